@@ -1,0 +1,71 @@
+import uuid
+from typing import ClassVar, Self
+
+from django.conf import settings
+from django.contrib.auth.base_user import AbstractBaseUser, BaseUserManager
+from django.contrib.auth.models import PermissionsMixin
+from django.db import models
+from django.db.models.functions import Lower
+from django_scopes import ScopedManager
+
+
+class User(AbstractBaseUser, PermissionsMixin):
+    id = models.UUIDField(primary_key=True, default=uuid.uuid4)
+    email = models.EmailField(unique=True)
+    is_active = models.BooleanField(default=True)
+    created_at = models.DateTimeField(auto_now_add=True)
+
+    objects: ClassVar[BaseUserManager["User"]] = BaseUserManager()
+
+    USERNAME_FIELD = EMAIL_FIELD = "email"
+
+    class Meta:
+        constraints = [models.UniqueConstraint(Lower("email"), name="email_is_unique_in_any_case")]
+
+
+class Workspace(models.Model):
+    id = models.UUIDField(primary_key=True, default=uuid.uuid4)
+    name = models.TextField()
+    founding = models.BooleanField(default=False, help_text="Made for the installation's first account.")
+    created_at = models.DateTimeField(auto_now_add=True)
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(fields=["founding"], condition=models.Q(founding=True), name="one_founder")
+        ]
+
+
+class TenantModel(models.Model):
+    """A row that belongs to one workspace. Querying it outside `scope(workspace=...)` raises."""
+
+    # Rows are found through their bot or chat, so an index here would only slow every insert.
+    workspace = models.ForeignKey(Workspace, models.CASCADE, related_name="+", db_index=False)
+
+    objects: ClassVar[models.Manager[Self]] = ScopedManager(workspace="workspace_id")
+
+    class Meta:
+        abstract = True
+
+
+class Member(TenantModel):
+    class Role(models.TextChoices):
+        OWNER = "owner"
+
+    id = models.UUIDField(primary_key=True, default=uuid.uuid4)
+    user = models.ForeignKey(settings.AUTH_USER_MODEL, models.CASCADE, related_name="+")
+    role = models.TextField(choices=Role)
+    created_at = models.DateTimeField(auto_now_add=True)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["workspace", "user"], name="member_joins_once")]
+
+
+class ApiKey(TenantModel):
+    """Acts as the member who made it. The key itself is shown once and never stored."""
+
+    id = models.UUIDField(primary_key=True, default=uuid.uuid4)
+    member = models.ForeignKey(Member, models.CASCADE, related_name="+")
+    name = models.TextField()
+    digest = models.TextField(unique=True)
+    ending = models.TextField()
+    created_at = models.DateTimeField(auto_now_add=True)

@@ -1,0 +1,21 @@
+from rest_framework.authentication import BaseAuthentication
+from rest_framework.exceptions import AuthenticationFailed
+from rest_framework.request import Request
+
+from apps.accounts.keys import member_with_key
+from apps.accounts.models import Member, User
+
+
+class ApiKeyAuthentication(BaseAuthentication):
+    def authenticate(self, request: Request) -> tuple[User, Member]:
+        scheme, _, key = request.headers.get("Authorization", "").partition(" ")
+        if scheme.lower() != "bearer":
+            raise AuthenticationFailed(
+                "Send your API key in the header `Authorization: Bearer KEY`.", "not_authenticated"
+            )
+        if (member := member_with_key(key.strip())) is None:
+            raise AuthenticationFailed("This API key is not known. It may have been revoked.")
+        return member.user, member
+
+    def authenticate_header(self, request: Request) -> str:
+        return "Bearer"

@@ -1,0 +1,55 @@
+"""POST bots/{id}/messages/"""
+
+import threading
+from typing import Any
+from uuid import UUID
+
+from django.conf import settings
+from django.shortcuts import get_object_or_404
+from rest_framework import serializers
+from rest_framework.exceptions import ParseError, Throttled
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from apps.api.base import WorkspaceView
+from apps.assistant.sessions import LONGEST_MESSAGE, post_message, wait_for_reply
+from apps.bots.models import Bot
+from apps.chats.intake import Address
+from apps.chats.models import ChannelName
+
+WAIT_SECONDS = 55
+LONGEST_ID = 255
+
+# Callers who wait hold a web thread each. Half stay free, so that webhooks are still answered.
+waiting_room = threading.BoundedSemaphore(settings.WEB_THREADS // 2)
+
+
+class NewMessageSerializer(serializers.Serializer[Any]):
+    session_id = serializers.CharField(max_length=LONGEST_ID)
+    text = serializers.CharField(max_length=LONGEST_MESSAGE)
+    user_id = serializers.CharField(max_length=LONGEST_ID, required=False, allow_blank=True, allow_null=True)
+    metadata = serializers.DictField(required=False, allow_null=True)
+
+
+class BotMessages(WorkspaceView):
+    def post(self, request: Request, bot_id: UUID) -> Response:
+        bot, values = get_object_or_404(Bot, id=bot_id), self.valid(NewMessageSerializer)
+        key = request.headers.get("Idempotency-Key", "")
+        if len(key) > LONGEST_ID:
+            raise ParseError(f"The Idempotency-Key is longer than {LONGEST_ID} characters.")
+        if not waiting_room.acquire(blocking=False):
+            raise Throttled(1, "Too many callers are waiting for replies. The message was not stored.")
+        try:
+            message = post_message(
+                bot=bot,
+                address=Address(ChannelName.HTTP, values["session_id"]),
+                text=values["text"],
+                user_id=values.get("user_id") or "",
+                metadata=values.get("metadata"),
+                idempotency_key=key,
+            )
+            reply = wait_for_reply(message, WAIT_SECONDS)
+        finally:
+            waiting_room.release()
+        body = {"chat_id": message.chat_id, "message_id": message.id, "reply": reply and reply.text}
+        return Response(body, 200 if reply else 202)

@@ -1,0 +1,69 @@
+"""Chat commands. Their effect and their answer are committed together, so each happens exactly once."""
+
+from apps.assistant import notices
+from apps.assistant.erasure import erase_chat, erase_member, forget, reach_of
+from apps.assistant.syntax import Command, parse_command
+from apps.assistant.targeting import choose_target
+from apps.billing.entitlements import entitlements_of
+from apps.chats.channels import Channel
+from apps.chats.locking import committing, raise_epoch
+from apps.chats.models import Chat, Message
+from apps.chats.outbox import store_reply
+from apps.core.jobs.leases import Lease
+from apps.core.words import stems
+from apps.memory.sheet import filled
+from apps.memory.store import read_memory
+
+
+def run_command(chat: Chat, message: Message, channel: Channel | None, lease: Lease) -> Message:
+    command, language = parse_command(message.text) or Command("help", "", ""), chat.bot.language
+    if command.name == "forget" and (command.erases_all or stems(command.argument)):
+        return _forget(chat, message, command, channel, lease)
+    kind = Message.Kind.NOTICE
+    with committing(chat, lease):
+        match command.name:
+            case "start":
+                greeting = chat.bot.greeting or notices.HELLO(language, name=chat.bot.name)
+                text = f"{greeting}\n\n{notices.STORAGE_IN_BRIEF(language)}"
+            case "memory":
+                text, kind = _listing(chat), Message.Kind.LISTING
+            case "new":
+                chat.dialog_seq = message.seq
+                chat.save(update_fields=["dialog_seq"])
+                raise_epoch(chat)
+                text = notices.NEW_DIALOG(language)
+            case "privacy":
+                text = notices.PRIVACY(language)
+            case "forget":
+                text = notices.FORGET_WHAT(language)
+            case _:
+                menu = (f"/{name} — {purpose(language)}" for name, purpose in notices.MENU.items())
+                text = "\n".join([notices.HELP(language), "", *menu])
+        return store_reply(chat, text, answers=message, kind=kind)
+
+
+def _listing(chat: Chat) -> str:
+    """What is stored is shown on every plan, even while it is not used."""
+    reading, language = read_memory(chat, sources=False), chat.bot.language
+    stored = [reading.text, reading.earlier_text] if filled(reading.lines) or reading.earlier_text else []
+    if not entitlements_of(chat.workspace).memory:
+        stored.append(notices.MEMORY_OFF(language))
+    return "\n\n".join(filter(None, stored)) or notices.MEMORY_EMPTY(language)
+
+
+def _forget(chat: Chat, message: Message, command: Command, channel: Channel | None, lease: Lease) -> Message:
+    person = message.person
+    assert person or not chat.is_group, "A message in a group always has a sender."
+    whole_chat = not chat.is_group or bool(person and channel and channel.is_admin(person))
+    reach = reach_of(chat, None if whole_chat else person)
+    target = None if command.erases_all else choose_target(chat, command.argument, reach, before=message.seq)
+    with committing(chat, lease):
+        if target:
+            notice = notices.FORGOTTEN if forget(chat, target, reach, message) else notices.NOTHING_TO_FORGET
+        elif whole_chat:
+            erase_chat(chat, message)
+            notice = notices.CHAT_ERASED
+        else:
+            erase_member(chat, reach, message)
+            notice = notices.PERSON_ERASED
+        return store_reply(chat, notice(chat.bot.language), answers=message, kind=Message.Kind.NOTICE)

@@ -1,0 +1,80 @@
+"""What the model sees when it writes a reply."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from django.utils import timezone
+
+from apps.chats import dialog
+from apps.chats.models import Chat, Message
+from apps.core.prompts import render_prompt
+from apps.memory.store import progress_of, read_memory
+from apps.memory.summaries import summary_of
+
+MOST_MESSAGES = 200
+MOST_HISTORY_TOKENS = 48_000
+
+
+@dataclass(frozen=True)
+class Context:
+    chat: Chat
+    system: str
+    recap: str
+    history: list[Message]  # Everything since the summary, except the messages being answered.
+    new: list[Message]
+    trace: dict[str, Any]
+
+    def prompt(self, history: Sequence[Message]) -> list[dict[str, str]]:
+        entries = [("system", self.system), *([("assistant", self.recap)] if self.recap else [])]
+        entries += [(message.role, self._content(message)) for message in dialog.in_order([*history, *self.new])]
+        merged: list[dict[str, str]] = []
+        for role, content in entries:
+            if merged and merged[-1]["role"] == role:  # Some chat templates refuse two messages in a row from one side.
+                merged[-1]["content"] += f"\n\n{content}"
+            else:
+                merged.append({"role": str(role), "content": content})
+        return merged
+
+    def _content(self, message: Message) -> str:
+        text = dialog.words_of(message)
+        if message.role == Message.Role.USER and self.chat.is_group:
+            text = f"{dialog.speaker_of(self.chat, message)}: {text}"
+        return "".join(f"> {line}\n" for line in message.quote.splitlines()) + text
+
+
+def gather(chat: Chat, new: list[Message], *, with_memory: bool) -> Context:
+    bot, summary = chat.bot, summary_of(chat)
+    start = summary.through_seq if summary else chat.dialog_seq
+    recent = dialog.dialog_of(chat).filter(dialog.positioned_after(start), dialog.positioned_before(new[-1].seq))
+    history = dialog.in_order(message for message in recent.order_by("-seq")[:MOST_MESSAGES] if message not in new)
+
+    # Read before the entries, so that an update in between makes the trace name too old a version, never too new.
+    version = progress_of(chat).version if with_memory else None
+    memory = read_memory(chat, sources=False) if with_memory else None
+    system = render_prompt(
+        f"reply.{bot.language}",
+        system_prompt=bot.system_prompt,
+        memory=memory and memory.text,
+        earlier=memory and memory.earlier_text,
+        group=chat.is_group,
+        attachments=any(message.attachment for message in (*history, *new)),
+        now=f"{timezone.localtime(timezone=bot.zone):%A, %Y-%m-%d %H:%M} ({bot.time_zone})",
+    )
+    summary_text = summary.text(bot.language) if summary else ""
+    recap = render_prompt(f"recap.{bot.language}", summary=summary_text) if summary_text else ""
+    trace = {"memory_version": version, "summary": str(summary.id) if summary else None}
+    return Context(chat, system, recap, history, new, trace)
+
+
+def latest_turns(history: Sequence[Message], tokens: int) -> list[Message]:
+    """The end of the history that fits, cut only between turns, so that no reply loses its question."""
+    start, used = len(history), 0
+    for index in reversed(range(len(history))):
+        used += dialog.tokens_in([history[index]])
+        if used > tokens:
+            break
+        after_a_turn = index == 0 or not history[index - 1].addressed
+        if after_a_turn and (index == 0 or history[index].role == Message.Role.USER):
+            start = index
+    return list(history[start:])

@@ -1,0 +1,24 @@
+from datetime import datetime
+
+from apps.bots.models import Bot
+from apps.chats.intake import Incoming
+from apps.chats.locking import raise_epoch
+from apps.chats.models import Chat, Message
+from apps.memory.corrections import message_edited
+
+
+def apply_edit(bot: Bot, edit: Incoming, edited_at: datetime) -> None:
+    """Call in a transaction. An edit is not answered, never runs a command, and never brings back what was erased."""
+    address = edit.address
+    chats = Chat.objects.filter(bot=bot, channel=address.channel, external_id=address.external_id, topic=address.topic)
+    if (chat := chats.select_for_update(no_key=True).first()) is None:
+        return
+    # A supergroup numbers its messages anew, so an id from before the move may repeat; with its date it does not.
+    same = Message.objects.filter(chat=chat, external_id=edit.external_id, sent_at=edit.sent_at)
+    message = same.filter(role=Message.Role.USER, kind=Message.Kind.DIALOG).order_by("-seq").first()
+    if message is None or message.text == edit.text or (message.edited_at and message.edited_at > edited_at):
+        return
+    old_text, message.text, message.edited_at = message.text, edit.text, edited_at
+    message.save(update_fields=["text", "edited_at"])
+    raise_epoch(chat)
+    message_edited(chat, message, old_text)

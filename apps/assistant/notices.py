@@ -1,0 +1,81 @@
+"""What the bot says in its own right, rather than through a model."""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Notice:
+    en: str
+    ru: str
+
+    def __call__(self, language: str, **values: object) -> str:
+        return (self.ru if language == "ru" else self.en).format(**values)
+
+
+HELLO = Notice("Hello! I am {name}.", "Здравствуйте! Я — {name}.")
+STORAGE_IN_BRIEF = Notice(
+    "I store this chat so that I can remember it. /privacy says what is stored, and /forget all erases it.",
+    "Я храню этот чат, чтобы помнить его. /privacy расскажет, что именно хранится, а /forget all всё сотрёт.",
+)
+PRIVACY = Notice(
+    "I store the messages of this chat with their senders' names and ids, summaries of long dialogs and, when memory "
+    "is on, facts taken from your messages. The bot's owner can read all of it, and it is sent to an AI provider "
+    "to write my replies.\n\n"
+    "/memory shows the facts.\n/forget and a few words forgets one thing.\n/forget all erases everything at once.\n\n"
+    "In a group, /forget reaches only your own data, unless you are an admin.",
+    "Я храню сообщения этого чата с именами и идентификаторами отправителей, краткие пересказы длинных диалогов и, "
+    "если память включена, факты из ваших сообщений. Всё это может прочитать владелец бота, и оно передаётся "
+    "поставщику ИИ, чтобы составлять мои ответы.\n\n"
+    "/memory покажет факты.\n/forget и несколько слов — забуду что-то одно.\n/forget all сразу сотрёт всё.\n\n"
+    "В группе /forget затрагивает только ваши данные, если вы не администратор.",
+)
+HELP = Notice("Just write to me. I also know these commands:", "Просто пишите мне. А ещё я знаю команды:")
+MENU = {
+    "memory": Notice("Show what I remember", "Показать, что я помню"),
+    "new": Notice("Start a new dialog, keeping memory", "Начать новый диалог, сохранив память"),
+    "forget": Notice("Forget something, or all", "Забыть что-то одно или всё"),
+    "privacy": Notice("What is stored and how to erase it", "Что хранится и как это стереть"),
+    "help": Notice("List the commands", "Список команд"),
+}
+
+MEMORY_EMPTY = Notice("I do not remember anything about this chat yet.", "Пока я ничего не помню об этом чате.")
+MEMORY_OFF = Notice(
+    "Memory is off for this bot, so I keep only our dialog.",
+    "У этого бота память выключена: я храню только наш диалог.",
+)
+NEW_DIALOG = Notice("Let's start afresh. My memory stays as it is.", "Начнём заново. Память остаётся как была.")
+FORGET_WHAT = Notice(
+    "Tell me what to forget, like this: /forget my address\nTo erase everything at once: /forget all",
+    "Напишите, что забыть, например: /forget мой адрес\nЧтобы сразу стереть всё: /forget all",
+)
+FORGOTTEN = Notice("Done, I have forgotten that.", "Готово, это забыто.")
+NOTHING_TO_FORGET = Notice(
+    "I found nothing like that. Try the words that /memory shows.",
+    "Ничего такого не нашлось. Попробуйте слова, которые показывает /memory.",
+)
+CHAT_ERASED = Notice(
+    "Done. The history and memory of this chat are erased.", "Готово. История и память этого чата стёрты."
+)
+PERSON_ERASED = Notice(
+    "Done. Your messages in this chat, and what I learned from them, are erased.",
+    "Готово. Ваши сообщения в этом чате и всё, что было из них известно, стёрты.",
+)
+
+TEXT_ONLY = Notice(
+    "I can read only text. Please put it in words.", "Я понимаю только текст. Напишите, пожалуйста, словами."
+)
+STRANGER = Notice(
+    "This bot is private. To get access, give its owner your Telegram id: {id}",
+    "Это закрытый бот. Чтобы получить доступ, сообщите владельцу свой Telegram id: {id}",
+)
+CANNOT_ANSWER = Notice(
+    "Sorry, I cannot answer right now. Please try again later.",
+    "Извините, сейчас не могу ответить. Попробуйте, пожалуйста, позже.",
+)
+FOR_CAUSE = {
+    "model_refusal": Notice("Sorry, I cannot help with that.", "Извините, с этим я помочь не могу."),
+    "model_overflow": Notice(
+        "Sorry, that is too long for me. Please send something shorter.",
+        "Извините, для меня это слишком длинно. Пришлите, пожалуйста, покороче.",
+    ),
+}

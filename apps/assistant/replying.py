@@ -1,0 +1,91 @@
+"""Answering ordinary messages through the model."""
+
+from contextlib import nullcontext
+from typing import Any
+
+from apps.assistant import notices
+from apps.assistant.context import MOST_HISTORY_TOKENS, Context, gather, latest_turns
+from apps.billing.entitlements import entitlements_of
+from apps.billing.models import Purpose
+from apps.bots.models import Problem
+from apps.bots.problems import report
+from apps.chats.channels import Channel
+from apps.chats.dialog import tokens_in
+from apps.chats.locking import committing
+from apps.chats.models import Chat, Message
+from apps.chats.outbox import store_reply
+from apps.core.jobs.enqueue import enqueue
+from apps.core.jobs.leases import RETRIES_WORTH_REPORTING, Lease, RetryLater, backoff
+from apps.llm.answers import Watcher
+from apps.llm.client import Caller, Completion, Request, complete
+from apps.llm.errors import Blocked, ModelError, Outage, Overflow
+from apps.memory.apps import SUMMARISE, UPDATE_MEMORY
+from apps.memory.summaries import is_due
+
+PATIENCE_SECONDS = 45 + 10 * 60
+FEWEST_RETRIES = 5  # The clock alone is not enough: it also runs while this service is down.
+
+
+def answer(chat: Chat, new: list[Message], channel: Channel | None, lease: Lease, *, patient: bool) -> Message:
+    """Store the model's reply to `new`, or a notice if there will be none. Raises RetryLater during an outage."""
+    if not any(message.text for message in new):
+        with committing(chat, lease):
+            return store_reply(chat, notices.TEXT_ONLY(chat.bot.language), answers=new[-1], kind=Message.Kind.NOTICE)
+
+    with_memory = entitlements_of(chat.workspace).memory
+    context = gather(chat, new, with_memory=with_memory)
+    try:
+        with channel.working() if channel else nullcontext() as watcher:
+            completion, trace = _complete(context, watcher)
+    except ModelError as error:
+        time_is_up = lease.retrying_for > PATIENCE_SECONDS and lease.retries >= FEWEST_RETRIES
+        if isinstance(error, Outage) and patient and not time_is_up:
+            if lease.retries >= RETRIES_WORTH_REPORTING:
+                _report(chat, error.cause, error.detail)
+            raise RetryLater(max(backoff(lease.retries), error.retry_after)) from None
+        return apologise(chat, new, lease, error.cause, error.detail, withhold=isinstance(error, Blocked))
+
+    if completion.model != chat.bot.reply_model:
+        _report(chat, "model_replaced", chat.bot.reply_model)
+    text = f"{completion.text}…" if completion.cut else completion.text
+    with committing(chat, lease):
+        reply = store_reply(chat, text, answers=new[-1], kind=Message.Kind.DIALOG, trace=trace)
+        if with_memory:
+            enqueue(UPDATE_MEMORY, chat.id, chat.workspace_id)
+        if is_due([*context.history, *new, reply]):
+            enqueue(SUMMARISE, chat.id, chat.workspace_id)
+    return reply
+
+
+def apologise(
+    chat: Chat, new: list[Message], lease: Lease, cause: str, detail: str = "", *, withhold: bool = False
+) -> Message:
+    """The user gets a short notice and the owner gets the cause. The messages still reach memory."""
+    with committing(chat, lease):
+        _report(chat, cause, detail)
+        if withhold:  # Left in the history, they would get every later turn rejected too.
+            Message.objects.filter(id__in=[message.id for message in new]).update(withheld=True)
+        enqueue(UPDATE_MEMORY, chat.id, chat.workspace_id)
+        notice = notices.FOR_CAUSE.get(cause, notices.CANNOT_ANSWER)
+        return store_reply(chat, notice(chat.bot.language), answers=new[-1], kind=Message.Kind.NOTICE)
+
+
+def _complete(context: Context, watcher: Watcher | None) -> tuple[Completion, dict[str, Any]]:
+    """Providers do not publish their windows in any common way, so an overflow halves the history and tries again."""
+    chat, history = context.chat, latest_turns(context.history, MOST_HISTORY_TOKENS)
+    caller = Caller(chat.workspace_id, chat.bot_id, chat.id, Purpose.REPLY)
+    while True:
+        request = Request(chat.bot.reply_model, context.prompt(history), chat.bot.temperature, watcher=watcher)
+        try:
+            completion = complete(caller, request)
+        except Overflow:
+            if not history:
+                raise
+            history = latest_turns(history, tokens_in(history) // 2)
+        else:
+            seqs = sorted(message.seq for message in (*history, *context.new))
+            return completion, context.trace | {"messages": seqs, "usage": completion.usage_id}
+
+
+def _report(chat: Chat, cause: str, detail: str) -> None:
+    report(chat.bot, Problem.Area.REPLY, cause, detail, chat_id=chat.id)

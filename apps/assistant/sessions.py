@@ -1,0 +1,62 @@
+"""Talking to a bot without Telegram: HTTP sessions and the playground."""
+
+import time
+from typing import Any
+
+from django.db import IntegrityError, transaction
+
+from apps.assistant.syntax import parse_command
+from apps.bots.models import Bot
+from apps.chats.intake import Address, Incoming, Sender, receive
+from apps.chats.models import IdempotencyKey, Message
+from apps.core.database import release_connection
+from apps.core.errors import Refusal
+from apps.core.text import TELEGRAM_TOKEN
+
+LONGEST_MESSAGE = 32_000
+
+
+class KeyReused(Refusal):
+    code = "idempotency_key_reused"
+
+
+def post_message(
+    *,
+    bot: Bot,
+    address: Address,
+    text: str,
+    user_id: str = "",
+    metadata: dict[str, Any] | None = None,
+    idempotency_key: str = "",
+) -> Message:
+    """Store a message for the ordinary turn. A repeated key returns the message that it stored the first time."""
+    text, command = TELEGRAM_TOKEN.sub("[token]", text), parse_command(text)
+    sender = Sender(user_id) if user_id else None
+    incoming = Incoming(address, sender, text, is_command=bool(command and command.is_known), metadata=metadata)
+    try:
+        with transaction.atomic():
+            message = receive(bot, incoming)
+            if idempotency_key:
+                IdempotencyKey.objects.create(
+                    workspace_id=bot.workspace_id, bot=bot, key=idempotency_key, message=message
+                )
+    except IntegrityError:
+        used = IdempotencyKey.objects.filter(bot=bot, key=idempotency_key).select_related("message__chat").first()
+        if used is None:
+            raise
+        message = used.message
+        same_text = message.text == text or (incoming.is_command and text.lower().startswith(message.text))
+        if message.chat.external_id != address.external_id or not same_text:
+            raise KeyReused("This Idempotency-Key was already used for a different message.") from None
+    return message
+
+
+def wait_for_reply(message: Message, seconds: float) -> Message | None:
+    """Polls, because LISTEN does not work through PgBouncer and Redis may be down."""
+    replies = Message.objects.filter(chat_id=message.chat_id, seq__gt=message.seq, answers_seq__gte=message.seq)
+    deadline, pause = time.monotonic() + seconds, 0.02
+    while (reply := replies.order_by("seq").first()) is None and (left := deadline - time.monotonic()) > 0:
+        release_connection()
+        time.sleep(min(pause, left))
+        pause = min(pause * 1.25, 0.25)
+    return reply

@@ -1,0 +1,30 @@
+"""Telling a chat command from an ordinary message."""
+
+import re
+from dataclasses import dataclass
+
+NAMES = frozenset({"start", "help", "memory", "forget", "new", "privacy"})
+
+_COMMAND = re.compile(r"/([a-z0-9_]+)(?:@(\w+))?(?:\s+(.*))?", re.IGNORECASE | re.DOTALL)
+_EVERYTHING = frozenset({"all", "everything", "всё", "все"})
+
+
+@dataclass(frozen=True)
+class Command:
+    name: str
+    recipient: str  # The bot's username in "/help@some_bot".
+    argument: str
+
+    @property
+    def is_known(self) -> bool:
+        return self.name in NAMES
+
+    @property
+    def erases_all(self) -> bool:
+        return self.name == "forget" and self.argument.casefold().strip(".! ") in _EVERYTHING
+
+
+def parse_command(text: str) -> Command | None:
+    if found := _COMMAND.fullmatch(text.strip()):
+        return Command(found[1].lower(), (found[2] or "").lower(), found[3] or "")
+    return None

@@ -1,0 +1,130 @@
+"""Works out what "/forget WHAT" means. Words decide where they can; the model only adds rewordings."""
+
+from dataclasses import dataclass
+from uuid import UUID
+
+from pydantic import BaseModel
+
+from apps.billing.models import Purpose
+from apps.chats.dialog import dialog_of
+from apps.chats.models import Chat, Message
+from apps.core.prompts import render_prompt
+from apps.core.text import one_line
+from apps.core.words import mostly_within, stems
+from apps.llm.answers import list_schema, object_schema
+from apps.llm.client import Caller, ask_for_json
+from apps.llm.errors import ModelError
+from apps.memory.clues import Clues, pieces_of
+from apps.memory.erasure import Reach, Target
+from apps.memory.fields import labels_of
+from apps.memory.sheet import Slot
+from apps.memory.store import read_memory
+from apps.memory.summaries import summary_of
+
+SECONDS = 15
+MOST_PIECES = 200
+RECENT_MESSAGES = 25
+# Forgetting cannot be undone, so an answer that sweeps wider than one fact plausibly does is ignored.
+MOST_LABELS_PICKED = 2
+MOST_OTHERS_PICKED = 8
+
+_SCHEMA = object_schema(ids=list_schema({"type": "integer"}), words=list_schema({"type": "string"}))
+
+
+class Picks(BaseModel):
+    ids: list[int]
+    words: list[str] = []
+
+
+@dataclass(frozen=True)
+class Thing:
+    """A piece of an entry (it has a slot), a message (it has a seq) or a line of the summary."""
+
+    text: str
+    label: str = ""
+    slot: Slot | None = None
+    seq: int | None = None
+
+    @property
+    def kind(self) -> tuple[UUID | None, str] | None:
+        return (self.slot.field, self.slot.note) if self.slot else None
+
+
+def choose_target(chat: Chat, what: str, reach: Reach, *, before: int) -> Target:
+    wanted, asked = stems(what), Clues(frozenset([stems(what)]))
+    pieces = _pieces(chat, reach)
+    whole = [piece for piece in pieces if stems(piece.label) == wanted]
+    found = whole or [piece for piece in pieces if asked.pieces_in(piece.label, piece.text)]
+    others = _summary_lines(chat, reach) + _messages(chat, reach, before)
+    answer = _ask_model(chat, what, ([] if found else pieces[-MOST_PIECES:]) + others)
+    picked, words = answer or ([], [])
+    found = found or [thing for thing in picked if thing.slot] or _closest(pieces, wanted)
+
+    allowed = stems(" ".join([what, *(piece.text for piece in found)]))
+    clues = Clues.of([*(piece.text for piece in found), *(word for word in words if stems(word) <= allowed)])
+    return Target(
+        clues=clues if whole else Clues(clues.sets | asked.sets),
+        labels=frozenset(piece.kind for piece in whole if piece.kind),
+        pieces=frozenset((piece.slot, piece.text) for piece in found if piece.slot),
+        summary_lines=frozenset(thing.text for thing in picked if not thing.slot and not thing.seq),
+        seqs=frozenset(thing.seq for thing in picked if thing.seq),
+        checked_by_model=answer is not None,
+    )
+
+
+def _pieces(chat: Chat, reach: Reach) -> list[Thing]:
+    labels = labels_of(chat.bot)
+    sheet = read_memory(chat, every_day=True).sheet
+    lasting_last = sorted(sheet.items(), key=lambda item: item[0].day is None)
+    return [
+        Thing(piece, labels.get(slot.field, fact.label), slot)
+        for slot, fact in lasting_last
+        if reach.covers(slot, fact.sources)
+        for piece in pieces_of(fact.value)
+    ]
+
+
+def _summary_lines(chat: Chat, reach: Reach) -> list[Thing]:
+    summary = None if reach.person else summary_of(chat)
+    return [Thing(line) for line in summary.known + summary.discussing] if summary else []
+
+
+def _messages(chat: Chat, reach: Reach, before: int) -> list[Thing]:
+    messages = dialog_of(chat).filter(role=Message.Role.USER, seq__lt=before).exclude(text="")
+    if reach.person:
+        messages = messages.filter(person=reach.person)
+    recent = messages.order_by("-seq").values_list("seq", "text")[:RECENT_MESSAGES]
+    return [Thing(one_line(text)[:500], seq=seq) for seq, text in sorted(recent)]
+
+
+def _closest(pieces: list[Thing], wanted: frozenset[str]) -> list[Thing]:
+    """The pieces that share the most words with the request, if that is at least half of it."""
+    near = {piece: stems(f"{piece.label} {piece.text}") for piece in pieces}
+    shared = {piece: len(wanted & words) for piece, words in near.items() if mostly_within(wanted, words)}
+    best = [piece for piece, count in shared.items() if count == max(shared.values())]
+    # One shared word out of two is a coincidence: "green tea" is not "green apples".
+    return [piece for piece in best if shared[piece] > 1 or wanted <= near[piece] or _is_named(piece, wanted)]
+
+
+def _is_named(piece: Thing, wanted: frozenset[str]) -> bool:
+    return bool(stems(piece.label)) and stems(piece.label) <= wanted
+
+
+def _ask_model(chat: Chat, what: str, things: list[Thing]) -> tuple[list[Thing], list[str]] | None:
+    if not things:
+        return [], []
+    lines = [f"{thing.label}: {thing.text}" if thing.label else thing.text for thing in things]
+    try:
+        picks = ask_for_json(
+            Caller(chat.workspace_id, chat.bot_id, chat.id, Purpose.MEMORY),
+            instructions=render_prompt("forget"),
+            material=render_prompt("forget_material", what=one_line(what), lines=lines),
+            schema=_SCHEMA,
+            shape=Picks,
+            seconds=SECONDS,
+        )
+    except ModelError:
+        return None
+    picked = [things[number - 1] for number in set(picks.ids) if 1 <= number <= len(things)]
+    labels, others = {thing.kind for thing in picked if thing.slot}, [thing for thing in picked if not thing.slot]
+    return (picked, picks.words) if len(labels) <= MOST_LABELS_PICKED and len(others) <= MOST_OTHERS_PICKED else None

@@ -1,0 +1,63 @@
+"""The job that answers a chat. Each run takes one step, so that every step has its own retries and deadline."""
+
+import itertools
+
+from django.db.models import Q
+
+from apps.assistant.commands import run_command
+from apps.assistant.replying import answer, apologise
+from apps.assistant.syntax import parse_command
+from apps.chats.channels import Channel, channel_for
+from apps.chats.dialog import leading
+from apps.chats.locking import Outdated, chat_of
+from apps.chats.models import Chat, Message
+from apps.chats.outbox import deliver, give_up
+from apps.core.jobs.leases import Lease
+
+MOST_MESSAGES = 50
+MOST_TOKENS = 24_000
+CRASHES_BEFORE_MOVING_ON = 5  # One message that breaks the code must not silence its chat for good.
+
+
+def take_turn(lease: Lease) -> bool:
+    if (chat := chat_of(lease)) is None:
+        return False
+    due = Message.objects.filter(Q(delivery=Message.Delivery.PENDING) | Q(seq__gt=chat.answered_seq, addressed=True))
+    due = due.filter(chat=chat).order_by("-delivery", "seq")
+    waiting = list((due.select_related("person") if chat.is_group else due)[: MOST_MESSAGES + 1])
+    if not waiting:
+        return False
+    channel = channel_for(chat)
+
+    if waiting[0].delivery:
+        if channel and lease.crashes < CRASHES_BEFORE_MOVING_ON:
+            deliver(chat, waiting[0], channel, lease)
+        else:
+            give_up(waiting[0])
+        return len(waiting) > 1
+
+    try:
+        reply = _respond(chat, waiting, channel, lease)
+    except Outdated:
+        return True
+    if channel and (lease.retries or lease.crashes):
+        return True  # The send starts with a clean record.
+    if channel:
+        deliver(chat, reply, channel, lease)
+    return reply.answers_seq != waiting[-1].seq
+
+
+def _respond(chat: Chat, waiting: list[Message], channel: Channel | None, lease: Lease) -> Message:
+    run = itertools.takewhile(lambda message: message.kind == Message.Kind.DIALOG, waiting[:MOST_MESSAGES])
+    new = leading(list(run), MOST_TOKENS)
+    if lease.crashes >= CRASHES_BEFORE_MOVING_ON:
+        return apologise(chat, new or waiting[:1], lease, "internal")
+    if not new:
+        return run_command(chat, waiting[0], channel, lease)
+    return answer(chat, new, channel, lease, patient=not any(map(_asks_for_erasure, waiting)))
+
+
+def _asks_for_erasure(message: Message) -> bool:
+    """Erasure is promised at once, so it does not queue behind a provider's outage."""
+    command = parse_command(message.text) if message.kind == Message.Kind.COMMAND else None
+    return bool(command and command.erases_all)

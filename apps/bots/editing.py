@@ -1,0 +1,31 @@
+from collections.abc import Mapping
+from typing import Any
+
+from django.db import transaction
+
+from apps.accounts.models import Workspace
+from apps.billing.entitlements import entitlements_of
+from apps.bots.models import Bot
+from apps.core.errors import Refusal
+from apps.core.text import language_of
+
+
+def check_room_for_a_bot(workspace: Workspace) -> None:
+    allowed = entitlements_of(workspace)
+    if Bot.objects.filter(workspace=workspace).count() >= allowed.bots:
+        detail = f"The {allowed.plan.label} plan's limit of bots is {allowed.bots}. Delete one to make another."
+        raise Refusal(detail, code="bot_limit")
+
+
+@transaction.atomic
+def create_bot(*, workspace: Workspace, values: Mapping[str, Any]) -> Bot:
+    Workspace.objects.select_for_update(no_key=True).get(id=workspace.id)  # Two creations must not both count n - 1.
+    check_room_for_a_bot(workspace)
+    guessed = language_of(f"{values['system_prompt']} {values.get('memory_prompt', '')}")
+    return Bot.objects.create(workspace=workspace, **{"language": guessed, **values})
+
+
+def update_bot(*, bot: Bot, values: Mapping[str, Any]) -> Bot:
+    Bot.objects.filter(id=bot.id).update(**values)
+    bot.refresh_from_db()
+    return bot

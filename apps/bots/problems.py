@@ -1,0 +1,34 @@
+from datetime import timedelta
+from uuid import UUID
+
+from django.db.models import QuerySet
+from django.utils import timezone
+
+from apps.bots.models import Bot, Problem
+
+
+def report(bot: Bot, area: Problem.Area, cause: str, detail: str = "", *, chat_id: UUID | None = None) -> None:
+    problem = Problem(
+        workspace_id=bot.workspace_id,
+        bot=bot,
+        area=area,
+        cause=cause,
+        detail=detail,
+        chat_id=chat_id,
+        at=timezone.now(),
+    )
+    Problem.objects.bulk_create(
+        [problem],
+        update_conflicts=True,
+        unique_fields=["bot", "area", "cause"],
+        update_fields=["detail", "chat_id", "at"],
+    )
+
+
+def recent_problems(bot: Bot) -> QuerySet[Problem]:
+    return Problem.objects.filter(bot=bot, at__gt=timezone.now() - timedelta(days=7)).order_by("-at")
+
+
+def dismiss(bot: Bot, area: Problem.Area | None = None) -> None:
+    problems = Problem.objects.filter(bot=bot)
+    (problems.filter(area=area) if area else problems).delete()

@@ -1,0 +1,53 @@
+"""Reading a chat's dialog, and writing its messages out for a model."""
+
+from collections.abc import Iterable, Sequence
+
+from django.db.models import Q, QuerySet
+
+from apps.chats.models import Chat, Message
+from apps.core.text import estimate_tokens
+
+
+def dialog_of(chat: Chat) -> QuerySet[Message]:
+    """Every message that a model may see."""
+    messages = Message.objects.filter(chat=chat, kind=Message.Kind.DIALOG, withheld=False)
+    return messages.select_related("person") if chat.is_group else messages
+
+
+def positioned_after(seq: int) -> Q:
+    return Q(seq__gt=seq) & (Q(answers_seq=None) | Q(answers_seq__gte=seq))
+
+
+def positioned_before(seq: int) -> Q:
+    return Q(seq__lt=seq) | Q(answers_seq__lt=seq)
+
+
+def in_order(messages: Iterable[Message]) -> list[Message]:
+    return sorted(messages, key=lambda message: message.position)
+
+
+def tokens_in(messages: Iterable[Message]) -> int:
+    return sum(estimate_tokens(message.quote + message.text) for message in messages)
+
+
+def leading(messages: Sequence[Message], tokens: int) -> list[Message]:
+    """As many messages from the start as fit, and always at least one."""
+    taken: list[Message] = []
+    for message in messages:
+        tokens -= tokens_in([message])
+        if taken and tokens < 0:
+            break
+        taken.append(message)
+    return taken
+
+
+def speaker_of(chat: Chat, message: Message) -> str:
+    if message.role == Message.Role.ASSISTANT:
+        return "Bot"
+    return message.person.label if chat.is_group and message.person else "User"
+
+
+def words_of(message: Message) -> str:
+    """The text, marked where it is not the sender's own or came with something that the model cannot see."""
+    marks = [f"[{mark}]" for mark in ("forwarded" if message.forwarded else "", message.attachment) if mark]
+    return " ".join([*marks, message.text]).strip()

@@ -1,0 +1,97 @@
+"""Storing what a user sent, whichever channel brought it."""
+
+from dataclasses import dataclass, field
+from datetime import datetime
+from typing import Any
+from uuid import UUID, uuid4
+
+from django.db import transaction
+from django.utils import timezone
+
+from apps.bots.models import Bot
+from apps.chats.models import ChannelName, Message
+from apps.core.database import fetch
+from apps.core.jobs.enqueue import enqueue
+
+TURN = "turn"
+SIBLING_WAIT = 1.0
+
+
+@dataclass(frozen=True)
+class Address:
+    channel: ChannelName
+    external_id: str
+    topic: str = ""
+    title: str = ""
+    is_group: bool = False
+
+
+@dataclass(frozen=True)
+class Sender:
+    external_id: str
+    name: str = ""
+    username: str = ""
+
+
+@dataclass(frozen=True)
+class Incoming:
+    address: Address
+    sender: Sender | None
+    text: str
+    external_id: str = ""
+    sent_at: datetime = field(default_factory=timezone.now)
+    is_command: bool = False
+    addressed: bool = True
+    attachment: str = ""
+    forwarded: bool = False
+    quote: str = ""
+    quote_author: str = ""
+    metadata: dict[str, Any] | None = None
+    has_siblings: bool = False
+
+
+# One statement creates or locks the chat and takes its next seq. The ORM would need three, on the hottest path.
+_NEXT_SEQ = """
+INSERT INTO chats_chat AS chat
+    (id, workspace_id, bot_id, channel, external_id, topic, title, is_group, last_seq, created_at, last_message_at)
+VALUES (%(id)s, %(workspace)s, %(bot)s, %(channel)s, %(external_id)s, %(topic)s, %(title)s, %(is_group)s, 1, now(), now())
+ON CONFLICT (bot_id, channel, external_id, topic, account) DO UPDATE
+SET last_seq = chat.last_seq + 1, title = excluded.title, blocked = false, last_message_at = now()
+RETURNING id, last_seq
+"""
+_PERSON = """
+INSERT INTO chats_person (id, workspace_id, bot_id, channel, external_id, name, username)
+VALUES (%(id)s, %(workspace)s, %(bot)s, %(channel)s, %(external_id)s, %(name)s, %(username)s)
+ON CONFLICT (bot_id, channel, external_id) DO UPDATE SET name = excluded.name, username = excluded.username
+RETURNING id
+"""
+
+
+@transaction.atomic(savepoint=False)
+def receive(bot: Bot, incoming: Incoming) -> Message:
+    """Store the message and make its turn due, together or not at all."""
+    owner = {"workspace": bot.workspace_id, "bot": bot.id, "channel": incoming.address.channel.value}
+    [(chat_id, seq)] = fetch(_NEXT_SEQ, vars(incoming.address) | owner | {"id": uuid4()})
+    person_id: UUID | None = None
+    if incoming.sender:
+        [(person_id,)] = fetch(_PERSON, vars(incoming.sender) | owner | {"id": uuid4()})
+    message = Message.objects.create(
+        workspace_id=bot.workspace_id,
+        chat_id=chat_id,
+        seq=seq,
+        role=Message.Role.USER,
+        kind=Message.Kind.COMMAND if incoming.is_command else Message.Kind.DIALOG,
+        text=incoming.text,
+        external_id=incoming.external_id,
+        sent_at=incoming.sent_at,
+        person_id=person_id,
+        addressed=incoming.addressed,
+        attachment=incoming.attachment,
+        forwarded=incoming.forwarded,
+        quote=incoming.quote,
+        quote_author=incoming.quote_author,
+        metadata=incoming.metadata,
+    )
+    if incoming.addressed:
+        enqueue(TURN, chat_id, bot.workspace_id, delay=SIBLING_WAIT if incoming.has_siblings else 0)
+    return message

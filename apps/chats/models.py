@@ -1,0 +1,135 @@
+import uuid
+
+from django.contrib.postgres.fields import ArrayField
+from django.db import models
+from django.db.models import Q
+from django.urls import reverse
+from django.utils import timezone
+
+from apps.accounts.models import TenantModel
+from apps.bots.models import Bot
+
+
+class ChannelName(models.TextChoices):
+    TELEGRAM = "telegram", "Telegram"
+    HTTP = "http", "API"
+    PLAYGROUND = "playground", "Playground"
+
+
+class Chat(TenantModel):
+    """One conversation with one bot. Its row lock orders everything that happens in it."""
+
+    id = models.UUIDField(primary_key=True, default=uuid.uuid4)
+    bot = models.ForeignKey(Bot, models.CASCADE, related_name="+", db_index=False)
+    channel = models.TextField(choices=ChannelName)
+    account = models.TextField(db_default="", help_text="For histories from elsewhere: whose account they came from.")
+    external_id = models.TextField()
+    topic = models.TextField(blank=True)
+    title = models.TextField(blank=True)
+    is_group = models.BooleanField(default=False)
+    blocked = models.BooleanField(db_default=False, help_text="The user blocked the bot, or the group removed it.")
+    last_seq = models.PositiveBigIntegerField(db_default=0)
+    answered_seq = models.PositiveBigIntegerField(db_default=0)
+    dialog_seq = models.PositiveBigIntegerField(db_default=0, help_text="The current dialog starts after this.")
+    epoch = models.PositiveIntegerField(db_default=0, help_text="Raised when the past changes; older results are void.")
+    created_at = models.DateTimeField(default=timezone.now)
+    last_message_at = models.DateTimeField(default=timezone.now)
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(
+                fields=["bot", "channel", "external_id", "topic", "account"], name="chat_is_stored_once"
+            )
+        ]
+        indexes = [models.Index(fields=["bot", "created_at"], name="chats_of_a_bot")]
+
+    def get_absolute_url(self) -> str:
+        return reverse("chat", args=[self.id])
+
+
+class Person(TenantModel):
+    id = models.UUIDField(primary_key=True, default=uuid.uuid4)
+    bot = models.ForeignKey(Bot, models.CASCADE, related_name="+", db_index=False)
+    channel = models.TextField(choices=ChannelName)
+    external_id = models.TextField()
+    name = models.TextField(blank=True)
+    username = models.TextField(blank=True)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["bot", "channel", "external_id"], name="person_is_stored_once")]
+
+    @property
+    def label(self) -> str:
+        """A name that tells namesakes apart and that nobody else can take."""
+        handle = f"@{self.username}" if self.username else f"id {self.external_id}"
+        return f"{self.name} ({handle})" if self.name else handle
+
+
+class Message(TenantModel):
+    class Role(models.TextChoices):
+        USER = "user"
+        ASSISTANT = "assistant"
+
+    class Kind(models.TextChoices):
+        """Only dialog reaches a model. The rest are commands and the service's own words."""
+
+        DIALOG = "dialog"
+        COMMAND = "command"
+        NOTICE = "notice"
+        LISTING = "listing", "A notice that repeats stored facts"
+
+    class Delivery(models.TextChoices):
+        PENDING = "pending"
+        SENT = "sent"
+        UNCONFIRMED = "unconfirmed"
+        FAILED = "failed"
+
+    id = models.UUIDField(primary_key=True, default=uuid.uuid4)
+    chat = models.ForeignKey(Chat, models.CASCADE, related_name="+", db_index=False)
+    seq = models.PositiveBigIntegerField()
+    role = models.TextField(choices=Role)
+    kind = models.TextField(choices=Kind, default=Kind.DIALOG)
+    text = models.TextField(blank=True)
+    external_id = models.TextField(blank=True)
+    sent_at = models.DateTimeField(default=timezone.now)
+    withheld = models.BooleanField(default=False, help_text="Kept out of every prompt and search.")
+
+    # Of a user's message
+    person = models.ForeignKey(Person, models.SET_NULL, null=True, related_name="+")
+    addressed = models.BooleanField(default=False, help_text="Asks for an answer; otherwise it is context only.")
+    attachment = models.TextField(blank=True, help_text="The kind of media that came with the text.")
+    forwarded = models.BooleanField(default=False)
+    quote = models.TextField(blank=True)
+    quote_author = models.TextField(blank=True, help_text="An external id, so that erasure can find the quote.")
+    edited_at = models.DateTimeField(null=True)
+    metadata = models.JSONField(null=True)
+
+    # Of the bot's message
+    answers_seq = models.PositiveBigIntegerField(null=True, help_text="The last user message that this answers.")
+    trace = models.JSONField(null=True, help_text="Ids of what went into the prompt.")
+    delivery = models.TextField(choices=Delivery, blank=True)
+    part_ids = ArrayField(models.TextField(), null=True, help_text="One per part sent; empty if unconfirmed.")
+    send_after = models.DateTimeField(null=True)
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(fields=["chat", "seq"], name="seq_is_used_once"),
+            models.CheckConstraint(condition=Q(answers_seq__lt=models.F("seq")), name="reply_follows_its_question"),
+        ]
+        indexes = [models.Index(fields=["chat", "seq"], condition=Q(delivery="pending"), name="outbox")]
+
+    @property
+    def position(self) -> float:
+        """Where it stands in the dialog. A reply comes before messages that arrived while it was being written."""
+        return self.seq if self.answers_seq is None else self.answers_seq + 0.5
+
+
+class IdempotencyKey(TenantModel):
+    """Ties an HTTP caller's key to the message that it stored."""
+
+    bot = models.ForeignKey(Bot, models.CASCADE, related_name="+", db_index=False)
+    key = models.TextField()
+    message = models.OneToOneField(Message, models.CASCADE, related_name="+")
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["bot", "key"], name="key_is_used_once")]

@@ -1,0 +1,35 @@
+"""A group that becomes a supergroup gets a new id, and must keep its history."""
+
+from django.db import transaction
+from django.db.models import F
+
+from apps.bots.models import Bot
+from apps.chats.intake import TURN
+from apps.chats.models import Chat, Message
+from apps.core.jobs.enqueue import enqueue
+
+
+@transaction.atomic
+def move_chat(bot: Bot, channel: str, old_id: str, new_id: str) -> None:
+    """Safe to repeat, and in any order with the messages that come under either id."""
+    found = Chat.objects.filter(bot=bot, channel=channel, external_id__in=[old_id, new_id], topic="", is_group=True)
+    chats = list(found.select_for_update().order_by("created_at"))
+    if not any(chat.external_id == old_id for chat in chats):
+        return
+    chat, *later = chats
+    for other in later:
+        _append(chat, other)
+    chat.external_id = new_id
+    chat.save()
+    enqueue(TURN, chat.id, chat.workspace_id)
+
+
+def _append(chat: Chat, other: Chat) -> None:
+    """The other chat's memory and summary go with it; the moved messages lie past this chat's cursors and refill both."""
+    shift = chat.last_seq
+    Message.objects.filter(chat=other).update(chat=chat, seq=F("seq") + shift, answers_seq=F("answers_seq") + shift)
+    chat.last_seq += other.last_seq
+    chat.epoch += 1
+    if other.answered_seq:
+        chat.answered_seq = other.answered_seq + shift
+    other.delete()

@@ -1,0 +1,95 @@
+"""Replies are stored first and sent afterwards, part by part, so a failed send never costs a second model call."""
+
+from datetime import timedelta
+from typing import Any, NoReturn
+
+from django.utils import timezone
+
+from apps.bots.models import Problem
+from apps.bots.problems import report
+from apps.chats import channels
+from apps.chats.channels import Channel, SendError
+from apps.chats.models import Chat, Message
+from apps.chats.moving import move_chat
+from apps.core.jobs.leases import RETRIES_WORTH_REPORTING, Lease, RetryLater, backoff
+
+GIVE_UP_AFTER = timedelta(hours=24)
+
+
+def store_reply(
+    chat: Chat, text: str, *, answers: Message, kind: Message.Kind, trace: dict[str, Any] | None = None
+) -> Message:
+    """Call with the chat locked. Everything up to `answers` counts as answered from the commit on."""
+    chat.last_seq += 1
+    chat.answered_seq = answers.seq
+    chat.save(update_fields=["last_seq", "answered_seq"])
+    return Message.objects.create(
+        workspace_id=chat.workspace_id,
+        chat=chat,
+        seq=chat.last_seq,
+        role=Message.Role.ASSISTANT,
+        kind=kind,
+        text=text,
+        answers_seq=answers.seq,
+        trace=trace,
+        delivery=Message.Delivery.PENDING if chat.channel in channels.registered else Message.Delivery.SENT,
+    )
+
+
+def deliver(chat: Chat, message: Message, channel: Channel, lease: Lease) -> None:
+    """Send the parts that are still unsent. Raises RetryLater when that has to wait."""
+    if message.send_after and (wait := (message.send_after - timezone.now()).total_seconds()) > 0:
+        raise RetryLater(wait)
+    try:
+        _send_parts(chat, message, channel, lease)
+    except channels.SlowDown as slow_down:
+        _postpone(message, slow_down.seconds)
+    except channels.ChatMoved as moved:
+        move_chat(chat.bot, chat.channel, chat.external_id, moved.external_id)
+        raise RetryLater(backoff(lease.retries) - 1) from None
+    except channels.ReaderLeft:
+        Chat.objects.filter(id=chat.id).update(blocked=True)
+        give_up(message)
+    except channels.Unreachable as error:
+        if lease.retries >= RETRIES_WORTH_REPORTING:
+            _report(chat, error)
+        if timezone.now() - message.sent_at < GIVE_UP_AFTER:
+            _postpone(message, backoff(lease.retries))
+        give_up(message)
+    except channels.Undeliverable as error:
+        _report(chat, error)
+        give_up(message)
+
+
+def give_up(message: Message) -> None:
+    _record(message, delivery=Message.Delivery.FAILED)
+
+
+def _send_parts(chat: Chat, message: Message, channel: Channel, lease: Lease) -> None:
+    parts, part_ids = channel.split(message), message.part_ids or []
+    for part in parts[len(part_ids) :]:
+        channel.wait_to_send()
+        lease.check()
+        try:
+            part_ids.append(channel.send(part))
+        except channels.Unconfirmed as error:
+            part_ids.append("")
+            _report(chat, error)
+        if len(part_ids) < len(parts):
+            _record(message, part_ids=part_ids)
+    delivery = Message.Delivery.SENT if all(part_ids) else Message.Delivery.UNCONFIRMED
+    _record(message, part_ids=part_ids, external_id=next(iter(part_ids), ""), delivery=delivery)
+
+
+def _postpone(message: Message, seconds: float) -> NoReturn:
+    # Kept on the message too, because the user's next message makes the job due at once.
+    _record(message, send_after=timezone.now() + timedelta(seconds=seconds))
+    raise RetryLater(seconds)
+
+
+def _record(message: Message, **values: Any) -> None:
+    Message.objects.filter(id=message.id).update(**values)
+
+
+def _report(chat: Chat, error: SendError) -> None:
+    report(chat.bot, Problem.Area.TELEGRAM, error.cause, error.detail, chat_id=chat.id)

@@ -1,0 +1,14 @@
+from django.apps import AppConfig
+from django.core import checks
+
+from apps.core.checks import check_settings
+
+
+class CoreConfig(AppConfig):
+    name = "apps.core"
+
+    def ready(self) -> None:
+        from apps.core.jobs.kinds import register_routine
+
+        checks.register(check_settings, "remembot")
+        register_routine("apps.core.jobs.sweeper.sweep", every=3, queue="replies")

@@ -1,0 +1,31 @@
+from functools import partial
+from uuid import UUID
+
+from django.db import transaction
+
+from apps.core.database import fetch
+from apps.core.jobs.broker import WakeUp, wake
+from apps.core.jobs.kinds import kinds
+from apps.core.models import Job
+
+_UPSERT = """
+INSERT INTO core_job AS job (workspace_id, kind, subject, queue, run_at)
+VALUES (%(workspace)s, %(kind)s, %(subject)s, %(queue)s, now() + make_interval(secs => %(delay)s))
+ON CONFLICT (kind, subject) DO UPDATE
+SET run_at = excluded.run_at, woken_at = now(), again = true, parked = false,
+    crashes = CASE WHEN job.parked THEN 0 ELSE job.crashes END
+RETURNING id, lease_until > now()
+"""
+
+
+def enqueue(kind: str, subject: UUID, workspace_id: UUID, *, delay: float = 0) -> None:
+    """Make a job due, as part of the caller's transaction. If it is running now, it runs once more afterwards."""
+    queue = kinds[kind].queue
+    params = {"workspace": workspace_id, "kind": kind, "subject": subject, "queue": queue, "delay": delay}
+    [(job_id, running)] = fetch(_UPSERT, params)
+    if not running:
+        transaction.on_commit(partial(wake, WakeUp(job_id, workspace_id, queue, delay)))
+
+
+def is_pending(kind: str, subject: UUID) -> bool:
+    return Job.objects.filter(kind=kind, subject=subject, parked=False).exists()

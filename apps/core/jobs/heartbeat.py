@@ -1,0 +1,55 @@
+"""One thread per worker process keeps its leases alive and tells /healthz that the queue is served."""
+
+import logging
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+
+from django import db
+from django.conf import settings
+from django.core.cache import cache
+from redis import RedisError
+
+from apps.core.jobs.leases import Lease, renew
+
+logger = logging.getLogger(__name__)
+
+BEAT_SECONDS = 5
+
+_deadlines: dict[Lease, float] = {}
+
+
+@contextmanager
+def kept_alive(lease: Lease, seconds: float) -> Iterator[None]:
+    _deadlines[lease] = time.monotonic() + seconds
+    try:
+        yield
+    finally:
+        del _deadlines[lease]
+
+
+def beat(queue: str) -> None:
+    now = time.monotonic()
+    try:
+        if leases := [lease for lease, deadline in _deadlines.copy().items() if now < deadline]:
+            renew(leases)
+    except db.Error as error:
+        logger.warning("Leases were not renewed: %s", error)
+    finally:
+        db.connection.close()
+    with suppress(RedisError):
+        cache.set(f"worker:{queue}", True, timeout=3 * BEAT_SECONDS)
+
+
+def start(queue: str) -> None:
+    def beat_forever() -> None:
+        while True:
+            beat(queue)
+            time.sleep(BEAT_SECONDS)
+
+    threading.Thread(target=beat_forever, name="heartbeat", daemon=True).start()
+
+
+def unserved_queues() -> list[str]:
+    return [queue for queue in settings.QUEUE_THREADS if not cache.get(f"worker:{queue}")]

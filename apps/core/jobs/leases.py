@@ -1,0 +1,98 @@
+"""Claiming a job, proving the claim, and giving it back. All times are the database's."""
+
+from collections.abc import Collection
+from dataclasses import dataclass
+from uuid import UUID, uuid4
+
+from django.db import connection
+
+from apps.core.database import fetch
+from apps.core.jobs.broker import WakeUp, wake
+
+LEASE_SECONDS = 25
+CRASHES_BEFORE_PARKING = 8
+RETRIES_WORTH_REPORTING = 3  # An owner need not hear of a hiccup that a few seconds cured.
+_BACKOFF = (1, 2, 4, 8, 15, 30, 30, 60)
+
+
+class LeaseLost(Exception):
+    """Another worker may own the job now, so this one must write and send nothing more."""
+
+
+class RetryLater(Exception):
+    def __init__(self, delay: float) -> None:
+        self.delay = delay
+
+
+def backoff(failures: int) -> int:
+    """Seconds to wait after `failures` earlier failures: six tries in 30 s, then about one a minute."""
+    return _BACKOFF[min(failures, len(_BACKOFF) - 1)]
+
+
+@dataclass(frozen=True)
+class Lease:
+    job_id: int
+    token: UUID
+    kind: str
+    subject: UUID
+    workspace_id: UUID
+    queue: str
+    crashes: int
+    retries: int
+    retrying_for: float
+
+    def check(self) -> None:
+        """Raise unless the job is still ours. Inside a transaction, it stays ours until the commit."""
+        sql = "SELECT 1 FROM core_job WHERE id = %(id)s AND token = %(token)s AND lease_until > now()"
+        if not fetch(sql + (" FOR UPDATE" if connection.in_atomic_block else ""), self._key):
+            raise LeaseLost
+
+    def finish(self, *, more: bool) -> None:
+        sql = "DELETE FROM core_job WHERE id = %(id)s AND token = %(token)s AND NOT again RETURNING 1"
+        if more or not fetch(sql, self._key):
+            self._release("crashes = 0, retries = 0, retrying_since = NULL")
+
+    def retry(self, delay: float) -> None:
+        self._release("crashes = 0, retries = retries + 1, retrying_since = coalesce(retrying_since, now())", delay)
+
+    def crash(self) -> None:
+        self._release(f"parked = crashes >= {CRASHES_BEFORE_PARKING}", backoff(self.crashes))
+
+    def _release(self, changes: str, delay: float | None = None) -> None:
+        sql = f"""
+            UPDATE core_job
+            SET token = NULL, lease_until = NULL, woken_at = now(), {changes},
+                run_at = coalesce(now() + make_interval(secs => %(delay)s), run_at)
+            WHERE id = %(id)s AND token = %(token)s
+            RETURNING greatest(extract(epoch FROM run_at - now()), 0)::float
+        """
+        for (wait,) in fetch(sql, self._key | {"delay": delay}):
+            wake(WakeUp(self.job_id, self.workspace_id, self.queue, wait))
+
+    @property
+    def _key(self) -> dict[str, object]:
+        return {"id": self.job_id, "token": self.token}
+
+
+def claim(job_id: int) -> Lease | None:
+    # The run is counted as a crash in advance, because a killed worker cannot count it afterwards.
+    sql = """
+        UPDATE core_job
+        SET token = %(token)s, lease_until = now() + make_interval(secs => %(lease)s), again = false,
+            crashes = crashes + 1
+        WHERE id = %(id)s AND NOT parked AND run_at <= now() AND (lease_until IS NULL OR lease_until < now())
+        RETURNING id, token, kind, subject, workspace_id, queue, crashes - 1, retries,
+                  coalesce(extract(epoch FROM now() - retrying_since), 0)::float
+    """
+    rows = fetch(sql, {"id": job_id, "token": uuid4(), "lease": LEASE_SECONDS})
+    return Lease(*rows[0]) if rows else None
+
+
+def renew(leases: Collection[Lease]) -> None:
+    # Waiting for a row that its own worker has locked could deadlock; the next beat renews it.
+    sql = """
+        UPDATE core_job SET lease_until = now() + make_interval(secs => %(lease)s)
+        WHERE id IN (SELECT id FROM core_job WHERE token = ANY(%(tokens)s) FOR UPDATE SKIP LOCKED)
+        RETURNING 1
+    """
+    fetch(sql, {"tokens": [lease.token for lease in leases], "lease": LEASE_SECONDS})

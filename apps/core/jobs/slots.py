@@ -1,0 +1,27 @@
+import threading
+from collections import Counter
+from uuid import UUID
+
+
+class Slots:
+    """A worker's threads. One workspace may take all but a fifth, so that a flood leaves room for the others."""
+
+    def __init__(self, total: int) -> None:
+        self._share = total - total // 5
+        self._taken: Counter[UUID] = Counter()
+        self._lock = threading.Lock()
+        self.turned_away: set[UUID] = set()
+
+    def take(self, workspace_id: UUID) -> bool:
+        with self._lock:
+            if self._taken[workspace_id] >= self._share:
+                self.turned_away.add(workspace_id)
+                return False
+            self._taken[workspace_id] += 1
+            return True
+
+    def give_back(self, workspace_id: UUID) -> None:
+        with self._lock:
+            self._taken[workspace_id] -= 1
+            if not self._taken[workspace_id]:
+                del self._taken[workspace_id]

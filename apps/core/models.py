@@ -1,0 +1,23 @@
+from django.db import models
+from django.db.models.functions import Now
+
+
+class Job(models.Model):
+    """Work that is due on one subject, such as a chat. The row is deleted when the work is done."""
+
+    workspace_id = models.UUIDField()
+    kind = models.TextField()
+    subject = models.UUIDField()
+    queue = models.TextField()
+    run_at = models.DateTimeField(db_default=Now())
+    woken_at = models.DateTimeField(db_default=Now())
+    token = models.UUIDField(null=True)
+    lease_until = models.DateTimeField(null=True)
+    again = models.BooleanField(db_default=False, help_text="More work came while the job was running.")
+    retries = models.PositiveIntegerField(db_default=0, help_text="Runs in a row that asked for a retry.")
+    retrying_since = models.DateTimeField(null=True)
+    crashes = models.PositiveIntegerField(db_default=0, help_text="Runs in a row that raised or never ended.")
+    parked = models.BooleanField(db_default=False)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["kind", "subject"], name="one_job_per_subject")]

@@ -1,0 +1,58 @@
+"""Turning what a model wrote into what it meant to say."""
+
+import json
+import re
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+from pydantic import BaseModel, ValidationError
+
+from apps.core.text import clean_json, clean_text
+from apps.llm.errors import BadAnswer
+
+Shape = TypeVar("Shape", bound=BaseModel)
+
+# Gets a function that returns the answer so far, so that the text is only put together when somebody shows it.
+Watcher = Callable[[Callable[[], str]], None]
+
+_NAMES = "(?:think|thinking|thought|reasoning)"
+# Code is matched first and kept, so that an answer about these tags stays whole.
+_CODE_OR_REASONING = re.compile(
+    rf"(```.*?```|`[^`\n]*`)|<{_NAMES}>.*?(?:</{_NAMES}>|\Z)|(</{_NAMES}>)", re.DOTALL | re.IGNORECASE
+)
+_UNFINISHED_TAG = re.compile(r"</?[a-z]{0,9}\Z", re.IGNORECASE)
+
+
+def visible_text(raw: str) -> str:
+    """The text without its reasoning, even when that never closes or its opening tag was part of the prompt."""
+    kept, position = [], 0
+    for found in _CODE_OR_REASONING.finditer(raw):
+        kept += [raw[position : found.start()], found[1] or ""]
+        position = found.end()
+        if found[2]:
+            kept.clear()
+    return clean_text("".join(kept) + raw[position:]).strip()
+
+
+def visible_so_far(raw: str) -> str:
+    return visible_text(_UNFINISHED_TAG.sub("", raw))
+
+
+def parse_answer(text: str, shape: type[Shape]) -> Shape:
+    """Read the JSON object in `text`. Without a response format, models wrap it in a fence or a sentence."""
+    try:
+        value, _ = json.JSONDecoder(strict=False).raw_decode(text, text.index("{"))
+        return shape.model_validate(clean_json(value))
+    except ValidationError:
+        raise BadAnswer("The JSON does not fit the schema.") from None
+    except (ValueError, RecursionError):
+        raise BadAnswer("The answer is not JSON.") from None
+
+
+def object_schema(**properties: dict[str, Any]) -> dict[str, Any]:
+    """An object as strict mode wants it: every property required, and no others."""
+    return {"type": "object", "properties": properties, "required": list(properties), "additionalProperties": False}
+
+
+def list_schema(items: dict[str, Any]) -> dict[str, Any]:
+    return {"type": "array", "items": items}

@@ -1,0 +1,57 @@
+"""Which optional parameters a model takes. Learned from its refusals and kept for the life of the process."""
+
+import json
+from dataclasses import dataclass, replace
+from typing import Any, Literal
+
+Json = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Dialect:
+    temperature: bool = True
+    cap: Literal["max_completion_tokens", "max_tokens", None] = "max_completion_tokens"
+    json_mode: Literal["json_schema", "json_object", None] = "json_schema"
+    stream: bool = True
+    stream_options: bool = True
+
+    def body(
+        self, *, messages: list[Json], temperature: float | None, cap: int, schema: Json | None, stream: bool
+    ) -> Json:
+        body: Json = {"messages": messages}
+        if temperature is not None and self.temperature:
+            body["temperature"] = temperature
+        if self.cap:
+            body[self.cap] = cap
+        if stream and self.stream:
+            body["stream"] = True
+            if self.stream_options:
+                body["stream_options"] = {"include_usage": True}
+        if schema and self.json_mode == "json_schema":
+            described = {"name": "answer", "strict": True, "schema": schema}
+            body["response_format"] = {"type": "json_schema", "json_schema": described}
+        elif schema:
+            first, *rest = messages
+            demand = f"\n\nAnswer with one JSON object that fits this schema:\n{json.dumps(schema, ensure_ascii=False)}"
+            body["messages"] = [first | {"content": first["content"] + demand}, *rest]
+            if self.json_mode:
+                body["response_format"] = {"type": "json_object"}
+        return body
+
+    def after_refusal(self, body: Json, complaint: str) -> "Dialect | None":
+        """The dialect without what the complaint names, or None when no parameter is left to blame."""
+        if "temperature" in body and "temperature" in complaint:
+            return replace(self, temperature=False)
+        if self.cap and ("max_tokens" in complaint or "max_completion_tokens" in complaint):
+            return replace(self, cap="max_tokens" if self.cap == "max_completion_tokens" else None)
+        if "stream_options" in body and ("stream_options" in complaint or "include_usage" in complaint):
+            return replace(self, stream_options=False)
+        if "stream" in body and "stream" in complaint.replace("upstream", ""):
+            return replace(self, stream=False)
+        # Refusals of a response format are worded in too many ways to recognise, so the simpler one is just tried.
+        if "response_format" in body:
+            return replace(self, json_mode="json_object" if self.json_mode == "json_schema" else None)
+        return None
+
+
+learned: dict[str, Dialect] = {}

@@ -1,0 +1,52 @@
+"""Everything that can go wrong with a model call. Nothing above this app sees a vendor's exception."""
+
+
+class ModelError(Exception):
+    """`cause` is a key of the owner-facing explanations; `detail` is what the provider said."""
+
+    def __init__(self, cause: str, detail: str = "") -> None:
+        super().__init__(f"{cause}: {detail}")
+        self.cause = cause
+        self.detail = detail
+
+
+class Outage(ModelError):
+    """The same call may well work in a moment."""
+
+    def __init__(self, detail: str, retry_after: float = 0) -> None:
+        super().__init__("model_outage", detail)
+        self.retry_after = retry_after
+
+
+class Misconfigured(ModelError):
+    """No call will work until somebody fixes a key, a balance or a model name."""
+
+
+class Unusable(ModelError):
+    """This prompt got no usable answer, though another may."""
+
+
+class Overflow(Unusable):
+    def __init__(self, detail: str, *, counts_the_cap: bool) -> None:
+        super().__init__("model_overflow", detail)
+        self.counts_the_cap = counts_the_cap
+
+
+class Blocked(Unusable):
+    """The provider's filter rejects every prompt that holds this text."""
+
+    def __init__(self, detail: str = "") -> None:
+        super().__init__("model_refusal", detail)
+
+
+class Rejected(Unusable):
+    """The provider called the request invalid, perhaps because of one parameter."""
+
+    def __init__(self, detail: str, complaint: str) -> None:
+        super().__init__("model_rejected", detail)
+        self.complaint = complaint
+
+
+class BadAnswer(Unusable):
+    def __init__(self, detail: str) -> None:
+        super().__init__("model_bad_answer", detail)

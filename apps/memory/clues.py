@@ -1,0 +1,54 @@
+"""Recognising a fact by its words, wherever it was copied or reworded."""
+
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from apps.core.words import mostly_within, stems
+
+_BETWEEN_PIECES = re.compile(r"((?:[;,]|(?<=[.!?]))\s+)")
+
+
+def pieces_of(value: str) -> list[str]:
+    """The items or sentences of a value: the smallest things that can be forgotten."""
+    return [piece for piece in _BETWEEN_PIECES.split(value)[::2] if piece]
+
+
+def without(value: str, unwanted: Iterable[str]) -> str:
+    unwanted, parts = set(unwanted), ["", *_BETWEEN_PIECES.split(value)]
+    kept = [(glue, piece) for glue, piece in zip(parts[::2], parts[1::2], strict=True) if piece not in unwanted]
+    return "".join(glue * (index > 0) + piece for index, (glue, piece) in enumerate(kept)).strip()
+
+
+@dataclass(frozen=True)
+class Clues:
+    """Each clue is a set of word stems that together give a fact away."""
+
+    sets: frozenset[frozenset[str]] = frozenset()
+
+    @classmethod
+    def of(cls, phrases: Iterable[str]) -> "Clues":
+        """A bare "2" gives nothing away, and would match half of the chat."""
+        found = map(stems, phrases)
+        return cls(frozenset(words for words in found if any(len(word) > 2 or word.isalpha() for word in words)))
+
+    def stated_in(self, text: str) -> bool:
+        words = stems(text)
+        return any(clue <= words for clue in self.sets)
+
+    def echoed_in(self, text: str) -> bool:
+        """A looser test for the bot's replies, which reword what they repeat."""
+        words = stems(text)
+        return any(mostly_within(clue, words) for clue in self.sets)
+
+    def pieces_in(self, label: str, value: str) -> list[str]:
+        """The pieces of a labelled value that state a clue, alone, with the label or with each other."""
+        labelled, whole = stems(label), stems(f"{label} {value}")
+        return [
+            piece
+            for piece in pieces_of(value)
+            if (words := stems(piece))
+            and any(
+                clue & words and clue <= whole and (clue <= words | labelled or words <= clue) for clue in self.sets
+            )
+        ]

@@ -1,0 +1,18 @@
+from typing import NoReturn
+
+from apps.bots.models import Problem
+from apps.bots.problems import report
+from apps.chats.models import Chat
+from apps.core.jobs.leases import RETRIES_WORTH_REPORTING, Lease, RetryLater, backoff
+from apps.llm.errors import Misconfigured, Outage
+
+SECONDS_WHEN_MISCONFIGURED = 300
+
+
+def wait_out(error: Outage | Misconfigured, chat: Chat, lease: Lease, area: Problem.Area) -> NoReturn:
+    """Nobody is waiting for background work, so it outlasts any outage and skips nothing."""
+    if isinstance(error, Misconfigured) or lease.retries >= RETRIES_WORTH_REPORTING:
+        report(chat.bot, area, error.cause, error.detail, chat_id=chat.id)
+    if isinstance(error, Misconfigured):
+        raise RetryLater(SECONDS_WHEN_MISCONFIGURED)
+    raise RetryLater(max(backoff(lease.retries), error.retry_after))

@@ -1,0 +1,125 @@
+"""A chat's memory as plain values: what fills which slot, and how that reads as text."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from datetime import date
+from uuid import UUID
+
+from apps.memory.prompt import fold
+
+CAP = 4000
+EMPTY = "—"
+UNLABELLED = "#"  # A line of prose is kept as a note labelled "#1", so that a model can refer to it.
+
+
+@dataclass(frozen=True)
+class Slot:
+    """A place for one value: a field or a free note, about somebody or the whole chat, on one day or for good."""
+
+    field: UUID | None
+    note: str = ""
+    subject: UUID | None = None
+    day: date | None = None
+
+
+@dataclass(frozen=True)
+class Fact:
+    value: str
+    sources: frozenset[int] = frozenset()  # Seqs of the messages that it came from.
+    label: str = ""  # Of a note. A field's label comes from the layout, which is what makes renaming safe.
+
+
+Sheet = dict[Slot, Fact]
+Changes = dict[Slot, Fact | None]
+
+
+@dataclass(frozen=True)
+class Column:
+    id: UUID
+    label: str
+    hint: str = ""
+    daily: bool = False
+
+
+@dataclass(frozen=True)
+class Layout:
+    columns: tuple[Column, ...] = ()
+    allows_notes: bool = True
+    names: Mapping[UUID, str] = field(default_factory=dict)  # Of the people in a group.
+
+    @property
+    def has_days(self) -> bool:
+        return any(column.daily for column in self.columns)
+
+    def column(self, label: str) -> Column | None:
+        return next((column for column in self.columns if fold(column.label) == fold(label)), None)
+
+    def slot(self, label: str, subject: UUID | None, day: date) -> Slot:
+        if column := self.column(label):
+            return Slot(column.id, "", subject, day if column.daily else None)
+        return Slot(None, fold(label), subject)
+
+
+@dataclass(frozen=True)
+class Line:
+    slot: Slot
+    label: str
+    value: str
+
+    @property
+    def shown_label(self) -> str:
+        return "" if self.slot.field is None and self.label.startswith(UNLABELLED) else self.label
+
+    def __str__(self) -> str:
+        return f"{self.shown_label}: {self.value or EMPTY}" if self.shown_label else self.value
+
+
+def changed(sheet: Sheet, changes: Changes) -> Sheet:
+    return {slot: fact for slot, fact in {**sheet, **changes}.items() if fact}
+
+
+def lines_on(day: date, sheet: Sheet, layout: Layout) -> list[Line]:
+    """Lasting values and that day's, in the owner's order, with a line for every field that is empty."""
+    people = dict.fromkeys(slot.subject for slot in sheet if slot.subject)
+    lines: list[Line] = []
+    for subject in (None, *people):
+        slots = [(Slot(c.id, "", subject, day if c.daily else None), c.label) for c in layout.columns]
+        slots += [(slot, fact.label) for slot, fact in sheet.items() if not slot.field and slot.subject == subject]
+        section = [Line(slot, label, sheet[slot].value if slot in sheet else "") for slot, label in slots]
+        if not people or filled(section):
+            lines += section
+    return lines
+
+
+def daily_lines_on(day: date, sheet: Sheet, layout: Layout) -> list[Line]:
+    return [line for line in filled(lines_on(day, sheet, layout)) if line.slot.day]
+
+
+def filled(lines: Iterable[Line]) -> list[Line]:
+    return [line for line in lines if line.value]
+
+
+def as_text(lines: Iterable[Line], layout: Layout) -> str:
+    rows, subject = [], None
+    for line in lines:
+        if line.slot.subject and line.slot.subject != subject:
+            subject = line.slot.subject
+            rows += ["", f"[{layout.names.get(subject, '?')}]"]
+        rows.append(str(line))
+    return "\n".join(rows).strip()
+
+
+def size_on(day: date, sheet: Sheet, layout: Layout) -> int:
+    """What counts against the cap. Empty fields do not: they give way when there is no room for them."""
+    return len(as_text(filled(lines_on(day, sheet, layout)), layout))
+
+
+def text_on(day: date, sheet: Sheet, layout: Layout) -> str:
+    lines = lines_on(day, sheet, layout)
+    if len(text := as_text(lines, layout)) <= CAP:
+        return text
+    # Writes keep values within the cap, but longer labels or names can still push the text past it.
+    lines = filled(lines)
+    while len(text := as_text(lines, layout)) > CAP:
+        lines.pop()
+    return text

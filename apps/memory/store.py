@@ -1,0 +1,141 @@
+"""Reading a chat's memory from Postgres and writing changes back."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from datetime import date, timedelta
+from uuid import UUID
+
+from django.contrib.postgres.expressions import ArraySubquery
+from django.db.models import OuterRef, Q
+from django.utils import timezone
+
+from apps.accounts.models import Member
+from apps.chats.models import Chat, Message, Person
+from apps.memory import sheet as sheets
+from apps.memory.fields import fields_of
+from apps.memory.models import Entry, Memory, Revision, Source, Version
+from apps.memory.prompt import parse_prompt
+from apps.memory.sheet import Changes, Column, Fact, Layout, Line, Sheet, Slot
+
+RECENT_DAYS = 3
+RECENT_DAYS_CAP = 2000
+
+
+@dataclass(frozen=True)
+class Reading:
+    """A chat's memory as of one local day."""
+
+    day: date
+    layout: Layout
+    sheet: Sheet
+    entries: dict[Slot, Entry]
+
+    @property
+    def text(self) -> str:
+        return sheets.text_on(self.day, self.sheet, self.layout)
+
+    @property
+    def lines(self) -> list[Line]:
+        return sheets.lines_on(self.day, self.sheet, self.layout)
+
+    @property
+    def earlier_days(self) -> dict[date, list[Line]]:
+        """The last few days of the daily fields, newest first, as far as they fit a cap of their own."""
+        days, room = {}, RECENT_DAYS_CAP
+        for back in range(1, RECENT_DAYS + 1 if self.layout.has_days else 0):
+            day, kept = self.day - timedelta(days=back), []
+            for line in sheets.daily_lines_on(day, self.sheet, self.layout):
+                if len(str(line)) < room:
+                    kept.append(line)
+                    room -= len(str(line)) + 1
+            if kept:
+                days[day] = kept
+        return days
+
+    @property
+    def earlier_text(self) -> str:
+        return "\n\n".join(f"{day}\n{sheets.as_text(lines, self.layout)}" for day, lines in self.earlier_days.items())
+
+    def knowing(self, people: Iterable[Person]) -> "Reading":
+        names = {**self.layout.names, **{person.id: person.label for person in people}}
+        return replace(self, layout=replace(self.layout, names=names))
+
+
+def today_in(chat: Chat) -> date:
+    return timezone.localdate(timezone=chat.bot.zone)
+
+
+def read_memory(chat: Chat, day: date | None = None, *, every_day: bool = False, sources: bool = True) -> Reading:
+    """Whoever writes changes back must read with `sources`, or the old ones are lost."""
+    day = day or today_in(chat)
+    rows = Entry.objects.filter(chat=chat).order_by("created_at")
+    if not every_day:
+        rows = rows.filter(Q(day=None) | Q(day__gte=day - timedelta(days=RECENT_DAYS)))
+    if sources:
+        seqs = Source.objects.filter(entry=OuterRef("id")).values("message__seq")
+        rows = rows.annotate(seqs=ArraySubquery(seqs))
+    entries = {entry.slot: entry for entry in rows}
+    sheet = {slot: Fact(e.value, frozenset(getattr(e, "seqs", ())), e.label) for slot, e in entries.items()}
+
+    prompt = parse_prompt(chat.bot.memory_prompt)
+    columns = tuple(Column(field.id, field.label, field.hint, field.daily) for field in fields_of(chat.bot))
+    reading = Reading(day, Layout(columns, prompt.allows_notes or not columns), sheet, entries)
+    subjects = {slot.subject for slot in sheet if slot.subject}
+    return reading.knowing(Person.objects.filter(id__in=subjects)) if subjects else reading
+
+
+def progress_of(chat: Chat) -> Memory:
+    """The stored row, or an unsaved one for a chat that has no memory yet."""
+    for memory in Memory.objects.filter(chat=chat):
+        return memory
+    return Memory(workspace_id=chat.workspace_id, chat=chat)
+
+
+def write_changes(
+    chat: Chat, memory: Memory, reading: Reading, changes: Changes, author: Version.Author, member: Member | None = None
+) -> None:
+    """Call with the chat locked. Saves `memory`, and the changes as one new version."""
+    if changes:
+        memory.version += 1
+        version = Version.objects.create(
+            workspace_id=chat.workspace_id,
+            chat=chat,
+            number=memory.version,
+            author=author,
+            member=member,
+            seq=chat.last_seq,
+        )
+        Revision.objects.bulk_create(_revision(version, slot, fact or Fact("")) for slot, fact in changes.items())
+        _write_entries(chat, reading, changes, member)
+    memory.save()
+
+
+def _revision(version: Version, slot: Slot, fact: Fact) -> Revision:
+    return Revision(version=version, source_seqs=sorted(fact.sources), **_columns(version.workspace_id, slot, fact))
+
+
+def _columns(workspace_id: UUID, slot: Slot, fact: Fact) -> dict[str, object]:
+    place = {"field_id": slot.field, "note": slot.note, "subject_id": slot.subject, "day": slot.day}
+    return {"workspace_id": workspace_id, "label": fact.label, "value": fact.value, **place}
+
+
+def _write_entries(chat: Chat, reading: Reading, changes: Changes, member: Member | None) -> None:
+    links: list[tuple[Entry, int]] = []
+    for slot, fact in changes.items():
+        entry, before = reading.entries.get(slot), reading.sheet.get(slot, Fact(""))
+        if fact is None:
+            if entry:
+                entry.delete()
+            continue
+        if entry is None:
+            entry = Entry.objects.create(chat=chat, edited_by=member, **_columns(chat.workspace_id, slot, fact))
+        elif (fact.value, fact.label) != (before.value, before.label):
+            entry.value, entry.label, entry.edited_by, entry.updated_at = fact.value, fact.label, member, timezone.now()
+            entry.save(update_fields=["value", "label", "edited_by", "updated_at"])
+        if dropped := before.sources - fact.sources:
+            Source.objects.filter(entry=entry, message__seq__in=dropped).delete()
+        links += [(entry, seq) for seq in fact.sources - before.sources]
+    ids = dict(Message.objects.filter(chat=chat, seq__in={seq for _, seq in links}).values_list("seq", "id"))
+    Source.objects.bulk_create(
+        Source(workspace_id=chat.workspace_id, entry=entry, message_id=ids[seq]) for entry, seq in links
+    )

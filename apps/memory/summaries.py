@@ -1,0 +1,113 @@
+"""Folding the older part of a long dialog into a summary. Messages themselves are never touched."""
+
+from collections.abc import Sequence
+
+from pydantic import BaseModel
+
+from apps.billing.models import Purpose
+from apps.bots.models import Problem
+from apps.bots.problems import report
+from apps.chats import dialog
+from apps.chats.locking import Outdated, chat_of, committing
+from apps.chats.models import Chat, Message
+from apps.core.jobs.enqueue import enqueue
+from apps.core.jobs.leases import Lease
+from apps.core.prompts import render_prompt
+from apps.core.text import one_line
+from apps.llm.answers import list_schema, object_schema
+from apps.llm.client import Caller, ask_for_json
+from apps.llm.errors import BadAnswer, Misconfigured, Outage, Overflow, Unusable
+from apps.memory.apps import SUMMARISE
+from apps.memory.models import Summary
+from apps.memory.outages import wait_out
+
+DUE_AT_MESSAGES = 50
+DUE_AT_TOKENS = 20_000
+MOST_MESSAGES = 200
+MOST_TOKENS = 40_000
+LONGEST_SUMMARY = 12_000
+
+_SCHEMA = object_schema(known=list_schema({"type": "string"}), discussing=list_schema({"type": "string"}))
+
+
+class Digest(BaseModel):
+    known: list[str]
+    discussing: list[str]
+
+
+def summary_of(chat: Chat) -> Summary | None:
+    return Summary.objects.filter(chat=chat, through_seq__gt=chat.dialog_seq).order_by("-through_seq").first()
+
+
+def is_due(unsummarised: Sequence[Message]) -> bool:
+    return len(unsummarised) >= DUE_AT_MESSAGES or dialog.tokens_in(unsummarised) >= DUE_AT_TOKENS
+
+
+def redo_from(chat: Chat, seq: int) -> None:
+    """Call with the chat locked, when message `seq` has changed: summaries that read it are made again."""
+    if Summary.objects.filter(chat=chat, through_seq__gte=seq).delete()[0]:
+        enqueue(SUMMARISE, chat.id, chat.workspace_id)
+
+
+def summarise(lease: Lease) -> bool:
+    if (chat := chat_of(lease)) is None:
+        return False
+    previous = summary_of(chat)
+    start = previous.through_seq if previous else chat.dialog_seq
+    unsummarised = dialog.dialog_of(chat).filter(dialog.positioned_after(start)).order_by("seq")
+    messages = dialog.in_order(unsummarised[:MOST_MESSAGES])
+    if not is_due(messages):
+        return False
+    answered = [message for message in messages if message.position <= chat.answered_seq]
+    try:
+        summary = _merge(chat, previous, answered, MOST_TOKENS)
+        if summary:
+            with committing(chat, lease):
+                summary.save()
+    except (Outage, Misconfigured) as error:
+        wait_out(error, chat, lease, Problem.Area.SUMMARY)
+    except Unusable as error:  # The next turn finds the summary still due, and tries again.
+        report(chat.bot, Problem.Area.SUMMARY, error.cause, error.detail, chat_id=chat.id)
+        return False
+    except Outdated:
+        return True
+    return summary is not None
+
+
+def _merge(chat: Chat, previous: Summary | None, answered: list[Message], tokens: int) -> Summary | None:
+    # A summary ends on a user message: that is the only kind of point that a seq can name.
+    ends = [index for index, message in enumerate(answered) if message.role == Message.Role.USER]
+    if not ends:
+        return None
+    fitting = len(dialog.leading(answered, tokens))
+    last = max(end for end in ends if end < fitting or end == ends[0])
+    messages = answered[: last + 1]
+    try:
+        digest = _ask(chat, previous, messages)
+    except Overflow:
+        if last == ends[0]:
+            raise
+        return _merge(chat, previous, messages[:-1], dialog.tokens_in(messages) // 2)
+    known, discussing = (
+        [one_line(line) for line in lines if line.strip()] for lines in (digest.known, digest.discussing)
+    )
+    if not 0 < sum(map(len, known + discussing)) <= LONGEST_SUMMARY:
+        raise BadAnswer("The summary is empty or far too long.")
+    return Summary(
+        workspace_id=chat.workspace_id, chat=chat, through_seq=messages[-1].seq, known=known, discussing=discussing
+    )
+
+
+def _ask(chat: Chat, previous: Summary | None, messages: list[Message]) -> Digest:
+    lines = [
+        f"{message.sent_at.astimezone(chat.bot.zone):%Y-%m-%d %H:%M} {dialog.speaker_of(chat, message)}: "
+        + one_line(dialog.words_of(message))
+        for message in messages
+    ]
+    return ask_for_json(
+        Caller(chat.workspace_id, chat.bot_id, chat.id, Purpose.SUMMARY),
+        instructions=render_prompt("summary", group=chat.is_group),
+        material=render_prompt("summary_material", previous=previous and previous.text("en"), lines=lines),
+        schema=_SCHEMA,
+        shape=Digest,
+    )

@@ -1,0 +1,155 @@
+"""Postgres and Redis as child processes, on Unix sockets that only this user can use."""
+
+import os
+import pwd
+import secrets
+import shutil
+import signal
+import subprocess
+import sys
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+from urllib.parse import quote
+
+import psycopg
+import redis
+from django.core.management import CommandError
+
+from apps.ops.binaries import installed_binaries
+from apps.ops.supervisor import Child, Supervisor
+from config.home import read_values, write_values
+
+USER = "remembot"
+# Plain `C` would silently break case folding, stemming and trigrams for Cyrillic.
+LOCALE = ("-E", "UTF8", "--locale-provider=builtin", "--builtin-locale=C.UTF-8")
+SYSTEM_LOCALE = "C.UTF-8" if sys.platform == "linux" else "en_US.UTF-8"
+
+
+@contextmanager
+def socket_folder() -> Iterator[Path]:
+    """Not in the home or TMPDIR, because a socket's path may be only about 100 bytes long."""
+    with tempfile.TemporaryDirectory(prefix="remembot-sockets-", dir="/tmp") as name:
+        Path(name).chmod(0o711)
+        yield Path(name)
+
+
+def start_redis(supervisor: Supervisor, sockets: Path) -> str:
+    """It saves nothing to disk: it holds only wake-ups, which the sweeper repeats."""
+    path = sockets / "redis.sock"
+    options = [
+        "--port",
+        "0",
+        "--unixsocket",
+        str(path),
+        "--unixsocketperm",
+        "700",
+        "--save",
+        "",
+        "--loglevel",
+        "warning",
+    ]
+    command = [installed_binaries() / "redis-server", *options, "--logfile", str(sockets / "redis.log")]
+    supervisor.start(Child("Redis", command, {"cwd": sockets, "umask": 0o077}), grace=3)
+
+    def answers() -> bool:
+        try:
+            with redis.Redis(unix_socket_path=str(path), retry=None) as client:
+                return bool(client.ping())
+        except redis.RedisError:
+            return False
+
+    supervisor.wait_until(answers, "Redis", 30)
+    return f"unix://{path}"
+
+
+def start_postgres(supervisor: Supervisor, home: Path, sockets: Path, *, durable: bool = True) -> str:
+    """The caller holds the home's lock, so no other Postgres can be using this data."""
+    binaries, data, own_sockets = installed_binaries(), home / "postgres", sockets / "postgres"
+    password = _password(home)
+    if not data.exists():
+        _initialise(binaries, data, password)
+    _private_folder(own_sockets)
+    settings = {
+        "listen_addresses": "",
+        "unix_socket_directories": own_sockets,
+        "timezone": "UTC",
+        "jit": "off",
+        "fsync": "on" if durable else "off",
+        "log_min_messages": "fatal",  # Errors quote their statements and rows, and so people's messages.
+        "log_min_error_statement": "panic",
+    }
+
+    def drop_stale_locks() -> None:
+        for path in (data / "postmaster.pid", *own_sockets.glob("*.lock")):
+            path.unlink(missing_ok=True)
+
+    options = [f"--{name}={value}" for name, value in settings.items()]
+    command = [binaries / "postgres", "-D", _seen_by_postgres(data), *options]
+    supervisor.start(Child("Postgres", command, _as_postgres(data), signal.SIGINT, drop_stale_locks), grace=8)
+
+    url = f"postgres://{USER}:{password}@{quote(str(own_sockets), safe='')}:5432/postgres"
+
+    def answers() -> bool:
+        try:
+            psycopg.connect(url, connect_timeout=5).close()
+        except psycopg.OperationalError as error:
+            if "password authentication failed" in str(error):
+                raise CommandError(
+                    f"Postgres refuses the password in {home / 'postgres.json'}. Restore that file."
+                ) from None
+            return False
+        return True
+
+    supervisor.wait_until(answers, "Postgres", 600)  # Recovery after a power cut can take a while.
+    return url
+
+
+def _password(home: Path) -> str:
+    """As root, the socket's folder belongs to `nobody`, and other programs run as `nobody` too."""
+    file = home / "postgres.json"
+    if not file.exists():
+        write_values(file, {"password": secrets.token_hex(24)})
+    return read_values(file)["password"]
+
+
+def _initialise(binaries: Path, data: Path, password: str) -> None:
+    draft = data.with_suffix(".new")  # Renamed once complete, so that an interrupted first start leaves no half.
+    shutil.rmtree(draft, ignore_errors=True)
+    _private_folder(draft)
+    with tempfile.NamedTemporaryFile("w", dir="/tmp") as file:
+        print(password, file=file, flush=True)
+        _hand_over(Path(file.name))
+        command = [binaries / "initdb", "-D", _seen_by_postgres(draft), "-U", USER, "--auth=scram-sha-256"]
+        command += [f"--pwfile={file.name}", f"--locale={SYSTEM_LOCALE}", *LOCALE]
+        done = subprocess.run(command, capture_output=True, text=True, check=False, **_as_postgres(draft))
+    if done.returncode:
+        raise CommandError(f"Postgres could not create its data folder in {data.parent}:\n{done.stderr}")
+    draft.rename(data)
+
+
+def _private_folder(path: Path) -> None:
+    path.mkdir(mode=0o700)
+    _hand_over(path)
+
+
+def _hand_over(path: Path) -> None:
+    if os.geteuid() == 0:
+        nobody = pwd.getpwnam("nobody")
+        os.chown(path, nobody.pw_uid, nobody.pw_gid)
+
+
+def _as_postgres(data: Path) -> dict[str, Any]:
+    """Postgres refuses to run as root. Its environment is bare, so that no key or PG* variable reaches it."""
+    options: dict[str, Any] = {"cwd": data, "env": {"PATH": os.defpath, "LC_ALL": SYSTEM_LOCALE}}
+    if os.geteuid() == 0:
+        nobody = pwd.getpwnam("nobody")
+        options |= {"user": nobody.pw_uid, "group": nobody.pw_gid, "extra_groups": []}
+    return options
+
+
+def _seen_by_postgres(data: Path) -> Path:
+    """`nobody` is started inside its data folder and names it that way, so the folders above may stay private."""
+    return Path("/proc/self/cwd") if os.geteuid() == 0 and sys.platform == "linux" else data

@@ -1,0 +1,148 @@
+import fcntl
+import os
+import secrets
+import shutil
+import subprocess
+import sys
+import time
+from argparse import ArgumentParser
+from collections.abc import Iterator
+from contextlib import closing, contextmanager, suppress
+from http.client import HTTPConnection, HTTPException
+from pathlib import Path
+from typing import Any
+
+from django.conf import settings
+from django.core.management import BaseCommand, CommandError
+
+from apps.llm.setup import is_configured
+from apps.ops.embedded import socket_folder, start_postgres, start_redis
+from apps.ops.preflight import check_port
+from apps.ops.supervisor import Child, Stopped, Supervisor
+from config import environment
+from config.home import Home, read_values, write_values
+from config.variables import LOOPBACK
+
+SECONDS_TO_FINISH_TURNS = 18
+EVERY_ADDRESS = {"0.0.0.0": "127.0.0.1", "::": "::1"}
+
+
+class Command(BaseCommand):
+    help = "Migrates and runs everything in the foreground. SIGTERM or Ctrl-C stops it all."
+    requires_system_checks = []
+
+    def add_arguments(self, parser: ArgumentParser) -> None:
+        parser.add_argument("--port", type=int, default=8000)
+        parser.add_argument("--host", default="127.0.0.1", help="0.0.0.0 opens it to other machines")
+
+    def handle(self, *, host: str, port: int, **_: Any) -> None:
+        self.check(tags=["remembot"])
+        home, host = environment.home(), "127.0.0.1" if host == "localhost" else host
+        if home.is_running():
+            self.say("Another start holds this home. Waiting a moment for it to stop ...")
+        with suppress(Stopped), _locked(home) as lock, socket_folder() as sockets, Supervisor([lock]) as supervisor:
+            check_port(host, port)
+            _generate_secrets(home)
+            self.start_servers(supervisor, home, sockets)
+            if host not in LOOPBACK and not (settings.PUBLIC_URL or os.environ.get("ALLOWED_HOSTS")):
+                os.environ["ALLOWED_HOSTS"] = "*"
+            self.start_remembot(supervisor, host, port)
+            self.greet(home, host, port)
+            try:
+                supervisor.run_forever()
+            finally:
+                self.say("Stopping ...")
+
+    def start_servers(self, supervisor: Supervisor, home: Home, sockets: Path) -> None:
+        for name in environment.borrowed:  # From an earlier start that was still stopping.
+            del os.environ[name]
+        old_sockets = Path(read_values(home.servers_file).get("REMEMBOT_SOCKETS", ""))
+        if old_sockets.name.startswith("remembot-sockets-"):  # Left by one that was killed.
+            shutil.rmtree(old_sockets, ignore_errors=True)
+        home.servers_file.unlink(missing_ok=True)
+
+        servers = {"REMEMBOT_SOCKETS": str(sockets)}
+        if not os.environ.get("DATABASE_URL"):
+            self.say("Starting Postgres ...")
+            servers["DATABASE_URL"] = start_postgres(supervisor, home.path, sockets)
+        if not os.environ.get("REDIS_URL"):
+            self.say("Starting Redis ...")
+            servers["REDIS_URL"] = start_redis(supervisor, sockets)
+        os.environ.update(servers)
+        write_values(home.servers_file, {name: os.environ[name] for name in ("DATABASE_URL", "REDIS_URL", *servers)})
+
+    def start_remembot(self, supervisor: Supervisor, host: str, port: int) -> None:
+        self.say("Updating the database ...")
+        if subprocess.run(_process("prepare"), check=False).returncode:
+            raise CommandError("Remembot did not start.")
+        self.say("Starting the web server and workers ...")
+        children = [Child("The web server", _process("web", host, str(port))), Child("Beat", _process("beat"))]
+        children += [Child(f"The {queue} worker", _process("worker", queue)) for queue in settings.QUEUE_THREADS]
+        if not settings.PUBLIC_URL:
+            children.append(Child("The poller", _process("poller")))
+        supervisor.start(*children, grace=SECONDS_TO_FINISH_TURNS)
+        supervisor.wait_until(lambda: _healthy(EVERY_ADDRESS.get(host, host), port), "Remembot", 180)
+
+    def greet(self, home: Home, host: str, port: int) -> None:
+        host = EVERY_ADDRESS.get(host, host)
+        self.say(f"\nRemembot is running at http://{f'[{host}]' if ':' in host else host}:{port}/  (Ctrl-C stops it)")
+        self.say(f"Data is kept in {home.path}")
+        if settings.PUBLIC_URL:
+            self.say(f"Telegram posts to webhooks under {settings.PUBLIC_URL}")
+        else:
+            self.say("Bots use long polling. For webhooks, set PUBLIC_URL.")
+        if not is_configured():
+            self.say(
+                "\nNo model key is set, so bots cannot answer yet. Put this line into "
+                f"{Path('.env').absolute()} and start again:\n\n    OPENAI_API_KEY=sk-...\n\n"
+                "For another provider, add OPENAI_BASE_URL and REPLY_MODEL."
+            )
+
+    def say(self, text: str) -> None:
+        with suppress(OSError):  # The terminal may be gone, and stopping must go on.
+            self.stdout.write(text)
+            self.stdout.flush()
+
+
+@contextmanager
+def _locked(home: Home) -> Iterator[int]:
+    """Children inherit the lock, so it is free only when nothing of an earlier start is left."""
+    try:
+        home.path.mkdir(mode=0o700, parents=True, exist_ok=True)
+        lock = home.lock_file.open("a")
+    except OSError as error:
+        raise CommandError(
+            f"Cannot use {home.path}: {error.strerror}. Set REMEMBOT_HOME to a folder of yours."
+        ) from None
+    with lock:
+        for _ in range(50):
+            with suppress(BlockingIOError):
+                fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+                break
+            time.sleep(0.1)
+        else:
+            raise CommandError(f"Remembot is already running in {home.path}. Stop it, or set another REMEMBOT_HOME.")
+        try:
+            yield lock.fileno()
+        finally:
+            home.servers_file.unlink(missing_ok=True)
+
+
+def _generate_secrets(home: Home) -> None:
+    if new := {
+        name: secrets.token_urlsafe(48) for name in ("SECRET_KEY", "ENCRYPTION_KEYS") if not os.environ.get(name)
+    }:
+        write_values(home.secrets_file, read_values(home.secrets_file) | new)
+        os.environ.update(new)
+
+
+def _process(*arguments: str) -> list[str]:
+    # -P keeps an `apps` or `config` folder in the working directory from being taken for ours.
+    return [sys.executable, "-P", "-m", "apps.ops.processes", *arguments]
+
+
+def _healthy(host: str, port: int) -> bool:
+    with suppress(OSError, HTTPException), closing(HTTPConnection(host, port, timeout=5)) as connection:
+        connection.request("GET", "/healthz", headers={"Host": "localhost"})
+        return connection.getresponse().status == 200
+    return False

@@ -1,0 +1,48 @@
+"""What must hold before a process serves anything. Each failure names its fix."""
+
+import errno
+import socket
+
+import psycopg
+import redis
+from django.conf import settings
+from django.core.management import CommandError
+from django.db import connection
+
+from apps.core.encryption import stored_secrets_are_readable
+
+
+def check_port(host: str, port: int) -> None:
+    """granian shares a port silently with another granian, so it would not complain itself."""
+    try:
+        socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET).close()
+    except OverflowError:
+        raise CommandError(f"{port} is not a port. Choose one from 1 to 65535.") from None
+    except OSError as error:
+        if error.errno == errno.EADDRINUSE:
+            detail = f"Port {port} is taken. Stop what is using it, or choose another, such as --port {port + 1}."
+        elif error.errno == errno.EACCES:
+            detail = f"Port {port} needs root. Choose one above 1023, such as --port 8000."
+        else:
+            detail = f"{host} is not an address of this machine. Use --host 127.0.0.1, or 0.0.0.0 for all of them."
+        raise CommandError(detail) from None
+
+
+def check_servers() -> None:
+    try:
+        psycopg.connect(**connection.get_connection_params()).close()
+    except psycopg.Error as error:
+        raise CommandError(f"Postgres does not answer. Check DATABASE_URL. {error}") from None
+    try:
+        with redis.Redis.from_url(settings.REDIS_URL, socket_timeout=5, socket_connect_timeout=5) as client:
+            client.ping()
+    except redis.RedisError as error:
+        raise CommandError(f"Redis does not answer. Check REDIS_URL. {error}") from None
+
+
+def check_keys() -> None:
+    if not stored_secrets_are_readable():
+        raise CommandError(
+            "ENCRYPTION_KEYS cannot read the stored Telegram tokens. Add the key that they were saved with, after a "
+            "comma. If `up` generated it, it is in secrets.json in REMEMBOT_HOME."
+        )

@@ -1,0 +1,104 @@
+"""`python -m apps.ops.processes NAME` runs one of the processes that `up` supervises."""
+
+import asyncio
+import gc
+import os
+import sys
+
+import django
+from django.conf import settings
+from django.core.management import CommandError, call_command
+from django.utils.module_loading import import_string
+
+
+def prepare() -> None:
+    from django_scopes import scopes_disabled
+
+    from apps.ops import preflight
+    from apps.telegram.registration import register_stale
+
+    preflight.check_servers()
+    with scopes_disabled():
+        call_command("migrate", verbosity=0, skip_checks=True)
+        preflight.check_keys()
+        register_stale()
+
+
+def web(host: str, port: str) -> None:
+    from granian import Granian
+    from granian.constants import Interfaces
+    from granian.log import LogLevels
+
+    Granian(
+        "config.wsgi:application",
+        address=host,
+        port=int(port),
+        interface=Interfaces.WSGI,
+        blocking_threads=settings.WEB_THREADS,
+        backlog=4096,
+        backpressure=4096,  # Counts open connections, and Telegram keeps up to 40 for each bot.
+        websockets=False,
+        respawn_failed_workers=True,
+        workers_kill_timeout=10,
+        working_dir=settings.BASE_DIR,
+        log_level=LogLevels.error,
+    ).serve()
+
+
+def worker(queue: str) -> None:
+    from celery.signals import worker_ready
+
+    from apps.chats.channels import registered
+    from apps.core.jobs import heartbeat
+    from apps.core.jobs.broker import RUN_JOB, RUN_ROUTINE, celery_app
+    from apps.core.jobs.kinds import kinds
+    from apps.core.jobs.runner import run_job, run_routine
+
+    app = celery_app()
+    app.task(name=RUN_JOB)(run_job)
+    app.task(name=RUN_ROUTINE)(run_routine)
+    for path in (*(kind.handler for kind in kinds.values()), *registered.values()):
+        import_string(path)  # Now, rather than in the middle of the first reply.
+    gc.freeze()
+    worker_ready.connect(lambda **_: heartbeat.start(queue), weak=False)
+    options = ["--pool=threads", f"--concurrency={settings.QUEUE_THREADS[queue]}", f"--queues={queue}"]
+    app.start(["--quiet", "worker", *options, "--without-gossip", "--without-mingle", "--without-heartbeat"])
+
+
+def beat() -> None:
+    from apps.core.jobs.broker import RUN_ROUTINE, celery_app
+    from apps.core.jobs.kinds import routines
+
+    app = celery_app()
+    app.conf.beat_schedule = {
+        handler: {
+            "task": RUN_ROUTINE,
+            "args": [handler],
+            "schedule": routine.every,
+            "options": {"queue": routine.queue},
+        }
+        for handler, routine in routines.items()
+    }
+    # This scheduler keeps no file: every routine is safe to run early, late or twice.
+    app.start(["--quiet", "beat", "--scheduler=celery.beat:Scheduler", "--max-interval=5"])
+
+
+def poller() -> None:
+    from apps.telegram.polling import poll_forever
+
+    asyncio.run(poll_forever())
+
+
+def main(name: str, *arguments: str) -> None:
+    os.environ["DJANGO_SETTINGS_MODULE"] = "config.settings"
+    os.environ["C_FORCE_ROOT"] = "1"  # Celery's warning is about pickled tasks, and ours are JSON.
+    if name != "web":  # granian's own worker sets Django up; its parent only supervises.
+        django.setup()
+    try:
+        {process.__name__: process for process in (prepare, web, worker, beat, poller)}[name](*arguments)
+    except CommandError as error:
+        sys.exit(str(error))
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])

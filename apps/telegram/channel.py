@@ -1,0 +1,89 @@
+"""Sending to one Telegram chat."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Any
+
+from apps.chats.channels import Undeliverable
+from apps.chats.models import Chat, Message, Person
+from apps.core.database import release_connection
+from apps.llm.answers import Watcher
+from apps.telegram import pacing, rendering
+from apps.telegram.client import Client, TelegramFailure
+from apps.telegram.models import Connection
+from apps.telegram.progress import Progress
+
+LONGEST_SLEEP = 3.5
+
+
+@dataclass(frozen=True)
+class Outgoing:
+    part: rendering.Part
+    reply_to: str = ""
+
+
+class TelegramChannel:
+    def __init__(self, chat: Chat) -> None:
+        self._chat = chat
+        tokens = Connection.objects.filter(bot_id=chat.bot_id).values_list("token", flat=True)
+        self._client = next(map(Client, tokens), None)
+        self._where: dict[str, Any] = {
+            "chat_id": int(chat.external_id),
+            "message_thread_id": int(chat.topic or 0) or None,
+        }
+
+    def split(self, message: Message) -> list[Outgoing]:
+        # Notices carry users' own text, which must not be read as Markdown.
+        split = rendering.render if message.kind == Message.Kind.DIALOG else rendering.split
+        reply_to = ""
+        if self._chat.is_group:
+            question = Message.objects.filter(chat=self._chat, seq=message.answers_seq or 0)
+            reply_to = question.values_list("external_id", flat=True).first() or ""
+        return [Outgoing(part, "" if index else reply_to) for index, part in enumerate(split(message.text))]
+
+    def wait_to_send(self) -> None:
+        bot, chat = self._chat.bot_id, self._chat.external_id
+        limits = {f"{bot}": pacing.PER_BOT, f"{bot} chat {chat}": pacing.PER_CHAT}
+        if self._chat.is_group:
+            limits[f"{bot} group {chat}"] = pacing.PER_GROUP
+        release_connection()
+        pacing.pacer.wait(limits, at_most=LONGEST_SLEEP)
+
+    def send(self, part: Outgoing) -> str:
+        if self._client is None:
+            raise Undeliverable("telegram_missing")
+        plain = self._where | {"text": part.part.text}
+        extras: dict[str, Any] = {"entities": part.part.entities} if part.part.entities else {}
+        if part.reply_to:
+            extras["reply_parameters"] = {"message_id": int(part.reply_to), "allow_sending_without_reply": True}
+        try:
+            sent = self._client.call("sendMessage", **plain, **extras)
+        except Undeliverable as refusal:
+            if not extras or refusal.cause != "telegram_refused":
+                raise
+            sent = self._client.call("sendMessage", **plain)
+        return str(sent["message_id"])
+
+    @contextmanager
+    def working(self) -> Iterator[Watcher | None]:
+        if self._client is None:
+            yield None
+            return
+        progress = Progress(self._client, self._where, drafts=not self._chat.is_group)
+        try:
+            yield None if self._chat.is_group else progress.watch
+        finally:
+            progress.stop()
+
+    def is_admin(self, person: Person) -> bool:
+        """When Telegram cannot say, the answer is no: the caller then reaches only their own data."""
+        if person.external_id == self._chat.external_id:
+            return True  # Only an admin can write in the group's own name.
+        if self._client is None or int(person.external_id) < 0:
+            return False
+        try:
+            member = self._client.call("getChatMember", chat_id=self._where["chat_id"], user_id=int(person.external_id))
+        except TelegramFailure:
+            return False
+        return member.get("status") in ("creator", "administrator")

@@ -1,0 +1,61 @@
+"""The one client of the Bot API. It turns the library's errors into ours."""
+
+import warnings
+from datetime import timedelta
+from typing import Any
+
+import telegram
+from django.conf import settings
+from telegram import error as errors
+from telegram.warnings import PTBDeprecationWarning, PTBUserWarning
+
+from apps.chats import channels
+from apps.core.logs import hide_secrets
+from apps.telegram import transport
+
+# retry_after is about to change its type, and both types are handled below.
+warnings.filterwarnings("ignore", ".*retry_after", PTBDeprecationWarning)
+warnings.filterwarnings("ignore", "Please use .* instead of .*do_api_request", PTBUserWarning)
+
+TelegramFailure = (channels.SendError, channels.SlowDown, channels.ReaderLeft, channels.ChatMoved)
+
+
+class BadToken(channels.Undeliverable):
+    def __init__(self) -> None:
+        super().__init__("telegram_token")
+
+
+class Client:
+    def __init__(self, token: str) -> None:
+        request, root = transport.shared_request, settings.TELEGRAM_API_URL
+        self._bot = telegram.Bot(token, f"{root}/bot", f"{root}/file/bot", request=request, get_updates_request=request)
+
+    def call(self, method: str, **params: Any) -> Any:
+        return transport.run(self.acall(method, **params))
+
+    async def acall(self, method: str, *, seconds: float = transport.READ_SECONDS, **params: Any) -> Any:
+        """Raw results: parsing into the library's objects costs CPU, and fails on what is newer than the library."""
+        try:
+            return await self._bot.do_api_request(method, params, read_timeout=seconds)
+        except errors.TelegramError as error:
+            raise _translated(error) from None
+
+
+def _translated(error: errors.TelegramError) -> Exception:
+    detail = hide_secrets(error.message)[:200]
+    match error:
+        case errors.RetryAfter(retry_after=wait):
+            return channels.SlowDown(wait.total_seconds() if isinstance(wait, timedelta) else wait)
+        case errors.ChatMigrated(new_chat_id=chat_id):
+            return channels.ChatMoved(str(chat_id))
+        case errors.Forbidden():
+            return channels.ReaderLeft()
+        case errors.InvalidToken() | errors.EndPointNotFound():
+            return BadToken()
+        case errors.Conflict():
+            return channels.Undeliverable("telegram_conflict")
+        case errors.BadRequest():
+            return channels.Undeliverable("telegram_refused", detail)
+        case transport.NoAnswer():
+            return channels.Unconfirmed("telegram_unconfirmed", detail)
+    return channels.Unreachable("telegram_outage", detail)

@@ -1,0 +1,46 @@
+import uuid
+
+from django.conf import settings
+from django.db import models
+from django.db.models.functions import Now
+from django.urls import reverse
+
+from apps.accounts.models import TenantModel
+from apps.bots.models import Bot
+from apps.core.encryption import EncryptedField
+
+POLLING = "polling"
+
+
+class Connection(TenantModel):
+    """Ties a bot to its Telegram account."""
+
+    id = models.UUIDField(primary_key=True, default=uuid.uuid4)
+    bot = models.OneToOneField(Bot, models.CASCADE, related_name="+")
+    telegram_id = models.BigIntegerField(unique=True)
+    username = models.TextField()
+    token = EncryptedField()
+    secret = EncryptedField()
+    route = models.TextField(blank=True, help_text='What Telegram last accepted: a webhook address, or "polling".')
+
+    @property
+    def wanted_route(self) -> str:
+        if not settings.PUBLIC_URL:
+            return POLLING
+        return str(settings.PUBLIC_URL) + reverse("telegram-webhook", args=[self.id])
+
+    @property
+    def is_live(self) -> bool:
+        return self.route == self.wanted_route
+
+
+class SeenUpdate(TenantModel):
+    """Outlives the message that it brought, so that a redelivery cannot bring back what was erased."""
+
+    connection = models.ForeignKey(Connection, models.CASCADE, related_name="+", db_index=False)
+    update_id = models.BigIntegerField()
+    at = models.DateTimeField(db_default=Now())
+
+    class Meta:
+        # Telegram restarts update ids after an idle week, so a high-water mark would drop messages.
+        constraints = [models.UniqueConstraint(fields=["connection", "update_id"], name="update_is_stored_once")]

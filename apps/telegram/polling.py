@@ -1,0 +1,94 @@
+"""Long polling for every connected bot, for when there is no address that Telegram could post to."""
+
+import asyncio
+import logging
+from collections.abc import Callable
+from typing import Any, TypeVar
+from uuid import UUID
+
+from django import db
+from django_scopes import scopes_disabled
+
+from apps.bots.models import Problem
+from apps.bots.problems import report
+from apps.chats import channels
+from apps.core.jobs.leases import RETRIES_WORTH_REPORTING, backoff
+from apps.telegram.client import Client, TelegramFailure
+from apps.telegram.inbound import take_update
+from apps.telegram.models import POLLING, Connection
+from apps.telegram.updates import ALLOWED_UPDATES
+
+logger = logging.getLogger(__name__)
+
+T = TypeVar("T")
+
+POLL_SECONDS = 25
+REFRESH_SECONDS = 1
+
+
+async def poll_forever() -> None:
+    pollers: dict[tuple[UUID, str], asyncio.Task[None]] = {}
+    try:
+        while True:
+            try:
+                wanted = await _in_thread(_polled_connections)
+            except db.Error as error:
+                logger.warning("The list of bots could not be read: %s", error)
+            else:
+                for key in pollers.keys() - wanted:
+                    pollers.pop(key).cancel()
+                for key in wanted - pollers.keys():
+                    pollers[key] = asyncio.create_task(_poll(*key))
+            await asyncio.sleep(REFRESH_SECONDS)
+    finally:
+        for poller in pollers.values():
+            poller.cancel()
+
+
+async def _poll(connection_id: UUID, token: str) -> None:
+    client, offset, failures = Client(token), None, 0
+    while True:
+        try:
+            params = {"offset": offset, "timeout": POLL_SECONDS, "allowed_updates": ALLOWED_UPDATES}
+            updates = await client.acall("getUpdates", seconds=POLL_SECONDS + 10, **params)
+            if updates:
+                await _in_thread(_store, connection_id, updates)
+            # An offset confirms what was stored. It is not kept longer, because ids may restart lower.
+            offset, failures = updates[-1]["update_id"] + 1 if updates else None, 0
+            continue
+        except channels.SlowDown as slow_down:
+            await asyncio.sleep(slow_down.seconds)
+        except TelegramFailure as failure:
+            if failures >= RETRIES_WORTH_REPORTING:
+                await asyncio.gather(_in_thread(_report, connection_id, failure), return_exceptions=True)
+        except Exception:
+            logger.exception("Updates for connection %s were not stored; they will be fetched again.", connection_id)
+        await asyncio.sleep(backoff(failures))
+        failures += 1
+
+
+def _polled_connections() -> set[tuple[UUID, str]]:
+    return set(Connection.objects.filter(route=POLLING).values_list("id", "token"))
+
+
+def _store(connection_id: UUID, updates: list[Any]) -> None:
+    for connection in Connection.objects.select_related("bot").filter(id=connection_id):
+        for update in updates:
+            take_update(connection, update)
+
+
+def _report(connection_id: UUID, failure: Exception) -> None:
+    cause = failure.cause if isinstance(failure, channels.Undeliverable) else "telegram_outage"
+    for connection in Connection.objects.select_related("bot").filter(id=connection_id):
+        report(connection.bot, Problem.Area.TELEGRAM, cause)
+
+
+async def _in_thread(work: Callable[..., T], *arguments: Any) -> T:
+    def run() -> T:
+        try:
+            with scopes_disabled():
+                return work(*arguments)
+        finally:
+            db.connection.close()
+
+    return await asyncio.to_thread(run)

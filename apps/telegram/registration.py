@@ -1,0 +1,59 @@
+"""Telling Telegram where a bot's updates go."""
+
+from contextlib import suppress
+
+from apps.assistant.notices import MENU
+from apps.bots.models import Problem
+from apps.bots.problems import dismiss, report
+from apps.chats import channels
+from apps.core.jobs.enqueue import enqueue
+from apps.core.jobs.leases import RETRIES_WORTH_REPORTING, Lease, RetryLater, backoff
+from apps.telegram.apps import REGISTER
+from apps.telegram.client import BadToken, Client, TelegramFailure
+from apps.telegram.models import POLLING, Connection
+from apps.telegram.updates import ALLOWED_UPDATES
+
+
+def register(connection: Connection, *, retries: int = 0) -> None:
+    """Raises RetryLater if Telegram is busy. A refusal is reported to the owner."""
+    client, route, bot = Client(connection.token), connection.wanted_route, connection.bot
+    try:
+        if route == POLLING:
+            client.call("deleteWebhook")
+        else:
+            client.call("setWebhook", url=route, secret_token=connection.secret, allowed_updates=ALLOWED_UPDATES)
+    except channels.SlowDown as slow_down:
+        raise RetryLater(slow_down.seconds) from None
+    except (BadToken, channels.ReaderLeft):
+        report(bot, Problem.Area.TELEGRAM, "telegram_token")
+    except channels.Undeliverable as refusal:
+        report(bot, Problem.Area.TELEGRAM, "telegram_webhook", refusal.detail)
+    except channels.SendError as error:
+        if retries >= RETRIES_WORTH_REPORTING:
+            report(bot, Problem.Area.TELEGRAM, "telegram_outage", error.detail)
+        raise RetryLater(backoff(retries)) from None
+    else:
+        connection.route = route
+        Connection.objects.filter(id=connection.id).update(route=route)
+        dismiss(bot, Problem.Area.TELEGRAM)
+        publish_menu(connection)
+
+
+def publish_menu(connection: Connection) -> None:
+    menu = [{"command": name, "description": purpose(connection.bot.language)} for name, purpose in MENU.items()]
+    with suppress(*TelegramFailure):  # Commands work without their menu.
+        Client(connection.token).call("setMyCommands", commands=menu, seconds=5)
+
+
+def register_job(lease: Lease) -> bool:
+    connection = Connection.objects.select_related("bot").filter(id=lease.subject).first()
+    if connection and not connection.is_live:
+        register(connection, retries=lease.retries)
+    return False
+
+
+def register_stale() -> None:
+    """Covers a changed PUBLIC_URL, and an address that Telegram refused before."""
+    for connection in Connection.objects.only("workspace_id", "route"):
+        if not connection.is_live:
+            enqueue(REGISTER, connection.id, connection.workspace_id)

@@ -1,0 +1,89 @@
+"""Saving and deleting a bot together with its fields and its Telegram connection, for the web admin and the API."""
+
+import secrets
+from collections.abc import Collection, Mapping
+from contextlib import suppress
+from typing import Any
+
+from django.db import IntegrityError, transaction
+from django_scopes import scope
+
+from apps.accounts.models import Workspace
+from apps.bots.editing import create_bot, update_bot
+from apps.bots.models import Bot, Problem
+from apps.bots.problems import report
+from apps.chats.models import Chat
+from apps.core.jobs.enqueue import enqueue
+from apps.core.jobs.leases import RetryLater
+from apps.memory.fields import sync_fields
+from apps.telegram.apps import REGISTER
+from apps.telegram.client import Client, TelegramFailure
+from apps.telegram.models import POLLING, Connection
+from apps.telegram.registration import publish_menu, register
+from apps.telegram.tokens import CheckedToken, TokenTaken, check_token
+
+
+def connection_of(bot: Bot) -> Connection | None:
+    return Connection.objects.filter(bot=bot).first()
+
+
+def save_bot(
+    *,
+    workspace: Workspace,
+    bot: Bot | None,
+    values: Mapping[str, Any],
+    daily_fields: Collection[str] | None = None,
+    token: str | None = None,
+    replace_webhook: bool = True,
+) -> Bot:
+    """Create or change a bot. A `token` of None leaves Telegram alone, and an empty one disconnects."""
+    checked = check_token(token, bot, replace_webhook=replace_webhook) if token else None
+    old, old_language = (connection_of(bot), bot.language) if bot else (None, None)
+    with transaction.atomic():
+        saved = update_bot(bot=bot, values=values) if bot else create_bot(workspace=workspace, values=values)
+        sync_fields(saved, daily_fields)
+        if old and token is not None and not (checked and checked.telegram_id == old.telegram_id):
+            Connection.objects.filter(id=old.id).delete()
+            transaction.on_commit(lambda: _release(old))
+        connection = _connect(saved, checked) if checked else None
+    if connection:
+        with suppress(RetryLater):  # The job that `_connect` left takes over.
+            register(connection)
+    elif old and token is None and saved.language != old_language:
+        old.bot = saved
+        publish_menu(old)
+    return saved
+
+
+def delete_bot(*, bot: Bot) -> None:
+    connection = connection_of(bot)
+    with transaction.atomic():
+        # Whoever is writing to the bot or one of its chats finishes first, and finds it gone afterwards.
+        list(Chat.objects.filter(bot=bot).select_for_update().values_list("id"))
+        list(Bot.objects.filter(id=bot.id).select_for_update().values_list("id"))
+        bot.delete()
+    if connection:
+        _release(connection)
+
+
+def _connect(bot: Bot, checked: CheckedToken) -> Connection:
+    if checked.revoked:  # Only a bot's real owner can have its token revoked and get the next one.
+        with scope(workspace=checked.revoked.workspace_id):
+            report(checked.revoked.bot, Problem.Area.TELEGRAM, "telegram_token")
+            Connection.objects.filter(id=checked.revoked.id).delete()
+    values = {"telegram_id": checked.telegram_id, "username": checked.username, "token": checked.token, "route": ""}
+    new = {"workspace_id": bot.workspace_id, "secret": secrets.token_urlsafe(32)}
+    try:
+        connection, _ = Connection.objects.update_or_create(bot=bot, defaults=values, create_defaults=values | new)
+    except IntegrityError:
+        raise TokenTaken from None
+    enqueue(REGISTER, connection.id, bot.workspace_id, delay=5)
+    return connection
+
+
+def _release(connection: Connection) -> None:
+    """Remove our webhook, but not one that another service has set since."""
+    client = Client(connection.token)
+    with suppress(*TelegramFailure):
+        if connection.route != POLLING and client.call("getWebhookInfo").get("url") == connection.route:
+            client.call("deleteWebhook")

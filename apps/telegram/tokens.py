@@ -1,0 +1,82 @@
+"""Checking a token before it is connected."""
+
+import re
+from dataclasses import dataclass, field
+from urllib.parse import urlsplit
+
+from django.conf import settings
+from django_scopes import scopes_disabled
+
+from apps.bots.models import Bot
+from apps.chats.channels import ReaderLeft
+from apps.core.errors import Refusal
+from apps.telegram.client import BadToken, Client, TelegramFailure
+from apps.telegram.models import Connection
+
+FIELD = "telegram_token"
+_TOKEN = re.compile(r"[0-9]{1,16}:[A-Za-z0-9_-]{5,100}")
+
+
+class TokenTaken(Refusal):
+    def __init__(self) -> None:
+        detail = "This Telegram bot is already connected to another bot here. Disconnect it there, or use a new token."
+        super().__init__(detail, field=FIELD, code="token_taken")
+
+
+class TelegramIsDown(Refusal):
+    code = "telegram_unreachable"
+
+
+class ForeignWebhook(Refusal):
+    def __init__(self, host: str) -> None:
+        super().__init__(f"This bot's messages now go to {host}.", field=FIELD, code="foreign_webhook")
+        self.host = host
+
+
+@dataclass(frozen=True)
+class CheckedToken:
+    token: str = field(repr=False)
+    telegram_id: int
+    username: str
+    revoked: Connection | None  # Holds the same Telegram bot, with a token that no longer works.
+
+
+def check_token(pasted: str, bot: Bot | None, *, replace_webhook: bool) -> CheckedToken:
+    """People paste BotFather's whole message as often as the token alone."""
+    candidates = _TOKEN.findall(pasted)
+    if not candidates:
+        detail = "This is not a bot token. A token looks like 123456789:AAH… and comes from @BotFather."
+        raise Refusal(detail, field=FIELD, code="bad_token")
+    token = max(candidates, key=len)
+    try:
+        me = Client(token).call("getMe")
+        with scopes_disabled():
+            holder = Connection.objects.select_related("bot").filter(telegram_id=me["id"]).first()
+        revoked = holder if holder and holder.bot != bot else None
+        if revoked and (revoked.token == token or _works(revoked.token)):
+            raise TokenTaken
+        if not replace_webhook:
+            _refuse_foreign_webhook(token, holder)
+    except (BadToken, ReaderLeft):
+        detail = "Telegram does not accept this token. Copy it again from @BotFather."
+        raise Refusal(detail, field=FIELD, code="bad_token") from None
+    except TelegramFailure:
+        raise TelegramIsDown("Telegram did not answer, so the token was not checked. Try again.", field=FIELD) from None
+    return CheckedToken(token, me["id"], me["username"], revoked)
+
+
+def _works(token: str) -> bool:
+    try:
+        Client(token).call("getMe")
+    except BadToken:
+        return False
+    return True
+
+
+def _refuse_foreign_webhook(token: str, holder: Connection | None) -> None:
+    url = Client(token).call("getWebhookInfo").get("url") or ""
+    ours = (holder and url == holder.route) or (
+        settings.PUBLIC_URL and url.startswith(f"{settings.PUBLIC_URL}/webhooks/")
+    )
+    if url and not ours:
+        raise ForeignWebhook(urlsplit(url).hostname or "another service")  # The rest of it often holds the token.

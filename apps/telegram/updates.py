@@ -1,0 +1,86 @@
+"""The parts of a Telegram update that Remembot reads. Everything else in it is ignored."""
+
+from typing import Annotated, Any
+
+from pydantic import AliasChoices, BaseModel, ConfigDict, Field
+
+Id = Annotated[int, Field(ge=-(2**63), lt=2**63)]
+Timestamp = Annotated[int, Field(ge=0, lt=2**33)]
+
+
+class Party(BaseModel):
+    """A user or a chat."""
+
+    id: Id
+    type: str = ""
+    is_bot: bool = False
+    title: str = ""
+    first_name: str = ""
+    last_name: str = ""
+    username: str = ""
+
+    @property
+    def name(self) -> str:
+        return self.title or f"{self.first_name} {self.last_name}"
+
+
+class Entity(BaseModel):
+    type: str
+    user: Party | None = None
+
+
+class Quote(BaseModel):
+    text: str = ""
+
+
+class Post(BaseModel):
+    """A message, as Telegram sends it."""
+
+    model_config = ConfigDict(extra="allow")
+
+    message_id: Id
+    date: Timestamp
+    edit_date: Timestamp | None = None
+    chat: Party
+    user: Party | None = Field(None, alias="from")
+    sender_chat: Party | None = None
+    text: str = Field("", validation_alias=AliasChoices("text", "caption"))
+    entities: list[Entity] = Field([], validation_alias=AliasChoices("entities", "caption_entities"))
+    rich_message: dict[str, Any] | None = None
+    message_thread_id: Id | None = None
+    is_topic_message: bool = False
+    is_automatic_forward: bool = False
+    forward_origin: dict[str, Any] | None = None
+    media_group_id: str | int | None = None
+    reply_to_message: "Post | None" = None
+    quote: Quote | None = None
+    migrate_to_chat_id: Id | None = None
+    migrate_from_chat_id: Id | None = None
+
+    @property
+    def author(self) -> Party | None:
+        """For an anonymous admin or a channel, `from` is a placeholder that they all share."""
+        return self.sender_chat or self.user
+
+    @property
+    def others(self) -> dict[str, Any]:
+        return self.model_extra or {}
+
+
+class Status(BaseModel):
+    status: str
+
+
+class Membership(BaseModel):
+    chat: Party
+    new_chat_member: Status
+
+
+class Update(BaseModel):
+    update_id: Id
+    message: Post | None = None
+    edited_message: Post | None = None
+    my_chat_member: Membership | None = None
+
+
+ALLOWED_UPDATES = [name for name in Update.model_fields if name != "update_id"]

@@ -1,0 +1,37 @@
+import hmac
+import json
+from uuid import UUID
+
+from django.core.exceptions import RequestDataTooBig
+from django.http import HttpRequest, HttpResponse
+from django.views.decorators.csrf import csrf_exempt
+from django.views.decorators.http import require_POST
+from django_scopes import scopes_disabled
+
+from apps.telegram.inbound import take_update
+from apps.telegram.models import Connection
+
+
+@csrf_exempt
+@require_POST
+def webhook_view(request: HttpRequest, connection_id: UUID) -> HttpResponse:
+    try:
+        with scopes_disabled():
+            connection = Connection.objects.select_related("bot").get(id=connection_id)
+    except Connection.DoesNotExist:
+        return _plain("No bot is connected here.", 404)
+    secret = request.headers.get("X-Telegram-Bot-Api-Secret-Token", "")
+    if not hmac.compare_digest(secret.encode(), connection.secret.encode()):
+        return _plain("Wrong secret token.", 403)
+    try:
+        payload = json.loads(request.body)
+    except RequestDataTooBig:
+        return _plain("The body is over the limit of 1 MB.", 413)
+    except (ValueError, RecursionError):
+        return _plain("The body is not JSON.", 400)
+    take_update(connection, payload)
+    return _plain("", 200)
+
+
+def _plain(text: str, status: int) -> HttpResponse:
+    return HttpResponse(text, status=status, content_type="text/plain")

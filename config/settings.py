@@ -1,0 +1,168 @@
+"""Django settings. docs/configuration.md describes every variable read here."""
+
+from pathlib import Path
+from typing import Any
+from urllib.parse import urlsplit
+
+import environ
+
+from config import environment, variables
+
+environment.load()
+
+BASE_DIR = Path(__file__).resolve().parent.parent
+
+# Remembot
+
+PUBLIC_URL = variables.public_url()
+ENCRYPTION_KEYS = variables.text("ENCRYPTION_KEYS").replace(",", " ").split()
+DATABASE_URL = variables.url("DATABASE_URL", ("postgres", "postgresql"), "postgres://user:password@host:5432/name")
+REDIS_URL = variables.url("REDIS_URL", ("redis", "rediss", "unix"), "redis://host:6379/0")
+
+OPENAI_API_KEY = variables.text("OPENAI_API_KEY")
+OPENAI_BASE_URL = variables.http_url("OPENAI_BASE_URL", "https://api.openai.com/v1")
+REPLY_MODEL = variables.text("REPLY_MODEL", "gpt-6-luna")
+BACKGROUND_MODEL = variables.text("BACKGROUND_MODEL", REPLY_MODEL)
+MODEL_TIMEOUT = variables.number("MODEL_TIMEOUT", 120, least=1)
+
+TELEGRAM_API_URL = variables.http_url("TELEGRAM_API_URL", "https://api.telegram.org", "https://api.telegram.org")
+STRIPE_SECRET_KEY = variables.text("STRIPE_SECRET_KEY")
+FREE_BOTS = variables.number("FREE_BOTS", 2)
+PLUS_BOTS = variables.number("PLUS_BOTS", 50)
+
+WEB_THREADS = 64
+QUEUE_THREADS = {"replies": 640, "background": 200}
+SETTING_MISTAKES = variables.mistakes
+
+# Django
+
+SECRET_KEY, *SECRET_KEY_FALLBACKS = variables.text("SECRET_KEY").split(",")
+ROOT_URLCONF = "config.urls"
+DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
+TIME_ZONE = "UTC"
+DATA_UPLOAD_MAX_MEMORY_SIZE = 1024 * 1024
+
+INSTALLED_APPS = [
+    "apps.ops",
+    "apps.api",
+    "apps.dashboard",
+    "apps.telegram",
+    "apps.assistant",
+    "apps.memory",
+    "apps.chats",
+    "apps.bots",
+    "apps.llm",
+    "apps.billing",
+    "apps.accounts",
+    "apps.core",
+    "allauth",
+    "allauth.account",
+    "django_htmx",
+    "django.contrib.auth",
+    "django.contrib.contenttypes",
+    "django.contrib.messages",
+    "django.contrib.sessions",
+    "django.contrib.staticfiles",
+]
+
+MIDDLEWARE = [
+    "django.middleware.security.SecurityMiddleware",
+    "whitenoise.middleware.WhiteNoiseMiddleware",
+    "django.contrib.sessions.middleware.SessionMiddleware",
+    "django.middleware.common.CommonMiddleware",
+    "django.middleware.csrf.CsrfViewMiddleware",
+    "django.contrib.auth.middleware.AuthenticationMiddleware",
+    "django.contrib.messages.middleware.MessageMiddleware",
+    "django.middleware.clickjacking.XFrameOptionsMiddleware",
+    "allauth.account.middleware.AccountMiddleware",
+]
+
+TEMPLATES = [
+    {
+        "BACKEND": "django.template.backends.django.DjangoTemplates",
+        "DIRS": [BASE_DIR / "templates"],
+        "APP_DIRS": True,
+        "OPTIONS": {
+            "context_processors": [
+                "django.template.context_processors.request",
+                "django.contrib.auth.context_processors.auth",
+                "django.contrib.messages.context_processors.messages",
+            ]
+        },
+    }
+]
+
+STATIC_URL = "/static/"
+WHITENOISE_USE_FINDERS = True  # Serves files from inside the apps, so nothing is ever written under BASE_DIR.
+
+DATABASES: dict[str, Any] = {}
+if DATABASE_URL:
+    _database = environ.Env.db_url_config(DATABASE_URL)
+    DATABASES["default"] = _database | {
+        "CONN_HEALTH_CHECKS": True,
+        "DISABLE_SERVER_SIDE_CURSORS": True,
+        "OPTIONS": {"connect_timeout": 5, "pool": {"min_size": 1, "max_size": 8, "timeout": 15}}
+        | _database.get("OPTIONS", {}),
+    }
+
+if REDIS_URL:
+    CACHES = {
+        "default": {
+            "BACKEND": "django.core.cache.backends.redis.RedisCache",
+            "LOCATION": REDIS_URL,
+            "KEY_PREFIX": "remembot",
+            "OPTIONS": {"socket_timeout": 2, "socket_connect_timeout": 2},
+        }
+    }
+
+_mail_schemes = ("smtp", "smtps", "smtp+tls", "smtp+ssl", "consolemail")
+_mail_url = variables.url("EMAIL_URL", _mail_schemes, "smtp+tls://user:password@host:587", "consolemail://")
+vars().update(environ.Env.email_url_config(_mail_url))
+EMAIL_TIMEOUT = 10
+
+ALLOWED_HOSTS = ["localhost", "127.0.0.1", "[::1]", *variables.text("ALLOWED_HOSTS").replace(",", " ").split()]
+if PUBLIC_URL:
+    _public = urlsplit(PUBLIC_URL)
+    ALLOWED_HOSTS.append(_public.hostname or "")
+    CSRF_TRUSTED_ORIGINS = [f"{_public.scheme}://{_public.netloc}"]
+    DEFAULT_FROM_EMAIL = f"remembot@{_public.hostname}"
+    if _public.scheme == "https":
+        SECURE_PROXY_SSL_HEADER = ("HTTP_X_FORWARDED_PROTO", "https")
+        SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = True
+
+LOGGING = {
+    "version": 1,
+    "disable_existing_loggers": False,
+    "formatters": {"plain": {"()": "apps.core.logs.SecretHidingFormatter"}},
+    "handlers": {"console": {"class": "logging.StreamHandler", "formatter": "plain"}},
+    "root": {"handlers": ["console"], "level": "WARNING"},
+    "loggers": {"django": {"handlers": [], "level": "ERROR"}},
+}
+
+# Accounts
+
+AUTH_USER_MODEL = "accounts.User"
+AUTHENTICATION_BACKENDS = ["allauth.account.auth_backends.AuthenticationBackend"]
+AUTH_PASSWORD_VALIDATORS = [
+    {"NAME": "django.contrib.auth.password_validation.MinimumLengthValidator"},
+    {"NAME": "django.contrib.auth.password_validation.CommonPasswordValidator"},
+]
+LOGIN_REDIRECT_URL = "home"
+ACCOUNT_ADAPTER = "apps.accounts.adapter.AccountAdapter"
+ACCOUNT_EMAIL_VERIFICATION = "none"
+ACCOUNT_LOGIN_METHODS = {"email"}
+ACCOUNT_SIGNUP_FIELDS = ["email*", "password1*"]
+ACCOUNT_USER_MODEL_USERNAME_FIELD = None
+ACCOUNT_SESSION_REMEMBER = True
+ACCOUNT_EMAIL_SUBJECT_PREFIX = "[Remembot] "
+
+# REST API
+
+REST_FRAMEWORK = {
+    "DEFAULT_AUTHENTICATION_CLASSES": ["apps.api.authentication.ApiKeyAuthentication"],
+    "DEFAULT_PERMISSION_CLASSES": ["rest_framework.permissions.IsAuthenticated"],
+    "DEFAULT_PARSER_CLASSES": ["apps.api.parsing.JsonParser"],
+    "DEFAULT_RENDERER_CLASSES": ["rest_framework.renderers.JSONRenderer"],
+    "DEFAULT_METADATA_CLASS": None,
+    "EXCEPTION_HANDLER": "apps.api.errors.error_response",
+}

@@ -1,0 +1,50 @@
+"""Typed reads of environment variables. A wrong value is noted for a system check and replaced by the default."""
+
+import os
+from collections.abc import Collection
+from urllib.parse import urlsplit
+
+LOOPBACK = ("localhost", "127.0.0.1", "::1")
+
+names: set[str] = set()
+mistakes: list[str] = []
+
+
+def text(name: str, default: str = "") -> str:
+    names.add(name)
+    return os.environ.get(name, "").strip() or default
+
+
+def number(name: str, default: int, *, least: int = 0) -> int:
+    value = text(name, str(default))
+    if value.isascii() and value.isdigit() and int(value) >= least:
+        return int(value)
+    mistakes.append(f"{name} is {value!r}. Set it to a whole number from {least} up, such as {default}.")
+    return default
+
+
+def url(name: str, schemes: Collection[str], example: str, default: str = "") -> str:
+    value = text(name, default)
+    try:
+        parts = urlsplit(value)
+        needs_host = parts.scheme in ("http", "https")
+        valid = parts.scheme in schemes and parts.port != 0 and bool(parts.hostname or not needs_host)
+    except ValueError:
+        valid = False
+    if valid or not value:
+        return value
+    # The value is not repeated: it may hold a password.
+    mistakes.append(f"{name} is not a usable address. It should look like {example}")
+    return default
+
+
+def http_url(name: str, example: str, default: str = "") -> str:
+    return url(name, ("http", "https"), example, default).rstrip("/")
+
+
+def public_url() -> str:
+    value = http_url("PUBLIC_URL", "https://bots.example.com")
+    parts = urlsplit(value)
+    if parts.scheme == "http" and parts.hostname not in LOOPBACK:
+        mistakes.append("PUBLIC_URL must start with https://, as Telegram requires. Unset it to use long polling.")
+    return value
