@@ -2,7 +2,7 @@
 
 from pathlib import Path
 from typing import Any
-from urllib.parse import urlsplit
+from urllib.parse import unquote, urlsplit
 
 import environ
 
@@ -99,6 +99,7 @@ DATABASES: dict[str, Any] = {}
 if DATABASE_URL:
     _database = environ.Env.db_url_config(DATABASE_URL)
     DATABASES["default"] = _database | {
+        "HOST": unquote(_database["HOST"]),  # libpq's way to name a socket's folder is to escape its slashes.
         "CONN_HEALTH_CHECKS": True,
         "DISABLE_SERVER_SIDE_CURSORS": True,
         "OPTIONS": {"connect_timeout": 5, "pool": {"min_size": 1, "max_size": 8, "timeout": 15}}

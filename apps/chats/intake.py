@@ -54,7 +54,8 @@ class Incoming:
 _NEXT_SEQ = """
 INSERT INTO chats_chat AS chat
     (id, workspace_id, bot_id, channel, external_id, topic, title, is_group, last_seq, created_at, last_message_at)
-VALUES (%(id)s, %(workspace)s, %(bot)s, %(channel)s, %(external_id)s, %(topic)s, %(title)s, %(is_group)s, 1, now(), now())
+VALUES (%(id)s, %(workspace)s, %(bot)s, %(channel)s, %(external_id)s, %(topic)s, %(title)s, %(is_group)s,
+        1, now(), now())
 ON CONFLICT (bot_id, channel, external_id, topic, account) DO UPDATE
 SET last_seq = chat.last_seq + 1, title = excluded.title, blocked = false, last_message_at = now()
 RETURNING id, last_seq

@@ -25,7 +25,7 @@ def move_chat(bot: Bot, channel: str, old_id: str, new_id: str) -> None:
 
 
 def _append(chat: Chat, other: Chat) -> None:
-    """The other chat's memory and summary go with it; the moved messages lie past this chat's cursors and refill both."""
+    """The other chat's memory and summary are dropped. Its messages land past this one's cursors and refill them."""
     shift = chat.last_seq
     Message.objects.filter(chat=other).update(chat=chat, seq=F("seq") + shift, answers_seq=F("answers_seq") + shift)
     chat.last_seq += other.last_seq

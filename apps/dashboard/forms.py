@@ -61,7 +61,7 @@ class BotForm(_BotModelForm):
         labels = {"access": "Who may write to it"}
         help_texts = {
             "system_prompt": "Who the bot is and how it should talk. Write as you would to a new assistant.",
-            "memory_prompt": "What to remember about each chat. Lines like “Name: <what they are called>” become fields.",
+            "memory_prompt": "What to remember about each chat. Lines like “City: <where they live>” become fields.",
             "greeting": "Sent in answer to /start.",
             "language": "Of the bot's own notices and commands.",
             "model": "Leave empty for the service's default.",
