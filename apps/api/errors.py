@@ -28,7 +28,7 @@ def error_response(error: Exception, context: dict[str, Any]) -> Response:
         return Response(_body("not_found", "There is no such object in this workspace."), 404)
     if isinstance(error, ValidationError):
         given = error.detail if isinstance(error.detail, dict) else {"non_field_errors": error.detail}
-        fields = {name: _sentences(problems) for name, problems in given.items()}
+        fields = {str(name): _sentences(problems) for name, problems in given.items()}
         detail = " ".join(f"{name}: {' '.join(problems)}" for name, problems in fields.items())
         return Response(_body("invalid", detail.removeprefix("non_field_errors: "), fields), 400)
     if isinstance(error, APIException) and (response := exception_handler(error, context)):

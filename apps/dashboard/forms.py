@@ -40,6 +40,7 @@ class UserIdsField(forms.CharField):
 class BotForm(_BotModelForm):
     time_zone = forms.ChoiceField(
         choices=lambda: [(zone, zone.replace("_", " ")) for zone in time_zones()],
+        initial="UTC",
         help_text="Daily fields start afresh at midnight here.",
     )
     allowed_user_ids = UserIdsField(

@@ -96,7 +96,7 @@ def _scrub_versions(
 def forget_in_summary(chat: Chat, target: Target) -> bool:
     """Earlier summaries are dropped whole: nothing reads them, and they may word the fact differently."""
     summary = summary_of(chat)
-    Summary.objects.filter(chat=chat).exclude(id=summary.id if summary else None).delete()
+    Summary.objects.filter(chat=chat).exclude(id__in=[summary.id] if summary else []).delete()
     if summary is None:
         return False
     before = len(summary.known) + len(summary.discussing)

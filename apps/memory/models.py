@@ -69,7 +69,7 @@ class Entry(SlottedModel):
 
 
 class Source(TenantModel):
-    entry = models.ForeignKey(Entry, models.CASCADE, related_name="sources", db_index=False)
+    entry = models.ForeignKey(Entry, models.CASCADE, related_name="+", db_index=False)
     message = models.ForeignKey(Message, models.CASCADE, related_name="+")
 
     class Meta:
@@ -98,7 +98,7 @@ class Version(TenantModel):
 class Revision(SlottedModel):
     """What a version put into one slot. An empty value means that it emptied the slot."""
 
-    version = models.ForeignKey(Version, models.CASCADE, related_name="revisions")
+    version = models.ForeignKey(Version, models.CASCADE, related_name="+")
     source_seqs = ArrayField(models.PositiveBigIntegerField())
 
 

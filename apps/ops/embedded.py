@@ -39,24 +39,15 @@ def socket_folder() -> Iterator[Path]:
 def start_redis(supervisor: Supervisor, sockets: Path) -> str:
     """It saves nothing to disk: it holds only wake-ups, which the sweeper repeats."""
     path = sockets / "redis.sock"
-    options = [
-        "--port",
-        "0",
-        "--unixsocket",
-        str(path),
-        "--unixsocketperm",
-        "700",
-        "--save",
-        "",
-        "--loglevel",
-        "warning",
-    ]
-    command = [installed_binaries() / "redis-server", *options, "--logfile", str(sockets / "redis.log")]
+    settings = {"port": 0, "unixsocket": path, "unixsocketperm": 700, "save": "", "logfile": os.devnull}
+    command = [str(installed_binaries() / "redis-server")]
+    for name, value in settings.items():
+        command += [f"--{name}", str(value)]
     supervisor.start(Child("Redis", command, {"cwd": sockets, "umask": 0o077}), grace=3)
 
     def answers() -> bool:
         try:
-            with redis.Redis(unix_socket_path=str(path), retry=None) as client:
+            with redis.Redis(unix_socket_path=str(path)) as client:
                 return bool(client.ping())
         except redis.RedisError:
             return False
@@ -87,7 +78,7 @@ def start_postgres(supervisor: Supervisor, home: Path, sockets: Path, *, durable
             path.unlink(missing_ok=True)
 
     options = [f"--{name}={value}" for name, value in settings.items()]
-    command = [binaries / "postgres", "-D", _seen_by_postgres(data), *options]
+    command = [str(binaries / "postgres"), "-D", _seen_by_postgres(data), *options]
     supervisor.start(Child("Postgres", command, _as_postgres(data), signal.SIGINT, drop_stale_locks), grace=8)
 
     url = f"postgres://{USER}:{password}@{quote(str(own_sockets), safe='')}:5432/postgres"
@@ -122,7 +113,7 @@ def _initialise(binaries: Path, data: Path, password: str) -> None:
     with tempfile.NamedTemporaryFile("w", dir="/tmp") as file:
         print(password, file=file, flush=True)
         _hand_over(Path(file.name))
-        command = [binaries / "initdb", "-D", _seen_by_postgres(draft), "-U", USER, "--auth=scram-sha-256"]
+        command = [str(binaries / "initdb"), "-D", _seen_by_postgres(draft), "-U", USER, "--auth=scram-sha-256"]
         command += [f"--pwfile={file.name}", f"--locale={SYSTEM_LOCALE}", *LOCALE]
         done = subprocess.run(command, capture_output=True, text=True, check=False, **_as_postgres(draft))
     if done.returncode:
@@ -150,6 +141,6 @@ def _as_postgres(data: Path) -> dict[str, Any]:
     return options
 
 
-def _seen_by_postgres(data: Path) -> Path:
+def _seen_by_postgres(data: Path) -> str:
     """`nobody` is started inside its data folder and names it that way, so the folders above may stay private."""
-    return Path("/proc/self/cwd") if os.geteuid() == 0 and sys.platform == "linux" else data
+    return "/proc/self/cwd" if os.geteuid() == 0 and sys.platform == "linux" else str(data)

@@ -1,6 +1,5 @@
 """`python -m apps.ops.processes NAME` runs one of the processes that `up` supervises."""
 
-import asyncio
 import gc
 import os
 import sys
@@ -84,9 +83,9 @@ def beat() -> None:
 
 
 def poller() -> None:
-    from apps.telegram.polling import poll_forever
+    from apps.telegram import polling, transport
 
-    asyncio.run(poll_forever())
+    transport.run(polling.poll_forever())
 
 
 def main(name: str, *arguments: str) -> None:

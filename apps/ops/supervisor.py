@@ -9,7 +9,6 @@ import time
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
-from pathlib import Path
 from typing import Any
 
 from django.core.management import CommandError
@@ -26,7 +25,7 @@ class Stopped(BaseException):
 @dataclass
 class Child:
     name: str
-    command: Sequence[str | Path]
+    command: Sequence[str]
     options: dict[str, Any] = field(default_factory=dict)  # For Popen.
     stop_signal: signal.Signals = signal.SIGTERM
     before_start: Callable[[], None] = lambda: None

@@ -32,7 +32,7 @@ class Pacer:
         with self._lock:
             while self._sends and next(iter(self._sends.values()))[-1] < now - LONGEST_WINDOW:
                 self._sends.popitem(last=False)
-            full = ((self._sends.get(key, ()), limit) for key, limit in limits.items())
+            full = ((self._sends.get(key, deque()), limit) for key, limit in limits.items())
             waits = [sends[0] + limit.seconds - now for sends, limit in full if len(sends) == limit.sends]
             if (wait := max(waits, default=0)) > 0:
                 return wait

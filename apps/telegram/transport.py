@@ -1,6 +1,7 @@
 """python-telegram-bot on one long-lived event-loop thread per process, over one shared aiohttp session."""
 
 import asyncio
+import atexit
 import threading
 from collections.abc import Coroutine
 from concurrent.futures import Future
@@ -43,7 +44,8 @@ class AiohttpRequest(BaseRequest):
         pass
 
     async def shutdown(self) -> None:
-        pass
+        if self._session:
+            await self._session.close()
 
     async def do_request(
         self,
@@ -79,6 +81,7 @@ def start(work: Coroutine[Any, Any, T]) -> Future[T]:
         if not _loops:
             _loops.append(asyncio.new_event_loop())
             threading.Thread(target=_loops[0].run_forever, name="telegram", daemon=True).start()
+            atexit.register(lambda: start(shared_request.shutdown()).result(CONNECT_SECONDS))
     return asyncio.run_coroutine_threadsafe(work, _loops[0])
 
 

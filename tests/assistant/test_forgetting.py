@@ -1,0 +1,197 @@
+import pytest
+
+from apps.memory.models import Revision
+from tests.fakes.provider import Fail
+from tests.support import meanwhile, rows, sets, tables_holding, work
+
+GROUP = -100
+
+
+def picking(*words, **more):
+    return lambda call: {"ids": [n for n, text in call.numbered.items() if any(w in text for w in words)], **more}
+
+
+def next_prompt(bot, model, text="and now?", **fields):
+    bot.ask(text, **fields)
+    return model.seen("reply")[-1].text + model.seen("memory")[-1].text
+
+
+@pytest.fixture
+def told(bot, model):
+    model.next("memory", sets("Name", "Rex"), sets("Food", "porridge"), sets("Food", "porridge, salmon"))
+    model.next("memory", sets("Fears", "thunder"))
+    for text in ("He is Rex", "He likes porridge", "He likes salmon too", "Storms make him hide"):
+        bot.ask(text)
+    return bot
+
+
+def test_forget_removes_one_fact_from_memory_versions_and_prompts(told, model):
+    model.next("reply", "Salmons are good for him, you said")
+    told.ask("Any advice?")
+    told.ask("/memory")
+    told.ask("Really?", reply_to_message=told.account.update("He likes salmon too")["message"])
+    assert told.ask("/forget the salmon") == "Done, I have forgotten that."
+    assert told.memory()["text"] == "Name: Rex\nFood: porridge\nFears: thunder"
+    assert told.sources()["Food"] == ["He likes porridge"]
+    prompt = next_prompt(told, model)
+    assert "salmon" not in prompt.lower()
+    assert "He likes porridge" in prompt
+    assert tables_holding("salmon") == ["chats_message"]
+    assert all(message["withheld"] for message in told.messages() if "salmon" in message["text"].lower())
+
+
+def test_forget_by_label_takes_the_whole_field_and_its_reworded_source(told, model):
+    told.ask("/forget his fears")
+    assert "Fears: —" in told.memory()["text"]
+    prompt = next_prompt(told, model)
+    assert "Storms" not in prompt
+    assert tables_holding("thunder") == []
+
+
+def test_forget_matches_russian_word_forms(owner, model):
+    bot = owner.bot(memory_prompt="Еда: <что>\nКличка: <как>")
+    model.next("memory", sets("Еда", "гречневая каша, рыба"))
+    bot.ask("Съел гречневой каши и рыбы")
+    bot.ask("/forget про гречневую кашу")
+    assert bot.memory()["text"] == "Еда: рыба\nКличка: —"
+    assert "гречнев" not in next_prompt(bot, model)
+
+
+def test_forget_reaches_a_value_that_only_old_versions_hold(told, model):
+    model.next("memory", sets("Name", "Max"))
+    told.ask("I renamed him Max")
+    assert "forgotten" in told.ask("/forget Rex")
+    assert "Name: Max" in told.memory()["text"]
+    assert not rows(Revision).filter(value__contains="Rex").exists()
+
+
+def test_forgotten_note_leaves_no_label_behind(owner, model):
+    bot = owner.bot()
+    model.next("memory", sets("Peanut allergy", "severe"))
+    bot.ask("nuts nearly killed me")
+    bot.ask("/forget peanut allergy")
+    assert tables_holding("peanut") == []
+
+
+def test_model_finds_what_the_words_do_not(told, model):
+    model.next("forget", picking("thunder"))
+    told.ask("/forget чего он боится")
+    assert told.memory()["text"] == "Name: Rex\nFood: porridge, salmon\nFears: —"
+
+
+def test_model_that_picks_everything_is_ignored(told, model):
+    before = told.memory()
+    model.next("forget", picking("", words=["Rex"]))
+    assert "found nothing" in told.ask("/forget my bicycle")
+    assert told.memory() == before
+
+
+def test_forget_works_while_the_provider_is_down(told, model):
+    model.always("forget", Fail(500))
+    told.ask("/forget porridge")
+    assert "Food: salmon\n" in told.memory()["text"]
+
+
+def test_forget_removes_lines_from_the_summary(bot, model):
+    model.next(
+        "summary", {"known": ["Lives on Baker Street", "Has a flat near the park", "Likes tea"], "discussing": []}
+    )
+    for number in range(25):
+        bot.ask(f"m{number}")
+    model.next("forget", picking("flat"))
+    bot.ask("/forget Baker Street")
+    assert "Likes tea" in next_prompt(bot, model)
+    assert tables_holding("Baker") == tables_holding("near the park") == []
+
+
+def test_update_in_flight_cannot_write_the_fact_back(bot, model):
+    def forget():
+        bot.write("/forget salmon")
+        work("turn")
+
+    model.next("memory", meanwhile(forget, sets("Food", "salmon")))
+    bot.ask("He likes salmon")
+    assert bot.memory()["entries"] == []
+
+
+@pytest.mark.parametrize("command", ["/forget all", "/forget ALL.", "/forget всё"])
+def test_forget_all_leaves_nothing_in_any_table(told, model, command):
+    told.ask("Rex is my dog too", chat=2, user=2)
+    told.ask("/memory")
+    assert "erased" in told.ask(command)
+    for word in ("porridge", "salmon", "thunder", "Storms", "Person1"):
+        assert tables_holding(word) == []
+    assert told.messages(2)[0]["text"] == "Rex is my dog too"
+    model.next("memory", sets("Name", "Max"))
+    told.ask("Now I have Max")
+    assert told.sources() == {"Name": ["Now I have Max"]}
+
+
+def test_forget_all_spares_the_messages_after_it(bot):
+    for text in ("before", "/forget all", "after"):
+        bot.write(text)
+    work()
+    assert bot.account.texts()[-1] == "re: after"
+    assert tables_holding("before") == []
+
+
+def test_forget_all_does_not_wait_for_an_outage(bot, model):
+    model.always("reply", Fail(503))
+    bot.ask("secret")
+    assert "erased" in bot.ask("/forget all")
+    assert tables_holding("secret") == []
+
+
+@pytest.fixture
+def club(bot, model):
+    model.next("memory", sets("Food", "salmon", about="Person5"), sets("Food", "salmon, carrots", about="Person6"))
+    model.next("memory", sets("Fears", "thunder", about=None), sets("Fears", "thunder, fireworks", about=None))
+    for user, text in ((5, "mine eats salmon"), (6, "salmon and carrots"), (5, "thunder is bad"), (6, "fireworks too")):
+        bot.ask(f"{bot.mention} {text}", chat=GROUP, user=user)
+    return bot
+
+
+def facts(bot):
+    return {(entry["subject"], entry["value"]) for entry in bot.memory(GROUP)["entries"]}
+
+
+def test_member_forgets_only_their_own_fact(club, model):
+    club.ask("/forget salmon", chat=GROUP, user=5)
+    assert facts(club) == {("Person6 (id 6)", "salmon, carrots"), (None, "thunder, fireworks")}
+    prompt = next_prompt(club, model, club.mention, chat=GROUP, user=6)
+    assert "mine eats" not in prompt
+    assert "salmon and carrots" in prompt
+
+
+def test_member_cannot_forget_what_others_said(club):
+    before = club.memory(GROUP)
+    assert "found nothing" in club.ask("/forget carrots", chat=GROUP, user=5)
+    assert club.memory(GROUP) == before
+    assert not any(message["withheld"] for message in club.messages(GROUP))
+
+
+def test_member_erases_only_their_own_data(club):
+    quoted = club.account.update("mine eats salmon", chat=GROUP, user=5)["message"]
+    club.ask("wow", chat=GROUP, user=6, reply_to_message=quoted)
+    assert "Your messages" in club.ask("/forget all", chat=GROUP, user=5)
+    assert facts(club) == {("Person6 (id 6)", "salmon, carrots"), (None, "fireworks")}
+    assert tables_holding("mine eats") == tables_holding("thunder") == tables_holding("Person5") == []
+    assert [m["text"].split()[-1] for m in club.messages(GROUP) if m["user_id"]] == ["carrots", "too", "wow"]
+
+
+def test_members_erasure_rewrites_the_summary_without_them(club, model):
+    for number in range(22):
+        club.ask(f"{club.mention} m{number}", chat=GROUP, user=6)
+    for number in range(6):
+        club.write(f"chatter{number}", chat=GROUP, user=6)
+    club.ask("/forget all", chat=GROUP, user=5)
+    first, second = model.seen("summary")
+    assert "mine eats" in first.text
+    assert "mine eats" not in second.text
+
+
+@pytest.mark.parametrize("sender", [{"user": 7}, {"user": 1087968824, "sender_chat": {"id": GROUP, "title": "Club"}}])
+def test_admin_erases_the_whole_group(club, sender):
+    club.account.admins.add(7)
+    club.ask("/forget all", chat=GROUP, **sender)
+    assert tables_holding("salmon") == tables_holding("Person6") == []

@@ -1,0 +1,122 @@
+"""An OpenAI-compatible provider that records its calls and follows a script."""
+
+import json
+import re
+import time
+from collections import deque
+from dataclasses import dataclass, field
+
+from tests.fakes.server import Fake
+
+KINDS = {
+    "memory": "You keep a chat's memory",
+    "summary": "You keep the summary",
+    "compaction": "A chat's memory has grown",
+    "forget": "A user asks a bot to forget",
+}
+UNSCRIPTED = {
+    "memory": {"set": [], "remove": []},
+    "summary": {"known": ["a summary"], "discussing": []},
+    "compaction": {"shortened": []},
+    "forget": {"ids": [], "words": []},
+}
+
+
+@dataclass
+class Say:
+    content: object
+    finish: str | None = "stop"
+    refusal: str | None = None
+    seconds: float = 0
+    usage: bool = True
+
+
+@dataclass
+class Fail:
+    status: int
+    error: dict = field(default_factory=dict)
+    headers: dict = field(default_factory=dict)
+
+
+@dataclass
+class Call:
+    body: dict
+
+    @property
+    def messages(self):
+        return self.body["messages"]
+
+    @property
+    def system(self):
+        return self.messages[0]["content"]
+
+    @property
+    def last(self):
+        return self.messages[-1]["content"]
+
+    @property
+    def text(self):
+        return "\n".join(message["content"] for message in self.messages)
+
+    @property
+    def kind(self):
+        return next((kind for kind, opening in KINDS.items() if self.system.startswith(opening)), "reply")
+
+    @property
+    def numbered(self):
+        """The `[n] text` lines of the material, by number."""
+        return {int(number): text for number, text in re.findall(r"^\[(\d+)\] (.*)", self.last, re.MULTILINE)}
+
+
+class Provider(Fake):
+    """Unscripted, a reply is "re: " and the last user message, and a background answer changes nothing."""
+
+    def reset(self):
+        self.calls, self._next, self._always = [], {}, {}
+
+    def next(self, kind, *steps):
+        """A step is text, JSON, Say, Fail, or a function from the Call to one of those or None."""
+        self._next.setdefault(kind, deque()).extend(steps)
+
+    def always(self, kind, step):
+        self._always[kind] = step
+
+    def seen(self, kind):
+        return [call for call in self.calls if call.kind == kind]
+
+    def handle(self, request, body):
+        self.calls.append(call := Call(body))
+        step = self._next[call.kind].popleft() if self._next.get(call.kind) else self._always.get(call.kind)
+        step = step(call) if callable(step) else step
+        if step is None:
+            step = UNSCRIPTED.get(call.kind, f"re: {call.last}")
+        if isinstance(step, Fail):
+            request.answer(step.status, {"error": {"message": "failed"} | step.error}, step.headers)
+            return
+        say = step if isinstance(step, Say) else Say(step)
+        text = say.content if isinstance(say.content, str) else json.dumps(say.content, ensure_ascii=False)
+        usage = {"usage": {"prompt_tokens": 11, "completion_tokens": 7}} if say.usage else {}
+        if body.get("stream"):
+            self._stream(request, say, text, usage)
+        else:
+            time.sleep(say.seconds)
+            choice = {"message": {"content": text, "refusal": say.refusal}, "finish_reason": say.finish}
+            request.answer(200, {"choices": [choice], **usage})
+
+    def _stream(self, request, say, text, usage):
+        request.send_response(200)
+        request.send_header("Content-Type", "text/event-stream")
+        request.send_header("Connection", "close")
+        request.end_headers()
+
+        def emit(event):
+            request.wfile.write(f"data: {json.dumps(event, ensure_ascii=False)}\n\n".encode())
+
+        size = len(text) // 10 + 1
+        for start in range(0, size * 10, size):
+            time.sleep(say.seconds / 10)
+            emit({"choices": [{"delta": {"content": text[start : start + size], "refusal": say.refusal}}]})
+        if say.finish:
+            emit({"choices": [{"delta": {}, "finish_reason": say.finish}]})
+            emit({"choices": [], **usage})
+            request.wfile.write(b"data: [DONE]\n\n")

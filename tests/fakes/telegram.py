@@ -1,0 +1,119 @@
+"""A Bot API server with bots that users can write to."""
+
+import itertools
+import secrets
+import time
+from collections import defaultdict, deque
+from dataclasses import dataclass, field
+
+from tests.fakes.server import Fake
+
+HANG_UP = "hang up"
+_ids = itertools.count(1000)
+
+
+@dataclass
+class Refuse:
+    status: int
+    description: str = "refused"
+    parameters: dict | None = None
+
+
+def utf16(text):
+    return len(text.encode("utf-16-le")) // 2
+
+
+@dataclass
+class Account:
+    id: int
+    token: str
+    username: str
+    webhook: dict = field(default_factory=dict)
+    calls: list = field(default_factory=list)
+    sent: list = field(default_factory=list)
+    unpolled: list = field(default_factory=list)
+    admins: set = field(default_factory=set)
+    script: dict = field(default_factory=lambda: defaultdict(deque))  # By method: a Refuse, HANG_UP, or None to go on.
+
+    def called(self, method):
+        return [params for name, params in self.calls if name == method]
+
+    def texts(self, chat=1):
+        return [params["text"] for params in self.sent if params["chat_id"] == chat]
+
+    def update(self, text=None, *, chat=1, user=None, **fields):
+        user = user or abs(chat)
+        message = {
+            "message_id": next(_ids),
+            "date": int(time.time()),
+            "from": {"id": user, "is_bot": False, "first_name": f"Person{user}"},
+            "chat": {"id": chat, "type": "private", "first_name": f"Person{user}"}
+            if chat > 0
+            else {"id": chat, "type": "supergroup", "title": "Club"},
+        }
+        return {"update_id": next(_ids), "message": message | ({"text": text} if text else {}) | fields}
+
+    def edit(self, update, text, *, after=1):
+        message = update["message"]
+        return {
+            "update_id": next(_ids),
+            "edited_message": message | {"text": text, "edit_date": message["date"] + after},
+        }
+
+
+class Telegram(Fake):
+    def reset(self):
+        self.accounts = {}
+
+    def new_account(self, bot_id=None):
+        bot_id = bot_id or 8_000_000_000 + next(_ids)
+        account = Account(bot_id, f"{bot_id}:{secrets.token_urlsafe(26)}", f"pet{bot_id}_bot")
+        self.accounts[account.token] = account
+        return account
+
+    def handle(self, request, params):
+        token, method = request.path.removeprefix("/bot").split("/")
+        if account := self.accounts.get(token):
+            account.calls.append((method, params | {"at": time.monotonic()}))
+            step = account.script[method].popleft() if account.script[method] else None
+            result = step or self._result(account, method, params)
+        else:
+            result = Refuse(401, "Unauthorized")
+        if result is HANG_UP:
+            request.hang_up()
+        elif isinstance(result, Refuse):
+            request.answer(
+                result.status, {"ok": False, "description": result.description, "parameters": result.parameters}
+            )
+        else:
+            request.answer(200, {"ok": True, "result": result})
+
+    def _result(self, account, method, params):
+        match method:
+            case "getMe":
+                return {"id": account.id, "is_bot": True, "first_name": "Pet", "username": account.username}
+            case "setWebhook" | "deleteWebhook":
+                account.webhook = params
+            case "getWebhookInfo":
+                return {"url": account.webhook.get("url", "")}
+            case "getChatMember":
+                return {"status": "administrator" if params["user_id"] in account.admins else "member"}
+            case "getUpdates":
+                return Refuse(409, "Conflict") if account.webhook else self._poll(account, params)
+            case "sendMessage":
+                return self._send(account, params)
+        return True
+
+    def _poll(self, account, params):
+        for update in [update for update in account.unpolled if update["update_id"] < params.get("offset", 0)]:
+            account.unpolled.remove(update)
+        if not account.unpolled:
+            time.sleep(0.2)
+        return list(account.unpolled)
+
+    def _send(self, account, params):
+        length = utf16(params["text"].rstrip())
+        if not 0 < length <= 4096 or any(e["offset"] + e["length"] > length for e in params.get("entities", [])):
+            return Refuse(400, "Bad Request: wrong text or entities")
+        account.sent.append(params)
+        return {"message_id": next(_ids)}

@@ -1,0 +1,47 @@
+import pytest
+from django.core.exceptions import ImproperlyConfigured
+
+from config import variables
+from config.environment import read_dotenv
+
+PLAIN = "OPENAI_API_KEY=sk-a$b#c\nREPLY_MODEL=модель\n"
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        PLAIN.encode(),
+        PLAIN.encode("utf-8-sig"),
+        PLAIN.replace("\n", "\r\n").encode("utf-16"),
+        PLAIN.replace("\n", "\r").encode(),
+        "# keys\n\nexport OPENAI_API_KEY = 'sk-a$b#c'\n  REPLY_MODEL=\"модель\"  # cheap\nPUBLIC_URL=".encode(),
+    ],
+    ids=range(5),
+)
+def test_dotenv_reads_the_same_however_it_was_saved(tmp_path, content):
+    (tmp_path / ".env").write_bytes(content)
+    assert read_dotenv(tmp_path / ".env") == {"OPENAI_API_KEY": "sk-a$b#c", "REPLY_MODEL": "модель"}
+
+
+@pytest.mark.parametrize("line", ["sk-secret", "OPENAI_API_KEY: sk-secret", 'KEY="sk-secret'])
+def test_wrong_line_is_named_by_number_and_not_repeated(tmp_path, line):
+    (tmp_path / ".env").write_text(f"A=1\n\n{line}\n")
+    with pytest.raises(ImproperlyConfigured, match="Line 3") as raised:
+        read_dotenv(tmp_path / ".env")
+    assert "sk-secret" not in str(raised.value)
+
+
+@pytest.mark.parametrize(
+    ("value", "fine"),
+    [
+        ("https://a.example.com/", True),
+        ("http://localhost:8000", True),
+        ("http://a.example.com", False),
+        ("a.example.com", False),
+    ],
+)
+def test_public_url_must_be_https_or_loopback(monkeypatch, value, fine):
+    monkeypatch.setattr(variables, "mistakes", [])
+    monkeypatch.setenv("PUBLIC_URL", value)
+    variables.public_url()
+    assert (not variables.mistakes) == fine

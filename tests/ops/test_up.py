@@ -1,0 +1,111 @@
+"""The whole stack as separate processes, with things going wrong."""
+
+import socket
+import threading
+
+import pytest
+
+from tests.fakes.provider import Provider, Say
+from tests.fakes.telegram import Telegram
+from tests.ops.running import Running, alive
+from tests.support import eventually, sets
+
+
+@pytest.fixture(scope="module")
+def provider():
+    return Provider()
+
+
+@pytest.fixture(scope="module")
+def installed(tmp_path_factory, provider):
+    running = Running(tmp_path_factory.mktemp("дом with spaces"), provider, Telegram())
+    running.start()
+    running.key = running.run("create_owner", "owner@example.com").stdout.split()[-1]
+    yield running
+    running.stop()
+
+
+@pytest.fixture
+def up(installed, provider):
+    provider.reset()
+    if installed.process.poll() is not None:
+        installed.start()
+    return installed
+
+
+def answered_once(account, chats):
+    eventually(lambda: all(account.texts(chat) for chat in chats), 90)
+    return [account.texts(chat) for chat in chats] == [[f"re: m{chat}"] for chat in chats]
+
+
+def test_first_account_gets_a_bot_that_answers_and_remembers(up, provider):
+    account = up.new_bot(up.key)
+    provider.next("memory", sets("Name", "Rex"))
+    up.write(account, "He is Rex")
+    eventually(lambda: up.write(account, "/memory") or "Name: Rex" in account.texts())
+    assert account.texts()[0] == "re: He is Rex"
+    assert up.http.get("/healthz").text == "ok\n"
+    assert up.http.get("/static/dashboard/app.css").status_code == 200
+    assert "WARNING" not in up.log
+
+
+def test_second_start_in_the_same_home_is_refused_and_harms_nothing(up):
+    assert "already running" in up.run("up", "--port", "0").stderr
+    assert up.run("set_plan", "owner@example.com", "plus").returncode == 0
+
+
+def test_taken_port_and_wrong_settings_are_named_with_their_fix(up, tmp_path):
+    with socket.create_server(("127.0.0.1", 0)) as taken:
+        port = taken.getsockname()[1]
+        assert f"--port {port + 1}" in up.run("up", "--port", str(port), REMEMBOT_HOME=str(tmp_path)).stderr
+    assert "FREE_BOTS is 'two'" in up.run("up", FREE_BOTS="two", REMEMBOT_HOME=str(tmp_path)).stderr
+    assert "is not running" in up.run("create_owner", "a@example.com", REMEMBOT_HOME=str(tmp_path)).stderr
+
+
+def test_hung_then_dead_redis_loses_nothing(up):
+    account, redis = up.new_bot(up.key), up.child("redis-server")
+    redis.suspend()
+    for chat in (1, 2):
+        up.write(account, f"m{chat}", chat)
+    redis.kill()
+    assert answered_once(account, [1, 2])
+
+
+@pytest.mark.parametrize("name", ["processes web", "bin/postgres"])
+def test_child_that_dies_is_started_again(up, name):
+    account, child = up.new_bot(up.key), up.child(name)
+    child.kill()
+    eventually(lambda: not alive(child))
+    eventually(up.serves_again, 90)
+    up.write(account, "m1")
+    assert answered_once(account, [1])
+
+
+def test_power_cut_mid_turn_loses_and_repeats_nothing(up, provider):
+    account, power_is_cut = up.new_bot(up.key), threading.Event()
+    provider.always("reply", lambda _: power_is_cut.wait(60) and None)
+    for chat in range(1, 6):
+        up.write(account, f"m{chat}", chat)
+    eventually(lambda: len(provider.seen("reply")) == 5)
+    up.cut_power()
+    power_is_cut.set()
+    up.start()
+    assert answered_once(account, range(1, 6))
+
+
+def test_sigterm_finishes_the_running_turn_and_leaves_no_process(up, provider):
+    account = up.new_bot(up.key)
+    provider.next("reply", Say("slowly", seconds=3))
+    up.write(account, "hi")
+    eventually(lambda: provider.seen("reply"))
+    assert up.stop() == []
+    assert (up.process.returncode, account.texts()) == (0, ["slowly"])
+    assert "cannot read the stored Telegram tokens" in up.run("up", "--port", str(up.port), ENCRYPTION_KEYS="x").stderr
+
+
+def test_without_a_public_url_bots_switch_to_polling(up):
+    account = up.new_bot(up.key)
+    up.stop()
+    up.start(PUBLIC_URL="")
+    account.unpolled.append(account.update("m1"))
+    assert answered_once(account, [1])

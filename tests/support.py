@@ -1,0 +1,172 @@
+"""Driving Remembot as its owners and their users do."""
+
+import json
+import time
+from concurrent.futures import ThreadPoolExecutor
+from urllib.parse import urlsplit
+
+from django import db
+from django.apps import apps
+from django.db.models.functions import Now
+from django.test import Client
+from django_scopes import scope
+
+from apps.accounts.keys import create_key
+from apps.accounts.workspaces import create_owner
+from apps.billing.entitlements import set_plan
+from apps.chats.models import Message
+from apps.core.jobs.runner import run_job
+from apps.core.models import Job
+
+CARD = "Keep a card:\n---\nName: <pet's name>\nFood: <what it eats>\nFears: <what scares it>"
+
+
+def rows(model):
+    return model.objects.with_scopes_disabled()
+
+
+def work(*kinds, retries=0):
+    """Be the workers until nothing is due. With `retries`, that many waits are skipped."""
+    jobs = Job.objects.filter(parked=False, token=None).order_by("-queue", "id")
+    jobs = jobs.filter(kind__in=kinds) if kinds else jobs
+    for _ in range(1000):
+        if job := jobs.filter(run_at__lte=Now()).first():
+            run_job(job.id, str(job.workspace_id), job.queue)
+        elif retries and jobs.update(run_at=Now()):
+            rows(Message).exclude(send_after=None).update(send_after=None)
+            retries -= 1
+        else:
+            return
+    raise AssertionError("The jobs never end.")
+
+
+def in_thread(function, *arguments):
+    """For what runs outside the test's thread, which must hand back its own connection."""
+    try:
+        return function(*arguments)
+    finally:
+        db.connection.close()
+
+
+def at_once(function, arguments):
+    arguments = list(arguments)
+    with ThreadPoolExecutor(len(arguments)) as pool:
+        return list(pool.map(lambda argument: in_thread(function, argument), arguments))
+
+
+def meanwhile(action, answer=None):
+    """A script step that does something while the model is "thinking"."""
+    return lambda _: (in_thread(action), answer)[1]
+
+
+def eventually(check, seconds=30):
+    deadline = time.monotonic() + seconds
+    while not (result := check()):
+        assert time.monotonic() < deadline, "It did not happen in time."
+        time.sleep(0.05)
+    return result
+
+
+def tables_holding(text):
+    found = []
+    with db.connection.cursor() as cursor:
+        for model in apps.get_models():
+            cursor.execute(f"SELECT 1 FROM {model._meta.db_table} AS row WHERE row::text ILIKE %s", [f"%{text}%"])
+            found += [model._meta.db_table] * bool(cursor.fetchone())
+    return found
+
+
+def sets(label, value, *sources, **more):
+    return {"set": [{"sources": list(sources or [1]), "label": label, "value": value, **more}], "remove": []}
+
+
+class Owner:
+    def __init__(self, email, plan, telegram):
+        self.member, self._telegram = create_owner(email=email), telegram
+        self.key = create_key(member=self.member, name="tests")
+        if plan:
+            self.set_plan(plan)
+
+    def scope(self):
+        return scope(workspace=self.member.workspace_id)
+
+    def set_plan(self, plan):
+        with self.scope():
+            set_plan(workspace=self.member.workspace, plan=plan)
+
+    def api(self, method, path, body=None, **headers):
+        data = body if isinstance(body, bytes) else "" if body is None else json.dumps(body)
+        path = path if "://" in path else f"/api/v1/{path}"
+        headers = {"Authorization": f"Bearer {self.key}", **headers}
+        return Client().generic(method, path, data, "application/json", headers=headers)
+
+    def call(self, method, path, body=None):
+        response = self.api(method, path, body)
+        assert response.status_code < 300, response.content
+        return response.json() if response.content else None
+
+    def browser(self):
+        client = Client()
+        client.force_login(self.member.user)
+        return client
+
+    def bot(self, **fields):
+        account = self._telegram.new_account()
+        body = {"name": "Diary", "system_prompt": "You keep a diary.", "telegram_token": account.token, **fields}
+        made = self.call("POST", "bots/", body)
+        Job.objects.filter(kind="telegram.register").delete()  # It would only find the bot registered already.
+        return LiveBot(self, made["id"], account)
+
+
+class LiveBot:
+    def __init__(self, owner, bot_id, account):
+        self.owner, self.id, self.account = owner, bot_id, account
+        self.mention = f"@{account.username}"
+
+    def deliver(self, update, secret=None):
+        webhook = self.account.webhook
+        headers = {"X-Telegram-Bot-Api-Secret-Token": webhook["secret_token"] if secret is None else secret}
+        body = update if isinstance(update, bytes) else json.dumps(update)
+        return Client().post(urlsplit(webhook["url"]).path, body, "application/json", headers=headers).status_code
+
+    def write(self, text=None, **fields):
+        """Send a message, and leave its turn waiting."""
+        update = self.account.update(text, **fields)
+        assert self.deliver(update) == 200
+        return update
+
+    def ask(self, text=None, **fields):
+        """Send a message, run the jobs, and return what the bot sent."""
+        before = len(self.account.sent)
+        self.write(text, **fields)
+        work()
+        return "\n".join(params["text"] for params in self.account.sent[before:])
+
+    def chats(self):
+        return self.owner.call("GET", f"bots/{self.id}/chats/")["results"]
+
+    def chat(self, chat=1):
+        (found,) = [row for row in self.chats() if row["external_id"] == str(chat)]
+        return found
+
+    def messages(self, chat=1):
+        return self.owner.call("GET", f"chats/{self.chat(chat)['id']}/messages/")["results"]
+
+    def memory(self, chat=1):
+        return self.owner.call("GET", f"chats/{self.chat(chat)['id']}/memory/")
+
+    def put_memory(self, text, chat=1):
+        return self.owner.api("PUT", f"chats/{self.chat(chat)['id']}/memory/", {"text": text})
+
+    def sources(self, chat=1):
+        """The texts of each entry's source messages, by label."""
+        texts = {message["id"]: message["text"] for message in self.messages(chat)}
+        return {
+            entry["label"]: [texts[source] for source in entry["sources"]] for entry in self.memory(chat)["entries"]
+        }
+
+    def change(self, **fields):
+        return self.owner.call("PATCH", f"bots/{self.id}/", fields)
+
+    def problems(self):
+        return [problem["code"] for problem in self.owner.call("GET", f"bots/{self.id}/")["problems"]]

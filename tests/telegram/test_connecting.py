@@ -1,0 +1,105 @@
+import asyncio
+
+import pytest
+
+from apps.core.jobs.runner import run_routine
+from apps.telegram import transport
+from apps.telegram.polling import poll_forever
+from tests.fakes.telegram import Refuse
+from tests.support import at_once, work
+
+
+def create(owner, token):
+    return owner.api("POST", "bots/", {"name": "A", "system_prompt": "B", "telegram_token": token})
+
+
+def test_token_connects_at_once_and_is_never_shown(bot, owner):
+    shown = owner.api("GET", f"bots/{bot.id}/")
+    assert shown.json()["telegram"] == {"username": bot.account.username, "live": True}
+    assert bot.account.webhook["url"].startswith("https://bots.example.com/webhooks/telegram/")
+    assert bot.account.token.split(":")[1] not in shown.text + bot.account.webhook["url"]
+    assert bot.account.called("setMyCommands")
+
+
+def test_token_is_found_in_botfathers_whole_message(owner, telegram):
+    pasted = f"[12:30] Use this token to access the HTTP API:\n{telegram.new_account().token}\nKeep it secure"
+    assert create(owner, pasted).status_code == 201
+
+
+@pytest.mark.parametrize("token", ["not a token", "123456:unknown-to-telegram"])
+def test_bad_token_is_refused_and_no_bot_is_made(owner, token):
+    response = create(owner, token)
+    assert (response.status_code, response.json()["code"]) == (400, "bad_token")
+    assert token not in response.text
+    assert owner.call("GET", "bots/")["results"] == []
+
+
+def test_taken_token_is_refused_and_its_webhook_untouched(bot, stranger):
+    webhook = bot.account.webhook
+    assert create(stranger, bot.account.token).json()["code"] == "token_taken"
+    assert bot.account.webhook is webhook
+
+
+def test_simultaneous_claims_of_one_token_have_one_winner(owner, stranger, telegram):
+    token = telegram.new_account().token
+    assert sorted(r.status_code for r in at_once(lambda who: create(who, token), [owner, stranger])) == [201, 400]
+
+
+def test_new_token_of_the_same_telegram_bot_displaces_a_revoked_one(bot, owner, stranger, telegram):
+    renewed = telegram.new_account(bot.account.id)
+    assert create(stranger, renewed.token).status_code == 400
+    del telegram.accounts[bot.account.token]
+    assert create(stranger, renewed.token).status_code == 201
+    assert (owner.call("GET", f"bots/{bot.id}/")["telegram"], bot.problems()) == (None, ["telegram_token"])
+
+
+@pytest.mark.crashes
+def test_telegram_down_during_the_check_is_not_called_a_bad_token(owner, telegram):
+    account = telegram.new_account()
+    account.script["getMe"].append(Refuse(502))
+    assert create(owner, account.token).json()["code"] == "telegram_unreachable"
+
+
+def test_webhook_that_telegram_postpones_is_set_later(owner, telegram):
+    account = telegram.new_account()
+    account.script["setWebhook"].append(Refuse(429, parameters={"retry_after": 1}))
+    assert create(owner, account.token).json()["telegram"]["live"] is False
+    work(retries=1)
+    assert account.webhook
+
+
+def test_refused_address_is_shown_to_the_owner(owner, telegram):
+    account = telegram.new_account()
+    account.script["setWebhook"].append(Refuse(400, "Bad Request: bad webhook"))
+    assert create(owner, account.token).json()["problems"][0]["code"] == "telegram_webhook"
+
+
+def test_disconnecting_removes_our_webhook_and_keeps_the_chats(bot):
+    bot.ask("hi")
+    assert bot.change(telegram_token=None)["telegram"] is None
+    assert (bot.account.webhook, len(bot.chats())) == ({}, 1)
+
+
+def test_deleting_a_bot_spares_a_webhook_that_another_service_has_set(bot, owner):
+    bot.account.webhook = {"url": "https://elsewhere.example.com/"}
+    owner.call("DELETE", f"bots/{bot.id}/")
+    assert bot.account.webhook
+
+
+def test_without_a_public_url_it_polls_and_confirms_what_it_stored(bot, settings):
+    settings.PUBLIC_URL = ""
+    run_routine("apps.telegram.registration.register_stale")
+    work()
+    assert not bot.account.webhook
+    bot.account.unpolled.extend([bot.account.update("one"), bot.account.update("two")])
+
+    async def poll_until_confirmed():
+        poller = asyncio.create_task(poll_forever())
+        async with asyncio.timeout(30):
+            while bot.account.unpolled:
+                await asyncio.sleep(0.05)
+        poller.cancel()
+
+    transport.run(poll_until_confirmed())
+    work()
+    assert bot.account.texts() == ["re: one\n\ntwo"]
