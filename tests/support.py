@@ -1,7 +1,6 @@
 """Driving Remembot as its owners and their users do."""
 
 import json
-import time
 from concurrent.futures import ThreadPoolExecutor
 from urllib.parse import urlsplit
 
@@ -57,14 +56,6 @@ def at_once(function, arguments):
 def meanwhile(action, answer=None):
     """A script step that does something while the model is "thinking"."""
     return lambda _: (in_thread(action), answer)[1]
-
-
-def eventually(check, seconds=30):
-    deadline = time.monotonic() + seconds
-    while not (result := check()):
-        assert time.monotonic() < deadline, "It did not happen in time."
-        time.sleep(0.05)
-    return result
 
 
 def tables_holding(text):

@@ -119,7 +119,7 @@ def _save(request: MemberRequest, bot: Bot | None) -> HttpResponse:
             values=form.values,
             daily_fields=switches.daily,
             token=token,
-            replace_webhook=choice == "replace",
+            replace_webhook=choice == "replace" and not posted.get("telegram_token"),  # Not one pasted since we asked.
         )
     except ForeignWebhook as foreign:
         return _form_page(request, bot, form, switches, foreign_host=foreign.host)

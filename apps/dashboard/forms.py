@@ -37,6 +37,12 @@ class UserIdsField(forms.CharField):
         return list(dict.fromkeys(map(int, words)))
 
 
+class TokenInput(forms.PasswordInput):
+    """Never filled in again, like a password; but as one, browsers would offer to save it over the account's."""
+
+    input_type = "text"
+
+
 class BotForm(_BotModelForm):
     time_zone = forms.ChoiceField(
         choices=lambda: [(zone, zone.replace("_", " ")) for zone in time_zones()],
@@ -48,9 +54,7 @@ class BotForm(_BotModelForm):
         required=False,
         help_text="Separated by commas. Someone who is not listed and writes to the bot is told their id.",
     )
-    telegram_token = forms.CharField(
-        label="Token", required=False, widget=forms.PasswordInput({"autocomplete": "new-password"})
-    )
+    telegram_token = forms.CharField(label="Token", required=False, widget=TokenInput({"autocomplete": "off"}))
     sealed_token = forms.CharField(required=False)
 
     class Meta:

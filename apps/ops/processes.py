@@ -3,6 +3,7 @@
 import gc
 import os
 import sys
+import warnings
 
 import django
 from django.conf import settings
@@ -45,6 +46,7 @@ def web(host: str, port: str) -> None:
 
 
 def worker(queue: str) -> None:
+    from celery.exceptions import SecurityWarning
     from celery.signals import worker_ready
 
     from apps.chats.channels import registered
@@ -53,6 +55,7 @@ def worker(queue: str) -> None:
     from apps.core.jobs.kinds import kinds
     from apps.core.jobs.runner import run_job, run_routine
 
+    warnings.filterwarnings("ignore", category=SecurityWarning)  # Whoever runs `up` as root has chosen to.
     app = celery_app()
     app.task(name=RUN_JOB)(run_job)
     app.task(name=RUN_ROUTINE)(run_routine)
@@ -90,7 +93,6 @@ def poller() -> None:
 
 def main(name: str, *arguments: str) -> None:
     os.environ["DJANGO_SETTINGS_MODULE"] = "config.settings"
-    os.environ["C_FORCE_ROOT"] = "1"  # Celery's warning is about pickled tasks, and ours are JSON.
     if name != "web":  # granian's own worker sets Django up; its parent only supervises.
         django.setup()
     try:

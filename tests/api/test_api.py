@@ -6,7 +6,8 @@ from django.test import Client
 
 from apps.api import talking
 from apps.core.models import Job
-from tests.support import at_once, eventually, in_thread, work
+from tests.support import at_once, in_thread, work
+from tests.waiting import eventually
 
 
 def post(owner, bot, body, **headers):

@@ -11,7 +11,7 @@ from pathlib import Path
 import httpx2
 import psutil
 
-from tests.support import eventually
+from tests.waiting import eventually
 
 REMEMBOT = str(Path(sys.executable).with_name("remembot"))
 

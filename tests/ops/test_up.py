@@ -8,7 +8,8 @@ import pytest
 from tests.fakes.provider import Provider, Say
 from tests.fakes.telegram import Telegram
 from tests.ops.running import Running, alive
-from tests.support import eventually, sets
+from tests.support import sets
+from tests.waiting import eventually
 
 
 @pytest.fixture(scope="module")
@@ -46,7 +47,7 @@ def test_first_account_gets_a_bot_that_answers_and_remembers(up, provider):
     assert account.texts()[0] == "re: He is Rex"
     assert up.http.get("/healthz").text == "ok\n"
     assert up.http.get("/static/dashboard/app.css").status_code == 200
-    assert "WARNING" not in up.log
+    assert "warning" not in up.log.lower()
 
 
 def test_second_start_in_the_same_home_is_refused_and_harms_nothing(up):

@@ -8,7 +8,8 @@ from apps.telegram import progress
 from apps.telegram.models import SeenUpdate
 from tests.fakes.provider import Say
 from tests.fakes.telegram import Refuse
-from tests.support import at_once, eventually, rows, tables_holding, work
+from tests.support import at_once, rows, tables_holding, work
+from tests.waiting import eventually
 
 GROUP = -100
 
