@@ -137,7 +137,8 @@ LOGGING = {
     "formatters": {"plain": {"()": "apps.core.logs.SecretHidingFormatter"}},
     "handlers": {"console": {"class": "logging.StreamHandler", "formatter": "plain"}},
     "root": {"handlers": ["console"], "level": "WARNING"},
-    "loggers": {"django": {"handlers": [], "level": "ERROR"}},
+    "filters": {"unexpected": {"()": "apps.core.logs.UnexpectedOnly"}},
+    "loggers": {"django": {"handlers": [], "level": "ERROR"}, "django.request": {"filters": ["unexpected"]}},
 }
 
 # Accounts

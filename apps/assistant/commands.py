@@ -66,4 +66,7 @@ def _forget(chat: Chat, message: Message, command: Command, channel: Channel | N
         else:
             erase_member(chat, reach, message)
             notice = notices.PERSON_ERASED
-        return store_reply(chat, notice(chat.bot.language), answers=message, kind=Message.Kind.NOTICE)
+        said = [notice, notices.OTHER_TOPICS_STAY] if chat.topic else [notice]
+        return store_reply(
+            chat, " ".join(part(chat.bot.language) for part in said), answers=message, kind=Message.Kind.NOTICE
+        )

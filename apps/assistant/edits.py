@@ -20,5 +20,11 @@ def apply_edit(bot: Bot, edit: Incoming, edited_at: datetime) -> None:
         return
     old_text, message.text, message.edited_at = message.text, edit.text, edited_at
     message.save(update_fields=["text", "edited_at"])
-    raise_epoch(chat)
+    for quoting in Message.objects.filter(chat=chat, seq__gt=message.seq, quote_of=message.external_id):
+        if quoting.quote not in message.text:
+            whole = old_text and quoting.quote.endswith(old_text)
+            quoting.quote = quoting.quote.removesuffix(old_text) + message.text if whole else ""
+            quoting.save(update_fields=["quote"])
+    if message.addressed:  # Or a busy group's corrections of its own chatter would keep voiding the bot's reply.
+        raise_epoch(chat)
     message_edited(chat, message, old_text)

@@ -3,10 +3,11 @@
 Each reaches only as far as the command that asked for it: messages sent after that are still to be answered.
 """
 
-from collections.abc import Collection, Iterable
+import re
+from collections.abc import Callable, Collection, Iterable
 from uuid import UUID
 
-from django.db.models import Exists, OuterRef, QuerySet
+from django.db.models import Exists, OuterRef, Q, QuerySet
 
 from apps.bots.models import Problem
 from apps.chats.dialog import in_order, positioned_before
@@ -28,29 +29,42 @@ def forget(chat: Chat, target: Target, reach: Reach, command: Message) -> bool:
     """Returns whether anything was found. The messages that held the fact stay readable by the owner alone."""
     messages = _dialog_before(chat, command)
     texts = _user_texts(messages)
-    in_memory, sources = memory.forget_facts(chat, target, reach, texts)
-    stating = {seq for seq, text in texts.items() if target.clues.stated_in(text)}
-    said = {seq for seq in sources | stating | target.seqs if reach.covers_message(seq)}
-    # A member who never said it cannot make the bot forget what it told the others.
-    replies = _replies_to(messages, said, target.clues) if said or in_memory or not reach.person else set()
-    withheld = Message.objects.filter(chat=chat, seq__in=said | replies, withheld=False).update(withheld=True)
-    in_quotes = _clear_quotes(m for m in messages if _may_unquote(m, reach) and target.clues.stated_in(m.quote))
+    removed = memory.forget_facts(chat, target, reach, texts)
+    values = Clues.to_values(removed.values)
+    clues = target.asked | target.giveaways | values
+    stating = {seq for seq, text in texts.items() if clues.stated_in(text)}
+    said = {seq for seq in removed.sources | stating | target.seqs if reach.covers_message(seq)}
+    values |= _numbers_in(texts.get(seq, "") for seq in said)
+    clues |= values
 
-    in_summary = not reach.person and memory.forget_in_summary(chat, target)
+    # What the bot told the others in a group is theirs, unless it spells out this member's fact.
+    repeats = _repeats(messages, values.stated_in if reach.person else clues.echoed_in)
+    held = said | _answers_to(messages, said) | repeats
+    withheld = Message.objects.filter(chat=chat, seq__in=held, withheld=False).update(withheld=True)
+    own_quotes = [m for m in messages if _may_unquote(m, reach) and clues.stated_in(m.quote)]
+    _clear_quotes(chat, own_quotes, of=[message for message in messages if message.seq in held])
+
+    memory.forget_in_corrections(chat, clues, reach)
+    in_summary = not reach.person and memory.forget_in_summary(chat, target.summary_lines, clues)
     if withheld and (reach.person or not target.checked_by_model):
         # Lines could not be picked out safely, so the summary is written again without those messages.
-        redo_from(chat, next(int(message.position) for message in messages if message.seq in said | replies))
+        redo_from(chat, next(int(message.position) for message in messages if message.seq in held))
     Message.objects.filter(id=command.id).update(text="/forget", quote="")
     _close(chat, command)
-    return bool(in_memory or withheld or in_quotes or in_summary)
+    return bool(removed.values or withheld or own_quotes or in_summary)
 
 
 def erase_member(chat: Chat, reach: Reach, command: Message) -> None:
     assert reach.person
     messages = _dialog_before(chat, command)
-    clues = memory.erase_person(chat, reach, _user_texts(messages))
-    _clear_quotes(m for m in messages if m.quote_author == reach.person.external_id or clues.stated_in(m.quote))
-    _before(chat, command).filter(seq__in=reach.seqs | _replies_to(messages, reach.seqs, clues)).delete()
+    texts = _user_texts(messages)
+    clues = memory.erase_person(chat, reach, texts) | _numbers_in(texts.get(seq, "") for seq in reach.seqs)
+    theirs = reach.seqs | _answers_to(messages, reach.seqs)
+    repeats = {seq for seq in _repeats(messages, clues.stated_in) if seq > min(reach.seqs)}
+    quoting = [message for message in messages if message.quote_author == reach.person.external_id]
+    _clear_quotes(chat, quoting, of=[message for message in messages if message.seq in theirs | repeats])
+    Message.objects.filter(chat=chat, seq__in=repeats).update(withheld=True)
+    _before(chat, command).filter(seq__in=theirs).delete()
     redo_from(chat, min(reach.seqs))
     _close(chat, command)
     _drop_people(command, [reach.person.id])
@@ -77,25 +91,35 @@ def _user_texts(messages: Iterable[Message]) -> dict[int, str]:
     return {message.seq: message.text for message in messages if message.role == Message.Role.USER}
 
 
-def _replies_to(messages: Iterable[Message], seqs: Collection[int], clues: Clues) -> set[int]:
-    """The replies that answered one of `seqs`, and those that repeat a clue."""
-    replies, awaited = set(), False
+def _numbers_in(texts: Iterable[str]) -> Clues:
+    """A phone or account number gives its fact away in any sentence."""
+    return Clues.of(number for text in texts for number in re.findall(r"\d{5,}", text))
+
+
+def _answers_to(messages: Iterable[Message], seqs: Collection[int]) -> set[int]:
+    answers, awaited = set(), False
     for message in messages:
         if message.role == Message.Role.USER:
             awaited = awaited or (message.addressed and message.seq in seqs)
-        else:
-            if awaited or clues.echoed_in(message.text):
-                replies.add(message.seq)
+        elif awaited:
+            answers.add(message.seq)
             awaited = False
-    return replies
+    return answers
+
+
+def _repeats(messages: Iterable[Message], holds_the_fact: Callable[[str], bool]) -> set[int]:
+    return {m.seq for m in messages if m.role == Message.Role.ASSISTANT and holds_the_fact(m.text)}
 
 
 def _may_unquote(message: Message, reach: Reach) -> bool:
     return reach.covers_message(message.seq) or bool(reach.person and message.quote_author == reach.person.external_id)
 
 
-def _clear_quotes(messages: Iterable[Message]) -> int:
-    return Message.objects.filter(id__in=[message.id for message in messages]).update(quote="", quote_author="")
+def _clear_quotes(chat: Chat, messages: Iterable[Message], *, of: Iterable[Message]) -> None:
+    """Clears the quotes in `messages`, and all quotes of the messages in `of`."""
+    originals = {external_id for message in of for external_id in message.external_ids}
+    quoting = Q(id__in=[message.id for message in messages]) | Q(quote_of__in=originals)
+    Message.objects.filter(quoting, chat=chat).update(quote="", quote_author="")
 
 
 def _close(chat: Chat, command: Message) -> None:

@@ -50,8 +50,8 @@ FORGET_WHAT = Notice(
 )
 FORGOTTEN = Notice("Done, I have forgotten that.", "Готово, это забыто.")
 NOTHING_TO_FORGET = Notice(
-    "I found nothing like that. Try the words that /memory shows.",
-    "Ничего такого не нашлось. Попробуйте слова, которые показывает /memory.",
+    "I found nothing like that. Try the words that /memory shows, or erase everything with /forget all.",
+    "Ничего такого не нашлось. Попробуйте слова, которые показывает /memory, или сотрите всё: /forget all.",
 )
 CHAT_ERASED = Notice(
     "Done. The history and memory of this chat are erased.", "Готово. История и память этого чата стёрты."
@@ -59,6 +59,10 @@ CHAT_ERASED = Notice(
 PERSON_ERASED = Notice(
     "Done. Your messages in this chat, and what I learned from them, are erased.",
     "Готово. Ваши сообщения в этом чате и всё, что было из них известно, стёрты.",
+)
+OTHER_TOPICS_STAY = Notice(
+    "Other topics are stored separately: send the command in each.",
+    "Другие темы хранятся отдельно: отправьте команду в каждой из них.",
 )
 
 TEXT_ONLY = Notice(

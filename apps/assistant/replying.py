@@ -1,6 +1,8 @@
 """Answering ordinary messages through the model."""
 
+import itertools
 from contextlib import nullcontext
+from dataclasses import replace
 from typing import Any
 
 from apps.assistant import notices
@@ -36,7 +38,10 @@ def answer(chat: Chat, new: list[Message], channel: Channel | None, lease: Lease
     context = gather(chat, new, with_memory=with_memory)
     try:
         with channel.working() if channel else nullcontext() as watcher:
-            completion, trace = _complete(context, watcher)
+            try:
+                completion, trace = _complete(context, watcher)
+            except Blocked as blocked:
+                completion, trace = _complete_alone(context, watcher, blocked)
     except ModelError as error:
         time_is_up = lease.retrying_for > PATIENCE_SECONDS and lease.retries >= FEWEST_RETRIES
         if isinstance(error, Outage) and patient and not time_is_up:
@@ -85,6 +90,17 @@ def _complete(context: Context, watcher: Watcher | None) -> tuple[Completion, di
         else:
             seqs = sorted(message.seq for message in (*history, *context.new))
             return completion, context.trace | {"messages": seqs, "usage": completion.usage_id}
+
+
+def _complete_alone(context: Context, watcher: Watcher | None, blocked: Blocked) -> tuple[Completion, dict[str, Any]]:
+    """Finds out whether the new messages are to blame for a filter's block, and answers them if they are not."""
+    alone = replace(gather(context.chat, context.new, with_memory=False), recap="", history=[])
+    result = _complete(alone, watcher)
+    # Of the history, the provider has accepted everything up to the last reply before.
+    suspects = itertools.takewhile(lambda message: message.role == Message.Role.USER, reversed(context.history))
+    Message.objects.filter(id__in=[message.id for message in suspects if not message.addressed]).update(withheld=True)
+    _report(context.chat, "model_filtered", blocked.detail)
+    return result
 
 
 def _report(chat: Chat, cause: str, detail: str) -> None:

@@ -60,10 +60,10 @@ def choose_target(chat: Chat, what: str, reach: Reach, *, before: int) -> Target
     picked, words = answer or ([], [])
     found = found or [thing for thing in picked if thing.slot] or _closest(pieces, wanted)
 
-    allowed = stems(" ".join([what, *(piece.text for piece in found)]))
-    clues = Clues.of([*(piece.text for piece in found), *(word for word in words if stems(word) <= allowed)])
+    allowed = stems(" ".join([what, *(thing.text for thing in found + picked)]))
     return Target(
-        clues=clues if whole else Clues(clues.sets | asked.sets),
+        asked=Clues() if whole else asked,
+        giveaways=Clues.of(word for word in words if stems(word) <= allowed),
         labels=frozenset(piece.kind for piece in whole if piece.kind),
         pieces=frozenset((piece.slot, piece.text) for piece in found if piece.slot),
         summary_lines=frozenset(thing.text for thing in picked if not thing.slot and not thing.seq),

@@ -6,7 +6,7 @@ from django.db.models import Q
 
 from apps.assistant.commands import run_command
 from apps.assistant.replying import answer, apologise
-from apps.assistant.syntax import parse_command
+from apps.assistant.syntax import Command, parse_command
 from apps.chats.channels import Channel, channel_for
 from apps.chats.dialog import leading
 from apps.chats.locking import Outdated, chat_of
@@ -30,7 +30,8 @@ def take_turn(lease: Lease) -> bool:
     channel = channel_for(chat)
 
     if waiting[0].delivery:
-        if channel and lease.crashes < CRASHES_BEFORE_MOVING_ON:
+        about_to_be_erased = not chat.is_group and any(command.erases_all for command in _commands(waiting))
+        if channel and lease.crashes < CRASHES_BEFORE_MOVING_ON and not about_to_be_erased:
             deliver(chat, waiting[0], channel, lease)
         else:
             give_up(waiting[0])
@@ -54,10 +55,9 @@ def _respond(chat: Chat, waiting: list[Message], channel: Channel | None, lease:
         return apologise(chat, new or waiting[:1], lease, "internal")
     if not new:
         return run_command(chat, waiting[0], channel, lease)
-    return answer(chat, new, channel, lease, patient=not any(map(_asks_for_erasure, waiting)))
+    # Forgetting is promised at once, so it does not queue behind a provider's outage.
+    return answer(chat, new, channel, lease, patient=all(command.name != "forget" for command in _commands(waiting)))
 
 
-def _asks_for_erasure(message: Message) -> bool:
-    """Erasure is promised at once, so it does not queue behind a provider's outage."""
-    command = parse_command(message.text) if message.kind == Message.Kind.COMMAND else None
-    return bool(command and command.erases_all)
+def _commands(messages: list[Message]) -> list[Command]:
+    return [command for m in messages if m.kind == Message.Kind.COMMAND and (command := parse_command(m.text))]

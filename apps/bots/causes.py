@@ -15,6 +15,7 @@ EXPLANATIONS = {
     "model_outage": "The model provider was down or overloaded.",
     "model_overflow": "The text did not fit the model's window. A shorter prompt or a larger model would help.",
     "model_refusal": "The model refused to answer.",
+    "model_filtered": "The provider's filter blocked something in a chat's history or memory, so it was left out.",
     "model_empty": "The model's answer was empty.",
     "model_bad_answer": "The model's answer could not be used, so nothing was changed.",
     "model_rejected": "The model provider rejected the request.",

@@ -6,6 +6,7 @@ from typing import Any
 from uuid import UUID, uuid4
 
 from django.db import transaction
+from django.db.models import Q
 from django.utils import timezone
 
 from apps.bots.models import Bot
@@ -45,6 +46,7 @@ class Incoming:
     attachment: str = ""
     forwarded: bool = False
     quote: str = ""
+    quote_of: str = ""
     quote_author: str = ""
     metadata: dict[str, Any] | None = None
     has_siblings: bool = False
@@ -89,10 +91,19 @@ def receive(bot: Bot, incoming: Incoming) -> Message:
         addressed=incoming.addressed,
         attachment=incoming.attachment,
         forwarded=incoming.forwarded,
-        quote=incoming.quote,
+        quote=incoming.quote if _may_quote(chat_id, incoming.quote_of) else "",
+        quote_of=incoming.quote_of,
         quote_author=incoming.quote_author,
         metadata=incoming.metadata,
     )
     if incoming.addressed:
         enqueue(TURN, chat_id, bot.workspace_id, delay=SIBLING_WAIT if incoming.has_siblings else 0)
     return message
+
+
+def _may_quote(chat_id: UUID, external_id: str) -> bool:
+    """Replying to a message must not bring a forgotten fact, or a command's output, back into the prompt."""
+    if not external_id:
+        return True
+    same = Message.objects.filter(Q(external_id=external_id) | Q(part_ids__contains=[external_id]), chat_id=chat_id)
+    return same.order_by("-seq").values_list("kind", "withheld").first() in (None, (Message.Kind.DIALOG, False))

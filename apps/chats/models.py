@@ -100,7 +100,8 @@ class Message(TenantModel):
     attachment = models.TextField(blank=True, help_text="The kind of media that came with the text.")
     forwarded = models.BooleanField(default=False)
     quote = models.TextField(blank=True)
-    quote_author = models.TextField(blank=True, help_text="An external id, so that erasure can find the quote.")
+    quote_of = models.TextField(blank=True, help_text="The quoted message's external id, so that erasure finds it.")
+    quote_author = models.TextField(blank=True, help_text="Its author's external id, for a message that we never saw.")
     edited_at = models.DateTimeField(null=True)
     metadata = models.JSONField(null=True)
 
@@ -117,6 +118,10 @@ class Message(TenantModel):
             models.CheckConstraint(condition=Q(answers_seq__lt=models.F("seq")), name="reply_follows_its_question"),
         ]
         indexes = [models.Index(fields=["chat", "seq"], condition=Q(delivery="pending"), name="outbox")]
+
+    @property
+    def external_ids(self) -> set[str]:
+        return {self.external_id, *(self.part_ids or ())} - {""}
 
     @property
     def position(self) -> float:

@@ -31,5 +31,10 @@ def _append(chat: Chat, other: Chat) -> None:
     chat.last_seq += other.last_seq
     chat.epoch += 1
     if other.answered_seq:
+        # The cursor is about to pass this chat's unanswered messages, so they go to the end of the line.
+        unanswered = Message.objects.filter(chat=chat, addressed=True, seq__gt=chat.answered_seq, seq__lte=shift)
+        for message in unanswered.order_by("seq"):
+            chat.last_seq = message.seq = chat.last_seq + 1
+            message.save(update_fields=["seq"])
         chat.answered_seq = other.answered_seq + shift
     other.delete()

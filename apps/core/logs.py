@@ -19,3 +19,10 @@ class SecretHidingFormatter(logging.Formatter):
 
     def format(self, record: logging.LogRecord) -> str:
         return hide_secrets(super().format(record))
+
+
+class UnexpectedOnly(logging.Filter):
+    """A 503 is an answer that a view chose to give, such as /healthz during start-up, not a fault in it."""
+
+    def filter(self, record: logging.LogRecord) -> bool:
+        return getattr(record, "status_code", None) != 503

@@ -8,11 +8,10 @@ import snowballstemmer
 _WORD = re.compile(r"[^\W_]+")
 _FILLER_TEXT = """
 a about all am an and any are as at be been but by did do does everything fact for from had has have he her him his
-i in is it its me my no not of on or our please s said she so t that the their them they this to told us was we were
-what yes you your
-а без бы был была были было в во вот все вы да для до его ее ему если есть же за и из или их к как ко ли меня мне мое
-моего моей моем мои моих мой мою моя мы на нас наш не нет но о об обо он она они от по пожалуйста про с со та то том
-тот ты у что это этом этот я
+i in is it its me my no none not nothing of ok on or our please s said she so t that the their them they this to
+told us was we were what yes you your а без бы был была были было в во вот все вы да для до его ее ему если есть же
+за и из или их к как ко ли меня мне мое моего моей моем мои моих мой мою моя мы на нас наш не нет ничего но о об обо
+он она они от по пожалуйста про с со та то том тот ты у что это этом этот я
 """
 _FILLER = frozenset(_FILLER_TEXT.split())
 

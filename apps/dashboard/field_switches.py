@@ -8,7 +8,7 @@ from django.http import QueryDict
 from apps.bots.models import Bot
 from apps.memory.fields import match_fields
 from apps.memory.models import Field
-from apps.memory.prompt import parse_prompt
+from apps.memory.prompt import FieldLine, parse_prompt
 
 
 @dataclass(frozen=True)
@@ -16,6 +16,7 @@ class Switch:
     label: str
     hint: str
     daily: bool
+    remark: str = ""
 
 
 @dataclass(frozen=True)
@@ -42,5 +43,14 @@ def posted_switches(posted: QueryDict, bot: Bot | None) -> Switches:
         for position, (label, hint) in enumerate(rows)
     ]
     stored, lines = list(Field.objects.filter(bot=bot)) if bot else [], parse_prompt(prompt).fields
-    matches = zip(lines, match_fields(on_page, lines), match_fields(stored, lines), strict=True)
-    return switches_for(prompt, [line.label for line, shown, kept in matches if (old := shown or kept) and old.daily])
+    switches = [
+        Switch(line.label, line.hint, bool((old := shown or kept) and old.daily), _remark(line, kept) if stored else "")
+        for line, shown, kept in zip(lines, match_fields(on_page, lines), match_fields(stored, lines), strict=True)
+    ]
+    return Switches(switches, parse_prompt(prompt).allows_notes)
+
+
+def _remark(line: FieldLine, stored: Field | None) -> str:
+    if stored is None:
+        return "new, starts empty"
+    return "" if stored.label == line.label else f"keeps the values of {stored.label}"

@@ -1,10 +1,13 @@
 """Which optional parameters a model takes. Learned from its refusals and kept for the life of the process."""
 
 import json
+import re
 from dataclasses import dataclass, replace
 from typing import Any, Literal
 
 Json = dict[str, Any]
+
+ROLE_ORDER = re.compile(r"alternat|first message|start with a user|role order|message order")
 
 
 @dataclass(frozen=True)
@@ -14,10 +17,14 @@ class Dialect:
     json_mode: Literal["json_schema", "json_object", None] = "json_schema"
     stream: bool = True
     stream_options: bool = True
+    assistant_first: bool = True  # Whether a dialog may open with the assistant, as one with a summary does.
 
     def body(
         self, *, messages: list[Json], temperature: float | None, cap: int, schema: Json | None, stream: bool
     ) -> Json:
+        if not self.assistant_first and _opens_with_assistant(messages):
+            system, opening, *dialog = messages
+            messages = [system | {"content": f"{system['content']}\n\n{opening['content']}"}, *dialog]
         body: Json = {"messages": messages}
         if temperature is not None and self.temperature:
             body["temperature"] = temperature
@@ -48,10 +55,16 @@ class Dialect:
             return replace(self, stream_options=False)
         if "stream" in body and "stream" in complaint.replace("upstream", ""):
             return replace(self, stream=False)
+        if _opens_with_assistant(body["messages"]) and ROLE_ORDER.search(complaint):
+            return replace(self, assistant_first=False)
         # Refusals of a response format are worded in too many ways to recognise, so the simpler one is just tried.
         if "response_format" in body:
             return replace(self, json_mode="json_object" if self.json_mode == "json_schema" else None)
         return None
+
+
+def _opens_with_assistant(messages: list[Json]) -> bool:
+    return len(messages) > 1 and messages[1]["role"] == "assistant"
 
 
 learned: dict[str, Dialect] = {}

@@ -5,6 +5,7 @@ from typing import Any
 
 from apps.core.logs import hide_secrets
 from apps.core.text import clean_text, one_line
+from apps.llm.dialects import ROLE_ORDER
 from apps.llm.errors import Blocked, Misconfigured, ModelError, Outage, Overflow, Rejected
 
 _QUOTA = re.compile(
@@ -34,7 +35,7 @@ def failure_for(status: int, body: Any, retry_after: str = "") -> ModelError:
         return Outage(brief, _seconds(retry_after))
     if status == 413 or _OVERFLOW.search(complaint):
         return Overflow(brief, counts_the_cap=bool(_TOKEN_CAP.search(complaint)))
-    if status >= 500:
+    if status >= 500 and not ("role" in complaint and ROLE_ORDER.search(complaint)):  # llama.cpp refuses with a 500.
         return Outage(brief, _seconds(retry_after))
     if _FILTER.search(complaint):
         return Blocked(brief)

@@ -33,6 +33,7 @@ def brief(chat: Chat, batch: Batch, reading: Reading) -> Briefing:
         "memory_material",
         memory_prompt=chat.bot.memory_prompt,
         today=f"{batch.day:%A}, {batch.day}",
+        daily=[column.label for column in layout.columns if column.daily],
         entries=[_entry(line, reading, chat) for line in lines],
         earlier=[
             (f"{day:%A}, {day}", (batch.day - day).days, [_entry(line, reading, chat) for line in day_lines])
@@ -52,11 +53,8 @@ def _labels(layout: Layout, lines: list[Line]) -> list[str]:
 
 def _entry(line: Line, reading: Reading, chat: Chat) -> str:
     about = f"[{reading.layout.names[line.slot.subject]}] " if line.slot.subject else ""
-    if line.slot.day:
-        remark = " (daily)" if line.slot.day == reading.day else ""
-    else:
-        entry = reading.entries.get(line.slot)
-        remark = f" (since {entry.updated_at.astimezone(chat.bot.zone).date()})" if entry else ""
+    entry = None if line.slot.day else reading.entries.get(line.slot)
+    remark = f" (since {entry.updated_at.astimezone(chat.bot.zone).date()})" if entry else ""
     return f"{about}{line.label}{remark}: {line.value or EMPTY}"
 
 

@@ -1,7 +1,7 @@
 """Recognising a fact by its words, wherever it was copied or reworded."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 
 from apps.core.words import mostly_within, stems
@@ -31,6 +31,14 @@ class Clues:
         """A bare "2" gives nothing away, and would match half of the chat."""
         found = map(stems, phrases)
         return cls(frozenset(words for words in found if any(len(word) > 2 or word.isalpha() for word in words)))
+
+    @classmethod
+    def to_values(cls, values: Collection[str]) -> "Clues":
+        """A whole value, or a piece of several words. One word of many, as the city of an address, says too little."""
+        return cls.of([*values, *(piece for value in values for piece in pieces_of(value) if len(stems(piece)) > 1)])
+
+    def __or__(self, other: "Clues") -> "Clues":
+        return Clues(self.sets | other.sets)
 
     def stated_in(self, text: str) -> bool:
         words = stems(text)

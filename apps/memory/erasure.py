@@ -1,7 +1,7 @@
 """Removing things from memory, its versions and the summaries. Call everything here with the chat locked."""
 
 from collections.abc import Collection, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from uuid import UUID
 
 from django.db.models import Q
@@ -36,7 +36,8 @@ class Reach:
 class Target:
     """What is to be forgotten."""
 
-    clues: Clues
+    asked: Clues  # The user's own words. Only they, and what is named below, remove anything from an entry.
+    giveaways: Clues = field(default_factory=Clues)  # Further words by which to know the fact in the dialog.
     labels: frozenset[tuple[UUID | None, str]] = frozenset()  # Whole fields and notes, as (field, note).
     pieces: frozenset[tuple[Slot, str]] = frozenset()
     summary_lines: frozenset[str] = frozenset()
@@ -44,56 +45,63 @@ class Target:
     checked_by_model: bool = False
 
     def left_of(self, slot: Slot, label: str, value: str) -> str:
-        if (slot.field, slot.note) in self.labels or (not slot.field and self.clues.stated_in(label)):
+        if (slot.field, slot.note) in self.labels or (not slot.field and self.asked.stated_in(label)):
             return ""
         named = [piece for piece in pieces_of(value) if (slot, piece) in self.pieces]
-        return without(value, named + self.clues.pieces_in(label, value))
+        return without(value, named + self.asked.pieces_in(label, value))
 
 
-def forget_facts(chat: Chat, target: Target, reach: Reach, texts: Mapping[int, str]) -> tuple[bool, set[int]]:
-    """Returns whether anything was found, and the seqs of its sources. `texts` holds the users' messages by seq."""
-    reading, labels = read_memory(chat, every_day=True), labels_of(chat.bot)
+@dataclass
+class Removed:
+    """What left memory and its versions."""
+
+    values: list[str] = field(default_factory=list)
+    sources: set[int] = field(default_factory=set)
+
+    def add(self, value: str, left: str, sources: Collection[int], texts: Mapping[int, str]) -> set[int]:
+        """Returns the sources that told the removed part, where their words show which those are."""
+        self.values.append(gone := without(value, pieces_of(left)))
+        clues = Clues.of(pieces_of(gone))
+        telling = {seq for seq in sources if clues.echoed_in(texts.get(seq, ""))}
+        self.sources.update(telling if telling and left else sources)
+        return telling
+
+
+def forget_facts(chat: Chat, target: Target, reach: Reach, texts: Mapping[int, str]) -> Removed:
+    """`texts` holds the users' messages by seq."""
+    reading, labels, removed = read_memory(chat, every_day=True), labels_of(chat.bot), Removed()
     changes: Changes = {}
-    sources: set[int] = set()
     for slot, fact in reading.sheet.items():
         left = target.left_of(slot, labels.get(slot.field, fact.label), fact.value)
-        if left == fact.value or not reach.covers(slot, fact.sources):
-            continue
-        telling = {seq for seq in fact.sources if target.clues.echoed_in(texts.get(seq, ""))}
-        sources |= telling if telling and left else fact.sources
-        changes[slot] = replace(fact, value=left, sources=fact.sources - telling or fact.sources) if left else None
+        if left != fact.value and reach.covers(slot, fact.sources):
+            telling = removed.add(fact.value, left, fact.sources, texts)
+            changes[slot] = replace(fact, value=left, sources=fact.sources - telling or fact.sources) if left else None
     if changes:
         write_changes(chat, progress_of(chat), reading, changes, Version.Author.ERASURE)
-    in_versions = _scrub_versions(chat, target, reach, changes, labels)
-    for correction in Correction.objects.filter(chat=chat).select_related("message"):
-        if target.clues.stated_in(correction.old_text) and reach.covers_message(correction.message.seq):
-            Correction.objects.filter(id=correction.id).update(old_text="")
-    return bool(changes) or in_versions, sources
 
-
-def _scrub_versions(
-    chat: Chat, target: Target, reach: Reach, changes: Changes, labels: Mapping[UUID | None, str]
-) -> bool:
-    found = False
     for revision in Revision.objects.filter(version__chat=chat):
-        slot = revision.slot
-        if slot in changes:
-            # An earlier wording of the fact would escape the clues, so only what survives today may stay.
-            surviving = pieces_of((changes[slot] or Fact("")).value)
-            left = without(revision.value, set(pieces_of(revision.value)) - set(surviving))
-        elif reach.covers(slot, revision.source_seqs):
-            left = target.left_of(slot, labels.get(slot.field, revision.label), revision.value)
-        else:
+        slot, value = revision.slot, revision.value
+        if slot not in changes and not reach.covers(slot, revision.source_seqs):
             continue
-        found = found or left != revision.value
-        if not slot.field and not left and (slot in changes or target.clues.stated_in(slot.note)):
+        left = target.left_of(slot, labels.get(slot.field, revision.label), value)
+        if left != value:
+            removed.add(value, left, revision.source_seqs, texts)
+        if slot in changes:  # An earlier wording of the fact would escape, so only what survives today may stay.
+            left = without(left, set(pieces_of(left)) - set(pieces_of((changes[slot] or Fact("")).value)))
+        if not slot.field and not left and (slot in changes or target.asked.stated_in(slot.note)):
             revision.delete()  # A note's label can be the fact itself.
-        elif left != revision.value:
+        elif left != value:
             Revision.objects.filter(id=revision.id).update(value=left)
-    return found
+    return removed
 
 
-def forget_in_summary(chat: Chat, target: Target) -> bool:
+def forget_in_corrections(chat: Chat, clues: Clues, reach: Reach) -> None:
+    for correction in Correction.objects.filter(chat=chat).select_related("message"):
+        if clues.stated_in(correction.old_text) and reach.covers_message(correction.message.seq):
+            Correction.objects.filter(id=correction.id).update(old_text="")
+
+
+def forget_in_summary(chat: Chat, picked: Collection[str], clues: Clues) -> bool:
     """Earlier summaries are dropped whole: nothing reads them, and they may word the fact differently."""
     summary = summary_of(chat)
     Summary.objects.filter(chat=chat).exclude(id__in=[summary.id] if summary else []).delete()
@@ -101,7 +109,7 @@ def forget_in_summary(chat: Chat, target: Target) -> bool:
         return False
     before = len(summary.known) + len(summary.discussing)
     summary.known, summary.discussing = (
-        [line for line in lines if line not in target.summary_lines and not target.clues.stated_in(line)]
+        [line for line in lines if line not in picked and not clues.stated_in(line)]
         for lines in (summary.known, summary.discussing)
     )
     summary.save()
@@ -123,15 +131,16 @@ def erase_person(chat: Chat, reach: Reach, texts: Mapping[int, str]) -> Clues:
             unwanted = pieces_of(fact.value)
         elif fact.sources & reach.seqs:  # Others contributed too, and what their messages support stays.
             support = stems(" ".join(texts.get(seq, "") for seq in fact.sources - reach.seqs))
-            unwanted = [piece for piece in pieces_of(fact.value) if not mostly_within(stems(piece), support)]
+            telling = (piece for piece in pieces_of(fact.value) if Clues.of([piece]).sets)  # A shared count stays.
+            unwanted = [piece for piece in telling if not mostly_within(stems(piece), support)]
         else:
             continue
         left = without(fact.value, unwanted)
         changes[slot] = replace(fact, value=left, sources=fact.sources - reach.seqs) if left else None
-        erased += unwanted
+        erased.append(", ".join(unwanted))
     if changes:
         write_changes(chat, progress_of(chat), reading, changes, Version.Author.ERASURE)
     emptied_notes = Q(value="", field=None, version__author=Version.Author.ERASURE)
     theirs = Q(subject=reach.person) | Q(source_seqs__overlap=list(reach.seqs))
     Revision.objects.filter(theirs | emptied_notes, version__chat=chat).delete()
-    return Clues.of(erased)
+    return Clues.to_values(erased)

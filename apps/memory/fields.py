@@ -1,17 +1,15 @@
 """Keeps a bot's fields in step with its memory prompt, so that a field keeps its id through a rename."""
 
-import difflib
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Collection, Sequence
 from uuid import UUID
 
-from django.db.models import Exists, F, OuterRef, QuerySet
-from django.db.models.functions import Coalesce, TruncDate
+from django.db.models import QuerySet
 
 from apps.bots.models import Bot
-from apps.chats.models import Chat
 from apps.core.errors import Refusal
-from apps.memory.models import Entry, Field
+from apps.memory.models import Field
 from apps.memory.prompt import FieldLine, fold, parse_prompt
+from apps.memory.reslotting import adopt_notes, follow_daily_switch
 
 
 def fields_of(bot: Bot) -> QuerySet[Field]:
@@ -24,31 +22,20 @@ def labels_of(bot: Bot) -> dict[UUID | None, str]:
 
 
 def match_fields(stored: Sequence[Field], lines: Sequence[FieldLine]) -> list[Field | None]:
-    """For each line of a new prompt, the stored field that it continues."""
+    """For each line of a new prompt, the stored field that it continues: by its label, or else by its hint.
 
-    def same_label(old: Field, new: FieldLine, _: int) -> bool:
-        return fold(old.label) == fold(new.label)
-
-    def same_place_and_hint(old: Field, new: FieldLine, position: int) -> bool:
-        return old.position == position and fold(old.hint) == fold(new.hint)
-
-    def similar_label(old: Field, new: FieldLine, _: int) -> bool:
-        before, after = fold(old.label), fold(new.label)
-        contained = set(before.split()) <= set(after.split()) or set(after.split()) <= set(before.split())
-        return old.position is not None and (contained or difflib.SequenceMatcher(None, before, after).ratio() >= 0.8)
-
-    def own_hint(old: Field, new: FieldLine, _: int) -> bool:
-        shared = sum(fold(field.hint) == fold(new.hint) for field in stored) > 1
-        return old.position is not None and bool(new.hint) and fold(old.hint) == fold(new.hint) and not shared
-
-    tests: list[Callable[[Field, FieldLine, int], bool]] = [same_label, same_place_and_hint, similar_label, own_hint]
-    matches: list[Field | None] = [None] * len(lines)
-    free = list(stored)
-    for test in tests:
-        for position, line in enumerate(lines):
-            if not matches[position] and (found := next((old for old in free if test(old, line, position)), None)):
-                matches[position] = found
-                free.remove(found)
+    A wrong match would show one field's values under another's label in every chat, so a doubtful one is no match.
+    """
+    by_label = {fold(field.label): field for field in sorted(stored, key=lambda field: field.position is not None)}
+    matches = [by_label.get(fold(line.label)) for line in lines]
+    gone = [field for field in stored if field.position is not None and field not in matches]
+    new = [position for position, match in enumerate(matches) if match is None]
+    for position in new:
+        hint = fold(lines[position].hint)
+        olds = [field for field in gone if fold(field.hint) == hint]
+        rivals = sum(fold(lines[other].hint) == hint for other in new)
+        if len(olds) == rivals == 1 and (hint or olds[0].position == position):
+            matches[position] = olds[0]
     return matches
 
 
@@ -62,24 +49,12 @@ def sync_fields(bot: Bot, daily: Collection[str] | None = None) -> None:
     Field.objects.filter(bot=bot).update(position=None)
     for position, (line, match) in enumerate(zip(lines, match_fields(stored, lines), strict=True)):
         field = match or Field(workspace_id=bot.workspace_id, bot=bot)
-        was_daily = field.daily
+        was_daily, had_its_label = field.daily, field.position is not None and fold(field.label) == fold(line.label)
         field.label, field.hint, field.position = line.label, line.hint, position
         if daily is not None:
             field.daily = fold(line.label) in map(fold, daily)
         field.save()
         if match and field.daily != was_daily:
-            _carry_values_over(bot, field)
-
-
-def _carry_values_over(bot: Bot, field: Field) -> None:
-    """A lasting value becomes that of the day it was written; the latest day's value becomes the lasting one."""
-    Chat.objects.filter(bot=bot).update(epoch=F("epoch") + 1)
-    entries = Entry.objects.filter(field=field).alias(about=Coalesce("subject_id", "chat_id"))
-    twins = entries.filter(chat=OuterRef("chat"), about=Coalesce(OuterRef("subject_id"), OuterRef("chat_id")))
-    if field.daily:
-        written = TruncDate("updated_at", tzinfo=bot.zone)
-        lasting = entries.filter(day=None).annotate(written=written)
-        lasting.exclude(Exists(twins.filter(day=OuterRef("written")))).update(day=written)
-    else:
-        latest = entries.exclude(Exists(twins.filter(day__gt=OuterRef("day"))))
-        latest.exclude(Exists(twins.filter(day=None))).update(day=None)
+            follow_daily_switch(bot, field)
+        if not had_its_label:
+            adopt_notes(bot, field)

@@ -17,15 +17,20 @@ _PLACEHOLDER = re.compile(
     r"|\s(?:<([^<>]+)>|\[([^\[\]]+)\]|\{([^{}]+)\})\s*[.,;]?$"
 )
 _PLAIN = re.compile(r"([^:：]+?)\s*(?:[:：](?!//)|\s[-–—]\s)(.*)")
+_VERB = (
+    r"(?:keep|remember|store|save|track|record|write|use|fill|include|invent"
+    r"|(?:веди|запоминай|запомни|храни|сохраняй|записывай|пиши|используй|заполняй|отслеживай|выдумывай)(?:те)?"
+    r"|запоминать|хранить|сохранять|записывать)\b"
+)
+_PROHIBITION = re.compile(rf"(?:please )?(?:never|do not|don['’]t|(?:никогда )?не) {_VERB}", re.IGNORECASE)
 _INSTRUCTION = re.compile(
-    r"(?:please|keep|remember|store|save|track|record|write|use|fill|never|always|do|don't|only|also|if|you|here"
-    r"|пожалуйста|(?:веди|запоминай|запомни|храни|сохраняй|записывай|пиши|используй|заполняй|отслеживай)(?:те)?"
-    r"|не|никогда|всегда|только|также|если|ты|вот)\b",
+    rf"{_VERB}|(?:please|never|always|do not|don['’]t|only|also|if|you|here"
+    r"|пожалуйста|никогда|всегда|только|также|если|ты|вот)\b",
     re.IGNORECASE,
 )
 _HEADING = re.compile(
-    r"(?:memory |память |output )?(?:format|template|fields|example|for example|important|note|rules?|instructions?"
-    r"|формат|шаблон|поля|пример|например|важно|примечание|правил[ао]|инструкция)(?: памяти)?",
+    r"(?:memory |output )?(?:format|template|fields|example|for example|important|note|rules?|instructions?|tone|length"
+    r"|style|формат|шаблон|поля|пример|например|важно|примечание|правил[ао]|инструкция|тон|длина|стиль)(?: памяти)?",
     re.IGNORECASE,
 )
 _EXTRAS = re.compile(
@@ -79,15 +84,23 @@ def is_ruler(line: str) -> bool:
 def parse_prompt(prompt: str) -> ParsedPrompt:
     lines = [_read(line) for line in prompt.replace("\ufeff", "").splitlines()]
     runs = [list(run) for is_field, run in itertools.groupby(lines, lambda line: bool(line.fields)) if is_field]
-    runs = [run[1:] if _is_title(run, lines) else run for run in runs]
-    chosen = [line for run in runs for line in run]
-    if any(line.certain for line in chosen):
-        chosen = [line for run in runs if any(line.certain for line in run) for line in run]
-    elif len(chosen) == 1 and not _stands_alone(chosen[0], lines):
-        chosen = []
+    if any(line.certain for line in lines):
+        runs = [run for run in runs if any(line.certain for line in run)]
     fields: dict[str, FieldLine] = {}
-    for field in (field for line in chosen for field in line.fields):
-        fields.setdefault(fold(field.label), field)
+    chosen: list[_Line] = []
+    for run in runs:
+        section = ""
+        for line in run:
+            if (line is run[0] or section) and _is_title(line, lines):
+                section = line.fields[0].label
+                continue
+            chosen.append(line)
+            for field in line.fields:
+                if section and fold(field.label) in fields:  # As in "Owner:" and "Pet:", each with a "Name".
+                    field = FieldLine(f"{section} {field.label}", field.hint)
+                fields.setdefault(fold(field.label), field)
+    if len(fields) == 1 and not _stands_alone(chosen[0], lines):
+        return ParsedPrompt((), allows_notes=True)
     prose = "\n".join(line.text for line in lines if line not in chosen)
     return ParsedPrompt(tuple(fields.values()), allows_notes=not fields or _asks_for_more(prose))
 
@@ -104,22 +117,22 @@ def _read(raw: str) -> _Line:
     if fields:
         return _Line(text, bulleted, tuple(fields), certain=True)
     plain = _PLAIN.fullmatch(text)
-    if plain and _could_be_plain_label(plain[1]):
+    if plain and _could_be_plain_label(plain[1]) and not _PROHIBITION.match(plain[2].strip()):
         return _Line(text, bulleted, (FieldLine(plain[1], plain[2].strip()),), certain=False)
     return _Line(text, bulleted, (), certain=False)
 
 
 def _could_be_label(label: str, *, words: int) -> bool:
-    return len(label) <= LONGEST_LABEL and len(label.split()) <= words and any(map(str.isalpha, label))
+    short = len(label) <= LONGEST_LABEL and len(label.split()) <= words
+    return short and any(map(str.isalpha, label)) and not _PROHIBITION.match(label)
 
 
 def _could_be_plain_label(label: str) -> bool:
     return _could_be_label(label, words=5) and not _INSTRUCTION.match(label) and not _HEADING.fullmatch(label)
 
 
-def _is_title(run: list[_Line], lines: list[_Line]) -> bool:
-    """Whether a run opens with a line such as "Pet card:", which introduces fields rather than being one."""
-    first = run[0]
+def _is_title(first: _Line, lines: list[_Line]) -> bool:
+    """Whether it is a line such as "Pet card:", which introduces fields rather than being one."""
     if first.certain or first.fields[0].hint:
         return False
     index = next(index for index, line in enumerate(lines) if line is first)
@@ -130,10 +143,17 @@ def _is_title(run: list[_Line], lines: list[_Line]) -> bool:
 
 
 def _stands_alone(line: _Line, lines: list[_Line]) -> bool:
-    """One plain `Label: words` line amid prose is a sentence. Bulleted, or short and on its own, it is a field."""
+    """Amid prose, a single `Label: words` or `Format: <...>` is an instruction rather than the only field."""
+    if line.certain:
+        return not _HEADING.fullmatch(line.fields[0].label)
     return line.bulleted or (sum(bool(other.text) for other in lines) == 1 and "," not in line.text)
 
 
 def _asks_for_more(prose: str) -> bool:
-    clauses = re.split(r"[.!?;\n]|,? but |, но ", _FALSE_NEGATION.sub("", prose.replace("’", "'")))
-    return any(_EXTRAS.search(clause) and not _NEGATION.search(clause) for clause in clauses)
+    """A negation counts before "anything else", or right after it, but not in a further clause."""
+    for sentence in re.split(r"[.!?;\n]|,? but |, но ", _FALSE_NEGATION.sub("", prose.replace("’", "'"))):
+        if found := _EXTRAS.search(sentence):
+            after = re.split(r",| and | и ", sentence[found.end() :])[0]
+            if not _NEGATION.search(sentence[: found.end()] + after):
+                return True
+    return False

@@ -59,13 +59,14 @@ class Situation:
 def schema_for(layout: Layout, labels: Sequence[str], messages: int) -> dict[str, Any]:
     """Only the keys that this bot and chat need: each extra one is something for a small model to get wrong."""
     label: dict[str, Any] = {"type": "string"} if layout.allows_notes else {"type": "string", "enum": list(labels)}
-    place = {"sources": list_schema({"type": "integer", "enum": list(range(1, messages + 1))}), "label": label}
+    place = {"sources": list_schema({"type": "integer", "enum": list(range(1, messages + 1))})}
     if layout.names:
         place["about"] = {"type": ["string", "null"]}
     if layout.has_days:
         place["days_ago"] = {"type": "integer"}
     return object_schema(
-        set=list_schema(object_schema(**place, value={"type": "string"})), remove=list_schema(object_schema(**place))
+        set=list_schema(object_schema(label=label, value={"type": "string"}, **place)),
+        remove=list_schema(object_schema(label=label, **place)),
     )
 
 
@@ -121,7 +122,9 @@ def _name_words(name: str) -> set[str]:
 def _updated(item: Update, slot: Slot, said: list[Said], situation: Situation, earlier: Fact | None) -> Fact | None:
     value, old = _value_of(item), situation.sheet.get(slot)
     column = situation.layout.column(_label_of(item))
-    if value.casefold() in _NO_VALUE or (column and column.hint and fold(value.strip("<>")) == fold(column.hint)):
+    # Small models copy the hint. But a hint may be an example, and then a user may really say just that.
+    copied = column and fold(value.strip("<>")) == fold(column.hint)
+    if value.casefold() in _NO_VALUE or (copied and not any(value.casefold() in one.text.casefold() for one in said)):
         return None
     if old and value == old.value:
         # Models repeat entries that did not change. Only a message that really says it again becomes a source.

@@ -130,7 +130,9 @@ def _write_entries(chat: Chat, reading: Reading, changes: Changes, member: Membe
         if entry is None:
             entry = Entry.objects.create(chat=chat, edited_by=member, **_columns(chat.workspace_id, slot, fact))
         elif (fact.value, fact.label) != (before.value, before.label):
-            entry.value, entry.label, entry.edited_by, entry.updated_at = fact.value, fact.label, member, timezone.now()
+            entry.value, entry.label, entry.updated_at = fact.value, fact.label, timezone.now()
+            if member or fact.sources - before.sources:  # Shortening a member's words leaves them the member's.
+                entry.edited_by = member
             entry.save(update_fields=["value", "label", "edited_by", "updated_at"])
         if dropped := before.sources - fact.sources:
             Source.objects.filter(entry=entry, message__seq__in=dropped).delete()

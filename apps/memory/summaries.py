@@ -8,7 +8,7 @@ from apps.billing.models import Purpose
 from apps.bots.models import Problem
 from apps.bots.problems import report
 from apps.chats import dialog
-from apps.chats.locking import Outdated, chat_of, committing
+from apps.chats.locking import Outdated, chat_of, committing, raise_epoch
 from apps.chats.models import Chat, Message
 from apps.core.jobs.enqueue import enqueue
 from apps.core.jobs.leases import Lease
@@ -46,6 +46,7 @@ def is_due(unsummarised: Sequence[Message]) -> bool:
 def redo_from(chat: Chat, seq: int) -> None:
     """Call with the chat locked, when message `seq` has changed: summaries that read it are made again."""
     if Summary.objects.filter(chat=chat, through_seq__gte=seq).delete()[0]:
+        raise_epoch(chat)
         enqueue(SUMMARISE, chat.id, chat.workspace_id)
 
 

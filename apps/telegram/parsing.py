@@ -44,12 +44,14 @@ def read_post(post: Post, me: Identity) -> Incoming | None:
         replied = None
     quoted_author = replied.author if replied else None
     quote = post.quote.text if post.quote else _text_of(replied) if replied else ""
+    answers_me = bool(quoted_author and quoted_author.id == me.id)
+    if quote and quoted_author and is_group:
+        quote = f"{'Bot' if answers_me else one_line(quoted_author.name)}: {quote}"
 
     forwarded = post.forward_origin is not None or post.is_automatic_forward
     command = None if forwarded or attachment else parse_command(text)
     named = bool(command and command.recipient == me.username.lower())
     is_command = bool(command and command.is_known and (named or not command.recipient))
-    answers_me = bool(quoted_author and quoted_author.id == me.id)
     addressed = not is_group or is_command or named or answers_me or (not forwarded and _mentions(post, text, me))
 
     topic = str(post.message_thread_id or "") if post.is_topic_message else ""
@@ -64,6 +66,7 @@ def read_post(post: Post, me: Identity) -> Incoming | None:
         attachment=attachment.replace("_", " "),
         forwarded=forwarded,
         quote=TELEGRAM_TOKEN.sub("[token]", quote)[:LONGEST_QUOTE],
+        quote_of=str(replied.message_id) if replied and quote else "",
         quote_author=str(quoted_author.id) if quoted_author and quote else "",
         has_siblings=post.media_group_id is not None or len(text) >= LONG_PASTE,
     )

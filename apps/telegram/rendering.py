@@ -29,6 +29,9 @@ def render(markdown: str) -> list[Part]:
         text, entities = telegramify_markdown.convert(_keep_literals(markdown))
     except (RecursionError, ValueError, LookupError):  # Its LaTeX reader gives up on some malformed input.
         return split(markdown)
+    for entity in entities:
+        if entity.url and entity.url.startswith("www."):
+            entity.url = f"https://{entity.url}"
     kept = [entity.to_dict() for entity in entities if entity.url is None or _WEB_LINK.match(entity.url)]
     return split(text, kept) or split(markdown)
 
@@ -68,14 +71,18 @@ def _clipped(entities: list[Entity], start: int, end: int) -> list[Entity]:
 
 
 def _keep_literals(markdown: str) -> str:
-    """Escape what Markdown would swallow though the model meant it as text: `List<String>`, `2*3*4`."""
-    if "<" not in markdown and "*" not in markdown:
+    """Escape what Markdown would swallow though the model meant it as text: `List<String>`, `2*3*4`, `a || b`."""
+    if not re.search(r"[<*]| \|\| ", markdown):
         return markdown
-    source, escapes = markdown.encode(), set()
+    source, escapes, in_code = markdown.encode(), set(), False
     for event, span in pyromark.events_with_range(markdown):
         start, end = span["start"], span["end"]
         if isinstance(event, dict) and ("Html" in event or "InlineHtml" in event):
             escapes |= {start + found.start() for found in re.finditer(b"<", source[start:end])}
+        elif isinstance(event, dict) and "Text" in event and not in_code:
+            escapes |= {start + found.start() for found in re.finditer(rb"(?<= )\|\| ", source[start:end])}
+        elif isinstance(event, dict) and "CodeBlock" in str(event.get("Start") or event.get("End")):
+            in_code = "Start" in event
         elif event == {"Start": "Emphasis"} and start and re.match(rb"[\w)]\*[\w(]", source[start - 1 : start + 2]):
             escapes |= {start, end - 1}
     edges = [0, *sorted(escapes), len(source)]

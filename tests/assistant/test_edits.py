@@ -47,3 +47,19 @@ def test_edit_of_a_summarised_message_redoes_the_summary(bot, model):
     assert "User: 81 kilos" in first.text
     assert "User: 18 kilos" in second.text
     assert "PREVIOUS" not in second.text
+
+
+def test_edit_reaches_quotes_of_the_message(bot, model):
+    model.always("reply", "ok")
+    update = bot.write("81 kilos")
+    bot.ask("really", reply_to_message=update["message"])
+    bot.deliver(bot.account.edit(update, "18 kilos"))
+    bot.ask("so?")
+    assert "81" not in model.seen("reply")[-1].messages[1]["content"]
+
+
+def test_edit_of_group_chatter_does_not_void_a_reply(bot, model):
+    chatter = bot.write("helo", chat=-1, user=5)
+    model.next("reply", meanwhile(lambda: bot.deliver(bot.account.edit(chatter, "hello"))))
+    bot.ask(bot.mention, chat=-1, user=6)
+    assert len(model.seen("reply")) == 1

@@ -1,7 +1,9 @@
 import pytest
 
+from apps.chats.models import Message
 from apps.memory.models import Revision
 from tests.fakes.provider import Fail
+from tests.fakes.telegram import Refuse
 from tests.support import meanwhile, rows, sets, tables_holding, work
 
 GROUP = -100
@@ -195,3 +197,87 @@ def test_admin_erases_the_whole_group(club, sender):
     club.account.admins.add(7)
     club.ask("/forget all", chat=GROUP, **sender)
     assert tables_holding("salmon") == tables_holding("Person6") == []
+
+
+@pytest.mark.parametrize(
+    ("memory", "what", "left"),
+    [
+        ("Address: 12 Baker Street, London\nJob: nurse in London", "my address", "Job: nurse in London"),
+        ("Allergies: none\nMedication: none", "allergies", "Medication: none"),
+        ("Name: Rex\nOdd: Rex is limping", "the name", "Odd: Rex is limping"),
+        ("Drinks: green tea\nFruit: green apples", "green tea", "Fruit: green apples"),
+        ("Food: porridge, fish\nToys: ball", "porridge, fish", "Toys: ball"),
+    ],
+)
+def test_forget_spares_other_facts_that_share_a_word(owner, memory, what, left):
+    bot = owner.bot()
+    bot.ask("hi")
+    bot.put_memory(memory)
+    bot.ask(f"/forget {what}")
+    assert bot.memory()["text"] == left
+
+
+def test_what_is_left_of_a_members_edit_still_points_at_them(bot):
+    bot.ask("hi")
+    bot.put_memory("Food: porridge, salmon")
+    bot.ask("/forget salmon")
+    assert [(entry["value"], bool(entry["edited_by"])) for entry in bot.memory()["entries"]] == [("porridge", True)]
+
+
+@pytest.mark.parametrize("secret", ["5551234", "Zanzibar"])
+def test_fact_that_memory_never_held_is_kept_out_of_later_replies(bot, model, secret):
+    model.next("reply", "Noted.", f"I will use {secret} then.")
+    bot.ask(f"my password is {secret}")
+    bot.ask("thanks")
+    model.next("forget", picking("password", words=[secret]) if secret.isalpha() else Fail(500))
+    bot.ask("/forget my password")
+    assert secret not in next_prompt(bot, model)
+
+
+@pytest.mark.parametrize(("what", "gone"), [("food", "mutton"), ("mutton", "sheep")])
+def test_forget_reaches_an_earlier_value_and_its_source(bot, model, what, gone):
+    model.next("memory", sets("Food", "mutton"), None, sets("Food", "rice"))
+    model.next("reply", "Noted.", "Mutton is rich.", "Noted.")
+    for text in ("He eats sheep", "Advice?", "Only rice now"):
+        bot.ask(text)
+    bot.ask(f"/forget {what}")
+    assert gone not in next_prompt(bot, model).lower()
+
+
+def replying_to(bot, index, chat=1):
+    message = [message for message in bot.messages(chat) if message["role"] == "assistant"][index]
+    fields = {"message_id": int(message["external_id"]), "chat": chat, "user": bot.account.id}
+    return bot.account.update(message["text"], **fields)["message"]
+
+
+def test_replying_to_a_forgotten_message_or_a_listing_brings_nothing_back(told, model):
+    told.ask("/forget salmon")
+    assert "salmon" not in next_prompt(told, model, reply_to_message=replying_to(told, 2))
+    told.ask("/memory")
+    told.ask("why?", reply_to_message=replying_to(told, -1))
+    assert model.seen("reply")[-1].last == "why?"
+
+
+def test_forget_all_does_not_wait_for_an_undelivered_reply(bot):
+    bot.account.script["sendMessage"].append(Refuse(429, parameters={"retry_after": 600}))
+    bot.ask("secret")
+    bot.ask("/forget all")
+    assert tables_holding("secret") == []
+
+
+def test_members_erasure_spares_answers_to_others_and_shared_counts(club, model):
+    model.next("memory", sets("Name", "black Rex", about="Person5"), sets("Name", "1", about=None))
+    model.next("memory", sets("Name", "2", about=None))
+    for user, text in ((5, "he is black Rex"), (5, "one more"), (6, "is black coffee bad?")):
+        club.ask(f"{club.mention} {text}", chat=GROUP, user=user)
+    club.ask("/forget all", chat=GROUP, user=5)
+    assert [m["withheld"] for m in club.messages(GROUP) if "black coffee" in m["text"]] == [False, False]
+    assert (None, "2") in facts(club)
+
+
+def test_members_erasure_reaches_quotes_of_the_bots_answers_to_them(bot):
+    bot.ask(f"{bot.mention} I live in Zanzibar", chat=GROUP, user=5)
+    bot.write("how nice", chat=GROUP, user=6, reply_to_message=replying_to(bot, 0, GROUP))
+    work()
+    bot.ask("/forget all", chat=GROUP, user=5)
+    assert not rows(Message).filter(quote__contains="Zanzibar").exists()

@@ -36,3 +36,9 @@ def test_reply_follows_a_group_that_moved_meanwhile(group):
     group.write(f"{group.mention} hello", chat=OLD, user=5)
     work(retries=1)
     assert len(group.account.texts(NEW)) == 1
+
+
+def test_unanswered_message_of_the_old_group_is_still_answered(group):
+    group.ask(f"{group.mention} early", chat=NEW, user=5)
+    group.write(f"{group.mention} straggler", chat=OLD, user=5)
+    assert "straggler" in group.ask(chat=NEW, user=5, migrate_from_chat_id=OLD)

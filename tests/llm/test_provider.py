@@ -192,3 +192,19 @@ def test_usage_is_estimated_when_the_provider_reports_none(bot, model):
     model.next("reply", Say("word " * 100, usage=False))
     bot.ask("hi")
     assert 100 <= rows(Usage).get(purpose="reply").output_tokens <= 150
+
+
+def test_blocked_group_chatter_is_withheld_and_the_question_answered(bot, model):
+    model.always("reply", lambda call: Fail(400, {"code": "content_filter"}) if "nasty" in call.text else "fine")
+    bot.write("nasty", chat=-1, user=5)
+    assert [bot.ask(bot.mention, chat=-1, user=6) for _ in range(2)] == ["fine", "fine"]
+    assert [message["text"] for message in bot.messages(-1) if message["withheld"]] == ["nasty"]
+    assert len(model.seen("reply")) == 3
+
+
+@pytest.mark.parametrize("status", [400, 500])
+def test_model_that_wants_the_user_first_gets_the_summary_in_the_system_message(bot, model, status):
+    refusal = Fail(status, {"message": "Conversation roles must alternate user/assistant/user/assistant/..."})
+    model.always("reply", lambda call: refusal if call.messages[1]["role"] != "user" else None)
+    assert [bot.ask(f"m{number}") for number in range(26)][-1] == "re: m25"
+    assert "a summary" in model.seen("reply")[-1].system

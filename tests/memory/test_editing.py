@@ -2,7 +2,8 @@ import time
 
 import pytest
 
-from tests.support import sets
+from apps.memory.models import Entry, Revision
+from tests.support import rows, sets
 
 
 @pytest.fixture
@@ -59,7 +60,8 @@ def test_free_may_erase_but_not_write(rex, owner):
     [
         ("Nickname: <pet's name>\nDiet: <what it eats>", "Nickname: Rex\nDiet: fish"),
         ("Food: <a>\nAge: <b>\nName: <c>", "Food: fish\nAge: —\nName: Rex"),
-        ("Favourite food: <a>\nAge: <b>\nКличка: <pet's name>", "Favourite food: fish\nAge: —\nКличка: Rex"),
+        ("Age: <b>\nКличка: <pet's name>", "Age: —\nКличка: Rex"),
+        ("Vet name: <who>\nMood: <how>", "Vet name: —\nMood: —"),
         ("Weight: <kilos>\nFood: <what it eats>", "Weight: —\nFood: fish"),
     ],
 )
@@ -89,3 +91,26 @@ def test_unknown_daily_field_is_refused_and_nothing_changes(rex, owner):
     response = owner.api("PATCH", f"bots/{rex.id}/", {"name": "New", "daily_fields": ["Walks"]})
     assert response.json()["fields"] == {"daily_fields": ["The memory prompt has no field called 'Walks'."]}
     assert owner.call("GET", f"bots/{rex.id}/")["name"] == "Diary"
+
+
+@pytest.mark.parametrize(
+    ("prompt", "text"), [("Name:\nDiet:", "Name: Rex\nDiet: fish"), ("City:\nJob:", "City: —\nJob: —")]
+)
+def test_without_hints_only_a_single_changed_label_is_a_rename(rex, prompt, text):
+    rex.change(memory_prompt="Name:\nFood:")
+    rex.change(memory_prompt=prompt)
+    assert rex.memory()["text"] == text
+
+
+def replayed():
+    values = {revision.slot: revision.value for revision in rows(Revision).order_by("id")}
+    return {slot: value for slot, value in values.items() if value}
+
+
+def test_new_field_adopts_the_note_of_its_name_and_versions_follow_every_move(rex, model):
+    rex.put_memory("Name: Rex\nCity: Paris")
+    rex.put_memory("Name: Rex\nCity: Oslo")
+    for daily in (["City"], ["Name"], []):
+        rex.change(memory_prompt="Name: <name>\nCity: <where>", daily_fields=daily)
+        assert rex.memory()["text"] == "Name: Rex\nCity: Oslo"
+        assert replayed() == {entry.slot: entry.value for entry in rows(Entry).all()}

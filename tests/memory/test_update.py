@@ -180,3 +180,10 @@ def test_day_too_old_for_the_prompt_is_added_to_rather_than_overwritten(bot, mod
     bot.ask("fish", date=int(time.time()) - 10 * DAY)
     bot.ask("ten days ago he had rice too")
     assert [entry["value"] for entry in bot.memory()["entries"]] == ["fish; rice"]
+
+
+def test_value_that_equals_an_example_hint_is_kept_when_the_user_says_it(owner, model):
+    bot = owner.bot(memory_prompt="Level: A2\nLessons done: 1")
+    model.next("memory", sets("Level", "A2"))
+    bot.ask("I am a2")
+    assert bot.memory()["text"] == "Level: A2\nLessons done: —"

@@ -53,7 +53,6 @@ def test_new_token_of_the_same_telegram_bot_displaces_a_revoked_one(bot, owner, 
     assert (owner.call("GET", f"bots/{bot.id}/")["telegram"], bot.problems()) == (None, ["telegram_token"])
 
 
-@pytest.mark.crashes
 def test_telegram_down_during_the_check_is_not_called_a_bad_token(owner, telegram):
     account = telegram.new_account()
     account.script["getMe"].append(Refuse(502))

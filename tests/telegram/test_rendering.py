@@ -28,6 +28,7 @@ def test_markdown_becomes_entities_measured_in_utf16():
         "<div>hi</div>",
         "2*3*4 = 24",
         "$5 or $10",
+        "a || b || c",
         "<!-- x -->",
     ],
 )
@@ -37,6 +38,10 @@ def test_what_only_looks_like_markup_stays_text(text):
 
 def test_code_is_not_escaped():
     assert render("`a<b>` and\n```\n<p>2*3*4</p>\n```")[0].text.split() == ["a<b>", "and", "<p>2*3*4</p>"]
+
+
+def test_bars_in_code_are_not_escaped():
+    assert render("```\na || b\n```")[0].text == "a || b"
 
 
 def test_link_that_telegram_would_refuse_loses_only_its_address():

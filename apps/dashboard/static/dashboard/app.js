@@ -30,4 +30,7 @@ document.addEventListener("submit", (event) => {
   if (question && !confirm(question)) event.preventDefault();
 });
 
+// Reloading the page that shows a new key must not make another.
+if (document.getElementById("new-key")) history.replaceState(null, "", location.href);
+
 document.querySelector("[aria-invalid=true]")?.focus();

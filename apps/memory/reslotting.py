@@ -1,0 +1,64 @@
+"""When a field changes, its values move to other slots, in all of a bot's chats at once.
+
+An entry's revisions move with it, so that replaying them still gives the memory. Each step is one statement,
+because a bot may have many thousands of chats.
+"""
+
+from typing import Any
+
+from django.db.models import DateField, Exists, F, OuterRef, QuerySet, Subquery, Value
+from django.db.models.functions import Cast, Coalesce, TruncDate
+
+from apps.bots.models import Bot
+from apps.chats.models import Chat
+from apps.memory.models import Entry, Field, Revision
+from apps.memory.prompt import fold
+
+
+def follow_daily_switch(bot: Bot, field: Field) -> None:
+    """A lasting value becomes that of the day it was written; the latest day's value becomes the lasting one."""
+    entries = Entry.objects.filter(field=field).annotate(new_day=_day_for(bot, field))
+    twins = _alongside(Entry.objects.filter(field=field), "chat")
+    if field.daily:
+        moving = entries.filter(day=None).exclude(Exists(twins.filter(day=OuterRef("new_day"))))
+        revisions, originals = Revision.objects.filter(field=field, day=None), moving
+    else:
+        moving = entries.exclude(Exists(twins.filter(day__gt=OuterRef("day")))).exclude(Exists(twins.filter(day=None)))
+        revisions, originals = Revision.objects.filter(field=field), moving.filter(day=OuterRef("day"))
+    _void_running_jobs(bot)
+    _move_revisions(revisions, originals)
+    moving.update(day=_day_for(bot, field))
+
+
+def adopt_notes(bot: Bot, field: Field) -> None:
+    """Free notes under a new field's label become its values, unless it has one in that chat already."""
+    note = {"field": None, "note": fold(field.label)}
+    notes = Entry.objects.filter(chat__bot=bot, **note).annotate(new_day=_day_for(bot, field))
+    moving = notes.exclude(Exists(_alongside(Entry.objects.filter(field=field), "chat")))
+    if moving.exists():
+        _void_running_jobs(bot)
+        place = {"field": field, "note": "", "label": ""}
+        _move_revisions(Revision.objects.filter(version__chat__bot=bot, **note), moving, **place)
+        moving.update(day=_day_for(bot, field), **place)
+
+
+def _day_for(bot: Bot, field: Field) -> TruncDate | Cast:
+    return TruncDate("updated_at", tzinfo=bot.zone) if field.daily else Cast(Value(None), DateField())
+
+
+def _alongside(entries: QuerySet[Any], chat: str) -> QuerySet[Any]:
+    """Those in the outer row's chat and about its subject. Null equals nothing, so the workspace stands for nobody."""
+    entries = entries.alias(about=Coalesce("subject_id", "workspace_id"))
+    return entries.filter(chat=OuterRef(chat), about=Coalesce(OuterRef("subject_id"), OuterRef("workspace_id")))
+
+
+def _move_revisions(revisions: QuerySet[Revision], entries: QuerySet[Any], **place: Any) -> None:
+    # An UPDATE cannot join, so each revision finds its entry through a copy of itself.
+    entry = _alongside(entries, "version__chat")
+    found = revisions.filter(Exists(entry)).annotate(new_day=Subquery(entry.values("new_day")[:1]))
+    new_day = Subquery(found.filter(id=OuterRef("id")).values("new_day"))
+    Revision.objects.filter(id__in=found.values("id")).update(day=new_day, **place)
+
+
+def _void_running_jobs(bot: Bot) -> None:
+    Chat.objects.filter(bot=bot).update(epoch=F("epoch") + 1)
