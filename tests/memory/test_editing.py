@@ -114,3 +114,15 @@ def test_new_field_adopts_the_note_of_its_name_and_versions_follow_every_move(re
         rex.change(memory_prompt="Name: <name>\nCity: <where>", daily_fields=daily)
         assert rex.memory()["text"] == "Name: Rex\nCity: Oslo"
         assert replayed() == {entry.slot: entry.value for entry in rows(Entry).all()}
+
+
+def test_daily_switch_moves_each_chats_and_persons_latest_value(bot, model):
+    bot.change(daily_fields=["Food"])
+    meals = [(1, 1, 5, "a"), (1, 1, 3, "b"), (2, 2, 4, "c"), (-1, 5, 2, "d"), (-1, 6, 6, "e"), (-1, 6, 1, "f")]
+    for chat, user, days_back, food in meals:
+        model.next("memory", sets("Food", food, about=f"Person{user}"))
+        bot.ask(bot.mention, chat=chat, user=user, date=int(time.time()) - days_back * 86_400)
+    for daily, lasting in (([], "bcdf"), (["Food"], "")):
+        bot.change(daily_fields=daily)
+        assert "".join(rows(Entry).filter(day=None).order_by("value").values_list("value", flat=True)) == lasting
+        assert {(r.slot, r.value) for r in rows(Revision).all()} == {(e.slot, e.value) for e in rows(Entry).all()}

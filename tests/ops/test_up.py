@@ -1,5 +1,6 @@
 """The whole stack as separate processes, with things going wrong."""
 
+import os
 import socket
 import threading
 
@@ -110,3 +111,16 @@ def test_without_a_public_url_bots_switch_to_polling(up):
     up.start(PUBLIC_URL="")
     account.unpolled.append(account.update("m1"))
     assert answered_once(account, [1])
+
+
+def test_outside_servers_replace_the_embedded_ones(tmp_path, provider):
+    provider.reset()
+    up = Running(tmp_path, provider, Telegram())
+    up.start(DATABASE_URL=os.environ["DATABASE_URL"], REDIS_URL=f"{os.environ['REDIS_URL']}?db=1")
+    try:
+        account = up.new_bot(up.run("create_owner", "owner@example.com").stdout.split()[-1])
+        up.write(account, "m1")
+        assert answered_once(account, [1])
+        assert not (tmp_path / "home" / "postgres").exists()
+    finally:
+        up.stop()
