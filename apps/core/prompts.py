@@ -1,13 +1,22 @@
 import functools
+import re
 from typing import Any
 
 from django.conf import settings
-from django.template import Context, Engine
+from django.template import Context, Engine, Library
+
+register = Library()
+
+
+@register.filter
+def inside(text: str, tag: str) -> str:
+    """Text for a `<tag>` block that cannot end the block, and so pass for the instructions around it."""
+    return re.sub(rf"<(?=[\s/]*{tag}\b)", "&lt;", text, flags=re.IGNORECASE)
 
 
 @functools.cache
 def _engine() -> Engine:
-    return Engine(dirs=[str(settings.BASE_DIR / "templates" / "prompts")], autoescape=False)
+    return Engine(dirs=[str(settings.BASE_DIR / "templates" / "prompts")], autoescape=False, builtins=[__name__])
 
 
 def render_prompt(name: str, **values: Any) -> str:
