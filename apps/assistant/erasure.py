@@ -60,12 +60,13 @@ def erase_member(chat: Chat, reach: Reach, command: Message) -> None:
     texts = _user_texts(messages)
     clues = memory.erase_person(chat, reach, texts) | _numbers_in(texts.get(seq, "") for seq in reach.seqs)
     theirs = reach.seqs | _answers_to(messages, reach.seqs)
-    repeats = {seq for seq in _repeats(messages, clues.stated_in) if seq > min(reach.seqs)}
+    first = min(reach.seqs)
+    repeats = {seq for seq in _repeats(messages, clues.stated_in) if seq > first}
     quoting = [message for message in messages if message.quote_author == reach.person.external_id]
-    _clear_quotes(chat, quoting, of=[message for message in messages if message.seq in theirs | repeats])
+    _clear_quotes(chat, quoting, of=[m for m in messages if m.seq in theirs or m.seq in repeats])
     Message.objects.filter(chat=chat, seq__in=repeats).update(withheld=True)
     _before(chat, command).filter(seq__in=theirs).delete()
-    redo_from(chat, min(reach.seqs))
+    redo_from(chat, first)
     _close(chat, command)
     _drop_people(command, [reach.person.id])
 

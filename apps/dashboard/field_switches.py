@@ -36,18 +36,18 @@ def switches_for(prompt: str, daily: list[str]) -> Switches:
 
 def posted_switches(posted: QueryDict, bot: Bot | None) -> Switches:
     """A switch follows its field while the owner retypes the label. One that was not on the page is as stored."""
-    prompt = posted.get("memory_prompt", "")[:8000]
+    parsed = parse_prompt(posted.get("memory_prompt", "")[:8000])
     rows = zip_longest(posted.getlist("field_label"), posted.getlist("field_hint"), fillvalue="")
     on_page = [
         Field(label=label, hint=hint, position=position, daily=label in posted.getlist("daily"))
         for position, (label, hint) in enumerate(rows)
     ]
-    stored, lines = list(Field.objects.filter(bot=bot)) if bot else [], parse_prompt(prompt).fields
+    stored, lines = list(Field.objects.filter(bot=bot)) if bot else [], parsed.fields
     switches = [
         Switch(line.label, line.hint, bool((old := shown or kept) and old.daily), _remark(line, kept) if stored else "")
         for line, shown, kept in zip(lines, match_fields(on_page, lines), match_fields(stored, lines), strict=True)
     ]
-    return Switches(switches, parse_prompt(prompt).allows_notes)
+    return Switches(switches, parsed.allows_notes)
 
 
 def _remark(line: FieldLine, stored: Field | None) -> str:
