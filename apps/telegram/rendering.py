@@ -77,13 +77,14 @@ def _keep_literals(markdown: str) -> str:
     source, escapes, in_code = markdown.encode(), set(), False
     for event, span in pyromark.events_with_range(markdown):
         start, end = span["start"], span["end"]
-        if isinstance(event, dict) and ("Html" in event or "InlineHtml" in event):
-            escapes |= {start + found.start() for found in re.finditer(b"<", source[start:end])}
-        elif isinstance(event, dict) and "Text" in event and not in_code:
-            escapes |= {start + found.start() for found in re.finditer(rb"(?<= )\|\| ", source[start:end])}
-        elif isinstance(event, dict) and "CodeBlock" in str(event.get("Start") or event.get("End")):
-            in_code = "Start" in event
-        elif event == {"Start": "Emphasis"} and start and re.match(rb"[\w)]\*[\w(]", source[start - 1 : start + 2]):
-            escapes |= {start, end - 1}
+        match event:
+            case {"Html": _} | {"InlineHtml": _}:
+                escapes |= {start + found.start() for found in re.finditer(b"<", source[start:end])}
+            case {"Text": _} if not in_code:
+                escapes |= {start + found.start() for found in re.finditer(rb"(?<= )\|\| ", source[start:end])}
+            case {"Start": {"CodeBlock": _}} | {"End": "CodeBlock"}:
+                in_code = "Start" in event
+            case {"Start": "Emphasis"} if start and re.match(rb"[\w)]\*[\w(]", source[start - 1 : start + 2]):
+                escapes |= {start, end - 1}
     edges = [0, *sorted(escapes), len(source)]
     return b"\\".join(source[left:right] for left, right in itertools.pairwise(edges)).decode()

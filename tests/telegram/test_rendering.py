@@ -44,6 +44,10 @@ def test_bars_in_code_are_not_escaped():
     assert render("```\na || b\n```")[0].text == "a || b"
 
 
+def test_bars_after_a_link_that_mentions_code_stay_text():
+    assert render("[x](https://example.com/CodeBlock) a || b || c")[0].text == "x a || b || c"
+
+
 def test_link_that_telegram_would_refuse_loses_only_its_address():
     assert [(part.text, part.entities) for part in render("[here](javascript:x)")] == [("here", [])]
 
