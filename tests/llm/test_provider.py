@@ -145,7 +145,10 @@ def test_outage_is_waited_out(bot, model, settings, failure):
     settings.MODEL_TIMEOUT = 0.5
     model.next("reply", failure, failure)
     assert bot.ask("hi") == ""
-    work(retries=2)
+    work(retries=1)
+    assert bot.account.texts() == []
+    settings.MODEL_TIMEOUT = 30  # The good answer must not depend on the machine's speed.
+    work(retries=1)
     assert bot.account.texts() == ["re: hi"]
 
 

@@ -46,9 +46,9 @@ class Running:
     def log(self):
         return (self.folder / "log").read_text()
 
-    def serves_again(self):
+    def healthy(self):
         with suppress(httpx2.TransportError):
-            return "starting it again" in self.log and self.http.get("/healthz").status_code == 200
+            return self.http.get("/healthz").status_code == 200
         return False
 
     def family(self):
@@ -57,7 +57,18 @@ class Running:
         return []
 
     def child(self, words):
-        return next(child for child in self.family()[0].children() if words in " ".join(child.cmdline()))
+        for child in psutil.Process(self.process.pid).children():
+            with suppress(psutil.NoSuchProcess):
+                if words in " ".join(child.cmdline()):
+                    return child
+        return None
+
+    def kill_and_await(self, words):
+        """A dead child's own children go on answering for a moment, so health counts only once it is replaced."""
+        old = self.child(words)
+        old.kill()
+        eventually(lambda: self.child(words) not in (None, old), 90)
+        eventually(self.healthy, 90)
 
     def stop(self):
         """Returns the processes that outlived it."""

@@ -8,7 +8,7 @@ import pytest
 
 from tests.fakes.provider import Provider, Say
 from tests.fakes.telegram import Telegram
-from tests.ops.running import Running, alive
+from tests.ops.running import Running
 from tests.support import sets
 from tests.waiting import eventually
 
@@ -32,6 +32,7 @@ def up(installed, provider):
     provider.reset()
     if installed.process.poll() is not None:
         installed.start()
+    eventually(installed.healthy, 90)  # The test before may have left it recovering.
     return installed
 
 
@@ -65,20 +66,18 @@ def test_taken_port_and_wrong_settings_are_named_with_their_fix(up, tmp_path):
 
 
 def test_hung_then_dead_redis_loses_nothing(up):
-    account, redis = up.new_bot(up.key), up.child("redis-server")
-    redis.suspend()
+    account = up.new_bot(up.key)
+    up.child("redis-server").suspend()
     for chat in (1, 2):
         up.write(account, f"m{chat}", chat)
-    redis.kill()
+    up.kill_and_await("redis-server")
     assert answered_once(account, [1, 2])
 
 
 @pytest.mark.parametrize("name", ["processes web", "bin/postgres"])
 def test_child_that_dies_is_started_again(up, name):
-    account, child = up.new_bot(up.key), up.child(name)
-    child.kill()
-    eventually(lambda: not alive(child))
-    eventually(up.serves_again, 90)
+    account = up.new_bot(up.key)
+    up.kill_and_await(name)
     up.write(account, "m1")
     assert answered_once(account, [1])
 
