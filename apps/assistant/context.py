@@ -1,7 +1,7 @@
 """What the model sees when it writes a reply."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from django.utils import timezone
@@ -9,7 +9,7 @@ from django.utils import timezone
 from apps.chats import dialog
 from apps.chats.models import Chat, Message
 from apps.core.prompts import render_prompt
-from apps.memory.store import progress_of, read_memory
+from apps.memory.store import Reading, progress_of, read_memory
 from apps.memory.summaries import summary_of
 
 MOST_MESSAGES = 200
@@ -36,6 +36,11 @@ class Context:
                 merged.append({"role": str(role), "content": content})
         return merged
 
+    def alone(self) -> "Context":
+        """The new messages without the memory, the summary and the history."""
+        system = _system_message(self.chat, [*self.history, *self.new], None)
+        return replace(self, system=system, recap="", history=[], trace=self.trace | {"memory_version": None})
+
     def _content(self, message: Message) -> str:
         text = dialog.words_of(message)
         if message.role == Message.Role.USER and self.chat.is_group:
@@ -52,19 +57,24 @@ def gather(chat: Chat, new: list[Message], *, with_memory: bool) -> Context:
     # Read before the entries, so that an update in between makes the trace name too old a version, never too new.
     version = progress_of(chat).version if with_memory else None
     memory = read_memory(chat, sources=False) if with_memory else None
-    system = render_prompt(
+    system = _system_message(chat, [*history, *new], memory)
+    summary_text = summary.text(bot.language) if summary else ""
+    recap = render_prompt(f"recap.{bot.language}", summary=summary_text) if summary_text else ""
+    trace = {"memory_version": version, "summary": str(summary.id) if summary else None}
+    return Context(chat, system, recap, history, new, trace)
+
+
+def _system_message(chat: Chat, messages: Sequence[Message], memory: Reading | None) -> str:
+    bot = chat.bot
+    return render_prompt(
         f"reply.{bot.language}",
         system_prompt=bot.system_prompt,
         memory=memory and memory.text,
         earlier=memory and memory.earlier_text,
         group=chat.is_group,
-        attachments=any(message.attachment for message in (*history, *new)),
+        attachments=any(message.attachment for message in messages),
         now=f"{timezone.localtime(timezone=bot.zone):%A, %Y-%m-%d %H:%M} ({bot.time_zone})",
     )
-    summary_text = summary.text(bot.language) if summary else ""
-    recap = render_prompt(f"recap.{bot.language}", summary=summary_text) if summary_text else ""
-    trace = {"memory_version": version, "summary": str(summary.id) if summary else None}
-    return Context(chat, system, recap, history, new, trace)
 
 
 def latest_turns(history: Sequence[Message], tokens: int) -> list[Message]:

@@ -2,7 +2,6 @@
 
 import itertools
 from contextlib import nullcontext
-from dataclasses import replace
 from typing import Any
 
 from apps.assistant import notices
@@ -94,8 +93,7 @@ def _complete(context: Context, watcher: Watcher | None) -> tuple[Completion, di
 
 def _complete_alone(context: Context, watcher: Watcher | None, blocked: Blocked) -> tuple[Completion, dict[str, Any]]:
     """Finds out whether the new messages are to blame for a filter's block, and answers them if they are not."""
-    alone = replace(gather(context.chat, context.new, with_memory=False), recap="", history=[])
-    result = _complete(alone, watcher)
+    result = _complete(context.alone(), watcher)
     # Of the history, the provider has accepted everything up to the last reply before.
     suspects = itertools.takewhile(lambda message: message.role == Message.Role.USER, reversed(context.history))
     Message.objects.filter(id__in=[message.id for message in suspects if not message.addressed]).update(withheld=True)
