@@ -41,7 +41,7 @@ def main(base_url, model):
         up.env |= {"REPLY_MODEL": model, "MODEL_TIMEOUT": "600", "REMEMBOT_IGNORE_DOTENV": "1"}
         up.start()
         try:
-            up.http.headers["Authorization"] = f"Bearer {up.run('create_owner', 'a@example.com').stdout.split()[-1]}"
+            up.http.headers["Authorization"] = f"Bearer {up.new_key()}"
             url = read_values(Path(folder) / "home" / "servers.json")["DATABASE_URL"]
             with psycopg.connect(url, autocommit=True) as database:
                 for language, texts in MESSAGES.items():

@@ -85,6 +85,9 @@ class Running:
                     act(process)
         self.process.wait()
 
+    def new_key(self):
+        return self.run("create_owner", "owner@example.com").stdout.split()[-1]
+
     def new_bot(self, key):
         account = self.telegram.new_account()
         body = {

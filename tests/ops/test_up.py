@@ -22,7 +22,7 @@ def provider():
 def installed(tmp_path_factory, provider):
     running = Running(tmp_path_factory.mktemp("дом with spaces"), provider, Telegram())
     running.start()
-    running.key = running.run("create_owner", "owner@example.com").stdout.split()[-1]
+    running.key = running.new_key()
     yield running
     running.stop()
 
@@ -117,7 +117,7 @@ def test_outside_servers_replace_the_embedded_ones(tmp_path, provider):
     up = Running(tmp_path, provider, Telegram())
     up.start(DATABASE_URL=os.environ["DATABASE_URL"], REDIS_URL=f"{os.environ['REDIS_URL']}?db=1")
     try:
-        account = up.new_bot(up.run("create_owner", "owner@example.com").stdout.split()[-1])
+        account = up.new_bot(up.new_key())
         up.write(account, "m1")
         assert answered_once(account, [1])
         assert not (tmp_path / "home" / "postgres").exists()
