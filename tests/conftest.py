@@ -3,12 +3,14 @@ import os
 
 import pytest
 from django.core.cache import cache
+from django.db import connection, transaction
+from django.utils import translation
 
 from apps.llm import dialects
 from apps.telegram import pacing
 from tests.fakes.provider import Provider
 from tests.fakes.telegram import Telegram
-from tests.support import CARD, Owner
+from tests.support import CARD, Owner, reads_pairs
 
 if not os.environ.get("REMEMBOT_IGNORE_DOTENV"):
     pytest.exit("Run the tests with `./dev test`, which gives them servers of their own.", returncode=2)
@@ -38,11 +40,23 @@ def telegram(fakes, settings, monkeypatch):
 
 
 @pytest.fixture
+def transactional_db(django_db_setup, django_db_blocker):
+    """In place of pytest-django's, whose TRUNCATE and new permissions take longer than most tests."""
+    with django_db_blocker.unblock():
+        yield
+        with transaction.atomic(), connection.cursor() as cursor:
+            tables = set(connection.introspection.django_table_names()) - {"auth_permission", "django_content_type"}
+            cursor.execute("".join(f"DELETE FROM {table};" for table in tables))
+        connection.close()
+
+
+@pytest.fixture
 def service(transactional_db, model, telegram, settings, caplog, request):
     """Real commits, because jobs refuse to call out from inside a transaction. A crash fails the test."""
     settings.PASSWORD_HASHERS = ["django.contrib.auth.hashers.MD5PasswordHasher"]
     cache.clear()
     yield
+    translation.deactivate()  # A request leaves its language active in the thread.
     if not request.node.get_closest_marker("crashes"):
         assert [record.getMessage() for record in caplog.get_records("call") if record.levelno >= logging.ERROR] == []
 
@@ -60,3 +74,10 @@ def owner(stranger, telegram):
 @pytest.fixture
 def bot(owner):
     return owner.bot(memory_prompt=CARD)
+
+
+@pytest.fixture
+def keeper(bot, model):
+    """A bot that remembers "Name=Rex" as its field Name."""
+    model.always("memory", reads_pairs)
+    return bot

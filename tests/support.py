@@ -1,6 +1,8 @@
 """Driving Remembot as its owners and their users do."""
 
 import json
+import re
+import time
 from concurrent.futures import ThreadPoolExecutor
 from urllib.parse import urlsplit
 
@@ -11,6 +13,7 @@ from django.test import Client
 from django_scopes import scope
 
 from apps.accounts.keys import create_key
+from apps.accounts.models import Member
 from apps.accounts.workspaces import create_owner
 from apps.billing.entitlements import set_plan
 from apps.chats.models import Message
@@ -71,12 +74,32 @@ def sets(label, value, *sources, **more):
     return {"set": [{"sources": list(sources or [1]), "label": label, "value": value, **more}], "remove": []}
 
 
+def reads_pairs(call):
+    """A model that records each new message of the form "Label=value"."""
+    pairs = ((number, re.search(r": (\w+)=(.*)", line)) for number, line in call.numbered.items())
+    return {"set": [{"sources": [n], "label": pair[1], "value": pair[2]} for n, pair in pairs if pair], "remove": []}
+
+
+def days_ago(days):
+    """For a Telegram message's `date`."""
+    return int(time.time()) - days * 24 * 3600
+
+
 class Owner:
     def __init__(self, email, plan, telegram):
         self.member, self._telegram = create_owner(email=email), telegram
         self.key = create_key(member=self.member, name="tests")
         if plan:
             self.set_plan(plan)
+
+    def colleague(self, role, email=None):
+        """Another account, invited into this workspace."""
+        other = Owner(email or f"{role}@example.com", None, self._telegram)
+        link = self.call("POST", "invitations/", {"email": other.member.user.email, "role": role})["link"]
+        other.browser().post(urlsplit(link).path)
+        other.member = rows(Member).get(user=other.member.user, workspace=self.member.workspace)
+        other.key = create_key(member=other.member, name="tests")
+        return other
 
     def scope(self):
         return scope(workspace=self.member.workspace_id)
@@ -145,6 +168,24 @@ class LiveBot:
 
     def memory(self, chat=1):
         return self.owner.call("GET", f"chats/{self.chat(chat)['id']}/memory/")
+
+    def get(self, path):
+        return self.owner.call("GET", f"bots/{self.id}/{path}")
+
+    def in_chat(self, method, path="", body=None, chat=1):
+        return self.owner.call(method, f"chats/{self.chat(chat)['id']}/{path}", body)
+
+    def entry(self, label, chat=1):
+        return next(entry for entry in self.memory(chat)["entries"] if entry["label"] == label)
+
+    def react(self, message, emoji, *, chat=1, user=None):
+        reacted = {
+            "chat": {"id": chat, "type": "private" if chat > 0 else "supergroup"},
+            "message_id": int(message["external_id"]),
+            "user": {"id": user or chat},
+            "new_reaction": [{"type": "emoji", "emoji": one} for one in emoji],
+        }
+        assert self.deliver({"update_id": self.account.update()["update_id"], "message_reaction": reacted}) == 200
 
     def put_memory(self, text, chat=1):
         return self.owner.api("PUT", f"chats/{self.chat(chat)['id']}/memory/", {"text": text})

@@ -6,6 +6,8 @@ from django.contrib.auth.base_user import AbstractBaseUser, BaseUserManager
 from django.contrib.auth.models import PermissionsMixin
 from django.db import models
 from django.db.models.functions import Lower
+from django.utils import timezone
+from django.utils.translation import gettext_lazy as _
 from django_scopes import ScopedManager
 
 
@@ -22,6 +24,11 @@ class User(AbstractBaseUser, PermissionsMixin):
     class Meta:
         constraints = [models.UniqueConstraint(Lower("email"), name="email_is_unique_in_any_case")]
 
+    @property
+    def is_staff(self) -> bool:
+        """Django's admin asks this. It opens to the service's operators alone."""
+        return self.is_superuser
+
 
 class Workspace(models.Model):
     id = models.UUIDField(primary_key=True, default=uuid.uuid4)
@@ -33,6 +40,9 @@ class Workspace(models.Model):
         constraints = [
             models.UniqueConstraint(fields=["founding"], condition=models.Q(founding=True), name="one_founder")
         ]
+
+    def __str__(self) -> str:
+        return self.name
 
 
 class TenantModel(models.Model):
@@ -49,15 +59,46 @@ class TenantModel(models.Model):
 
 class Member(TenantModel):
     class Role(models.TextChoices):
-        OWNER = "owner"
+        """From the most rights to the fewest."""
+
+        OWNER = "owner", _("Owner")
+        EDITOR = "editor", _("Editor")
+        VIEWER = "viewer", _("Viewer")
 
     id = models.UUIDField(primary_key=True, default=uuid.uuid4)
     user = models.ForeignKey(settings.AUTH_USER_MODEL, models.CASCADE, related_name="+")
     role = models.TextField(choices=Role)
     created_at = models.DateTimeField(auto_now_add=True)
+    opened_at = models.DateTimeField(default=timezone.now, help_text="The web admin starts in the latest one opened.")
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["workspace", "user"], name="member_joins_once")]
+
+    def has(self, role: Role) -> bool:
+        return self.Role.values.index(self.role) <= self.Role.values.index(role)
+
+    @property
+    def is_owner(self) -> bool:
+        return self.has(self.Role.OWNER)
+
+    @property
+    def can_edit(self) -> bool:
+        return self.has(self.Role.EDITOR)
+
+
+class Invitation(TenantModel):
+    """Lets the holder of its link join once, under the address that it was sent to."""
+
+    id = models.UUIDField(primary_key=True, default=uuid.uuid4)
+    email = models.EmailField()
+    role = models.TextField(choices=Member.Role)
+    digest = models.TextField(unique=True)
+    invited_by = models.ForeignKey(Member, models.CASCADE, related_name="+")
+    created_at = models.DateTimeField(auto_now_add=True)
+    expires_at = models.DateTimeField()
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["workspace", "email"], name="one_invitation_per_address")]
 
 
 class ApiKey(TenantModel):

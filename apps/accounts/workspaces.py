@@ -2,6 +2,7 @@ from allauth.account.models import EmailAddress
 from django.core.exceptions import ValidationError
 from django.core.validators import validate_email
 from django.db import IntegrityError, transaction
+from django.utils import timezone
 from django_scopes import scopes_disabled
 
 from apps.accounts.models import Member, User, Workspace
@@ -37,14 +38,31 @@ def create_owner(*, email: str) -> Member:
         raise Refusal(f"An account for {email} already exists.") from None
 
 
-def member_for(user: User) -> Member:
+def memberships_of(user: User) -> list[Member]:
+    """The latest opened first. Someone who has left every workspace gets a new one."""
     with scopes_disabled():
-        member = Member.objects.select_related("workspace", "user").filter(user=user).order_by("created_at").first()
-    return member or open_workspace(user=user)
+        members = list(Member.objects.select_related("workspace", "user").filter(user=user).order_by("-opened_at"))
+    return members or [open_workspace(user=user)]
+
+
+def switch_to(member: Member) -> None:
+    Member.objects.filter(id=member.id).update(opened_at=timezone.now())
+
+
+def rename_workspace(*, workspace: Workspace, name: str) -> None:
+    workspace.name = name
+    workspace.save(update_fields=["name"])
+
+
+def user_with(email: str) -> User:
+    if (user := User.objects.filter(email__iexact=email.strip()).first()) is None:
+        raise Refusal(f"There is no account for {email}.")
+    return user
 
 
 def workspace_of(email: str) -> Workspace:
-    user = User.objects.filter(email__iexact=email.strip()).first()
-    if user is None:
-        raise Refusal(f"There is no account for {email}.")
-    return member_for(user).workspace
+    """The first workspace that the account owns, not one to which it was merely invited."""
+    owned = [member for member in memberships_of(user_with(email)) if member.is_owner]
+    if not owned:
+        raise Refusal(f"{email} owns no workspace. Name an owner of the one that you mean.")
+    return min(owned, key=lambda member: member.created_at).workspace

@@ -1,32 +1,90 @@
-"""What every API view shares: the workspace's scope, and paging."""
+"""What every API view shares: the workspace's scope, roles, paging, and its entry in the schema."""
 
+from collections.abc import Callable, Sequence
 from contextlib import ExitStack
-from typing import Any
+from typing import Any, TypeVar
 
 from django.core.exceptions import ValidationError
 from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponseBase
+from django.utils import translation
 from django_scopes import scope
+from drf_spectacular.utils import extend_schema
+from rest_framework import serializers
 from rest_framework.exceptions import ParseError
 from rest_framework.pagination import CursorPagination
+from rest_framework.permissions import SAFE_METHODS
 from rest_framework.request import Request
 from rest_framework.response import Response
-from rest_framework.serializers import BaseSerializer
 from rest_framework.views import APIView
 
 from apps.accounts.models import Member
+from apps.accounts.roles import require
+
+Role = Member.Role
+Shape = type[serializers.BaseSerializer[Any]]
+Method = TypeVar("Method", bound=Callable[..., Any])
+
+PAGE_SIZE = 100
+LARGEST_NUMBER = 2**31 - 1
+
+_pages: dict[Shape, Shape] = {}  # The schema wants one class for each name.
+
+
+class Plain(serializers.Serializer[Any]):
+    pass
+
+
+class ErrorSerializer(Plain):
+    code = serializers.CharField()
+    detail = serializers.CharField()
+    fields = serializers.DictField(child=serializers.ListField(child=serializers.CharField()))  # type: ignore[assignment]
+
+
+class PagingSerializer(Plain):
+    limit = serializers.IntegerField(min_value=1, max_value=PAGE_SIZE, required=False)
 
 
 class Pages(CursorPagination):
-    page_size = max_page_size = 100
+    page_size = max_page_size = PAGE_SIZE
     page_size_query_param = "limit"
+
+
+def seen_version(what: str) -> serializers.IntegerField:
+    explanation = f"The version of {what} that you started from. If that has been changed since, the answer is 409."
+    return serializers.IntegerField(min_value=0, max_value=LARGEST_NUMBER, required=False, help_text=explanation)
+
+
+def route(
+    summary: str,
+    *,
+    takes: Shape | None = None,
+    gives: Any = None,
+    lists: Shape | None = None,
+    query: Shape | None = None,
+    status: int = 200,
+) -> Callable[[Method], Method]:
+    """Describes a method for the schema. With neither `gives` nor `lists`, it answers 204."""
+    if lists:
+        gives, query = _pages.setdefault(lists, _page_of(lists)), query or PagingSerializer
+    responses = gives if isinstance(gives, dict) else {status if gives else 204: gives}
+    parameters: Sequence[Any] = [query] if query else []
+    return extend_schema(
+        summary=summary, request=takes, parameters=parameters, responses=responses | {"4XX": ErrorSerializer}
+    )
+
+
+def _page_of(row: Shape) -> Shape:
+    fields = {"results": row(many=True), "next": serializers.URLField(allow_null=True)}
+    return type(row.__name__.replace("Serializer", "Page"), (Plain,), fields)
 
 
 class WorkspaceView(APIView):
     member: Member
+    writers = Role.EDITOR  # Any member may read.
 
     def dispatch(self, request: HttpRequest, *args: Any, **kwargs: Any) -> HttpResponseBase:
-        with ExitStack() as self._scopes:
+        with ExitStack() as self._scopes, translation.override("en"):
             return super().dispatch(request, *args, **kwargs)
 
     def initial(self, request: Request, *args: Any, **kwargs: Any) -> None:
@@ -34,17 +92,28 @@ class WorkspaceView(APIView):
         assert isinstance(request.auth, Member)
         self.member = request.auth
         self._scopes.enter_context(scope(workspace=self.member.workspace_id))
+        if request.method not in SAFE_METHODS and request.method in self.allowed_methods:
+            require(self.member, self.writers)
 
-    def page(self, rows: QuerySet[Any], serializer: type[BaseSerializer[Any]], *, by: str) -> Response:
+    def page(
+        self, rows: QuerySet[Any], shape: Shape, *, by: str, each: Callable[[list[Any]], Sequence[Any]] = list
+    ) -> Response:
+        """`each` turns the page's rows into what `shape` shows."""
         pages = Pages()
         pages.ordering = by
         try:
-            results = serializer(pages.paginate_queryset(rows, self.request), many=True).data
+            found = pages.paginate_queryset(rows, self.request)
         except (ValueError, ValidationError):
             raise ParseError("The cursor is not valid. Follow `next` as it was given.") from None
-        return Response({"results": results, "next": pages.get_next_link()})
+        return Response({"results": shape(each(found or []), many=True).data, "next": pages.get_next_link()})
 
-    def valid(self, serializer: type[BaseSerializer[Any]], *, partial: bool = False) -> dict[str, Any]:
-        given = serializer(data=self.request.data, partial=partial)
-        given.is_valid(raise_exception=True)
-        return dict(given.validated_data)
+    def valid(self, shape: Shape, *, partial: bool = False) -> dict[str, Any]:
+        return _checked(shape(data=self.request.data, partial=partial))
+
+    def query(self, shape: Shape) -> dict[str, Any]:
+        return _checked(shape(data=self.request.query_params.dict()))
+
+
+def _checked(given: serializers.BaseSerializer[Any]) -> dict[str, Any]:
+    given.is_valid(raise_exception=True)
+    return dict(given.validated_data)

@@ -2,65 +2,150 @@ from typing import Any
 from uuid import UUID
 
 from django.shortcuts import get_object_or_404
+from drf_spectacular.utils import extend_schema_field
 from rest_framework import serializers
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from apps.api.base import WorkspaceView
+from apps.accounts.roles import require
+from apps.api.base import Plain, Role, WorkspaceView, route, seen_version
 from apps.bots.models import Bot
 from apps.bots.problems import recent_problems
+from apps.bots.starters import starters
 from apps.memory.fields import fields_of
+from apps.memory.models import Field
 from apps.telegram.setup import connection_of, delete_bot, save_bot
+
+_SETTINGS = (
+    *("name", "system_prompt", "memory_prompt", "greeting", "language", "time_zone", "model", "temperature"),
+    *("access", "allowed_user_ids"),
+)
+
+
+def renamed_fields() -> serializers.DictField:
+    explanation = "By new label, the id of the field whose values it keeps. Needed only if the hint changes too."
+    return serializers.DictField(child=serializers.UUIDField(), required=False, help_text=explanation)
+
+
+class FieldSerializer(Plain):
+    id = serializers.UUIDField()
+    label = serializers.CharField()  # type: ignore[assignment]
+    hint = serializers.CharField()
+    daily = serializers.BooleanField()
+
+
+class ProblemSerializer(Plain):
+    area = serializers.CharField()
+    code = serializers.CharField(source="cause")
+    detail = serializers.CharField(source="explanation")
+    at = serializers.DateTimeField()
+
+
+class ConnectionSerializer(Plain):
+    username = serializers.CharField()
+    live = serializers.BooleanField(source="is_live")
+
+
+class BotSettingsSerializer(serializers.ModelSerializer[Bot]):
+    telegram_token = serializers.CharField(
+        required=False, allow_blank=True, allow_null=True, help_text="Empty disconnects."
+    )
+    daily_fields = serializers.ListField(child=serializers.CharField(), required=False)
+    renamed_fields = renamed_fields()
+    prompt_version = seen_version("the prompts")
+
+    class Meta:
+        model = Bot
+        fields = [*_SETTINGS, "daily_fields", "renamed_fields", "prompt_version", "telegram_token"]
 
 
 class BotSerializer(serializers.ModelSerializer[Bot]):
-    telegram_token = serializers.CharField(write_only=True, required=False, allow_blank=True, allow_null=True)
-    daily_fields = serializers.ListField(child=serializers.CharField(), write_only=True, required=False)
+    daily_fields = serializers.SerializerMethodField()
+    memory_fields = serializers.SerializerMethodField()
+    retired_fields = serializers.SerializerMethodField(
+        help_text="Those that have left the prompt. Their values are kept."
+    )
+    telegram = serializers.SerializerMethodField()
+    problems = serializers.SerializerMethodField()
 
     class Meta:
         model = Bot
         fields = [
-            *("id", "name", "system_prompt", "memory_prompt", "daily_fields", "greeting", "language", "time_zone"),
-            *("model", "temperature", "access", "allowed_user_ids", "telegram_token", "created_at"),
+            *("id", *_SETTINGS, "daily_fields", "memory_fields", "retired_fields", "prompt_version", "telegram"),
+            *("problems", "created_at"),
         ]
-        read_only_fields = ["id"]
 
-    def to_representation(self, instance: Bot) -> dict[str, Any]:
-        connection = connection_of(instance)
-        return super().to_representation(instance) | {
-            "daily_fields": [field.label for field in fields_of(instance) if field.daily],
-            "telegram": connection and {"username": connection.username, "live": connection.is_live},
-            "problems": [
-                {"area": problem.area, "code": problem.cause, "detail": problem.explanation, "at": problem.at}
-                for problem in recent_problems(instance)
-            ],
-        }
+    def get_daily_fields(self, bot: Bot) -> list[str]:
+        return [field.label for field in fields_of(bot) if field.daily]
+
+    @extend_schema_field(FieldSerializer(many=True))
+    def get_memory_fields(self, bot: Bot) -> Any:
+        return FieldSerializer(fields_of(bot), many=True).data
+
+    @extend_schema_field(FieldSerializer(many=True))
+    def get_retired_fields(self, bot: Bot) -> Any:
+        return FieldSerializer(Field.objects.filter(bot=bot, position=None).order_by("label"), many=True).data
+
+    @extend_schema_field(ConnectionSerializer(allow_null=True))
+    def get_telegram(self, bot: Bot) -> Any:
+        return (connection := connection_of(bot)) and ConnectionSerializer(connection).data
+
+    @extend_schema_field(ProblemSerializer(many=True))
+    def get_problems(self, bot: Bot) -> Any:
+        return ProblemSerializer(recent_problems(bot), many=True).data
+
+
+class StarterSerializer(Plain):
+    slug = serializers.CharField()
+    description = serializers.CharField()
+    bot = serializers.SerializerMethodField(help_text="A body for `POST bots/`.")
+
+    def get_bot(self, starter: Any) -> dict[str, Any]:
+        return {**starter.values, "daily_fields": starter.daily_fields}
 
 
 class BotView(WorkspaceView):
     def save(self, bot: Bot | None) -> dict[str, Any]:
-        values = self.valid(BotSerializer, partial=bot is not None)
-        token = (values.pop("telegram_token") or "") if "telegram_token" in values else None
-        daily = values.pop("daily_fields", None)
-        saved = save_bot(workspace=self.member.workspace, bot=bot, values=values, daily_fields=daily, token=token)
+        values = self.valid(BotSettingsSerializer, partial=bot is not None)
+        saved = save_bot(
+            by=self.member,
+            bot=bot,
+            token=(values.pop("telegram_token") or "") if "telegram_token" in values else None,
+            daily_fields=values.pop("daily_fields", None),
+            renames=values.pop("renamed_fields", None),
+            seen_version=values.pop("prompt_version", None),
+            values=values,
+        )
         return BotSerializer(saved).data
 
 
-class BotList(BotView):
+class Bots(BotView):
+    @route("List the bots", lists=BotSerializer)
     def get(self, request: Request) -> Response:
         return self.page(Bot.objects.all(), BotSerializer, by="created_at")
 
+    @route("Create a bot", takes=BotSettingsSerializer, gives=BotSerializer, status=201)
     def post(self, request: Request) -> Response:
         return Response(self.save(None), 201)
 
 
-class BotDetail(BotView):
+class OneBot(BotView):
+    @route("Read a bot", gives=BotSerializer)
     def get(self, request: Request, bot_id: UUID) -> Response:
         return Response(BotSerializer(get_object_or_404(Bot, id=bot_id)).data)
 
+    @route("Change a bot", takes=BotSettingsSerializer, gives=BotSerializer)
     def patch(self, request: Request, bot_id: UUID) -> Response:
         return Response(self.save(get_object_or_404(Bot, id=bot_id)))
 
+    @route("Delete a bot with all its chats (owners only)")
     def delete(self, request: Request, bot_id: UUID) -> Response:
+        require(self.member, Role.OWNER)
         delete_bot(bot=get_object_or_404(Bot, id=bot_id))
         return Response(status=204)
+
+
+class Starters(WorkspaceView):
+    @route("List the starter templates", lists=StarterSerializer)
+    def get(self, request: Request) -> Response:
+        return Response({"results": StarterSerializer(starters().values(), many=True).data, "next": None})

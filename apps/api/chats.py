@@ -1,11 +1,21 @@
+"""Chats and their messages, takeover, and what went into a reply."""
+
 from uuid import UUID
 
+from django.http import HttpResponse
 from django.shortcuts import get_object_or_404
+from drf_spectacular.types import OpenApiTypes
 from rest_framework import serializers
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from apps.api.base import WorkspaceView
+from apps.api.base import Plain, WorkspaceView, route
+from apps.api.history import SummarySerializer
+from apps.assistant.explanation import explain_reply
+from apps.assistant.export import export_chat
+from apps.assistant.removal import delete_chat
+from apps.assistant.sessions import LONGEST_MESSAGE
+from apps.assistant.takeover import answer_as_person, set_paused
 from apps.bots.models import Bot
 from apps.chats.models import Chat, Message
 
@@ -13,24 +23,90 @@ from apps.chats.models import Chat, Message
 class ChatSerializer(serializers.ModelSerializer[Chat]):
     class Meta:
         model = Chat
-        fields = ["id", "channel", "external_id", "topic", "title", "is_group", "blocked", "last_message_at"]
+        fields = ["id", "channel", "external_id", "topic", "title", "is_group", "blocked", "paused", "last_message_at"]
+
+
+class TakeoverSerializer(Plain):
+    paused = serializers.BooleanField()
 
 
 class MessageSerializer(serializers.ModelSerializer[Message]):
-    user_id = serializers.CharField(source="person.external_id", default=None)
+    user_id = serializers.CharField(source="person.external_id", default=None, allow_null=True)
+    chat_id = serializers.UUIDField()
 
     class Meta:
         model = Message
-        fields = ["id", "external_id", "seq", "role", "kind", "text", "user_id", "metadata", "withheld", "sent_at"]
+        fields = [
+            *("id", "chat_id", "external_id", "seq", "role", "kind", "text", "user_id", "operator", "metadata"),
+            *("withheld", "delivery", "sent_at"),
+        ]
+
+
+class AnswerSerializer(Plain):
+    text = serializers.CharField(max_length=LONGEST_MESSAGE)
+
+
+class TraceSerializer(Plain):
+    prompt_version = serializers.IntegerField(source="prompts.number", allow_null=True)
+    memory_version = serializers.IntegerField(source="trace.memory_version", allow_null=True)
+    memory = serializers.CharField(source="memory.text", allow_null=True)
+    earlier_days = serializers.CharField(source="memory.earlier_text", allow_null=True)
+    summary = SummarySerializer(allow_null=True)
+    messages = MessageSerializer(many=True)
+    model = serializers.CharField(source="usage.model", allow_null=True)
+    input_tokens = serializers.IntegerField(source="usage.input_tokens", allow_null=True)
+    output_tokens = serializers.IntegerField(source="usage.output_tokens", allow_null=True)
+    model_seconds = serializers.FloatField(allow_null=True)
+    seconds = serializers.FloatField(allow_null=True, help_text="From the question to the stored reply.")
 
 
 class BotChats(WorkspaceView):
+    @route("List a bot's chats", lists=ChatSerializer)
     def get(self, request: Request, bot_id: UUID) -> Response:
-        chats = Chat.objects.filter(bot=get_object_or_404(Bot, id=bot_id))
-        return self.page(chats, ChatSerializer, by="created_at")
+        return self.page(Chat.objects.filter(bot=get_object_or_404(Bot, id=bot_id)), ChatSerializer, by="created_at")
+
+
+class OneChat(WorkspaceView):
+    @route("Read a chat", gives=ChatSerializer)
+    def get(self, request: Request, chat_id: UUID) -> Response:
+        return Response(ChatSerializer(get_object_or_404(Chat, id=chat_id)).data)
+
+    @route("Take a chat over, or hand it back", takes=TakeoverSerializer, gives=ChatSerializer)
+    def patch(self, request: Request, chat_id: UUID) -> Response:
+        set_paused(chat=get_object_or_404(Chat, id=chat_id), **self.valid(TakeoverSerializer))
+        return self.get(request, chat_id)
+
+    @route("Erase a chat with its messages and memory")
+    def delete(self, request: Request, chat_id: UUID) -> Response:
+        delete_chat(chat=get_object_or_404(Chat, id=chat_id))
+        return Response(status=204)
+
+
+class ChatExport(WorkspaceView):
+    @route("Export everything that is stored about a chat", gives=OpenApiTypes.OBJECT)
+    def get(self, request: Request, chat_id: UUID) -> HttpResponse:
+        return export_chat(get_object_or_404(Chat, id=chat_id))
 
 
 class ChatMessages(WorkspaceView):
+    @route("List a chat's messages", lists=MessageSerializer)
     def get(self, request: Request, chat_id: UUID) -> Response:
         messages = Message.objects.filter(chat=get_object_or_404(Chat, id=chat_id)).select_related("person")
         return self.page(messages, MessageSerializer, by="seq")
+
+    @route(
+        "Answer as a person, in a chat that is taken over", takes=AnswerSerializer, gives=MessageSerializer, status=201
+    )
+    def post(self, request: Request, chat_id: UUID) -> Response:
+        chat = get_object_or_404(Chat, id=chat_id)
+        return Response(
+            MessageSerializer(answer_as_person(chat=chat, by=self.member, **self.valid(AnswerSerializer))).data, 201
+        )
+
+
+class Trace(WorkspaceView):
+    @route("See what went into one of the model's replies", gives=TraceSerializer)
+    def get(self, request: Request, message_id: UUID) -> Response:
+        return Response(
+            TraceSerializer(explain_reply(get_object_or_404(Message, id=message_id, trace__isnull=False))).data
+        )

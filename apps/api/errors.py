@@ -12,18 +12,25 @@ from rest_framework.views import exception_handler
 from apps.assistant.sessions import KeyReused
 from apps.billing.entitlements import NeedsPlus
 from apps.chats.locking import Outdated
-from apps.core.errors import Refusal
+from apps.core.errors import Conflict, Forbidden, Refusal
 from apps.telegram.tokens import TelegramIsDown
 
 logger = logging.getLogger(__name__)
 
-_STATUSES: dict[type[Refusal], int] = {NeedsPlus: 403, KeyReused: 409, TelegramIsDown: 503}
+_STATUSES: dict[type[Refusal], int] = {
+    NeedsPlus: 403,
+    Forbidden: 403,
+    Conflict: 409,
+    KeyReused: 409,
+    TelegramIsDown: 503,
+}
 
 
 def error_response(error: Exception, context: dict[str, Any]) -> Response:
     if isinstance(error, Refusal):
         fields = {error.field: [error.detail]} if error.field else {}
-        return Response(_body(error.code, error.detail, fields), _STATUSES.get(type(error), 400))
+        status = next((status for kind, status in _STATUSES.items() if isinstance(error, kind)), 400)
+        return Response(_body(error.code, error.detail, fields), status)
     if isinstance(error, Http404 | Outdated):
         return Response(_body("not_found", "There is no such object in this workspace."), 404)
     if isinstance(error, ValidationError):

@@ -1,3 +1,5 @@
+"""A chat's memory as it is now, and changing it."""
+
 from typing import Any
 from uuid import UUID
 
@@ -6,36 +8,127 @@ from rest_framework import serializers
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from apps.api.base import WorkspaceView
+from apps.api.base import Plain, WorkspaceView, route, seen_version
 from apps.chats.models import Chat
-from apps.memory.editing import replace_memory
-from apps.memory.inspection import inspect_memory
+from apps.memory import editing
+from apps.memory.failures import retry_updates, skips_of, stall_of
+from apps.memory.inspection import Row, inspect_memory
+from apps.memory.models import Entry
 
 
-class MemoryTextSerializer(serializers.Serializer[Any]):
+class EntrySerializer(Plain):
+    id = serializers.UUIDField(source="entry.id")
+    label = serializers.CharField()  # type: ignore[assignment]
+    value = serializers.CharField()
+    subject = serializers.SerializerMethodField(help_text="In a group: whom it is about.")
+    subject_id = serializers.UUIDField(source="slot.subject", allow_null=True)
+    day = serializers.DateField(allow_null=True)
+    sources = serializers.SerializerMethodField(help_text="Message ids.")
+    pinned = serializers.BooleanField(source="entry.pinned")
+    edited_by = serializers.UUIDField(source="entry.edited_by_id", allow_null=True)
+    updated_at = serializers.DateTimeField(source="entry.updated_at")
+
+    def get_subject(self, row: Row) -> str | None:
+        return row.about or None
+
+    def get_sources(self, row: Row) -> list[UUID]:
+        return [message.id for message in row.sources]
+
+
+class MemorySerializer(Plain):
+    text = serializers.CharField()
+    version = serializers.IntegerField()
+    entries = EntrySerializer(source="filled", many=True)
+
+
+class SeenSerializer(Plain):
+    version = seen_version("the memory")
+
+
+class MemoryTextSerializer(SeenSerializer):
     text = serializers.CharField(allow_blank=True, trim_whitespace=False)
 
 
-class ChatMemory(WorkspaceView):
-    def get(self, request: Request, chat_id: UUID) -> Response:
-        memory = inspect_memory(get_object_or_404(Chat, id=chat_id))
-        entries = [
-            {
-                "id": row.entry.id,
-                "label": row.label,
-                "value": row.value,
-                "subject": row.about or None,
-                "day": row.entry.day,
-                "sources": [message.id for message in row.sources],
-                "edited_by": row.entry.edited_by_id,
-                "updated_at": row.entry.updated_at,
-            }
-            for row in memory.rows
-            if row.entry
-        ]
-        return Response({"text": memory.text, "version": memory.version, "entries": entries})
+class EntryChangeSerializer(SeenSerializer):
+    value = serializers.CharField(required=False)
+    pinned = serializers.BooleanField(required=False)
 
+
+class NewEntrySerializer(EntryChangeSerializer):
+    label = serializers.CharField(help_text="A field's label; any other makes a note.")  # type: ignore[assignment]
+    value = serializers.CharField()
+    subject_id = serializers.UUIDField(source="subject", required=False, allow_null=True)
+    day = serializers.DateField(required=False, allow_null=True, help_text="For a daily field; today by default.")
+
+
+class SkipSerializer(Plain):
+    message_id = serializers.UUIDField()
+    code = serializers.CharField(source="cause")
+    detail = serializers.CharField(source="explanation")
+    retrying = serializers.BooleanField()
+
+
+class StallSerializer(Plain):
+    code = serializers.CharField(source="cause")
+    detail = serializers.CharField(source="explanation")
+
+
+class FailuresSerializer(Plain):
+    held_up = StallSerializer(allow_null=True, help_text="What the next update is waiting out.")
+    skipped = SkipSerializer(many=True)
+
+
+def memory_of(chat: Chat, status: int = 200) -> Response:
+    return Response(MemorySerializer(inspect_memory(chat)).data, status)
+
+
+def with_seen(values: dict[str, Any]) -> dict[str, Any]:
+    return {"seen" if name == "version" else name: value for name, value in values.items()}
+
+
+class ChatMemory(WorkspaceView):
+    @route("Read a chat's memory", gives=MemorySerializer)
+    def get(self, request: Request, chat_id: UUID) -> Response:
+        return memory_of(get_object_or_404(Chat, id=chat_id))
+
+    @route("Rewrite a chat's memory as text", takes=MemoryTextSerializer, gives=MemorySerializer)
     def put(self, request: Request, chat_id: UUID) -> Response:
         chat = get_object_or_404(Chat, id=chat_id)
-        replace_memory(chat=chat, text=self.valid(MemoryTextSerializer)["text"], by=self.member)
-        return self.get(request, chat_id)
+        editing.replace_memory(chat=chat, by=self.member, **with_seen(self.valid(MemoryTextSerializer)))
+        return memory_of(chat)
+
+
+class Entries(WorkspaceView):
+    @route("Set a value by its label", takes=NewEntrySerializer, gives=MemorySerializer, status=201)
+    def post(self, request: Request, chat_id: UUID) -> Response:
+        chat, values = get_object_or_404(Chat, id=chat_id), with_seen(self.valid(NewEntrySerializer))
+        editing.set_value(chat=chat, by=self.member, **values)
+        return memory_of(chat, 201)
+
+
+class OneEntry(WorkspaceView):
+    @route("Edit, pin or unpin an entry", takes=EntryChangeSerializer, gives=MemorySerializer)
+    def patch(self, request: Request, entry_id: UUID) -> Response:
+        entry = get_object_or_404(Entry, id=entry_id)
+        editing.edit_entry(entry=entry, by=self.member, **with_seen(self.valid(EntryChangeSerializer)))
+        return memory_of(entry.chat)
+
+    @route("Delete an entry", query=SeenSerializer)
+    def delete(self, request: Request, entry_id: UUID) -> Response:
+        entry = get_object_or_404(Entry, id=entry_id)
+        editing.delete_entry(entry=entry, by=self.member, **with_seen(self.query(SeenSerializer)))
+        return Response(status=204)
+
+
+class Failures(WorkspaceView):
+    @route("List a chat's failed memory updates", gives=FailuresSerializer)
+    def get(self, request: Request, chat_id: UUID) -> Response:
+        chat = get_object_or_404(Chat, id=chat_id)
+        return Response(FailuresSerializer({"held_up": stall_of(chat), "skipped": skips_of(chat)}).data)
+
+
+class Retry(WorkspaceView):
+    @route("Try the failed updates again")
+    def post(self, request: Request, chat_id: UUID) -> Response:
+        retry_updates(chat=get_object_or_404(Chat, id=chat_id))
+        return Response(status=204)

@@ -1,17 +1,17 @@
 """POST bots/{id}/messages/"""
 
 import threading
-from typing import Any
 from uuid import UUID
 
 from django.conf import settings
 from django.shortcuts import get_object_or_404
+from drf_spectacular.utils import OpenApiParameter, extend_schema
 from rest_framework import serializers
 from rest_framework.exceptions import ParseError, Throttled
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from apps.api.base import WorkspaceView
+from apps.api.base import Plain, WorkspaceView, route
 from apps.assistant.sessions import LONGEST_MESSAGE, post_message, wait_for_reply
 from apps.bots.models import Bot
 from apps.chats.intake import Address
@@ -24,14 +24,22 @@ LONGEST_ID = 255
 waiting_room = threading.BoundedSemaphore(settings.WEB_THREADS // 2)
 
 
-class NewMessageSerializer(serializers.Serializer[Any]):
+class NewMessageSerializer(Plain):
     session_id = serializers.CharField(max_length=LONGEST_ID)
     text = serializers.CharField(max_length=LONGEST_MESSAGE)
     user_id = serializers.CharField(max_length=LONGEST_ID, required=False, allow_blank=True, allow_null=True)
     metadata = serializers.DictField(required=False, allow_null=True)
 
 
+class ReplySerializer(Plain):
+    chat_id = serializers.UUIDField()
+    message_id = serializers.UUIDField()
+    reply = serializers.CharField(allow_null=True, help_text="Null, with 202, after 55 seconds or in a paused chat.")
+
+
 class BotMessages(WorkspaceView):
+    @extend_schema(parameters=[OpenApiParameter("Idempotency-Key", location="header")])
+    @route("Talk to a bot", takes=NewMessageSerializer, gives={200: ReplySerializer, 202: ReplySerializer})
     def post(self, request: Request, bot_id: UUID) -> Response:
         bot, values = get_object_or_404(Bot, id=bot_id), self.valid(NewMessageSerializer)
         key = request.headers.get("Idempotency-Key", "")

@@ -1,17 +1,68 @@
-from django.urls import path, re_path
+from django.urls import include, path, re_path
 
-from apps.api.bots import BotDetail, BotList
-from apps.api.chats import BotChats, ChatMessages
+from apps.api import access, account, bots, chats, health, history, memory, people, prompts, replays, talking, workspace
 from apps.api.errors import unknown_route
-from apps.api.memory import ChatMemory
-from apps.api.talking import BotMessages
+from apps.api.schema import docs_view, schema_view
 
+_of_a_bot = [
+    path("", bots.OneBot.as_view()),
+    path("messages/", talking.BotMessages.as_view()),
+    path("chats/", chats.BotChats.as_view()),
+    path("table/", people.Table.as_view()),
+    path("table/csv/", people.TableCsv.as_view()),
+    path("prompt-versions/", prompts.PromptVersions.as_view()),
+    path("prompt-versions/<int:number>/", prompts.OnePromptVersion.as_view()),
+    path("prompt-versions/<int:number>/restore/", prompts.PromptRestore.as_view()),
+    path("rehearsals/", replays.Rehearsals.as_view()),
+    path("rebuild/", replays.Rebuild.as_view()),
+    path("rebuild/estimate/", replays.RebuildEstimate.as_view()),
+    path("admin-link/", access.AdminLink.as_view()),
+    path("invite-links/", access.InviteLinks.as_view()),
+    path("standings/", access.Standings.as_view()),
+    path("blocks/", access.Blocks.as_view()),
+    path("health/", health.Health.as_view()),
+    path("reconnect/", health.Reconnect.as_view()),
+    path("problems/", health.Problems.as_view()),
+    path("activity/", health.DailyActivity.as_view()),
+    path("reactions/", health.Reactions.as_view()),
+    path("undelivered/", health.Undelivered.as_view()),
+]
+_of_a_chat = [
+    path("", chats.OneChat.as_view()),
+    path("messages/", chats.ChatMessages.as_view()),
+    path("export/", chats.ChatExport.as_view()),
+    path("people/", people.ChatPeople.as_view()),
+    path("memory/", memory.ChatMemory.as_view()),
+    path("memory/entries/", memory.Entries.as_view()),
+    path("memory/failures/", memory.Failures.as_view()),
+    path("memory/retry/", memory.Retry.as_view()),
+    path("memory/versions/", history.MemoryVersions.as_view()),
+    path("memory/rollback/", history.Rollback.as_view()),
+    path("diary/", history.Diary.as_view()),
+    path("summaries/", history.Summaries.as_view()),
+]
 urlpatterns = [
-    path("bots/", BotList.as_view()),
-    path("bots/<uuid:bot_id>/", BotDetail.as_view()),
-    path("bots/<uuid:bot_id>/messages/", BotMessages.as_view()),
-    path("bots/<uuid:bot_id>/chats/", BotChats.as_view()),
-    path("chats/<uuid:chat_id>/messages/", ChatMessages.as_view()),
-    path("chats/<uuid:chat_id>/memory/", ChatMemory.as_view()),
+    path("bots/", bots.Bots.as_view()),
+    path("bots/<uuid:bot_id>/", include(_of_a_bot)),
+    path("starters/", bots.Starters.as_view()),
+    path("chats/<uuid:chat_id>/", include(_of_a_chat)),
+    path("entries/<uuid:entry_id>/", memory.OneEntry.as_view()),
+    path("messages/<uuid:message_id>/trace/", chats.Trace.as_view()),
+    path("messages/<uuid:message_id>/resend/", health.Resend.as_view()),
+    path("people/<uuid:person_id>/", people.OnePerson.as_view()),
+    path("people/<uuid:person_id>/export/", people.PersonExport.as_view()),
+    path("rehearsals/<uuid:rehearsal_id>/", replays.OneRehearsal.as_view()),
+    path("links/<uuid:link_id>/", access.OneLink.as_view()),
+    path("standings/<uuid:standing_id>/", access.OneStanding.as_view()),
+    path("workspace/", workspace.Workspace.as_view()),
+    path("members/", workspace.Members.as_view()),
+    path("members/<uuid:member_id>/", workspace.OneMember.as_view()),
+    path("invitations/", workspace.Invitations.as_view()),
+    path("invitations/<uuid:invitation_id>/", workspace.OneInvitation.as_view()),
+    path("keys/", account.Keys.as_view()),
+    path("keys/<uuid:key_id>/", account.OneKey.as_view()),
+    path("account/delete/", account.AccountDeletion.as_view()),
+    path("schema/", schema_view, name="api-schema"),
+    path("docs/", docs_view, name="api-docs"),
     re_path("", unknown_route),
 ]

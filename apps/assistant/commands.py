@@ -2,12 +2,13 @@
 
 from apps.assistant import notices
 from apps.assistant.erasure import erase_chat, erase_member, forget, reach_of
-from apps.assistant.syntax import Command, parse_command
+from apps.assistant.syntax import DEAD_LINK, Command, parse_command
 from apps.assistant.targeting import choose_target
 from apps.billing.entitlements import entitlements_of
+from apps.bots.access import standing_of
 from apps.chats.channels import Channel
 from apps.chats.locking import committing, raise_epoch
-from apps.chats.models import Chat, Message
+from apps.chats.models import Chat, Message, Person
 from apps.chats.outbox import store_reply
 from apps.core.jobs.leases import Lease
 from apps.core.words import stems
@@ -24,7 +25,8 @@ def run_command(chat: Chat, message: Message, channel: Channel | None, lease: Le
         match command.name:
             case "start":
                 greeting = chat.bot.greeting or notices.HELLO(language, name=chat.bot.name)
-                text = f"{greeting}\n\n{notices.STORAGE_IN_BRIEF(language)}"
+                parts = (_about_the_link(chat, message, command), greeting, notices.STORAGE_IN_BRIEF(language))
+                text = "\n\n".join(filter(None, parts))
             case "memory":
                 text, kind = _listing(chat), Message.Kind.LISTING
             case "new":
@@ -42,6 +44,13 @@ def run_command(chat: Chat, message: Message, channel: Channel | None, lease: Le
         return store_reply(chat, text, answers=message, kind=kind)
 
 
+def _about_the_link(chat: Chat, message: Message, command: Command) -> str:
+    if command.argument == DEAD_LINK:
+        return notices.DEAD_LINK(chat.bot.language)
+    admin = message.person and standing_of(chat.bot, chat.channel, message.person.external_id).is_admin
+    return notices.YOU_ARE_ADMIN(chat.bot.language) if admin else ""
+
+
 def _listing(chat: Chat) -> str:
     """What is stored is shown on every plan, even while it is not used."""
     reading, language = read_memory(chat, sources=False), chat.bot.language
@@ -51,10 +60,17 @@ def _listing(chat: Chat) -> str:
     return "\n\n".join(filter(None, stored)) or notices.MEMORY_EMPTY(language)
 
 
+def _is_admin(chat: Chat, person: Person, channel: Channel | None) -> bool:
+    """Of the bot, or of the group."""
+    return standing_of(chat.bot, chat.channel, person.external_id).is_admin or bool(
+        channel and channel.is_admin(person)
+    )
+
+
 def _forget(chat: Chat, message: Message, command: Command, channel: Channel | None, lease: Lease) -> Message:
     person = message.person
     assert person or not chat.is_group, "A message in a group always has a sender."
-    whole_chat = not chat.is_group or bool(person and channel and channel.is_admin(person))
+    whole_chat = not chat.is_group or bool(person and _is_admin(chat, person, channel))
     reach = reach_of(chat, None if whole_chat else person)
     target = None if command.erases_all else choose_target(chat, command.argument, reach, before=message.seq)
     with committing(chat, lease):

@@ -14,6 +14,7 @@ from apps.memory.summaries import summary_of
 
 MOST_MESSAGES = 200
 MOST_HISTORY_TOKENS = 48_000
+_LEFT_OUT = {"memory_version": None, "summary": None}
 
 
 @dataclass(frozen=True)
@@ -39,7 +40,7 @@ class Context:
     def alone(self) -> "Context":
         """The new messages without the memory, the summary and the history."""
         system = _system_message(self.chat, [*self.history, *self.new], None)
-        return replace(self, system=system, recap="", history=[], trace=self.trace | {"memory_version": None})
+        return replace(self, system=system, recap="", history=[], trace=self.trace | _LEFT_OUT)
 
     def _content(self, message: Message) -> str:
         text = dialog.words_of(message)
@@ -60,7 +61,7 @@ def gather(chat: Chat, new: list[Message], *, with_memory: bool) -> Context:
     system = _system_message(chat, [*history, *new], memory)
     summary_text = summary.text(bot.language) if summary else ""
     recap = render_prompt(f"recap.{bot.language}", summary=summary_text) if summary_text else ""
-    trace = {"memory_version": version, "summary": str(summary.id) if summary else None}
+    trace = {"prompt_version": bot.prompt_version, "memory_version": version, "summary": summary and str(summary.id)}
     return Context(chat, system, recap, history, new, trace)
 
 
@@ -72,6 +73,7 @@ def _system_message(chat: Chat, messages: Sequence[Message], memory: Reading | N
         memory=memory and memory.text,
         earlier=memory and memory.earlier_text,
         group=chat.is_group,
+        operator=any(message.operator for message in messages),
         attachments=any(message.attachment for message in messages),
         now=f"{timezone.localtime(timezone=bot.zone):%A, %Y-%m-%d %H:%M} ({bot.time_zone})",
     )

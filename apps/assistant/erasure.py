@@ -1,6 +1,7 @@
 """Forgetting one fact, erasing one member of a group, and erasing a chat. Call each with the chat locked.
 
 Each reaches only as far as the command that asked for it: messages sent after that are still to be answered.
+Without a command, it reaches everything.
 """
 
 import re
@@ -10,12 +11,13 @@ from uuid import UUID
 from django.db.models import Exists, OuterRef, Q, QuerySet
 
 from apps.bots.models import Problem
-from apps.chats.dialog import in_order, positioned_before
+from apps.chats.dialog import in_order, people_in, positioned_before
 from apps.chats.locking import raise_epoch
-from apps.chats.models import Chat, Message, Person
+from apps.chats.models import Chat, Message, Person, Reaction
 from apps.memory import erasure as memory
 from apps.memory.clues import Clues
 from apps.memory.erasure import Reach, Target
+from apps.memory.replay.schedule import void_drafts
 from apps.memory.summaries import redo_from
 
 
@@ -54,13 +56,14 @@ def forget(chat: Chat, target: Target, reach: Reach, command: Message) -> bool:
     return bool(removed.values or withheld or own_quotes or in_summary)
 
 
-def erase_member(chat: Chat, reach: Reach, command: Message) -> None:
+def erase_member(chat: Chat, reach: Reach, command: Message | None) -> None:
     assert reach.person
     messages = _dialog_before(chat, command)
     texts = _user_texts(messages)
     clues = memory.erase_person(chat, reach, texts) | _numbers_in(texts.get(seq, "") for seq in reach.seqs)
     theirs = reach.seqs | _answers_to(messages, reach.seqs)
     first = min(reach.seqs)
+    Reaction.objects.filter(message__chat=chat, reader=reach.person.external_id).delete()
     repeats = {seq for seq in _repeats(messages, clues.stated_in) if seq > first}
     quoting = [message for message in messages if message.quote_author == reach.person.external_id]
     _clear_quotes(chat, quoting, of=[m for m in messages if m.seq in theirs or m.seq in repeats])
@@ -68,11 +71,12 @@ def erase_member(chat: Chat, reach: Reach, command: Message) -> None:
     _before(chat, command).filter(seq__in=theirs).delete()
     redo_from(chat, first)
     _close(chat, command)
-    _drop_people(command, [reach.person.id])
+    if command:
+        _drop_people(command, [reach.person.id])
 
 
 def erase_chat(chat: Chat, command: Message) -> None:
-    people = list(Message.objects.filter(chat=chat).exclude(person=None).values_list("person", flat=True).distinct())
+    people = [person.id for person in people_in(chat)]
     memory.erase_memory(chat)
     _before(chat, command).delete()
     Chat.objects.filter(id=chat.id, is_group=False).update(title="")
@@ -80,11 +84,11 @@ def erase_chat(chat: Chat, command: Message) -> None:
     _drop_people(command, people)
 
 
-def _before(chat: Chat, command: Message) -> QuerySet[Message]:
-    return Message.objects.filter(positioned_before(command.seq), chat=chat)
+def _before(chat: Chat, command: Message | None) -> QuerySet[Message]:
+    return Message.objects.filter(positioned_before(command.seq) if command else Q(), chat=chat)
 
 
-def _dialog_before(chat: Chat, command: Message) -> list[Message]:
+def _dialog_before(chat: Chat, command: Message | None) -> list[Message]:
     return in_order(_before(chat, command).filter(kind=Message.Kind.DIALOG).defer("trace", "metadata"))
 
 
@@ -123,15 +127,20 @@ def _clear_quotes(chat: Chat, messages: Iterable[Message], *, of: Iterable[Messa
     Message.objects.filter(quoting, chat=chat).update(quote="", quote_author="")
 
 
-def _close(chat: Chat, command: Message) -> None:
+def _close(chat: Chat, command: Message | None) -> None:
     """Remove the stray copies, and void the jobs that read the chat before."""
     _before(chat, command).filter(kind=Message.Kind.LISTING).delete()
     Problem.objects.filter(bot=chat.bot, chat_id=chat.id, cause="model_rejected").update(detail="")
+    void_drafts(chat)
     raise_epoch(chat)
 
 
 def _drop_people(command: Message, ids: Collection[UUID]) -> None:
-    """A name is personal data too, so it goes with the person's last message to this bot."""
     Message.objects.filter(id=command.id).update(person=None, quote="", quote_author="", metadata=None)
+    drop_people_without_messages(ids)
+
+
+def drop_people_without_messages(ids: Collection[UUID]) -> None:
+    """A name is personal data too, so it goes with the person's last message to this bot."""
     locked = [person.id for person in Person.objects.filter(id__in=ids).order_by("id").select_for_update()]
     Person.objects.filter(~Exists(Message.objects.filter(person=OuterRef("id"))), id__in=locked).delete()

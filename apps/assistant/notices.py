@@ -72,6 +72,12 @@ STRANGER = Notice(
     "This bot is private. To get access, give its owner your Telegram id: {id}",
     "Это закрытый бот. Чтобы получить доступ, сообщите владельцу свой Telegram id: {id}",
 )
+ADMINS_ONLY = Notice("This bot is private.", "Это закрытый бот.")
+DEAD_LINK = Notice(
+    "This link has been used, has expired or was revoked. Ask for a new one.",
+    "Эта ссылка уже использована, устарела или отозвана. Попросите новую.",
+)
+YOU_ARE_ADMIN = Notice("You are this bot's admin.", "Вы администратор этого бота.")
 CANNOT_ANSWER = Notice(
     "Sorry, I cannot answer right now. Please try again later.",
     "Извините, сейчас не могу ответить. Попробуйте, пожалуйста, позже.",

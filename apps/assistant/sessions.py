@@ -4,11 +4,13 @@ import time
 from typing import Any
 
 from django.db import IntegrityError, transaction
+from django.db.models import Q
 
 from apps.assistant.syntax import parse_command
+from apps.bots.access import UserBlocked, standing_of
 from apps.bots.models import Bot
 from apps.chats.intake import Address, Incoming, Sender, receive
-from apps.chats.models import IdempotencyKey, Message
+from apps.chats.models import Chat, IdempotencyKey, Message
 from apps.core.database import release_connection
 from apps.core.errors import Refusal
 from apps.core.text import TELEGRAM_TOKEN
@@ -31,6 +33,8 @@ def post_message(
 ) -> Message:
     """Store a message for the ordinary turn. A repeated key returns the message that it stored the first time."""
     text, command = TELEGRAM_TOKEN.sub("[token]", text), parse_command(text)
+    if user_id and not (command and command.erases_all) and standing_of(bot, address.channel, user_id).blocked:
+        raise UserBlocked
     sender = Sender(user_id) if user_id else None
     incoming = Incoming(address, sender, text, is_command=bool(command and command.is_known), metadata=metadata)
     try:
@@ -53,7 +57,10 @@ def post_message(
 
 def wait_for_reply(message: Message, seconds: float) -> Message | None:
     """Polls, because LISTEN does not work through PgBouncer and Redis may be down."""
-    replies = Message.objects.filter(chat_id=message.chat_id, seq__gt=message.seq, answers_seq__gte=message.seq)
+    answering = Q(answers_seq__gte=message.seq) | Q(operator__isnull=False)
+    replies = Message.objects.filter(answering, chat_id=message.chat_id, seq__gt=message.seq)
+    if message.kind == Message.Kind.DIALOG and Chat.objects.filter(id=message.chat_id, paused=True).exists():
+        seconds = 0
     deadline, pause = time.monotonic() + seconds, 0.02
     while (reply := replies.order_by("seq").first()) is None and (left := deadline - time.monotonic()) > 0:
         release_connection()

@@ -22,8 +22,12 @@ CRASHES_BEFORE_MOVING_ON = 5  # One message that breaks the code must not silenc
 def take_turn(lease: Lease) -> bool:
     if (chat := chat_of(lease)) is None:
         return False
-    due = Message.objects.filter(Q(delivery=Message.Delivery.PENDING) | Q(seq__gt=chat.answered_seq, addressed=True))
-    due = due.filter(chat=chat).order_by("-delivery", "seq")
+    unanswered = Q(seq__gt=chat.answered_seq, addressed=True)
+    if chat.paused:  # Commands still work: forgetting must not wait for a person.
+        unanswered &= Q(kind=Message.Kind.COMMAND)
+    due = Message.objects.filter(Q(delivery=Message.Delivery.PENDING) | unanswered, chat=chat).order_by(
+        "-delivery", "seq"
+    )
     waiting = list((due.select_related("person") if chat.is_group else due)[: MOST_MESSAGES + 1])
     if not waiting:
         return False

@@ -5,6 +5,7 @@ from datetime import datetime
 
 from django.conf import settings
 from django.utils import timezone
+from django.utils.translation import gettext as _
 
 from apps.accounts.models import Workspace
 from apps.billing.models import Grant, Plan
@@ -34,6 +35,11 @@ def entitlements_of(workspace: Workspace) -> Entitlements:
             return Entitlements(Plan(plan))
     self_hosted = workspace.founding and not settings.STRIPE_SECRET_KEY
     return Entitlements(Plan.PLUS if self_hosted else Plan.FREE)
+
+
+def require_memory(workspace: Workspace) -> None:
+    if not entitlements_of(workspace).memory:
+        raise NeedsPlus(_("Writing to memory needs the Plus plan. Removing lines works on every plan."))
 
 
 def set_plan(*, workspace: Workspace, plan: Plan, until: datetime | None = None) -> None:

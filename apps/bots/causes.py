@@ -1,31 +1,41 @@
 """Each cause of a problem, in words for an owner who is no programmer."""
 
+from django.utils.translation import gettext_lazy as _
+
 EXPLANATIONS = {
-    "model_unset": "No model is set up. Whoever runs this service has to set OPENAI_API_KEY and restart it.",
-    "model_key": "The model provider refused the key. Whoever runs this service has to check OPENAI_API_KEY.",
-    "model_quota": "The model provider's balance or quota is used up. Whoever runs this service has to top it up.",
-    "model_missing": (
+    "model_unset": _("No model is set up. Whoever runs this service has to set OPENAI_API_KEY and restart it."),
+    "model_key": _("The model provider refused the key. Whoever runs this service has to check OPENAI_API_KEY."),
+    "model_quota": _("The model provider's balance or quota is used up. Whoever runs this service has to top it up."),
+    "model_missing": _(
         "The provider does not know this model, or has retired it. Check the model in the bot's settings, "
         "or the service's REPLY_MODEL and OPENAI_BASE_URL."
     ),
-    "model_replaced": (
+    "model_replaced": _(
         "The provider does not know this bot's model, or has retired it, so the default model answered. "
         "Change or clear the model in the bot's settings."
     ),
-    "model_outage": "The model provider was down or overloaded.",
-    "model_overflow": "The text did not fit the model's window. A shorter prompt or a larger model would help.",
-    "model_refusal": "The model refused to answer.",
-    "model_filtered": "The provider's filter blocked something in a chat's history or memory, so it was left out.",
-    "model_empty": "The model's answer was empty.",
-    "model_bad_answer": "The model's answer could not be used, so nothing was changed.",
-    "model_rejected": "The model provider rejected the request.",
-    "memory_full": "A chat's memory is full, and the model could not shorten it.",
-    "internal": "Remembot failed on a message. Whoever runs this service will find the details in its log.",
-    "telegram_token": "Telegram no longer accepts this bot's token. Get a new one from @BotFather and connect it.",
-    "telegram_webhook": "Telegram refused this service's address. Whoever runs it has to check PUBLIC_URL.",
-    "telegram_conflict": "Another program is reading this bot's messages. Stop it, or revoke its token in @BotFather.",
-    "telegram_refused": "Telegram refused a reply.",
-    "telegram_outage": "Telegram could not be reached.",
-    "telegram_unconfirmed": "Telegram never confirmed a reply, so it may not have arrived.",
-    "telegram_missing": "A reply could not be sent, because the bot is no longer connected to Telegram.",
+    "model_outage": _("The model provider was down or overloaded."),
+    "model_overflow": _("The text did not fit the model's window. A shorter prompt or a larger model would help."),
+    "model_refusal": _("The model refused to answer."),
+    "model_filtered": _("The provider's filter blocked something in a chat's history or memory, so it was left out."),
+    "model_empty": _("The model's answer was empty."),
+    "model_bad_answer": _("The model's answer could not be used, so nothing was changed."),
+    "model_rejected": _("The model provider rejected the request."),
+    "memory_full": _("A chat's memory is full, and the model could not shorten it."),
+    "plus_required": _("Memory needs the Plus plan."),
+    "prompt_changed": _("The memory prompt was changed in the meantime."),
+    "internal": _("Remembot failed on a message. Whoever runs this service will find the details in its log."),
+    "telegram_token": _("Telegram no longer accepts this bot's token. Get a new one from @BotFather and connect it."),
+    "telegram_webhook": _("Telegram refused this service's address. Whoever runs it has to check PUBLIC_URL."),
+    "telegram_conflict": _(
+        "Another program is reading this bot's messages. Stop it, or revoke its token in @BotFather."
+    ),
+    "telegram_refused": _("Telegram refused a reply."),
+    "telegram_outage": _("Telegram could not be reached."),
+    "telegram_unconfirmed": _("Telegram never confirmed a reply, so it may not have arrived."),
+    "telegram_missing": _("A reply could not be sent, because the bot is no longer connected to Telegram."),
 }
+
+
+def explain(cause: str) -> str:
+    return str(EXPLANATIONS.get(cause, cause))

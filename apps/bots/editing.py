@@ -2,19 +2,20 @@ from collections.abc import Mapping
 from typing import Any
 
 from django.db import transaction
+from django.utils.translation import gettext as _
 
 from apps.accounts.models import Workspace
 from apps.billing.entitlements import entitlements_of
 from apps.bots.models import Bot
-from apps.core.errors import Refusal
+from apps.core.errors import Conflict, Refusal
 from apps.core.text import language_of
 
 
 def check_room_for_a_bot(workspace: Workspace) -> None:
     allowed = entitlements_of(workspace)
     if Bot.objects.filter(workspace=workspace).count() >= allowed.bots:
-        detail = f"The {allowed.plan.label} plan's limit of bots is {allowed.bots}. Delete one to make another."
-        raise Refusal(detail, code="bot_limit")
+        detail = _("The %(plan)s plan's limit of bots is %(bots)d. Delete one to make another.")
+        raise Refusal(detail % {"plan": allowed.plan.label, "bots": allowed.bots}, code="bot_limit")
 
 
 @transaction.atomic
@@ -25,7 +26,11 @@ def create_bot(*, workspace: Workspace, values: Mapping[str, Any]) -> Bot:
     return Bot.objects.create(workspace=workspace, **{"language": guessed, **values})
 
 
-def update_bot(*, bot: Bot, values: Mapping[str, Any]) -> Bot:
+def update_bot(*, bot: Bot, values: Mapping[str, Any], seen_version: int | None = None) -> Bot:
+    """Call in a transaction. `seen_version` is the version of the prompts that the caller started from."""
+    stored = Bot.objects.select_for_update(no_key=True).filter(id=bot.id).values_list("prompt_version", flat=True)
+    if stored.first() != seen_version and seen_version is not None:
+        raise Conflict(_("Somebody else saved the prompts while you were editing them."), field="prompt_version")
     Bot.objects.filter(id=bot.id).update(**values)
     bot.refresh_from_db()
     return bot

@@ -5,10 +5,12 @@ from django.conf import settings
 from django.contrib.postgres.fields import ArrayField
 from django.db import models
 from django.urls import reverse
+from django.utils import timezone
+from django.utils.translation import gettext_lazy as _
 
-from apps.accounts.models import TenantModel
+from apps.accounts.models import Member, TenantModel
 from apps.bots import validators
-from apps.bots.causes import EXPLANATIONS
+from apps.bots.causes import explain
 
 
 class Language(models.TextChoices):
@@ -18,8 +20,9 @@ class Language(models.TextChoices):
 
 class Bot(TenantModel):
     class Access(models.TextChoices):
-        EVERYONE = "everyone", "Anyone"
-        LISTED = "listed", "Only the people I list"
+        EVERYONE = "everyone", _("Anyone")
+        LISTED = "listed", _("Only people whom I invite or list")
+        ADMINS = "admins", _("Only its admins")
 
     id = models.UUIDField(primary_key=True, default=uuid.uuid4)
     name = models.CharField(max_length=100, validators=[validators.holds_no_token])
@@ -32,10 +35,14 @@ class Bot(TenantModel):
     temperature = models.FloatField(null=True, blank=True, validators=[validators.usable_temperature])
     access = models.TextField(choices=Access, default=Access.EVERYONE)
     allowed_user_ids = ArrayField(models.BigIntegerField(), default=list, blank=True)
+    prompt_version = models.PositiveIntegerField(db_default=0)
     created_at = models.DateTimeField(auto_now_add=True)
 
     class Meta:
         indexes = [models.Index(fields=["workspace", "created_at"], name="bots_of_a_workspace")]
+
+    def __str__(self) -> str:
+        return self.name
 
     def get_absolute_url(self) -> str:
         return reverse("playground", args=[self.id])
@@ -48,17 +55,67 @@ class Bot(TenantModel):
     def reply_model(self) -> str:
         return self.model or str(settings.REPLY_MODEL)
 
-    def admits(self, telegram_user_id: int) -> bool:
-        return self.access == self.Access.EVERYONE or telegram_user_id in self.allowed_user_ids
+
+class PromptVersion(TenantModel):
+    """Both prompts as they were after one save."""
+
+    bot = models.ForeignKey(Bot, models.CASCADE, related_name="+", db_index=False)
+    number = models.PositiveIntegerField()
+    system_prompt = models.TextField()
+    memory_prompt = models.TextField(blank=True)
+    fields = models.JSONField(help_text="The memory prompt's fields, each with its id, label, hint and daily switch.")
+    member = models.ForeignKey(Member, models.SET_NULL, null=True, related_name="+")
+    created_at = models.DateTimeField(default=timezone.now)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["bot", "number"], name="prompt_version_is_numbered_once")]
+
+    @property
+    def daily_fields(self) -> list[str]:
+        return [field["label"] for field in self.fields if field["daily"]]
+
+
+class Link(TenantModel):
+    """The payload of a t.me deep link. With a member, it makes one account the bot's admin; without, it invites."""
+
+    id = models.UUIDField(primary_key=True, default=uuid.uuid4)
+    bot = models.ForeignKey(Bot, models.CASCADE, related_name="+")
+    code = models.TextField(unique=True)
+    name = models.TextField(blank=True)
+    member = models.ForeignKey(Member, models.CASCADE, null=True, related_name="+")
+    uses = models.PositiveIntegerField(default=0)
+    created_at = models.DateTimeField(default=timezone.now)
+    expires_at = models.DateTimeField(null=True)
+
+
+class Standing(TenantModel):
+    """What a bot's owner decided about one user. It holds no name, so that it can outlive their erasure."""
+
+    id = models.UUIDField(primary_key=True, default=uuid.uuid4)
+    bot = models.ForeignKey(Bot, models.CASCADE, related_name="+", db_index=False)
+    channel = models.TextField()
+    external_id = models.TextField()
+    member = models.ForeignKey(Member, models.SET_NULL, null=True, related_name="+", help_text="Whose account it is.")
+    invited = models.BooleanField(default=False)
+    blocked = models.BooleanField(default=False)
+    created_at = models.DateTimeField(default=timezone.now)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["bot", "channel", "external_id"], name="one_standing_per_user")]
+        indexes = [models.Index(fields=["bot", "created_at"], name="standings_of_a_bot")]
+
+    @property
+    def is_admin(self) -> bool:
+        return self.member is not None and self.member.can_edit
 
 
 class Problem(TenantModel):
     """The latest failure of each cause, kept for the owner to read."""
 
     class Area(models.TextChoices):
-        REPLY = "reply", "Replies"
-        MEMORY = "memory", "Memory"
-        SUMMARY = "summary", "Summaries"
+        REPLY = "reply", _("Replies")
+        MEMORY = "memory", _("Memory")
+        SUMMARY = "summary", _("Summaries")
         TELEGRAM = "telegram", "Telegram"
 
     bot = models.ForeignKey(Bot, models.CASCADE, related_name="+", db_index=False)
@@ -73,4 +130,4 @@ class Problem(TenantModel):
 
     @property
     def explanation(self) -> str:
-        return EXPLANATIONS.get(self.cause, self.cause)
+        return explain(self.cause)

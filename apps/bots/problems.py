@@ -1,7 +1,7 @@
 from datetime import timedelta
 from uuid import UUID
 
-from django.db.models import QuerySet
+from django.db.models import OuterRef, QuerySet
 from django.utils import timezone
 
 from apps.bots.models import Bot, Problem
@@ -25,7 +25,7 @@ def report(bot: Bot, area: Problem.Area, cause: str, detail: str = "", *, chat_i
     )
 
 
-def recent_problems(bot: Bot) -> QuerySet[Problem]:
+def recent_problems(bot: Bot | OuterRef) -> QuerySet[Problem]:
     return Problem.objects.filter(bot=bot, at__gt=timezone.now() - timedelta(days=7)).order_by("-at")
 
 

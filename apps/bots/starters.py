@@ -10,15 +10,19 @@ from typing import Any
 @dataclass(frozen=True)
 class Starter:
     slug: str
+    icon: str
+    order: int
     description: str
+    first_words: str  # Something to try in the playground.
     daily_fields: list[str]
     values: dict[str, Any]
 
 
 @functools.cache
 def starters() -> dict[str, Starter]:
-    found = {}
+    found = []
     for path in sorted((Path(__file__).parent / "starter_files").glob("*.toml")):
         values = tomllib.loads(path.read_text(encoding="utf-8"))
-        found[path.stem] = Starter(path.stem, values.pop("description"), values.pop("daily_fields"), values)
-    return found
+        about = {name: values.pop(name) for name in ("icon", "order", "description", "first_words", "daily_fields")}
+        found.append(Starter(path.stem, **about, values=values))
+    return {starter.slug: starter for starter in sorted(found, key=lambda starter: starter.order)}

@@ -73,5 +73,5 @@ def register_channel(name: str, factory: str) -> None:
 
 
 def channel_for(chat: Chat) -> Channel | None:
-    """None for HTTP sessions and the playground, whose readers fetch stored replies."""
+    """None for HTTP sessions, whose readers fetch stored replies."""
     return import_string(registered[chat.channel])(chat) if chat.channel in registered else None

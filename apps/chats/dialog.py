@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 
 from django.db.models import Q, QuerySet
 
-from apps.chats.models import Chat, Message
+from apps.chats.models import Chat, Message, Person
 from apps.core.text import estimate_tokens
 
 
@@ -12,6 +12,14 @@ def dialog_of(chat: Chat) -> QuerySet[Message]:
     """Every message that a model may see."""
     messages = Message.objects.filter(chat=chat, kind=Message.Kind.DIALOG, withheld=False)
     return messages.select_related("person") if chat.is_group else messages
+
+
+def people_in(chat: Chat) -> QuerySet[Person]:
+    return Person.objects.filter(id__in=Message.objects.filter(chat=chat).values("person")).order_by("name", "id")
+
+
+def chats_of(person: Person) -> QuerySet[Chat]:
+    return Chat.objects.filter(id__in=Message.objects.filter(person=person).values("chat")).order_by("created_at")
 
 
 def positioned_after(seq: int) -> Q:
@@ -43,7 +51,7 @@ def leading(messages: Sequence[Message], tokens: int) -> list[Message]:
 
 def speaker_of(chat: Chat, message: Message) -> str:
     if message.role == Message.Role.ASSISTANT:
-        return "Bot"
+        return "Operator" if message.operator else "Bot"
     return message.person.label if chat.is_group and message.person else "User"
 
 

@@ -5,6 +5,7 @@ from django.db import models
 from django.db.models import Q
 from django.urls import reverse
 from django.utils import timezone
+from django.utils.translation import gettext_lazy as _
 
 from apps.accounts.models import TenantModel
 from apps.bots.models import Bot
@@ -13,7 +14,7 @@ from apps.bots.models import Bot
 class ChannelName(models.TextChoices):
     TELEGRAM = "telegram", "Telegram"
     HTTP = "http", "API"
-    PLAYGROUND = "playground", "Playground"
+    PLAYGROUND = "playground", _("Playground")
 
 
 class Chat(TenantModel):
@@ -28,9 +29,11 @@ class Chat(TenantModel):
     title = models.TextField(blank=True)
     is_group = models.BooleanField(default=False)
     blocked = models.BooleanField(db_default=False, help_text="The user blocked the bot, or the group removed it.")
+    paused = models.BooleanField(db_default=False, help_text="A member answers here instead of the bot.")
     last_seq = models.PositiveBigIntegerField(db_default=0)
     answered_seq = models.PositiveBigIntegerField(db_default=0)
     dialog_seq = models.PositiveBigIntegerField(db_default=0, help_text="The current dialog starts after this.")
+    counted_seq = models.PositiveBigIntegerField(db_default=0, help_text="Messages up to this are in the activity.")
     epoch = models.PositiveIntegerField(db_default=0, help_text="Raised when the past changes; older results are void.")
     created_at = models.DateTimeField(default=timezone.now)
     last_message_at = models.DateTimeField(default=timezone.now)
@@ -41,7 +44,15 @@ class Chat(TenantModel):
                 fields=["bot", "channel", "external_id", "topic", "account"], name="chat_is_stored_once"
             )
         ]
-        indexes = [models.Index(fields=["bot", "created_at"], name="chats_of_a_bot")]
+        indexes = [
+            models.Index(fields=["bot", "created_at"], name="chats_of_a_bot"),
+            models.Index(fields=["bot", "last_message_at"], name="chats_by_last_message"),
+            models.Index(fields=["bot"], condition=Q(counted_seq__lt=models.F("last_seq")), name="uncounted_chats"),
+        ]
+
+    @property
+    def name(self) -> str:
+        return self.title or self.external_id
 
     def get_absolute_url(self) -> str:
         return reverse("chat", args=[self.id])
@@ -63,6 +74,9 @@ class Person(TenantModel):
         """A name that tells namesakes apart and that nobody else can take."""
         handle = f"@{self.username}" if self.username else f"id {self.external_id}"
         return f"{self.name} ({handle})" if self.name else handle
+
+
+UNDELIVERED = Q(delivery__in=["failed", "unconfirmed"]) | Q(delivery="pending", send_after__isnull=False)
 
 
 class Message(TenantModel):
@@ -107,6 +121,7 @@ class Message(TenantModel):
 
     # Of the bot's message
     answers_seq = models.PositiveBigIntegerField(null=True, help_text="The last user message that this answers.")
+    operator = models.UUIDField(null=True, help_text="The member who wrote it in the bot's place.")
     trace = models.JSONField(null=True, help_text="Ids of what went into the prompt.")
     delivery = models.TextField(choices=Delivery, blank=True)
     part_ids = ArrayField(models.TextField(), null=True, help_text="One per part sent; empty if unconfirmed.")
@@ -117,7 +132,13 @@ class Message(TenantModel):
             models.UniqueConstraint(fields=["chat", "seq"], name="seq_is_used_once"),
             models.CheckConstraint(condition=Q(answers_seq__lt=models.F("seq")), name="reply_follows_its_question"),
         ]
-        indexes = [models.Index(fields=["chat", "seq"], condition=Q(delivery="pending"), name="outbox")]
+        indexes = [
+            models.Index(fields=["chat", "seq"], condition=Q(delivery="pending"), name="outbox"),
+            models.Index(fields=["workspace", "sent_at"], condition=UNDELIVERED, name="undelivered"),
+        ]
+
+    def get_absolute_url(self) -> str:
+        return f"{reverse('chat', args=[self.chat_id])}?at={self.seq}#m{self.seq}"
 
     @property
     def external_ids(self) -> set[str]:
@@ -138,3 +159,44 @@ class IdempotencyKey(TenantModel):
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["bot", "key"], name="key_is_used_once")]
+
+
+class Reaction(TenantModel):
+    """A reader's thumb on one of the bot's messages."""
+
+    bot = models.ForeignKey(Bot, models.CASCADE, related_name="+", db_index=False)
+    message = models.ForeignKey(Message, models.CASCADE, related_name="+", db_index=False)
+    reader = models.TextField(help_text="Their external id.")
+    liked = models.BooleanField()
+    at = models.DateTimeField(default=timezone.now)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["message", "reader"], name="one_thumb_per_reader")]
+        indexes = [models.Index(fields=["bot", "liked", "at"], name="reactions_of_a_bot")]
+
+
+class Activity(TenantModel):
+    """A bot's totals for one local day. They name nobody, and so survive erasure."""
+
+    bot = models.ForeignKey(Bot, models.CASCADE, related_name="+", db_index=False)
+    day = models.DateField()
+    messages = models.IntegerField(db_default=0)
+    people = models.IntegerField(db_default=0)
+    replies = models.IntegerField(db_default=0)
+    log_seconds = models.FloatField(db_default=0, help_text="The sum of the logarithms of the replies' times.")
+    likes = models.IntegerField(db_default=0)
+    dislikes = models.IntegerField(db_default=0)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["bot", "day"], name="one_activity_per_day")]
+
+
+class Presence(TenantModel):
+    """Keeps a person from being counted twice in a day's activity."""
+
+    bot = models.ForeignKey(Bot, models.CASCADE, related_name="+", db_index=False)
+    day = models.DateField()
+    who = models.UUIDField(help_text="A person, or the chat of a session that names none.")
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["bot", "day", "who"], name="present_once_a_day")]

@@ -30,6 +30,9 @@ def _append(chat: Chat, other: Chat) -> None:
     Message.objects.filter(chat=other).update(chat=chat, seq=F("seq") + shift, answers_seq=F("answers_seq") + shift)
     chat.last_seq += other.last_seq
     chat.epoch += 1
+    chat.paused = chat.paused or other.paused
+    if other.counted_seq:  # Leaving a few messages out of the activity is better than counting some twice.
+        chat.counted_seq = other.counted_seq + shift
     if other.answered_seq:
         # The cursor is about to pass this chat's unanswered messages, so they go to the end of the line.
         unanswered = Message.objects.filter(chat=chat, addressed=True, seq__gt=chat.answered_seq, seq__lte=shift)

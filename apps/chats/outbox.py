@@ -3,14 +3,20 @@
 from datetime import timedelta
 from typing import Any, NoReturn
 
+from django.db.models import QuerySet
 from django.utils import timezone
+from django.utils.translation import gettext as _
 
-from apps.bots.models import Problem
+from apps.bots.models import Bot, Problem
 from apps.bots.problems import report
 from apps.chats import channels
 from apps.chats.channels import Channel, SendError
-from apps.chats.models import Chat, Message
+from apps.chats.intake import TURN
+from apps.chats.locking import locked
+from apps.chats.models import UNDELIVERED, Chat, Message
 from apps.chats.moving import move_chat
+from apps.core.errors import Refusal
+from apps.core.jobs.enqueue import enqueue
 from apps.core.jobs.leases import RETRIES_WORTH_REPORTING, Lease, RetryLater, backoff
 
 GIVE_UP_AFTER = timedelta(hours=24)
@@ -20,20 +26,37 @@ def store_reply(
     chat: Chat, text: str, *, answers: Message, kind: Message.Kind, trace: dict[str, Any] | None = None
 ) -> Message:
     """Call with the chat locked. Everything up to `answers` counts as answered from the commit on."""
-    chat.last_seq += 1
     chat.answered_seq = answers.seq
+    return store_outgoing(chat, text, kind=kind, answers_seq=answers.seq, trace=trace)
+
+
+def store_outgoing(chat: Chat, text: str, **values: Any) -> Message:
+    """Call with the chat locked. Also saves the chat's `answered_seq`."""
+    chat.last_seq += 1
     chat.save(update_fields=["last_seq", "answered_seq"])
     return Message.objects.create(
         workspace_id=chat.workspace_id,
         chat=chat,
         seq=chat.last_seq,
         role=Message.Role.ASSISTANT,
-        kind=kind,
         text=text,
-        answers_seq=answers.seq,
-        trace=trace,
         delivery=Message.Delivery.PENDING if chat.channel in channels.registered else Message.Delivery.SENT,
+        **values,
     )
+
+
+def undelivered_of(bot: Bot) -> QuerySet[Message]:
+    """Replies that failed, were never confirmed, or are waiting for another try. The latest first."""
+    return Message.objects.filter(UNDELIVERED, chat__bot=bot).select_related("chat").order_by("-sent_at")
+
+
+def send_again(*, message: Message) -> None:
+    """For a reply that failed. Parts that did arrive are not repeated."""
+    with locked(message.chat):
+        failed = Message.objects.filter(id=message.id, delivery=Message.Delivery.FAILED)
+        if not failed.update(delivery=Message.Delivery.PENDING, send_after=None):
+            raise Refusal(_("Only a message that failed can be sent again."))
+        enqueue(TURN, message.chat_id, message.workspace_id)
 
 
 def deliver(chat: Chat, message: Message, channel: Channel, lease: Lease) -> None:

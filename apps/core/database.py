@@ -1,7 +1,8 @@
 from collections.abc import Mapping
 from typing import Any
 
-from django.db import connection
+from django.db import connection, models
+from django.db.models.deletion import get_candidate_relations_to_delete
 
 
 def release_connection() -> None:
@@ -16,3 +17,15 @@ def fetch(sql: str, params: Mapping[str, Any]) -> list[tuple[Any, ...]]:
     with connection.cursor() as cursor:
         cursor.execute(sql, params)
         return list(cursor.fetchall())
+
+
+def purge(rows: models.QuerySet[Any]) -> None:
+    """Call in a transaction. Like `delete()`, but in one statement per relation, with no row loaded into memory."""
+    relation: Any
+    for relation in get_candidate_relations_to_delete(rows.model._meta):
+        dependants = relation.related_model._base_manager.filter(**{f"{relation.field.name}__in": rows})
+        if relation.on_delete is models.SET_NULL:
+            dependants.update(**{relation.field.name: None})
+        else:
+            purge(dependants)
+    rows._raw_delete(rows.db)

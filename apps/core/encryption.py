@@ -52,3 +52,8 @@ def stored_secrets_are_readable() -> bool:
     except Undecryptable:
         return False
     return True
+
+
+def digest_of(secret: str) -> str:
+    """For a key or link that is only ever checked. It is 256 random bits, so a slow hash would add nothing."""
+    return hashlib.sha256(secret.encode()).hexdigest()

@@ -8,3 +8,13 @@ class Refusal(Exception):
         self.detail = detail
         self.field = field
         self.code = code or self.code
+
+
+class Conflict(Refusal):
+    """Somebody else changed the thing after the caller read it."""
+
+    code = "conflict"
+
+
+class Forbidden(Refusal):
+    code = "forbidden"

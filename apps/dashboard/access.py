@@ -1,38 +1,126 @@
+"""Who may open a page, and what its address names."""
+
 import functools
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from typing import Any, Concatenate
+from uuid import UUID
 
-from django.contrib.auth.decorators import login_required
-from django.http import HttpRequest, HttpResponse
-from django.shortcuts import resolve_url
-from django_htmx.http import HttpResponseClientRedirect
-from django_scopes import scope
+from django.contrib import messages
+from django.contrib.auth.views import redirect_to_login
+from django.http import Http404, HttpRequest, HttpResponseBase, HttpResponseNotAllowed
+from django.shortcuts import get_object_or_404, redirect, render, resolve_url
+from django.utils.cache import add_never_cache_headers
+from django.utils.http import url_has_allowed_host_and_scheme
+from django_htmx.http import HttpResponseClientRedirect, HttpResponseClientRefresh
+from django_scopes import scope, scopes_disabled
 
-from apps.accounts.models import Member, User
-from apps.accounts.workspaces import member_for
+from apps.accounts.models import ApiKey, Invitation, Member, User
+from apps.accounts.roles import require
+from apps.accounts.workspaces import memberships_of, switch_to
 from apps.billing.entitlements import Entitlements, entitlements_of
+from apps.bots.models import Bot, Link, Standing
+from apps.chats.locking import Outdated
+from apps.chats.models import Chat, Message, Person
+from apps.core.errors import Forbidden, Refusal
+from apps.memory.models import Entry, Replay
+
+Role = Member.Role
+View = Callable[Concatenate["MemberRequest", ...], HttpResponseBase]
+
+# `<uuid:chat>` in an address reaches its view as the chat, together with these relations.
+_NAMED: dict[str, tuple[Any, str]] = {
+    "bot": (Bot, "workspace"),
+    "chat": (Chat, "bot"),
+    "entry": (Entry, "chat__bot"),
+    "invitation": (Invitation, "workspace"),
+    "key": (ApiKey, "workspace"),
+    "link": (Link, "bot"),
+    "member": (Member, "user"),
+    "message": (Message, "chat__bot"),
+    "person": (Person, "bot"),
+    "replay": (Replay, "bot"),
+    "standing": (Standing, "bot"),
+}
 
 
 class MemberRequest(HttpRequest):
     member: Member
+    memberships: list[Member]
     entitlements: Entitlements
 
 
-def member_view(view: Callable[Concatenate[MemberRequest, ...], HttpResponse]) -> Callable[..., HttpResponse]:
-    """Runs the view for a signed-in member, in the scope of their workspace: another's object is simply not found."""
+def is_htmx(request: HttpRequest) -> bool:
+    return "HX-Request" in request.headers
 
-    @login_required
-    def scoped(request: Any, **arguments: Any) -> HttpResponse:
-        assert isinstance(request.user, User)
-        request.member = member_for(request.user)
-        with scope(workspace=request.member.workspace_id):
-            request.entitlements = entitlements_of(request.member.workspace)
-            return view(request, **arguments)
 
+def page(view: View) -> Callable[..., HttpResponseBase]:
+    """Any member may read it."""
+    return _member_view(view, ("GET", "HEAD"), Role.VIEWER)
+
+
+def form_page(posts: Role = Role.EDITOR) -> Callable[[View], Callable[..., HttpResponseBase]]:
+    """Any member may read it, and those with the role may post to it."""
+    return lambda view: _member_view(view, ("GET", "HEAD", "POST"), posts)
+
+
+def action(posts: Role = Role.EDITOR) -> Callable[[View], Callable[..., HttpResponseBase]]:
+    return lambda view: _member_view(view, ("POST",), posts)
+
+
+def go_back(request: HttpRequest, address: str = "") -> HttpResponseBase:
+    address = address or request.headers.get("Referer", "")
+    return redirect(address if "/" in address and url_has_allowed_host_and_scheme(address, request.get_host()) else "/")
+
+
+def _member_view(view: View, methods: Collection[str], posts: Role) -> Callable[..., HttpResponseBase]:
     @functools.wraps(view)
-    def entry(request: HttpRequest, **arguments: Any) -> HttpResponse:
-        if "HX-Request" in request.headers and not request.user.is_authenticated:
-            return HttpResponseClientRedirect(resolve_url("account_login"))  # Or the sign-in page lands in a panel.
-        return scoped(request, **arguments)
+    def entry(request: Any, **arguments: Any) -> HttpResponseBase:
+        if not isinstance(request.user, User):
+            if is_htmx(request):  # Or the sign-in page lands in a panel.
+                return HttpResponseClientRedirect(resolve_url("account_login"))
+            return redirect_to_login(request.get_full_path() if request.method == "GET" else "/")
+        if request.method not in methods:
+            return HttpResponseNotAllowed(methods)
+        request.memberships = memberships_of(request.user)
+        request.member = _resolve(request, arguments)
+        with scope(workspace=request.member.workspace_id):
+            if request.member != request.memberships[0] and not is_htmx(request):
+                switch_to(request.member)
+            request.entitlements = entitlements_of(request.member.workspace)
+            response = _run(view, request, arguments, posts if request.method == "POST" else Role.VIEWER)
+        add_never_cache_headers(response)
+        return response
 
     return entry
+
+
+def _resolve(request: MemberRequest, arguments: dict[str, Any]) -> Member:
+    """Replaces ids with their objects, and returns the membership that reaches them. A stranger's is not found."""
+    members = {str(member.workspace_id): member for member in request.memberships}
+    # A form that names no object names its workspace, because another tab may have switched since it was shown.
+    wanted: UUID | str | None = arguments.pop("workspace", None) or request.POST.get("workspace")
+    for name in arguments.keys() & _NAMED.keys():
+        model, related = _NAMED[name]
+        with scopes_disabled():
+            rows = model.objects.select_related(related).filter(workspace__in=list(members))
+            arguments[name] = get_object_or_404(rows, id=arguments[name])
+        wanted = arguments[name].workspace_id
+    if wanted and str(wanted) not in members:
+        raise Http404
+    return members[str(wanted)] if wanted else request.memberships[0]
+
+
+def _run(view: View, request: MemberRequest, arguments: dict[str, Any], role: Role) -> HttpResponseBase:
+    """A view shows a refusal beside its field where it has one. Any other comes up as a notice."""
+    try:
+        require(request.member, role)
+        return view(request, **arguments)
+    except Outdated:
+        raise Http404 from None
+    except Forbidden as refusal:
+        return render(request, "403.html", {"detail": refusal.detail}, status=403)
+    except Refusal as refusal:
+        messages.error(request, refusal.detail)
+        if is_htmx(request):
+            return HttpResponseClientRefresh()
+        return go_back(request) if request.method == "POST" else redirect("home")

@@ -1,14 +1,15 @@
-"""The list under the memory prompt: the fields read from it, each with its daily switch."""
+"""The list beside the memory prompt: the fields read from it, each with its daily switch."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import zip_longest
+from uuid import UUID
 
 from django.http import QueryDict
 
 from apps.bots.models import Bot
 from apps.memory.fields import match_fields
 from apps.memory.models import Field
-from apps.memory.prompt import FieldLine, parse_prompt
+from apps.memory.prompt import parse_prompt
 
 
 @dataclass(frozen=True)
@@ -16,17 +17,27 @@ class Switch:
     label: str
     hint: str
     daily: bool
-    remark: str = ""
+    is_new: bool = False  # Neither its label nor its hint is that of a stored field.
+    continues: Field | None = None  # The stored field whose values it keeps, if that has another label.
 
 
 @dataclass(frozen=True)
 class Switches:
     rows: list[Switch]
     allows_notes: bool
+    spare: list[Field] = field(default_factory=list)  # Stored fields that a new one could continue.
 
     @property
     def daily(self) -> list[str]:
         return [row.label for row in self.rows if row.daily]
+
+    @property
+    def renames(self) -> dict[str, UUID]:
+        return {row.label: row.continues.id for row in self.rows if row.is_new and row.continues}
+
+    @property
+    def leaving(self) -> list[str]:
+        return [old.label for old in self.spare if old.position is not None and old.id not in self.renames.values()]
 
 
 def switches_for(prompt: str, daily: list[str]) -> Switches:
@@ -42,15 +53,15 @@ def posted_switches(posted: QueryDict, bot: Bot | None) -> Switches:
         Field(label=label, hint=hint, position=position, daily=label in posted.getlist("daily"))
         for position, (label, hint) in enumerate(rows)
     ]
-    stored, lines = list(Field.objects.filter(bot=bot)) if bot else [], parsed.fields
-    switches = [
-        Switch(line.label, line.hint, bool((old := shown or kept) and old.daily), _remark(line, kept) if stored else "")
-        for line, shown, kept in zip(lines, match_fields(on_page, lines), match_fields(stored, lines), strict=True)
-    ]
-    return Switches(switches, parsed.allows_notes)
-
-
-def _remark(line: FieldLine, stored: Field | None) -> str:
-    if stored is None:
-        return "new, starts empty"
-    return "" if stored.label == line.label else f"keeps the values of {stored.label}"
+    stored = list(Field.objects.filter(bot=bot).order_by("position", "label")) if bot else []
+    matches = match_fields(stored, parsed.fields)
+    spare = [old for old in stored if old not in matches]
+    unclaimed, switches = {str(old.id): old for old in spare}, []
+    for line, shown, kept in zip(parsed.fields, match_fields(on_page, parsed.fields), matches, strict=True):
+        daily = bool((old := shown or kept) and old.daily)
+        if kept:
+            switches.append(Switch(line.label, line.hint, daily, continues=kept if kept.label != line.label else None))
+        else:
+            chosen = unclaimed.pop(posted.get(f"continues_{shown.position}", ""), None) if shown else None
+            switches.append(Switch(line.label, line.hint, daily, is_new=bool(stored), continues=chosen))
+    return Switches(switches, parsed.allows_notes, spare)

@@ -1,30 +1,30 @@
-from uuid import UUID
-
+from django import forms
 from django.contrib import messages
 from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
-from django.views.decorators.cache import never_cache
-from django.views.decorators.http import require_POST
+from django.utils.translation import gettext_lazy as _
 
-from apps.accounts.keys import create_key
+from apps.accounts.keys import create_key, keys_for
 from apps.accounts.models import ApiKey
-from apps.dashboard.access import MemberRequest, member_view
-from apps.dashboard.forms import KeyForm, cleaned
+from apps.dashboard.access import MemberRequest, Role, action, form_page
+from apps.dashboard.forms import posted
 
 
-@never_cache
-@member_view
+class KeyForm(forms.Form):
+    name = forms.CharField(label=_("What is it for?"), max_length=100)
+
+
+@form_page(Role.VIEWER)
 def api_keys(request: MemberRequest) -> HttpResponse:
-    form, new_key = KeyForm(cleaned(request.POST) if request.method == "POST" else None), None
+    form, new_key = KeyForm(posted(request)), None
     if form.is_valid():
         form, new_key = KeyForm(), create_key(member=request.member, name=form.cleaned_data["name"])
-    keys = ApiKey.objects.order_by("created_at")
-    return render(request, "dashboard/keys.html", {"form": form, "keys": keys, "new_key": new_key})
+    context = {"form": form, "keys": keys_for(request.member), "new_key": new_key, "tab": "keys"}
+    return render(request, "dashboard/workspace/keys.html", context)
 
 
-@require_POST
-@member_view
-def revoke_key(request: MemberRequest, key_id: UUID) -> HttpResponse:
-    get_object_or_404(ApiKey, id=key_id).delete()
-    messages.success(request, "The key is revoked.")
+@action(Role.VIEWER)
+def revoke_key(request: MemberRequest, key: ApiKey) -> HttpResponse:
+    get_object_or_404(keys_for(request.member), id=key.id).delete()
+    messages.success(request, _("The key is revoked."))
     return redirect("api-keys")

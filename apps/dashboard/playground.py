@@ -1,60 +1,42 @@
 """Talking to a bot from the browser. Each member has a chat of their own, answered by the ordinary turn."""
 
-from typing import Any
-from uuid import UUID
-
 from django.http import HttpResponse
-from django.shortcuts import get_object_or_404, redirect, render
+from django.shortcuts import redirect
+from django_htmx.http import HttpResponseClientRefresh
 
+from apps.assistant.removal import delete_chat
 from apps.assistant.sessions import post_message
+from apps.bots.access import has_admin
 from apps.bots.models import Bot
-from apps.bots.problems import recent_problems
-from apps.chats.dialog import in_order
-from apps.chats.intake import Address
-from apps.chats.models import ChannelName, Chat, Message
-from apps.core.jobs.enqueue import is_pending
-from apps.dashboard.access import MemberRequest, member_view
-from apps.dashboard.bots import bot_page
-from apps.dashboard.forms import PlaygroundForm, cleaned
-from apps.llm.setup import is_configured
-from apps.memory.apps import UPDATE_MEMORY
-from apps.memory.inspection import inspect_memory
-
-SHOWN_MESSAGES = 100
+from apps.bots.starters import starters
+from apps.chats.models import Chat
+from apps.chats.playground import address_for, playground_of
+from apps.dashboard.access import MemberRequest, action, form_page, is_htmx
+from apps.dashboard.conversation import MessageForm, conversation, update
+from apps.dashboard.forms import posted
+from apps.dashboard.frames import bot_page
 
 
-@member_view
-def playground(request: MemberRequest, bot_id: UUID) -> HttpResponse:
-    bot = get_object_or_404(Bot, id=bot_id)
-    address = Address(ChannelName.PLAYGROUND, str(request.member.id), title=request.member.user.email)
-    form = PlaygroundForm(cleaned(request.POST) if request.method == "POST" else None)
+@form_page()
+def playground(request: MemberRequest, bot: Bot) -> HttpResponse:
+    form = MessageForm(posted(request))
     if form.is_valid():
-        post_message(bot=bot, address=address, text=form.cleaned_data["text"])
-        if "HX-Request" not in request.headers:
+        post_message(bot=bot, address=address_for(request.member), text=form.cleaned_data["text"])
+        if not is_htmx(request):
             return redirect(bot)
-    state = _state(bot, address)
-    if "HX-Request" not in request.headers:
-        return bot_page(request, "playground", bot, tab="playground", form=form, **state)
-    if request.GET.get("stamp") == state["stamp"]:
-        return HttpResponse(status=204)  # Nothing is new, and a swap would drop the reader's place and selection.
-    frame = {"bot": bot, "form": form, "problems": recent_problems(bot), "model_is_set": is_configured()}
-    return render(request, "dashboard/_playground_update.html", frame | state, status=422 if form.errors else 200)
+    if (chat := playground_of(bot, request.member)) is None:
+        if is_htmx(request) and not form.is_bound:
+            return HttpResponseClientRefresh()
+        chat = Chat(bot=bot, last_seq=0, answered_seq=0, epoch=0, paused=False)
+    if is_htmx(request):
+        return update(request, chat, form, tab="playground")
+    example = next((s.first_words for s in starters().values() if s.values["system_prompt"] == bot.system_prompt), "")
+    context = {"form": form, "example": example, "has_admin": has_admin(bot)}
+    return bot_page(request, "playground", bot, "playground", **context, **conversation(chat))
 
 
-def _state(bot: Bot, address: Address) -> dict[str, Any]:
-    chats = Chat.objects.filter(bot=bot, channel=address.channel, external_id=address.external_id)
-    if (chat := chats.first()) is None:
-        return {"memory": inspect_memory(Chat(bot=bot)), "stamp": "new"}
-    # Work is looked for before its results are read, so that polling never stops one step short.
-    answering = Message.objects.filter(chat=chat, seq__gt=chat.answered_seq, addressed=True).exists()
-    remembering = is_pending(UPDATE_MEMORY, chat.id)
-    memory = inspect_memory(chat)
-    latest = recent_problems(bot).values_list("at", flat=True).first()
-    return {
-        "chat": chat,
-        "dialog": in_order(Message.objects.filter(chat=chat).order_by("-seq")[:SHOWN_MESSAGES]),
-        "memory": memory,
-        "answering": answering,
-        "remembering": remembering,
-        "stamp": f"{chat.last_seq}-{memory.version}-{answering}-{remembering}-{latest and latest.timestamp()}",
-    }
+@action()
+def start_over(request: MemberRequest, bot: Bot) -> HttpResponse:
+    if chat := playground_of(bot, request.member):
+        delete_chat(chat=chat)
+    return redirect(bot)

@@ -1,10 +1,11 @@
 from django.apps import AppConfig
 
-from apps.core.jobs.kinds import register_job
+from apps.core.jobs.kinds import register_job, register_routine
 from apps.llm.setup import job_deadline
 
 UPDATE_MEMORY = "memory"
 SUMMARISE = "summary"
+REDRAFT = "draft"
 
 
 class MemoryConfig(AppConfig):
@@ -13,3 +14,6 @@ class MemoryConfig(AppConfig):
     def ready(self) -> None:
         register_job(UPDATE_MEMORY, "apps.memory.update.update_memory", queue="background", deadline=job_deadline())
         register_job(SUMMARISE, "apps.memory.summaries.summarise", queue="background", deadline=job_deadline())
+        register_job(REDRAFT, "apps.memory.replay.drafting.redraft", queue="background", deadline=job_deadline())
+        register_job("overview", "apps.memory.overview.refresh_job", queue="background", deadline=600)
+        register_routine("apps.memory.replay.schedule.tend_replays", every=30)

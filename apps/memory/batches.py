@@ -4,37 +4,77 @@ import itertools
 from dataclasses import dataclass
 from datetime import date
 
+from django.db.models import Exists, OuterRef, QuerySet
+
 from apps.chats.dialog import dialog_of, leading
 from apps.chats.models import Chat, Message
-from apps.memory.models import Correction, Memory
+from apps.memory.models import Correction, Draft, Memory, Skip
 
 MOST_MESSAGES = 20
 MOST_TOKENS = 6000
+FAILURES_BEFORE_HALVING = 2
+FAILURES_BEFORE_SKIPPING = 3
+
+Progress = Memory | Draft
 
 
 @dataclass(frozen=True)
 class Batch:
-    """New messages from one local day, so that "today" means one thing; or a single correction."""
+    """New messages from one local day, so that "today" means one thing; or one that was edited or skipped."""
 
     messages: list[Message]
     day: date
     more: bool
     correction: Correction | None = None
+    skip: Skip | None = None
+
+
+def readable(chat: Chat) -> QuerySet[Message]:
+    """The messages that memory is made from."""
+    return dialog_of(chat).filter(seq__lte=chat.answered_seq, addressed=True).exclude(text="")
 
 
 def next_batch(chat: Chat, memory: Memory) -> Batch | None:
-    def day_of(message: Message) -> date:
-        return message.sent_at.astimezone(chat.bot.zone).date()
+    return (_repair(chat) if memory.cursor else None) or unread_batch(chat, memory)
 
-    corrections = Correction.objects.filter(chat=chat, message__withheld=False).select_related("message__person")
-    if memory.cursor and (correction := corrections.order_by("id").first()):
-        return Batch([correction.message], day_of(correction.message), more=True, correction=correction)
 
-    limit = memory.batch_limit or MOST_MESSAGES
-    answered = dialog_of(chat).filter(seq__gt=memory.cursor, seq__lte=chat.answered_seq, addressed=True)
-    waiting = list(answered.exclude(text="").order_by("seq")[: limit + 1])
+def unread_batch(chat: Chat, progress: Progress) -> Batch | None:
+    limit = progress.batch_limit or MOST_MESSAGES
+    waiting = list(readable(chat).filter(seq__gt=progress.cursor).order_by("seq")[: limit + 1])
     if not waiting:
         return None
-    day = day_of(waiting[0])
-    messages = leading(list(itertools.takewhile(lambda m: day_of(m) == day, waiting[:limit])), MOST_TOKENS)
+    day = day_of(chat, waiting[0])
+    messages = leading(list(itertools.takewhile(lambda m: day_of(chat, m) == day, waiting[:limit])), MOST_TOKENS)
     return Batch(messages, day, more=len(messages) < len(waiting))
+
+
+def day_of(chat: Chat, message: Message) -> date:
+    return message.sent_at.astimezone(chat.bot.zone).date()
+
+
+def count_failure(progress: Progress, batch: Batch) -> bool:
+    """Halves a batch that keeps failing. Returns whether it is a single message, and time to skip it."""
+    progress.failures += 1
+    if len(batch.messages) > 1 and progress.failures >= FAILURES_BEFORE_HALVING:
+        progress.batch_limit, progress.failures = len(batch.messages) // 2, 0
+    return progress.failures >= FAILURES_BEFORE_SKIPPING
+
+
+def move_past(progress: Progress, batch: Batch) -> None:
+    progress.batch_limit, progress.failures = None, 0
+    progress.cursor = max(progress.cursor, batch.messages[-1].seq)
+
+
+def _repair(chat: Chat) -> Batch | None:
+    corrections = Correction.objects.filter(chat=chat, message__withheld=False).select_related("message__person")
+    retries = Skip.objects.filter(chat=chat, retrying=True, message__withheld=False).select_related("message__person")
+    if skip := retries.order_by("message__seq").first():
+        correction = corrections.filter(message=skip.message).first()
+        return Batch([skip.message], day_of(chat, skip.message), more=True, correction=correction, skip=skip)
+    if (
+        correction := corrections.exclude(Exists(Skip.objects.filter(message=OuterRef("message"))))
+        .order_by("id")
+        .first()
+    ):
+        return Batch([correction.message], day_of(chat, correction.message), more=True, correction=correction)
+    return None

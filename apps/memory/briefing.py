@@ -27,11 +27,16 @@ class Briefing:
 def brief(chat: Chat, batch: Batch, reading: Reading) -> Briefing:
     layout, lines, earlier = reading.layout, reading.lines, reading.earlier_days
     instructions = render_prompt(
-        "memory_update", notes=layout.allows_notes, days=layout.has_days, group=chat.is_group, edit=batch.correction
+        "memory_update",
+        notes=layout.allows_notes,
+        days=layout.has_days,
+        group=chat.is_group,
+        edit=batch.correction,
+        late=batch.skip,
     )
     material = render_prompt(
         "memory_material",
-        memory_prompt=chat.bot.memory_prompt,
+        memory_prompt=layout.prompt,
         today=f"{batch.day:%A}, {batch.day}",
         daily=[column.label for column in layout.columns if column.daily],
         entries=[_entry(line, reading, chat) for line in lines],
@@ -55,6 +60,8 @@ def _entry(line: Line, reading: Reading, chat: Chat) -> str:
     about = f"[{reading.layout.names[line.slot.subject]}] " if line.slot.subject else ""
     entry = None if line.slot.day else reading.entries.get(line.slot)
     remark = f" (since {entry.updated_at.astimezone(chat.bot.zone).date()})" if entry else ""
+    if line.slot in reading.pinned:
+        remark = " (pinned by the owner; never change it)"
     return f"{about}{line.label}{remark}: {line.value or EMPTY}"
 
 

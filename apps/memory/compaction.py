@@ -1,7 +1,6 @@
 """When memory would pass its cap, the model shortens it. Code never cuts a fact."""
 
 from dataclasses import replace
-from datetime import date
 
 from pydantic import BaseModel, ConfigDict
 
@@ -11,7 +10,8 @@ from apps.llm.answers import list_schema, object_schema
 from apps.llm.client import Caller, ask_for_json
 from apps.llm.errors import Unusable
 from apps.memory import sheet as sheets
-from apps.memory.sheet import CAP, Changes, Layout, Line, Sheet
+from apps.memory.proposals import Situation
+from apps.memory.sheet import CAP, Changes, Line, Sheet
 
 TARGET = CAP * 3 // 4  # Leaves room, so that the next message does not need another compaction.
 
@@ -34,13 +34,16 @@ class Compaction(BaseModel):
     shortened: list[Shortened]
 
 
-def within_cap(caller: Caller, sheet: Sheet, changes: Changes, layout: Layout, today: date) -> Changes:
+def within_cap(caller: Caller, changes: Changes, situation: Situation) -> Changes:
     """`changes`, with whatever else it takes for every day that they touch to fit. Raises if that fails."""
+    sheet, layout, today = situation.sheet, situation.layout, situation.day
     for day in sorted({today, *(slot.day for slot in changes if slot.day)}) if any(changes.values()) else ():
         after = sheets.changed(sheet, changes)
         if (size := sheets.size_on(day, after, layout)) <= CAP:
             continue
-        lines = sheets.filled(sheets.lines_on(day, after, layout))
+        lines = [
+            line for line in sheets.filled(sheets.lines_on(day, after, layout)) if line.slot not in situation.pinned
+        ]
         material = "\n".join(
             f"[{n}] {sheets.as_text([line], layout)}".replace("\n", " ") for n, line in enumerate(lines, 1)
         )

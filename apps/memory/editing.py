@@ -1,81 +1,150 @@
-"""A member rewriting a chat's memory as text."""
+"""A member's changes to a chat's memory.
 
-import itertools
+`seen` is the version that the member was looking at. A change that would overwrite a later one is refused.
+"""
+
+from collections.abc import Collection
+from dataclasses import replace
 from datetime import date
 from uuid import UUID
 
+from django.utils.translation import gettext as _
+
 from apps.accounts.models import Member
-from apps.billing.entitlements import NeedsPlus, entitlements_of
-from apps.chats.locking import locked, raise_epoch
+from apps.billing.entitlements import require_memory
+from apps.chats.dialog import people_in
+from apps.chats.locking import Outdated, locked, raise_epoch
 from apps.chats.models import Chat
-from apps.core.errors import Refusal
+from apps.core.errors import Conflict, Refusal
 from apps.core.text import one_line
 from apps.memory import sheet as sheets
-from apps.memory.models import Version
-from apps.memory.prompt import LONGEST_LABEL, is_ruler, undecorated
-from apps.memory.sheet import CAP, EMPTY, UNLABELLED, Changes, Fact, Layout, Sheet, Slot
-from apps.memory.store import progress_of, read_memory, write_changes
+from apps.memory.history import sheet_at
+from apps.memory.models import Entry, Revision, Version
+from apps.memory.prompt import LONGEST_LABEL
+from apps.memory.sheet import CAP, Changes, Fact, Slot
+from apps.memory.store import Reading, progress_of, read_memory, today_in, write_changes
+from apps.memory.typed import parse_text
 
 
-def replace_memory(*, chat: Chat, text: str, by: Member) -> None:
+def replace_memory(*, chat: Chat, text: str, by: Member, seen: int | None = None) -> None:
     """Make the memory read as `text`. Earlier days, and fields that left the prompt, are not in it and stay."""
-    _check_size(len(text))
+    _check_size(len(text), "text")
     with locked(chat):
         reading = read_memory(chat)
         shown = {line.slot: reading.sheet[line.slot] for line in sheets.filled(reading.lines)}
-        changes = changes_between(shown, parse_text(text, reading.day, reading.layout, shown))
-        if any(changes.values()):
-            _check_size(sheets.size_on(reading.day, sheets.changed(reading.sheet, changes), reading.layout))
-            if not entitlements_of(chat.workspace).memory:
-                raise NeedsPlus("Writing to memory needs the Plus plan. Removing lines works on every plan.")
-        if changes:
-            memory = progress_of(chat)
-            memory.edited_seq = chat.last_seq
-            write_changes(chat, memory, reading, changes, Version.Author.MEMBER, by)
-            raise_epoch(chat)
+        typed = parse_text(text, reading.day, reading.layout, shown)
+        _check_unchanged(chat, seen)
+        _commit(chat, reading, sheets.changes_between(shown, typed), by, "text")
 
 
-def changes_between(old: Sheet, new: Sheet) -> Changes:
-    """A value that stays keeps its sources. One that was retyped has the edit as its only source."""
-    removed: Changes = {slot: None for slot in old if slot not in new}
-    return removed | {slot: fact for slot, fact in new.items() if slot not in old or old[slot].value != fact.value}
+def set_value(
+    *,
+    chat: Chat,
+    label: str,
+    value: str,
+    by: Member,
+    subject: UUID | None = None,
+    day: date | None = None,
+    pinned: bool | None = None,
+    seen: int | None = None,
+) -> None:
+    """Fill a field by its label. Any other label makes a free note."""
+    label = one_line(label.replace(":", " "))
+    if not 0 < len(label) <= LONGEST_LABEL:
+        raise Refusal(_("A label has from 1 to %(most)d characters.") % {"most": LONGEST_LABEL}, field="label")
+    if day and not date(1970, 1, 1) <= day <= today_in(chat):
+        raise Refusal(_("The day must be today or earlier, from 1970 on."), field="day")
+    with locked(chat):
+        if subject and not (chat.is_group and people_in(chat).filter(id=subject).exists()):
+            raise Refusal(_("That person has not written in this group."), field="subject_id")
+        reading = read_memory(chat, every_day=True)
+        slot = reading.layout.slot(label, subject, day or reading.day)
+        _set(chat, reading, slot, Fact(value, label="" if slot.field else label), by, seen)
+        _pin(chat, slot, pinned)
 
 
-def parse_text(text: str, day: date, layout: Layout, current: Sheet) -> Sheet:
-    people = {f"[{name}]": person for person, name in layout.names.items()}
-    prose = {(slot.subject, fact.value): slot for slot, fact in current.items() if fact.label.startswith(UNLABELLED)}
-    taken = {slot.note for slot in current}
-    free_labels = (label for number in itertools.count(1) if (label := f"{UNLABELLED}{number}") not in taken)
-    sheet: Sheet = {}
-    subject: UUID | None = None
-    for line in map(one_line, text.replace("\ufeff", "").splitlines()):
-        if line in people:
-            subject = people[line]
-        elif line and not is_ruler(line):
-            label, value = ("", line) if (subject, line) in prose else _split(line, layout)
-            if label:
-                slot = layout.slot(label, subject, day)
-            else:
-                slot = prose.get((subject, line)) or Slot(None, next(free_labels), subject)
-            if value.strip(f"{EMPTY}–-"):
-                value = f"{sheet[slot].value}; {value}" if label and slot in sheet else value
-                sheet[slot] = Fact(value, label="" if slot.field else label or slot.note)
-    return sheet
+def edit_entry(
+    *, entry: Entry, by: Member, value: str | None = None, pinned: bool | None = None, seen: int | None = None
+) -> None:
+    """Changes only what is given."""
+    with locked(entry.chat):
+        slot = _slot_of(entry)
+        if value is not None:
+            _set(entry.chat, read_memory(entry.chat, every_day=True), slot, Fact(value, label=entry.label), by, seen)
+        elif pinned:  # Or a value that the member never saw would be fixed.
+            _check_unchanged(entry.chat, seen, [slot])
+        _pin(entry.chat, slot, pinned)
 
 
-def _split(line: str, layout: Layout) -> tuple[str, str]:
-    """The label and value of a line; no label if it is prose."""
-    head, colon, value = line.partition(":")
-    label = undecorated(head)
-    if colon and layout.column(label):
-        return label, (value.removeprefix("**") if head.count("**") == 1 else value).strip()
-    if label == head and 0 < len(label) <= LONGEST_LABEL and value.startswith(" "):
-        return label, value.strip()
-    return "", line
+def delete_entry(*, entry: Entry, by: Member, seen: int | None = None) -> None:
+    with locked(entry.chat):
+        slot = _slot_of(entry)
+        _check_unchanged(entry.chat, seen, [slot])
+        _commit(entry.chat, read_memory(entry.chat, every_day=True), {slot: None}, by, "value")
 
 
-def _check_size(characters: int) -> None:
+def roll_back(*, chat: Chat, to: int, by: Member, seen: int | None = None) -> bool:
+    """Make memory what it was at version `to`, as a new version. Pinned entries stay. Returns whether any changed."""
+    with locked(chat):
+        _check_unchanged(chat, seen)
+        if not 0 <= to <= progress_of(chat).version:
+            raise Refusal(_("This chat's memory has no version %(number)d.") % {"number": to}, field="to")
+        reading = read_memory(chat, every_day=True)
+        then = sheet_at(chat, to, live_sources=True)
+        changes = sheets.changes_between(reading.sheet, then)
+        changes |= {slot: then[slot] for slot, fact in reading.sheet.items() if then.get(slot, fact) != fact}
+        free = {slot: fact for slot, fact in changes.items() if slot not in reading.pinned}
+        _commit(chat, reading, free, by, "to", restores=to)
+    return bool(free)
+
+
+def _slot_of(entry: Entry) -> Slot:
+    """Call with the chat locked: the entry may have been moved or removed since it was fetched."""
+    if (stored := Entry.objects.filter(id=entry.id).first()) is None:
+        raise Outdated
+    return stored.slot
+
+
+def _set(chat: Chat, reading: Reading, slot: Slot, typed: Fact, by: Member, seen: int | None) -> None:
+    if not (value := one_line(typed.value)):
+        raise Refusal(_("Write a value, or delete the entry."), field="value")
+    if value != reading.sheet.get(slot, Fact("")).value:
+        _check_size(len(value), "value")
+        _check_unchanged(chat, seen, [slot])
+        _commit(chat, reading, {slot: replace(typed, value=value)}, by, "value")
+
+
+def _pin(chat: Chat, slot: Slot, pinned: bool | None) -> None:
+    entry = Entry.objects.filter(chat=chat, field=slot.field, note=slot.note, subject=slot.subject, day=slot.day)
+    if pinned is not None and entry.exclude(pinned=pinned).update(pinned=pinned):
+        raise_epoch(chat)
+
+
+def _commit(
+    chat: Chat, reading: Reading, changes: Changes, by: Member, field: str, *, restores: int | None = None
+) -> None:
+    if any(changes.values()):
+        after = sheets.changed(reading.sheet, changes)
+        for day in {reading.day, *(slot.day for slot, fact in changes.items() if fact and slot.day)}:
+            _check_size(sheets.size_on(day, after, reading.layout), field)
+        require_memory(chat.workspace)
+    if changes:
+        memory = progress_of(chat)
+        memory.edited_seq = chat.last_seq
+        write_changes(chat, memory, reading, changes, Version.Author.MEMBER, by, restores=restores)
+        raise_epoch(chat)
+
+
+def _check_unchanged(chat: Chat, seen: int | None, slots: Collection[Slot] | None = None) -> None:
+    """With `slots`, a later change elsewhere in the memory is no conflict."""
+    if seen is None or seen == (version := progress_of(chat).version):
+        return
+    later = Revision.objects.filter(version__chat=chat, version__number__gt=seen)
+    if slots is None or seen > version or any(revision.slot in slots for revision in later):
+        raise Conflict(_("The memory changed while you were looking at it, so nothing was saved."), field="version")
+
+
+def _check_size(characters: int, field: str) -> None:
     if characters > CAP:
-        raise Refusal(
-            f"Memory holds at most {CAP:,} characters; this has {characters:,}.", field="text", code="too_long"
-        )
+        detail = _("Memory holds at most %(most)s characters; this has %(size)s.")
+        raise Refusal(detail % {"most": f"{CAP:,}", "size": f"{characters:,}"}, field=field, code="too_long")

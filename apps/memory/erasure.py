@@ -10,7 +10,7 @@ from apps.chats.models import Chat, Person
 from apps.core.words import mostly_within, stems
 from apps.memory.clues import Clues, pieces_of, without
 from apps.memory.fields import labels_of
-from apps.memory.models import Correction, Entry, Memory, Revision, Summary, Version
+from apps.memory.models import Correction, Entry, Memory, Overview, Revision, Summary, Version
 from apps.memory.sheet import Changes, Fact, Slot
 from apps.memory.store import progress_of, read_memory, write_changes
 from apps.memory.summaries import summary_of
@@ -117,7 +117,7 @@ def forget_in_summary(chat: Chat, picked: Collection[str], clues: Clues) -> bool
 
 
 def erase_memory(chat: Chat) -> None:
-    for model in (Entry, Version, Summary, Memory):
+    for model in (Entry, Version, Summary, Memory, Overview):
         model.objects.filter(chat=chat).delete()
 
 

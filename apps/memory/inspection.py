@@ -7,7 +7,7 @@ from uuid import UUID
 from apps.chats.models import Chat, Message
 from apps.memory.fields import labels_of
 from apps.memory.models import Entry
-from apps.memory.sheet import Line
+from apps.memory.sheet import Line, Slot
 from apps.memory.store import progress_of, read_memory
 
 
@@ -16,9 +16,18 @@ class Row:
     label: str
     value: str
     about: str
-    day: date | None
+    slot: Slot
     entry: Entry | None  # None for a field that is empty.
     sources: list[Message]
+
+    @property
+    def day(self) -> date | None:
+        return self.slot.day
+
+    @property
+    def key(self) -> str:
+        """The label by which its value is set. A line of prose shows none, but has one."""
+        return self.label or self.slot.note
 
 
 @dataclass(frozen=True)
@@ -30,11 +39,12 @@ class Inspection:
     retired: list[Row]  # Values of fields that have left the memory prompt.
 
     @property
-    def rows(self) -> list[Row]:
-        return self.current + self.earlier + self.retired
+    def filled(self) -> list[Row]:
+        return [row for row in self.current + self.earlier + self.retired if row.entry]
 
 
 def inspect_memory(chat: Chat) -> Inspection:
+    version = progress_of(chat).version  # Read first, so that an edit is never checked against more than was shown.
     reading, labels = read_memory(chat, every_day=True), labels_of(chat.bot)
     seqs = {seq for fact in reading.sheet.values() for seq in fact.sources}
     messages = {message.seq: message for message in Message.objects.filter(chat=chat, seq__in=seqs)}
@@ -43,7 +53,7 @@ def inspect_memory(chat: Chat) -> Inspection:
         slot, fact = line.slot, reading.sheet.get(line.slot)
         sources = [messages[seq] for seq in sorted(fact.sources) if seq in messages] if fact else []
         about = reading.layout.names.get(slot.subject, "") if slot.subject else ""
-        return Row(line.shown_label, line.value, about, slot.day, reading.entries.get(slot), sources)
+        return Row(line.shown_label, line.value, about, slot, reading.entries.get(slot), sources)
 
     current = reading.lines
     shown = {line.slot for line in current}
@@ -52,7 +62,7 @@ def inspect_memory(chat: Chat) -> Inspection:
     rest.sort(key=lambda line: (-(line.slot.day or date.max).toordinal(), places.get(line.slot.field, 0)))
     return Inspection(
         text=reading.text,
-        version=progress_of(chat).version,
+        version=version,
         current=[row(line) for line in current],
         earlier=[row(line) for line in rest if line.slot.field in places and line.slot.day],
         retired=[row(line) for line in rest if not (line.slot.field in places and line.slot.day)],

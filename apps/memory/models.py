@@ -5,8 +5,10 @@ from django.db import models
 from django.db.models.functions import Length
 from django.db.models.lookups import LessThanOrEqual
 from django.utils import timezone
+from django.utils.translation import gettext_lazy as _
 
 from apps.accounts.models import Member, TenantModel
+from apps.bots.causes import explain
 from apps.bots.models import Bot
 from apps.chats.models import Chat, Message, Person
 from apps.memory.sheet import CAP, Slot
@@ -34,6 +36,16 @@ class Memory(TenantModel):
     failures = models.PositiveIntegerField(default=0)
 
 
+class Overview(TenantModel):
+    """A chat's row in the people table: a copy of its latest values, which thousands of chats can be sorted by."""
+
+    chat = models.OneToOneField(Chat, models.CASCADE, primary_key=True, related_name="overview")
+    cells = models.JSONField(
+        help_text='By field id or "notes": the value, its day, and the number that it starts with.'
+    )
+    words = models.TextField(help_text="The values in lower case, for search.")
+
+
 class SlottedModel(TenantModel):
     """A value and its place in a chat's memory."""
 
@@ -56,6 +68,7 @@ class Entry(SlottedModel):
     id = models.UUIDField(primary_key=True, default=uuid.uuid4)
     chat = models.ForeignKey(Chat, models.CASCADE, related_name="+", db_index=False)
     edited_by = models.ForeignKey(Member, models.SET_NULL, null=True, related_name="+")
+    pinned = models.BooleanField(db_default=False, help_text="No model may change it.")
     created_at = models.DateTimeField(default=timezone.now)
     updated_at = models.DateTimeField(default=timezone.now)
 
@@ -83,12 +96,14 @@ class Version(TenantModel):
         MODEL = "model"
         MEMBER = "member"
         ERASURE = "erasure"
+        REBUILD = "rebuild"
 
     chat = models.ForeignKey(Chat, models.CASCADE, related_name="+", db_index=False)
     number = models.PositiveIntegerField()
     author = models.TextField(choices=Author)
     member = models.ForeignKey(Member, models.SET_NULL, null=True, related_name="+")
     seq = models.PositiveBigIntegerField(help_text="The chat's last seq at the time.")
+    restores = models.PositiveIntegerField(null=True, help_text="For a rollback: the version that it went back to.")
     created_at = models.DateTimeField(default=timezone.now)
 
     class Meta:
@@ -116,6 +131,11 @@ class Skip(TenantModel):
     chat = models.ForeignKey(Chat, models.CASCADE, related_name="+")
     message = models.OneToOneField(Message, models.CASCADE, related_name="+")
     cause = models.TextField()
+    retrying = models.BooleanField(db_default=False)
+
+    @property
+    def explanation(self) -> str:
+        return explain(self.cause)
 
 
 class Summary(TenantModel):
@@ -133,3 +153,67 @@ class Summary(TenantModel):
         headings = ("Что известно", "Что обсуждается") if language == "ru" else ("What is known", "Being discussed")
         sections = zip(headings, (self.known, self.discussing), strict=True)
         return "\n\n".join("\n- ".join([f"{heading}:", *lines]) for heading, lines in sections if lines)
+
+
+class Replay(TenantModel):
+    """Reading chats again from their history, into drafts. A rehearsal only shows them; a rebuild makes them memory."""
+
+    class Kind(models.TextChoices):
+        REHEARSAL = "rehearsal"
+        REBUILD = "rebuild"
+
+    class Status(models.TextChoices):
+        RUNNING = "running", _("Running")
+        DONE = "done", _("Finished")
+        CANCELLED = "cancelled", _("Cancelled")
+
+    id = models.UUIDField(primary_key=True, default=uuid.uuid4)
+    bot = models.ForeignKey(Bot, models.CASCADE, related_name="+")
+    kind = models.TextField(choices=Kind)
+    member = models.ForeignKey(Member, models.SET_NULL, null=True, related_name="+")
+    memory_prompt = models.TextField(blank=True)
+    fields = models.JSONField(help_text="As in a prompt version.")
+    status = models.TextField(choices=Status, default=Status.RUNNING)
+    cause = models.TextField(blank=True, help_text="Why it was cancelled, unless a member did that.")
+    created_at = models.DateTimeField(default=timezone.now)
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(
+                fields=["bot"], condition=models.Q(kind="rebuild", status="running"), name="one_rebuild_at_a_time"
+            )
+        ]
+
+    @property
+    def explanation(self) -> str:
+        return explain(self.cause)
+
+
+class Draft(TenantModel):
+    """One chat's memory as a replay has it so far."""
+
+    class Status(models.TextChoices):
+        WAITING = "waiting"
+        RUNNING = "running"
+        DONE = "done"
+        FAILED = "failed"
+
+    id = models.UUIDField(primary_key=True, default=uuid.uuid4)
+    replay = models.ForeignKey(Replay, models.CASCADE, related_name="+", db_index=False)
+    chat = models.ForeignKey(Chat, models.CASCADE, related_name="+")
+    status = models.TextField(choices=Status, default=Status.WAITING)
+    cause = models.TextField(blank=True, help_text="Why it failed, or what it is waiting out.")
+    epoch = models.PositiveIntegerField(null=True, help_text="The chat's, when it began. At another it begins again.")
+    start = models.PositiveBigIntegerField(default=0, help_text="Messages up to this seq were left unread.")
+    cursor = models.PositiveBigIntegerField(default=0)
+    batch_limit = models.PositiveIntegerField(null=True)
+    failures = models.PositiveIntegerField(default=0)
+    skipped = models.JSONField(default=dict, help_text="The cause, by the seq of each message that kept failing.")
+    sheet = models.JSONField(default=list)
+
+    class Meta:
+        indexes = [models.Index(fields=["replay", "status"], name="drafts_of_a_replay")]
+
+    @property
+    def explanation(self) -> str:
+        return explain(self.cause)

@@ -54,6 +54,7 @@ class Situation:
     batch: Sequence[Said]
     unseen: frozenset[Slot] = frozenset()  # Filled slots that the prompt did not show.
     edited: Mapping[Slot, int] = field(default_factory=dict)  # The chat's last seq when a member edited the slot.
+    pinned: frozenset[Slot] = frozenset()
 
 
 def schema_for(layout: Layout, labels: Sequence[str], messages: int) -> dict[str, Any]:
@@ -79,7 +80,7 @@ def accept(proposal: Proposal, situation: Situation) -> Changes:
     changes: Changes = {}
     for item, (slot, said) in placed:
         old = situation.sheet.get(slot)
-        if not (old or slot.field or situation.layout.allows_notes):
+        if slot in situation.pinned or not (old or slot.field or situation.layout.allows_notes):
             continue
         if all(one.seq <= situation.edited.get(slot, 0) and not one.is_correction for one in said):
             continue

@@ -30,16 +30,17 @@ def follow_daily_switch(bot: Bot, field: Field) -> None:
     moving.update(day=_day_for(bot, field))
 
 
-def adopt_notes(bot: Bot, field: Field) -> None:
+def adopt_notes(bot: Bot, field: Field) -> bool:
     """Free notes under a new field's label become its values, unless it has one in that chat already."""
     note = {"field": None, "note": fold(field.label)}
     notes = Entry.objects.filter(chat__bot=bot, **note).annotate(new_day=_day_for(bot, field))
     moving = notes.exclude(Exists(_alongside(Entry.objects.filter(field=field), "chat")))
-    if moving.exists():
+    if found := moving.exists():
         _void_running_jobs(bot)
         place = {"field": field, "note": "", "label": ""}
         _move_revisions(Revision.objects.filter(version__chat__bot=bot, **note), moving, **place)
         moving.update(day=_day_for(bot, field), **place)
+    return found
 
 
 def _day_for(bot: Bot, field: Field) -> TruncDate | Cast:

@@ -3,9 +3,10 @@
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from datetime import date
+from typing import Any
 from uuid import UUID
 
-from apps.memory.prompt import fold
+from apps.memory.prompt import fold, parse_prompt
 
 CAP = 4000
 EMPTY = "—"
@@ -44,8 +45,21 @@ class Column:
 @dataclass(frozen=True)
 class Layout:
     columns: tuple[Column, ...] = ()
-    allows_notes: bool = True
+    prompt: str = ""
     names: Mapping[UUID, str] = field(default_factory=dict)  # Of the people in a group.
+
+    @classmethod
+    def of(cls, prompt: str, fields: Iterable[Mapping[str, Any]]) -> "Layout":
+        """From the fields as a prompt version or a replay stores them."""
+        return cls(tuple(Column(**{**stored, "id": UUID(stored["id"])}) for stored in fields), prompt)
+
+    @property
+    def fields(self) -> list[dict[str, Any]]:
+        return [vars(column) | {"id": str(column.id)} for column in self.columns]
+
+    @property
+    def allows_notes(self) -> bool:
+        return not self.columns or parse_prompt(self.prompt).allows_notes
 
     @property
     def has_days(self) -> bool:
@@ -76,6 +90,12 @@ class Line:
 
 def changed(sheet: Sheet, changes: Changes) -> Sheet:
     return {slot: fact for slot, fact in {**sheet, **changes}.items() if fact}
+
+
+def changes_between(old: Sheet, new: Sheet) -> Changes:
+    """A value that stays is no change, and so keeps its sources."""
+    removed: Changes = {slot: None for slot in old if slot not in new}
+    return removed | {slot: fact for slot, fact in new.items() if slot not in old or old[slot].value != fact.value}
 
 
 def lines_on(day: date, sheet: Sheet, layout: Layout) -> list[Line]:

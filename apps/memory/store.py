@@ -12,10 +12,10 @@ from django.utils import timezone
 from apps.accounts.models import Member
 from apps.chats.models import Chat, Message, Person
 from apps.memory import sheet as sheets
-from apps.memory.fields import fields_of
+from apps.memory.fields import layout_of
 from apps.memory.models import Entry, Memory, Revision, Source, Version
-from apps.memory.prompt import parse_prompt
-from apps.memory.sheet import Changes, Column, Fact, Layout, Line, Sheet, Slot
+from apps.memory.overview import refresh_chat
+from apps.memory.sheet import Changes, Fact, Layout, Line, Sheet, Slot
 
 RECENT_DAYS = 3
 RECENT_DAYS_CAP = 2000
@@ -29,6 +29,10 @@ class Reading:
     layout: Layout
     sheet: Sheet
     entries: dict[Slot, Entry]
+
+    @property
+    def pinned(self) -> frozenset[Slot]:
+        return frozenset(slot for slot, entry in self.entries.items() if entry.pinned)
 
     @property
     def text(self) -> str:
@@ -60,6 +64,10 @@ class Reading:
         names = {**self.layout.names, **{person.id: person.label for person in people}}
         return replace(self, layout=replace(self.layout, names=names))
 
+    def with_names(self) -> "Reading":
+        subjects = {slot.subject for slot in self.sheet if slot.subject}
+        return self.knowing(Person.objects.filter(id__in=subjects)) if subjects else self
+
 
 def today_in(chat: Chat) -> date:
     return timezone.localdate(timezone=chat.bot.zone)
@@ -76,12 +84,7 @@ def read_memory(chat: Chat, day: date | None = None, *, every_day: bool = False,
         rows = rows.annotate(seqs=ArraySubquery(seqs))
     entries = {entry.slot: entry for entry in rows}
     sheet = {slot: Fact(e.value, frozenset(getattr(e, "seqs", ())), e.label) for slot, e in entries.items()}
-
-    prompt = parse_prompt(chat.bot.memory_prompt)
-    columns = tuple(Column(field.id, field.label, field.hint, field.daily) for field in fields_of(chat.bot))
-    reading = Reading(day, Layout(columns, prompt.allows_notes or not columns), sheet, entries)
-    subjects = {slot.subject for slot in sheet if slot.subject}
-    return reading.knowing(Person.objects.filter(id__in=subjects)) if subjects else reading
+    return Reading(day, layout_of(chat.bot), sheet, entries).with_names()
 
 
 def progress_of(chat: Chat) -> Memory:
@@ -92,7 +95,14 @@ def progress_of(chat: Chat) -> Memory:
 
 
 def write_changes(
-    chat: Chat, memory: Memory, reading: Reading, changes: Changes, author: Version.Author, member: Member | None = None
+    chat: Chat,
+    memory: Memory,
+    reading: Reading,
+    changes: Changes,
+    author: Version.Author,
+    member: Member | None = None,
+    *,
+    restores: int | None = None,
 ) -> None:
     """Call with the chat locked. Saves `memory`, and the changes as one new version."""
     if changes:
@@ -104,9 +114,11 @@ def write_changes(
             author=author,
             member=member,
             seq=chat.last_seq,
+            restores=restores,
         )
         Revision.objects.bulk_create(_revision(version, slot, fact or Fact("")) for slot, fact in changes.items())
         _write_entries(chat, reading, changes, member)
+        refresh_chat(chat)
     memory.save()
 
 
@@ -127,12 +139,13 @@ def _write_entries(chat: Chat, reading: Reading, changes: Changes, member: Membe
             if entry:
                 entry.delete()
             continue
+        author = None if fact.sources else member  # A value that a member rolls back to rests on its messages.
         if entry is None:
-            entry = Entry.objects.create(chat=chat, edited_by=member, **_columns(chat.workspace_id, slot, fact))
+            entry = Entry.objects.create(chat=chat, edited_by=author, **_columns(chat.workspace_id, slot, fact))
         elif (fact.value, fact.label) != (before.value, before.label):
             entry.value, entry.label, entry.updated_at = fact.value, fact.label, timezone.now()
             if member or fact.sources - before.sources:  # Shortening a member's words leaves them the member's.
-                entry.edited_by = member
+                entry.edited_by = author
             entry.save(update_fields=["value", "label", "edited_by", "updated_at"])
         if dropped := before.sources - fact.sources:
             Source.objects.filter(entry=entry, message__seq__in=dropped).delete()

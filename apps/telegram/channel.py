@@ -34,8 +34,8 @@ class TelegramChannel:
         }
 
     def split(self, message: Message) -> list[Outgoing]:
-        # Notices carry users' own text, which must not be read as Markdown.
-        split = rendering.render if message.kind == Message.Kind.DIALOG else rendering.split
+        # Notices and members' messages carry people's own text, which must not be read as Markdown.
+        split = rendering.render if message.kind == Message.Kind.DIALOG and not message.operator else rendering.split
         reply_to = ""
         if self._chat.is_group:
             question = Message.objects.filter(chat=self._chat, seq=message.answers_seq or 0)

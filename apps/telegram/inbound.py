@@ -10,16 +10,16 @@ from django_scopes import scope
 from pydantic import ValidationError
 
 from apps.assistant.edits import apply_edit
-from apps.assistant.syntax import parse_command
-from apps.chats.intake import Incoming, receive
-from apps.chats.models import ChannelName, Chat, Person
+from apps.chats.intake import receive
+from apps.chats.models import ChannelName, Chat
 from apps.chats.moving import move_chat
+from apps.chats.reactions import react
 from apps.core.database import fetch
 from apps.core.text import clean_json
+from apps.telegram.door import admit, may_write
 from apps.telegram.models import Connection, SeenUpdate
 from apps.telegram.parsing import Identity, read_post
-from apps.telegram.strangers import turn_away
-from apps.telegram.updates import Membership, Post, Update
+from apps.telegram.updates import Membership, Post, Reacted, Update
 
 logger = logging.getLogger(__name__)
 
@@ -47,27 +47,21 @@ def take_update(connection: Connection, payload: Any) -> None:
             return
         if update.my_chat_member:
             _note_membership(connection, update.my_chat_member)
+        elif update.message_reaction:
+            _note_reaction(connection, update.message_reaction)
         elif post and not incoming:
             _follow_migration(connection, post)
-        elif post and incoming and not _may_write(connection, incoming):
-            if update.message and incoming.addressed and not incoming.address.is_group:
-                transaction.on_commit(lambda: turn_away(connection, incoming))
         elif incoming and update.message:
-            receive(connection.bot, incoming)
-        elif post and incoming:
+            if admitted := admit(connection, incoming):
+                receive(connection.bot, admitted)
+        elif post and incoming and may_write(connection, incoming):
             apply_edit(connection.bot, incoming, datetime.fromtimestamp(post.edit_date or post.date, UTC))
 
 
-def _may_write(connection: Connection, incoming: Incoming) -> bool:
-    """Whoever was taken off the list can still have their data erased."""
-    assert incoming.sender
-    if connection.bot.admits(int(incoming.sender.external_id)):
-        return True
-    command = parse_command(incoming.text) if incoming.is_command else None
-    known = Person.objects.filter(
-        bot=connection.bot, channel=ChannelName.TELEGRAM, external_id=incoming.sender.external_id
-    )
-    return bool(command and command.erases_all and known.exists())
+def _note_reaction(connection: Connection, reacted: Reacted) -> None:
+    if reader := reacted.actor_chat or reacted.user:
+        where = {"chat_id": str(reacted.chat.id), "message_id": str(reacted.message_id)}
+        react(connection.bot, channel=ChannelName.TELEGRAM, **where, reader=str(reader.id), liked=reacted.liked)
 
 
 def _note_membership(connection: Connection, change: Membership) -> None:

@@ -4,18 +4,21 @@ import secrets
 from collections.abc import Collection, Mapping
 from contextlib import suppress
 from typing import Any
+from uuid import UUID
 
 from django.db import IntegrityError, transaction
 from django_scopes import scope
 
-from apps.accounts.models import Workspace
+from apps.accounts.models import Member
 from apps.bots.editing import create_bot, update_bot
-from apps.bots.models import Bot, Problem
+from apps.bots.models import Bot, Problem, PromptVersion
 from apps.bots.problems import report
+from apps.bots.versions import record_version
 from apps.chats.models import Chat
+from apps.core.database import purge
 from apps.core.jobs.enqueue import enqueue
 from apps.core.jobs.leases import RetryLater
-from apps.memory.fields import sync_fields
+from apps.memory.fields import Renames, sync_fields
 from apps.telegram.apps import REGISTER
 from apps.telegram.client import Client, TelegramFailure
 from apps.telegram.models import POLLING, Connection
@@ -29,10 +32,12 @@ def connection_of(bot: Bot) -> Connection | None:
 
 def save_bot(
     *,
-    workspace: Workspace,
+    by: Member,
     bot: Bot | None,
     values: Mapping[str, Any],
     daily_fields: Collection[str] | None = None,
+    renames: Renames | None = None,
+    seen_version: int | None = None,
     token: str | None = None,
     replace_webhook: bool = True,
 ) -> Bot:
@@ -40,8 +45,11 @@ def save_bot(
     checked = check_token(token, bot, replace_webhook=replace_webhook) if token else None
     old, old_language = (connection_of(bot), bot.language) if bot else (None, None)
     with transaction.atomic():
-        saved = update_bot(bot=bot, values=values) if bot else create_bot(workspace=workspace, values=values)
-        sync_fields(saved, daily_fields)
+        if bot:
+            saved = update_bot(bot=bot, values=values, seen_version=seen_version)
+        else:
+            saved = create_bot(workspace=by.workspace, values=values)
+        record_version(saved, sync_fields(saved, daily_fields, renames).fields, by)
         if old and token is not None and not (checked and checked.telegram_id == old.telegram_id):
             Connection.objects.filter(id=old.id).delete()
             transaction.on_commit(lambda: _release(old))
@@ -55,13 +63,25 @@ def save_bot(
     return saved
 
 
+def restore_prompts(*, version: PromptVersion, by: Member, seen_version: int | None = None) -> Bot:
+    """As a new version. Each field gets back the values that it had, whatever it has been called since."""
+    return save_bot(
+        by=by,
+        bot=version.bot,
+        values={"system_prompt": version.system_prompt, "memory_prompt": version.memory_prompt},
+        daily_fields=version.daily_fields,
+        renames={field["label"]: UUID(field["id"]) for field in version.fields},
+        seen_version=seen_version,
+    )
+
+
 def delete_bot(*, bot: Bot) -> None:
     connection = connection_of(bot)
     with transaction.atomic():
         # Whoever is writing to the bot or one of its chats finishes first, and finds it gone afterwards.
         list(Chat.objects.filter(bot=bot).select_for_update().values_list("id"))
         list(Bot.objects.filter(id=bot.id).select_for_update().values_list("id"))
-        bot.delete()
+        purge(Bot.objects.filter(id=bot.id))
     if connection:
         _release(connection)
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from urllib.parse import urlsplit
 
 from django.conf import settings
+from django.utils.translation import gettext as _
 from django_scopes import scopes_disabled
 
 from apps.bots.models import Bot
@@ -19,7 +20,9 @@ _TOKEN = re.compile(r"[0-9]{1,16}:[A-Za-z0-9_-]{5,100}")
 
 class TokenTaken(Refusal):
     def __init__(self) -> None:
-        detail = "This Telegram bot is already connected to another bot here. Disconnect it there, or use a new token."
+        detail = _(
+            "This Telegram bot is already connected to another bot here. Disconnect it there, or use a new token."
+        )
         super().__init__(detail, field=FIELD, code="token_taken")
 
 
@@ -45,7 +48,7 @@ def check_token(pasted: str, bot: Bot | None, *, replace_webhook: bool) -> Check
     """People paste BotFather's whole message as often as the token alone."""
     candidates = _TOKEN.findall(pasted)
     if not candidates:
-        detail = "This is not a bot token. A token looks like 123456789:AAH… and comes from @BotFather."
+        detail = _("This is not a bot token. A token looks like 123456789:AAH… and comes from @BotFather.")
         raise Refusal(detail, field=FIELD, code="bad_token")
     token = max(candidates, key=len)
     try:
@@ -58,10 +61,11 @@ def check_token(pasted: str, bot: Bot | None, *, replace_webhook: bool) -> Check
         if not replace_webhook:
             _refuse_foreign_webhook(token, holder)
     except (BadToken, ReaderLeft):
-        detail = "Telegram does not accept this token. Copy it again from @BotFather."
+        detail = _("Telegram does not accept this token. Copy it again from @BotFather.")
         raise Refusal(detail, field=FIELD, code="bad_token") from None
     except TelegramFailure:
-        raise TelegramIsDown("Telegram did not answer, so the token was not checked. Try again.", field=FIELD) from None
+        detail = _("Telegram did not answer, so the token was not checked. Try again.")
+        raise TelegramIsDown(detail, field=FIELD) from None
     return CheckedToken(token, me["id"], me["username"], revoked)
 
 

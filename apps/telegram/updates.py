@@ -76,11 +76,30 @@ class Membership(BaseModel):
     new_chat_member: Status
 
 
+class Emoji(BaseModel):
+    emoji: str = ""  # A custom or paid reaction has none.
+
+
+class Reacted(BaseModel):
+    chat: Party
+    message_id: Id
+    user: Party | None = None
+    actor_chat: Party | None = None
+    new_reaction: list[Emoji]
+
+    @property
+    def liked(self) -> bool | None:
+        """None without a thumb, and with both."""
+        up, down = (any(thumb in chosen.emoji for chosen in self.new_reaction) for thumb in "👍👎")
+        return None if up == down else up
+
+
 class Update(BaseModel):
     update_id: Id
     message: Post | None = None
     edited_message: Post | None = None
     my_chat_member: Membership | None = None
+    message_reaction: Reacted | None = None
 
 
 ALLOWED_UPDATES = [name for name in Update.model_fields if name != "update_id"]

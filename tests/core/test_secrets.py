@@ -11,7 +11,7 @@ from tests.support import tables_holding
 
 
 def test_token_key_and_webhook_secret_are_not_stored_in_clear(bot, owner):
-    assert tables_holding("You keep a diary") == ["bots_bot"]
+    assert tables_holding("You keep a diary") == ["bots_bot", "bots_promptversion"]
     for secret in (bot.account.token.split(":")[1], bot.account.webhook["secret_token"], owner.key):
         assert tables_holding(secret) == []
 

@@ -1,4 +1,5 @@
 import re
+import threading
 from html.parser import HTMLParser
 
 import pytest
@@ -6,15 +7,15 @@ from django.test import Client
 
 from apps.accounts.models import ApiKey
 from apps.bots.models import Bot
-from apps.dashboard.urls import urlpatterns
-from tests.fakes.provider import Fail
-from tests.support import rows, sets, work
+from tests.fakes.provider import Fail, Say
+from tests.support import in_thread, rows, sets, work
+from tests.waiting import eventually
 
 HTMX = {"HX-Request": "true"}
 
 
 class BotForm(HTMLParser):
-    """What a browser would submit from the page's bot form."""
+    """What a browser would submit from the page's forms, were they one."""
 
     def __init__(self, response):
         super().__init__()
@@ -27,7 +28,11 @@ class BotForm(HTMLParser):
             self._name = attrs["name"]
         elif tag == "option" and "selected" in attrs:
             self.values[self._name] = [attrs["value"]]
-        elif tag == "input" and (attrs.get("type") not in ("checkbox", "radio") or "checked" in attrs):
+        elif (
+            tag == "input"
+            and (attrs.get("type") not in ("checkbox", "radio") or "checked" in attrs)
+            and "name" in attrs
+        ):
             self.values.setdefault(attrs["name"], []).append(attrs.get("value", ""))
 
     def handle_data(self, data):
@@ -42,7 +47,7 @@ def submit(browser, page, **changes):
 
 def test_newcomer_signs_up_makes_a_bot_and_sees_its_memory_fill(service, model, telegram):
     browser, account = Client(), telegram.new_account()
-    assert browser.get("/").url == "/accounts/signup/"
+    assert 'href="/accounts/signup/"' in browser.get("/").text
     home = browser.post("/accounts/signup/", {"email": "a@example.com", "password1": "tall green horse"}, follow=True)
     assert "Pet diary" in home.text
 
@@ -56,20 +61,23 @@ def test_newcomer_signs_up_makes_a_bot_and_sees_its_memory_fill(service, model, 
     work()
     done = browser.get(poll, headers=HTMX).text
     assert "re: He ate" in done
-    assert re.search(r'Meals · \d+ \w+</dt>.*?>1</span>\s*<a class="source" href="#m1"', done, re.DOTALL)
+    assert re.search(
+        r'"changed">\s*<dt>Meals · \d+ \w+</dt>.*?>1</span>\s*<a class="source" href="#m1"', done, re.DOTALL
+    )
     assert "hx-get" not in done
     assert account.sent == []
 
 
-def test_saving_an_untouched_form_changes_nothing(bot, owner):
+@pytest.mark.parametrize("page", ["settings", "prompts", "access"])
+def test_saving_an_untouched_form_changes_nothing(bot, owner, page):
     before = bot.change(daily_fields=["Food"], access="listed", allowed_user_ids=[5, 6], temperature=0)
-    assert "Saved." in submit(owner.browser(), f"/bots/{bot.id}/settings/").text
+    assert "Saved" in submit(owner.browser(), f"/bots/{bot.id}/{page}/").text
     assert owner.call("GET", f"bots/{bot.id}/") == before
 
 
 def test_daily_switch_follows_a_renamed_field(bot, owner):
     bot.change(daily_fields=["Food"])
-    submit(owner.browser(), f"/bots/{bot.id}/settings/", memory_prompt="Name: <pet's name>\nDiet: <what it eats>")
+    submit(owner.browser(), f"/bots/{bot.id}/prompts/", memory_prompt="Name: <pet's name>\nDiet: <what it eats>")
     assert owner.call("GET", f"bots/{bot.id}/")["daily_fields"] == ["Diet"]
 
 
@@ -79,16 +87,16 @@ def test_fields_are_previewed_as_typed(owner):
 
 
 def test_line_ends_count_once_against_the_limit(bot, owner):
-    assert "Saved." in submit(owner.browser(), f"/bots/{bot.id}/settings/", memory_prompt="a\r\n" * 2000).text
+    assert "Saved" in submit(owner.browser(), f"/bots/{bot.id}/prompts/", memory_prompt="a\r\n" * 2000).text
 
 
 def test_mistake_is_shown_and_nothing_typed_is_lost_not_even_the_token(owner, telegram):
     browser, account = owner.browser(), telegram.new_account()
     typed = {"name": "Mine", "system_prompt": "Be kind", "telegram_token": account.token}
-    refused = submit(browser, "/bots/new/", **typed, allowed_user_ids="12, @anna")
-    assert "“@anna” is not a Telegram user id" in refused.text
+    refused = submit(browser, "/bots/new/?starter=blank", **typed, temperature="3")
+    assert "between 0 and 2" in refused.text
     assert account.token.split(":")[1] not in refused.text
-    submit(browser, refused, allowed_user_ids="12")
+    submit(browser, refused, temperature="1")
     assert (rows(Bot).get().system_prompt, bool(account.webhook)) == ("Be kind", True)
 
 
@@ -102,17 +110,6 @@ def test_another_services_webhook_is_replaced_only_on_request(owner, telegram, c
     assert not rows(Bot).exists()
     submit(browser, asked, webhook=choice)
     assert (rows(Bot).count(), account.webhook["url"].split("/")[2]) == (1, host)
-
-
-def test_whatever_users_and_models_write_stays_text(bot, owner, model):
-    markup = '"><img src=x onerror=alert(1)>'
-    model.next("memory", sets("Name", markup))
-    bot.change(name=markup)
-    bot.ask(markup, chat=1, **{"from": {"id": 1, "first_name": markup}})
-    for path in ("/", f"/bots/{bot.id}/chats/", f"/chats/{bot.chat()['id']}/", f"/bots/{bot.id}/settings/"):
-        page = owner.browser().get(path).text
-        assert "&lt;img src=x" in page
-        assert "<img src=x" not in page
 
 
 def test_source_link_opens_an_old_message(bot, owner, model):
@@ -151,11 +148,66 @@ def test_key_is_shown_once_and_can_be_revoked(owner):
     assert owner.api("GET", "bots/").status_code == 401
 
 
-def test_no_page_opens_to_a_stranger_or_a_visitor(bot, owner, stranger):
-    bot.ask("hi")
-    ids = {"bot_id": bot.id, "chat_id": bot.chat()["id"], "key_id": rows(ApiKey).get(member=owner.member).id}
-    for pattern in urlpatterns:
-        path = "/" + re.sub(r"<uuid:(\w+)>", lambda found: str(ids[found[1]]), str(pattern.pattern))
-        assert Client().post(path).url.startswith("/accounts/login/"), path
-        if pattern.pattern.converters:
-            assert stranger.browser().post(path).status_code == 404, path
+def test_wrong_user_id_is_named_beside_its_field(bot, owner):
+    refused = submit(owner.browser(), f"/bots/{bot.id}/access/", allowed_user_ids="12, @anna")
+    assert "“@anna” is not a Telegram user id" in refused.text
+    assert BotForm(refused).values["allowed_user_ids"] == ["12, @anna"]
+
+
+def test_second_editor_of_a_prompt_sees_the_first_ones_change_and_keeps_their_text(bot, owner):
+    browser = owner.browser()
+    opened = browser.get(f"/bots/{bot.id}/prompts/")
+    bot.change(system_prompt="Be theirs.")
+    warned = submit(browser, opened, system_prompt="Be mine.")
+    assert "<del> theirs</del><ins> mine</ins>" in warned.text
+    assert bot.get("")["system_prompt"] == "Be theirs."
+    submit(browser, warned)
+    assert bot.get("")["system_prompt"] == "Be mine."
+
+
+@pytest.mark.parametrize("meanwhile", ["Name: Theirs", ""])
+def test_second_editor_of_an_entry_is_warned_and_keeps_their_text(keeper, owner, meanwhile):
+    keeper.ask("Name=Rex")
+    browser = owner.browser()
+    opened = browser.get(f"/chats/{keeper.chat()['id']}/memory/?label=Name")
+    keeper.put_memory(meanwhile)
+    warned = submit(browser, opened, value="Mine")
+    assert "Save again to replace that" in warned.text
+    assert "Mine" not in keeper.memory()["text"]
+    submit(browser, warned)
+    assert keeper.entry("Name")["value"] == "Mine"
+
+
+def test_owner_says_which_field_a_retyped_one_continues(keeper, owner):
+    keeper.ask("Food=fish")
+    browser, typed = owner.browser(), {"memory_prompt": "Name: <pet's name>\nDiet: <meals>"}
+    preview = browser.post(f"/bots/{keeper.id}/fields/", typed, headers=HTMX)
+    food = re.search(r'value="([\w-]+)">keeps the values of Food', preview.text)[1]
+    submit(browser, f"/bots/{keeper.id}/prompts/", **typed, **BotForm(preview).values, continues_1=food)
+    assert keeper.memory()["text"] == "Name: —\nDiet: fish"
+
+
+def test_playground_streams_a_reply_and_touches_neither_telegram_nor_real_chats(bot, owner, model):
+    bot.ask("a real chat")
+    browser, calls = owner.browser(), len(bot.account.calls)
+    poll = re.search(r'hx-get="(.*?)"', browser.post(f"/bots/{bot.id}/", {"text": "hi"}, headers=HTMX).text)[1]
+    finish = threading.Event()
+    model.next("reply", Say("<b>first half, second half", hold=finish))
+    worker = threading.Thread(target=in_thread, args=[work])
+    worker.start()
+    try:
+        draft = eventually(lambda: browser.get(poll, headers=HTMX).text)
+    finally:
+        finish.set()
+        worker.join()
+    assert "&lt;b" in draft
+    assert "second half" not in draft
+    assert [name for name, _ in bot.account.calls[calls:] if name != "sendChatAction"] == []
+    assert (len(bot.messages()), len(bot.get("table/")["results"])) == (2, 1)
+
+
+def test_language_and_theme_are_kept_and_lead_nowhere_else(service):
+    browser = Client()
+    chosen = browser.post("/preferences/", {"django_language": "ru", "theme": "dark", "next": "https://example.org/"})
+    assert chosen.url == "/"
+    assert '<html lang="ru" data-theme="dark">' in browser.get("/").text

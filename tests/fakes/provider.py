@@ -29,6 +29,7 @@ class Say:
     refusal: str | None = None
     seconds: float = 0
     usage: bool = True
+    hold: object = None  # An event, for which a stream waits halfway.
 
 
 @dataclass
@@ -115,6 +116,8 @@ class Provider(Fake):
         size = len(text) // 10 + 1
         for start in range(0, size * 10, size):
             time.sleep(say.seconds / 10)
+            if say.hold and start == size * 5:
+                say.hold.wait(60)
             emit({"choices": [{"delta": {"content": text[start : start + size], "refusal": say.refusal}}]})
         if say.finish:
             emit({"choices": [{"delta": {}, "finish_reason": say.finish}]})

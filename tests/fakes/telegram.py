@@ -29,6 +29,7 @@ class Account:
     token: str
     username: str
     webhook: dict = field(default_factory=dict)
+    troubles: dict = field(default_factory=dict)  # What getWebhookInfo adds.
     calls: list = field(default_factory=list)
     sent: list = field(default_factory=list)
     unpolled: list = field(default_factory=list)
@@ -95,7 +96,7 @@ class Telegram(Fake):
             case "setWebhook" | "deleteWebhook":
                 account.webhook = params
             case "getWebhookInfo":
-                return {"url": account.webhook.get("url", "")}
+                return {"url": account.webhook.get("url", ""), **account.troubles}
             case "getChatMember":
                 return {"status": "administrator" if params["user_id"] in account.admins else "member"}
             case "getUpdates":

@@ -89,7 +89,7 @@ def test_daily_switch_loses_no_value(rex, model):
 
 def test_unknown_daily_field_is_refused_and_nothing_changes(rex, owner):
     response = owner.api("PATCH", f"bots/{rex.id}/", {"name": "New", "daily_fields": ["Walks"]})
-    assert response.json()["fields"] == {"daily_fields": ["The memory prompt has no field called 'Walks'."]}
+    assert response.json()["fields"] == {"daily_fields": ["The memory prompt has no field called “Walks”."]}
     assert owner.call("GET", f"bots/{rex.id}/")["name"] == "Diary"
 
 

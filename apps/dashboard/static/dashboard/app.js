@@ -1,36 +1,77 @@
-// Small comforts. Every page works without them.
+// Comforts on top of htmx. Forms that change something also work without them.
 
-const composer = document.querySelector("form.composer");
-if (composer) {
-  const box = composer.elements.text;
-  box.addEventListener("keydown", (event) => {
-    if (event.key === "Enter" && !event.shiftKey && !event.isComposing) {
-      event.preventDefault();
-      composer.requestSubmit();
-    }
+const on = (type, selector, handle) =>
+  document.addEventListener(type, (event) => {
+    const element = event.target.closest?.(selector);
+    if (element) handle(element, event);
   });
-  // Cleared on sending, so that the next message can be typed at once, and put back if sending fails.
-  let sent = "";
-  composer.addEventListener("htmx:beforeSend", () => ([sent, box.value] = [box.value, ""]));
-  composer.addEventListener("htmx:afterRequest", ({ detail }) => {
-    if (detail.xhr.status === 200) return;
-    box.value = sent + box.value;
-    if (detail.xhr.status !== 422) {
-      document.getElementById("composer-error").textContent = "The message was not sent. Please try again.";
-    }
-  });
-}
+
+// Writing a message
+
+on("keydown", ".composer textarea", (box, event) => {
+  if (event.key === "Enter" && !event.shiftKey && !event.isComposing) {
+    event.preventDefault();
+    box.form.requestSubmit();
+  }
+});
+on("click", "[data-say]", (button) => {
+  const form = document.querySelector(".composer");
+  form.elements.text.value = button.textContent;
+  form.requestSubmit();
+});
+// Cleared on sending, so that the next message can be typed at once, and put back if sending fails.
+let sent = "";
+on("htmx:beforeSend", ".composer", ({ elements: { text } }) => ([sent, text.value] = [text.value, ""]));
+on("htmx:afterRequest", ".composer", ({ elements: { text } }, { detail }) => {
+  if (detail.xhr.status !== 200) text.value = sent + text.value;
+});
+
+// Requests
+
+document.addEventListener("htmx:afterRequest", ({ detail: { xhr, requestConfig } }) => {
+  const failed = xhr.status === 0 || (xhr.status >= 400 && xhr.status !== 422);
+  document.getElementById("offline").hidden = !failed;
+  // What was being polled has been erased, and will not come back.
+  if (xhr.status === 404 && requestConfig.verb === "get") requestConfig.elt.remove();
+});
+document.addEventListener("htmx:beforeRequest", (event) => {
+  if (document.hidden && event.detail.elt.matches("[hx-trigger^=every]")) event.preventDefault();
+});
+
+// Forms
+
+let unsaved = Boolean(document.querySelector("[data-guard=dirty]"));
+on("input", "[data-guard] :is(textarea, [name=daily], select)", () => (unsaved = true));
+addEventListener("beforeunload", (event) => unsaved && event.preventDefault());
+on("submit", "form", (form, event) => {
+  if (form.dataset.confirm && !confirm(form.dataset.confirm)) event.preventDefault();
+  if ("guard" in form.dataset) unsaved = false;
+});
+on("keydown", "[data-no-submit]", (_, event) => event.key === "Enter" && event.preventDefault());
+// A field that the browser refuses must be visible, or the form would just not react.
+document.addEventListener("invalid", ({ target }) => target.closest("details")?.setAttribute("open", ""), true);
 
 const zone = document.querySelector("form[data-guess-zone] select[name=time_zone]");
 const here = Intl.DateTimeFormat().resolvedOptions().timeZone;
 if (zone && [...zone.options].some((option) => option.value === here)) zone.value = here;
 
-document.addEventListener("submit", (event) => {
-  const question = event.target.dataset.confirm;
-  if (question && !confirm(question)) event.preventDefault();
+on("click", ".copy button", async (button) => {
+  const input = button.previousElementSibling;
+  input.select();
+  // The clipboard API needs HTTPS or localhost.
+  await (navigator.clipboard?.writeText(input.value) ?? document.execCommand("copy"));
+  button.textContent = button.dataset.copied;
 });
 
-// Reloading the page that shows a new key must not make another.
-if (document.getElementById("new-key")) history.replaceState(null, "", location.href);
+// Arriving
 
-document.querySelector("[aria-invalid=true]")?.focus();
+document.addEventListener("click", ({ target }) => target.closest(".menu") || document.querySelector(".menu")?.removeAttribute("open"));
+// Reloading the page that shows a new key or invitation must not make another.
+if (document.querySelector("[data-shown-once]")) history.replaceState(null, "", location.href);
+for (const current of document.querySelectorAll(":is(.tabs, nav.segments) > [aria-current=page]")) {
+  current.parentElement.scrollLeft = current.offsetLeft - current.parentElement.offsetLeft - 48;
+}
+const invalid = document.querySelector("[aria-invalid=true]");
+invalid?.closest("details")?.setAttribute("open", "");
+// On a phone, focusing the message box would cover the page with the keyboard.
+(invalid ?? (matchMedia("(hover)").matches && !location.hash ? document.querySelector(".composer textarea") : null))?.focus();

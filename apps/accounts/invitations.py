@@ -1,0 +1,77 @@
+"""Inviting somebody into a workspace."""
+
+import logging
+import secrets
+from dataclasses import dataclass
+from datetime import timedelta
+
+from django.conf import settings
+from django.core.mail import send_mail
+from django.db import transaction
+from django.db.models import QuerySet
+from django.template.loader import render_to_string
+from django.urls import reverse
+from django.utils import timezone
+from django.utils.translation import gettext as _
+from django_scopes import scope, scopes_disabled
+
+from apps.accounts.models import Invitation, Member, User
+from apps.core.database import release_connection
+from apps.core.encryption import digest_of
+from apps.core.errors import Refusal
+
+logger = logging.getLogger(__name__)
+
+VALID_FOR = timedelta(days=7)
+MOST_OPEN = 50
+
+
+@dataclass(frozen=True)
+class Invited:
+    invitation: Invitation
+    link: str  # Known only now: the invitation keeps its digest.
+    mailed: bool
+
+
+def open_invitations() -> QuerySet[Invitation]:
+    return Invitation.objects.filter(expires_at__gt=timezone.now()).order_by("created_at")
+
+
+def invite(*, by: Member, email: str, role: Member.Role, site: str) -> Invited:
+    """`site` is the address at which the caller reached the service. Inviting again replaces the earlier link."""
+    email, secret = email.strip().lower(), secrets.token_urlsafe(32)
+    if Member.objects.filter(user__email__iexact=email).exists():
+        raise Refusal(_("%(email)s is already a member.") % {"email": email}, field="email")
+    if open_invitations().exclude(email=email).count() >= MOST_OPEN:
+        raise Refusal(_("At most %(most)d invitations can be open. Revoke one first.") % {"most": MOST_OPEN})
+    values = {"role": role, "digest": digest_of(secret), "invited_by": by, "expires_at": timezone.now() + VALID_FOR}
+    invitation, _made = Invitation.objects.update_or_create(workspace=by.workspace, email=email, defaults=values)
+    link = (settings.PUBLIC_URL or site).rstrip("/") + reverse("join", args=[secret])
+    return Invited(invitation, link, mailed=_mail(invitation, link))
+
+
+def invitation_with(secret: str) -> Invitation | None:
+    with scopes_disabled():
+        return open_invitations().select_related("workspace").filter(digest=digest_of(secret)).first()
+
+
+def accept(*, invitation: Invitation, user: User) -> Member:
+    if user.email.lower() != invitation.email:
+        raise Refusal(_("This invitation is for %(email)s. Sign in with that address.") % {"email": invitation.email})
+    with scope(workspace=invitation.workspace_id), transaction.atomic():
+        if not Invitation.objects.filter(id=invitation.id, digest=invitation.digest).delete()[0]:
+            raise Refusal(_("This invitation has been used or revoked."))
+        place = {"workspace": invitation.workspace, "user": user}
+        return Member.objects.get_or_create(**place, defaults={"role": invitation.role})[0]
+
+
+def _mail(invitation: Invitation, link: str) -> bool:
+    """Whether it left for the address. Without EMAIL_URL it is only printed."""
+    body = render_to_string("mail/invitation.txt", {"invitation": invitation, "link": link})
+    release_connection()
+    try:
+        send_mail(_("You are invited to a Remembot workspace"), body, None, [invitation.email])
+    except (OSError, ValueError) as error:
+        logger.warning("An invitation was not mailed: %s", type(error).__name__)
+        return False
+    return "console" not in settings.EMAIL_BACKEND

@@ -1,0 +1,37 @@
+"""What each role may do, and the rule that a workspace always has an owner."""
+
+from django.db import transaction
+from django.db.models import QuerySet
+from django.utils.translation import gettext as _
+
+from apps.accounts.models import Invitation, Member, Workspace
+from apps.core.errors import Forbidden, Refusal
+
+
+def require(member: Member, role: Member.Role) -> None:
+    if member.has(role):
+        return
+    if role == Member.Role.OWNER:
+        raise Forbidden(_("Only an owner of this workspace can do that."))
+    raise Forbidden(_("A viewer can read everything but change nothing. Ask an owner to make you an editor."))
+
+
+def members() -> QuerySet[Member]:
+    return Member.objects.select_related("user").order_by("created_at")
+
+
+@transaction.atomic
+def change_role(*, member: Member, role: Member.Role) -> None:
+    if role != Member.Role.OWNER:
+        check_an_owner_stays(without=member)
+        Invitation.objects.filter(invited_by=member).delete()  # Or they could invite themselves back as an owner.
+    member.role = role
+    member.save(update_fields=["role"])
+
+
+def check_an_owner_stays(*, without: Member) -> None:
+    """Call in a transaction. The lock keeps two owners from stepping down at the same moment."""
+    workspace = Workspace.objects.select_for_update(no_key=True).get(id=without.workspace_id)
+    if not Member.objects.filter(role=Member.Role.OWNER).exclude(id=without.id).exists():
+        detail = _("“%(name)s” needs an owner. Make another member its owner first.") % {"name": workspace.name}
+        raise Refusal(detail, field="role", code="last_owner")

@@ -1,0 +1,136 @@
+"""Rehearsing a memory prompt, and rebuilding memory with it."""
+
+from typing import Any
+from uuid import UUID
+
+from django.shortcuts import get_object_or_404
+from drf_spectacular.utils import extend_schema_field
+from rest_framework import serializers
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from apps.api.base import Plain, WorkspaceView, route
+from apps.api.bots import renamed_fields
+from apps.bots.models import Bot
+from apps.bots.validators import at_most, holds_no_token
+from apps.memory.models import Draft, Replay
+from apps.memory.replay.rebuild import estimate_rebuild, rebuilds_of, start_rebuild, tally_of, troubled_drafts
+from apps.memory.replay.rehearsal import comparisons_of, rehearse
+from apps.memory.replay.schedule import cancel
+
+SHOWN_TROUBLES = 100
+
+
+class NewRehearsalSerializer(Plain):
+    memory_prompt = serializers.CharField(allow_blank=True, validators=[at_most(4_000), holds_no_token])
+    chats = serializers.ListField(child=serializers.UUIDField(), source="chat_ids", help_text="From 1 to 5 chat ids.")
+    daily_fields = serializers.ListField(child=serializers.CharField(), required=False)
+    renamed_fields = renamed_fields()
+
+
+class LineSerializer(Plain):
+    label = serializers.CharField(source="shown_label")  # type: ignore[assignment]
+    value = serializers.CharField()
+
+
+class PairSerializer(Plain):
+    subject = serializers.CharField(source="about")
+    day = serializers.DateField(allow_null=True)
+    old = LineSerializer(allow_null=True)
+    new = LineSerializer(allow_null=True)
+
+
+class DraftSerializer(Plain):
+    chat_id = serializers.UUIDField()
+    status = serializers.ChoiceField(Draft.Status.values)
+    error = serializers.CharField(source="explanation")
+
+
+class ComparisonSerializer(Plain):
+    chat_id = serializers.UUIDField(source="draft.chat_id")
+    status = serializers.ChoiceField(Draft.Status.values, source="draft.status")
+    error = serializers.CharField(source="draft.explanation")
+    read_after_seq = serializers.IntegerField(source="draft.start", help_text="Earlier messages were left unread.")
+    lines = PairSerializer(source="pairs", many=True)
+
+
+class ReplaySerializer(Plain):
+    id = serializers.UUIDField()
+    status = serializers.ChoiceField(Replay.Status.values)
+    error = serializers.CharField(source="explanation")
+    memory_prompt = serializers.CharField()
+    created_at = serializers.DateTimeField()
+
+
+class RehearsalSerializer(ReplaySerializer):
+    chats = serializers.SerializerMethodField()
+
+    @extend_schema_field(ComparisonSerializer(many=True))
+    def get_chats(self, replay: Replay) -> Any:
+        return ComparisonSerializer(comparisons_of(replay), many=True).data
+
+
+class TallySerializer(Plain):
+    total = serializers.IntegerField()
+    done = serializers.IntegerField()
+    failed = serializers.IntegerField()
+
+
+class RebuildSerializer(ReplaySerializer):
+    chats = serializers.SerializerMethodField()
+    troubles = serializers.SerializerMethodField(help_text="Up to 100 chats that failed or are waiting out a failure.")
+
+    @extend_schema_field(TallySerializer)
+    def get_chats(self, replay: Replay) -> Any:
+        return TallySerializer(tally_of(replay)).data
+
+    @extend_schema_field(DraftSerializer(many=True))
+    def get_troubles(self, replay: Replay) -> Any:
+        return DraftSerializer(troubled_drafts(replay)[:SHOWN_TROUBLES], many=True).data
+
+
+class EstimateSerializer(Plain):
+    chats = serializers.IntegerField()
+    messages = serializers.IntegerField()
+    calls = serializers.IntegerField()
+    tokens = serializers.IntegerField()
+
+
+class Rehearsals(WorkspaceView):
+    @route(
+        "Rehearse a memory prompt on a few chats", takes=NewRehearsalSerializer, gives=RehearsalSerializer, status=201
+    )
+    def post(self, request: Request, bot_id: UUID) -> Response:
+        bot, values = get_object_or_404(Bot, id=bot_id), self.valid(NewRehearsalSerializer)
+        replay = rehearse(bot=bot, by=self.member, renames=values.pop("renamed_fields", None), **values)
+        return Response(RehearsalSerializer(replay).data, 201)
+
+
+class OneRehearsal(WorkspaceView):
+    @route("Read a rehearsal's old and new memory", gives=RehearsalSerializer)
+    def get(self, request: Request, rehearsal_id: UUID) -> Response:
+        return Response(
+            RehearsalSerializer(get_object_or_404(Replay, id=rehearsal_id, kind=Replay.Kind.REHEARSAL)).data
+        )
+
+
+class RebuildEstimate(WorkspaceView):
+    @route("Estimate a rebuild", gives=EstimateSerializer)
+    def get(self, request: Request, bot_id: UUID) -> Response:
+        return Response(EstimateSerializer(estimate_rebuild(get_object_or_404(Bot, id=bot_id))).data)
+
+
+class Rebuild(WorkspaceView):
+    @route("Read the latest rebuild's progress", gives=RebuildSerializer)
+    def get(self, request: Request, bot_id: UUID) -> Response:
+        return Response(RebuildSerializer(get_object_or_404(rebuilds_of(get_object_or_404(Bot, id=bot_id)))).data)
+
+    @route("Rebuild every chat's memory from its history", gives=RebuildSerializer, status=201)
+    def post(self, request: Request, bot_id: UUID) -> Response:
+        replay = start_rebuild(bot=get_object_or_404(Bot, id=bot_id), by=self.member)
+        return Response(RebuildSerializer(replay).data, 201)
+
+    @route("Cancel the running rebuild")
+    def delete(self, request: Request, bot_id: UUID) -> Response:
+        cancel(replay=get_object_or_404(rebuilds_of(get_object_or_404(Bot, id=bot_id))))
+        return Response(status=204)

@@ -1,0 +1,74 @@
+"""Everything that is stored about a person or a chat, as a JSON file."""
+
+from typing import Any
+
+from django.http import JsonResponse
+from django.utils import timezone
+
+from apps.chats.dialog import chats_of, people_in
+from apps.chats.models import Chat, Message, Person, Reaction
+from apps.memory.erasure import Reach
+from apps.memory.history import steps_of, versions_of
+from apps.memory.inspection import inspect_memory
+from apps.memory.models import Summary
+
+_OF_A_MESSAGE = ("seq", "role", "kind", "text", "attachment", "quote", "metadata", "sent_at", "edited_at")
+
+
+def export_person(person: Person) -> JsonResponse:
+    """From a chat that others write in too, only what is this person's."""
+    chats = [
+        _chat(chat, person if chat.is_group or people_in(chat).exclude(id=person.id).exists() else None)
+        for chat in chats_of(person).select_related("bot")
+    ]
+    reactions = Reaction.objects.filter(
+        bot=person.bot, message__chat__channel=person.channel, reader=person.external_id
+    )
+    about = {name: getattr(person, name) for name in ("channel", "external_id", "name", "username")}
+    content = {"person": about, "chats": chats, "reactions": list(reactions.values("message_id", "liked", "at"))}
+    return _file(f"person-{person.id}", {"bot": person.bot.name} | content)
+
+
+def export_chat(chat: Chat) -> JsonResponse:
+    return _file(f"chat-{chat.id}", {"bot": chat.bot.name, "chats": [_chat(chat, None)]})
+
+
+def _chat(chat: Chat, only: Person | None) -> dict[str, Any]:
+    messages = list(Message.objects.filter(chat=chat).select_related("person").order_by("seq"))
+    reach = Reach(only, frozenset(message.seq for message in messages if message.person == only)) if only else Reach()
+    rows = inspect_memory(chat).filled
+    steps = steps_of(chat, list(versions_of(chat).reverse()))
+    summaries = Summary.objects.none() if only else Summary.objects.filter(chat=chat).order_by("through_seq")
+    return {name: getattr(chat, name) for name in ("id", "channel", "external_id", "topic", "title")} | {
+        "messages": [
+            {"id": m.id, "from": m.person and m.person.label} | {name: getattr(m, name) for name in _OF_A_MESSAGE}
+            for m in messages
+            if reach.covers_message(m.answers_seq or m.seq)
+        ],
+        "memory": [
+            {"label": row.label, "value": row.value, "about": row.about, "day": row.day, "sources": seqs}
+            for row in rows
+            if reach.covers(row.slot, seqs := [message.seq for message in row.sources])
+        ],
+        "memory_history": [
+            {
+                "version": step.version.number,
+                "at": step.version.created_at,
+                "label": c.label,
+                "day": c.day,
+                "value": c.new,
+            }
+            for step in steps
+            for c in step.changes
+            if reach.covers(c.slot, c.source_seqs if not c.old else ())
+        ],
+        "summaries": list(summaries.values("through_seq", "known", "discussing", "created_at")),
+    }
+
+
+def _file(name: str, content: dict[str, Any]) -> JsonResponse:
+    return JsonResponse(
+        {"exported_at": timezone.now()} | content,
+        json_dumps_params={"ensure_ascii": False, "indent": 2},
+        headers={"Content-Disposition": f'attachment; filename="{name}.json"'},
+    )

@@ -1,0 +1,51 @@
+"""Erasing a chat or a person at a member's request."""
+
+from contextlib import suppress
+
+from django.db import transaction
+
+from apps.accounts.models import Member
+from apps.accounts.roles import check_an_owner_stays, require
+from apps.assistant.erasure import drop_people_without_messages, erase_member, reach_of
+from apps.bots.models import Problem
+from apps.chats.dialog import chats_of, people_in
+from apps.chats.locking import Outdated, locked
+from apps.chats.models import ChannelName, Chat, Person, Reaction
+from apps.core.database import purge
+
+
+@transaction.atomic
+def delete_chat(*, chat: Chat) -> None:
+    """If its user writes again, a new chat begins."""
+    rows = Chat.objects.filter(id=chat.id)
+    list(rows.select_for_update().values_list("id"))
+    people = [person.id for person in people_in(chat)]
+    Problem.objects.filter(bot=chat.bot_id, chat_id=chat.id).update(chat_id=None, detail="")
+    purge(rows)
+    drop_people_without_messages(people)
+
+
+def erase_person(*, person: Person) -> None:
+    """Their own chats go whole. From a shared one go their messages and whatever was made from them."""
+    for chat in chats_of(person).select_related("bot"):
+        with suppress(Outdated), locked(chat):
+            if not chat.is_group and not people_in(chat).exclude(id=person.id).exists():
+                delete_chat(chat=chat)
+            elif (reach := reach_of(chat, person)).seqs:
+                erase_member(chat, reach, None)
+    with transaction.atomic():
+        Reaction.objects.filter(
+            bot=person.bot_id, message__chat__channel=person.channel, reader=person.external_id
+        ).delete()
+        drop_people_without_messages([person.id])
+
+
+@transaction.atomic
+def remove_member(*, member: Member, by: Member) -> None:
+    """Their keys, open invitations and playground chats go too. Their edits stay, without their name."""
+    if member != by:  # Anyone may leave.
+        require(by, Member.Role.OWNER)
+    check_an_owner_stays(without=member)
+    for chat in Chat.objects.filter(channel=ChannelName.PLAYGROUND, external_id=str(member.id)):
+        delete_chat(chat=chat)
+    member.delete()

@@ -1,0 +1,38 @@
+"""A member answering in the bot's place."""
+
+from django.db.models import Min
+from django.utils.translation import gettext as _
+
+from apps.accounts.models import Member
+from apps.chats.intake import TURN
+from apps.chats.locking import locked, raise_epoch
+from apps.chats.models import Chat, Message
+from apps.chats.outbox import store_outgoing
+from apps.core.errors import Refusal
+from apps.core.jobs.enqueue import enqueue
+from apps.core.text import TELEGRAM_TOKEN
+from apps.memory.apps import SUMMARISE, UPDATE_MEMORY
+
+
+def set_paused(*, chat: Chat, paused: bool) -> None:
+    """Pausing drops a reply that is being written. On handing back, the bot answers what is still unanswered."""
+    with locked(chat):
+        if chat.paused != paused:
+            chat.paused = paused
+            chat.save(update_fields=["paused"])
+            raise_epoch(chat)
+            enqueue(TURN, chat.id, chat.workspace_id)
+
+
+def answer_as_person(*, chat: Chat, text: str, by: Member) -> Message:
+    """It answers whatever is waiting, and stays in the dialog that the model sees."""
+    with locked(chat):
+        if not chat.paused:
+            raise Refusal(_("The bot is answering in this chat. Take it over first."), code="not_paused")
+        commands = Message.objects.filter(chat=chat, seq__gt=chat.answered_seq, kind=Message.Kind.COMMAND)
+        first_command = commands.aggregate(seq=Min("seq"))["seq"]  # It has yet to run.
+        chat.answered_seq = first_command - 1 if first_command else chat.last_seq
+        message = store_outgoing(chat, TELEGRAM_TOKEN.sub("[token]", text), operator=by.id)
+        for kind in (TURN, UPDATE_MEMORY, SUMMARISE):
+            enqueue(kind, chat.id, chat.workspace_id)
+    return message

@@ -1,0 +1,61 @@
+"""Who may write to a bot: its admins, the people whom it invited or lists, and nobody who is blocked."""
+
+from typing import Any
+
+from django.db.models import Q, QuerySet
+from django.utils.translation import gettext as _
+
+from apps.bots.models import Bot, Standing
+from apps.core.errors import Forbidden
+
+TELEGRAM = "telegram"
+
+
+class UserBlocked(Forbidden):
+    code = "user_blocked"
+
+    def __init__(self) -> None:
+        super().__init__(_("This user is blocked. The message was not stored."))
+
+
+def standing_of(bot: Bot, channel: str, external_id: str) -> Standing:
+    """The stored row, or an unsaved one for a user about whom nothing was decided."""
+    key = {"bot": bot, "channel": channel, "external_id": external_id}
+    for standing in Standing.objects.filter(**key):
+        return standing
+    return Standing(workspace_id=bot.workspace_id, **key)
+
+
+def standings_of(bot: Bot) -> QuerySet[Standing]:
+    decided = Q(member__isnull=False) | Q(invited=True) | Q(blocked=True)
+    return Standing.objects.filter(decided, bot=bot).select_related("member__user").order_by("-created_at")
+
+
+def has_admin(bot: Bot) -> bool:
+    return Standing.objects.filter(bot=bot, member__role__in=["owner", "editor"]).exists()
+
+
+def admits(bot: Bot, standing: Standing) -> bool:
+    """For a Telegram user."""
+    if standing.blocked:
+        return False
+    if bot.access == Bot.Access.EVERYONE or standing.is_admin:
+        return True
+    return bot.access == Bot.Access.LISTED and (standing.invited or int(standing.external_id) in bot.allowed_user_ids)
+
+
+def decide(bot: Bot, channel: str, external_id: str, **values: object) -> Standing:
+    key: dict[str, Any] = {"workspace_id": bot.workspace_id, "bot": bot, "channel": channel, "external_id": external_id}
+    return Standing.objects.update_or_create(**key, defaults=values)[0]
+
+
+def set_blocked(*, bot: Bot, channel: str, external_id: str, blocked: bool) -> Standing:
+    return decide(bot, channel, external_id, blocked=blocked)
+
+
+def revise(*, standing: Standing, admin: bool = True, invited: bool | None = None, blocked: bool | None = None) -> None:
+    """Changes only what is given. Admin rights can be taken away here, but are given only by a link."""
+    values: dict[str, object] = {} if admin else {"member": None}
+    values |= {name: value for name, value in (("invited", invited), ("blocked", blocked)) if value is not None}
+    Standing.objects.filter(id=standing.id).update(**values)
+    standing.refresh_from_db()

@@ -1,0 +1,13 @@
+from django.apps import AppConfig
+
+from apps.core.jobs.kinds import register_routine
+
+
+class ChatsConfig(AppConfig):
+    name = "apps.chats"
+
+    def ready(self) -> None:
+        from apps.chats.channels import register_channel
+
+        register_channel("playground", "apps.chats.playground.PlaygroundChannel")
+        register_routine("apps.chats.activity.count_everywhere", every=30)

@@ -1,0 +1,69 @@
+"""A member's own chat with a bot. Its page reads stored replies, so this channel only shows the one being written."""
+
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+
+from django.core.cache import cache
+from redis import RedisError
+
+from apps.accounts.models import Member
+from apps.bots.models import Bot
+from apps.chats.intake import Address
+from apps.chats.models import ChannelName, Chat, Message, Person
+from apps.llm.answers import Watcher
+
+DRAFT_EVERY_SECONDS = 0.1
+DRAFT_LIFE_SECONDS = 30
+
+
+def address_for(member: Member) -> Address:
+    return Address(ChannelName.PLAYGROUND, str(member.id), title=member.user.email)
+
+
+def playground_of(bot: Bot, member: Member) -> Chat | None:
+    chats = Chat.objects.filter(bot=bot, channel=ChannelName.PLAYGROUND, external_id=str(member.id))
+    return chats.select_related("bot").first()
+
+
+def draft_of(chat: Chat) -> str:
+    with suppress(RedisError):
+        return str(cache.get(_key(chat), ""))
+    return ""
+
+
+class PlaygroundChannel:
+    def __init__(self, chat: Chat) -> None:
+        self._key, self._next_draft_at = _key(chat), 0.0
+
+    def split(self, message: Message) -> list[str]:
+        return []
+
+    def wait_to_send(self) -> None:
+        pass
+
+    def send(self, part: str) -> str:
+        raise AssertionError("The playground has no parts to send.")
+
+    @contextmanager
+    def working(self) -> Iterator[Watcher]:
+        try:
+            yield self._show
+        finally:
+            with suppress(RedisError):
+                cache.delete(self._key)
+
+    def is_admin(self, person: Person) -> bool:
+        return True
+
+    def _show(self, text_so_far: Callable[[], str]) -> None:
+        if time.monotonic() >= self._next_draft_at:
+            self._next_draft_at = time.monotonic() + DRAFT_EVERY_SECONDS
+            try:
+                cache.set(self._key, text_so_far(), DRAFT_LIFE_SECONDS)
+            except RedisError:
+                self._next_draft_at = float("inf")  # Each further try would hold the reply up.
+
+
+def _key(chat: Chat) -> str:
+    return f"draft:{chat.id}"

@@ -1,0 +1,37 @@
+"""Thumbs up and down on the bot's messages."""
+
+from typing import Any
+
+from django.db.models import F, QuerySet
+
+from apps.bots.models import Bot
+from apps.chats.models import Activity, Chat, Message, Reaction
+
+
+def react(bot: Bot, *, channel: str, chat_id: str, message_id: str, reader: str, liked: bool | None) -> None:
+    """Call in a transaction. `liked` is None when the reader has taken their thumb away."""
+    # A reaction names no forum topic, so every topic of the chat is searched.
+    chats = list(Chat.objects.filter(bot=bot, channel=channel, external_id=chat_id).values_list("id", flat=True))
+    sent = Message.objects.filter(chat__in=chats, role=Message.Role.ASSISTANT, part_ids__contains=[message_id])
+    if (found := sent.order_by("-seq").only("chat_id").first()) is None:
+        return
+    list(Chat.objects.filter(id=found.chat_id).select_for_update(no_key=True).values_list("id"))
+    if (message := sent.filter(id=found.id).first()) is None:  # It was erased while we waited for the chat.
+        return
+    owner: dict[str, Any] = {"workspace_id": bot.workspace_id, "bot": bot}
+    thumb = Reaction.objects.filter(message=message, reader=reader)
+    before = thumb.values_list("liked", flat=True).first()
+    if liked == before:
+        return
+    thumb.delete()
+    if liked is not None:
+        Reaction.objects.create(**owner, message=message, reader=reader, liked=liked)
+    total, _ = Activity.objects.get_or_create(day=message.sent_at.astimezone(bot.zone).date(), **owner)
+    Activity.objects.filter(id=total.id).update(
+        likes=F("likes") + ((liked is True) - (before is True)),
+        dislikes=F("dislikes") + ((liked is False) - (before is False)),
+    )
+
+
+def reactions_of(bot: Bot, *, liked: bool) -> QuerySet[Reaction]:
+    return Reaction.objects.filter(bot=bot, liked=liked).select_related("message__chat").order_by("-at")

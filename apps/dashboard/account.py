@@ -1,0 +1,43 @@
+"""A user's own account."""
+
+from django import forms
+from django.contrib import messages
+from django.contrib.auth import logout
+from django.http import HttpResponse
+from django.shortcuts import redirect, render
+from django.utils.translation import gettext_lazy as _
+
+from apps.core.errors import Refusal
+from apps.dashboard.access import MemberRequest, Role, form_page, page
+from apps.dashboard.forms import posted, show_refusal
+from apps.telegram.closing import delete_account, workspaces_that_go_with
+
+
+class PasswordForm(forms.Form):
+    password = forms.CharField(
+        label=_("Your password"), strip=False, widget=forms.PasswordInput({"autocomplete": "current-password"})
+    )
+
+
+@page
+def account(request: MemberRequest) -> HttpResponse:
+    return render(request, "dashboard/workspace/account.html", {"tab": "account"})
+
+
+@form_page(Role.VIEWER)
+def confirm_deletion(request: MemberRequest) -> HttpResponse:
+    user, form = request.member.user, PasswordForm(posted(request))
+    try:
+        context = {"going": workspaces_that_go_with(user), "form": form}
+    except Refusal as refusal:
+        return render(request, "dashboard/workspace/delete.html", {"tab": "account", "obstacle": refusal.detail})
+    if form.is_valid():
+        try:
+            delete_account(user=user, **form.cleaned_data)
+        except Refusal as refusal:
+            show_refusal(form, refusal)
+        else:
+            logout(request)
+            messages.success(request, _("Your account is deleted."))
+            return redirect("home")
+    return render(request, "dashboard/workspace/delete.html", {"tab": "account"} | context)

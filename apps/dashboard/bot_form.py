@@ -1,0 +1,119 @@
+"""A bot's settings as a form. Each page shows some of its fields."""
+
+import copy
+import re
+from collections.abc import Collection
+from typing import TYPE_CHECKING, Any
+
+from django import forms
+from django.conf import settings
+from django.http import QueryDict
+from django.utils.translation import gettext_lazy as _
+
+from apps.bots.models import Bot
+from apps.bots.validators import time_zones
+from apps.core.encryption import Undecryptable, decrypt, encrypt
+
+if TYPE_CHECKING:
+    _BotModelForm = forms.ModelForm[Bot]
+else:
+    _BotModelForm = forms.ModelForm
+
+PROMPTS = ("system_prompt", "memory_prompt")
+SETTINGS = ("name", "greeting", "language", "time_zone", "model", "temperature", "telegram_token")
+ACCESS = ("access", "allowed_user_ids")
+
+
+class UserIdsField(forms.CharField):
+    def prepare_value(self, value: Any) -> Any:
+        return ", ".join(map(str, value)) if isinstance(value, list) else value
+
+    def clean(self, value: Any) -> list[int]:
+        words = re.findall(r"[^\s,;]+", super().clean(value))
+        for word in words:
+            if not re.fullmatch(r"-?[0-9]{1,18}", word):
+                mistake = _("“%(word)s” is not a Telegram user id. An id is a number, not a @name.")
+                raise forms.ValidationError(mistake, params={"word": word[:40]})
+        return list(dict.fromkeys(map(int, words)))
+
+
+class TokenInput(forms.PasswordInput):
+    """Never filled in again, like a password; but as one, browsers would offer to save it over the account's."""
+
+    input_type = "text"
+
+
+class BotForm(_BotModelForm):
+    time_zone = forms.ChoiceField(
+        label=_("Time zone"),
+        choices=lambda: [(zone, zone.replace("_", " ")) for zone in time_zones()],
+        initial="UTC",
+        help_text=_("Daily fields start afresh at midnight here."),
+    )
+    allowed_user_ids = UserIdsField(
+        label=_("Telegram user ids"),
+        required=False,
+        help_text=_("Optional, separated by commas. Someone without access who writes to the bot is told their id."),
+    )
+    telegram_token = forms.CharField(
+        label=_("Token"),
+        required=False,
+        widget=TokenInput({"autocomplete": "off", "spellcheck": "false", "placeholder": "123456789:AAH…"}),
+    )
+
+    class Meta:
+        model = Bot
+        fields = [name for name in (*PROMPTS, *SETTINGS, *ACCESS) if name != "telegram_token"]
+        labels = {
+            "name": _("Bot's name"),
+            "system_prompt": _("System prompt"),
+            "memory_prompt": _("Memory prompt"),
+            "greeting": _("Greeting"),
+            "language": _("Language"),
+            "model": _("Model"),
+            "temperature": _("Temperature"),
+            "access": _("Who may write to it"),
+        }
+        help_texts = {
+            "system_prompt": _("Who the bot is and how it should talk. Write as you would to a new assistant."),
+            "memory_prompt": _("What to remember about each chat. Lines like “City: <where they live>” become fields."),
+            "greeting": _("Sent in answer to /start."),
+            "language": _("Of the bot's own notices and commands."),
+            "model": _("Leave empty for the service's default."),
+            "temperature": _("From 0 (steady) to 2 (wild). Leave empty for the model's default."),
+        }
+        widgets = {
+            "system_prompt": forms.Textarea({"rows": 10}),
+            "memory_prompt": forms.Textarea({"rows": 10}),
+            "greeting": forms.Textarea({"rows": 2}),
+            "temperature": forms.NumberInput({"min": 0, "max": 2, "step": "any"}),
+            "access": forms.RadioSelect,
+        }
+
+    def __init__(self, data: QueryDict | None, bot: Bot | None, shown: Collection[str], **more: Any) -> None:
+        super().__init__(data, instance=copy.copy(bot), **more)  # Validation writes into the instance.
+        self.fields["model"].widget.attrs["placeholder"] = settings.REPLY_MODEL
+        self.fields = {name: field for name, field in self.fields.items() if name in shown}
+
+    @property
+    def values(self) -> dict[str, Any]:
+        return {name: value for name, value in self.cleaned_data.items() if name != "telegram_token"}
+
+    @property
+    def token(self) -> str:
+        try:
+            return str(self.data.get("telegram_token", "")).strip() or decrypt(self.data.get("sealed_token", ""))
+        except Undecryptable:
+            return ""
+
+    @property
+    def kept_token(self) -> str:
+        """A form shown again keeps a pasted token, but only in encrypted form."""
+        return encrypt(self.token) if self.token and "telegram_token" not in self.errors else ""
+
+    @property
+    def telegram(self) -> dict[str, Any]:
+        """What to do about the token, after the owner's answer if another service was found to be using it."""
+        choice, pasted_since = self.data.get("webhook"), self.data.get("telegram_token")
+        token = None if choice == "keep" else self.token or None
+        return {"token": token, "replace_webhook": choice == "replace" and not pasted_since}

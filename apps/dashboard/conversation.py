@@ -1,0 +1,109 @@
+"""A chat beside its memory, kept current by polling. The playground and the inspector both show one."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from django import forms
+from django.db.models import Count, Max, Q
+from django.http import HttpResponse
+from django.utils.translation import gettext_lazy as _
+from django_htmx.http import reswap
+
+from apps.accounts.models import Member
+from apps.assistant.sessions import LONGEST_MESSAGE
+from apps.bots.validators import at_most
+from apps.chats.dialog import in_order
+from apps.chats.models import ChannelName, Chat, Message, Reaction
+from apps.chats.playground import draft_of
+from apps.core.jobs.enqueue import is_pending
+from apps.dashboard.access import MemberRequest
+from apps.dashboard.frames import in_zone, warnings_of
+from apps.memory.apps import UPDATE_MEMORY
+from apps.memory.failures import skips_of, stall_of
+from apps.memory.history import steps_of, versions_of
+from apps.memory.inspection import inspect_memory
+from apps.memory.models import Memory
+from apps.memory.sheet import Slot
+
+SHOWN_MESSAGES = 100
+SHOWN_SKIPS = 5
+RECENT_VERSIONS = 5
+
+
+class MessageForm(forms.Form):
+    text = forms.CharField(
+        validators=[at_most(LONGEST_MESSAGE)], error_messages={"required": _("Write something first.")}
+    )
+
+
+@dataclass(frozen=True)
+class Pulse:
+    """Enough of a chat's state to tell whether its page is out of date."""
+
+    unanswered: bool
+    remembering: bool
+    stamp: str
+
+
+def pulse_of(chat: Chat) -> Pulse:
+    # Work is looked for before its results are read, so that polling never stops one step short.
+    due = Message.objects.filter(Q(seq__gt=chat.answered_seq, addressed=True) | Q(delivery="pending"), chat=chat)
+    work = due.aggregate(unanswered=Max("seq", filter=Q(addressed=True)), sending=Count("*"))
+    remembering = is_pending(UPDATE_MEMORY, chat.id)
+    version = Memory.objects.filter(chat=chat).values_list("version", flat=True).first()
+    stalled = remembering and stall_of(chat) is not None
+    marks = (chat.last_seq, chat.epoch, version, work["sending"], remembering, stalled)
+    return Pulse(work["unanswered"] is not None, remembering and not stalled, "-".join(map(str, marks)))
+
+
+def conversation(chat: Chat, *, around: int | None = None) -> dict[str, Any]:
+    """The latest messages, or those around one."""
+    pulse = pulse_of(chat)
+    messages = Message.objects.filter(chat=chat).select_related("person").order_by("-seq")
+    last = None if around is None else max(around + SHOWN_MESSAGES // 2, SHOWN_MESSAGES)
+    newest_first = list((messages.filter(seq__lte=last) if last else messages)[: SHOWN_MESSAGES + 1])
+    shown, skips = in_order(newest_first[:SHOWN_MESSAGES]), skips_of(chat)
+    return {
+        "chat": chat,
+        "pulse": pulse,
+        "draft": _draft(chat, pulse),
+        "dialog": shown,
+        "shown_seqs": {message.seq for message in shown},
+        "earlier": newest_first[-1].seq if len(newest_first) > SHOWN_MESSAGES else None,
+        "later": last + 1 if last and last < chat.last_seq else None,
+        "thumbs": _thumbs(shown),
+        "operators": dict(Member.objects.values_list("id", "user__email")),
+        "skipped": set(skips.values_list("message_id", flat=True)),
+        "skips": list(skips[:SHOWN_SKIPS]),
+        "stall": stall_of(chat),
+        "memory": inspect_memory(chat),
+        "changed": _changed_since(chat, max((m.seq for m in shown if m.addressed), default=0)),
+    }
+
+
+def update(request: MemberRequest, chat: Chat, form: MessageForm, **context: Any) -> HttpResponse:
+    """The answer to a poll, or to a message sent without leaving the page."""
+    if not form.is_bound and (pulse := pulse_of(chat)).stamp == request.GET.get("stamp"):
+        if draft := _draft(chat, pulse):
+            return reswap(in_zone(request, "chat/_draft", chat.bot, draft=draft), "none")
+        return HttpResponse(status=204)  # A swap would drop the reader's place and selection.
+    context |= conversation(chat) | warnings_of(chat.bot)
+    return in_zone(request, "chat/_update", chat.bot, status=422 if form.errors else 200, form=form, **context)
+
+
+def _draft(chat: Chat, pulse: Pulse) -> str:
+    return draft_of(chat) if pulse.unanswered and chat.channel == ChannelName.PLAYGROUND else ""
+
+
+def _thumbs(messages: list[Message]) -> dict[Any, str]:
+    thumbs: dict[Any, str] = {}
+    counts = Reaction.objects.filter(message__in=messages).values_list("message", "liked").annotate(count=Count("*"))
+    for message_id, liked, count in counts:
+        thumbs[message_id] = f"{thumbs.get(message_id, '')} {'👍' if liked else '👎'}{count if count > 1 else ''}"
+    return thumbs
+
+
+def _changed_since(chat: Chat, seq: int) -> dict[Slot, Any]:
+    """Each slot's first change since message `seq`, which therefore holds the value from before it."""
+    steps = steps_of(chat, list(versions_of(chat).filter(seq__gte=seq)[:RECENT_VERSIONS]))
+    return {change.slot: change for step in steps for change in step.changes}

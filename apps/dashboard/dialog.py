@@ -1,0 +1,43 @@
+"""Reading a chat, answering in the bot's place, and asking why it said something."""
+
+from django.http import Http404, HttpResponse
+from django.shortcuts import redirect
+
+from apps.assistant.explanation import explain_reply
+from apps.assistant.takeover import answer_as_person, set_paused
+from apps.chats.models import Chat, Message
+from apps.core.errors import Refusal
+from apps.dashboard.access import MemberRequest, action, form_page, is_htmx, page
+from apps.dashboard.conversation import MessageForm, conversation, update
+from apps.dashboard.forms import number_from, posted
+from apps.dashboard.frames import bot_page, chat_page
+
+
+@form_page()
+def dialog(request: MemberRequest, chat: Chat) -> HttpResponse:
+    """Shows the latest messages, or with `?at=SEQ` those around that one."""
+    form = MessageForm(posted(request))
+    if form.is_valid():
+        try:
+            answer_as_person(chat=chat, text=form.cleaned_data["text"], by=request.member)
+        except Refusal as refusal:
+            form.add_error("text", refusal.detail)
+        if not (form.errors or is_htmx(request)):
+            return redirect(chat)
+    if is_htmx(request):
+        return update(request, chat, form)
+    shown = conversation(chat, around=number_from(request.GET, "at"))
+    return bot_page(request, "chat/dialog", chat.bot, "people", section="dialog", form=form, **shown)
+
+
+@action()
+def pause(request: MemberRequest, chat: Chat) -> HttpResponse:
+    set_paused(chat=chat, paused=request.POST.get("paused") == "yes")
+    return redirect(chat)
+
+
+@page
+def why(request: MemberRequest, message: Message) -> HttpResponse:
+    if message.trace is None:
+        raise Http404
+    return chat_page(request, "why", message.chat, "", reply=message, why=explain_reply(message))

@@ -1,0 +1,83 @@
+"""Changing a chat's memory by hand."""
+
+from django import forms
+from django.contrib import messages
+from django.http import HttpResponse
+from django.shortcuts import redirect
+from django.utils.translation import gettext_lazy as _
+
+from apps.chats.models import ChannelName, Chat
+from apps.core.errors import Conflict, Refusal
+from apps.dashboard.access import MemberRequest, action, form_page
+from apps.dashboard.forms import cleaned, number_from, posted, show_refusal
+from apps.dashboard.frames import chat_page
+from apps.memory import editing
+from apps.memory.failures import retry_updates
+from apps.memory.inspection import Row, inspect_memory
+from apps.memory.models import Entry
+from apps.memory.prompt import fold
+
+
+class EntryForm(forms.Form):
+    """It names a place in memory rather than an entry, so what was typed survives the entry's removal."""
+
+    label = forms.CharField(label=_("Field or note"), widget=forms.TextInput({"list": "labels", "autocomplete": "off"}))
+    value = forms.CharField(label=_("Value"), widget=forms.Textarea({"rows": 3, "autofocus": True}))
+    pinned = forms.BooleanField(label=_("Pin it, so that the model cannot change it"), required=False)
+    subject = forms.UUIDField(required=False, widget=forms.HiddenInput)
+    day = forms.DateField(required=False, widget=forms.HiddenInput)
+
+
+def back_to(request: MemberRequest, chat: Chat) -> HttpResponse:
+    own = (chat.channel, chat.external_id) == (ChannelName.PLAYGROUND, str(request.member.id))
+    return redirect(chat.bot if own else chat)
+
+
+@form_page()
+def edit_memory(request: MemberRequest, chat: Chat) -> HttpResponse:
+    """Edits the place that `?label=&subject=&day=` names. Without a label, it adds a value."""
+    form, conflict = EntryForm(posted(request)), False
+    place = EntryForm(posted(request) or cleaned(request.GET))
+    place.is_valid()
+    label, subject, day = (place.cleaned_data.get(name) for name in ("label", "subject", "day"))
+    if form.is_valid():
+        try:
+            editing.set_value(
+                chat=chat, by=request.member, seen=number_from(request.POST, "version"), **form.cleaned_data
+            )
+        except Refusal as refusal:
+            show_refusal(form, refusal)
+            conflict = isinstance(refusal, Conflict)
+        else:
+            return back_to(request, chat)
+    memory = inspect_memory(chat)
+    row = next((row for row in memory.current + memory.earlier if _is_at(row, label, subject, day)), None)
+    if not form.is_bound:
+        entry = row and row.entry
+        stored = {"value": entry.value, "pinned": entry.pinned} if entry else {}
+        form = EntryForm(initial={"label": label, "subject": subject, "day": day and day.isoformat()} | stored)
+    return chat_page(request, "entry", chat, "", form=form, row=row, memory=memory, conflict=conflict)
+
+
+def _is_at(row: Row, label: str | None, subject: object, day: object) -> bool:
+    return fold(row.key) == fold(label or "") and row.slot.subject == subject and day in (row.day, None)
+
+
+@action()
+def pin_entry(request: MemberRequest, entry: Entry) -> HttpResponse:
+    pinned = request.POST.get("pinned") == "yes"
+    editing.edit_entry(entry=entry, by=request.member, pinned=pinned, seen=number_from(request.POST, "version"))
+    return back_to(request, entry.chat)
+
+
+@action()
+def delete_entry(request: MemberRequest, entry: Entry) -> HttpResponse:
+    editing.delete_entry(entry=entry, by=request.member, seen=number_from(request.POST, "version"))
+    messages.success(request, _("The entry is deleted. The timeline can bring it back."))
+    return back_to(request, entry.chat)
+
+
+@action()
+def retry(request: MemberRequest, chat: Chat) -> HttpResponse:
+    retry_updates(chat=chat)
+    return back_to(request, chat)

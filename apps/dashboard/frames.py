@@ -1,0 +1,41 @@
+"""What surrounds a page: its bot's heading, tabs and warnings."""
+
+from typing import Any
+
+from django.core.paginator import Page, Paginator
+from django.db.models import QuerySet
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import render
+from django.utils import timezone
+
+from apps.bots.access import has_admin
+from apps.bots.models import Bot
+from apps.bots.problems import recent_problems
+from apps.chats.models import Chat
+from apps.llm.setup import is_configured
+from apps.telegram.setup import connection_of
+
+
+def in_zone(request: HttpRequest, template: str, bot: Bot, *, status: int = 200, **context: Any) -> HttpResponse:
+    """Times are shown in the bot's zone, the one in which its days begin."""
+    with timezone.override(bot.zone):
+        return render(request, f"dashboard/{template}.html", {"bot": bot} | context, status=status)
+
+
+def warnings_of(bot: Bot) -> dict[str, Any]:
+    return {"problems": list(recent_problems(bot)), "model_is_set": is_configured()}
+
+
+def bot_page(request: HttpRequest, template: str, bot: Bot, tab: str, **context: Any) -> HttpResponse:
+    connection = connection_of(bot)
+    answers_nobody = bool(connection and bot.access == Bot.Access.ADMINS and not has_admin(bot))
+    frame: dict[str, Any] = {"tab": tab, "connection": connection, "answers_nobody": answers_nobody}
+    return in_zone(request, template, bot, **warnings_of(bot), **frame, **context)
+
+
+def chat_page(request: HttpRequest, template: str, chat: Chat, section: str, **context: Any) -> HttpResponse:
+    return bot_page(request, f"chat/{template}", chat.bot, "people", **{"chat": chat, "section": section} | context)
+
+
+def page_of(request: HttpRequest, rows: "QuerySet[Any, Any]", size: int, default: int = 1) -> "Page[Any]":
+    return Paginator(rows, size).get_page(request.GET.get("page", default))

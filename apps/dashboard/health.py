@@ -1,0 +1,70 @@
+"""Whether a bot works, and how much it is used."""
+
+from django.contrib import messages
+from django.http import HttpResponse, HttpResponseBase
+from django.shortcuts import redirect
+from django.utils.translation import gettext as _
+
+from apps.bots.models import Bot
+from apps.bots.problems import dismiss
+from apps.chats.activity import activity_of, typical_seconds
+from apps.chats.models import Message
+from apps.chats.outbox import send_again, undelivered_of
+from apps.chats.reactions import reactions_of
+from apps.dashboard.access import MemberRequest, action, go_back, page
+from apps.dashboard.charts import bar_chart
+from apps.dashboard.forms import number_from
+from apps.dashboard.frames import bot_page, in_zone
+from apps.telegram.health import reconnect, webhook_state
+from apps.telegram.setup import connection_of
+
+PERIODS = (7, 30, 90)
+SHOWN = 10
+
+
+@page
+def health(request: MemberRequest, bot: Bot) -> HttpResponse:
+    period = asked if (asked := number_from(request.GET, "days") or 0) in PERIODS else 30
+    totals = activity_of(bot, period)
+    days, undelivered = [total.day for total in totals], list(undelivered_of(bot)[: SHOWN + 1])
+    context = {
+        "period": period,
+        "periods": PERIODS,
+        "sums": {name: sum(getattr(total, name) for total in totals) for name in ("messages", "likes", "dislikes")},
+        "today": totals[-1],
+        "seconds": typical_seconds(totals),
+        "charts": [
+            bar_chart(_("Messages to the bot"), days, [total.messages for total in totals]),
+            bar_chart(_("Active people"), days, [total.people for total in totals]),
+            bar_chart(_("Reply time, seconds"), days, [typical_seconds([total]) for total in totals]),
+        ],
+        "undelivered": undelivered[:SHOWN],
+        "more_undelivered": len(undelivered) > SHOWN,
+        "disliked": reactions_of(bot, liked=False)[:SHOWN],
+    }
+    return bot_page(request, "health", bot, "health", **context)
+
+
+@page
+def telegram_state(request: MemberRequest, bot: Bot) -> HttpResponse:
+    """Fetched after its page, which must not wait for Telegram."""
+    return in_zone(request, "_webhook", bot, webhook=webhook_state(connection_of(bot)))
+
+
+@action()
+def reconnect_bot(request: MemberRequest, bot: Bot) -> HttpResponse:
+    reconnect(bot=bot)
+    return redirect("health", bot.id)
+
+
+@action()
+def dismiss_problems(request: MemberRequest, bot: Bot) -> HttpResponseBase:
+    dismiss(bot)
+    return go_back(request)
+
+
+@action()
+def resend(request: MemberRequest, message: Message) -> HttpResponse:
+    send_again(message=message)
+    messages.success(request, _("The reply is being sent again."))
+    return redirect("health", message.chat.bot_id)

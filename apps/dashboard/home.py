@@ -1,0 +1,46 @@
+"""The landing page, the list of bots, and a visitor's language and theme."""
+
+from django.conf import settings
+from django.db.models import Count, Exists, OuterRef, Subquery
+from django.http import HttpRequest, HttpResponse, HttpResponseBase
+from django.shortcuts import render
+from django.views.decorators.http import require_POST, require_safe
+
+from apps.billing.entitlements import Entitlements
+from apps.billing.models import Plan
+from apps.bots.models import Bot
+from apps.bots.problems import recent_problems
+from apps.chats.models import ChannelName, Chat
+from apps.dashboard.access import MemberRequest, go_back, page
+from apps.dashboard.wizard import offered_starters
+from apps.telegram.models import Connection
+
+_CHOICES = {settings.LANGUAGE_COOKIE_NAME: [code for code, _ in settings.LANGUAGES], "theme": ["auto", "light", "dark"]}
+
+
+@require_safe
+def home(request: HttpRequest) -> HttpResponseBase:
+    if request.user.is_authenticated:
+        return bot_list(request)
+    plans = {plan.value: Entitlements(plan) for plan in Plan}
+    return render(request, "dashboard/landing.html", plans | offered_starters(request))
+
+
+@page
+def bot_list(request: MemberRequest) -> HttpResponse:
+    chats = Chat.objects.filter(bot=OuterRef("id")).exclude(channel=ChannelName.PLAYGROUND).values("bot")
+    bots = Bot.objects.order_by("created_at").annotate(
+        username=Subquery(Connection.objects.filter(bot=OuterRef("id")).values("username")),
+        chats=Subquery(chats.annotate(count=Count("*")).values("count")),
+        troubled=Exists(recent_problems(OuterRef("id"))),
+    )
+    return render(request, "dashboard/bots.html", {"bots": bots} | offered_starters(request))
+
+
+@require_POST
+def preferences(request: HttpRequest) -> HttpResponseBase:
+    response = go_back(request, request.POST.get("next", ""))
+    for name, allowed in _CHOICES.items():
+        if (chosen := request.POST.get(name)) in allowed:
+            response.set_cookie(name, chosen, max_age=settings.LANGUAGE_COOKIE_AGE, samesite="Lax")
+    return response

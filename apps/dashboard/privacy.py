@@ -1,0 +1,54 @@
+"""Exporting and erasing what is stored about a chat or a person, and blocking them."""
+
+from django.contrib import messages
+from django.http import HttpResponse, HttpResponseBase
+from django.shortcuts import redirect
+from django.utils.translation import gettext as _
+
+from apps.assistant import export, removal
+from apps.bots.access import set_blocked, standings_of
+from apps.chats.dialog import people_in
+from apps.chats.models import Chat, Person
+from apps.dashboard.access import MemberRequest, action, go_back, page
+from apps.dashboard.frames import chat_page, page_of
+
+PER_PAGE = 50
+
+
+@page
+def chat_data(request: MemberRequest, chat: Chat) -> HttpResponse:
+    listed = page_of(request, people_in(chat), PER_PAGE)
+    standings = standings_of(chat.bot).filter(channel=chat.channel, external_id__in=[p.external_id for p in listed])
+    return chat_page(request, "data", chat, "data", page=listed, standings={s.external_id: s for s in standings})
+
+
+@page
+def export_chat(request: MemberRequest, chat: Chat) -> HttpResponse:
+    return export.export_chat(chat)
+
+
+@action()
+def erase_chat(request: MemberRequest, chat: Chat) -> HttpResponse:
+    removal.delete_chat(chat=chat)
+    messages.success(request, _("The chat is erased."))
+    return redirect("chats", chat.bot_id)
+
+
+@page
+def export_person(request: MemberRequest, person: Person) -> HttpResponse:
+    return export.export_person(person)
+
+
+@action()
+def erase_person(request: MemberRequest, person: Person) -> HttpResponse:
+    removal.erase_person(person=person)
+    messages.success(request, _("The person's data is erased."))
+    return redirect("chats", person.bot_id)
+
+
+@action()
+def block_person(request: MemberRequest, person: Person) -> HttpResponseBase:
+    blocked = request.POST.get("blocked") == "yes"
+    set_blocked(bot=person.bot, channel=person.channel, external_id=person.external_id, blocked=blocked)
+    messages.success(request, _("The bot now ignores this person.") if blocked else _("The block is lifted."))
+    return go_back(request)

@@ -1,0 +1,75 @@
+"""The prompt editors and their versions."""
+
+from django.contrib import messages
+from django.http import HttpResponse
+from django.shortcuts import get_object_or_404, redirect, render
+from django.urls import reverse
+from django.utils.translation import gettext as _
+
+from apps.bots.models import Bot
+from apps.bots.versions import versions_of
+from apps.chats.models import Chat
+from apps.dashboard.access import MemberRequest, action, form_page, page
+from apps.dashboard.bot_form import PROMPTS, BotForm
+from apps.dashboard.field_switches import posted_switches, switches_for
+from apps.dashboard.forms import cleaned, number_from, posted
+from apps.dashboard.frames import bot_page, page_of
+from apps.dashboard.rehearsal import chats_to_offer
+from apps.dashboard.settings import try_saving
+from apps.memory.fields import fields_of
+from apps.telegram.setup import restore_prompts
+
+VERSIONS_PER_PAGE = 30
+
+
+@form_page()
+def prompts(request: MemberRequest, bot: Bot) -> HttpResponse:
+    data, theirs = posted(request), None
+    form = BotForm(data, bot, PROMPTS)
+    if data is None:
+        switches = switches_for(bot.memory_prompt, [field.label for field in fields_of(bot) if field.daily])
+    else:
+        switches, seen = posted_switches(data, bot), number_from(data, "version")
+        more = {"daily_fields": switches.daily, "renames": switches.renames, "seen_version": seen}
+        old_prompt = bot.memory_prompt
+        if try_saving(request, form, bot, **more)[0]:
+            return _after_saving(request, bot, old_prompt)
+        bot.refresh_from_db()
+        if seen != bot.prompt_version:  # The page shows what they saved, so the next save overwrites it knowingly.
+            theirs = versions_of(bot).first()
+    context = {"form": form, "switches": switches, "theirs": theirs, "offered": chats_to_offer(bot)}
+    return bot_page(request, "prompts/edit", bot, "prompts", section="edit", **context)
+
+
+@action()
+def preview_fields(request: MemberRequest, bot: Bot | None = None) -> HttpResponse:
+    return render(
+        request, "dashboard/prompts/_switches.html", {"switches": posted_switches(cleaned(request.POST), bot)}
+    )
+
+
+@page
+def prompt_versions(request: MemberRequest, bot: Bot, number: int | None = None) -> HttpResponse:
+    """A version is shown against the one before it, or with `?against=current` as what restoring would change."""
+    versions = versions_of(bot)
+    version = get_object_or_404(versions, number=number or bot.prompt_version)
+    restoring = request.GET.get("against") == "current"
+    base = versions.filter(number=bot.prompt_version if restoring else version.number - 1).first()
+    listed = page_of(request, versions.defer("system_prompt", "memory_prompt"), VERSIONS_PER_PAGE)
+    context = {"version": version, "base": base or version, "restoring": restoring, "page": listed}
+    return bot_page(request, "prompts/versions", bot, "prompts", section="versions", **context)
+
+
+@action()
+def restore_version(request: MemberRequest, bot: Bot, number: int) -> HttpResponse:
+    version, seen = get_object_or_404(versions_of(bot), number=number), number_from(request.POST, "version")
+    return _after_saving(
+        request, restore_prompts(version=version, by=request.member, seen_version=seen), bot.memory_prompt
+    )
+
+
+def _after_saving(request: MemberRequest, bot: Bot, old_prompt: str) -> HttpResponse:
+    messages.success(request, _("Saved as version %(number)d.") % {"number": bot.prompt_version})
+    has_history = Chat.objects.filter(bot=bot, answered_seq__gt=0).exists()
+    offer = "?rebuild" if bot.memory_prompt != old_prompt and has_history and request.entitlements.memory else ""
+    return redirect(reverse("prompts", args=[bot.id]) + offer)

@@ -1,0 +1,58 @@
+"""A bot's settings, its Telegram token, and deleting it."""
+
+from typing import Any
+
+from django.contrib import messages
+from django.http import HttpResponse
+from django.shortcuts import redirect
+from django.utils.translation import gettext as _
+
+from apps.accounts.roles import require
+from apps.bots.models import Bot
+from apps.chats.models import Chat
+from apps.core.errors import Refusal
+from apps.dashboard.access import MemberRequest, Role, action, form_page
+from apps.dashboard.bot_form import SETTINGS, BotForm
+from apps.dashboard.forms import posted, show_refusal
+from apps.dashboard.frames import bot_page
+from apps.telegram.setup import delete_bot, save_bot
+from apps.telegram.tokens import ForeignWebhook
+
+
+def try_saving(request: MemberRequest, form: BotForm, bot: Bot | None, **more: Any) -> tuple[Bot | None, str]:
+    """The saved bot; or none, with errors on the form or with the host of a service that is using the token."""
+    try:
+        if form.is_valid():
+            return save_bot(by=request.member, bot=bot, values=form.values, **form.telegram, **more), ""
+    except ForeignWebhook as foreign:
+        return None, foreign.host
+    except Refusal as refusal:
+        show_refusal(form, refusal)
+    return None, ""
+
+
+@form_page()
+def bot_settings(request: MemberRequest, bot: Bot) -> HttpResponse:
+    form = BotForm(posted(request), bot, SETTINGS)
+    saved, foreign_host = try_saving(request, form, bot)
+    if saved:
+        messages.success(request, _("Saved."))
+        return redirect("bot-settings", bot.id)
+    return bot_page(request, "settings", bot, "settings", form=form, foreign_host=foreign_host)
+
+
+@action()
+def disconnect(request: MemberRequest, bot: Bot) -> HttpResponse:
+    save_bot(by=request.member, bot=bot, values={}, token="")
+    messages.success(request, _("Telegram is disconnected. The chats and their memory are kept."))
+    return redirect("bot-settings", bot.id)
+
+
+@form_page(Role.OWNER)
+def confirm_deletion(request: MemberRequest, bot: Bot) -> HttpResponse:
+    require(request.member, Role.OWNER)
+    if request.method != "POST":
+        return bot_page(request, "delete", bot, "settings", chats=Chat.objects.filter(bot=bot).count())
+    delete_bot(bot=bot)
+    messages.success(request, _("%(name)s is deleted.") % {"name": bot.name})
+    return redirect("home")

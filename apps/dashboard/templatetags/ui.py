@@ -1,0 +1,102 @@
+"""The small parts that every page is built from."""
+
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+from django import template
+from django.template.context import RequestContext
+from django.templatetags.static import static
+from django.urls import reverse
+from django.utils.formats import number_format
+from django.utils.html import format_html, format_html_join
+from django.utils.http import urlencode
+from django.utils.safestring import SafeString
+
+from apps.bots.links import address_of
+from apps.core.diffs import diff as pieces_between
+from apps.memory.inspection import Row
+
+register = template.Library()
+register.filter("deep_link", address_of)
+
+LONGEST_CELL = 120
+_TAGS = {"same": "span", "removed": "del", "added": "ins"}
+
+
+@register.inclusion_tag("dashboard/parts/action.html", takes_context=True)
+def action(
+    context: RequestContext,
+    label: str,
+    route: str,
+    *arguments: Any,
+    look: str = "link",
+    icon: str = "",
+    confirm: str = "",
+    **values: Any,
+) -> dict[str, Any]:
+    """A button that posts `values` to a route. With an icon, the label is only its name."""
+    button = {"label": label, "look": look, "icon": icon, "confirm": confirm}
+    return {"address": reverse(route, args=arguments), "given": values, "csrf_token": context["csrf_token"], **button}
+
+
+@register.inclusion_tag("dashboard/parts/field.html")
+def field(bound: Any, help_text: str = "") -> dict[str, Any]:
+    return {"field": bound, "help": help_text or bound.help_text}
+
+
+@register.simple_tag
+def tab_link(label: str, name: str, current: str, route: str, *arguments: Any) -> SafeString:
+    state = "page" if name == current else "false"
+    return format_html('<a href="{}" aria-current="{}">{}</a>', reverse(route, args=arguments), state, label)
+
+
+@register.inclusion_tag("dashboard/parts/sorter.html", takes_context=True)
+def sorter(context: RequestContext, label: str, key: str) -> dict[str, Any]:
+    """A table's heading that sorts by its column, and the other way round if it already does."""
+    order = {key: "ascending", f"-{key}": "descending"}.get(context["sort"], "none")
+    then = f"-{key}" if order == "ascending" else key
+    return {"label": label, "order": order, "then": then, "kept": context.request.GET}
+
+
+@register.simple_tag
+def icon(name: str) -> SafeString:
+    return format_html(
+        '<svg class="icon" aria-hidden="true"><use href="{}#{}"/></svg>', static("dashboard/icons.svg"), name
+    )
+
+
+@register.simple_tag
+def diff(old: str | None, new: str | None) -> SafeString:
+    pieces = pieces_between(old or "", new or "")
+    return format_html_join("", "<{0}>{1}</{0}>", ((_TAGS[piece.change], piece.text) for piece in pieces))
+
+
+@register.filter
+def at(mapping: Mapping[Any, Any] | None, key: Any) -> Any:
+    return mapping.get(key) if mapping else None
+
+
+@register.filter
+def figure(number: float) -> str:
+    """Grouped as the language does it, with the decimals that matter."""
+    rounded = round(number, 2 if abs(number) < 100 else 1 if abs(number) < 1000 else 0)
+    return number_format(int(rounded) if rounded == int(rounded) else rounded, force_grouping=True)
+
+
+@register.filter
+def place(row: Row) -> str:
+    """The query that names a row's place in memory."""
+    parts = {"label": row.key, "subject": row.slot.subject, "day": row.day}
+    return urlencode({name: str(value) for name, value in parts.items() if value})
+
+
+@register.filter
+def shortened(text: str) -> str:
+    """`truncatechars` walks every character, which shows in a table of hundreds of cells."""
+    return text if len(text) <= LONGEST_CELL else f"{text[:LONGEST_CELL]}…"
+
+
+@register.filter
+def listed(labels: Iterable[str]) -> str:
+    """Unlike `join`, it leaves escaping to whatever shows the text."""
+    return ", ".join(labels)

@@ -1,0 +1,46 @@
+"""Making a bot: pick a template, then paste a token."""
+
+from typing import Any
+
+from django.contrib import messages
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect, render
+from django.utils.translation import get_language
+from django.utils.translation import gettext as _
+
+from apps.accounts.roles import require
+from apps.bots.editing import check_room_for_a_bot
+from apps.bots.models import Language
+from apps.bots.starters import starters
+from apps.dashboard.access import MemberRequest, Role, form_page
+from apps.dashboard.bot_form import PROMPTS, SETTINGS, BotForm
+from apps.dashboard.field_switches import posted_switches, switches_for
+from apps.dashboard.forms import posted
+from apps.dashboard.settings import try_saving
+
+
+def offered_starters(request: HttpRequest) -> dict[str, Any]:
+    language = asked if (asked := request.GET.get("in")) in Language.values else get_language()
+    return {
+        "starters": [starter for starter in starters().values() if starter.values["language"] == language],
+        "starter_language": language,
+    }
+
+
+@form_page()
+def new_bot(request: MemberRequest) -> HttpResponse:
+    require(request.member, Role.EDITOR)
+    data, starter = posted(request), starters().get(request.GET.get("starter", ""))
+    if data is None:
+        check_room_for_a_bot(request.member.workspace)
+        if "starter" not in request.GET:
+            return render(request, "dashboard/wizard/templates.html", offered_starters(request))
+    values, daily = (starter.values, starter.daily_fields) if starter else ({"language": get_language()}, [])
+    form = BotForm(data, None, (*PROMPTS, *SETTINGS, "access"), initial=values)
+    switches = posted_switches(data, None) if data else switches_for(values.get("memory_prompt", ""), daily)
+    bot, foreign_host = try_saving(request, form, None, daily_fields=switches.daily)
+    if bot:
+        messages.success(request, _("%(name)s is ready. Try it here.") % {"name": bot.name})
+        return redirect(bot)
+    context = {"form": form, "switches": switches, "starter": starter, "foreign_host": foreign_host}
+    return render(request, "dashboard/wizard/token.html", context)

@@ -1,0 +1,108 @@
+"""A workspace's members and invitations."""
+
+from typing import Any
+
+from django import forms
+from django.contrib import messages
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect, render
+from django.utils.translation import gettext_lazy as _
+from django.views.decorators.cache import never_cache
+from django.views.decorators.http import require_http_methods
+
+from apps.accounts import invitations, roles
+from apps.accounts.models import Invitation, Member, User
+from apps.accounts.workspaces import rename_workspace
+from apps.assistant.removal import remove_member
+from apps.core.errors import Refusal
+from apps.dashboard.access import MemberRequest, Role, action, form_page, page
+from apps.dashboard.forms import posted, show_refusal
+
+
+class NameForm(forms.Form):
+    name = forms.CharField(label=_("Workspace's name"), max_length=254)
+
+
+class RoleForm(forms.Form):
+    role = forms.TypedChoiceField(label=_("Role"), choices=Role.choices, coerce=Role, initial=Role.EDITOR)
+
+
+class InviteForm(RoleForm):
+    email = forms.EmailField(label=_("Email"), max_length=254)
+
+
+@page
+def open_workspace(request: MemberRequest) -> HttpResponse:
+    """Reaching any of a workspace's pages has already switched to it."""
+    return redirect("home")
+
+
+@form_page(Role.OWNER)
+def members(request: MemberRequest) -> HttpResponse:
+    form = InviteForm(posted(request))
+    if form.is_valid():
+        try:
+            invited = invitations.invite(by=request.member, site=request.build_absolute_uri("/"), **form.cleaned_data)
+        except Refusal as refusal:
+            show_refusal(form, refusal)
+        else:
+            return _page(request, invited=invited)
+    return _page(request, form=form)
+
+
+@action(Role.OWNER)
+def rename(request: MemberRequest) -> HttpResponse:
+    if not (form := NameForm(posted(request))).is_valid():
+        return _page(request, name_form=form)
+    rename_workspace(workspace=request.member.workspace, name=form.cleaned_data["name"])
+    messages.success(request, _("Saved."))
+    return _back(request)
+
+
+@action(Role.OWNER)
+def change_role(request: MemberRequest, member: Member) -> HttpResponse:
+    if (form := RoleForm(request.POST)).is_valid():
+        roles.change_role(member=member, role=form.cleaned_data["role"])
+        messages.success(request, _("Saved."))
+    return _back(request)
+
+
+@action(Role.VIEWER)
+def remove(request: MemberRequest, member: Member) -> HttpResponse:
+    leaving = member == request.member
+    remove_member(member=member, by=request.member)
+    messages.success(request, _("You have left the workspace.") if leaving else _("The member is removed."))
+    return redirect("home") if leaving else _back(request)
+
+
+@action(Role.OWNER)
+def revoke_invitation(request: MemberRequest, invitation: Invitation) -> HttpResponse:
+    invitation.delete()
+    messages.success(request, _("The invitation is revoked."))
+    return _back(request)
+
+
+@never_cache
+@require_http_methods(["GET", "HEAD", "POST"])
+def join(request: HttpRequest, secret: str) -> HttpResponse:
+    invitation, error = invitations.invitation_with(secret), ""
+    if invitation and request.method == "POST" and isinstance(request.user, User):
+        try:
+            invitations.accept(invitation=invitation, user=request.user)
+        except Refusal as refusal:
+            error = refusal.detail
+        else:
+            messages.success(request, _("You have joined “%(name)s”.") % {"name": invitation.workspace.name})
+            return redirect("home")
+    context = {"invitation": invitation, "error": error}
+    return render(request, "dashboard/workspace/join.html", context, status=200 if invitation else 404)
+
+
+def _back(request: MemberRequest) -> HttpResponse:
+    return redirect("members", request.member.workspace_id)
+
+
+def _page(request: MemberRequest, **context: Any) -> HttpResponse:
+    blank = {"form": InviteForm(), "name_form": NameForm(initial={"name": request.member.workspace.name})}
+    lists = {"members": roles.members(), "invitations": invitations.open_invitations(), "roles": Role.choices}
+    return render(request, "dashboard/workspace/members.html", {"tab": "members"} | blank | lists | context)

@@ -1,0 +1,53 @@
+"""Memory updates that failed, and trying them again."""
+
+from dataclasses import dataclass
+from datetime import timedelta
+
+from django.db.models import QuerySet
+
+from apps.billing.entitlements import require_memory
+from apps.bots.causes import explain
+from apps.bots.models import Problem
+from apps.chats.locking import locked
+from apps.chats.models import Chat
+from apps.core.jobs.enqueue import enqueue
+from apps.core.models import Job
+from apps.memory.apps import UPDATE_MEMORY
+from apps.memory.models import Skip
+
+_WAITED_OUT = ("model_outage", "model_unset", "model_key", "model_quota", "model_missing")
+_SLACK = timedelta(minutes=1)  # A problem is reported a moment before its job starts to wait.
+
+
+@dataclass(frozen=True)
+class Stall:
+    """An update that is waiting something out. Nothing is skipped."""
+
+    cause: str
+
+    @property
+    def explanation(self) -> str:
+        return explain(self.cause)
+
+
+def skips_of(chat: Chat) -> QuerySet[Skip]:
+    return Skip.objects.filter(chat=chat, message__withheld=False).select_related("message").order_by("-message__seq")
+
+
+def stall_of(chat: Chat) -> Stall | None:
+    job = Job.objects.filter(kind=UPDATE_MEMORY, subject=chat.id).first()
+    if job and job.parked:
+        return Stall("internal")
+    if job is None or job.retrying_since is None:
+        return None
+    causes = Problem.objects.filter(bot=chat.bot_id, area=Problem.Area.MEMORY, cause__in=_WAITED_OUT)
+    cause = causes.filter(at__gte=job.retrying_since - _SLACK).order_by("-at").values_list("cause", flat=True).first()
+    return Stall(cause) if cause else None
+
+
+def retry_updates(*, chat: Chat) -> None:
+    """Read the skipped messages again, and end any wait."""
+    require_memory(chat.workspace)
+    with locked(chat):
+        Skip.objects.filter(chat=chat).update(retrying=True)
+        enqueue(UPDATE_MEMORY, chat.id, chat.workspace_id)

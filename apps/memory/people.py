@@ -1,0 +1,153 @@
+"""The people table: one row per chat and one column per memory field."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import date, timedelta
+from typing import Any
+from uuid import UUID
+
+from django.db import models
+from django.db.models import Exists, F, FloatField, Func, OuterRef, Q, QuerySet, TextField, Value
+from django.db.models.functions import Cast, Lower
+from django.utils import timezone
+from django.utils.translation import gettext_lazy as _
+
+from apps.bots.models import Bot
+from apps.chats.models import ChannelName, Chat, Person
+from apps.core.errors import Refusal
+from apps.memory.fields import layout_of
+from apps.memory.models import Skip
+from apps.memory.numbers import number_in
+from apps.memory.overview import NOTES
+
+MOST_SILENT_DAYS = 36_500
+
+
+class State(models.TextChoices):
+    PAUSED = "paused", _("Taken over")
+    LEFT = "left", _("Blocked the bot")
+    SKIPPED = "skipped", _("Failed memory updates")
+
+
+class Test(models.TextChoices):
+    CONTAINS = "contains", _("contains")
+    AT_LEAST = "at_least", _("is at least")
+    AT_MOST = "at_most", _("is at most")
+    FILLED = "filled", _("is filled")
+    EMPTY = "empty", _("is empty")
+
+
+@dataclass(frozen=True)
+class Heading:
+    key: str  # A field's id, or NOTES.
+    label: str
+    daily: bool = False
+
+
+@dataclass(frozen=True)
+class Cell:
+    value: str = ""
+    day: date | None = None
+
+
+@dataclass(frozen=True)
+class Row:
+    chat: Chat
+    cells: list[Cell]
+
+
+@dataclass(frozen=True)
+class Query:
+    q: str = ""
+    channel: str = ""
+    state: str = ""
+    silent_days: int | None = None
+    field: str = ""
+    test: str = ""
+    value: str = ""
+    sort: str = ""  # "name", "last_message" or a heading's key; descending after a "-".
+
+
+def headings_of(bot: Bot) -> list[Heading]:
+    layout = layout_of(bot)
+    headings = [Heading(str(column.id), column.label, column.daily) for column in layout.columns]
+    return [*headings, Heading(NOTES, str(_("Notes")))] if layout.allows_notes else headings
+
+
+def find_chats(bot: Bot, headings: Sequence[Heading], query: Query) -> "QuerySet[Chat, UUID]":
+    """Only ids are sorted, and `rows_of` fetches the few that are shown. Playgrounds are left out unless asked for."""
+    for name, key in (("field", query.field), ("sort", query.sort.removeprefix("-"))):
+        if key not in ("", *(h.key for h in headings), *(("name", "last_message") if name == "sort" else ())):
+            raise Refusal(str(_("The table has no such column.")), field=name)
+    chats = Chat.objects.filter(bot=bot)
+    chats = chats.filter(channel=query.channel) if query.channel else chats.exclude(channel=ChannelName.PLAYGROUND)
+    if query.silent_days is not None:
+        chats = chats.filter(last_message_at__lte=timezone.now() - timedelta(days=query.silent_days))
+    if query.state:
+        skipped = Q(Exists(Skip.objects.filter(chat=OuterRef("id"), message__withheld=False)))
+        chats = chats.filter({"paused": Q(paused=True), "left": Q(blocked=True), "skipped": skipped}[query.state])
+    if query.q:
+        chats = _searched(chats, bot, query.q)
+    if query.field:
+        chats = _tested(chats, query)
+    return chats.order_by(*_order(query.sort or "-last_message")).values_list("id", flat=True)
+
+
+def rows_of(ids: Sequence[UUID], headings: Sequence[Heading]) -> list[Row]:
+    chats = Chat.objects.annotate(cells=F("overview__cells")).in_bulk(ids)
+    found = (chats[chat_id] for chat_id in ids if chat_id in chats)
+    return [Row(chat, [_cell((chat.cells or {}).get(heading.key, {})) for heading in headings]) for chat in found]
+
+
+def _cell(stored: dict[str, Any]) -> Cell:
+    return Cell(stored.get("value", ""), date.fromisoformat(stored["day"]) if "day" in stored else None)
+
+
+def _fold(text: str) -> str:
+    return text.lower().replace("ё", "е")
+
+
+def _folded(column: Any) -> Func:
+    return Func(Lower(column), Value("ё"), Value("е"), function="replace", output_field=TextField())
+
+
+def _part(key: str, name: str) -> Func:
+    return Func(
+        "overview__cells", Value(key), Value(name), function="jsonb_extract_path_text", output_field=TextField()
+    )
+
+
+def _searched(chats: QuerySet[Chat], bot: Bot, text: str) -> QuerySet[Chat]:
+    """Every word must occur in the name, the id or a cell. "@name" looks for a Telegram username too."""
+    chats = chats.alias(called=_folded("title"))
+    for word in _fold(text).split():
+        found = Q(overview__words__contains=word) | Q(called__contains=word) | Q(external_id__icontains=word)
+        if word.startswith("@"):
+            people = Person.objects.filter(bot=bot, username__istartswith=word[1:]).exclude(username="")
+            found |= Q(external_id__in=people.values("external_id"))
+        chats = chats.filter(found)
+    return chats
+
+
+def _tested(chats: QuerySet[Chat], query: Query) -> QuerySet[Chat]:
+    text = _part(query.field, "value")
+    if query.test in (Test.AT_LEAST, Test.AT_MOST):
+        if (number := number_in(query.value)) is None:
+            raise Refusal(str(_("Write a number to compare with.")), field="value")
+        chats = chats.alias(number=Cast(_part(query.field, "number"), FloatField()))
+        return chats.filter(**{"number__gte" if query.test == Test.AT_LEAST else "number__lte": number})
+    if query.test in (Test.FILLED, Test.EMPTY):
+        return chats.alias(text=text).filter(text__isnull=query.test == Test.EMPTY)
+    return chats.alias(text=_folded(text)).filter(text__contains=_fold(query.value))
+
+
+def _order(sort: str) -> list[Any]:
+    """Numbers sort as numbers, and empty cells come last either way."""
+    key, descending = sort.removeprefix("-"), sort.startswith("-")
+    if key == "last_message":
+        return ["-last_message_at", "id"] if descending else ["last_message_at", "id"]
+    if key == "name":
+        parts: list[Any] = [_folded("title"), F("external_id")]
+    else:
+        parts = [Cast(_part(key, "number"), FloatField()), _folded(_part(key, "value"))]
+    return [*(part.desc(nulls_last=True) if descending else part.asc(nulls_last=True) for part in parts), "id"]

@@ -1,0 +1,1 @@
+"""Reading chats again from their history: rehearsing a memory prompt, and rebuilding memory with it."""

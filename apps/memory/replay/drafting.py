@@ -1,0 +1,143 @@
+"""The job that reads one chat's history into a draft, one batch a run."""
+
+from django.db.models import QuerySet
+
+from apps.billing.entitlements import entitlements_of
+from apps.bots.models import Problem
+from apps.chats.locking import Outdated, committing, raise_epoch
+from apps.chats.models import Chat, Message
+from apps.core.jobs.leases import Lease, RetryLater
+from apps.llm.errors import Misconfigured, ModelError, Outage, Unusable
+from apps.memory import sheet as sheets
+from apps.memory.asking import ask_for_changes
+from apps.memory.batches import Batch, count_failure, move_past, readable, unread_batch
+from apps.memory.fields import layout_of
+from apps.memory.models import Correction, Draft, Replay, Skip, Version
+from apps.memory.outages import wait_out
+from apps.memory.replay.schedule import advance, cancel
+from apps.memory.replay.sheets import Given, dump_sheet, given_in, load_sheet
+from apps.memory.sheet import Layout, Sheet
+from apps.memory.store import Reading, progress_of, read_memory, write_changes
+
+REHEARSED_MESSAGES = 40
+REHEARSAL_RETRIES = 4  # Somebody is watching, so an outage is not waited out.
+SKIPS_BEFORE_FAILING = 3
+_PROGRESS = ("status", "cause", "epoch", "start", "cursor", "batch_limit", "failures", "skipped", "sheet")
+
+
+def redraft(lease: Lease) -> bool:
+    drafts = Draft.objects.select_related("replay", "chat__bot", "chat__workspace")
+    if (draft := drafts.filter(id=lease.subject, status=Draft.Status.RUNNING).first()) is None:
+        return False
+    if cause := _obstacle(draft):
+        cancel(replay=draft.replay, cause=cause)
+        return False
+    given = given_in(draft.chat, read_memory(draft.chat, every_day=True))
+    if draft.epoch != draft.chat.epoch:
+        _begin(draft, given)
+    try:
+        if batch := unread_batch(draft.chat, draft):
+            _read(draft, batch, given, lease)
+        else:
+            _finish(draft, lease)
+    except Outdated:
+        return True
+    if draft.status != Draft.Status.RUNNING:
+        advance(draft.replay)
+    return draft.status == Draft.Status.RUNNING
+
+
+def _layout(draft: Draft) -> Layout:
+    return Layout.of(draft.replay.memory_prompt, draft.replay.fields)
+
+
+def _obstacle(draft: Draft) -> str:
+    if not entitlements_of(draft.chat.workspace).memory:
+        return "plus_required"
+    if draft.replay.kind == Replay.Kind.REBUILD and layout_of(draft.chat.bot) != _layout(draft):
+        return "prompt_changed"
+    return ""
+
+
+def _begin(draft: Draft, given: Given) -> None:
+    draft.start = 0
+    if draft.replay.kind == Replay.Kind.REHEARSAL:
+        unread = readable(draft.chat).order_by("-seq").values_list("seq", flat=True)[REHEARSED_MESSAGES:]
+        draft.start = next(iter(unread[:1]), 0)
+    draft.epoch, draft.cursor, draft.sheet = draft.chat.epoch, draft.start, dump_sheet(given.sheet)
+    draft.batch_limit, draft.failures, draft.skipped = None, 0, {}
+
+
+def _read(draft: Draft, batch: Batch, given: Given, lease: Lease) -> None:
+    chat, draft.cause = draft.chat, ""
+    reading = Reading(batch.day, _layout(draft), load_sheet(draft.sheet), given.pinned).with_names()
+    try:
+        reading, changes = ask_for_changes(chat, batch, reading, edited=given.as_of, every_day=lambda: reading)
+    except (Outage, Misconfigured) as error:
+        draft.cause = error.cause
+        watched = draft.replay.kind == Replay.Kind.REHEARSAL
+        if watched and (isinstance(error, Misconfigured) or lease.retries >= REHEARSAL_RETRIES):
+            _fail(draft, error)
+        else:
+            _running(draft).update(cause=error.cause)
+            wait_out(error, chat, lease, Problem.Area.MEMORY)
+    except Unusable as error:
+        if count_failure(draft, batch):
+            draft.skipped[str(batch.messages[0].seq)] = error.cause
+            move_past(draft, batch)
+            if len(draft.skipped) >= SKIPS_BEFORE_FAILING or _read_nothing(draft):
+                _fail(draft, error)
+    else:
+        move_past(draft, batch)
+        draft.sheet = dump_sheet(sheets.changed(reading.sheet, changes))
+    with committing(chat, lease):
+        _save(draft)
+    if draft.failures:
+        raise RetryLater(draft.failures)
+
+
+def _read_nothing(draft: Draft) -> bool:
+    return readable(draft.chat).filter(seq__gt=draft.start).count() == len(draft.skipped)
+
+
+def _fail(draft: Draft, error: ModelError) -> None:
+    """The chat keeps its old memory: a model that fails this often would leave the new one full of holes."""
+    draft.status, draft.cause, draft.sheet, draft.failures = Draft.Status.FAILED, error.cause, [], 0
+
+
+def _finish(draft: Draft, lease: Lease) -> None:
+    with committing(draft.chat, lease):
+        draft.chat.bot.refresh_from_db()
+        if unread_batch(draft.chat, draft) or _obstacle(draft):  # It changed since we looked.
+            raise Outdated
+        draft.status, sheet = Draft.Status.DONE, load_sheet(draft.sheet)
+        if draft.replay.kind == Replay.Kind.REBUILD:
+            draft.sheet = []
+            _adopt(draft.chat, draft, sheet)
+        _save(draft)
+
+
+def _adopt(chat: Chat, draft: Draft, sheet: Sheet) -> None:
+    """The draft becomes the memory in one version. Values of fields that have left the prompt stay."""
+    reading, memory = read_memory(chat, every_day=True), progress_of(chat)
+    covered = {None, *(column.id for column in reading.layout.columns)}
+    old = {slot: fact for slot, fact in reading.sheet.items() if slot.field in covered}
+    new = {slot: fact for slot, fact in sheet.items() if slot.field in covered}
+    memory.cursor, memory.batch_limit, memory.failures = max(memory.cursor, draft.cursor), None, 0
+    write_changes(chat, memory, reading, sheets.changes_between(old, new), Version.Author.REBUILD)
+    for model in (Correction, Skip):
+        model.objects.filter(chat=chat).delete()
+    Skip.objects.bulk_create(
+        Skip(workspace_id=chat.workspace_id, chat=chat, message=message, cause=draft.skipped[str(message.seq)])
+        for message in Message.objects.filter(chat=chat, seq__in=draft.skipped)
+    )
+    raise_epoch(chat)
+
+
+def _running(draft: Draft) -> QuerySet[Draft]:
+    return Draft.objects.filter(id=draft.id, status=Draft.Status.RUNNING)
+
+
+def _save(draft: Draft) -> None:
+    if not _running(draft).update(**{name: getattr(draft, name) for name in _PROGRESS}):
+        raise Outdated  # It was cancelled, and nothing of this run may stay.

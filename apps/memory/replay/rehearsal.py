@@ -1,0 +1,90 @@
+"""Trying a memory prompt on a few chats. Their memory, the bot and its fields stay as they are."""
+
+from collections.abc import Collection
+from dataclasses import dataclass
+from datetime import date
+from uuid import UUID
+
+from django.db import transaction
+from django.utils.translation import gettext as _
+
+from apps.accounts.models import Member
+from apps.billing.entitlements import require_memory
+from apps.bots.models import Bot
+from apps.chats.models import Chat
+from apps.core.errors import Refusal
+from apps.memory.batches import day_of, readable
+from apps.memory.fields import Renames, planned_layout
+from apps.memory.models import Draft, Replay
+from apps.memory.replay.schedule import advance
+from apps.memory.replay.sheets import load_sheet
+from apps.memory.sheet import Layout, Line, Slot
+from apps.memory.store import Reading, read_memory
+
+MOST_CHATS = 5
+
+
+@dataclass(frozen=True)
+class Pair:
+    """One slot under the saved prompt and under the rehearsed one. A side is None if its prompt has no such line."""
+
+    about: str
+    day: date | None
+    old: Line | None
+    new: Line | None
+
+    @property
+    def differs(self) -> bool:
+        return (self.old and self.old.value) != (self.new and self.new.value)
+
+
+@dataclass(frozen=True)
+class Comparison:
+    draft: Draft
+    pairs: list[Pair]  # Empty until the draft is done.
+
+
+@transaction.atomic
+def rehearse(
+    *,
+    bot: Bot,
+    by: Member,
+    memory_prompt: str,
+    chat_ids: Collection[UUID],
+    daily_fields: Collection[str] | None = None,
+    renames: Renames | None = None,
+) -> Replay:
+    """Replaces the member's earlier rehearsal of this bot."""
+    require_memory(by.workspace)
+    if not 0 < len(set(chat_ids)) <= MOST_CHATS:
+        raise Refusal(_("Choose from 1 to %(most)d chats.") % {"most": MOST_CHATS}, field="chats")
+    chats = Chat.objects.filter(bot=bot, id__in=chat_ids)
+    if len(chats) < len(set(chat_ids)):
+        raise Refusal(_("One of these chats does not exist in this bot."), field="chats")
+    layout = planned_layout(bot, memory_prompt, daily_fields, renames)
+    mine = {"workspace": by.workspace, "bot": bot, "member": by, "kind": Replay.Kind.REHEARSAL}
+    Replay.objects.filter(**mine).delete()
+    replay = Replay.objects.create(**mine, memory_prompt=memory_prompt, fields=layout.fields)
+    Draft.objects.bulk_create(Draft(workspace=by.workspace, replay=replay, chat=chat) for chat in chats)
+    advance(replay)
+    return replay
+
+
+def comparisons_of(replay: Replay) -> list[Comparison]:
+    drafts = Draft.objects.filter(replay=replay).select_related("chat__bot").order_by("-chat__last_message_at")
+    layout = Layout.of(replay.memory_prompt, replay.fields)
+    return [Comparison(draft, _pairs(draft, layout) if draft.status == Draft.Status.DONE else []) for draft in drafts]
+
+
+def _pairs(draft: Draft, layout: Layout) -> list[Pair]:
+    """Both sides as of the chat's last message, with the few days before it that a reply would see."""
+    last = readable(draft.chat).order_by("-seq").first()
+    old = read_memory(draft.chat, day_of(draft.chat, last) if last else None, sources=False)
+    new = Reading(old.day, layout, load_sheet(draft.sheet), {}).with_names()
+    olds, news, names = _lines(old), _lines(new), {**old.layout.names, **new.layout.names}
+    slots = sorted({**news, **olds}, key=lambda slot: (old.day - (slot.day or old.day)).days)
+    return [Pair(names[s.subject] if s.subject else "", s.day, olds.get(s), news.get(s)) for s in slots]
+
+
+def _lines(reading: Reading) -> dict[Slot, Line]:
+    return {line.slot: line for lines in (reading.lines, *reading.earlier_days.values()) for line in lines}

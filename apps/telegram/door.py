@@ -1,0 +1,70 @@
+"""Letting a message in. Somebody whom the bot does not admit has nothing stored, and costs no model call."""
+
+import time
+from contextlib import suppress
+from dataclasses import replace
+
+from django.db import transaction
+
+from apps.assistant import notices
+from apps.assistant.syntax import DEAD_LINK, parse_command
+from apps.bots.access import admits, standing_of
+from apps.bots.links import CODE, redeem
+from apps.bots.models import Bot, Standing
+from apps.chats.intake import Incoming
+from apps.chats.models import ChannelName, Person
+from apps.telegram import pacing, transport
+from apps.telegram.client import Client, TelegramFailure
+from apps.telegram.models import Connection
+
+_PER_STRANGER = pacing.Limit(1, pacing.LONGEST_WINDOW)
+_PER_BOT = pacing.Limit(5, 1)  # A crowd of strangers must not use up the sends that the bot's own users need.
+
+
+def admit(connection: Connection, incoming: Incoming) -> Incoming | None:
+    """Call in a transaction. The message as it is to be stored, or None. A blocked user is told nothing."""
+    incoming = _follow_link(connection.bot, incoming)
+    if may_write(connection, incoming):
+        return incoming
+    if not incoming.address.is_group and not _standing(connection.bot, incoming).blocked:
+        transaction.on_commit(lambda: _turn_away(connection, incoming))
+    return None
+
+
+def may_write(connection: Connection, incoming: Incoming) -> bool:
+    """Whoever was shut out can still have their data erased."""
+    standing = _standing(connection.bot, incoming)
+    if admits(connection.bot, standing):
+        return True
+    command = parse_command(incoming.text) if incoming.is_command else None
+    known = Person.objects.filter(bot=connection.bot, channel=standing.channel, external_id=standing.external_id)
+    return bool(command and command.erases_all and known.exists())
+
+
+def _standing(bot: Bot, incoming: Incoming) -> Standing:
+    assert incoming.sender
+    return standing_of(bot, ChannelName.TELEGRAM, incoming.sender.external_id)
+
+
+def _follow_link(bot: Bot, incoming: Incoming) -> Incoming:
+    """The code is not stored with the message, where a viewer could read it."""
+    command = parse_command(incoming.text) if incoming.is_command else None
+    if not (command and command.name == "start" and CODE.fullmatch(command.argument)):
+        return incoming
+    worked = incoming.address.is_group or redeem(bot, command.argument, incoming.address.external_id)
+    return replace(incoming, text="/start" if worked else f"/start {DEAD_LINK}")
+
+
+def _turn_away(connection: Connection, incoming: Incoming) -> None:
+    bot, chat_id = connection.bot, incoming.address.external_id  # In a private chat, that is the user's id too.
+    notice = notices.ADMINS_ONLY if bot.access == Bot.Access.ADMINS else notices.STRANGER
+    if incoming.text == f"/start {DEAD_LINK}":
+        notice = notices.DEAD_LINK
+    limits = {f"{connection.id} {chat_id} {notice.en}": _PER_STRANGER, f"{connection.id} strangers": _PER_BOT}
+    if not pacing.pacer.try_now(limits, time.monotonic()):
+        transport.start(_tell(Client(connection.token), chat_id, notice(bot.language, id=chat_id)))
+
+
+async def _tell(client: Client, chat_id: str, text: str) -> None:
+    with suppress(*TelegramFailure):
+        await client.acall("sendMessage", chat_id=int(chat_id), text=text)

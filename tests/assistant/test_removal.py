@@ -1,0 +1,42 @@
+import json
+
+from apps.chats.models import Reaction
+from tests.support import meanwhile, rows, sets, tables_holding
+
+
+def person_in(bot, chat, user):
+    return next(p["id"] for p in bot.in_chat("GET", "people/", chat=chat)["results"] if p["external_id"] == str(user))
+
+
+def talk_everywhere(bot, model):
+    bot.ask("Name=Zorro", chat=5)
+    bot.react(bot.messages(5)[1], "👍", chat=5)
+    for user, name in ((5, "Quixote"), (6, "Max")):
+        model.next("memory", sets("Name", name, about=f"Person{user}"))
+        bot.ask(f"{bot.mention} my dog is {name}", chat=-1, user=user)
+    bot.react(bot.messages(-1)[3], "👎", chat=-1, user=5)
+
+
+def test_export_holds_all_of_a_persons_data_and_nobody_elses(keeper, model):
+    talk_everywhere(keeper, model)
+    export = keeper.owner.call("GET", f"people/{person_in(keeper, 5, 5)}/export/")
+    assert [[fact["value"] for fact in chat["memory"]] for chat in export["chats"]] == [["Zorro"], ["Quixote"]]
+    assert [len(chat["messages"]) for chat in export["chats"]] == [2, 2]
+    assert [len(chat["memory_history"]) for chat in export["chats"]] == [1, 1]
+    assert (export["person"]["name"], len(export["reactions"])) == ("Person5", 2)
+    assert "Max" not in json.dumps(export)
+    assert "Person6" not in json.dumps(export)
+
+
+def test_erasing_a_person_reaches_every_table_and_spares_the_others(keeper, model):
+    talk_everywhere(keeper, model)
+    keeper.owner.call("DELETE", f"people/{person_in(keeper, -1, 5)}/")
+    assert [tables_holding(text) for text in ("Zorro", "Quixote", "Person5")] == [[], [], []]
+    assert ([entry["value"] for entry in keeper.memory(-1)["entries"]], rows(Reaction).count()) == (["Max"], 0)
+    assert keeper.ask("hi", chat=5) == "re: hi"
+
+
+def test_erasing_a_chat_drops_the_reply_that_is_being_written(keeper, model):
+    keeper.ask("Name=Zorro")
+    model.next("reply", meanwhile(lambda: keeper.in_chat("DELETE"), "Zorro!"))
+    assert (keeper.ask("hi"), tables_holding("Zorro"), tables_holding("Person1")) == ("", [], [])

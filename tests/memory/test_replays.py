@@ -1,0 +1,227 @@
+import pytest
+
+from apps.core.jobs.runner import run_routine
+from apps.core.models import Job
+from apps.memory.models import Draft, Replay
+from apps.memory.replay import schedule
+from tests.fakes.provider import Fail
+from tests.support import CARD, days_ago, meanwhile, reads_pairs, rows, tables_holding, work
+
+WITH_TOY = f"{CARD}\nToy: <what it plays with>"
+
+
+def rehearse(bot, prompt=WITH_TOY, chats=(1,), **more):
+    body = {"memory_prompt": prompt, "chats": [bot.chat(chat)["id"] for chat in chats], **more}
+    path = f"rehearsals/{bot.owner.call('POST', f'bots/{bot.id}/rehearsals/', body)['id']}/"
+    return lambda: bot.owner.call("GET", path)
+
+
+def sides(chat):
+    return [
+        tuple(line and (line["label"], line["value"]) for line in (pair["old"], pair["new"])) for pair in chat["lines"]
+    ]
+
+
+def rebuild(bot):
+    return bot.owner.call("POST", f"bots/{bot.id}/rebuild/")
+
+
+def values(bot, chat=1):
+    return {entry["label"]: entry["value"] for entry in bot.memory(chat)["entries"]}
+
+
+def test_rehearsal_compares_old_and_new_and_writes_nothing(keeper):
+    for text in ("Name=Rex", "Toy=ball", "Food=fish"):
+        keeper.ask(text)
+    before = keeper.memory(), keeper.get(""), keeper.messages(), list(keeper.account.sent)
+    result = rehearse(keeper, "Called: <pet's name>\nFood: <what it eats>\nToy: <what it plays with>")
+    assert result()["status"] == "running"
+    work()
+    assert result()["status"] == "done"
+    assert sides(result()["chats"][0]) == [
+        (("Name", "Rex"), ("Called", "")),
+        (("Food", "fish"), ("Food", "fish")),
+        (None, ("Toy", "ball")),
+        (("Fears", ""), None),
+    ]
+    assert (keeper.memory(), keeper.get(""), keeper.messages(), keeper.account.sent) == before
+
+
+def test_rehearsal_reads_only_the_end_of_a_long_chat(keeper, model):
+    keeper.ask("Toy=ball")
+    for number in range(40):
+        keeper.write(f"m{number}")
+    work()
+    model.calls.clear()
+    result = rehearse(keeper)
+    work()
+    assert (result()["chats"][0]["read_after_seq"], len(model.calls)) == (1, 2)
+
+
+def test_rehearsal_takes_only_this_bots_chats(keeper, owner):
+    other = owner.bot()
+    other.ask("hi")
+    for chats in ([], [other.chat()["id"]]):
+        refused = owner.api("POST", f"bots/{keeper.id}/rehearsals/", {"memory_prompt": "", "chats": chats})
+        assert (refused.status_code, list(refused.json()["fields"])) == (400, ["chats"])
+
+
+def test_rehearsal_names_a_failure_rather_than_wait(keeper, model):
+    keeper.ask("Name=Rex")
+    model.always("memory", Fail(401))
+    result = rehearse(keeper)
+    work()
+    assert (result()["status"], result()["chats"][0]["status"]) == ("done", "failed")
+    assert "refused the key" in result()["chats"][0]["error"]
+
+
+@pytest.mark.parametrize("command", ["/forget squeaky", "/forget all"])
+def test_forgetting_reaches_a_rehearsal(keeper, command):
+    keeper.ask("Toy=squeaky duck")
+    rehearse(keeper)
+    work()
+    assert "memory_draft" in tables_holding("squeaky")
+    keeper.ask(command)
+    assert "memory_draft" not in tables_holding("squeaky")
+
+
+def test_old_rehearsal_is_dropped(keeper, monkeypatch):
+    keeper.ask("hi")
+    rehearse(keeper)
+    monkeypatch.setattr(schedule, "REHEARSAL_LIFE", schedule.timedelta(0))
+    run_routine("apps.memory.replay.schedule.tend_replays")
+    work()
+    assert not rows(Replay).exists()
+
+
+def test_rebuild_fills_a_new_field_in_every_chat_a_few_at_a_time(keeper):
+    for chat in range(1, 9):
+        keeper.ask(f"Toy=ball {chat}", chat=chat, date=days_ago(1))
+        keeper.ask("Name=Rex", chat=chat)
+    keeper.change(memory_prompt=WITH_TOY)
+    estimate = keeper.get("rebuild/estimate/")
+    assert (estimate["chats"], estimate["messages"], estimate["calls"]) == (8, 16, 16)
+    assert rebuild(keeper)["chats"] == {"total": 8, "done": 0, "failed": 0}
+    assert Job.objects.count() == schedule.AT_ONCE
+    assert keeper.owner.api("POST", f"bots/{keeper.id}/rebuild/").status_code == 409
+    work()
+    assert (keeper.get("rebuild/")["status"], keeper.get("rebuild/")["chats"]["done"]) == ("done", 8)
+    assert keeper.sources(8) == {"Name": ["Name=Rex"], "Toy": ["Toy=ball 8"]}
+    assert "memory_draft" not in tables_holding("ball")
+    keeper.in_chat("POST", "memory/rollback/", {"to": 1})
+    assert values(keeper) == {"Name": "Rex"}
+
+
+def test_estimate_is_near_what_a_rebuild_sends(keeper, model):
+    for back in range(6):
+        keeper.ask("Food=" + "porridge and fish " * 10, date=days_ago(6 - back))
+    estimate = keeper.get("rebuild/estimate/")["tokens"]
+    model.calls.clear()
+    rebuild(keeper)
+    work()
+    assert 0.7 < estimate / sum(len(call.text.encode()) / 4 for call in model.calls) < 1.5
+
+
+def test_rebuild_keeps_pins_edits_deletions_and_the_values_of_removed_fields(keeper):
+    keeper.change(memory_prompt=f"{WITH_TOY}\nBed: <where it sleeps>")
+    for text in ("Name=Rex", "Food=fish", "Fears=thunder", "Toy=ball", "Bed=sofa"):
+        keeper.ask(text)
+    keeper.owner.call("PATCH", f"entries/{keeper.entry('Name')['id']}/", {"value": "Max"})
+    keeper.owner.call("PATCH", f"entries/{keeper.entry('Food')['id']}/", {"pinned": True})
+    keeper.owner.call("DELETE", f"entries/{keeper.entry('Fears')['id']}/")
+    keeper.ask("Food=meat")
+    keeper.change(memory_prompt=WITH_TOY)
+    before = keeper.memory()
+    rebuild(keeper)
+    work()
+    assert keeper.memory() == before
+
+
+def test_rebuild_neither_restores_a_forgotten_fact_nor_loses_its_neighbour(keeper, model):
+    both = [{"label": "Name", "value": "Rex", "sources": [1]}, {"label": "Fears", "value": "thunder", "sources": [1]}]
+    model.next("memory", {"set": both})
+    keeper.ask("Rex is afraid of thunder")
+    keeper.ask("/forget thunder")
+    keeper.ask("Food=fish")
+    model.calls.clear()
+    rebuild(keeper)
+    work()
+    assert values(keeper) == {"Name": "Rex", "Food": "fish"}
+    assert not any("thunder" in call.text for call in model.calls)
+
+
+def test_rollback_does_not_hold_a_later_rebuild_back(keeper):
+    keeper.ask("Name=Rex")
+    keeper.in_chat("POST", "memory/rollback/", {"to": 0})
+    rebuild(keeper)
+    work()
+    assert values(keeper) == {"Name": "Rex"}
+
+
+def test_message_that_arrives_during_a_rebuild_is_counted_once(keeper, model):
+    def count(call):
+        so_far = int(
+            (call.last.partition("Food")[2].partition("MEMORY\n")[2].split("\n")[1].split(": ")[1]).strip("—") or 0
+        )
+        return {"set": [{"label": "Food", "value": str(so_far + len(call.numbered)), "sources": list(call.numbered)}]}
+
+    model.always("memory", count)
+    keeper.ask("he ate")
+    rebuild(keeper)
+    model.next("memory", lambda call: meanwhile(lambda: keeper.ask("he ate again"), count(call))(call))
+    work()
+    keeper.ask("and again")
+    assert values(keeper) == {"Food": "3"}
+
+
+def test_cancelled_rebuild_leaves_unfinished_chats_as_they_were(keeper, model):
+    keeper.ask("Toy=ball")
+    keeper.change(memory_prompt=WITH_TOY)
+    rebuild(keeper)
+    cancel = lambda: keeper.owner.call("DELETE", f"bots/{keeper.id}/rebuild/")  # noqa: E731
+    model.next("memory", lambda call: meanwhile(cancel, reads_pairs(call))(call))
+    work()
+    assert (keeper.get("rebuild/")["status"], values(keeper), rows(Draft).get().sheet) == ("cancelled", {}, [])
+
+
+@pytest.mark.parametrize(
+    ("obstacle", "words"),
+    [
+        (lambda bot: bot.change(memory_prompt="Age: <years>"), "changed"),
+        (lambda bot: bot.owner.set_plan("free"), "Plus"),
+    ],
+)
+def test_rebuild_stops_when_the_prompt_or_the_plan_changes(keeper, obstacle, words):
+    keeper.ask("Name=Rex")
+    rebuild(keeper)
+    obstacle(keeper)
+    work()
+    assert keeper.get("rebuild/")["status"] == "cancelled"
+    assert words in keeper.get("rebuild/")["error"]
+
+
+def test_chat_that_the_model_fails_on_keeps_its_old_memory(keeper, model):
+    keeper.ask("Name=Rex")
+    model.always("memory", "not JSON")
+    rebuild(keeper)
+    work(retries=5)
+    assert (keeper.get("rebuild/")["chats"]["failed"], values(keeper)) == (1, {"Name": "Rex"})
+
+
+def test_rebuild_waits_out_an_outage_and_says_so(keeper, model):
+    keeper.ask("Name=Rex")
+    model.next("memory", Fail(503))
+    rebuild(keeper)
+    work()
+    assert "overloaded" in keeper.get("rebuild/")["troubles"][0]["error"]
+    work(retries=1)
+    assert (keeper.get("rebuild/")["status"], keeper.get("rebuild/")["troubles"]) == ("done", [])
+
+
+def test_rebuild_ends_even_if_its_running_chat_is_erased(keeper):
+    keeper.ask("Name=Rex")
+    rebuild(keeper)
+    keeper.in_chat("DELETE")
+    work()
+    run_routine("apps.memory.replay.schedule.tend_replays")
+    assert keeper.get("rebuild/")["status"] == "done"
