@@ -54,6 +54,7 @@ def transactional_db(django_db_setup, django_db_blocker):
 def service(transactional_db, model, telegram, settings, caplog, request):
     """Real commits, because jobs refuse to call out from inside a transaction. A crash fails the test."""
     settings.PASSWORD_HASHERS = ["django.contrib.auth.hashers.MD5PasswordHasher"]
+    settings.WHITENOISE_AUTOREFRESH = True  # Or each new client would list every static file.
     cache.clear()
     yield
     translation.deactivate()  # A request leaves its language active in the thread.

@@ -1,0 +1,55 @@
+"""A real `remembot up`, seen through Chromium."""
+
+import shutil
+from urllib.parse import urlsplit
+
+import pytest
+from playwright.sync_api import expect, sync_playwright
+
+from tests.ops.running import Running
+
+CHROMIUM = next(filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None)
+QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-quic"]
+NO_OTHER_HOST = "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"
+SCREENS = {
+    "desktop": {"viewport": {"width": 1280, "height": 800}},
+    "phone": {"viewport": {"width": 360, "height": 740}, "is_mobile": True, "has_touch": True},
+}
+PATIENCE_MS = 60_000
+
+
+@pytest.fixture(scope="package")
+def chromium():
+    if CHROMIUM is None:
+        pytest.skip("The browser tests need Chromium on PATH. On Debian: apt install chromium")
+    expect.set_options(timeout=PATIENCE_MS)
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=CHROMIUM, args=[*QUIET, NO_OTHER_HOST])
+
+
+@pytest.fixture(scope="package")
+def running(chromium, fakes, tmp_path_factory):
+    service = Running(tmp_path_factory.mktemp("browser"), *fakes)
+    service.start()
+    yield service
+    service.stop()
+
+
+@pytest.fixture(params=SCREENS)
+def page(request, chromium, running, fakes):
+    """Fails its test on a console error, a request to another host, or a page wider than its screen."""
+    for fake in fakes:
+        fake.reset()
+    context, faults = chromium.new_context(base_url=running.url, locale="en", **SCREENS[request.param]), []
+    context.set_default_timeout(PATIENCE_MS)
+    context.on("request", lambda sent: urlsplit(sent.url).hostname in ("127.0.0.1", None) or faults.append(sent.url))
+    context.add_init_script(f"""addEventListener("load", () => {{
+        if (document.documentElement.scrollWidth > {SCREENS[request.param]["viewport"]["width"]})
+            console.error(`${{location.pathname}} is wider than the screen`);
+    }})""")
+    opened = context.new_page()
+    opened.on("console", lambda message: message.type == "error" and faults.append(message.text))
+    opened.on("pageerror", lambda error: faults.append(str(error)))
+    yield opened
+    context.close()
+    assert faults == []

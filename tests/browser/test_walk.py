@@ -1,0 +1,122 @@
+import threading
+import uuid
+
+from playwright.sync_api import expect
+
+from tests.fakes.provider import Say
+from tests.support import reads_pairs
+from tests.waiting import eventually
+
+
+def press(page, name, role="button"):
+    page.get_by_role(role, name=name, exact=True).first.click()
+
+
+def make_bot(page, running, template):
+    """From the landing page to the playground."""
+    email, account = f"{uuid.uuid4().hex[:8]}@example.com", running.telegram.new_account()
+    page.goto("/")
+    press(page, "Make your bot", "link")
+    page.get_by_label("Email").fill(email)
+    page.get_by_label("Password").fill("tall green horse")
+    press(page, "Create my account")
+    page.get_by_role("link", name=template).click()
+    assert running.run("set_plan", email, "plus").returncode == 0
+    page.get_by_label("Token", exact=True).fill(f"Use this token to access the HTTP API: {account.token} Keep it safe.")
+    press(page, "Create bot")
+    expect(page.get_by_text(f"Open @{account.username}")).to_be_visible()
+    return account
+
+
+def say(page, text):
+    page.get_by_label("Message").fill(text)
+    press(page, "Send")
+
+
+def fact(page, label):
+    return page.locator("#memory .facts > div").filter(has=page.locator("dt", has_text=label))
+
+
+def test_from_sign_up_to_a_rehearsal_and_a_rebuild(page, running, fakes):
+    model, finish = fakes[0], threading.Event()
+    model.always("memory", reads_pairs)
+    account = make_bot(page, running, "Pet diary")
+
+    model.next("reply", Say("Nice to meet you. <b>What</b> did he eat today?", hold=finish))
+    say(page, "Name=Rex")
+    expect(page.locator("#draft")).to_contain_text("Nice")
+    expect(page.locator("#transcript")).not_to_contain_text("today?")
+    finish.set()
+    expect(page.locator("#m2")).to_contain_text("<b>What</b> did he eat today?")
+    expect(fact(page, "Name")).to_contain_text("Rex")
+    say(page, "Toy=ball")
+    expect(page.locator("#m4")).to_be_visible()
+    say(page, "Food=fish")
+    expect(page.locator("#memory .changed")).to_contain_text("fish")
+    expect(fact(page, "Name")).not_to_have_class("changed")
+
+    fact(page, "Name").get_by_role("link", name="#1").click()
+    expect(page.locator(".message:target")).to_contain_text("Name=Rex")
+    expect(page.locator("#m1")).to_be_in_viewport()
+
+    fact(page, "Name").get_by_role("link", name="Edit").click()
+    page.get_by_label("Value").fill("Max")
+    press(page, "Save")
+    expect(fact(page, "Name")).to_contain_text("Max edited by hand")
+
+    press(page, "Timeline", "link")
+    expect(page.locator("#v3 ins")).to_have_text("Max")
+    page.locator("#v2").get_by_role("button", name="Roll back to this").click()
+    press(page, "Dialog", "link")
+    expect(fact(page, "Name").locator("span[dir]")).to_have_text("Rex")
+
+    press(page, "Prompts", "link")
+    prompt = page.get_by_label("Memory prompt")
+    prompt.fill(prompt.input_value() + "\nToy: <what it plays with>")
+    expect(page.get_by_role("switch", name="Toy is daily")).not_to_be_checked()
+    press(page, "Rehearse")
+    expect(page.locator("#rehearsal tr.differs")).to_contain_text("ball")
+
+    press(page, "Save")
+    press(page, "Rebuild memory…", "link")
+    press(page, "Start the rebuild")
+    expect(page.get_by_text("Chats rebuilt: 1 of 1.")).to_be_visible()
+    expect(page.get_by_text("Finished")).to_be_visible()
+    press(page, "Playground", "link")
+    expect(fact(page, "Toy")).to_contain_text("ball")
+    assert account.sent == []
+
+
+def test_owner_becomes_admin_takes_a_chat_over_and_switches_to_russian(page, running, fakes):
+    fakes[0].always("memory", reads_pairs)
+    account = make_bot(page, running, "Personal assistant")
+    press(page, "Link my Telegram account")
+    link = page.get_by_role("link", name="Open in Telegram and press Start").get_attribute("href")
+    running.write(account, f"/start {link.partition('start=')[2]}")
+    expect(page.get_by_text("Your account is linked.")).to_be_visible()
+
+    running.write(account, "Name=Anna")
+    eventually(lambda: "re: Name=Anna" in account.texts())
+    press(page, "People", "link")
+    press(page, "Person1", "link")
+    expect(fact(page, "Name")).to_contain_text("Anna")
+    press(page, "Take over")
+    expect(page.get_by_label("Message")).to_be_visible()
+    running.write(account, "Is anyone there?")
+    expect(page.locator("#transcript")).to_contain_text("Is anyone there?")
+    say(page, "Yes, a person.")
+    eventually(lambda: account.texts()[-1] == "Yes, a person.")
+    press(page, "Hand back to the bot")
+    press(page, "Why this reply?", "link")
+    expect(page.get_by_text("Tokens read")).to_be_visible()
+
+    press(page, "Health", "link")
+    expect(page.get_by_text("Telegram delivers messages to this service.")).to_be_visible()
+    page.get_by_label("Menu").click()
+    press(page, "Русский")
+    expect(page.get_by_text("Telegram доставляет сообщения в этот сервис.")).to_be_visible()
+
+
+def test_api_reference_needs_no_other_host(page):
+    page.goto("/api/v1/docs/")
+    expect(page.get_by_text("Talk to a bot")).to_be_visible()

@@ -1,0 +1,129 @@
+"""A bot with any number of chats, written straight into Postgres, and the pages that show it."""
+
+from django import db
+from django_scopes import scopes_disabled
+
+from apps.bots.models import Bot
+from apps.bots.starters import starters
+from apps.chats.activity import count_some
+from apps.chats.models import Chat, Message
+from apps.memory.overview import refresh_bot
+from tests.support import rows
+
+# Each chat is ten days of fitness coaching: a reply to every message, a memory version for each day, a summary,
+# and in every tenth chat a skipped message, a reply that failed, and a thumb down. Everyone came by an invite link.
+_FILL = """
+INSERT INTO chats_chat (id, workspace_id, bot_id, channel, external_id, topic, title, is_group, last_seq, answered_seq,
+                        created_at, last_message_at)
+SELECT gen_random_uuid(), {workspace}, {bot}, 'telegram', n, '', 'Клиент ' || md5(n::text), false, {messages},
+       {messages} - 1, now() - interval '60 days', now() - make_interval(days => n % 20, secs => n)
+FROM generate_series(1, {chats}) AS n;
+CREATE TEMPORARY TABLE chat ON COMMIT DROP AS
+SELECT *, external_id::int AS n, gen_random_uuid() AS person FROM chats_chat WHERE bot_id = {bot};
+INSERT INTO chats_person (id, workspace_id, bot_id, channel, external_id, name, username)
+SELECT person, workspace_id, bot_id, channel, external_id, title, 'user' || n FROM chat;
+INSERT INTO chats_message (id, workspace_id, chat_id, seq, role, kind, text, external_id, sent_at, withheld, person_id,
+                           addressed, attachment, forwarded, quote, quote_of, quote_author, answers_seq, trace, delivery)
+SELECT gen_random_uuid(), workspace_id, id, seq, CASE WHEN asks THEN 'user' ELSE 'assistant' END, 'dialog',
+       'Сегодня была тренировка, а потом длинная прогулка по парку: ' || md5(n || ' ' || seq), seq,
+       last_message_at - make_interval(days => ({messages} - seq) * 10 / {messages}, secs => ({messages} - seq) * 2),
+       false, CASE WHEN asks THEN person END, asks, '', false, '', '', '', CASE WHEN NOT asks THEN seq - 1 END,
+       CASE WHEN NOT asks THEN jsonb_build_object(
+           'prompt_version', 1, 'memory_version', 9, 'messages', jsonb_build_array(seq - 3, seq - 2, seq - 1)) END,
+       CASE WHEN asks THEN '' WHEN seq = 2 AND n % 10 = 1 THEN 'failed' ELSE 'sent' END
+FROM chat, generate_series(1, {messages}) AS seq, LATERAL (SELECT seq % 2 = 1 AS asks) AS side ORDER BY seq;
+INSERT INTO memory_memory (workspace_id, chat_id, cursor, version, edited_seq, failures)
+SELECT workspace_id, id, answered_seq, 10, 0, 0 FROM chat;
+INSERT INTO memory_version (workspace_id, chat_id, number, author, seq, created_at)
+SELECT workspace_id, id, number, 'model', number * {messages} / 10, last_message_at - make_interval(days => 10 - number)
+FROM chat, generate_series(1, 10) AS number;
+CREATE TEMPORARY TABLE fact ON COMMIT DROP AS
+SELECT gen_random_uuid() AS id, chat.workspace_id, chat_id, version.id AS version, field.id AS field, seq - 1 AS seq,
+       CASE WHEN daily THEN version.created_at::date END AS day,
+       CASE WHEN hint LIKE '%число%' THEN ((n * 7 + number) % 90)::text ELSE 'Бег в парке ' || md5(n || label) END AS value
+FROM chat JOIN memory_version AS version ON chat_id = chat.id
+JOIN memory_field AS field ON field.bot_id = chat.bot_id AND (daily OR number = 1);
+INSERT INTO memory_entry (id, workspace_id, chat_id, field_id, note, label, day, value, created_at, updated_at)
+SELECT id, workspace_id, chat_id, field, '', '', day, value, now(), now() FROM fact;
+INSERT INTO memory_revision (workspace_id, version_id, field_id, note, label, day, value, source_seqs)
+SELECT workspace_id, version, field, '', '', day, value, ARRAY[seq] FROM fact ORDER BY version;
+INSERT INTO memory_source (workspace_id, entry_id, message_id)
+SELECT fact.workspace_id, fact.id, message.id FROM fact JOIN chats_message AS message USING (chat_id, seq);
+INSERT INTO memory_summary (id, workspace_id, chat_id, through_seq, known, discussing, created_at)
+SELECT gen_random_uuid(), workspace_id, id, 9, ARRAY['Бегает по утрам'], ARRAY['План на неделю'], now() FROM chat;
+INSERT INTO memory_skip (workspace_id, chat_id, message_id, cause)
+SELECT chat.workspace_id, chat.id, message.id, 'model_bad_answer'
+FROM chat JOIN chats_message AS message ON chat_id = chat.id AND seq = 3 WHERE n % 10 = 1;
+INSERT INTO chats_reaction (workspace_id, bot_id, message_id, reader, liked, at)
+SELECT chat.workspace_id, bot_id, message.id, chat.external_id, false, sent_at
+FROM chat JOIN chats_message AS message ON chat_id = chat.id AND seq = 4 WHERE n % 10 = 1;
+INSERT INTO bots_standing (id, workspace_id, bot_id, channel, external_id, invited, blocked, created_at)
+SELECT gen_random_uuid(), workspace_id, bot_id, channel, external_id, true, false, last_message_at FROM chat;
+"""
+
+
+def crowded_bot(owner, *, chats, messages):
+    """`messages` is per chat, and a multiple of 20. A rebuild of the bot has been started and cancelled."""
+    starter = starters()["fitness-coach.ru"]
+    bot = owner.bot(**starter.values, daily_fields=starter.daily_fields)
+    values = {"workspace": f"'{owner.member.workspace_id}'::uuid", "bot": f"'{bot.id}'::uuid"}
+    with scopes_disabled():
+        stored = Bot.objects.get(id=bot.id)
+        with db.transaction.atomic(), db.connection.cursor() as cursor:
+            for statement in _FILL.format(**values, chats=chats, messages=messages).split(";\n"):
+                cursor.execute(statement or "SELECT 1")
+            refresh_bot(stored)
+        while count_some(stored):
+            pass
+    owner.call("POST", f"bots/{bot.id}/rebuild/")
+    owner.call("DELETE", f"bots/{bot.id}/rebuild/")
+    return bot
+
+
+def pages_of(bot):
+    """By name, the address of every page whose content could grow with the bot."""
+    chat = rows(Chat).get(bot=bot.id, external_id="1")
+    reply = rows(Message).filter(chat=chat).latest("seq")
+    fields = {field["label"]: field["id"] for field in bot.get("")["memory_fields"]}
+    of_bot, of_chat, workspace = f"/bots/{bot.id}/", f"/chats/{chat.id}/", bot.owner.member.workspace_id
+    return {
+        "Bots": "/",
+        "New bot": "/bots/new/",
+        "Playground": of_bot,
+        "People": f"{of_bot}chats/",
+        "People, last page": f"{of_bot}chats/?page=9999",
+        "People, sorted by a number": f"{of_bot}chats/?sort=-{fields['Вес']}",
+        "People, sorted by a text": f"{of_bot}chats/?sort={fields['Цель']}",
+        "People, sorted by name": f"{of_bot}chats/?sort=name",
+        "People, search that finds all": f"{of_bot}chats/?q=парке",
+        "People, search that finds one": f"{of_bot}chats/?q={chat.title.split()[1]}",
+        "People, search by username": f"{of_bot}chats/?q=@user1",
+        "People, filter by a number": f"{of_bot}chats/?field={fields['Вес']}&test=at_least&value=10",
+        "People, filter by a text": f"{of_bot}chats/?field={fields['Цель']}&test=contains&value=бег",
+        "People, silent for 7 days": f"{of_bot}chats/?silent_days=7",
+        "People, failed updates": f"{of_bot}chats/?state=skipped",
+        "Prompts": f"{of_bot}prompts/",
+        "Prompt versions": f"{of_bot}prompts/versions/",
+        "Rebuild": f"{of_bot}rebuild/",
+        "Access": f"{of_bot}access/",
+        "Health": f"{of_bot}health/",
+        "Settings": f"{of_bot}settings/",
+        "Delete the bot": f"{of_bot}delete/",
+        "Dialog": of_chat,
+        "Entry": f"{of_chat}memory/?label=Цель",
+        "Timeline": f"{of_chat}timeline/",
+        "Diary": f"{of_chat}diary/",
+        "Summaries": f"{of_chat}summaries/",
+        "Data": f"{of_chat}data/",
+        "Why this reply": f"/messages/{reply.id}/why/",
+        "Members": f"/workspaces/{workspace}/members/",
+        "API keys": "/keys/",
+        "Account": "/account/",
+    }
+
+
+def queries_for(browser, path):
+    counted = []
+    with db.connection.execute_wrapper(lambda run, *statement: (counted.append(1), run(*statement))[1]):
+        assert browser.get(path).status_code == 200, path
+    return len(counted)

@@ -1,0 +1,248 @@
+"""Every route, as an anonymous visitor, a stranger and a viewer."""
+
+import re
+
+import pytest
+from django import db
+from django.apps import apps
+from django.core.management import call_command
+from django.test import Client
+
+from tests.routes.world import address, every_route, furnish
+
+METHODS = ("GET", "POST", "PUT", "PATCH", "DELETE")
+SECRET = "Zanzibar"
+BODY = '{"text": "x", "name": "x", "value": "x", "role": "owner", "paused": true, "to": 0, "password": "x"}'
+FORM = {"text": "x", "name": "x", "value": "x", "label": "Name", "role": "owner", "paused": "yes", "to": "0"}
+
+# Each route, with the status that each of its methods gives a viewer. A new route fails the walk until it is listed.
+PAGES = """
+bots/new/                                               GET 403  POST 403
+bots/new/fields/                                        POST 403
+bots/<bot>/                                             GET 200  POST 403
+bots/<bot>/start-over/                                  POST 403
+bots/<bot>/chats/                                       GET 200
+bots/<bot>/chats/csv/                                   GET 200
+bots/<bot>/prompts/                                     GET 200  POST 403
+bots/<bot>/fields/                                      POST 403
+bots/<bot>/prompts/versions/                            GET 200
+bots/<bot>/prompts/versions/<number>/                   GET 200
+bots/<bot>/prompts/versions/<number>/restore/           POST 403
+bots/<bot>/rehearsals/                                  POST 403
+bots/<bot>/rehearsals/chats/                            POST 403
+bots/<bot>/rebuild/                                     GET 200  POST 403
+bots/<bot>/access/                                      GET 200  POST 403
+bots/<bot>/access/admin-link/                           POST 403
+bots/<bot>/access/invite-links/                         POST 403
+bots/<bot>/health/                                      GET 200
+bots/<bot>/health/telegram/                             GET 200
+bots/<bot>/reconnect/                                   POST 403
+bots/<bot>/problems/dismiss/                            POST 403
+bots/<bot>/settings/                                    GET 200  POST 403
+bots/<bot>/disconnect/                                  POST 403
+bots/<bot>/delete/                                      GET 403  POST 403
+chats/<chat>/                                           GET 200  POST 403
+chats/<chat>/pause/                                     POST 403
+chats/<chat>/memory/                                    GET 200  POST 403
+chats/<chat>/memory/retry/                              POST 403
+chats/<chat>/timeline/                                  GET 200
+chats/<chat>/roll-back/                                 POST 403
+chats/<chat>/diary/                                     GET 200
+chats/<chat>/summaries/                                 GET 200
+chats/<chat>/data/                                      GET 200
+chats/<chat>/export/                                    GET 200
+chats/<chat>/erase/                                     POST 403
+entries/<entry>/pin/                                    POST 403
+entries/<entry>/delete/                                 POST 403
+messages/<message>/why/                                 GET 200
+messages/<message>/resend/                              POST 403
+people/<person>/export/                                 GET 200
+people/<person>/erase/                                  POST 403
+people/<person>/block/                                  POST 403
+rehearsals/<replay>/                                    GET 200
+rebuilds/<replay>/cancel/                               POST 403
+links/<link>/revoke/                                    POST 403
+standings/<standing>/                                   POST 403
+workspaces/<workspace>/                                 GET 302
+workspaces/<workspace>/members/                         GET 200  POST 403
+workspaces/<workspace>/rename/                          POST 403
+members/<member>/role/                                  POST 403
+members/<member>/remove/                                POST 403
+invitations/<invitation>/revoke/                        POST 403
+keys/                                                   GET 200  POST 200
+keys/<key>/revoke/                                      POST 404
+account/                                                GET 200
+account/delete/                                         GET 200  POST 200
+"""
+API = """
+api/v1/bots/                                            GET 200  POST 403
+api/v1/starters/                                        GET 200
+api/v1/bots/<bot>/                                      GET 200  PATCH 403  DELETE 403
+api/v1/bots/<bot>/messages/                             POST 403
+api/v1/bots/<bot>/chats/                                GET 200
+api/v1/bots/<bot>/table/                                GET 200
+api/v1/bots/<bot>/table/csv/                            GET 200
+api/v1/bots/<bot>/prompt-versions/                      GET 200
+api/v1/bots/<bot>/prompt-versions/<number>/             GET 200
+api/v1/bots/<bot>/prompt-versions/<number>/restore/     POST 403
+api/v1/bots/<bot>/rehearsals/                           POST 403
+api/v1/bots/<bot>/rebuild/                              GET 200  POST 403  DELETE 403
+api/v1/bots/<bot>/rebuild/estimate/                     GET 200
+api/v1/bots/<bot>/admin-link/                           POST 403
+api/v1/bots/<bot>/invite-links/                         GET 403  POST 403
+api/v1/bots/<bot>/standings/                            GET 200
+api/v1/bots/<bot>/blocks/                               POST 403
+api/v1/bots/<bot>/health/                               GET 200
+api/v1/bots/<bot>/reconnect/                            POST 403
+api/v1/bots/<bot>/problems/                             DELETE 403
+api/v1/bots/<bot>/activity/                             GET 200
+api/v1/bots/<bot>/reactions/                            GET 200
+api/v1/bots/<bot>/undelivered/                          GET 200
+api/v1/chats/<chat>/                                    GET 200  PATCH 403  DELETE 403
+api/v1/chats/<chat>/messages/                           GET 200  POST 403
+api/v1/chats/<chat>/export/                             GET 200
+api/v1/chats/<chat>/people/                             GET 200
+api/v1/chats/<chat>/memory/                             GET 200  PUT 403
+api/v1/chats/<chat>/memory/entries/                     POST 403
+api/v1/chats/<chat>/memory/failures/                    GET 200
+api/v1/chats/<chat>/memory/retry/                       POST 403
+api/v1/chats/<chat>/memory/versions/                    GET 200
+api/v1/chats/<chat>/memory/rollback/                    POST 403
+api/v1/chats/<chat>/diary/                              GET 200
+api/v1/chats/<chat>/summaries/                          GET 200
+api/v1/entries/<entry>/                                 PATCH 403  DELETE 403
+api/v1/messages/<message>/trace/                        GET 200
+api/v1/messages/<message>/resend/                       POST 403
+api/v1/people/<person>/                                 DELETE 403
+api/v1/people/<person>/export/                          GET 200
+api/v1/rehearsals/<rehearsal>/                          GET 200
+api/v1/links/<link>/                                    DELETE 403
+api/v1/standings/<standing>/                            PATCH 403
+api/v1/workspace/                                       GET 200  PATCH 403
+api/v1/members/                                         GET 200
+api/v1/members/<member>/                                PATCH 403  DELETE 403
+api/v1/invitations/                                     GET 200  POST 403
+api/v1/invitations/<invitation>/                        DELETE 403
+api/v1/keys/                                            GET 200  POST 201
+api/v1/keys/<key>/                                      DELETE 404
+api/v1/account/delete/                                  POST 400
+"""
+# The same for everyone. A secret in the address or a header guards those that lead anywhere.
+OPEN = """
+preferences/                                            POST 302
+api/v1/schema/                                          GET 200
+api/v1/docs/                                            GET 200
+api/v1/                                                 GET 404  POST 404  PUT 404  PATCH 404  DELETE 404
+webhooks/telegram/<connection>/                         POST 403
+"""
+# These differ with who is signed in, and may show nothing of another's workspace.
+PERSONAL = [
+    *("", "healthz", "join/<secret>/", "accounts/login/", "accounts/signup/", "accounts/inactive/", "accounts/email/"),
+    *("accounts/logout/", "accounts/login/code/confirm/", "accounts/confirm-email/", "accounts/confirm-email/<key>/"),
+    *("accounts/reauthenticate/", "accounts/reauthenticate/code/", "accounts/reauthenticate/code/confirm/"),
+    *("accounts/password/change/", "accounts/password/set/", "accounts/password/reset/"),
+    *("accounts/password/reset/done/", "accounts/password/reset/key/<uidb36>-<key>/"),
+    "accounts/password/reset/key/done/",
+]
+
+
+def table(text):
+    lines = [line.split() for line in text.strip().splitlines()]
+    return {route: dict(zip(rest[::2], map(int, rest[1::2]), strict=True)) for route, *rest in lines}
+
+
+def browse(client, method, path):
+    return client.post(path, FORM) if method == "POST" else client.generic(method, path)
+
+
+def call(key, method, path):
+    return Client().generic(method, path, BODY, "application/json", headers={"Authorization": f"Bearer {key}"})
+
+
+def stored():
+    """Every row that the visitors have no right to change."""
+    theirs = ("accounts_apikey", "accounts_user", "django_session", "chats_activity", "chats_presence")
+    tables = [model._meta.db_table for model in apps.get_models() if model._meta.db_table not in theirs]
+    with db.connection.cursor() as cursor:
+        rows = " UNION ALL ".join(f"SELECT to_jsonb(row) - 'counted_seq' - 'opened_at' FROM {t} row" for t in tables)
+        cursor.execute(rows)
+        return sorted(cursor.fetchall())
+
+
+def test_every_route_holds_against_a_visitor_a_stranger_and_a_viewer(keeper, owner, stranger):
+    pages, api, same = table(PAGES), table(API), table(OPEN)
+    operators = {route for route in every_route() if route.startswith("admin/")}
+    assert set(every_route()) - operators == {*pages, *api, *same, *PERSONAL}
+
+    ids, viewer = furnish(keeper, SECRET), owner.colleague("viewer")
+    before, visitor, outside, inside = stored(), Client(), stranger.browser(), viewer.browser()
+    for route, statuses in (pages | api).items():
+        for method in METHODS:
+            path, case = address(route, ids), (method, route)
+            if route in api:
+                unknown, foreign, viewed = (call(key, method, path) for key in ("", stranger.key, viewer.key))
+                assert unknown.status_code == 401, case
+            else:
+                unknown, foreign, viewed = (browse(client, method, path) for client in (visitor, outside, inside))
+                assert unknown.url.startswith("/accounts/login/"), case
+            assert viewed.status_code == statuses.get(method, 405), case
+            assert ids["code"].encode() not in viewed.getvalue(), case
+            assert SECRET.encode() not in foreign.getvalue(), case
+            if "<" in route:
+                assert foreign.status_code == (404 if method in statuses else 405), case
+            elif method not in ("GET", *statuses):
+                assert foreign.status_code == 405, case
+
+    for client in (visitor, outside, inside):
+        for route, statuses in same.items():
+            found = {method: browse(client, method, address(route, ids)).status_code for method in METHODS}
+            assert found == dict.fromkeys(METHODS, 405) | statuses, route
+        for route in operators:
+            for method in ("GET", "POST"):
+                answer = browse(client, method, re.sub(r"<\w+>", "1", f"/{route}").replace("admin/1/", "admin/bots/"))
+                assert answer.status_code in (302, 403), route
+                assert SECRET not in answer.text, route
+    for route in PERSONAL:
+        for client in (Client(), stranger.browser(), viewer.browser()):
+            for method in ("GET", "POST"):
+                answer = browse(client, method, address(route, ids | {"key": "k", "uidb36": "1"}))
+                assert answer.status_code < 500 or route == "healthz", route
+                assert SECRET not in answer.text or "_auth_user_id" in client.session or "join" in route, route
+    assert SECRET not in stranger.browser().get("/").text
+
+    theirs = str(stranger.member.workspace_id)
+    assert [row for row in stored() if theirs not in row[0]] == [row for row in before if theirs not in row[0]]
+
+
+@pytest.mark.parametrize("language", ["en", "ru"])
+def test_whatever_people_and_models_write_stays_text_on_every_page(keeper, owner, language):
+    markup = '"><img src=x onerror=alert(1)>'
+    ids, browser = furnish(keeper, markup), owner.browser()
+    readable = [route for route, statuses in table(PAGES).items() if "GET" in statuses]
+    for route in ("", "join/<secret>/", *readable):
+        page = browser.get(address(route, ids) + "?label=Name", follow=True, headers={"Accept-Language": language})
+        assert page.status_code == 200, route
+        if page["Content-Type"].startswith("text/html"):
+            assert "<img src=x" not in page.text, route
+            assert "&lt;img src=x" in page.text or "<" not in route or "telegram" in route, route
+
+
+def test_editor_is_refused_what_only_an_owner_may_do(keeper, owner):
+    ids, editor = furnish(keeper, SECRET), owner.colleague("editor")
+    before = stored()
+    for route in [
+        route for route in table(PAGES) if re.match("workspaces/.*/.+|members|invit|bots/<bot>/delete", route)
+    ]:
+        assert browse(editor.browser(), "POST", address(route, ids)).status_code == 403, route
+    for route, statuses in table(API).items():
+        if re.match("api/v1/(workspace|members|invitations|bots/<bot>/$)", route):
+            for method in statuses.keys() - ({"GET", "PATCH"} if "bots" in route else {"GET"}):
+                assert call(editor.key, method, address(route, ids)).status_code == 403, (method, route)
+    assert stored() == before
+
+
+def test_schema_is_valid_and_describes_every_route(service, tmp_path):
+    call_command("spectacular", "--validate", "--fail-on-warn", "--file", tmp_path / "schema.yml")
+    paths = Client().get("/api/v1/schema/").json()["paths"]
+    described = {re.sub(r"{(\w+?)(_id)?}", r"<\1>", path[1:]): {*map(str.upper, ops)} for path, ops in paths.items()}
+    assert described == {route: set(statuses) for route, statuses in table(API).items()}

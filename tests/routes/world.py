@@ -1,0 +1,67 @@
+"""A workspace that holds one of everything, and every address that leads into it."""
+
+import re
+from urllib.parse import urlsplit
+
+from django.urls import URLResolver, get_resolver
+
+from apps.accounts.models import ApiKey
+from tests.support import rows, work
+
+
+def every_route(patterns=None, prefix=""):
+    for pattern in get_resolver().url_patterns if patterns is None else patterns:
+        if isinstance(pattern, URLResolver):
+            yield from every_route(pattern.url_patterns, prefix + str(pattern.pattern))
+        else:
+            yield _plain(prefix + str(pattern.pattern))
+
+
+def _plain(route):
+    """With each variable part as `<name>`."""
+    return re.sub(r"<\w+:(\w+?)(?:_id)?>|\(\?P<(\w+)>[^)]*\)", r"<\1\2>", route).replace("^", "").replace("$", "")
+
+
+def furnish(bot, text):
+    """Returns an id for each name that an address can hold. `text` is put wherever a person or a model writes."""
+    owner, party = bot.owner, {"id": 1, "type": "private", "first_name": text, "username": text}
+    bot.change(
+        name=text, greeting=text, system_prompt=text, memory_prompt="Name: <name>\nFood: <food>", daily_fields=["Food"]
+    )
+    for said in (f"Name={text}", "Food=3"):
+        update = bot.account.update(said)
+        update["message"] |= {"chat": party, "from": party}
+        bot.deliver(update)
+        work()
+    reply = bot.messages()[-1]
+    bot.react(reply, "👎")
+    owner.call("PATCH", "workspace/", {"name": text})
+    owner.call("POST", "keys/", {"name": text})
+    invited = owner.call("POST", "invitations/", {"email": "new@example.com", "role": "editor"})
+    rehearsal = owner.call("POST", f"bots/{bot.id}/rehearsals/", {"memory_prompt": "", "chats": [bot.chat()["id"]]})
+    owner.call("POST", f"bots/{bot.id}/rebuild/")
+    work()
+    link = owner.call("POST", f"bots/{bot.id}/invite-links/", {"name": text})
+    return {
+        "code": link["url"].partition("start=")[2],
+        "bot": bot.id,
+        "chat": bot.chat()["id"],
+        "entry": bot.entry("Name")["id"],
+        "invitation": invited["invitation"]["id"],
+        "key": rows(ApiKey).filter(member=owner.member).first().id,
+        "link": link["id"],
+        "member": owner.member.id,
+        "message": reply["id"],
+        "number": 2,
+        "person": bot.in_chat("GET", "people/")["results"][0]["id"],
+        "rehearsal": rehearsal["id"],
+        "replay": rehearsal["id"],
+        "secret": urlsplit(invited["link"]).path.split("/")[2],
+        "standing": owner.call("POST", f"bots/{bot.id}/blocks/", {"channel": "http", "external_id": text})["id"],
+        "workspace": owner.member.workspace_id,
+        "connection": bot.account.webhook["url"].split("/")[-2],
+    }
+
+
+def address(route, ids):
+    return "/" + re.sub(r"<(\w+)>", lambda found: str(ids[found[1]]), route)
