@@ -11,6 +11,7 @@ from django_htmx.http import reswap
 
 from apps.accounts.models import Member
 from apps.assistant.sessions import LONGEST_MESSAGE
+from apps.bots.problems import recent_problems
 from apps.bots.validators import at_most
 from apps.chats.dialog import in_order
 from apps.chats.models import ChannelName, Chat, Message, Reaction
@@ -52,7 +53,8 @@ def pulse_of(chat: Chat) -> Pulse:
     remembering = is_pending(UPDATE_MEMORY, chat.id)
     version = Memory.objects.filter(chat=chat).values_list("version", flat=True).first()
     stalled = remembering and stall_of(chat) is not None
-    marks = (chat.last_seq, chat.epoch, version, work["sending"], remembering, stalled)
+    problem = recent_problems(chat.bot).values_list("at", flat=True).first()
+    marks = (chat.last_seq, chat.epoch, version, work["sending"], remembering, stalled, problem and problem.timestamp())
     return Pulse(work["unanswered"] is not None, remembering and not stalled, "-".join(map(str, marks)))
 
 

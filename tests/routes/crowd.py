@@ -23,7 +23,8 @@ SELECT *, external_id::int AS n, gen_random_uuid() AS person FROM chats_chat WHE
 INSERT INTO chats_person (id, workspace_id, bot_id, channel, external_id, name, username)
 SELECT person, workspace_id, bot_id, channel, external_id, title, 'user' || n FROM chat;
 INSERT INTO chats_message (id, workspace_id, chat_id, seq, role, kind, text, external_id, sent_at, withheld, person_id,
-                           addressed, attachment, forwarded, quote, quote_of, quote_author, answers_seq, trace, delivery)
+                           addressed, attachment, forwarded, quote, quote_of, quote_author, answers_seq, trace,
+                           delivery)
 SELECT gen_random_uuid(), workspace_id, id, seq, CASE WHEN asks THEN 'user' ELSE 'assistant' END, 'dialog',
        'Сегодня была тренировка, а потом длинная прогулка по парку: ' || md5(n || ' ' || seq), seq,
        last_message_at - make_interval(days => ({messages} - seq) * 10 / {messages}, secs => ({messages} - seq) * 2),
@@ -40,7 +41,8 @@ FROM chat, generate_series(1, 10) AS number;
 CREATE TEMPORARY TABLE fact ON COMMIT DROP AS
 SELECT gen_random_uuid() AS id, chat.workspace_id, chat_id, version.id AS version, field.id AS field, seq - 1 AS seq,
        CASE WHEN daily THEN version.created_at::date END AS day,
-       CASE WHEN hint LIKE '%число%' THEN ((n * 7 + number) % 90)::text ELSE 'Бег в парке ' || md5(n || label) END AS value
+       CASE WHEN hint LIKE '%число%' THEN ((n * 7 + number) % 90)::text
+            ELSE 'Бег в парке ' || md5(n || label) END AS value
 FROM chat JOIN memory_version AS version ON chat_id = chat.id
 JOIN memory_field AS field ON field.bot_id = chat.bot_id AND (daily OR number = 1);
 INSERT INTO memory_entry (id, workspace_id, chat_id, field_id, note, label, day, value, created_at, updated_at)

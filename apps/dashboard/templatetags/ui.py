@@ -45,9 +45,10 @@ def field(bound: Any, help_text: str = "") -> dict[str, Any]:
 
 
 @register.simple_tag
-def tab_link(label: str, name: str, current: str, route: str, *arguments: Any) -> SafeString:
+def tab_link(label: str, name: str, current: str, route: str, *arguments: Any, count: int = 0) -> SafeString:
     state = "page" if name == current else "false"
-    return format_html('<a href="{}" aria-current="{}">{}</a>', reverse(route, args=arguments), state, label)
+    badge = format_html(' <span class="badge warning">{}</span>', count) if count else ""
+    return format_html('<a href="{}" aria-current="{}">{}{}</a>', reverse(route, args=arguments), state, label, badge)
 
 
 @register.inclusion_tag("dashboard/parts/sorter.html", takes_context=True)
