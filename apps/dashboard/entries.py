@@ -21,7 +21,9 @@ from apps.memory.prompt import fold
 class EntryForm(forms.Form):
     """It names a place in memory rather than an entry, so what was typed survives the entry's removal."""
 
-    label = forms.CharField(label=_("Field or note"), widget=forms.TextInput({"list": "labels", "autocomplete": "off"}))
+    label = forms.CharField(
+        label=_("Field or note"), widget=forms.TextInput({"list": "labels", "autocomplete": "off", "autofocus": True})
+    )
     value = forms.CharField(label=_("Value"), widget=forms.Textarea({"rows": 3, "autofocus": True}))
     pinned = forms.BooleanField(label=_("Pin it, so that the model cannot change it"), required=False)
     subject = forms.UUIDField(required=False, widget=forms.HiddenInput)

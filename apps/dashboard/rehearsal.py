@@ -6,10 +6,11 @@ from dataclasses import dataclass
 from typing import Any
 from uuid import UUID
 
+from django.db.models import Exists, OuterRef
 from django.http import Http404, HttpResponse, QueryDict
 
 from apps.bots.models import Bot
-from apps.chats.models import ChannelName, Chat
+from apps.chats.models import ChannelName, Chat, Message
 from apps.core.errors import Refusal
 from apps.dashboard.access import MemberRequest, action, page
 from apps.dashboard.bot_form import BotForm
@@ -33,8 +34,9 @@ class Offer:
 
 def chats_to_offer(bot: Bot, search: str = "", ticked: Collection[UUID] | None = None) -> list[Offer]:
     """The ticked chats, then the latest that match, then playgrounds."""
+    spoken = Exists(Message.objects.filter(chat=OuterRef("id"), kind=Message.Kind.DIALOG, addressed=True))
     real, trial = (
-        list(find_chats(bot, [], Query(q=search, channel=channel)).filter(answered_seq__gt=0)[:OFFERED])
+        list(find_chats(bot, [], Query(q=search, channel=channel)).filter(spoken)[:OFFERED])
         for channel in ("", ChannelName.PLAYGROUND)
     )
     if ticked is None:

@@ -66,7 +66,7 @@ def estimate_rebuild(bot: Bot) -> Estimate:
     messages, size = (sum(day[column] for day in days) for column in (2, 3))
     calls = sum(math.ceil(day[2] / MOST_MESSAGES) for day in days)
     tokens = calls * (TOKENS_PER_CALL + estimate_tokens(bot.memory_prompt)) + messages * TOKENS_PER_MESSAGE + size // 4
-    return Estimate(totals["chats"], round(messages * scale), round(calls * scale), round(tokens * scale))
+    return Estimate(totals["chats"], round(messages * scale), round(calls * scale), int(float(f"{tokens * scale:.2g}")))
 
 
 def start_rebuild(*, bot: Bot, by: Member) -> Replay:

@@ -13,15 +13,15 @@ from apps.billing.entitlements import require_memory
 from apps.bots.models import Bot
 from apps.chats.models import Chat
 from apps.core.errors import Refusal
-from apps.memory.batches import day_of, readable
 from apps.memory.fields import Renames, planned_layout
 from apps.memory.models import Draft, Replay
 from apps.memory.replay.schedule import advance
 from apps.memory.replay.sheets import load_sheet
-from apps.memory.sheet import Layout, Line, Slot
+from apps.memory.sheet import Layout, Line, Slot, lines_on
 from apps.memory.store import Reading, read_memory
 
 MOST_CHATS = 5
+SHOWN_DAYS = 2
 
 
 @dataclass(frozen=True)
@@ -77,14 +77,14 @@ def comparisons_of(replay: Replay) -> list[Comparison]:
 
 
 def _pairs(draft: Draft, layout: Layout) -> list[Pair]:
-    """Both sides as of the chat's last message, with the few days before it that a reply would see."""
-    last = readable(draft.chat).order_by("-seq").first()
-    old = read_memory(draft.chat, day_of(draft.chat, last) if last else None, sources=False)
+    """The lasting values, and the last few days for which either side has any."""
+    old = read_memory(draft.chat, every_day=True, sources=False)
     new = Reading(old.day, layout, load_sheet(draft.sheet), {}).with_names()
-    olds, news, names = _lines(old), _lines(new), {**old.layout.names, **new.layout.names}
-    slots = sorted({**news, **olds}, key=lambda slot: (old.day - (slot.day or old.day)).days)
+    days = sorted({slot.day for slot in (*old.sheet, *new.sheet) if slot.day}, reverse=True)[:SHOWN_DAYS] or [old.day]
+    olds, news, names = _lines(old, days), _lines(new, days), {**old.layout.names, **new.layout.names}
+    slots = sorted({**news, **olds}, key=lambda slot: days.index(slot.day or days[0]))
     return [Pair(names[s.subject] if s.subject else "", s.day, olds.get(s), news.get(s)) for s in slots]
 
 
-def _lines(reading: Reading) -> dict[Slot, Line]:
-    return {line.slot: line for lines in (reading.lines, *reading.earlier_days.values()) for line in lines}
+def _lines(reading: Reading, days: list[date]) -> dict[Slot, Line]:
+    return {line.slot: line for day in days for line in lines_on(day, reading.sheet, reading.layout)}

@@ -68,9 +68,6 @@ on("click", ".copy button", async (button) => {
 document.addEventListener("click", ({ target }) => target.closest(".menu") || document.querySelector(".menu")?.removeAttribute("open"));
 // Reloading the page that shows a new key or invitation must not make another.
 if (document.querySelector("[data-shown-once]")) history.replaceState(null, "", location.href);
-for (const current of document.querySelectorAll(":is(.tabs, nav.segments) > [aria-current=page]")) {
-  current.parentElement.scrollLeft = current.offsetLeft - current.parentElement.offsetLeft - 48;
-}
 const invalid = document.querySelector("[aria-invalid=true]");
 invalid?.closest("details")?.setAttribute("open", "");
 // On a phone, focusing the message box would cover the page with the keyboard.
