@@ -14,7 +14,8 @@ from apps.bots.problems import recent_problems
 from apps.bots.starters import starters
 from apps.memory.fields import fields_of
 from apps.memory.models import Field
-from apps.telegram.setup import connection_of, delete_bot, save_bot
+from apps.telegram.closing import delete_bot
+from apps.telegram.setup import connection_of, save_bot
 
 _SETTINGS = (
     *("name", "system_prompt", "memory_prompt", "greeting", "language", "time_zone", "model", "temperature"),

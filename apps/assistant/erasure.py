@@ -17,6 +17,7 @@ from apps.chats.models import Chat, Message, Person, Reaction
 from apps.memory import erasure as memory
 from apps.memory.clues import Clues
 from apps.memory.erasure import Reach, Target
+from apps.memory.models import Skip
 from apps.memory.replay.schedule import void_drafts
 from apps.memory.summaries import redo_from
 
@@ -47,6 +48,7 @@ def forget(chat: Chat, target: Target, reach: Reach, command: Message) -> bool:
     _clear_quotes(chat, own_quotes, of=[message for message in messages if message.seq in held])
 
     memory.forget_in_corrections(chat, clues, reach)
+    Skip.objects.filter(chat=chat, message__withheld=True).delete()
     in_summary = not reach.person and memory.forget_in_summary(chat, target.summary_lines, clues)
     if withheld and (reach.person or not target.checked_by_model):
         # Lines could not be picked out safely, so the summary is written again without those messages.

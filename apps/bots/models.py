@@ -1,4 +1,5 @@
 import uuid
+from typing import ClassVar, Self
 from zoneinfo import ZoneInfo
 
 from django.conf import settings
@@ -7,6 +8,7 @@ from django.db import models
 from django.urls import reverse
 from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
+from django_scopes import ScopedManager
 
 from apps.accounts.models import Member, TenantModel
 from apps.bots import validators
@@ -16,6 +18,11 @@ from apps.bots.causes import explain
 class Language(models.TextChoices):
     ENGLISH = "en", "English"
     RUSSIAN = "ru", "Русский"
+
+
+class UndeletedBots(models.Manager["Bot"]):
+    def get_queryset(self) -> models.QuerySet["Bot"]:
+        return super().get_queryset().filter(deleted=False)
 
 
 class Bot(TenantModel):
@@ -36,7 +43,10 @@ class Bot(TenantModel):
     access = models.TextField(choices=Access, default=Access.EVERYONE)
     allowed_user_ids = ArrayField(models.BigIntegerField(), default=list, blank=True)
     prompt_version = models.PositiveIntegerField(db_default=0)
+    deleted = models.BooleanField(db_default=False, help_text="Its chats are still being erased.")
     created_at = models.DateTimeField(auto_now_add=True)
+
+    objects: ClassVar[models.Manager[Self]] = ScopedManager(workspace="workspace_id", _manager_class=UndeletedBots)
 
     class Meta:
         indexes = [models.Index(fields=["workspace", "created_at"], name="bots_of_a_workspace")]

@@ -15,7 +15,8 @@ from apps.dashboard.access import MemberRequest, Role, action, form_page
 from apps.dashboard.bot_form import SETTINGS, BotForm
 from apps.dashboard.forms import posted, show_refusal
 from apps.dashboard.frames import bot_page
-from apps.telegram.setup import delete_bot, save_bot
+from apps.telegram.closing import delete_bot
+from apps.telegram.setup import save_bot
 from apps.telegram.tokens import ForeignWebhook
 
 

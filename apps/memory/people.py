@@ -7,7 +7,7 @@ from typing import Any
 from uuid import UUID
 
 from django.db import models
-from django.db.models import Exists, F, FloatField, Func, OuterRef, Q, QuerySet, TextField, Value
+from django.db.models import F, FloatField, Func, Q, QuerySet, TextField, Value
 from django.db.models.functions import Cast, Lower
 from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
@@ -84,7 +84,7 @@ def find_chats(bot: Bot, headings: Sequence[Heading], query: Query) -> "QuerySet
     if query.silent_days is not None:
         chats = chats.filter(last_message_at__lte=timezone.now() - timedelta(days=query.silent_days))
     if query.state:
-        skipped = Q(Exists(Skip.objects.filter(chat=OuterRef("id"), message__withheld=False)))
+        skipped = Q(id__in=Skip.objects.values("chat"))
         chats = chats.filter({"paused": Q(paused=True), "left": Q(blocked=True), "skipped": skipped}[query.state])
     if query.q:
         chats = _searched(chats, bot, query.q)

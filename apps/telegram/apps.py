@@ -3,6 +3,7 @@ from django.apps import AppConfig
 from apps.core.jobs.kinds import register_job, register_routine
 
 REGISTER = "telegram.register"
+ERASE_BOT = "erase_bot"
 
 
 class TelegramConfig(AppConfig):
@@ -13,5 +14,6 @@ class TelegramConfig(AppConfig):
 
         register_channel("telegram", "apps.telegram.channel.TelegramChannel")
         register_job(REGISTER, "apps.telegram.registration.register_job", queue="background", deadline=120)
+        register_job(ERASE_BOT, "apps.telegram.closing.erase_bot", queue="background", deadline=600)
         register_routine("apps.telegram.registration.register_stale", every=300)
         register_routine("apps.telegram.inbound.prune_seen_updates", every=3600)

@@ -1,4 +1,4 @@
-"""Saving and deleting a bot together with its fields and its Telegram connection, for the web admin and the API."""
+"""Saving a bot together with its fields and its Telegram connection, for the web admin and the API."""
 
 import secrets
 from collections.abc import Collection, Mapping
@@ -14,8 +14,6 @@ from apps.bots.editing import create_bot, update_bot
 from apps.bots.models import Bot, Problem, PromptVersion
 from apps.bots.problems import report
 from apps.bots.versions import record_version
-from apps.chats.models import Chat
-from apps.core.database import purge
 from apps.core.jobs.enqueue import enqueue
 from apps.core.jobs.leases import RetryLater
 from apps.memory.fields import Renames, sync_fields
@@ -52,7 +50,7 @@ def save_bot(
         record_version(saved, sync_fields(saved, daily_fields, renames).fields, by)
         if old and token is not None and not (checked and checked.telegram_id == old.telegram_id):
             Connection.objects.filter(id=old.id).delete()
-            transaction.on_commit(lambda: _release(old))
+            transaction.on_commit(lambda: release(old))
         connection = _connect(saved, checked) if checked else None
     if connection:
         with suppress(RetryLater):  # The job that `_connect` left takes over.
@@ -75,17 +73,6 @@ def restore_prompts(*, version: PromptVersion, by: Member, seen_version: int | N
     )
 
 
-def delete_bot(*, bot: Bot) -> None:
-    connection = connection_of(bot)
-    with transaction.atomic():
-        # Whoever is writing to the bot or one of its chats finishes first, and finds it gone afterwards.
-        list(Chat.objects.filter(bot=bot).select_for_update().values_list("id"))
-        list(Bot.objects.filter(id=bot.id).select_for_update().values_list("id"))
-        purge(Bot.objects.filter(id=bot.id))
-    if connection:
-        _release(connection)
-
-
 def _connect(bot: Bot, checked: CheckedToken) -> Connection:
     if checked.revoked:  # Only a bot's real owner can have its token revoked and get the next one.
         with scope(workspace=checked.revoked.workspace_id):
@@ -101,7 +88,7 @@ def _connect(bot: Bot, checked: CheckedToken) -> Connection:
     return connection
 
 
-def _release(connection: Connection) -> None:
+def release(connection: Connection) -> None:
     """Remove our webhook, but not one that another service has set since."""
     client = Client(connection.token)
     with suppress(*TelegramFailure):

@@ -8,6 +8,7 @@ from django.test import Client
 from apps.accounts.models import Invitation, Member, User
 from apps.billing.models import Grant
 from apps.ops.admin_site import site
+from apps.telegram import closing
 from tests.support import at_once, rows, tables_holding, work
 
 PASSWORD = "tall green horse"
@@ -115,7 +116,7 @@ def test_deleting_an_account_takes_everything_of_its_own_and_releases_telegram(k
     assert (
         "Your account is deleted" in owner.browser().post("/account/delete/", {"password": PASSWORD}, follow=True).text
     )
-    work()
+    work(retries=1)
     assert [tables_holding(text) for text in ("Zorro", "owner@example.com", owner.member.workspace_id)] == [[], [], []]
     assert (keeper.account.webhook, len(kept.messages())) == ({}, 2)
 
@@ -152,3 +153,18 @@ def test_operator_sees_every_list_and_sets_a_plan(keeper, owner, stranger):
     grant = rows(Grant).get(workspace=owner.member.workspace)
     browser.post(f"/admin/billing/grant/{grant.id}/change/", {"workspace": grant.workspace_id, "plan": "free"})
     assert owner.call("GET", "workspace/")["plan"] == "free"
+
+
+@pytest.mark.parametrize("whole_account", [False, True])
+def test_large_bot_is_gone_at_once_and_erased_in_the_background(keeper, owner, monkeypatch, whole_account):
+    monkeypatch.setattr(closing, "CHATS_AT_ONCE", 2)
+    for chat in range(1, 6):
+        keeper.ask("Name=Zorro", chat=chat)
+    if whole_account:
+        with_password(owner).call("POST", "account/delete/", {"password": PASSWORD})
+    else:
+        owner.call("DELETE", f"bots/{keeper.id}/")
+        assert (owner.call("GET", "bots/")["results"], owner.api("GET", f"bots/{keeper.id}/").status_code) == ([], 404)
+    assert (keeper.account.webhook, bool(tables_holding("Zorro"))) == ({}, True)
+    work(retries=1)
+    assert (tables_holding("Zorro"), bool(tables_holding("owner@example.com"))) == ([], not whole_account)

@@ -9,6 +9,7 @@ import time
 from django import db
 
 from tests.routes.crowd import crowded_bot, pages_of, queries_for
+from tests.support import work
 
 RUNS = 15
 
@@ -29,8 +30,10 @@ def measure(owner, chats):
     size = len(browser.get(f"/bots/{bot.id}/chats/csv/").getvalue())
     exported = time.perf_counter()
     owner.call("DELETE", f"bots/{bot.id}/")
+    deleted = time.perf_counter()
+    work(retries=1)
     print(f"\n{chats} chats: CSV of {size} bytes in {exported - started:.2f} s,", end=" ")
-    print(f"bot deleted in {time.perf_counter() - exported:.1f} s")
+    print(f"bot deleted in {deleted - exported:.1f} s and erased in {time.perf_counter() - deleted:.0f} s")
     return figures
 
 

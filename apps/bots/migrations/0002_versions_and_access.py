@@ -16,6 +16,11 @@ class Migration(migrations.Migration):
     operations = [
         migrations.AddField(
             model_name="bot",
+            name="deleted",
+            field=models.BooleanField(db_default=False, help_text="Its chats are still being erased."),
+        ),
+        migrations.AddField(
+            model_name="bot",
             name="prompt_version",
             field=models.PositiveIntegerField(db_default=0),
         ),
