@@ -162,6 +162,7 @@ AUTH_PASSWORD_VALIDATORS = [
 LOGIN_URL = "account_login"
 LOGIN_REDIRECT_URL = "home"
 ACCOUNT_ADAPTER = "apps.accounts.adapter.AccountAdapter"
+ACCOUNT_CHANGE_EMAIL = True
 ACCOUNT_EMAIL_VERIFICATION = "none"
 ACCOUNT_LOGIN_METHODS = {"email"}
 ACCOUNT_SIGNUP_FIELDS = ["email*", "password1*"]
@@ -187,6 +188,7 @@ SPECTACULAR_SETTINGS = {
         "Make a key on the web admin's **API keys** page and send it as `Authorization: Bearer KEY`. A key has the "
         "role of the member who made it. Lists are `{results, next}`; errors are `{code, detail, fields}`."
     ),
+    "TAGS": [{"name": name} for name in ("Bots", "Talking", "Chats", "Memory", "History", "People", "Prompts")],
     "SERVE_INCLUDE_SCHEMA": False,
     "SERVE_AUTHENTICATION": [],
     "COMPONENT_SPLIT_REQUEST": True,

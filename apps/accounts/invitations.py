@@ -19,6 +19,7 @@ from apps.accounts.models import Invitation, Member, User
 from apps.core.database import release_connection
 from apps.core.encryption import digest_of
 from apps.core.errors import Refusal
+from apps.core.mail import mail_is_set_up
 
 logger = logging.getLogger(__name__)
 
@@ -66,7 +67,7 @@ def accept(*, invitation: Invitation, user: User) -> Member:
 
 
 def _mail(invitation: Invitation, link: str) -> bool:
-    """Whether it left for the address. Without EMAIL_URL it is only printed."""
+    """Whether it left for the address."""
     body = render_to_string("mail/invitation.txt", {"invitation": invitation, "link": link})
     release_connection()
     try:
@@ -74,4 +75,4 @@ def _mail(invitation: Invitation, link: str) -> bool:
     except (OSError, ValueError) as error:
         logger.warning("An invitation was not mailed: %s", type(error).__name__)
         return False
-    return "console" not in settings.EMAIL_BACKEND
+    return mail_is_set_up()

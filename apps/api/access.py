@@ -12,6 +12,7 @@ from apps.api.base import Plain, Role, WorkspaceView, route
 from apps.bots import links
 from apps.bots.access import revise, set_blocked, standings_of
 from apps.bots.models import Bot, Link, Standing
+from apps.chats.audience import invite_everyone_who_wrote
 from apps.telegram.setup import connection_of
 
 
@@ -80,6 +81,11 @@ class Standings(WorkspaceView):
     @route("List a bot's admins, invited and blocked users", lists=StandingSerializer)
     def get(self, request: Request, bot_id: UUID) -> Response:
         return self.page(standings_of(get_object_or_404(Bot, id=bot_id)), StandingSerializer, by="created_at")
+
+    @route("Give access to everyone who has already written in Telegram")
+    def post(self, request: Request, bot_id: UUID) -> Response:
+        invite_everyone_who_wrote(bot=get_object_or_404(Bot, id=bot_id))
+        return Response(status=204)
 
 
 class Blocks(WorkspaceView):

@@ -5,6 +5,7 @@ from contextlib import ExitStack
 from typing import Any, TypeVar
 
 from django.core.exceptions import ValidationError
+from django.db import DataError
 from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponseBase
 from django.utils import translation
@@ -50,9 +51,11 @@ class Pages(CursorPagination):
     page_size_query_param = "limit"
 
 
-def seen_version(what: str) -> serializers.IntegerField:
+def seen_version(what: str, **more: Any) -> serializers.IntegerField:
     explanation = f"The version of {what} that you started from. If that has been changed since, the answer is 409."
-    return serializers.IntegerField(min_value=0, max_value=LARGEST_NUMBER, required=False, help_text=explanation)
+    return serializers.IntegerField(
+        min_value=0, max_value=LARGEST_NUMBER, required=False, help_text=explanation, **more
+    )
 
 
 def route(
@@ -103,7 +106,7 @@ class WorkspaceView(APIView):
         pages.ordering = by
         try:
             found = pages.paginate_queryset(rows, self.request)
-        except (ValueError, ValidationError):
+        except (ValueError, ValidationError, DataError):
             raise ParseError("The cursor is not valid. Follow `next` as it was given.") from None
         return Response({"results": shape(each(found or []), many=True).data, "next": pages.get_next_link()})
 

@@ -53,11 +53,11 @@ class BotSettingsSerializer(serializers.ModelSerializer[Bot]):
     )
     daily_fields = serializers.ListField(child=serializers.CharField(), required=False)
     renamed_fields = renamed_fields()
-    prompt_version = seen_version("the prompts")
+    seen_version = seen_version("the prompts")
 
     class Meta:
         model = Bot
-        fields = [*_SETTINGS, "daily_fields", "renamed_fields", "prompt_version", "telegram_token"]
+        fields = [*_SETTINGS, "daily_fields", "renamed_fields", "seen_version", "telegram_token"]
 
 
 class BotSerializer(serializers.ModelSerializer[Bot]):
@@ -114,7 +114,7 @@ class BotView(WorkspaceView):
             token=(values.pop("telegram_token") or "") if "telegram_token" in values else None,
             daily_fields=values.pop("daily_fields", None),
             renames=values.pop("renamed_fields", None),
-            seen_version=values.pop("prompt_version", None),
+            seen_version=values.pop("seen_version", None),
             values=values,
         )
         return BotSerializer(saved).data

@@ -11,7 +11,7 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from apps.api.base import LARGEST_NUMBER, Plain, WorkspaceView, route
-from apps.api.memory import MemorySerializer, SeenSerializer, memory_of, with_seen
+from apps.api.memory import MemorySerializer, SeenSerializer, memory_of
 from apps.chats.models import Chat
 from apps.memory.diary import diary_of, last_day_of
 from apps.memory.editing import roll_back
@@ -81,7 +81,7 @@ class Rollback(WorkspaceView):
     @route("Roll a chat's memory back, as a new version", takes=RollbackSerializer, gives=MemorySerializer)
     def post(self, request: Request, chat_id: UUID) -> Response:
         chat = get_object_or_404(Chat, id=chat_id)
-        roll_back(chat=chat, by=self.member, **with_seen(self.valid(RollbackSerializer)))
+        roll_back(chat=chat, by=self.member, **self.valid(RollbackSerializer))
         return memory_of(chat)
 
 

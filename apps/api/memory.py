@@ -1,6 +1,5 @@
 """A chat's memory as it is now, and changing it."""
 
-from typing import Any
 from uuid import UUID
 
 from django.shortcuts import get_object_or_404
@@ -42,7 +41,7 @@ class MemorySerializer(Plain):
 
 
 class SeenSerializer(Plain):
-    version = seen_version("the memory")
+    seen_version = seen_version("the memory", source="seen")
 
 
 class MemoryTextSerializer(SeenSerializer):
@@ -82,10 +81,6 @@ def memory_of(chat: Chat, status: int = 200) -> Response:
     return Response(MemorySerializer(inspect_memory(chat)).data, status)
 
 
-def with_seen(values: dict[str, Any]) -> dict[str, Any]:
-    return {"seen" if name == "version" else name: value for name, value in values.items()}
-
-
 class ChatMemory(WorkspaceView):
     @route("Read a chat's memory", gives=MemorySerializer)
     def get(self, request: Request, chat_id: UUID) -> Response:
@@ -94,14 +89,14 @@ class ChatMemory(WorkspaceView):
     @route("Rewrite a chat's memory as text", takes=MemoryTextSerializer, gives=MemorySerializer)
     def put(self, request: Request, chat_id: UUID) -> Response:
         chat = get_object_or_404(Chat, id=chat_id)
-        editing.replace_memory(chat=chat, by=self.member, **with_seen(self.valid(MemoryTextSerializer)))
+        editing.replace_memory(chat=chat, by=self.member, **self.valid(MemoryTextSerializer))
         return memory_of(chat)
 
 
 class Entries(WorkspaceView):
     @route("Set a value by its label", takes=NewEntrySerializer, gives=MemorySerializer, status=201)
     def post(self, request: Request, chat_id: UUID) -> Response:
-        chat, values = get_object_or_404(Chat, id=chat_id), with_seen(self.valid(NewEntrySerializer))
+        chat, values = get_object_or_404(Chat, id=chat_id), self.valid(NewEntrySerializer)
         editing.set_value(chat=chat, by=self.member, **values)
         return memory_of(chat, 201)
 
@@ -110,13 +105,13 @@ class OneEntry(WorkspaceView):
     @route("Edit, pin or unpin an entry", takes=EntryChangeSerializer, gives=MemorySerializer)
     def patch(self, request: Request, entry_id: UUID) -> Response:
         entry = get_object_or_404(Entry, id=entry_id)
-        editing.edit_entry(entry=entry, by=self.member, **with_seen(self.valid(EntryChangeSerializer)))
+        editing.edit_entry(entry=entry, by=self.member, **self.valid(EntryChangeSerializer))
         return memory_of(entry.chat)
 
     @route("Delete an entry", query=SeenSerializer)
     def delete(self, request: Request, entry_id: UUID) -> Response:
         entry = get_object_or_404(Entry, id=entry_id)
-        editing.delete_entry(entry=entry, by=self.member, **with_seen(self.query(SeenSerializer)))
+        editing.delete_entry(entry=entry, by=self.member, **self.query(SeenSerializer))
         return Response(status=204)
 
 

@@ -37,7 +37,7 @@ class PromptDiffSerializer(PromptVersionSerializer):
 
 
 class RestoreSerializer(Plain):
-    prompt_version = seen_version("the prompts")
+    seen_version = seen_version("the prompts")
 
 
 class PromptVersions(WorkspaceView):
@@ -60,5 +60,5 @@ class PromptRestore(WorkspaceView):
     @route("Restore a version, as a new one", takes=RestoreSerializer, gives=BotSerializer)
     def post(self, request: Request, bot_id: UUID, number: int) -> Response:
         version = get_object_or_404(PromptVersion, bot=bot_id, number=number)
-        seen = self.valid(RestoreSerializer).get("prompt_version")
+        seen = self.valid(RestoreSerializer).get("seen_version")
         return Response(BotSerializer(restore_prompts(version=version, by=self.member, seen_version=seen)).data)

@@ -11,7 +11,7 @@ from uuid import UUID
 from django.db.models import Exists, OuterRef, Q, QuerySet
 
 from apps.bots.models import Problem
-from apps.chats.dialog import in_order, people_in, positioned_before
+from apps.chats.dialog import in_order, people_in, positioned_before, questions_by_answer
 from apps.chats.locking import raise_epoch
 from apps.chats.models import Chat, Message, Person, Reaction
 from apps.memory import erasure as memory
@@ -44,6 +44,8 @@ def forget(chat: Chat, target: Target, reach: Reach, command: Message) -> bool:
     repeats = _repeats(messages, values.stated_in if reach.person else clues.echoed_in)
     held = said | _answers_to(messages, said) | repeats
     withheld = Message.objects.filter(chat=chat, seq__in=held, withheld=False).update(withheld=True)
+    # In a chat that is taken over they may still be waiting for the bot, which must not read them now.
+    Message.objects.filter(chat=chat, seq__in=held, seq__gt=chat.answered_seq).update(addressed=False)
     own_quotes = [m for m in messages if _may_unquote(m, reach) and clues.stated_in(m.quote)]
     _clear_quotes(chat, own_quotes, of=[message for message in messages if message.seq in held])
 
@@ -104,14 +106,7 @@ def _numbers_in(texts: Iterable[str]) -> Clues:
 
 
 def _answers_to(messages: Iterable[Message], seqs: Collection[int]) -> set[int]:
-    answers, awaited = set(), False
-    for message in messages:
-        if message.role == Message.Role.USER:
-            awaited = awaited or (message.addressed and message.seq in seqs)
-        elif awaited:
-            answers.add(message.seq)
-            awaited = False
-    return answers
+    return {seq for seq, asked in questions_by_answer(messages).items() if any(one in seqs for one in asked)}
 
 
 def _repeats(messages: Iterable[Message], holds_the_fact: Callable[[str], bool]) -> set[int]:

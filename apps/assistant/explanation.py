@@ -1,6 +1,6 @@
 """What went into a reply, from the ids in its trace."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from apps.billing.models import Usage
@@ -8,10 +8,11 @@ from apps.bots.models import PromptVersion
 from apps.chats.dialog import in_order
 from apps.chats.models import Message
 from apps.memory.batches import day_of
-from apps.memory.fields import layout_of
-from apps.memory.history import sheet_at
+from apps.memory.fields import labels_of, layout_of
+from apps.memory.history import sheet_in
 from apps.memory.models import Summary
-from apps.memory.sheet import Layout
+from apps.memory.prompt import fold
+from apps.memory.sheet import Layout, Sheet, Slot
 from apps.memory.store import Reading
 
 
@@ -39,7 +40,9 @@ def explain_reply(reply: Message) -> Explanation:
     memory = None
     if (version := trace.get("memory_version")) is not None:
         layout = Layout.of(prompts.memory_prompt, prompts.fields) if prompts else layout_of(chat.bot)
-        memory = Reading(day_of(chat, reply), layout, sheet_at(chat, version), {}).with_names()
+        sheet = sheet_in(layout, chat, version)
+        sheet |= _notes_adopted_since(prompts, sheet) if prompts and layout.allows_notes else {}
+        memory = Reading(day_of(chat, reply), layout, sheet, {}).with_names()
     messages = in_order(Message.objects.filter(chat=chat, seq__in=trace.get("messages", [])).select_related("person"))
     question = next((message for message in messages if message.seq == reply.answers_seq), None)
     return Explanation(
@@ -51,3 +54,15 @@ def explain_reply(reply: Message) -> Explanation:
         usage=Usage.objects.filter(id=trace.get("usage") or 0).first(),
         seconds=max((reply.sent_at - question.sent_at).total_seconds(), 0) if question else None,
     )
+
+
+def _notes_adopted_since(prompts: PromptVersion, sheet: Sheet) -> Sheet:
+    """A value in a field that did not yet exist was a note of that name, which the field has since taken over."""
+    earlier = PromptVersion.objects.filter(bot=prompts.bot_id, number__lte=prompts.number)
+    existed = {field["id"] for fields in earlier.values_list("fields", flat=True) for field in fields}
+    labels = labels_of(prompts.bot)
+    return {
+        Slot(None, fold(labels[slot.field]), slot.subject): replace(fact, label=labels[slot.field])
+        for slot, fact in sheet.items()
+        if slot.field and str(slot.field) not in existed
+    }

@@ -5,12 +5,13 @@ from typing import Any
 from django.http import JsonResponse
 from django.utils import timezone
 
-from apps.chats.dialog import chats_of, people_in
+from apps.bots.access import standing_of
+from apps.chats.dialog import chats_of, in_order, people_in, questions_by_answer
 from apps.chats.models import Chat, Message, Person, Reaction
 from apps.memory.erasure import Reach
 from apps.memory.history import steps_of, versions_of
 from apps.memory.inspection import inspect_memory
-from apps.memory.models import Summary
+from apps.memory.models import Correction, Summary
 
 _OF_A_MESSAGE = ("seq", "role", "kind", "text", "attachment", "quote", "metadata", "sent_at", "edited_at")
 
@@ -25,6 +26,8 @@ def export_person(person: Person) -> JsonResponse:
         bot=person.bot, message__chat__channel=person.channel, reader=person.external_id
     )
     about = {name: getattr(person, name) for name in ("channel", "external_id", "name", "username")}
+    standing = standing_of(person.bot, person.channel, person.external_id)
+    about |= {"admin": standing.is_admin, "invited": standing.invited, "blocked": standing.blocked}
     content = {"person": about, "chats": chats, "reactions": list(reactions.values("message_id", "liked", "at"))}
     return _file(f"person-{person.id}", {"bot": person.bot.name} | content)
 
@@ -36,14 +39,19 @@ def export_chat(chat: Chat) -> JsonResponse:
 def _chat(chat: Chat, only: Person | None) -> dict[str, Any]:
     messages = list(Message.objects.filter(chat=chat).select_related("person").order_by("seq"))
     reach = Reach(only, frozenset(message.seq for message in messages if message.person == only)) if only else Reach()
+    asked = questions_by_answer(in_order(messages))
+    earlier_texts = dict(Correction.objects.filter(chat=chat).values_list("message_id", "old_text"))
     rows = inspect_memory(chat).filled
     steps = steps_of(chat, list(versions_of(chat).reverse()))
     summaries = Summary.objects.none() if only else Summary.objects.filter(chat=chat).order_by("through_seq")
     return {name: getattr(chat, name) for name in ("id", "channel", "external_id", "topic", "title")} | {
         "messages": [
-            {"id": m.id, "from": m.person and m.person.label} | {name: getattr(m, name) for name in _OF_A_MESSAGE}
+            {"id": m.id, "from": m.person and m.person.label, "earlier_text": earlier_texts.get(m.id)}
+            | {name: getattr(m, name) for name in _OF_A_MESSAGE}
             for m in messages
-            if reach.covers_message(m.answers_seq or m.seq)
+            if all(
+                map(reach.covers_message, asked.get(m.seq) or [m.seq])
+            )  # A reply to others too may hold their words.
         ],
         "memory": [
             {"label": row.label, "value": row.value, "about": row.about, "day": row.day, "sources": seqs}

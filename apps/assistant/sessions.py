@@ -57,8 +57,9 @@ def post_message(
 
 def wait_for_reply(message: Message, seconds: float) -> Message | None:
     """Polls, because LISTEN does not work through PgBouncer and Redis may be down."""
-    answering = Q(answers_seq__gte=message.seq) | Q(operator__isnull=False)
-    replies = Message.objects.filter(answering, chat_id=message.chat_id, seq__gt=message.seq)
+    later = Message.objects.filter(chat_id=message.chat_id, seq__gt=message.seq)
+    commands = later.filter(kind=Message.Kind.COMMAND).values("seq")  # In a paused chat they are answered first.
+    replies = later.filter(Q(answers_seq__gte=message.seq) & ~Q(answers_seq__in=commands) | Q(operator__isnull=False))
     if message.kind == Message.Kind.DIALOG and Chat.objects.filter(id=message.chat_id, paused=True).exists():
         seconds = 0
     deadline, pause = time.monotonic() + seconds, 0.02

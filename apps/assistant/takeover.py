@@ -1,6 +1,5 @@
 """A member answering in the bot's place."""
 
-from django.db.models import Min
 from django.utils.translation import gettext as _
 
 from apps.accounts.models import Member
@@ -8,7 +7,7 @@ from apps.chats.intake import TURN
 from apps.chats.locking import locked, raise_epoch
 from apps.chats.models import Chat, Message
 from apps.chats.outbox import store_outgoing
-from apps.core.errors import Refusal
+from apps.core.errors import Conflict, Refusal
 from apps.core.jobs.enqueue import enqueue
 from apps.core.text import TELEGRAM_TOKEN
 from apps.memory.apps import SUMMARISE, UPDATE_MEMORY
@@ -29,9 +28,10 @@ def answer_as_person(*, chat: Chat, text: str, by: Member) -> Message:
     with locked(chat):
         if not chat.paused:
             raise Refusal(_("The bot is answering in this chat. Take it over first."), code="not_paused")
-        commands = Message.objects.filter(chat=chat, seq__gt=chat.answered_seq, kind=Message.Kind.COMMAND)
-        first_command = commands.aggregate(seq=Min("seq"))["seq"]  # It has yet to run.
-        chat.answered_seq = first_command - 1 if first_command else chat.last_seq
+        waiting = Message.objects.filter(chat=chat, seq__gt=chat.answered_seq, addressed=True)
+        if waiting.filter(kind=Message.Kind.COMMAND).exists():  # The cursor may not pass it.
+            raise Conflict(_("A command in this chat is still running. Send your message again in a moment."))
+        chat.answered_seq = chat.last_seq
         message = store_outgoing(chat, TELEGRAM_TOKEN.sub("[token]", text), operator=by.id)
         for kind in (TURN, UPDATE_MEMORY, SUMMARISE):
             enqueue(kind, chat.id, chat.workspace_id)

@@ -1,12 +1,13 @@
 """Who may write to a bot: its admins, the people whom it invited or lists, and nobody who is blocked."""
 
+import re
 from typing import Any
 
 from django.db.models import Q, QuerySet
 from django.utils.translation import gettext as _
 
 from apps.bots.models import Bot, Standing
-from apps.core.errors import Forbidden
+from apps.core.errors import Forbidden, Refusal
 
 TELEGRAM = "telegram"
 
@@ -50,6 +51,8 @@ def decide(bot: Bot, channel: str, external_id: str, **values: object) -> Standi
 
 
 def set_blocked(*, bot: Bot, channel: str, external_id: str, blocked: bool) -> Standing:
+    if channel == TELEGRAM and not re.fullmatch(r"-?[1-9][0-9]{0,17}", external_id):
+        raise Refusal(_("A Telegram user id is a number, not a @name."), field="external_id")
     return decide(bot, channel, external_id, blocked=blocked)
 
 

@@ -29,8 +29,10 @@ def create_bot(*, workspace: Workspace, values: Mapping[str, Any]) -> Bot:
 def update_bot(*, bot: Bot, values: Mapping[str, Any], seen_version: int | None = None) -> Bot:
     """Call in a transaction. `seen_version` is the version of the prompts that the caller started from."""
     stored = Bot.objects.select_for_update(no_key=True).filter(id=bot.id).values_list("prompt_version", flat=True)
-    if stored.first() != seen_version and seen_version is not None:
-        raise Conflict(_("Somebody else saved the prompts while you were editing them."), field="prompt_version")
+    if (version := stored.first()) is None:
+        raise Refusal(_("This bot has just been deleted."))
+    if seen_version not in (None, version):
+        raise Conflict(_("Somebody else saved the prompts while you were editing them."), field="seen_version")
     Bot.objects.filter(id=bot.id).update(**values)
     bot.refresh_from_db()
     return bot

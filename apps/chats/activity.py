@@ -9,12 +9,13 @@ from django.db.models import F
 from django.utils import timezone
 
 from apps.bots.models import Bot
-from apps.chats.models import Activity, Chat
+from apps.chats.models import Activity, Chat, Presence
 from apps.core.database import fetch
 
 CHATS_AT_ONCE = 50
 ROUNDS_PER_BOT = 100
 MOST_DAYS = 366
+PRESENCE_LIFE = timedelta(days=3)  # Telegram gives up on a message after a day.
 
 # One statement, so that a chat's cursor and the totals move together.
 _COUNT = """
@@ -79,3 +80,10 @@ def count_everywhere() -> None:
         for _ in range(ROUNDS_PER_BOT):
             if not count_some(bot):
                 break
+
+
+def prune_presence() -> None:
+    """A bot that is still being counted may yet need its older rows."""
+    behind = Chat.objects.filter(counted_seq__lt=F("last_seq"), last_message_at__lt=timezone.now() - timedelta(hours=1))
+    old = Presence.objects.filter(day__lt=timezone.localdate() - PRESENCE_LIFE)
+    old.exclude(bot__in=behind.values("bot")).delete()

@@ -11,3 +11,4 @@ class ChatsConfig(AppConfig):
 
         register_channel("playground", "apps.chats.playground.PlaygroundChannel")
         register_routine("apps.chats.activity.count_everywhere", every=30)
+        register_routine("apps.chats.activity.prune_presence", every=3600)

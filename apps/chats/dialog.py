@@ -34,6 +34,20 @@ def in_order(messages: Iterable[Message]) -> list[Message]:
     return sorted(messages, key=lambda message: message.position)
 
 
+def questions_by_answer(messages: Iterable[Message]) -> dict[int, list[int]]:
+    """For messages in order: the seqs that each reply answers. A member may answer in several messages."""
+    found: dict[int, list[int]] = {}
+    waiting: list[int] = []
+    answered: list[int] = []
+    for message in messages:
+        if message.role == Message.Role.ASSISTANT:
+            found[message.seq] = answered = waiting or (answered if message.operator else [])
+            waiting = []
+        elif message.addressed:
+            waiting.append(message.seq)
+    return found
+
+
 def tokens_in(messages: Iterable[Message]) -> int:
     return sum(estimate_tokens(message.quote + message.text) for message in messages)
 

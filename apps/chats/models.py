@@ -48,6 +48,7 @@ class Chat(TenantModel):
             models.Index(fields=["bot", "created_at"], name="chats_of_a_bot"),
             models.Index(fields=["bot", "last_message_at"], name="chats_by_last_message"),
             models.Index(fields=["bot"], condition=Q(counted_seq__lt=models.F("last_seq")), name="uncounted_chats"),
+            models.Index(fields=["bot"], condition=Q(paused=True), name="paused_chats"),
         ]
 
     @property

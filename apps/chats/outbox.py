@@ -26,7 +26,10 @@ def store_reply(
     chat: Chat, text: str, *, answers: Message, kind: Message.Kind, trace: dict[str, Any] | None = None
 ) -> Message:
     """Call with the chat locked. Everything up to `answers` counts as answered from the commit on."""
-    chat.answered_seq = answers.seq
+    if chat.paused:  # Then it is a command, run ahead of messages that still wait for an answer.
+        Message.objects.filter(id=answers.id).update(addressed=False)
+    else:
+        chat.answered_seq = answers.seq
     return store_outgoing(chat, text, kind=kind, answers_seq=answers.seq, trace=trace)
 
 
@@ -47,13 +50,15 @@ def store_outgoing(chat: Chat, text: str, **values: Any) -> Message:
 
 def undelivered_of(bot: Bot) -> QuerySet[Message]:
     """Replies that failed, were never confirmed, or are waiting for another try. The latest first."""
-    return Message.objects.filter(UNDELIVERED, chat__bot=bot).select_related("chat").order_by("-sent_at")
+    return (
+        Message.objects.filter(UNDELIVERED, chat__bot=bot, withheld=False).select_related("chat").order_by("-sent_at")
+    )
 
 
 def send_again(*, message: Message) -> None:
     """For a reply that failed. Parts that did arrive are not repeated."""
     with locked(message.chat):
-        failed = Message.objects.filter(id=message.id, delivery=Message.Delivery.FAILED)
+        failed = Message.objects.filter(id=message.id, delivery=Message.Delivery.FAILED, withheld=False)
         if not failed.update(delivery=Message.Delivery.PENDING, send_after=None):
             raise Refusal(_("Only a message that failed can be sent again."))
         enqueue(TURN, message.chat_id, message.workspace_id)

@@ -10,6 +10,7 @@ from django_htmx.http import HttpResponseClientRefresh
 from apps.bots import links
 from apps.bots.access import TELEGRAM, revise, standings_of
 from apps.bots.models import Bot, Link, Standing
+from apps.chats.audience import invite_everyone_who_wrote, telegram_people
 from apps.chats.models import Person
 from apps.dashboard.access import MemberRequest, action, form_page, is_htmx
 from apps.dashboard.bot_form import ACCESS, BotForm
@@ -30,6 +31,8 @@ def bot_access(request: MemberRequest, bot: Bot) -> HttpResponse:
         return HttpResponse(status=204) if links.admin_link_of(bot, request.member) else HttpResponseClientRefresh()
     form = BotForm(posted(request), bot, ACCESS)
     if try_saving(request, form, bot)[0]:
+        if "keep_people" in request.POST and bot.access == Bot.Access.LISTED:
+            invite_everyone_who_wrote(bot=bot)
         messages.success(request, _("Saved."))
         return redirect("bot-access", bot.id)
     return _page(request, bot, form, LinkForm())
@@ -78,6 +81,7 @@ def _page(request: MemberRequest, bot: Bot, form: BotForm, link_form: LinkForm) 
         "standings": [(s, names.get((s.channel, s.external_id), f"id {s.external_id}")) for s in listed],
         # A viewer could use a link to let themselves in.
         "links": links.invite_links(bot) if request.member.can_edit else [],
+        "known_people": telegram_people(bot).count(),
         "linked": standings_of(bot).filter(member=request.member).exists(),
         "admin_link": links.admin_link_of(bot, request.member),
     }

@@ -94,10 +94,14 @@ class BotForm(_BotModelForm):
         super().__init__(data, instance=copy.copy(bot), **more)  # Validation writes into the instance.
         self.fields["model"].widget.attrs["placeholder"] = settings.REPLY_MODEL
         self.fields = {name: field for name, field in self.fields.items() if name in shown}
+        for name in self.fields.keys() - {*PROMPTS, "telegram_token"} if bot else ():
+            self.fields[name].show_hidden_initial = True
 
     @property
     def values(self) -> dict[str, Any]:
-        return {name: value for name, value in self.cleaned_data.items() if name != "telegram_token"}
+        """Without the settings that were left as shown: somebody else may have changed those since."""
+        untouched = {name for name, field in self.fields.items() if field.show_hidden_initial} - {*self.changed_data}
+        return {name: value for name, value in self.cleaned_data.items() if name not in (*untouched, "telegram_token")}
 
     @property
     def token(self) -> str:

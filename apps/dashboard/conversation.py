@@ -1,6 +1,6 @@
 """A chat beside its memory, kept current by polling. The playground and the inspector both show one."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from django import forms
@@ -13,6 +13,7 @@ from apps.accounts.models import Member
 from apps.assistant.sessions import LONGEST_MESSAGE
 from apps.bots.problems import recent_problems
 from apps.bots.validators import at_most
+from apps.chats.audience import is_shut_out
 from apps.chats.dialog import in_order
 from apps.chats.models import ChannelName, Chat, Message, Reaction
 from apps.chats.playground import draft_of
@@ -21,7 +22,7 @@ from apps.dashboard.access import MemberRequest
 from apps.dashboard.frames import in_zone, warnings_of
 from apps.memory.apps import UPDATE_MEMORY
 from apps.memory.failures import skips_of, stall_of
-from apps.memory.history import steps_of, versions_of
+from apps.memory.history import Change, steps_of, versions_of
 from apps.memory.inspection import inspect_memory
 from apps.memory.models import Memory
 from apps.memory.sheet import Slot
@@ -68,11 +69,13 @@ def conversation(chat: Chat, *, around: int | None = None) -> dict[str, Any]:
     return {
         "chat": chat,
         "pulse": pulse,
+        "shut_out": is_shut_out(chat),
         "draft": _draft(chat, pulse),
         "dialog": shown,
         "shown_seqs": {message.seq for message in shown},
         "earlier": newest_first[-1].seq if len(newest_first) > SHOWN_MESSAGES else None,
         "later": last + 1 if last and last < chat.last_seq else None,
+        "last_reply_at": max((message.sent_at for message in shown if message.trace), default=None),
         "thumbs": _thumbs(shown),
         "operators": dict(Member.objects.values_list("id", "user__email")),
         "skipped": set(skips.values_list("message_id", flat=True)),
@@ -105,7 +108,9 @@ def _thumbs(messages: list[Message]) -> dict[Any, str]:
     return thumbs
 
 
-def _changed_since(chat: Chat, seq: int) -> dict[Slot, Any]:
-    """Each slot's first change since message `seq`, which therefore holds the value from before it."""
-    steps = steps_of(chat, list(versions_of(chat).filter(seq__gte=seq)[:RECENT_VERSIONS]))
-    return {change.slot: change for step in steps for change in step.changes}
+def _changed_since(chat: Chat, seq: int) -> dict[Slot, Change]:
+    """What each slot held before message `seq`, and what it holds now."""
+    changes: dict[Slot, Change] = {}
+    for step in steps_of(chat, list(versions_of(chat).filter(seq__gte=seq)[:RECENT_VERSIONS])):
+        changes |= {c.slot: replace(c, new=changes.get(c.slot, c).new) for c in step.changes}  # The latest comes first.
+    return changes

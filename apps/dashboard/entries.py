@@ -25,14 +25,16 @@ class EntryForm(forms.Form):
         label=_("Field or note"), widget=forms.TextInput({"list": "labels", "autocomplete": "off", "autofocus": True})
     )
     value = forms.CharField(label=_("Value"), widget=forms.Textarea({"rows": 3, "autofocus": True}))
-    pinned = forms.BooleanField(label=_("Pin it, so that the model cannot change it"), required=False)
+    pinned = forms.BooleanField(
+        label=_("Pin it, so that the model cannot change it"), required=False, show_hidden_initial=True
+    )
     subject = forms.UUIDField(required=False, widget=forms.HiddenInput)
     day = forms.DateField(required=False, widget=forms.HiddenInput)
 
 
-def back_to(request: MemberRequest, chat: Chat) -> HttpResponse:
+def back_to(request: MemberRequest, chat: Chat, anchor: str = "") -> HttpResponse:
     own = (chat.channel, chat.external_id) == (ChannelName.PLAYGROUND, str(request.member.id))
-    return redirect(chat.bot if own else chat)
+    return redirect((chat.bot if own else chat).get_absolute_url() + anchor)
 
 
 @form_page()
@@ -42,7 +44,14 @@ def edit_memory(request: MemberRequest, chat: Chat) -> HttpResponse:
     place = EntryForm(posted(request) or cleaned(request.GET))
     place.is_valid()
     label, subject, day = (place.cleaned_data.get(name) for name in ("label", "subject", "day"))
+    memory = inspect_memory(chat)
+    row = next((row for row in memory.current + memory.earlier if _is_at(row, label, subject, day)), None)
+    if form.is_valid() and row and row.entry and "replaces" not in request.POST:  # It was meant as a new fact.
+        form.add_error(None, _("Memory already has a value under this label."))
+        conflict = True
     if form.is_valid():
+        if "pinned" not in form.changed_data:  # Somebody else may have changed the pin since the form was shown.
+            del form.cleaned_data["pinned"]
         try:
             editing.set_value(
                 chat=chat, by=request.member, seen=number_from(request.POST, "version"), **form.cleaned_data
@@ -51,9 +60,7 @@ def edit_memory(request: MemberRequest, chat: Chat) -> HttpResponse:
             show_refusal(form, refusal)
             conflict = isinstance(refusal, Conflict)
         else:
-            return back_to(request, chat)
-    memory = inspect_memory(chat)
-    row = next((row for row in memory.current + memory.earlier if _is_at(row, label, subject, day)), None)
+            return back_to(request, chat, "#memory")
     if not form.is_bound:
         entry = row and row.entry
         stored = {"value": entry.value, "pinned": entry.pinned} if entry else {}
@@ -69,7 +76,7 @@ def _is_at(row: Row, label: str | None, subject: object, day: object) -> bool:
 def pin_entry(request: MemberRequest, entry: Entry) -> HttpResponse:
     pinned = request.POST.get("pinned") == "yes"
     editing.edit_entry(entry=entry, by=request.member, pinned=pinned, seen=number_from(request.POST, "version"))
-    return back_to(request, entry.chat)
+    return back_to(request, entry.chat, "#memory")
 
 
 @action()

@@ -11,6 +11,7 @@ from django.utils import timezone
 from apps.bots.access import has_admin
 from apps.bots.models import Bot
 from apps.bots.problems import recent_problems
+from apps.chats.audience import awaits_a_member, is_shut_out
 from apps.chats.models import Chat
 from apps.llm.setup import is_configured
 from apps.telegram.setup import connection_of
@@ -30,11 +31,18 @@ def bot_page(request: HttpRequest, template: str, bot: Bot, tab: str, **context:
     connection = connection_of(bot)
     answers_nobody = bool(connection and bot.access == Bot.Access.ADMINS and not has_admin(bot))
     frame: dict[str, Any] = {"tab": tab, "connection": connection, "answers_nobody": answers_nobody}
+    frame["waiting_chats"] = Chat.objects.filter(awaits_a_member(), bot=bot).count()
     return in_zone(request, template, bot, **warnings_of(bot), **frame, **context)
 
 
 def chat_page(request: HttpRequest, template: str, chat: Chat, section: str, **context: Any) -> HttpResponse:
-    return bot_page(request, f"chat/{template}", chat.bot, "people", **{"chat": chat, "section": section} | context)
+    return bot_page(
+        request,
+        f"chat/{template}",
+        chat.bot,
+        "people",
+        **{"chat": chat, "section": section, "shut_out": is_shut_out(chat)} | context,
+    )
 
 
 def page_of(request: HttpRequest, rows: "QuerySet[Any, Any]", size: int, default: int = 1) -> "Page[Any]":

@@ -10,6 +10,7 @@ from apps.billing.entitlements import Entitlements
 from apps.billing.models import Plan
 from apps.bots.models import Bot
 from apps.bots.problems import recent_problems
+from apps.chats.audience import awaits_a_member
 from apps.chats.models import ChannelName, Chat
 from apps.dashboard.access import MemberRequest, go_back, page
 from apps.dashboard.wizard import offered_starters
@@ -32,6 +33,7 @@ def bot_list(request: MemberRequest) -> HttpResponse:
     bots = Bot.objects.order_by("created_at").annotate(
         username=Subquery(Connection.objects.filter(bot=OuterRef("id")).values("username")),
         chats=Subquery(chats.annotate(count=Count("*")).values("count")),
+        waiting=Exists(Chat.objects.filter(awaits_a_member(), bot=OuterRef("id"))),
         troubled=Exists(recent_problems(OuterRef("id"))),
     )
     return render(request, "dashboard/bots.html", {"bots": bots} | offered_starters(request))

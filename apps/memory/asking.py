@@ -28,5 +28,7 @@ def ask_for_changes(
         reading = every_day().knowing(speakers)
     said = [Said(message.seq, message.text, bool(batch.correction)) for message in batch.messages]
     unseen = frozenset(reading.sheet) - briefing.shown
-    situation = Situation(batch.day, reading.layout, reading.sheet, said, unseen, edited, reading.pinned)
+    situation = Situation(
+        batch.day, reading.layout, reading.sheet, said, unseen, edited, reading.pinned, bool(batch.skip)
+    )
     return reading, within_cap(caller, accept(proposal, situation), situation)

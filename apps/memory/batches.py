@@ -1,6 +1,7 @@
 """Which messages the next memory update reads."""
 
 import itertools
+from collections.abc import Collection
 from dataclasses import dataclass
 from datetime import date
 
@@ -8,7 +9,7 @@ from django.db.models import Exists, OuterRef, QuerySet
 
 from apps.chats.dialog import dialog_of, leading
 from apps.chats.models import Chat, Message
-from apps.memory.models import Correction, Draft, Memory, Skip
+from apps.memory.models import Correction, Draft, Memory, Skip, Version
 
 MOST_MESSAGES = 20
 MOST_TOKENS = 6000
@@ -35,16 +36,21 @@ def readable(chat: Chat) -> QuerySet[Message]:
 
 
 def next_batch(chat: Chat, memory: Memory) -> Batch | None:
-    return (_repair(chat) if memory.cursor else None) or unread_batch(chat, memory)
+    edits = Version.objects.filter(chat=chat, author=Version.Author.MEMBER, seq__gt=memory.cursor)
+    stops = list(edits.values_list("seq", flat=True)) if memory.edited_seq > memory.cursor else []
+    return (_repair(chat) if memory.cursor else None) or unread_batch(chat, memory, stops)
 
 
-def unread_batch(chat: Chat, progress: Progress) -> Batch | None:
+def unread_batch(chat: Chat, progress: Progress, stops: Collection[int]) -> Batch | None:
+    """It does not span any seq in `stops`. An edit stands for the messages before it, which may not count again."""
     limit = progress.batch_limit or MOST_MESSAGES
     waiting = list(readable(chat).filter(seq__gt=progress.cursor).order_by("seq")[: limit + 1])
     if not waiting:
         return None
     day = day_of(chat, waiting[0])
-    messages = leading(list(itertools.takewhile(lambda m: day_of(chat, m) == day, waiting[:limit])), MOST_TOKENS)
+    end = min((stop for stop in stops if stop >= waiting[0].seq), default=waiting[-1].seq)
+    together = itertools.takewhile(lambda message: day_of(chat, message) == day and message.seq <= end, waiting[:limit])
+    messages = leading(list(together), MOST_TOKENS)
     return Batch(messages, day, more=len(messages) < len(waiting))
 
 

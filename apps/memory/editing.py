@@ -18,7 +18,7 @@ from apps.chats.models import Chat
 from apps.core.errors import Conflict, Refusal
 from apps.core.text import one_line
 from apps.memory import sheet as sheets
-from apps.memory.history import sheet_at
+from apps.memory.history import sheet_in, with_live_sources
 from apps.memory.models import Entry, Revision, Version
 from apps.memory.prompt import LONGEST_LABEL
 from apps.memory.sheet import CAP, Changes, Fact, Slot
@@ -90,7 +90,7 @@ def roll_back(*, chat: Chat, to: int, by: Member, seen: int | None = None) -> bo
         if not 0 <= to <= progress_of(chat).version:
             raise Refusal(_("This chat's memory has no version %(number)d.") % {"number": to}, field="to")
         reading = read_memory(chat, every_day=True)
-        then = sheet_at(chat, to, live_sources=True)
+        then = with_live_sources(chat, sheet_in(reading.layout, chat, to))
         changes = sheets.changes_between(reading.sheet, then)
         changes |= {slot: then[slot] for slot, fact in reading.sheet.items() if then.get(slot, fact) != fact}
         free = {slot: fact for slot, fact in changes.items() if slot not in reading.pinned}
@@ -140,8 +140,13 @@ def _check_unchanged(chat: Chat, seen: int | None, slots: Collection[Slot] | Non
     if seen is None or seen == (version := progress_of(chat).version):
         return
     later = Revision.objects.filter(version__chat=chat, version__number__gt=seen)
-    if slots is None or seen > version or any(revision.slot in slots for revision in later):
-        raise Conflict(_("The memory changed while you were looking at it, so nothing was saved."), field="version")
+    erased = Version.objects.filter(
+        chat=chat, number__gt=seen, author=Version.Author.ERASURE
+    )  # It may leave no revision.
+    if slots is None or seen > version or erased.exists() or any(revision.slot in slots for revision in later):
+        raise Conflict(
+            _("The memory changed while you were looking at it, so nothing was saved."), field="seen_version"
+        )
 
 
 def _check_size(characters: int, field: str) -> None:

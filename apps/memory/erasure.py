@@ -1,6 +1,6 @@
 """Removing things from memory, its versions and the summaries. Call everything here with the chat locked."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, field, replace
 from uuid import UUID
 
@@ -92,7 +92,17 @@ def forget_facts(chat: Chat, target: Target, reach: Reach, texts: Mapping[int, s
             revision.delete()  # A note's label can be the fact itself.
         elif left != value:
             Revision.objects.filter(id=revision.id).update(value=left)
+    _drop_past_copies(chat, Clues.to_values(removed.values), lambda r: reach.covers(r.slot, r.source_seqs))
     return removed
+
+
+def _drop_past_copies(chat: Chat, clues: Clues, within_reach: Callable[[Revision], bool]) -> None:
+    """A value may once have stood under another label, from which a rollback would bring it back."""
+    current = read_memory(chat, every_day=True, sources=False).sheet
+    for revision in filter(within_reach, Revision.objects.filter(version__chat=chat).exclude(value="")):
+        still_there = pieces_of(current.get(revision.slot, Fact("")).value)
+        if copies := set(clues.pieces_in("", revision.value)) - set(still_there):
+            Revision.objects.filter(id=revision.id).update(value=without(revision.value, copies))
 
 
 def forget_in_corrections(chat: Chat, clues: Clues, reach: Reach) -> None:
@@ -117,8 +127,14 @@ def forget_in_summary(chat: Chat, picked: Collection[str], clues: Clues) -> bool
 
 
 def erase_memory(chat: Chat) -> None:
+    """Versions go on counting, so that an edit which began before the erasure is seen to be out of date."""
+    memory = progress_of(chat)
     for model in (Entry, Version, Summary, Memory, Overview):
         model.objects.filter(chat=chat).delete()
+    if memory.version:
+        place = {"workspace": chat.workspace, "chat": chat}
+        Memory.objects.create(**place, version=memory.version + 1)
+        Version.objects.create(**place, number=memory.version + 1, author=Version.Author.ERASURE, seq=chat.last_seq)
 
 
 def erase_person(chat: Chat, reach: Reach, texts: Mapping[int, str]) -> Clues:
@@ -126,9 +142,13 @@ def erase_person(chat: Chat, reach: Reach, texts: Mapping[int, str]) -> Clues:
     reading = read_memory(chat, every_day=True)
     changes: Changes = {}
     erased: list[str] = []
+    past = Revision.objects.filter(version__chat=chat)
+    told = Clues.to_values([revision.value for revision in past if reach.covers(revision.slot, revision.source_seqs)])
     for slot, fact in reading.sheet.items():
         if reach.covers(slot, fact.sources):
             unwanted = pieces_of(fact.value)
+        elif not (fact.sources or slot.subject) and told.pieces_in("", fact.value):
+            unwanted = told.pieces_in("", fact.value)  # A member retyped it, and so it no longer names its sources.
         elif fact.sources & reach.seqs:  # Others contributed too, and what their messages support stays.
             support = stems(" ".join(texts.get(seq, "") for seq in fact.sources - reach.seqs))
             telling = (piece for piece in pieces_of(fact.value) if Clues.of([piece]).sets)  # A shared count stays.
@@ -143,4 +163,5 @@ def erase_person(chat: Chat, reach: Reach, texts: Mapping[int, str]) -> Clues:
     emptied_notes = Q(value="", field=None, version__author=Version.Author.ERASURE)
     theirs = Q(subject=reach.person) | Q(source_seqs__overlap=list(reach.seqs))
     Revision.objects.filter(theirs | emptied_notes, version__chat=chat).delete()
+    _drop_past_copies(chat, told, lambda revision: not (revision.source_seqs or revision.subject_id))
     return Clues.to_values(erased)

@@ -9,7 +9,7 @@ from django.db.models import QuerySet
 from apps.chats.models import Chat, Message, Person
 from apps.memory.fields import labels_of
 from apps.memory.models import Revision, Version
-from apps.memory.sheet import Fact, Line, Sheet, Slot
+from apps.memory.sheet import Fact, Layout, Line, Sheet, Slot
 
 _PLACE = ("field_id", "note", "subject_id", "day")
 
@@ -40,13 +40,26 @@ def versions_of(chat: Chat) -> QuerySet[Version]:
     return Version.objects.filter(chat=chat).select_related("member__user").order_by("-number")
 
 
-def sheet_at(chat: Chat, number: int, *, live_sources: bool = False) -> Sheet:
-    """With `live_sources`, messages that have since been erased are left out of the sources."""
-    revisions = Revision.objects.filter(version__chat=chat, version__number__lte=number)
-    latest = sorted(revisions.order_by(*_PLACE, "-id").distinct(*_PLACE), key=lambda revision: revision.id)
-    sheet = {r.slot: Fact(r.value, frozenset(r.source_seqs), r.label) for r in latest if r.value}
-    if not live_sources:
-        return sheet
+def sheet_at(chat: Chat, number: int) -> Sheet:
+    return {revision.slot: _fact(revision) for revision in _latest(chat, number) if revision.value}
+
+
+def sheet_in(layout: Layout, chat: Chat, number: int) -> Sheet:
+    """The memory at a version, fitted to a layout whose fields or daily switches may differ from those of the time."""
+    latest = _latest(chat, number)
+    written, lasting = {r.slot for r in latest}, {column.id for column in layout.columns if not column.daily}
+    sheet: Sheet = {}
+    for revision in sorted((one for one in latest if one.value), key=lambda one: one.day or date.min):
+        slot = layout.fitted(revision.slot, revision.version.created_at.astimezone(chat.bot.zone).date())
+        if slot == revision.slot or slot not in written:
+            sheet[slot] = replace(_fact(revision), label="" if slot.field else revision.label)
+        if slot.field in lasting and (undated := replace(slot, day=None)) not in written:
+            sheet[undated] = sheet[slot]  # As when the switch went off: the latest day's value is the lasting one.
+    return sheet
+
+
+def with_live_sources(chat: Chat, sheet: Sheet) -> Sheet:
+    """Without the messages that have since been erased."""
     cited = Message.objects.filter(chat=chat, seq__in={seq for fact in sheet.values() for seq in fact.sources})
     alive = frozenset(cited.values_list("seq", flat=True))
     return {slot: replace(fact, sources=fact.sources & alive) for slot, fact in sheet.items()}
@@ -68,5 +81,15 @@ def steps_of(chat: Chat, versions: Sequence[Version]) -> list[Step]:
         added = sorted(set(revision.source_seqs) - old.sources)
         if old.value or revision.value:  # Both are empty where the fact was forgotten.
             changes[revision.version_id].append(Change(slot, label, about, old.value, revision.value, added))
-        sheet[slot] = Fact(revision.value, frozenset(revision.source_seqs), revision.label)
+        sheet[slot] = _fact(revision)
     return [Step(version, changes[version.id]) for version in versions]
+
+
+def _latest(chat: Chat, number: int) -> list[Revision]:
+    """Each slot's last revision up to a version."""
+    revisions = Revision.objects.filter(version__chat=chat, version__number__lte=number).select_related("version")
+    return sorted(revisions.order_by(*_PLACE, "-id").distinct(*_PLACE), key=lambda revision: revision.id)
+
+
+def _fact(revision: Revision) -> Fact:
+    return Fact(revision.value, frozenset(revision.source_seqs), revision.label)

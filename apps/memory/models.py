@@ -69,6 +69,7 @@ class Entry(SlottedModel):
     chat = models.ForeignKey(Chat, models.CASCADE, related_name="+", db_index=False)
     edited_by = models.ForeignKey(Member, models.SET_NULL, null=True, related_name="+")
     pinned = models.BooleanField(db_default=False, help_text="No model may change it.")
+    former_day = models.DateField(null=True, help_text="The value's day while its field was daily, should it be again.")
     created_at = models.DateTimeField(default=timezone.now)
     updated_at = models.DateTimeField(default=timezone.now)
 

@@ -14,8 +14,10 @@ _PATTERNS = {"number": LEADING_NUMBER, "gaps": GROUPING}
 # A daily field shows its latest day. In a group, each person's value comes after their name.
 _REFRESH = r"""
 WITH latest AS (
-    SELECT entry.*, rank() OVER (PARTITION BY chat_id, field_id ORDER BY day DESC NULLS FIRST) AS age
-    FROM memory_entry AS entry JOIN chats_chat AS chat ON chat.id = entry.chat_id WHERE {which}
+    SELECT entry.*, rank() OVER (PARTITION BY chat_id, field_id ORDER BY day DESC) AS age
+    FROM memory_entry AS entry JOIN chats_chat AS chat ON chat.id = entry.chat_id
+    LEFT JOIN memory_field AS field ON field.id = field_id
+    WHERE {which} AND coalesce(daily, false) = (day IS NOT NULL)
 ), cell AS (
     SELECT chat_id, coalesce(field_id::text, 'notes') AS key, max(day) AS day,
            string_agg(

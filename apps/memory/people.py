@@ -13,6 +13,7 @@ from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
 from apps.bots.models import Bot
+from apps.chats.audience import awaits_a_member, user_is_blocked
 from apps.chats.models import ChannelName, Chat, Person
 from apps.core.errors import Refusal
 from apps.memory.fields import layout_of
@@ -25,6 +26,7 @@ MOST_SILENT_DAYS = 36_500
 
 class State(models.TextChoices):
     PAUSED = "paused", _("Taken over")
+    WAITING = "waiting", _("Waiting for a person")
     LEFT = "left", _("Blocked the bot")
     SKIPPED = "skipped", _("Failed memory updates")
 
@@ -84,8 +86,7 @@ def find_chats(bot: Bot, headings: Sequence[Heading], query: Query) -> "QuerySet
     if query.silent_days is not None:
         chats = chats.filter(last_message_at__lte=timezone.now() - timedelta(days=query.silent_days))
     if query.state:
-        skipped = Q(id__in=Skip.objects.values("chat"))
-        chats = chats.filter({"paused": Q(paused=True), "left": Q(blocked=True), "skipped": skipped}[query.state])
+        chats = chats.filter(_in_state(query.state))
     if query.q:
         chats = _searched(chats, bot, query.q)
     if query.field:
@@ -94,9 +95,20 @@ def find_chats(bot: Bot, headings: Sequence[Heading], query: Query) -> "QuerySet
 
 
 def rows_of(ids: Sequence[UUID], headings: Sequence[Heading]) -> list[Row]:
-    chats = Chat.objects.annotate(cells=F("overview__cells")).in_bulk(ids)
+    chats = Chat.objects.annotate(
+        cells=F("overview__cells"), waiting=awaits_a_member(), shut_out=user_is_blocked()
+    ).in_bulk(ids)
     found = (chats[chat_id] for chat_id in ids if chat_id in chats)
     return [Row(chat, [_cell((chat.cells or {}).get(heading.key, {})) for heading in headings]) for chat in found]
+
+
+def _in_state(state: str) -> Q:
+    return {
+        "paused": Q(paused=True),
+        "waiting": awaits_a_member(),
+        "left": Q(blocked=True),
+        "skipped": Q(id__in=Skip.objects.values("chat")),
+    }[state]
 
 
 def _cell(stored: dict[str, Any]) -> Cell:

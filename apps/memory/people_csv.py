@@ -20,7 +20,7 @@ ROWS_AT_ONCE = 1000
 
 def people_csv(bot: Bot, query: Query, *, delimiter: str) -> StreamingHttpResponse:
     headings = headings_of(bot)
-    titles = [_("Name"), _("Channel"), _("Id"), _("Last message")]
+    titles = [_("Chat"), _("Channel"), _("Id"), _("Last message")]
     for heading in headings:
         titles += [heading.label, _("%(label)s: day") % {"label": heading.label}][: 1 + heading.daily]
     ids = list(find_chats(bot, headings, query))

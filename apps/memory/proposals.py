@@ -55,6 +55,7 @@ class Situation:
     unseen: frozenset[Slot] = frozenset()  # Filled slots that the prompt did not show.
     edited: Mapping[Slot, int] = field(default_factory=dict)  # The chat's last seq when a member edited the slot.
     pinned: frozenset[Slot] = frozenset()
+    late: bool = False  # The batch is a skipped message, and memory has read later ones.
 
 
 def schema_for(layout: Layout, labels: Sequence[str], messages: int) -> dict[str, Any]:
@@ -84,6 +85,8 @@ def accept(proposal: Proposal, situation: Situation) -> Changes:
             continue
         if all(one.seq <= situation.edited.get(slot, 0) and not one.is_correction for one in said):
             continue
+        if situation.late and old and not slot.day and _drops_newer(item, old, said):
+            continue
         if not isinstance(item, Update):
             if old and slot not in situation.unseen:
                 changes[slot] = None
@@ -92,6 +95,11 @@ def accept(proposal: Proposal, situation: Situation) -> Changes:
         elif old and _value_of(item) == old.value and changes.get(slot, old) is None:
             del changes[slot]  # Both removed and set to what it was: it stays.
     return changes
+
+
+def _drops_newer(item: Removal, old: Fact, said: list[Said]) -> bool:
+    adds = isinstance(item, Update) and stems(old.value) <= stems(_value_of(item))
+    return max(old.sources, default=0) > said[0].seq and not adds
 
 
 def _place(item: Removal, situation: Situation) -> tuple[Slot, list[Said]] | None:

@@ -27,7 +27,7 @@ def follow_daily_switch(bot: Bot, field: Field) -> None:
         revisions, originals = Revision.objects.filter(field=field), moving.filter(day=OuterRef("day"))
     _void_running_jobs(bot)
     _move_revisions(revisions, originals)
-    moving.update(day=_day_for(bot, field))
+    moving.update(day=_day_for(bot, field), former_day=F("day"))
 
 
 def adopt_notes(bot: Bot, field: Field) -> bool:
@@ -43,8 +43,10 @@ def adopt_notes(bot: Bot, field: Field) -> bool:
     return found
 
 
-def _day_for(bot: Bot, field: Field) -> TruncDate | Cast:
-    return TruncDate("updated_at", tzinfo=bot.zone) if field.daily else Cast(Value(None), DateField())
+def _day_for(bot: Bot, field: Field) -> Coalesce | Cast:
+    if field.daily:
+        return Coalesce("former_day", TruncDate("updated_at", tzinfo=bot.zone))
+    return Cast(Value(None), DateField())
 
 
 def _alongside(entries: QuerySet[Any], chat: str) -> QuerySet[Any]:

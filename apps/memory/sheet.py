@@ -73,6 +73,13 @@ class Layout:
             return Slot(column.id, "", subject, day if column.daily else None)
         return Slot(None, fold(label), subject)
 
+    def fitted(self, slot: Slot, written: date) -> Slot:
+        """Where a value belongs that was stored under another layout: a note under its new field, or on its day."""
+        column = next((c for c in self.columns if c.id == slot.field), None) if slot.field else self.column(slot.note)
+        if column is None or (slot.day and not column.daily):
+            return slot
+        return self.slot(column.label, slot.subject, slot.day or written)
+
 
 @dataclass(frozen=True)
 class Line:

@@ -143,10 +143,10 @@ def _write_entries(chat: Chat, reading: Reading, changes: Changes, member: Membe
         if entry is None:
             entry = Entry.objects.create(chat=chat, edited_by=author, **_columns(chat.workspace_id, slot, fact))
         elif (fact.value, fact.label) != (before.value, before.label):
-            entry.value, entry.label, entry.updated_at = fact.value, fact.label, timezone.now()
+            entry.value, entry.label, entry.updated_at, entry.former_day = fact.value, fact.label, timezone.now(), None
             if member or fact.sources - before.sources:  # Shortening a member's words leaves them the member's.
                 entry.edited_by = author
-            entry.save(update_fields=["value", "label", "edited_by", "updated_at"])
+            entry.save(update_fields=["value", "label", "edited_by", "updated_at", "former_day"])
         if dropped := before.sources - fact.sources:
             Source.objects.filter(entry=entry, message__seq__in=dropped).delete()
         links += [(entry, seq) for seq in fact.sources - before.sources]

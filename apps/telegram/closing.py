@@ -3,17 +3,16 @@
 from uuid import UUID
 
 from django.db import transaction
-from django.utils.translation import gettext as _
 from django_scopes import scope
 
 from apps.accounts.models import Member, User, Workspace
-from apps.accounts.roles import check_an_owner_stays
+from apps.accounts.passwords import confirm_password
+from apps.accounts.roles import check_an_owner_stays, members
 from apps.accounts.workspaces import memberships_of
 from apps.assistant.removal import remove_member
 from apps.bots.models import Bot
 from apps.chats.models import Chat
 from apps.core.database import purge
-from apps.core.errors import Refusal
 from apps.core.jobs.enqueue import enqueue
 from apps.core.jobs.leases import Lease
 from apps.memory.replay.rebuild import rebuilds_of
@@ -60,13 +59,14 @@ def workspaces_that_go_with(user: User) -> list[Member]:
 
 def delete_account(*, user: User, password: str) -> None:
     """Safe to repeat after an interruption: the account itself goes last."""
-    if not user.check_password(password):
-        raise Refusal(_("This is not your password."), field="password")
+    confirm_password(user, password)
     alone = workspaces_that_go_with(user)
     for member in memberships_of(user):
         with scope(workspace=member.workspace_id):
             if member not in alone:
                 remove_member(member=member, by=member)
+                heir = members().filter(role=Member.Role.OWNER)[0].user  # A workspace starts out named after its maker.
+                Workspace.objects.filter(id=member.workspace_id, name__iexact=user.email).update(name=heir.email)
                 continue
             for bot in Bot.objects.all():
                 delete_bot(bot=bot)
@@ -95,4 +95,4 @@ def _drop_if_abandoned(workspace_id: UUID) -> None:
     workspace = Workspace.objects.filter(id=workspace_id)
     list(workspace.select_for_update(no_key=True))
     if not any(model._base_manager.filter(workspace=workspace_id).exists() for model in (Member, Bot)):
-        purge(workspace)
+        workspace.delete()

@@ -5,7 +5,7 @@ from django.core.management import call_command
 from django.db.models.functions import Now
 from django.test import Client
 
-from apps.accounts.models import Invitation, Member, User
+from apps.accounts.models import Invitation, Member
 from apps.billing.models import Grant
 from apps.ops.admin_site import site
 from apps.telegram import closing
@@ -126,10 +126,7 @@ def test_only_owner_of_a_shared_workspace_must_hand_it_over_first(bot, owner):
     assert with_password(owner).api("POST", "account/delete/", {"password": PASSWORD}).json()["code"] == "last_owner"
     owner.call("PATCH", f"members/{editor.member.id}/", {"role": "owner"})
     owner.call("POST", "account/delete/", {"password": PASSWORD})
-    assert (len(editor.call("GET", "bots/")["results"]), User.objects.filter(email="owner@example.com").count()) == (
-        1,
-        0,
-    )
+    assert (len(editor.call("GET", "bots/")["results"]), tables_holding("owner@example.com")) == (1, [])
 
 
 def test_forgotten_password_is_reset_by_mail(owner, mailoutbox):
@@ -168,3 +165,9 @@ def test_large_bot_is_gone_at_once_and_erased_in_the_background(keeper, owner, m
     assert (keeper.account.webhook, bool(tables_holding("Zorro"))) == ({}, True)
     work(retries=1)
     assert (tables_holding("Zorro"), bool(tables_holding("owner@example.com"))) == ([], not whole_account)
+
+
+def test_password_cannot_be_guessed_through_account_deletion(owner):
+    with_password(owner)
+    tries = [owner.api("POST", "account/delete/", {"password": guess}) for guess in (*"12345", PASSWORD)]
+    assert [answer.json()["code"] for answer in tries] == ["invalid"] * 5 + ["throttled"]

@@ -63,8 +63,9 @@ def test_bad_field_is_named(owner, field, value, cause):
         ("GET", "bots/nonsense/", None, 404),
         ("POST", "bots", None, 404),
         ("GET", "bots/?cursor=cD14", None, 400),
+        ("GET", "bots/?cursor=cD0yMDI2LTAxLTAxVDAwOjAwJTJCMjM6MDA%3D", None, 400),
     ],
-    ids=range(10),
+    ids=range(11),
 )
 def test_every_error_has_one_shape(owner, method, path, body, status):
     response = owner.api(method, path, body)

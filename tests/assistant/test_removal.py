@@ -40,3 +40,22 @@ def test_erasing_a_chat_drops_the_reply_that_is_being_written(keeper, model):
     keeper.ask("Name=Zorro")
     model.next("reply", meanwhile(lambda: keeper.in_chat("DELETE"), "Zorro!"))
     assert (keeper.ask("hi"), tables_holding("Zorro"), tables_holding("Person1")) == ("", [], [])
+
+
+def test_erasing_a_person_reaches_a_retyped_entry_and_every_answer_by_hand(keeper):
+    keeper.ask(
+        "Name=Quixote", chat=-1, user=5, reply_to_message=keeper.account.update("hi", user=keeper.account.id)["message"]
+    )
+    keeper.put_memory("Name: Quixote (beagle)", chat=-1)
+    keeper.in_chat("PATCH", "", {"paused": True}, chat=-1)
+    keeper.ask(f"{keeper.mention} where does it go?", chat=-1, user=5)
+    for text in ("One moment", "It goes to Baker Street"):
+        keeper.in_chat("POST", "messages/", {"text": text}, chat=-1)
+    keeper.owner.call("DELETE", f"people/{person_in(keeper, -1, 5)}/")
+    assert (tables_holding("Quixote"), tables_holding("Baker")) == ([], [])
+
+
+def test_export_leaves_out_a_reply_that_also_answers_somebody_else(keeper):
+    keeper.write(f"{keeper.mention} my secret", chat=-1, user=6)
+    keeper.ask(f"{keeper.mention} hello", chat=-1, user=5)
+    assert "my secret" not in json.dumps(keeper.owner.call("GET", f"people/{person_in(keeper, -1, 5)}/export/"))

@@ -48,13 +48,26 @@ def test_reply_that_is_being_written_is_dropped_by_a_takeover(bot, model):
     assert bot.ask("hi") == ""
 
 
-def test_command_runs_in_a_paused_chat_even_if_a_person_answers_first(bot):
+def test_person_cannot_answer_past_a_command_that_has_yet_to_run(bot):
     bot.ask("my secret")
     pause(bot)
     bot.write("/forget all")
-    answer(bot, "by hand")
+    assert bot.owner.api("POST", f"chats/{bot.chat()['id']}/messages/", {"text": "by hand"}).status_code == 409
     work()
     assert "my secret" not in str(bot.messages())
+    answer(bot, "by hand")
+
+
+def test_command_in_a_paused_chat_runs_once_and_leaves_the_question_before_it_waiting(bot, model):
+    bot.ask("hi")
+    pause(bot)
+    for text in ("where is my order", "I fear thunder", "/help", "/forget thunder"):
+        bot.ask(text)
+    pause(bot, False)
+    work()
+    assert (len(bot.account.texts()), bot.account.texts()[-1]) == (4, "re: where is my order")
+    assert "thunder" not in model.seen("reply")[-1].text
+    assert bot.ask("next") == "re: next"
 
 
 def test_person_cannot_answer_beside_the_bot(bot):
@@ -107,3 +120,12 @@ def test_trace_names_the_summary_only_if_it_went_in(bot, model):
     model.next("reply", Fail(400, {"code": "content_filter"}))
     bot.ask("again")
     assert (trace(bot, 54)["summary"], trace(bot, 54)["memory"]) == (None, None)
+
+
+def test_trace_is_the_same_after_daily_switches_and_a_note_becoming_a_field(keeper):
+    prompt = "Food: <what it eats>\nMeals: <how many>\nAlso remember anything else."
+    keeper.change(memory_prompt=prompt, daily_fields=["Meals"])
+    for text in ("Food=fish", "Meals=2", "Toy=ball", "hi"):
+        keeper.ask(text)
+    keeper.change(memory_prompt=f"Toy: <plaything>\n{prompt}", daily_fields=["Food"])
+    assert trace(keeper, 8)["memory"] == "Food: fish\nMeals: 2\nToy: ball"

@@ -99,6 +99,7 @@ def test_message_that_breaks_the_code_does_not_silence_its_chat(bot, monkeypatch
 def test_bot_deleted_mid_turn_leaves_nothing_behind(bot, owner, model):
     model.next("reply", meanwhile(lambda: owner.call("DELETE", f"bots/{bot.id}/")))
     assert bot.ask("hi") == ""
+    work(retries=1)
     assert not Job.objects.exists()
     assert not rows(Message).exists()
 

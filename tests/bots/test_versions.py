@@ -46,7 +46,7 @@ def test_another_bots_field_cannot_be_continued(bot, owner):
 
 def test_of_two_saves_from_one_version_only_one_is_kept(bot, owner):
     def save(text):
-        return owner.api("PATCH", f"bots/{bot.id}/", {"system_prompt": text, "prompt_version": 1}).status_code
+        return owner.api("PATCH", f"bots/{bot.id}/", {"system_prompt": text, "seen_version": 1}).status_code
 
     statuses = at_once(save, "ab")
     assert (sorted(statuses), bot.get("")["system_prompt"]) == ([200, 409], "ab"[statuses.index(200)])

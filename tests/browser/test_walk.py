@@ -117,6 +117,22 @@ def test_owner_becomes_admin_takes_a_chat_over_and_switches_to_russian(page, run
     expect(page.get_by_text("Telegram доставляет сообщения в этот сервис.")).to_be_visible()
 
 
+def test_retyped_field_keeps_its_daily_switch_and_a_double_click_saves_once(page, running):
+    make_bot(page, running, "Pet diary")
+    press(page, "Prompts", "link")
+    page.get_by_label("Memory prompt").fill("Name: <the pet's name>\nOutings: <times outside>")
+    page.get_by_label("Values of Outings").select_option(label="keeps the values of Walks")
+    expect(page.locator("#switches .notice")).not_to_contain_text("Walks")
+    expect(page.get_by_role("switch", name="Outings is daily")).to_be_checked()
+    submits = """form => {
+        const sent = [];
+        addEventListener("submit", (event) => (sent.push(!event.defaultPrevented), event.preventDefault()));
+        form.requestSubmit(), form.requestSubmit();
+        return sent;
+    }"""
+    assert page.locator("form[data-guard]").evaluate(submits) == [True, False]
+
+
 def test_api_reference_needs_no_other_host(page):
     page.goto("/api/v1/docs/")
     expect(page.get_by_text("Talk to a bot")).to_be_visible()

@@ -3,7 +3,7 @@ from datetime import timedelta
 import pytest
 
 from apps.chats import activity
-from apps.chats.models import Activity, Message
+from apps.chats.models import Activity, Message, Presence
 from apps.core.jobs.runner import run_routine
 from tests.fakes.telegram import HANG_UP, Refuse
 from tests.support import at_once, days_ago, rows, work
@@ -94,3 +94,19 @@ def test_webhook_state_is_told_in_plain_words_and_reconnecting_mends_it(bot, own
     assert state()["state"] == "unknown"
     telegram.accounts.clear()
     assert state()["state"] == "bad_token"
+
+
+def test_failed_reply_that_was_since_forgotten_is_not_sent_again(bot, owner):
+    bot.account.script["sendMessage"].append(Refuse(400))
+    bot.ask("I fear thunder")
+    bot.ask("/forget thunder")
+    assert bot.get("undelivered/")["results"] == []
+    assert owner.api("POST", f"messages/{bot.messages()[1]['id']}/resend/").status_code == 400
+
+
+def test_who_was_present_is_kept_only_for_a_few_days(bot):
+    for back in (5, 1):
+        bot.write("hi", date=days_ago(back))
+    assert totals(bot, "people") == [2]
+    run_routine("apps.chats.activity.prune_presence")
+    assert (rows(Presence).count(), totals(bot, "people")) == (1, [2])

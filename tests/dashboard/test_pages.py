@@ -211,3 +211,61 @@ def test_language_and_theme_are_kept_and_lead_nowhere_else(service):
     chosen = browser.post("/preferences/", {"django_language": "ru", "theme": "dark", "next": "https://example.org/"})
     assert chosen.url == "/"
     assert '<html lang="ru" data-theme="dark">' in browser.get("/").text
+
+
+def test_saving_an_entry_leaves_a_pin_that_somebody_else_set_meanwhile(keeper, owner):
+    keeper.ask("Name=Rex")
+    browser, path = owner.browser(), f"/chats/{keeper.chat()['id']}/memory/?label=Name"
+    opened = browser.get(path)
+    owner.call("PATCH", f"entries/{keeper.entry('Name')['id']}/", {"pinned": True})
+    submit(browser, opened, value="Max")
+    assert keeper.entry("Name")["pinned"]
+    submit(browser, path, pinned=[])
+    assert not keeper.entry("Name")["pinned"]
+
+
+def test_adding_a_fact_over_an_existing_one_warns_first_and_keeps_its_pin(keeper, owner):
+    keeper.ask("Name=Rex")
+    owner.call("PATCH", f"entries/{keeper.entry('Name')['id']}/", {"pinned": True})
+    browser = owner.browser()
+    warned = submit(browser, f"/chats/{keeper.chat()['id']}/memory/", label="name", value="Max")
+    assert ("<strong>Rex</strong>" in warned.text, keeper.entry("Name")["value"]) == (True, "Rex")
+    submit(browser, warned)
+    assert (keeper.entry("Name")["value"], keeper.entry("Name")["pinned"]) == ("Max", True)
+
+
+def test_saving_one_setting_leaves_another_that_was_changed_meanwhile(bot, owner):
+    browser = owner.browser()
+    opened = browser.get(f"/bots/{bot.id}/settings/")
+    bot.change(greeting="Theirs")
+    submit(browser, opened, temperature="0.5")
+    assert (bot.get("")["greeting"], bot.get("")["temperature"]) == ("Theirs", 0.5)
+
+
+def test_closing_a_bot_keeps_its_present_users_unless_told_not_to(bot, owner):
+    bot.ask("hi")
+    browser = owner.browser()
+    submit(browser, f"/bots/{bot.id}/access/", access="listed")
+    assert bot.ask("again") == "re: again"
+    submit(browser, f"/bots/{bot.id}/access/", access="admins")
+    assert "has no access" in browser.get(f"/chats/{bot.chat()['id']}/").text
+
+
+def test_chat_that_waits_for_a_person_is_flagged_until_answered(bot, owner):
+    def flagged():
+        return "Waiting for a person" in owner.browser().get("/").text, len(bot.get("table/?state=waiting")["results"])
+
+    bot.ask("hi")
+    bot.in_chat("PATCH", "", {"paused": True})
+    assert flagged() == (False, 0)
+    bot.ask("anyone?")
+    assert flagged() == (True, 1)
+    bot.in_chat("POST", "messages/", {"text": "Yes"})
+    assert flagged() == (False, 0)
+
+
+def test_password_reset_says_so_when_no_mail_leaves(owner, settings):
+    settings.EMAIL_BACKEND = "django.core.mail.backends.console.EmailBackend"
+    assert (
+        "sends no mail" in Client().post("/accounts/password/reset/", {"email": "owner@example.com"}, follow=True).text
+    )

@@ -96,7 +96,7 @@ def test_user_can_still_have_a_pinned_fact_forgotten(keeper):
 
 def test_of_two_edits_from_one_version_only_one_is_saved(keeper):
     keeper.ask("Name=Rex")
-    statuses = at_once(lambda name: change(keeper, "Name", value=name, version=1).status_code, ["Max", "Bob"])
+    statuses = at_once(lambda name: change(keeper, "Name", value=name, seen_version=1).status_code, ["Max", "Bob"])
     assert sorted(statuses) == [200, 409]
     assert keeper.entry("Name")["value"] == ["Max", "Bob"][statuses.index(200)]
 
@@ -105,11 +105,11 @@ def test_change_elsewhere_is_a_conflict_only_for_what_covers_the_whole_memory(ke
     keeper.ask("Name=Rex")
     keeper.ask("Food=fish")
     path = f"chats/{keeper.chat()['id']}/memory/"
-    assert keeper.owner.api("PUT", path, {"text": "Name: Bob", "version": 1}).status_code == 409
-    assert keeper.owner.api("POST", f"{path}rollback/", {"to": 0, "version": 1}).status_code == 409
-    assert keeper.owner.api("DELETE", f"entries/{keeper.entry('Food')['id']}/?version=1").status_code == 409
-    assert change(keeper, "Food", pinned=True, version=1).status_code == 409
-    assert change(keeper, "Name", value="Max", version=1).status_code == 200
+    assert keeper.owner.api("PUT", path, {"text": "Name: Bob", "seen_version": 1}).status_code == 409
+    assert keeper.owner.api("POST", f"{path}rollback/", {"to": 0, "seen_version": 1}).status_code == 409
+    assert keeper.owner.api("DELETE", f"entries/{keeper.entry('Food')['id']}/?seen_version=1").status_code == 409
+    assert change(keeper, "Food", pinned=True, seen_version=1).status_code == 409
+    assert change(keeper, "Name", value="Max", seen_version=1).status_code == 200
 
 
 @pytest.mark.parametrize(
@@ -194,3 +194,61 @@ def test_diary_has_a_value_and_a_number_for_each_day(keeper):
     assert (series["values"], series["numbers"]) == (["2,5 kg", "", "fish"], [2.5, None, None])
     assert keeper.in_chat("GET", f"diary/?days=1&until={diary['earlier']}")["series"][0]["values"] == ["1"]
     assert rows(Overview).get().words == "fish"
+
+
+def test_retry_adds_to_a_newer_value_but_does_not_replace_it(keeper, model):
+    for text in ("Name=Rex", "Food=meat, fish"):
+        skip(keeper, model, lambda text=text: keeper.write(text))
+    keeper.ask("Name=Max")
+    keeper.ask("Food=meat")
+    keeper.in_chat("POST", "memory/retry/")
+    work()
+    assert keeper.memory()["text"] == "Name: Max\nFood: meat, fish\nFears: —"
+
+
+def test_forgotten_value_does_not_return_from_under_an_earlier_label(keeper):
+    keeper.ask("Food=Baker Street")
+    keeper.put_memory("Fears: Baker Street")
+    keeper.ask("/forget fears")
+    assert "Baker" not in str(timeline(keeper)) + keeper.in_chat("POST", "memory/rollback/", {"to": 1})["text"]
+
+
+@pytest.mark.parametrize("command", ["/forget thunder", "/forget all"])
+def test_edit_that_began_before_an_erasure_is_refused(keeper, command):
+    keeper.change(memory_prompt="")
+    for text in ("Worry=thunder", command, "Toy=ball"):
+        keeper.ask(text)
+    stale = {"label": "Worry", "value": "thunder, still", "seen_version": 1}
+    assert keeper.owner.api("POST", f"chats/{keeper.chat()['id']}/memory/entries/", stale).status_code == 409
+
+
+def test_memory_read_earlier_can_be_sent_back_whole(keeper):
+    keeper.ask("Name=Rex")
+    read = keeper.memory()
+    keeper.ask("Food=fish")
+    assert keeper.in_chat("PUT", "memory/", read)["text"] == read["text"]
+
+
+@pytest.mark.parametrize(("before", "after"), [([], ["Food"]), (["Food"], [])])
+def test_rollback_across_a_daily_switch_gives_a_value_that_shows(keeper, before, after):
+    def shown():
+        return keeper.memory()["text"].splitlines()[1], keeper.get("table/")["results"][0]["cells"][1]["value"]
+
+    keeper.change(daily_fields=before)
+    keeper.ask("Food=fish")
+    keeper.put_memory("")
+    keeper.change(daily_fields=after)
+    keeper.in_chat("POST", "memory/rollback/", {"to": 1})
+    assert shown() == ("Food: fish", "fish")
+    keeper.ask("Food=meat")
+    assert shown() == ("Food: meat", "meat")
+
+
+def test_switching_daily_off_and_on_leaves_the_diary_as_it_was(keeper):
+    keeper.change(daily_fields=["Food"])
+    for back in (15, 10):
+        keeper.ask(f"Food={back}", date=days_ago(back))
+    before = keeper.in_chat("GET", "diary/"), keeper.in_chat("GET", "memory/versions/")
+    keeper.change(daily_fields=[])
+    keeper.change(daily_fields=["Food"])
+    assert (keeper.in_chat("GET", "diary/"), keeper.in_chat("GET", "memory/versions/")) == before

@@ -133,7 +133,7 @@ def test_ordinary_cell_is_unchanged(cell):
     assert as_text(cell) == cell
 
 
-@pytest.mark.parametrize(("language", "delimiter", "first"), [("en", ",", "Name"), ("ru", ";", "Имя")])
+@pytest.mark.parametrize(("language", "delimiter", "first"), [("en", ",", "Chat"), ("ru", ";", "Чат")])
 def test_csv_opens_in_the_excel_of_the_readers_language(club, language, delimiter, first):
     club.ask('Fears==HYPERLINK("x"); гром', chat=1)
     club.change(name='Дневник "1"\\', daily_fields=["Food"])

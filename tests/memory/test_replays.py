@@ -1,3 +1,5 @@
+import re
+
 import pytest
 
 from apps.core.jobs.runner import run_routine
@@ -5,7 +7,7 @@ from apps.core.models import Job
 from apps.memory.models import Draft, Replay
 from apps.memory.replay import schedule
 from tests.fakes.provider import Fail
-from tests.support import CARD, days_ago, meanwhile, reads_pairs, rows, tables_holding, work
+from tests.support import CARD, days_ago, meanwhile, reads_pairs, rows, sets, tables_holding, work
 
 WITH_TOY = f"{CARD}\nToy: <what it plays with>"
 
@@ -112,14 +114,15 @@ def test_rebuild_fills_a_new_field_in_every_chat_a_few_at_a_time(keeper):
     assert values(keeper) == {"Name": "Rex"}
 
 
-def test_estimate_is_near_what_a_rebuild_sends(keeper, model):
+def test_estimate_covers_what_a_rebuild_sends(keeper, model):
     for back in range(6):
         keeper.ask("Food=" + "porridge and fish " * 10, date=days_ago(6 - back))
     estimate = keeper.get("rebuild/estimate/")["tokens"]
     model.calls.clear()
     rebuild(keeper)
     work()
-    assert 0.7 < estimate / sum(len(call.text.encode()) / 4 for call in model.calls) < 1.5
+    sent = sum(len(call.text.encode()) / 4 for call in model.calls)
+    assert sent < estimate < 2 * sent  # It also allows for the answers and a fuller memory.
 
 
 def test_rebuild_keeps_pins_edits_deletions_and_the_values_of_removed_fields(keeper):
@@ -158,13 +161,34 @@ def test_rollback_does_not_hold_a_later_rebuild_back(keeper):
     assert values(keeper) == {"Name": "Rex"}
 
 
-def test_message_that_arrives_during_a_rebuild_is_counted_once(keeper, model):
-    def count(call):
-        so_far = int(
-            (call.last.partition("Food")[2].partition("MEMORY\n")[2].split("\n")[1].split(": ")[1]).strip("—") or 0
-        )
-        return {"set": [{"label": "Food", "value": str(so_far + len(call.numbered)), "sources": list(call.numbered)}]}
+def count(call):
+    """A model that counts one meal for each new message."""
+    so_far = re.search(r"^Food.*: (\d+)$", call.last, re.MULTILINE)
+    return sets("Food", str(int(so_far[1] if so_far else 0) + len(call.numbered)), *call.numbered)
 
+
+def test_rebuild_counts_on_from_a_members_edit(keeper, model):
+    model.always("memory", count)
+    keeper.ask("he ate")
+    keeper.ask("he ate")
+    keeper.put_memory("Food: 5")
+    keeper.ask("he ate")
+    rebuild(keeper)
+    work()
+    assert values(keeper) == {"Food": "6"}
+
+
+def test_deleted_note_does_not_return_as_a_field_of_its_name(keeper):
+    keeper.change(memory_prompt="")
+    keeper.ask("Toy=ball")
+    keeper.put_memory("")
+    keeper.change(memory_prompt=WITH_TOY)
+    rebuild(keeper)
+    work()
+    assert values(keeper) == {}
+
+
+def test_message_that_arrives_during_a_rebuild_is_counted_once(keeper, model):
     model.always("memory", count)
     keeper.ask("he ate")
     rebuild(keeper)

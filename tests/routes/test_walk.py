@@ -90,7 +90,7 @@ api/v1/bots/<bot>/rebuild/                              GET 200  POST 403  DELET
 api/v1/bots/<bot>/rebuild/estimate/                     GET 200
 api/v1/bots/<bot>/admin-link/                           POST 403
 api/v1/bots/<bot>/invite-links/                         GET 403  POST 403
-api/v1/bots/<bot>/standings/                            GET 200
+api/v1/bots/<bot>/standings/                            GET 200  POST 403
 api/v1/bots/<bot>/blocks/                               POST 403
 api/v1/bots/<bot>/health/                               GET 200
 api/v1/bots/<bot>/reconnect/                            POST 403

@@ -111,3 +111,8 @@ def test_blocked_user_of_a_session_is_refused(bot, owner):
     refused = owner.api("POST", f"bots/{bot.id}/messages/", {"session_id": "s", "text": "hi", "user_id": "u1"})
     work()
     assert (refused.status_code, refused.json()["code"], bot.chats()) == (403, "user_blocked", [])
+
+
+def test_block_by_username_is_refused_rather_than_ignored(bot, owner):
+    refused = owner.api("POST", f"bots/{bot.id}/blocks/", {"channel": "telegram", "external_id": "@bob"})
+    assert (refused.status_code, list(refused.json()["fields"])) == (400, ["external_id"])

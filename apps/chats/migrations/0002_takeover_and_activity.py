@@ -63,6 +63,10 @@ class Migration(migrations.Migration):
         ),
         migrations.AddIndex(
             model_name="chat",
+            index=models.Index(condition=models.Q(("paused", True)), fields=["bot"], name="paused_chats"),
+        ),
+        migrations.AddIndex(
+            model_name="chat",
             index=models.Index(fields=["bot", "last_message_at"], name="chats_by_last_message"),
         ),
         migrations.AddIndex(

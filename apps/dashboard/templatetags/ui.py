@@ -11,13 +11,16 @@ from django.utils.formats import number_format
 from django.utils.html import format_html, format_html_join
 from django.utils.http import urlencode
 from django.utils.safestring import SafeString
+from django.utils.translation import gettext as _
 
 from apps.bots.links import address_of
 from apps.core.diffs import diff as pieces_between
+from apps.core.mail import mail_is_set_up
 from apps.memory.inspection import Row
 
 register = template.Library()
 register.filter("deep_link", address_of)
+register.simple_tag(mail_is_set_up)
 
 LONGEST_CELL = 120
 _TAGS = {"same": "span", "removed": "del", "added": "ins"}
@@ -101,3 +104,12 @@ def shortened(text: str) -> str:
 def listed(labels: Iterable[str]) -> str:
     """Unlike `join`, it leaves escaping to whatever shows the text."""
     return ", ".join(labels)
+
+
+@register.filter
+def duration(seconds: float) -> str:
+    if seconds < 120:
+        return _("%(seconds)s s") % {"seconds": figure(seconds)}
+    if seconds < 7200:
+        return _("%(minutes)s min") % {"minutes": round(seconds / 60)}
+    return _("%(hours)s h") % {"hours": round(seconds / 3600)}

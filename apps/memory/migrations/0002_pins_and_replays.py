@@ -18,6 +18,13 @@ class Migration(migrations.Migration):
     operations = [
         migrations.AddField(
             model_name="entry",
+            name="former_day",
+            field=models.DateField(
+                help_text="The value's day while its field was daily, should it be again.", null=True
+            ),
+        ),
+        migrations.AddField(
+            model_name="entry",
             name="pinned",
             field=models.BooleanField(db_default=False, help_text="No model may change it."),
         ),

@@ -32,11 +32,11 @@ def redraft(lease: Lease) -> bool:
     if cause := _obstacle(draft):
         cancel(replay=draft.replay, cause=cause)
         return False
-    given = given_in(draft.chat, read_memory(draft.chat, every_day=True))
+    given = given_in(draft.chat, _layout(draft))
     if draft.epoch != draft.chat.epoch:
         _begin(draft, given)
     try:
-        if batch := unread_batch(draft.chat, draft):
+        if batch := unread_batch(draft.chat, draft, given.as_of.values()):
             _read(draft, batch, given, lease)
         else:
             _finish(draft, lease)
@@ -108,7 +108,7 @@ def _fail(draft: Draft, error: ModelError) -> None:
 def _finish(draft: Draft, lease: Lease) -> None:
     with committing(draft.chat, lease):
         draft.chat.bot.refresh_from_db()
-        if unread_batch(draft.chat, draft) or _obstacle(draft):  # It changed since we looked.
+        if unread_batch(draft.chat, draft, ()) or _obstacle(draft):  # It changed since we looked.
             raise Outdated
         draft.status, sheet = Draft.Status.DONE, load_sheet(draft.sheet)
         if draft.replay.kind == Replay.Kind.REBUILD:

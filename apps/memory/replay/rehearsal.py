@@ -35,13 +35,22 @@ class Pair:
 
     @property
     def differs(self) -> bool:
-        return (self.old and self.old.value) != (self.new and self.new.value)
+        return (self.old.value if self.old else "") != (self.new.value if self.new else "")
 
 
 @dataclass(frozen=True)
 class Comparison:
     draft: Draft
     pairs: list[Pair]  # Empty until the draft is done.
+
+    @property
+    def telling(self) -> list[Pair]:
+        """Those with a value, and new fields even without one."""
+        return [pair for pair in self.pairs if pair.old is None or pair.old.value or pair.differs]
+
+    @property
+    def differences(self) -> int:
+        return sum(pair.differs for pair in self.pairs)
 
 
 @transaction.atomic

@@ -41,12 +41,31 @@ document.addEventListener("htmx:beforeRequest", (event) => {
 // Forms
 
 let unsaved = Boolean(document.querySelector("[data-guard=dirty]"));
-on("input", "[data-guard] :is(textarea, [name=daily], select)", () => (unsaved = true));
-addEventListener("beforeunload", (event) => unsaved && event.preventDefault());
-on("submit", "form", (form, event) => {
-  if (form.dataset.confirm && !confirm(form.dataset.confirm)) event.preventDefault();
+on("input", "[data-guard] :is(textarea, select, input:not([name=q], [name=chats]))", () => (unsaved = true));
+addEventListener("beforeunload", (event) => {
+  if (unsaved || document.querySelector(".composer textarea")?.value.trim()) event.preventDefault();
+});
+
+// A second click while the first is on its way would make two bots, or report the first save as somebody else's.
+// The lock lifts by itself, because leaving can still be called off.
+const LOCK_MS = 8000;
+const sentAt = new WeakMap();
+on("submit", "form[method=post]:not([hx-post])", (form, event) => {
+  const repeated = event.timeStamp - (sentAt.get(form) ?? -LOCK_MS) < LOCK_MS;
+  if (repeated || (form.dataset.confirm && !confirm(form.dataset.confirm))) return event.preventDefault();
+  sentAt.set(form, event.timeStamp);
   if ("guard" in form.dataset) unsaved = false;
 });
+
+// A field that continues another starts with that one's daily switch. Captured, so that htmx posts the new state.
+document.addEventListener(
+  "change",
+  ({ target }) => {
+    const daily = target.matches(".switches select") && target.selectedOptions[0].dataset.daily;
+    if (daily) target.closest("li").querySelector("[name=daily]").checked = daily === "yes";
+  },
+  true,
+);
 on("keydown", "[data-no-submit]", (_, event) => event.key === "Enter" && event.preventDefault());
 // A field that the browser refuses must be visible, or the form would just not react.
 document.addEventListener("invalid", ({ target }) => target.closest("details")?.setAttribute("open", ""), true);
