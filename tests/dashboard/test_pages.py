@@ -182,7 +182,7 @@ def test_owner_says_which_field_a_retyped_one_continues(keeper, owner):
     keeper.ask("Food=fish")
     browser, typed = owner.browser(), {"memory_prompt": "Name: <pet's name>\nDiet: <meals>"}
     preview = browser.post(f"/bots/{keeper.id}/fields/", typed, headers=HTMX)
-    food = re.search(r'value="([\w-]+)">keeps the values of Food', preview.text)[1]
+    food = re.search(r'value="([\w-]+)"[^>]*>keeps the values of Food', preview.text)[1]
     submit(browser, f"/bots/{keeper.id}/prompts/", **typed, **BotForm(preview).values, continues_1=food)
     assert keeper.memory()["text"] == "Name: —\nDiet: fish"
 
