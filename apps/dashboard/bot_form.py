@@ -7,7 +7,10 @@ from typing import TYPE_CHECKING, Any
 
 from django import forms
 from django.conf import settings
+from django.forms.utils import flatatt
 from django.http import QueryDict
+from django.utils.html import format_html, format_html_join
+from django.utils.safestring import SafeString
 from django.utils.translation import gettext_lazy as _
 
 from apps.bots.models import Bot
@@ -43,11 +46,21 @@ class TokenInput(forms.PasswordInput):
     input_type = "text"
 
 
+class LongSelect(forms.Select):
+    """Django renders a template for each option, which for 600 time zones takes longer than the rest of the page."""
+
+    def render(self, name: str, value: Any, attrs: Any = None, renderer: Any = None) -> SafeString:
+        options = ((key, " selected" if key == value else "", label) for key, label in self.choices)
+        listed = format_html_join("", '<option value="{}"{}>{}</option>', options)
+        return format_html('<select name="{}"{}>{}</select>', name, flatatt(attrs or {}), listed)
+
+
 class BotForm(_BotModelForm):
     time_zone = forms.ChoiceField(
         label=_("Time zone"),
         choices=lambda: [(zone, zone.replace("_", " ")) for zone in time_zones()],
         initial="UTC",
+        widget=LongSelect,
         help_text=_("Daily fields start afresh at midnight here."),
     )
     allowed_user_ids = UserIdsField(

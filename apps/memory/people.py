@@ -96,7 +96,7 @@ def find_chats(bot: Bot, headings: Sequence[Heading], query: Query) -> "QuerySet
 
 def rows_of(ids: Sequence[UUID], headings: Sequence[Heading]) -> list[Row]:
     chats = Chat.objects.annotate(
-        cells=F("overview__cells"), waiting=awaits_a_member(), shut_out=user_is_blocked()
+        cells=F("overview__cells"), waiting=awaits_a_member(), user_blocked=user_is_blocked()
     ).in_bulk(ids)
     found = (chats[chat_id] for chat_id in ids if chat_id in chats)
     return [Row(chat, [_cell((chat.cells or {}).get(heading.key, {})) for heading in headings]) for chat in found]

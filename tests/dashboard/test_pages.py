@@ -3,6 +3,7 @@ import threading
 from html.parser import HTMLParser
 
 import pytest
+from django.template.loader import render_to_string
 from django.test import Client
 
 from apps.accounts.models import ApiKey
@@ -269,3 +270,8 @@ def test_password_reset_says_so_when_no_mail_leaves(owner, settings):
     assert (
         "sends no mail" in Client().post("/accounts/password/reset/", {"email": "owner@example.com"}, follow=True).text
     )
+
+
+@pytest.mark.parametrize("status", [400, 500])
+def test_error_page_needs_no_request(status):
+    assert "To the home page" in render_to_string(f"{status}.html")
