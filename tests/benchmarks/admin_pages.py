@@ -20,27 +20,31 @@ def measure(owner, chats):
         cursor.execute("VACUUM ANALYZE")  # As autovacuum would have by the time that a bot grew this large.
     browser, figures = owner.browser(), {}
     for name, path in pages_of(bot).items():
-        queries, times = queries_for(browser, path), []
-        for _ in range(RUNS):
-            started = time.perf_counter()
-            browser.get(path)
-            times.append((time.perf_counter() - started) * 1000)
-        figures[name] = queries, statistics.median(times)
+        queries = queries_for(browser, path)
+        figures[name] = queries, 1000 * statistics.median(seconds(browser.get, path) for _ in range(RUNS))
+    export = seconds(lambda: browser.get(f"/bots/{bot.id}/chats/csv/").getvalue())
+    print(f"\nThe CSV of {chats} chats: {export:.2f} s")
+    return bot, figures
+
+
+def delete(bot):
+    request = seconds(bot.owner.call, "DELETE", f"bots/{bot.id}/")
+    print(f"Deleting the bot: {request:.1f} s, then {seconds(lambda: work(retries=1)):.0f} s in the background")
+
+
+def seconds(function, *arguments):
     started = time.perf_counter()
-    size = len(browser.get(f"/bots/{bot.id}/chats/csv/").getvalue())
-    exported = time.perf_counter()
-    owner.call("DELETE", f"bots/{bot.id}/")
-    deleted = time.perf_counter()
-    work(retries=1)
-    print(f"\n{chats} chats: CSV of {size} bytes in {exported - started:.2f} s,", end=" ")
-    print(f"bot deleted in {deleted - exported:.1f} s and erased in {time.perf_counter() - deleted:.0f} s")
-    return figures
+    function(*arguments)
+    return time.perf_counter() - started
 
 
 def test_pages_at_two_sizes(owner):
-    small, large = measure(owner, 100), measure(owner, 10_000)
+    bot, small = measure(owner, 100)
+    delete(bot)
+    bot, large = measure(owner, 10_000)
     print("\n| Page | Queries | 100 chats | 10,000 chats | Ratio |\n|---|--:|--:|--:|--:|")
     for name, (queries, before) in small.items():
         after = large[name][1]
-        print(f"| {name} | {queries} | {before:.0f} ms | {after:.0f} ms | {after / before:.1f} |")
+        print(f"| {name} | {queries} | {before:.0f} ms | {after:.0f} ms | {after / before:.1f} |", flush=True)
+    delete(bot)
     assert {name: queries for name, (queries, _) in large.items()} == {n: queries for n, (queries, _) in small.items()}
