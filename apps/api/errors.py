@@ -9,7 +9,6 @@ from rest_framework.exceptions import APIException, ValidationError
 from rest_framework.response import Response
 from rest_framework.views import exception_handler
 
-from apps.assistant.sessions import KeyReused
 from apps.billing.entitlements import NeedsPlus
 from apps.chats.locking import Outdated
 from apps.core.errors import Conflict, Forbidden, Refusal
@@ -21,7 +20,6 @@ _STATUSES: dict[type[Refusal], int] = {
     NeedsPlus: 403,
     Forbidden: 403,
     Conflict: 409,
-    KeyReused: 409,
     TelegramIsDown: 503,
 }
 

@@ -12,7 +12,6 @@ from rest_framework.response import Response
 from apps.api.base import Plain, WorkspaceView, route
 from apps.api.bots import renamed_fields
 from apps.bots.models import Bot
-from apps.bots.validators import at_most, holds_no_token
 from apps.memory.models import Draft, Replay
 from apps.memory.replay.rebuild import estimate_rebuild, rebuilds_of, start_rebuild, tally_of, troubled_drafts
 from apps.memory.replay.rehearsal import comparisons_of, rehearse
@@ -22,7 +21,9 @@ SHOWN_TROUBLES = 100
 
 
 class NewRehearsalSerializer(Plain):
-    memory_prompt = serializers.CharField(allow_blank=True, validators=[at_most(4_000), holds_no_token])
+    memory_prompt = serializers.CharField(
+        allow_blank=True, validators=list(Bot._meta.get_field("memory_prompt").validators)
+    )
     chats = serializers.ListField(child=serializers.UUIDField(), source="chat_ids", help_text="From 1 to 5 chat ids.")
     daily_fields = serializers.ListField(child=serializers.CharField(), required=False)
     renamed_fields = renamed_fields()

@@ -6,8 +6,9 @@ from django.http import JsonResponse
 from django.utils import timezone
 
 from apps.bots.access import standing_of
-from apps.chats.dialog import chats_of, in_order, people_in, questions_by_answer
-from apps.chats.models import Chat, Message, Person, Reaction
+from apps.chats.dialog import chats_of, in_order, is_shared, questions_by_answer
+from apps.chats.models import Chat, Message, Person
+from apps.chats.reactions import reactions_by
 from apps.memory.erasure import Reach
 from apps.memory.history import steps_of, versions_of
 from apps.memory.inspection import inspect_memory
@@ -19,12 +20,9 @@ _OF_A_MESSAGE = ("seq", "role", "kind", "text", "attachment", "quote", "metadata
 def export_person(person: Person) -> JsonResponse:
     """From a chat that others write in too, only what is this person's."""
     chats = [
-        _chat(chat, person if chat.is_group or people_in(chat).exclude(id=person.id).exists() else None)
-        for chat in chats_of(person).select_related("bot")
+        _chat(chat, person if is_shared(chat, person) else None) for chat in chats_of(person).select_related("bot")
     ]
-    reactions = Reaction.objects.filter(
-        bot=person.bot, message__chat__channel=person.channel, reader=person.external_id
-    )
+    reactions = reactions_by(person)
     about = {name: getattr(person, name) for name in ("channel", "external_id", "name", "username")}
     standing = standing_of(person.bot, person.channel, person.external_id)
     about |= {"admin": standing.is_admin, "invited": standing.invited, "blocked": standing.blocked}

@@ -8,9 +8,10 @@ from apps.accounts.models import Member
 from apps.accounts.roles import check_an_owner_stays, require
 from apps.assistant.erasure import drop_people_without_messages, erase_member, reach_of
 from apps.bots.models import Problem
-from apps.chats.dialog import chats_of, people_in
+from apps.chats.dialog import chats_of, is_shared, people_in
 from apps.chats.locking import Outdated, locked
-from apps.chats.models import ChannelName, Chat, Person, Reaction
+from apps.chats.models import ChannelName, Chat, Person
+from apps.chats.reactions import reactions_by
 from apps.core.database import purge
 
 
@@ -29,14 +30,12 @@ def erase_person(*, person: Person) -> None:
     """Their own chats go whole. From a shared one go their messages and whatever was made from them."""
     for chat in chats_of(person).select_related("bot"):
         with suppress(Outdated), locked(chat):
-            if not chat.is_group and not people_in(chat).exclude(id=person.id).exists():
+            if not is_shared(chat, person):
                 delete_chat(chat=chat)
             elif (reach := reach_of(chat, person)).seqs:
                 erase_member(chat, reach, None)
     with transaction.atomic():
-        Reaction.objects.filter(
-            bot=person.bot_id, message__chat__channel=person.channel, reader=person.external_id
-        ).delete()
+        reactions_by(person).delete()
         drop_people_without_messages([person.id])
 
 

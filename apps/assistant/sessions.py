@@ -12,13 +12,13 @@ from apps.bots.models import Bot
 from apps.chats.intake import Address, Incoming, Sender, receive
 from apps.chats.models import Chat, IdempotencyKey, Message
 from apps.core.database import release_connection
-from apps.core.errors import Refusal
+from apps.core.errors import Conflict
 from apps.core.text import TELEGRAM_TOKEN
 
 LONGEST_MESSAGE = 32_000
 
 
-class KeyReused(Refusal):
+class KeyReused(Conflict):
     code = "idempotency_key_reused"
 
 

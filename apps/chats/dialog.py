@@ -22,6 +22,11 @@ def chats_of(person: Person) -> QuerySet[Chat]:
     return Chat.objects.filter(id__in=Message.objects.filter(person=person).values("chat")).order_by("created_at")
 
 
+def is_shared(chat: Chat, person: Person) -> bool:
+    """Whether the chat holds, or may hold, anybody's words but this person's."""
+    return chat.is_group or people_in(chat).exclude(id=person.id).exists()
+
+
 def positioned_after(seq: int) -> Q:
     return Q(seq__gt=seq) & (Q(answers_seq=None) | Q(answers_seq__gte=seq))
 

@@ -5,7 +5,7 @@ from typing import Any
 from django.db.models import F, QuerySet
 
 from apps.bots.models import Bot
-from apps.chats.models import Activity, Chat, Message, Reaction
+from apps.chats.models import Activity, Chat, Message, Person, Reaction
 
 
 def react(bot: Bot, *, channel: str, chat_id: str, message_id: str, reader: str, liked: bool | None) -> None:
@@ -35,3 +35,7 @@ def react(bot: Bot, *, channel: str, chat_id: str, message_id: str, reader: str,
 
 def reactions_of(bot: Bot, *, liked: bool) -> QuerySet[Reaction]:
     return Reaction.objects.filter(bot=bot, liked=liked).select_related("message__chat").order_by("-at")
+
+
+def reactions_by(person: Person) -> QuerySet[Reaction]:
+    return Reaction.objects.filter(bot=person.bot_id, message__chat__channel=person.channel, reader=person.external_id)

@@ -8,7 +8,7 @@ from django.utils.translation import gettext_lazy as _
 from django_htmx.http import HttpResponseClientRefresh
 
 from apps.bots import links
-from apps.bots.access import TELEGRAM, revise, standings_of
+from apps.bots.access import revise, standings_of
 from apps.bots.models import Bot, Link, Standing
 from apps.chats.audience import invite_everyone_who_wrote, telegram_people
 from apps.chats.models import Person
@@ -71,7 +71,7 @@ def change_standing(request: MemberRequest, standing: Standing) -> HttpResponse:
 
 def _page(request: MemberRequest, bot: Bot, form: BotForm, link_form: LinkForm) -> HttpResponse:
     listed = page_of(request, standings_of(bot), PER_PAGE)
-    channels = [TELEGRAM, *{standing.channel for standing in listed}]
+    channels = {standing.channel for standing in listed}
     people = Person.objects.filter(bot=bot, channel__in=channels, external_id__in=[s.external_id for s in listed])
     names = {(person.channel, person.external_id): person.label for person in people}
     context = {

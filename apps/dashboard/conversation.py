@@ -59,9 +59,8 @@ def pulse_of(chat: Chat) -> Pulse:
     return Pulse(work["unanswered"] is not None, remembering and not stalled, "-".join(map(str, marks)))
 
 
-def conversation(chat: Chat, *, around: int | None = None) -> dict[str, Any]:
+def conversation(chat: Chat, pulse: Pulse, *, around: int | None = None) -> dict[str, Any]:
     """The latest messages, or those around one."""
-    pulse = pulse_of(chat)
     messages = Message.objects.filter(chat=chat).select_related("person").order_by("-seq")
     last = None if around is None else max(around + SHOWN_MESSAGES // 2, SHOWN_MESSAGES)
     newest_first = list((messages.filter(seq__lte=last) if last else messages)[: SHOWN_MESSAGES + 1])
@@ -88,11 +87,12 @@ def conversation(chat: Chat, *, around: int | None = None) -> dict[str, Any]:
 
 def update(request: MemberRequest, chat: Chat, form: MessageForm, **context: Any) -> HttpResponse:
     """The answer to a poll, or to a message sent without leaving the page."""
-    if not form.is_bound and (pulse := pulse_of(chat)).stamp == request.GET.get("stamp"):
+    pulse = pulse_of(chat)
+    if not form.is_bound and pulse.stamp == request.GET.get("stamp"):
         if draft := _draft(chat, pulse):
             return reswap(in_zone(request, "chat/_draft", chat.bot, draft=draft), "none")
         return HttpResponse(status=204)  # A swap would drop the reader's place and selection.
-    context |= conversation(chat) | warnings_of(chat.bot)
+    context |= conversation(chat, pulse) | warnings_of(chat.bot)
     return in_zone(request, "chat/_update", chat.bot, status=422 if form.errors else 200, form=form, **context)
 
 

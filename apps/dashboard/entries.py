@@ -41,7 +41,7 @@ def back_to(request: MemberRequest, chat: Chat, anchor: str = "") -> HttpRespons
 def edit_memory(request: MemberRequest, chat: Chat) -> HttpResponse:
     """Edits the place that `?label=&subject=&day=` names. Without a label, it adds a value."""
     form, conflict = EntryForm(posted(request)), False
-    place = EntryForm(posted(request) or cleaned(request.GET))
+    place = form if form.data else EntryForm(cleaned(request.GET))
     place.is_valid()
     label, subject, day = (place.cleaned_data.get(name) for name in ("label", "subject", "day"))
     memory = inspect_memory(chat)

@@ -41,7 +41,10 @@ def chat_page(request: HttpRequest, template: str, chat: Chat, section: str, **c
         f"chat/{template}",
         chat.bot,
         "people",
-        **{"chat": chat, "section": section, "shut_out": is_shut_out(chat)} | context,
+        chat=chat,
+        section=section,
+        shut_out=is_shut_out(chat),
+        **context,
     )
 
 

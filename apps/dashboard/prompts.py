@@ -8,7 +8,6 @@ from django.utils.translation import gettext as _
 
 from apps.bots.models import Bot
 from apps.bots.versions import versions_of
-from apps.chats.models import Chat
 from apps.dashboard.access import MemberRequest, action, form_page, page
 from apps.dashboard.bot_form import PROMPTS, BotForm
 from apps.dashboard.field_switches import posted_switches, switches_for
@@ -17,6 +16,7 @@ from apps.dashboard.frames import bot_page, page_of
 from apps.dashboard.rehearsal import chats_to_offer
 from apps.dashboard.settings import try_saving
 from apps.memory.fields import fields_of
+from apps.memory.replay.rebuild import chats_to_rebuild
 from apps.telegram.setup import restore_prompts
 
 VERSIONS_PER_PAGE = 30
@@ -70,6 +70,6 @@ def restore_version(request: MemberRequest, bot: Bot, number: int) -> HttpRespon
 
 def _after_saving(request: MemberRequest, bot: Bot, old_prompt: str) -> HttpResponse:
     messages.success(request, _("Saved as version %(number)d.") % {"number": bot.prompt_version})
-    has_history = Chat.objects.filter(bot=bot, answered_seq__gt=0).exists()
+    has_history = chats_to_rebuild(bot).exists()
     offer = "?rebuild" if bot.memory_prompt != old_prompt and has_history and request.entitlements.memory else ""
     return redirect(reverse("prompts", args=[bot.id]) + offer)

@@ -147,8 +147,8 @@ def erase_person(chat: Chat, reach: Reach, texts: Mapping[int, str]) -> Clues:
     for slot, fact in reading.sheet.items():
         if reach.covers(slot, fact.sources):
             unwanted = pieces_of(fact.value)
-        elif not (fact.sources or slot.subject) and told.pieces_in("", fact.value):
-            unwanted = told.pieces_in("", fact.value)  # A member retyped it, and so it no longer names its sources.
+        elif not (fact.sources or slot.subject) and (retold := told.pieces_in("", fact.value)):
+            unwanted = retold  # A member retyped it, and so it no longer names its sources.
         elif fact.sources & reach.seqs:  # Others contributed too, and what their messages support stays.
             support = stems(" ".join(texts.get(seq, "") for seq in fact.sources - reach.seqs))
             telling = (piece for piece in pieces_of(fact.value) if Clues.of([piece]).sets)  # A shared count stays.

@@ -59,7 +59,7 @@ class Tally:
 
 def estimate_rebuild(bot: Bot) -> Estimate:
     """Scaled up from a sample, so that it takes no longer for a large bot."""
-    totals = _chats_to_rebuild(bot).aggregate(chats=Count("id"), seqs=Sum("answered_seq", default=0))
+    totals = chats_to_rebuild(bot).aggregate(chats=Count("id"), seqs=Sum("answered_seq", default=0))
     params = {"bot": bot.id, "zone": bot.time_zone, "chats": SAMPLED_CHATS, "messages": SAMPLED_MESSAGES}
     days = fetch(_SAMPLE, params)
     scale = totals["seqs"] / (sum({chat: seqs for chat, seqs, *_rest in days}.values()) or 1)
@@ -102,5 +102,5 @@ def troubled_drafts(replay: Replay) -> QuerySet[Draft]:
     return drafts.exclude(cause="").select_related("chat")
 
 
-def _chats_to_rebuild(bot: Bot) -> QuerySet[Chat]:
+def chats_to_rebuild(bot: Bot) -> QuerySet[Chat]:
     return Chat.objects.filter(bot=bot, answered_seq__gt=0)
