@@ -26,6 +26,9 @@ BACKGROUND_MODEL = variables.text("BACKGROUND_MODEL", REPLY_MODEL)
 EMBEDDING_MODEL = variables.text("EMBEDDING_MODEL", "text-embedding-3-small")
 EMBEDDING_BASE_URL = variables.http_url("EMBEDDING_BASE_URL", "https://api.openai.com/v1", OPENAI_BASE_URL)
 EMBEDDING_API_KEY = variables.text("EMBEDDING_API_KEY", OPENAI_API_KEY)
+TRANSCRIPTION_MODEL = variables.text("TRANSCRIPTION_MODEL", "gpt-transcribe")
+TRANSCRIPTION_BASE_URL = variables.http_url("TRANSCRIPTION_BASE_URL", "https://api.openai.com/v1", OPENAI_BASE_URL)
+TRANSCRIPTION_API_KEY = variables.text("TRANSCRIPTION_API_KEY", OPENAI_API_KEY)
 MODEL_TIMEOUT = variables.number("MODEL_TIMEOUT", 120, least=1)
 
 TELEGRAM_API_URL = variables.http_url("TELEGRAM_API_URL", "https://api.telegram.org", "https://api.telegram.org")
@@ -43,6 +46,8 @@ FREE_TOKENS_PER_MONTH = variables.number("FREE_TOKENS_PER_MONTH", 2_000_000)
 PLUS_TOKENS_PER_MONTH = variables.number("PLUS_TOKENS_PER_MONTH", 60_000_000)
 CHAT_MESSAGES_PER_MINUTE = variables.number("CHAT_MESSAGES_PER_MINUTE", 30, least=1)
 
+S3 = variables.bucket()
+
 WEB_THREADS = 64
 QUEUE_THREADS = {"replies": 640, "background": 200}
 SETTING_MISTAKES = variables.mistakes
@@ -58,14 +63,27 @@ LANGUAGES = [("en", "English"), ("ru", "Русский")]
 LANGUAGE_COOKIE_AGE = 365 * 24 * 3600
 LOCALE_PATHS = [BASE_DIR / "apps" / "core" / "locale"]
 DATA_UPLOAD_MAX_MEMORY_SIZE = 1024 * 1024
+DATA_UPLOAD_MAX_NUMBER_FILES = 20
+FILE_UPLOAD_HANDLERS = ["apps.core.uploads.CappedUploadHandler"]
+FILE_UPLOAD_PERMISSIONS, FILE_UPLOAD_DIRECTORY_PERMISSIONS = 0o600, 0o700
+MEDIA_ROOT = environment.home().path / "files"
+STORAGES = {
+    "default": {"BACKEND": "apps.core.s3.Bucket", "OPTIONS": S3}
+    if S3
+    else {"BACKEND": "django.core.files.storage.FileSystemStorage"},
+    "staticfiles": {"BACKEND": "django.contrib.staticfiles.storage.StaticFilesStorage"},
+}
 
 INSTALLED_APPS = [
     "apps.ops",
     "apps.api",
     "apps.dashboard",
     "apps.telegram",
+    "apps.imports",
     "apps.assistant",
     "apps.memory",
+    "apps.knowledge",
+    "apps.search",
     "apps.chats",
     "apps.bots",
     "apps.llm",
@@ -204,7 +222,21 @@ SPECTACULAR_SETTINGS = {
         "Make a key on the web admin's **API keys** page and send it as `Authorization: Bearer KEY`. A key has the "
         "role of the member who made it. Lists are `{results, next}`; errors are `{code, detail, fields}`."
     ),
-    "TAGS": [{"name": name} for name in ("Bots", "Talking", "Chats", "Memory", "History", "People", "Prompts")],
+    "TAGS": [
+        {"name": name}
+        for name in (
+            "Bots",
+            "Talking",
+            "Chats",
+            "Search",
+            "Rules",
+            "Documents",
+            "Memory",
+            "History",
+            "People",
+            "Prompts",
+        )
+    ],
     "SERVE_INCLUDE_SCHEMA": False,
     "SERVE_AUTHENTICATION": [],
     "COMPONENT_SPLIT_REQUEST": True,

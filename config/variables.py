@@ -48,3 +48,15 @@ def public_url() -> str:
     if parts.scheme == "http" and parts.hostname not in LOOPBACK:
         mistakes.append("PUBLIC_URL must start with https://, as Telegram requires. Unset it to use long polling.")
     return value
+
+
+def bucket() -> dict[str, str | None]:
+    """django-storages' options, or none if files are kept on disk."""
+    name, key, secret = text("S3_BUCKET"), text("S3_ACCESS_KEY"), text("S3_SECRET_KEY")
+    where = {"endpoint_url": http_url("S3_ENDPOINT_URL", "https://s3.example.com"), "region_name": text("S3_REGION")}
+    if name and key and secret:
+        given = {"bucket_name": name, "access_key": key, "secret_key": secret}
+        return {**given, **{option: value or None for option, value in where.items()}}
+    if name or key or secret:
+        mistakes.append("S3_BUCKET, S3_ACCESS_KEY and S3_SECRET_KEY go together. Set all three, or none for the disk.")
+    return {}

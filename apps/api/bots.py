@@ -19,7 +19,7 @@ from apps.telegram.setup import connection_of, save_bot
 
 _SETTINGS = (
     *("name", "system_prompt", "memory_prompt", "greeting", "language", "time_zone", "model", "temperature"),
-    *("access", "allowed_user_ids", "daily_cap"),
+    *("access", "allowed_user_ids", "daily_cap", "tagging"),
 )
 
 

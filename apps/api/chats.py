@@ -10,7 +10,10 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from apps.api.base import Plain, WorkspaceView, route
+from apps.api.documents import PassageSerializer
 from apps.api.history import SummarySerializer
+from apps.api.profiles import TraitSerializer
+from apps.api.rules import RuleSerializer
 from apps.assistant.explanation import explain_reply
 from apps.assistant.export import export_chat
 from apps.assistant.removal import delete_chat
@@ -38,7 +41,7 @@ class MessageSerializer(serializers.ModelSerializer[Message]):
         model = Message
         fields = [
             *("id", "chat_id", "external_id", "seq", "role", "kind", "text", "user_id", "operator", "metadata"),
-            *("withheld", "delivery", "sent_at"),
+            *("withheld", "delivery", "sent_at", "attachment", "description", "remark"),
         ]
 
 
@@ -53,6 +56,15 @@ class TraceSerializer(Plain):
     earlier_days = serializers.CharField(source="memory.earlier_text", allow_null=True)
     summary = SummarySerializer(allow_null=True)
     messages = MessageSerializer(many=True)
+    profile = TraitSerializer(many=True)
+    rules = RuleSerializer(many=True, help_text="As they were worded then.")
+    passages = PassageSerializer(many=True)
+    recalled = MessageSerializer(many=True)
+    words_only = serializers.BooleanField(
+        source="trace.words_only",
+        default=False,
+        help_text="The embedding provider failed, so no search went by meaning.",
+    )
     model = serializers.CharField(source="usage.model", allow_null=True)
     input_tokens = serializers.IntegerField(source="usage.input_tokens", allow_null=True)
     output_tokens = serializers.IntegerField(source="usage.output_tokens", allow_null=True)

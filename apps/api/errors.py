@@ -13,6 +13,7 @@ from apps.billing.entitlements import NeedsPlus
 from apps.billing.payments.client import StripeIsDown
 from apps.chats.locking import Outdated
 from apps.core.errors import Conflict, Forbidden, Refusal
+from apps.core.files import FileIsGone, StorageIsDown
 from apps.llm.own_keys import ProviderIsDown
 from apps.telegram.tokens import TelegramIsDown
 
@@ -22,6 +23,8 @@ _STATUSES: dict[type[Refusal], int] = {
     NeedsPlus: 403,
     Forbidden: 403,
     Conflict: 409,
+    FileIsGone: 404,
+    StorageIsDown: 503,
     TelegramIsDown: 503,
     StripeIsDown: 503,
     ProviderIsDown: 503,
@@ -32,7 +35,7 @@ def error_response(error: Exception, context: dict[str, Any]) -> Response:
     if isinstance(error, Refusal):
         fields = {error.field: [error.detail]} if error.field else {}
         status = next((status for kind, status in _STATUSES.items() if isinstance(error, kind)), 400)
-        return Response(_body(error.code, error.detail, fields), status)
+        return Response(_body(error.code, error.detail, fields), 413 if error.code == "file_too_large" else status)
     if isinstance(error, Http404 | Outdated):
         return Response(_body("not_found", "There is no such object in this workspace."), 404)
     if isinstance(error, ValidationError):

@@ -19,7 +19,7 @@ from apps.llm.routes import assignments
 class ProviderSerializer(serializers.ModelSerializer[Provider]):
     class Meta:
         model = Provider
-        fields = ["slug", "name", "model", "embedding_model"]
+        fields = ["slug", "name", "model", "embedding_model", "transcription_model"]
 
 
 class ProviderKeySerializer(serializers.ModelSerializer[OwnKey]):

@@ -2,19 +2,22 @@
 
 from apps.assistant import notices
 from apps.assistant.erasure import erase_chat, erase_member, forget, reach_of
+from apps.assistant.rule_commands import run_rules
+from apps.assistant.standing import runs_the_chat
 from apps.assistant.syntax import DEAD_LINK, Command, parse_command
 from apps.assistant.targeting import choose_target
 from apps.billing.entitlements import entitlements_of
 from apps.bots.access import standing_of
 from apps.chats.channels import Channel
 from apps.chats.locking import committing, raise_epoch
-from apps.chats.models import Chat, Message, Person
+from apps.chats.models import Chat, Message
 from apps.chats.outbox import store_reply
 from apps.core.jobs.enqueue import enqueue
 from apps.core.jobs.leases import Lease
 from apps.core.words import stems
 from apps.memory.apps import UPDATE_MEMORY
 from apps.memory.catching_up import missed_on_free
+from apps.memory.profile import profile_in, speakers_of
 from apps.memory.sheet import filled
 from apps.memory.store import progress_of, read_memory
 
@@ -23,6 +26,8 @@ def run_command(chat: Chat, message: Message, channel: Channel | None, lease: Le
     command, language = parse_command(message.text) or Command("help", "", ""), chat.bot.language
     if command.name == "forget" and (command.erases_all or stems(command.argument)):
         return _forget(chat, message, command, channel, lease)
+    if command.name == "rules":
+        return run_rules(chat, message, command.argument, channel, lease)
     kind = Message.Kind.NOTICE
     with committing(chat, lease):
         match command.name:
@@ -31,7 +36,7 @@ def run_command(chat: Chat, message: Message, channel: Channel | None, lease: Le
                 parts = (_about_the_link(chat, message, command), greeting, notices.STORAGE_IN_BRIEF(language))
                 text = "\n\n".join(filter(None, parts))
             case "memory":
-                text, kind = _listing(chat), Message.Kind.LISTING
+                text, kind = _listing(chat, message), Message.Kind.LISTING
             case "new":
                 chat.dialog_seq = message.seq
                 chat.save(update_fields=["dialog_seq"])
@@ -41,6 +46,8 @@ def run_command(chat: Chat, message: Message, channel: Channel | None, lease: Le
                 text = notices.PRIVACY(language)
             case "forget":
                 text = notices.FORGET_WHAT(language)
+            case "remember":
+                text = notices.REMEMBER_WHAT(language)
             case _:
                 menu = (f"/{name} — {purpose(language)}" for name, purpose in notices.MENU.items())
                 text = "\n".join([notices.HELP(language), "", *menu])
@@ -54,10 +61,12 @@ def _about_the_link(chat: Chat, message: Message, command: Command) -> str:
     return notices.YOU_ARE_ADMIN(chat.bot.language) if admin else ""
 
 
-def _listing(chat: Chat) -> str:
+def _listing(chat: Chat, message: Message) -> str:
     """What is stored is shown on every plan, even while it is not used."""
     reading, language = read_memory(chat, sources=False), chat.bot.language
     stored = [reading.text, reading.earlier_text] if filled(reading.lines) or reading.earlier_text else []
+    if profile := profile_in(chat, speakers_of([message])):
+        stored.append("\n".join([notices.PROFILE(language), *(trait.line for trait in profile)]))
     if not entitlements_of(chat.workspace).memory:
         stored.append(notices.MEMORY_OFF(language))
     elif missed_on_free(chat, progress_of(chat)).exists():
@@ -66,19 +75,12 @@ def _listing(chat: Chat) -> str:
     return "\n\n".join(filter(None, stored)) or notices.MEMORY_EMPTY(language)
 
 
-def _is_admin(chat: Chat, person: Person, channel: Channel | None) -> bool:
-    """Of the bot, or of the group."""
-    return standing_of(chat.bot, chat.channel, person.external_id).is_admin or bool(
-        channel and channel.is_admin(person)
-    )
-
-
 def _forget(chat: Chat, message: Message, command: Command, channel: Channel | None, lease: Lease) -> Message:
     person = message.person
     assert person or not chat.is_group, "A message in a group always has a sender."
-    whole_chat = not chat.is_group or bool(person and _is_admin(chat, person, channel))
+    whole_chat = runs_the_chat(chat, person, channel)
     reach = reach_of(chat, None if whole_chat else person)
-    target = None if command.erases_all else choose_target(chat, command.argument, reach, before=message.seq)
+    target = None if command.erases_all else choose_target(chat, command.argument, reach, message)
     with committing(chat, lease):
         if target:
             notice = notices.FORGOTTEN if forget(chat, target, reach, message) else notices.NOTHING_TO_FORGET

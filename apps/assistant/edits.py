@@ -3,8 +3,10 @@ from datetime import datetime
 from apps.bots.models import Bot
 from apps.chats.intake import Incoming
 from apps.chats.locking import raise_epoch
+from apps.chats.media import media_of
 from apps.chats.models import Chat, Message
 from apps.memory.corrections import message_edited
+from apps.search.indexing import reindex
 
 
 def apply_edit(bot: Bot, edit: Incoming, edited_at: datetime) -> None:
@@ -18,6 +20,8 @@ def apply_edit(bot: Bot, edit: Incoming, edited_at: datetime) -> None:
     message = same.filter(role=Message.Role.USER, kind=Message.Kind.DIALOG).order_by("-seq").first()
     if message is None or message.text == edit.text or (message.edited_at and message.edited_at > edited_at):
         return
+    if (media := media_of(message)) and media.kind == "sound":  # Its text is the transcript, which no edit changes.
+        return
     old_text, message.text, message.edited_at = message.text, edit.text, edited_at
     message.save(update_fields=["text", "edited_at"])
     for quoting in Message.objects.filter(chat=chat, seq__gt=message.seq, quote_of=message.external_id):
@@ -27,4 +31,5 @@ def apply_edit(bot: Bot, edit: Incoming, edited_at: datetime) -> None:
             quoting.save(update_fields=["quote"])
     if message.addressed:  # Or a busy group's corrections of its own chatter would keep voiding the bot's reply.
         raise_epoch(chat)
+    reindex(chat, message)
     message_edited(chat, message, old_text)

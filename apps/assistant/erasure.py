@@ -14,12 +14,19 @@ from apps.bots.models import Problem
 from apps.chats.dialog import in_order, people_in, positioned_before, questions_by_answer
 from apps.chats.locking import raise_epoch
 from apps.chats.models import Chat, Message, Person, Reaction
+from apps.core.words import stems
+from apps.knowledge.erasure import forget_in_documents, forget_in_rules
 from apps.memory import erasure as memory
 from apps.memory.clues import Clues
-from apps.memory.erasure import Reach, Target
-from apps.memory.models import Skip
+from apps.memory.erasure import Reach, Removed, Target
+from apps.memory.models import Skip, Trait
+from apps.memory.profile import forget_traits, traits_in_reach
 from apps.memory.replay.schedule import void_drafts
 from apps.memory.summaries import redo_from
+from apps.search.indexing import drop_withheld
+
+_SAID = (Message.Kind.DIALOG, Message.Kind.RULE)
+_FILE_WORDS = stems("file document pdf docx md txt файл документ")
 
 
 def reach_of(chat: Chat, person: Person | None) -> Reach:
@@ -33,6 +40,7 @@ def forget(chat: Chat, target: Target, reach: Reach, command: Message) -> bool:
     messages = _dialog_before(chat, command)
     texts = _user_texts(messages)
     removed = memory.forget_facts(chat, target, reach, texts)
+    _forget_knowledge(chat, target, reach, command, removed)
     values = Clues.to_values(removed.values)
     clues = target.asked | target.giveaways | values
     stating = {seq for seq, text in texts.items() if clues.stated_in(text)}
@@ -49,6 +57,9 @@ def forget(chat: Chat, target: Target, reach: Reach, command: Message) -> bool:
     own_quotes = [m for m in messages if _may_unquote(m, reach) and clues.stated_in(m.quote)]
     _clear_quotes(chat, own_quotes, of=[message for message in messages if message.seq in held])
 
+    # What was made from a message that is now withheld goes with it.
+    forget_in_rules(chat, reach.person, values.stated_in, (), said)
+    forget_traits(traits_to_forget(chat, reach, command), lambda trait: values.stated_in(trait.value))
     memory.forget_in_corrections(chat, clues, reach)
     Skip.objects.filter(chat=chat, message__withheld=True).delete()
     in_summary = not reach.person and memory.forget_in_summary(chat, target.summary_lines, clues)
@@ -58,6 +69,34 @@ def forget(chat: Chat, target: Target, reach: Reach, command: Message) -> bool:
     Message.objects.filter(id=command.id).update(text="/forget", quote="")
     _close(chat, command)
     return bool(removed.values or withheld or own_quotes or in_summary)
+
+
+def traits_to_forget(chat: Chat, reach: Reach, command: Message) -> QuerySet[Trait]:
+    """Those that were learned here, and those of the sender that would be used here."""
+    if reach.person:
+        return traits_in_reach(chat, [reach.person.id]).filter(chat=chat)
+    people = [command.person_id] if command.person_id else [person.id for person in people_in(chat)]
+    used_here = traits_in_reach(chat, [] if chat.is_group else people)
+    return Trait.objects.filter(Q(chat=chat) | Q(id__in=used_here.values("id")))
+
+
+def _forget_knowledge(chat: Chat, target: Target, reach: Reach, command: Message, removed: Removed) -> None:
+    """Adds what leaves the profile, the rules and the documents to what has left memory."""
+    named = target.asked | target.giveaways | Clues.to_values(removed.values)
+    traits = traits_to_forget(chat, reach, command)
+    for trait in forget_traits(traits, lambda trait: trait.id in target.rows or named.stated_in(trait.line)):
+        removed.values.append(trait.value)
+        removed.sources |= {trait.source.seq} if trait.chat_id == chat.id else set()
+
+    def is_named(file_name: str) -> bool:
+        return any(clue - _FILE_WORDS == stems(file_name) - _FILE_WORDS for clue in target.asked.sets)
+
+    for dropped in (
+        forget_in_rules(chat, reach.person, named.stated_in, target.rows, set(target.seqs)),
+        forget_in_documents(chat, reach.person, names=is_named, states=named.stated_in),
+    ):
+        removed.values += dropped.texts
+        removed.sources |= dropped.seqs
 
 
 def erase_member(chat: Chat, reach: Reach, command: Message | None) -> None:
@@ -82,6 +121,7 @@ def erase_member(chat: Chat, reach: Reach, command: Message | None) -> None:
 def erase_chat(chat: Chat, command: Message) -> None:
     people = [person.id for person in people_in(chat)]
     memory.erase_memory(chat)
+    Trait.objects.filter(id__in=traits_to_forget(chat, Reach(), command).values("id")).delete()
     _before(chat, command).delete()
     Chat.objects.filter(id=chat.id, is_group=False).update(title="")
     _close(chat, command)
@@ -93,11 +133,11 @@ def _before(chat: Chat, command: Message | None) -> QuerySet[Message]:
 
 
 def _dialog_before(chat: Chat, command: Message | None) -> list[Message]:
-    return in_order(_before(chat, command).filter(kind=Message.Kind.DIALOG).defer("trace", "metadata"))
+    return in_order(_before(chat, command).filter(kind__in=_SAID).defer("trace", "metadata"))
 
 
 def _user_texts(messages: Iterable[Message]) -> dict[int, str]:
-    return {message.seq: message.text for message in messages if message.role == Message.Role.USER}
+    return {message.seq: message.content for message in messages if message.role == Message.Role.USER}
 
 
 def _numbers_in(texts: Iterable[str]) -> Clues:
@@ -126,7 +166,8 @@ def _clear_quotes(chat: Chat, messages: Iterable[Message], *, of: Iterable[Messa
 
 def _close(chat: Chat, command: Message | None) -> None:
     """Remove the stray copies, and void the jobs that read the chat before."""
-    _before(chat, command).filter(kind=Message.Kind.LISTING).delete()
+    _before(chat, command).filter(kind__in=(Message.Kind.LISTING, Message.Kind.ASIDE)).delete()
+    drop_withheld(chat)
     Problem.objects.filter(bot=chat.bot, chat_id=chat.id, cause="model_rejected").update(detail="")
     void_drafts(chat)
     raise_epoch(chat)

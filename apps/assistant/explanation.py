@@ -3,17 +3,23 @@
 from dataclasses import dataclass, replace
 from typing import Any
 
+from django.db.models import QuerySet
+
 from apps.billing.models import Usage
 from apps.bots.models import PromptVersion
 from apps.chats.dialog import in_order
 from apps.chats.models import Message
+from apps.knowledge.models import Passage, Rule, Wording
+from apps.knowledge.rules import within_reach
 from apps.memory.batches import day_of
 from apps.memory.fields import labels_of, layout_of
 from apps.memory.history import sheet_in
-from apps.memory.models import Summary
+from apps.memory.models import Summary, Trait
 from apps.memory.prompt import fold
 from apps.memory.sheet import Layout, Sheet, Slot
 from apps.memory.store import Reading
+
+REMARKS_WITHIN = 1000  # Messages.
 
 
 @dataclass(frozen=True)
@@ -27,6 +33,10 @@ class Explanation:
     messages: list[Message]
     usage: Usage | None
     seconds: float | None  # From the question to the stored reply.
+    profile: list[Trait]
+    rules: list[Rule]  # As they were worded then.
+    passages: list[Passage]
+    recalled: list[Message]
 
     @property
     def model_seconds(self) -> float | None:
@@ -53,7 +63,36 @@ def explain_reply(reply: Message) -> Explanation:
         messages=messages,
         usage=Usage.objects.filter(id=trace.get("usage") or 0).first(),
         seconds=max((reply.sent_at - question.sent_at).total_seconds(), 0) if question else None,
+        profile=list(Trait.objects.filter(id__in=trace.get("profile", [])).select_related("source").order_by("key")),
+        rules=_rules_as_then(reply, trace.get("rules", [])),
+        passages=list(
+            Passage.objects.filter(id__in=trace.get("passages", [])).select_related("document").order_by("position")
+        ),
+        recalled=in_order(
+            Message.objects.filter(chat=chat, seq__in=trace.get("recalled", [])).select_related("person")
+        ),
     )
+
+
+def rules_passed_over(reply: Message) -> QuerySet[Rule]:
+    """Those that were in force at the time, and were not fetched."""
+    then, chat = reply.sent_at, reply.chat
+    rules = Rule.objects.filter(within_reach(chat.bot, chat), created_at__lte=then)
+    rules = rules.exclude(replaced_at__lte=then).exclude(shared_at__gt=then)
+    return rules.exclude(id__in=(reply.trace or {}).get("rules", [])).order_by("-created_at")
+
+
+def remarks_before(reply: Message) -> QuerySet[Message]:
+    """The chat's requests to remember something that made no rule, the latest first."""
+    remarks = Message.objects.filter(chat=reply.chat, seq__lt=reply.seq, seq__gt=reply.seq - REMARKS_WITHIN)
+    return remarks.exclude(remark__in=("", "stored", "repeat")).filter(withheld=False).order_by("-seq")
+
+
+def _rules_as_then(reply: Message, ids: list[str]) -> list[Rule]:
+    rules = Rule.objects.in_bulk(ids)
+    for wording in Wording.objects.filter(rule__in=rules, until__gt=reply.sent_at).order_by("-until"):
+        rules[wording.rule_id].title, rules[wording.rule_id].text = wording.title, wording.text
+    return sorted(rules.values(), key=lambda rule: ids.index(str(rule.id)))
 
 
 def _notes_adopted_since(prompts: PromptVersion, sheet: Sheet) -> Sheet:

@@ -9,12 +9,27 @@ from apps.bots.access import standing_of
 from apps.chats.dialog import chats_of, in_order, is_shared, questions_by_answer
 from apps.chats.models import Chat, Message, Person
 from apps.chats.reactions import reactions_by
+from apps.knowledge.documents import passages_of
+from apps.knowledge.erasure import chat_rules
+from apps.knowledge.models import Document
 from apps.memory.erasure import Reach
 from apps.memory.history import steps_of, versions_of
 from apps.memory.inspection import inspect_memory
-from apps.memory.models import Correction, Summary
+from apps.memory.models import Correction, Summary, Trait
+from apps.search.models import IndexedMessage
 
-_OF_A_MESSAGE = ("seq", "role", "kind", "text", "attachment", "quote", "metadata", "sent_at", "edited_at")
+_OF_A_MESSAGE = (
+    "seq",
+    "role",
+    "kind",
+    "text",
+    "attachment",
+    "description",
+    "quote",
+    "metadata",
+    "sent_at",
+    "edited_at",
+)
 
 
 def export_person(person: Person) -> JsonResponse:
@@ -37,14 +52,17 @@ def export_chat(chat: Chat) -> JsonResponse:
 def _chat(chat: Chat, only: Person | None) -> dict[str, Any]:
     messages = list(Message.objects.filter(chat=chat).select_related("person").order_by("seq"))
     reach = Reach(only, frozenset(message.seq for message in messages if message.person == only)) if only else Reach()
-    asked = questions_by_answer(in_order(messages))
+    asked = questions_by_answer(in_order(m for m in messages if m.kind != Message.Kind.ASIDE))
     earlier_texts = dict(Correction.objects.filter(chat=chat).values_list("message_id", "old_text"))
+    tagged = IndexedMessage.objects.filter(chat=chat).exclude(sentiment="").values_list("seq", "topic", "sentiment")
+    tags = {seq: {"topic": topic, "sentiment": sentiment} for seq, topic, sentiment in tagged}
     rows = inspect_memory(chat).filled
     steps = steps_of(chat, list(versions_of(chat).reverse()))
     summaries = Summary.objects.none() if only else Summary.objects.filter(chat=chat).order_by("through_seq")
     return {name: getattr(chat, name) for name in ("id", "channel", "external_id", "topic", "title")} | {
         "messages": [
             {"id": m.id, "from": m.person and m.person.label, "earlier_text": earlier_texts.get(m.id)}
+            | tags.get(m.seq, {})
             | {name: getattr(m, name) for name in _OF_A_MESSAGE}
             for m in messages
             if all(
@@ -67,6 +85,14 @@ def _chat(chat: Chat, only: Person | None) -> dict[str, Any]:
             for step in steps
             for c in step.changes
             if reach.covers(c.slot, c.source_seqs if not c.old else ())
+        ],
+        "profile": list(
+            Trait.objects.filter(chat=chat, **({"person": only} if only else {})).values("label", "value", "said_at")
+        ),
+        "rules": list(chat_rules(chat, only).values("title", "text", "always", "created_at", "replaced_at")),
+        "documents": [
+            {"id": one.id, "name": one.name, "passages": list(passages_of(one).values("heading", "page", "text"))}
+            for one in Document.objects.filter(chat=chat, **({"source__person": only} if only else {}))
         ],
         "summaries": list(summaries.values("through_seq", "known", "discussing", "created_at")),
     }

@@ -18,13 +18,15 @@ STORAGE_IN_BRIEF = Notice(
     "Я храню этот чат, чтобы помнить его. /privacy расскажет, что именно хранится, а /forget all всё сотрёт.",
 )
 PRIVACY = Notice(
-    "I store the messages of this chat with their senders' names and ids, summaries of long dialogs and, when memory "
-    "is on, facts taken from your messages. The bot's owner can read all of it, and it is sent to an AI provider "
+    "I store the messages of this chat with their senders' names and ids, transcripts of recordings, descriptions of "
+    "photos and summaries of long dialogs. When memory is on, I also store your rules and documents, and facts taken "
+    "from your messages. The bot's owner can read all of it, and it is sent to an AI provider "
     "to write my replies.\n\n"
     "/memory shows the facts.\n/forget and a few words forgets one thing.\n/forget all erases everything at once.\n\n"
     "In a group, /forget reaches only your own data, unless you are an admin.",
-    "Я храню сообщения этого чата с именами и идентификаторами отправителей, краткие пересказы длинных диалогов и, "
-    "если память включена, факты из ваших сообщений. Всё это может прочитать владелец бота, и оно передаётся "
+    "Я храню сообщения этого чата с именами и идентификаторами отправителей, расшифровки записей, описания фото и "
+    "краткие пересказы длинных диалогов. Если память включена, я храню также ваши правила и документы и "
+    "факты из ваших сообщений. Всё это может прочитать владелец бота, и оно передаётся "
     "поставщику ИИ, чтобы составлять мои ответы.\n\n"
     "/memory покажет факты.\n/forget и несколько слов — забуду что-то одно.\n/forget all сразу сотрёт всё.\n\n"
     "В группе /forget затрагивает только ваши данные, если вы не администратор.",
@@ -32,6 +34,8 @@ PRIVACY = Notice(
 HELP = Notice("Just write to me. I also know these commands:", "Просто пишите мне. А ещё я знаю команды:")
 MENU = {
     "memory": Notice("Show what I remember", "Показать, что я помню"),
+    "remember": Notice("Give me a rule to follow", "Задать мне правило"),
+    "rules": Notice("List and delete rules", "Показать и удалить правила"),
     "new": Notice("Start a new dialog, keeping memory", "Начать новый диалог, сохранив память"),
     "forget": Notice("Forget something, or all", "Забыть что-то одно или всё"),
     "privacy": Notice("What is stored and how to erase it", "Что хранится и как это стереть"),
@@ -69,9 +73,88 @@ OTHER_TOPICS_STAY = Notice(
     "Другие темы хранятся отдельно: отправьте команду в каждой из них.",
 )
 
-TEXT_ONLY = Notice(
-    "I can read only text. Please put it in words.", "Я понимаю только текст. Напишите, пожалуйста, словами."
+PROFILE = Notice("About you:", "О вас:")
+
+REMEMBER_WHAT = Notice(
+    "Tell me the rule, like this: /remember give recipes in grams",
+    "Напишите правило, например: /remember рецепты пиши в граммах",
 )
+FOR_OUTCOME = {
+    "stored": Notice("I have saved the rule “{title}”: {text}", "Правило «{title}» сохранено: {text}"),
+    "repeat": Notice("I already have that rule: “{title}”.", "Такое правило уже есть: «{title}»."),
+    "protected": Notice(
+        "I have not saved “{title}”: it goes against a rule that somebody else set.",
+        "Правило «{title}» не сохранено: оно противоречит правилу, которое задали не вы.",
+    ),
+    "full": Notice(
+        "There is no room for this rule. Delete another first: /rules",
+        "Для этого правила нет места. Сначала удалите другое: /rules",
+    ),
+}
+REPLACES = Notice("It replaces “{title}”: {text}", "Оно заменяет правило «{title}»: {text}")
+THIS_CHAT_ONLY = Notice("For now it applies in this chat only.", "Пока оно действует только в этом чате.")
+FOR_EVERYONE = Notice("For everyone", "Для всех")
+RULE_FAILED = Notice(
+    "I could not save that as a rule. Please try again later.",
+    "Не получилось сохранить это как правило. Попробуйте, пожалуйста, позже.",
+)
+NO_RULES = Notice(
+    "This chat has no rules of its own. Add one like this: /remember give recipes in grams",
+    "Своих правил у этого чата нет. Добавить можно так: /remember рецепты пиши в граммах",
+)
+CHAT_RULES = Notice("Rules of this chat:", "Правила этого чата:")
+BOT_RULES = Notice("Rules for everyone:", "Правила для всех:")
+MORE_RULES = Notice("… and {count} more in the web admin.", "… и ещё {count} в веб-панели.")
+HOW_TO_DELETE = Notice(
+    "To delete one, send its number: /rules delete 1", "Чтобы удалить, укажите номер: /rules delete 1"
+)
+RULES_OFF = Notice("Rules are off for this bot.", "У этого бота правила выключены.")
+NO_SUCH_RULE = Notice("There is no such rule. /rules lists them.", "Такого правила нет. Список: /rules")
+NOT_YOUR_RULE = Notice(
+    "Only its author or an admin can delete that rule.", "Удалить это правило может только автор или администратор."
+)
+ADMIN_SHARES = Notice(
+    "Only the bot's admin can make a rule apply to everyone.",
+    "Сделать правило общим может только администратор бота.",
+)
+RULE_DELETED = Notice("The rule “{title}” is deleted.", "Правило «{title}» удалено.")
+RULE_SHARED = Notice(
+    "The rule “{title}” now applies in every chat.", "Правило «{title}» теперь действует во всех чатах."
+)
+
+CANNOT_OPEN = Notice(
+    "I cannot open this kind of message. Please put it in words.",
+    "Такие сообщения я открыть не могу. Напишите, пожалуйста, словами.",
+)
+CANNOT_HEAR = Notice(
+    "I cannot listen to recordings: speech recognition is not available to me. Please write it as text.",
+    "Я не могу слушать записи: распознавание речи мне недоступно. Напишите, пожалуйста, текстом.",
+)
+SOUND_REFUSED = Notice(
+    "I could not transcribe this recording. It may be too long, or in a format that I do not know.",
+    "Не получилось расшифровать запись. Возможно, она слишком длинная или в незнакомом мне формате.",
+)
+NO_SPEECH = Notice("I heard no words in this recording.", "В этой записи не слышно слов.")
+CANNOT_SEE = Notice(
+    "I cannot see this image: my model does not take it. Please describe it in words.",
+    "Я не вижу это изображение: моя модель его не принимает. Опишите его, пожалуйста, словами.",
+)
+TOO_LARGE = Notice("This file is over my limit of {megabytes} MB.", "Этот файл больше моего предела в {megabytes} МБ.")
+NOT_FETCHED = Notice(
+    "I could not fetch this file. Please send it again.",
+    "Не получилось забрать файл. Пришлите его, пожалуйста, ещё раз.",
+)
+DOCUMENTS_OFF = Notice(
+    "Reading documents is off for this bot. You can paste the text instead.",
+    "У этого бота чтение документов выключено. Можно прислать текст сообщением.",
+)
+DOCUMENT_READ = Notice("I have read “{name}”. Ask me about it.", "Документ «{name}» прочитан. Спрашивайте!")
+PAGES_SKIPPED = Notice(
+    "Pages that are scans, which I cannot read: {count} of {pages}.",
+    "Страниц-сканов, которые я прочесть не могу: {count} из {pages}.",
+)
+DOCUMENT_UNREAD = Notice("I could not read this file. {cause}", "Не получилось прочитать файл. {cause}")
+
 STRANGER = Notice(
     "This bot is private. To get access, give its owner your Telegram id: {id}",
     "Это закрытый бот. Чтобы получить доступ, сообщите владельцу свой Telegram id: {id}",
@@ -88,6 +171,7 @@ CANNOT_ANSWER = Notice(
 )
 FOR_CAUSE = {
     "model_refusal": Notice("Sorry, I cannot help with that.", "Извините, с этим я помочь не могу."),
+    "model_blind": CANNOT_SEE,
     "model_overflow": Notice(
         "Sorry, that is too long for me. Please send something shorter.",
         "Извините, для меня это слишком длинно. Пришлите, пожалуйста, покороче.",

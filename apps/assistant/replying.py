@@ -5,8 +5,11 @@ from contextlib import nullcontext
 from typing import Any
 
 from apps.assistant import notices
+from apps.assistant.attachments import MOST_IMAGES, look, take_in
 from apps.assistant.context import MOST_HISTORY_TOKENS, Context, gather, latest_turns
 from apps.assistant.limits import limit_lifted, limit_on, turn_away
+from apps.assistant.remembering import is_unread_remark, take_remark
+from apps.assistant.step import Step, needs_the_model
 from apps.billing.entitlements import entitlements_of
 from apps.billing.metering import Caller, give_reply_back
 from apps.billing.models import Purpose
@@ -15,10 +18,12 @@ from apps.bots.problems import report
 from apps.chats.channels import Channel
 from apps.chats.dialog import tokens_in
 from apps.chats.locking import Outdated, committing
+from apps.chats.media import media_of
 from apps.chats.models import Chat, Message
 from apps.chats.outbox import store_reply
 from apps.core.jobs.enqueue import enqueue
 from apps.core.jobs.leases import RETRIES_WORTH_REPORTING, Lease, LeaseLost, RetryLater, backoff
+from apps.knowledge.rules import note_use
 from apps.llm.answers import Watcher
 from apps.llm.client import Completion, Request, complete
 from apps.llm.errors import Blocked, ModelError, Outage, Overflow, OverLimit
@@ -36,14 +41,16 @@ def answer(chat: Chat, new: list[Message], channel: Channel | None, lease: Lease
     note_plan(chat, new[0].seq, with_memory=allowed.memory)
     if limit := limit_on(chat, new, allowed):
         return turn_away(chat, new, lease, limit, allowed)
-    if not any(message.text for message in new):
-        with committing(chat, lease):
-            return store_reply(chat, notices.TEXT_ONLY(chat.bot.language), answers=new[-1], kind=Message.Kind.NOTICE)
+    if not any(message.text or message.media for message in new):
+        return _cannot_open(chat, new, lease)
 
-    context = gather(chat, new, with_memory=allowed.memory)
-    caller = Caller(chat.workspace, chat.bot_id, chat.id, Purpose.REPLY, allowed)
+    step = Step(chat, new, channel, lease, allowed)
     try:
         with channel.working() if channel else nullcontext() as watcher:
+            if isinstance(images := _prepare(step), Message):
+                return images
+            new, caller = step.new, step.caller(Purpose.REPLY)
+            context = gather(chat, new, allowed, images)
             try:
                 completion, trace = _complete(caller, context, watcher)
             except Blocked as blocked:
@@ -67,6 +74,27 @@ def answer(chat: Chat, new: list[Message], channel: Channel | None, lease: Lease
         raise
 
 
+def _prepare(step: Step) -> list[str] | Message:
+    """What comes before the reply, which may leave some messages for the next. Returns its images, or a notice."""
+    if notice := take_in(step):
+        return notice
+    if step.allowed.memory and is_unread_remark(step.new[0]) and (notice := take_remark(step, step.new[0])):
+        return notice
+    images = 0
+    for number, message in enumerate(step.new):
+        images += bool((media := media_of(message)) and media.kind == "image")
+        # The rule that a remark makes holds for the messages after it, and not for those before.
+        if images > MOST_IMAGES or (step.allowed.memory and is_unread_remark(message)):
+            step.new = step.new[:number]
+            break
+    return look(step) if any(map(needs_the_model, step.new)) else _cannot_open(step.chat, step.new, step.lease)
+
+
+def _cannot_open(chat: Chat, new: list[Message], lease: Lease) -> Message:
+    with committing(chat, lease):
+        return store_reply(chat, notices.CANNOT_OPEN(chat.bot.language), answers=new[-1], kind=Message.Kind.NOTICE)
+
+
 def _store(
     context: Context, completion: Completion, trace: dict[str, Any], lease: Lease, *, with_memory: bool
 ) -> Message:
@@ -78,6 +106,7 @@ def _store(
             enqueue(UPDATE_MEMORY, chat.id, chat.workspace_id)
         if is_due([*context.history, *context.new, reply]):
             enqueue(SUMMARISE, chat.id, chat.workspace_id)
+    note_use(rule for rule in context.retrieved.rules if str(rule.id) in trace.get("rules", ()))
     return reply
 
 
@@ -103,12 +132,18 @@ def _complete(caller: Caller, context: Context, watcher: Watcher | None) -> tupl
         try:
             completion = complete(caller, request)
         except Overflow:
-            if not history:
+            if history:
+                history = latest_turns(history, tokens_in(history) // 2)
+            elif context.retrieved.passages or context.retrieved.recalled:
+                context = context.lighter()
+            else:
                 raise
-            history = latest_turns(history, tokens_in(history) // 2)
         else:
             seqs = sorted(message.seq for message in (*history, *context.new))
-            return completion, context.trace | {"messages": seqs, "usage": completion.usage_id}
+            return completion, context.trace | context.retrieved.trace | {
+                "messages": seqs,
+                "usage": completion.usage_id,
+            }
 
 
 def _complete_alone(

@@ -13,7 +13,7 @@ from apps.chats.intake import Address, Incoming, Sender, receive
 from apps.chats.models import Chat, IdempotencyKey, Message
 from apps.core.database import release_connection
 from apps.core.errors import Conflict
-from apps.core.text import TELEGRAM_TOKEN
+from apps.core.text import without_tokens
 
 LONGEST_MESSAGE = 32_000
 
@@ -32,11 +32,11 @@ def post_message(
     idempotency_key: str = "",
 ) -> Message:
     """Store a message for the ordinary turn. A repeated key returns the message that it stored the first time."""
-    text, command = TELEGRAM_TOKEN.sub("[token]", text), parse_command(text)
+    text, command = without_tokens(text), parse_command(text)
     if user_id and not (command and command.erases_all) and standing_of(bot, address.channel, user_id).blocked:
         raise UserBlocked
     sender = Sender(user_id) if user_id else None
-    incoming = Incoming(address, sender, text, is_command=bool(command and command.is_known), metadata=metadata)
+    incoming = Incoming(address, sender, text, is_command=bool(command and command.is_run_by_code), metadata=metadata)
     try:
         with transaction.atomic():
             message = receive(bot, incoming)
@@ -60,6 +60,7 @@ def wait_for_reply(message: Message, seconds: float) -> Message | None:
     later = Message.objects.filter(chat_id=message.chat_id, seq__gt=message.seq)
     commands = later.filter(kind=Message.Kind.COMMAND).values("seq")  # In a paused chat they are answered first.
     replies = later.filter(Q(answers_seq__gte=message.seq) & ~Q(answers_seq__in=commands) | Q(operator__isnull=False))
+    replies = replies.exclude(kind=Message.Kind.ASIDE)
     if message.kind == Message.Kind.DIALOG and Chat.objects.filter(id=message.chat_id, paused=True).exists():
         seconds = 0
     deadline, pause = time.monotonic() + seconds, 0.02
@@ -71,3 +72,10 @@ def wait_for_reply(message: Message, seconds: float) -> Message | None:
         release_connection()
         time.sleep(min(pause, left))
         pause = min(pause * 1.25, 0.25)
+
+
+def whole_answer(message: Message, reply: Message) -> str:
+    """A caller gets one text, so what the bot said about the message before its reply comes first in it."""
+    between = Message.objects.filter(chat_id=message.chat_id, seq__range=(message.seq, reply.seq))
+    asides = between.filter(kind=Message.Kind.ASIDE, answers_seq=message.seq).order_by("seq")
+    return "\n\n".join([*(asides.values_list("text", flat=True) if reply.seq > message.seq + 1 else ()), reply.text])

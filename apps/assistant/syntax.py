@@ -3,7 +3,7 @@
 import re
 from dataclasses import dataclass
 
-NAMES = frozenset({"start", "help", "memory", "forget", "new", "privacy"})
+NAMES = frozenset({"start", "help", "memory", "forget", "new", "privacy", "remember", "rules"})
 DEAD_LINK = "dead-link"  # Stored in place of the code of a deep link that did not work.
 
 _COMMAND = re.compile(r"/([a-z0-9_]+)(?:@(\w+))?(?:\s+(.*))?", re.IGNORECASE | re.DOTALL)
@@ -19,6 +19,11 @@ class Command:
     @property
     def is_known(self) -> bool:
         return self.name in NAMES
+
+    @property
+    def is_run_by_code(self) -> bool:
+        """A rule is for a model to read, so it is stored, capped and answered as an ordinary message."""
+        return self.is_known and not (self.name == "remember" and self.argument)
 
     @property
     def erases_all(self) -> bool:

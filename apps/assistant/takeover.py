@@ -9,12 +9,14 @@ from apps.chats.models import Chat, Message
 from apps.chats.outbox import store_outgoing
 from apps.core.errors import Conflict, Refusal
 from apps.core.jobs.enqueue import enqueue
-from apps.core.text import TELEGRAM_TOKEN
+from apps.core.text import without_tokens
 from apps.memory.apps import SUMMARISE, UPDATE_MEMORY
 
 
 def set_paused(*, chat: Chat, paused: bool) -> None:
     """Pausing drops a reply that is being written. On handing back, the bot answers what is still unanswered."""
+    if chat.is_import:
+        raise Refusal(_("An imported chat is only a history. Nobody can be answered in it."), code="imported")
     with locked(chat):
         if chat.paused != paused:
             chat.paused = paused
@@ -32,7 +34,7 @@ def answer_as_person(*, chat: Chat, text: str, by: Member) -> Message:
         if waiting.filter(kind=Message.Kind.COMMAND).exists():  # The cursor may not pass it.
             raise Conflict(_("A command in this chat is still running. Send your message again in a moment."))
         chat.answered_seq = chat.last_seq
-        message = store_outgoing(chat, TELEGRAM_TOKEN.sub("[token]", text), operator=by.id)
+        message = store_outgoing(chat, without_tokens(text), operator=by.id)
         for kind in (TURN, UPDATE_MEMORY, SUMMARISE):
             enqueue(kind, chat.id, chat.workspace_id)
     return message

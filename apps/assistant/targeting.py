@@ -5,6 +5,7 @@ from uuid import UUID
 
 from pydantic import BaseModel
 
+from apps.assistant.erasure import traits_to_forget
 from apps.billing.entitlements import entitlements_of
 from apps.billing.metering import Caller
 from apps.billing.models import Purpose
@@ -15,6 +16,7 @@ from apps.chats.models import Chat, Message
 from apps.core.prompts import render_prompt
 from apps.core.text import one_line
 from apps.core.words import mostly_within, stems
+from apps.knowledge.erasure import chat_rules
 from apps.llm.answers import list_schema, object_schema
 from apps.llm.client import ask_for_json
 from apps.llm.errors import ModelError
@@ -43,24 +45,26 @@ class Picks(BaseModel):
 
 @dataclass(frozen=True)
 class Thing:
-    """A piece of an entry (it has a slot), a message (it has a seq) or a line of the summary."""
+    """A piece of an entry (it has a slot), a message (a seq), a rule or trait (a row) or a line of the summary."""
 
     text: str
     label: str = ""
     slot: Slot | None = None
     seq: int | None = None
+    row: UUID | None = None
 
     @property
     def kind(self) -> tuple[UUID | None, str] | None:
         return (self.slot.field, self.slot.note) if self.slot else None
 
 
-def choose_target(chat: Chat, what: str, reach: Reach, *, before: int) -> Target:
+def choose_target(chat: Chat, what: str, reach: Reach, command: Message) -> Target:
     wanted, asked = stems(what), Clues(frozenset([stems(what)]))
     pieces = _pieces(chat, reach)
     whole = [piece for piece in pieces if stems(piece.label) == wanted]
     found = whole or [piece for piece in pieces if asked.pieces_in(piece.label, piece.text)]
-    others = _summary_lines(chat, reach) + _messages(chat, reach, before)
+    others = _summary_lines(chat, reach) + _rows(chat, reach, command) + _messages(chat, reach, command.seq)
+    named = [thing for thing in others if thing.row and asked.stated_in(f"{thing.label} {thing.text}")]
     answer = _ask_model(chat, what, ([] if found else pieces[-MOST_PIECES:]) + others)
     picked, words = answer or ([], [])
     found = found or [thing for thing in picked if thing.slot] or _closest(pieces, wanted)
@@ -71,7 +75,8 @@ def choose_target(chat: Chat, what: str, reach: Reach, *, before: int) -> Target
         giveaways=Clues.of(word for word in words if stems(word) <= allowed),
         labels=frozenset(piece.kind for piece in whole if piece.kind),
         pieces=frozenset((piece.slot, piece.text) for piece in found if piece.slot),
-        summary_lines=frozenset(thing.text for thing in picked if not thing.slot and not thing.seq),
+        summary_lines=frozenset(thing.text for thing in picked if not (thing.slot or thing.seq or thing.row)),
+        rows=frozenset(thing.row for thing in [*picked, *named] if thing.row),
         seqs=frozenset(thing.seq for thing in picked if thing.seq),
         checked_by_model=answer is not None,
     )
@@ -92,6 +97,14 @@ def _pieces(chat: Chat, reach: Reach) -> list[Thing]:
 def _summary_lines(chat: Chat, reach: Reach) -> list[Thing]:
     summary = None if reach.person else summary_of(chat)
     return [Thing(line) for line in summary.known + summary.discussing] if summary else []
+
+
+def _rows(chat: Chat, reach: Reach, command: Message) -> list[Thing]:
+    rules = chat_rules(chat, reach.person).filter(replaced_at=None)
+    return [
+        *(Thing(trait.value, trait.label, row=trait.id) for trait in traits_to_forget(chat, reach, command)),
+        *(Thing(one_line(rule.text)[:500], rule.title, row=rule.id) for rule in rules),
+    ]
 
 
 def _messages(chat: Chat, reach: Reach, before: int) -> list[Thing]:

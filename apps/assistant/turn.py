@@ -51,7 +51,7 @@ def take_turn(lease: Lease) -> bool:
         return True  # The send starts with a clean record.
     if channel:
         deliver(chat, reply, channel, lease)
-    return reply.answers_seq != waiting[-1].seq
+    return (reply.answers_seq if chat.paused else chat.answered_seq) != waiting[-1].seq
 
 
 def _respond(chat: Chat, waiting: list[Message], channel: Channel | None, lease: Lease) -> Message | None:

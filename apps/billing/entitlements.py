@@ -102,6 +102,11 @@ def require_memory(workspace: Workspace) -> None:
         raise NeedsPlus(_("Writing to memory needs the Plus plan. Removing lines works on every plan."))
 
 
+def require_plus(workspace: Workspace) -> None:
+    if not entitlements_of(workspace).memory:
+        raise NeedsPlus(_("This needs the Plus plan. Reading, exporting and deleting work on every plan."))
+
+
 def set_plan(*, workspace: Workspace, plan: Plan | None, until: datetime | None = None) -> None:
     """With no plan, the workspace's subscription decides again."""
     if plan:

@@ -31,6 +31,29 @@ EXPLANATIONS = {
     "model_empty": _("The model's answer was empty."),
     "model_bad_answer": _("The model's answer could not be used, so nothing was changed."),
     "model_rejected": _("The model provider rejected the request."),
+    "model_blind": _("The model cannot see photos. Choose one that can in the bot's settings."),
+    "no_transcription": _(
+        "The provider does not transcribe speech. Whoever runs this service has to check TRANSCRIPTION_MODEL."
+    ),
+    "no_embeddings": _(
+        "The provider gives no embeddings, so search goes by words alone. "
+        "Whoever runs this service has to check EMBEDDING_MODEL."
+    ),
+    "file_kind": _("Only PDF, DOCX, Markdown and text files can be read."),
+    "file_too_large": _("The file is over the limit of 20 MB."),
+    "file_too_long": _("The document is over the limit of 2,000 pages, or of 20 MB of text."),
+    "file_scanned": _("The PDF holds only images of its pages. Run it through text recognition (OCR) first."),
+    "file_encrypted": _("The file is protected by a password. Save a copy without one."),
+    "file_old_word": _("This is Word's old DOC format. Save it as DOCX."),
+    "file_broken": _("The file is damaged or cut short. Save it again."),
+    "file_binary": _("The file is not text, whatever its name says."),
+    "file_empty": _("The file holds no text."),
+    "file_too_complex": _("Reading the file takes too much time or memory. Split it, or save it as text."),
+    "file_gone": _("The file is no longer in storage. Upload it again."),
+    "file_no_room": _("There is no room for more documents here. Some have to be deleted first."),
+    "export_not_json": _("The file is not valid JSON, or is cut short."),
+    "export_unknown": _("This is not a result.json from Telegram Desktop: it holds no chat."),
+    "export_bad_message": _("The export holds a message that cannot be read."),
     "memory_full": _("A chat's memory is full, and the model could not shorten it."),
     "plus_required": _("Memory needs the Plus plan."),
     "prompt_changed": _("The memory prompt was changed in the meantime."),

@@ -43,6 +43,7 @@ class Bot(TenantModel):
     access = models.TextField(choices=Access, default=Access.EVERYONE)
     allowed_user_ids = ArrayField(models.BigIntegerField(), default=list, blank=True)
     daily_cap = models.PositiveIntegerField(null=True, blank=True, validators=[MinValueValidator(1)])
+    tagging = models.BooleanField(db_default=False, default=False)
     kept = models.BooleanField(db_default=False, help_text="Chosen to go on while there are more bots than allowed.")
     prompt_version = models.PositiveIntegerField(db_default=0)
     deleted = models.BooleanField(db_default=False, help_text="Its chats are still being erased.")
@@ -124,6 +125,11 @@ class Problem(TenantModel):
         REPLY = "reply", _("Replies")
         MEMORY = "memory", _("Memory")
         SUMMARY = "summary", _("Summaries")
+        RULES = "rules", _("Rules")
+        SEARCH = "search", _("Search by meaning")
+        TAGS = "tags", _("Tags")
+        VOICE = "voice", _("Voice messages")
+        PHOTOS = "photos", _("Photos")
         TELEGRAM = "telegram", "Telegram"
 
     bot = models.ForeignKey(Bot, models.CASCADE, related_name="+", db_index=False)

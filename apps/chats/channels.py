@@ -31,6 +31,11 @@ class Undeliverable(SendError):
     """It will never be accepted."""
 
 
+class TooLarge(Undeliverable):
+    def __init__(self) -> None:
+        super().__init__("file_too_large")
+
+
 class ReaderLeft(Exception):
     """The user blocked the bot, or the group removed it."""
 
@@ -59,6 +64,9 @@ class Channel(Protocol):
 
     def working(self) -> AbstractContextManager[Watcher | None]:
         """Show that a reply is being written, and its text so far if a watcher is given."""
+
+    def download(self, file_id: str, *, most: int) -> bytes:
+        """A file that came with a message. Raises TooLarge past `most` bytes, and what `send` does."""
 
     def is_admin(self, person: Person) -> bool:
         """Whether the person administers this group."""

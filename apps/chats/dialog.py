@@ -11,7 +11,7 @@ from apps.core.text import estimate_tokens
 def dialog_of(chat: Chat) -> QuerySet[Message]:
     """Every message that a model may see."""
     messages = Message.objects.filter(chat=chat, kind=Message.Kind.DIALOG, withheld=False)
-    return messages.select_related("person") if chat.is_group else messages
+    return messages.select_related("person") if chat.has_many_speakers else messages
 
 
 def people_in(chat: Chat) -> QuerySet[Person]:
@@ -24,7 +24,7 @@ def chats_of(person: Person) -> QuerySet[Chat]:
 
 def is_shared(chat: Chat, person: Person) -> bool:
     """Whether the chat holds, or may hold, anybody's words but this person's."""
-    return chat.is_group or people_in(chat).exclude(id=person.id).exists()
+    return chat.has_many_speakers or people_in(chat).exclude(id=person.id).exists()
 
 
 def positioned_after(seq: int) -> Q:
@@ -36,7 +36,7 @@ def positioned_before(seq: int) -> Q:
 
 
 def in_order(messages: Iterable[Message]) -> list[Message]:
-    return sorted(messages, key=lambda message: message.position)
+    return sorted(messages, key=lambda message: (message.position, message.seq))
 
 
 def questions_by_answer(messages: Iterable[Message]) -> dict[int, list[int]]:
@@ -54,7 +54,7 @@ def questions_by_answer(messages: Iterable[Message]) -> dict[int, list[int]]:
 
 
 def tokens_in(messages: Iterable[Message]) -> int:
-    return sum(estimate_tokens(message.quote + message.text) for message in messages)
+    return sum(estimate_tokens(message.quote + message.content) for message in messages)
 
 
 def leading(messages: Sequence[Message], tokens: int) -> list[Message]:
@@ -71,10 +71,11 @@ def leading(messages: Sequence[Message], tokens: int) -> list[Message]:
 def speaker_of(chat: Chat, message: Message) -> str:
     if message.role == Message.Role.ASSISTANT:
         return "Operator" if message.operator else "Bot"
-    return message.person.label if chat.is_group and message.person else "User"
+    return message.person.label if chat.has_many_speakers and message.person else "User"
 
 
 def words_of(message: Message) -> str:
-    """The text, marked where it is not the sender's own or came with something that the model cannot see."""
-    marks = [f"[{mark}]" for mark in ("forwarded" if message.forwarded else "", message.attachment) if mark]
+    """The text, marked where it is not the sender's own or came with media."""
+    attached = f"{message.attachment}: {message.description}" if message.description else message.attachment
+    marks = [f"[{mark}]" for mark in ("forwarded" if message.forwarded else "", attached) if mark]
     return " ".join([*marks, message.text]).strip()

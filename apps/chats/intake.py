@@ -1,22 +1,24 @@
 """Storing what a user sent, whichever channel brought it."""
 
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from datetime import datetime
 from typing import Any
 from uuid import UUID, uuid4
 
 from django.db import transaction
-from django.db.models import Q
+from django.db.models import F, Q
 from django.utils import timezone
 
 from apps.bots.models import Bot
 from apps.chats.daily_cap import count_message
+from apps.chats.media import Media
 from apps.chats.models import ChannelName, Message
 from apps.core.database import fetch
 from apps.core.jobs.enqueue import enqueue
 
 TURN = "turn"
 SIBLING_WAIT = 1.0
+ALBUM_REACH = 30  # Ten pieces, and what others say between them.
 
 
 @dataclass(frozen=True)
@@ -45,6 +47,8 @@ class Incoming:
     is_command: bool = False
     addressed: bool = True
     attachment: str = ""
+    media: Media | None = None
+    description: str = ""
     forwarded: bool = False
     quote: str = ""
     quote_of: str = ""
@@ -76,6 +80,8 @@ def receive(bot: Bot, incoming: Incoming) -> Message:
     """Store the message and make its turn due, together or not at all."""
     owner = {"workspace": bot.workspace_id, "bot": bot.id, "channel": incoming.address.channel.value}
     [(chat_id, seq)] = fetch(_NEXT_SEQ, vars(incoming.address) | owner | {"id": uuid4()})
+    if incoming.address.is_group and incoming.media and incoming.media.album:
+        incoming = replace(incoming, addressed=_join_album(chat_id, seq, incoming.media.album, incoming.addressed))
     person_id: UUID | None = None
     if incoming.sender:
         [(person_id,)] = fetch(_PERSON, vars(incoming.sender) | owner | {"id": uuid4()})
@@ -92,6 +98,8 @@ def receive(bot: Bot, incoming: Incoming) -> Message:
         addressed=incoming.addressed,
         over_cap=_against_the_cap(bot, incoming),
         attachment=incoming.attachment,
+        media=incoming.media and asdict(incoming.media),
+        description=incoming.description,
         forwarded=incoming.forwarded,
         quote=incoming.quote if _may_quote(chat_id, incoming.quote_of) else "",
         quote_of=incoming.quote_of,
@@ -101,6 +109,14 @@ def receive(bot: Bot, incoming: Incoming) -> Message:
     if incoming.addressed:
         enqueue(TURN, chat_id, bot.workspace_id, delay=SIBLING_WAIT if incoming.has_siblings else 0)
     return message
+
+
+def _join_album(chat_id: UUID, seq: int, album: str, addressed: bool) -> bool:
+    """Only one piece of an album has the caption that mentions the bot, yet all of them are meant for it."""
+    siblings = Message.objects.filter(chat_id=chat_id, seq__gt=seq - ALBUM_REACH, media__album=album)
+    if addressed:
+        siblings.filter(seq__gt=F("chat__answered_seq")).update(addressed=True)
+    return addressed or siblings.filter(addressed=True).exists()
 
 
 def _against_the_cap(bot: Bot, incoming: Incoming) -> Message.Cap:

@@ -1,4 +1,5 @@
 import uuid
+from zoneinfo import ZoneInfo
 
 from django.contrib.postgres.fields import ArrayField
 from django.db import models
@@ -15,6 +16,11 @@ class ChannelName(models.TextChoices):
     TELEGRAM = "telegram", "Telegram"
     HTTP = "http", "API"
     PLAYGROUND = "playground", _("Playground")
+    IMPORT = "import", _("Imported")
+
+
+# A chat on Free is indexed only when somebody searches it.
+TO_BE_INDEXED = Q(indexed_seq__lt=models.F("last_seq")) & (Q(free_from=None) | Q(free_to__isnull=False))
 
 
 class Chat(TenantModel):
@@ -34,6 +40,7 @@ class Chat(TenantModel):
     answered_seq = models.PositiveBigIntegerField(db_default=0)
     dialog_seq = models.PositiveBigIntegerField(db_default=0, help_text="The current dialog starts after this.")
     counted_seq = models.PositiveBigIntegerField(db_default=0, help_text="Messages up to this are in the activity.")
+    indexed_seq = models.PositiveBigIntegerField(db_default=0, help_text="Messages up to this can be searched.")
     free_from = models.PositiveBigIntegerField(null=True, help_text="The first seq of its latest stretch on Free.")
     free_to = models.PositiveBigIntegerField(null=True, help_text="The last, once a turn has found the plan changed.")
     limit = models.TextField(db_default="", help_text="The limit that it was told of since the last reply.")
@@ -52,12 +59,25 @@ class Chat(TenantModel):
             models.Index(fields=["bot", "created_at"], name="chats_of_a_bot"),
             models.Index(fields=["bot", "last_message_at"], name="chats_by_last_message"),
             models.Index(fields=["bot"], condition=Q(counted_seq__lt=models.F("last_seq")), name="uncounted_chats"),
+            models.Index(fields=["bot"], condition=TO_BE_INDEXED, name="unindexed_chats"),
             models.Index(fields=["bot"], condition=Q(paused=True), name="paused_chats"),
         ]
 
     @property
     def name(self) -> str:
         return self.title or self.external_id
+
+    @property
+    def zone(self) -> ZoneInfo:
+        return self.bot.zone
+
+    @property
+    def is_import(self) -> bool:
+        return self.channel == ChannelName.IMPORT
+
+    @property
+    def has_many_speakers(self) -> bool:
+        return self.is_group or self.is_import
 
     def get_absolute_url(self) -> str:
         return reverse("chat", args=[self.id])
@@ -94,7 +114,9 @@ class Message(TenantModel):
 
         DIALOG = "dialog"
         COMMAND = "command"
+        RULE = "rule", "A remark that made a rule, which speaks for it from then on"
         NOTICE = "notice"
+        ASIDE = "aside", "A notice that comes before the reply to the same message"
         LISTING = "listing", "A notice that repeats stored facts"
 
     class Delivery(models.TextChoices):
@@ -125,6 +147,9 @@ class Message(TenantModel):
     addressed = models.BooleanField(default=False, help_text="Asks for an answer; otherwise it is context only.")
     over_cap = models.PositiveSmallIntegerField(choices=Cap, db_default=0)
     attachment = models.TextField(blank=True, help_text="The kind of media that came with the text.")
+    media = models.JSONField(null=True, help_text="Where the channel keeps its file, and how far that was read.")
+    description = models.TextField(db_default="", default="", help_text="What a photo shows; a document's name.")
+    remark = models.TextField(db_default="", default="", help_text="What came of its asking to remember something.")
     forwarded = models.BooleanField(default=False)
     quote = models.TextField(blank=True)
     quote_of = models.TextField(blank=True, help_text="The quoted message's external id, so that erasure finds it.")
@@ -136,6 +161,7 @@ class Message(TenantModel):
     answers_seq = models.PositiveBigIntegerField(null=True, help_text="The last user message that this answers.")
     operator = models.UUIDField(null=True, help_text="The member who wrote it in the bot's place.")
     trace = models.JSONField(null=True, help_text="Ids of what went into the prompt.")
+    buttons = models.JSONField(null=True, help_text="Pairs of a label and the command that pressing it sends.")
     delivery = models.TextField(choices=Delivery, blank=True)
     part_ids = ArrayField(models.TextField(), null=True, help_text="One per part sent; empty if unconfirmed.")
     send_after = models.DateTimeField(null=True)
@@ -156,6 +182,11 @@ class Message(TenantModel):
     @property
     def external_ids(self) -> set[str]:
         return {self.external_id, *(self.part_ids or ())} - {""}
+
+    @property
+    def content(self) -> str:
+        """What it is searched by."""
+        return f"{self.description}\n{self.text}".strip()
 
     @property
     def position(self) -> float:

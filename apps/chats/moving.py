@@ -6,6 +6,7 @@ from django.db.models import F
 from apps.bots.models import Bot
 from apps.chats.intake import TURN
 from apps.chats.models import Chat, Message
+from apps.core.database import relations_to
 from apps.core.jobs.enqueue import enqueue
 
 
@@ -28,6 +29,10 @@ def _append(chat: Chat, other: Chat) -> None:
     """The other chat's memory and summary are dropped. Its messages land past this one's cursors and refill them."""
     shift = chat.last_seq
     Message.objects.filter(chat=other).update(chat=chat, seq=F("seq") + shift, answers_seq=F("answers_seq") + shift)
+    for relation in relations_to(Chat):
+        model = relation.related_model
+        if getattr(model, "moves_with_its_chat", False):
+            model.objects.filter(chat=other).update(chat=chat)
     chat.last_seq += other.last_seq
     chat.epoch += 1
     chat.paused = chat.paused or other.paused

@@ -22,15 +22,13 @@ from apps.core.jobs.leases import RETRIES_WORTH_REPORTING, Lease, RetryLater, ba
 GIVE_UP_AFTER = timedelta(hours=24)
 
 
-def store_reply(
-    chat: Chat, text: str, *, answers: Message, kind: Message.Kind, trace: dict[str, Any] | None = None
-) -> Message:
+def store_reply(chat: Chat, text: str, *, answers: Message, kind: Message.Kind, **values: Any) -> Message:
     """Call with the chat locked. Everything up to `answers` counts as answered from the commit on."""
     if chat.paused:  # Then it is a command, run ahead of messages that still wait for an answer.
         Message.objects.filter(id=answers.id).update(addressed=False)
     else:
         chat.answered_seq = answers.seq
-    return store_outgoing(chat, text, kind=kind, answers_seq=answers.seq, trace=trace)
+    return store_outgoing(chat, text, kind=kind, answers_seq=answers.seq, **values)
 
 
 def store_outgoing(chat: Chat, text: str, **values: Any) -> Message:

@@ -45,6 +45,9 @@ class PlaygroundChannel:
     def send(self, part: str) -> str:
         raise AssertionError("The playground has no parts to send.")
 
+    def download(self, file_id: str, *, most: int) -> bytes:
+        raise AssertionError("The playground takes no files.")
+
     @contextmanager
     def working(self) -> Iterator[Watcher]:
         try:

@@ -12,3 +12,4 @@ class CoreConfig(AppConfig):
 
         checks.register(check_settings, "remembot")
         register_routine("apps.core.jobs.sweeper.sweep", every=3, queue="replies")
+        register_routine("apps.core.files.sweep_files", every=30)

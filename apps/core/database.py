@@ -21,11 +21,15 @@ def fetch(sql: str, params: Mapping[str, Any]) -> list[tuple[Any, ...]]:
 
 def purge(rows: models.QuerySet[Any]) -> None:
     """Call in a transaction. Like `delete()`, but in one statement per relation, with no row loaded into memory."""
-    relation: Any
-    for relation in get_candidate_relations_to_delete(rows.model._meta):
+    for relation in relations_to(rows.model):
         dependants = relation.related_model._base_manager.filter(**{f"{relation.field.name}__in": rows})
         if relation.on_delete is models.SET_NULL:
             dependants.update(**{relation.field.name: None})
         else:
             purge(dependants)
     rows._raw_delete(rows.db)
+
+
+def relations_to(model: Any) -> list[Any]:
+    """Every foreign key that points at the model, the hidden ones included."""
+    return list(get_candidate_relations_to_delete(model._meta))

@@ -1,3 +1,5 @@
+import uuid
+
 from django.db import models
 from django.db.models.functions import Now
 
@@ -21,3 +23,16 @@ class Job(models.Model):
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["kind", "subject"], name="one_job_per_subject")]
+
+
+class StoredFile(models.Model):
+    """A file in storage. It outlives the row that names it, so that any erasure, however it cascades, reaches it."""
+
+    id = models.UUIDField(primary_key=True, default=uuid.uuid4)
+    workspace_id = models.UUIDField()
+    claimed = models.BooleanField(default=False, help_text="A row has named it. Until then it is being written.")
+    created_at = models.DateTimeField(db_default=Now())
+
+    @property
+    def path(self) -> str:
+        return f"{self.workspace_id}/{self.id}"

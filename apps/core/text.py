@@ -37,3 +37,12 @@ def estimate_tokens(text: str) -> int:
 def language_of(text: str) -> str:
     cyrillic = len(re.findall("[а-яё]", text, re.IGNORECASE))
     return "ru" if cyrillic * 2 > len(re.findall("[a-z]", text, re.IGNORECASE)) else "en"
+
+
+def shorten(text: str, most: int) -> str:
+    return text if len(text) <= most else f"{text[: most - 1].rstrip()}…"
+
+
+def without_tokens(text: str) -> str:
+    """A bot's token that somebody pasted must not be stored."""
+    return TELEGRAM_TOKEN.sub("[token]", text)

@@ -22,8 +22,9 @@ from apps.bots.models import Bot, Link, Standing
 from apps.chats.locking import Outdated
 from apps.chats.models import Chat, Message, Person
 from apps.core.errors import Forbidden, Refusal
+from apps.knowledge.models import Document, Rule
 from apps.llm.models import OwnKey
-from apps.memory.models import Entry, Replay
+from apps.memory.models import Entry, Replay, Trait
 
 Role = Member.Role
 View = Callable[Concatenate["MemberRequest", ...], HttpResponseBase]
@@ -32,6 +33,7 @@ View = Callable[Concatenate["MemberRequest", ...], HttpResponseBase]
 _NAMED: dict[str, tuple[Any, str]] = {
     "bot": (Bot, "workspace"),
     "chat": (Chat, "bot"),
+    "document": (Document, "bot"),
     "entry": (Entry, "chat__bot"),
     "invitation": (Invitation, "workspace"),
     "key": (ApiKey, "workspace"),
@@ -41,6 +43,8 @@ _NAMED: dict[str, tuple[Any, str]] = {
     "person": (Person, "bot"),
     "ownkey": (OwnKey, "provider"),
     "replay": (Replay, "bot"),
+    "rule": (Rule, "bot"),
+    "trait": (Trait, "person"),
     "standing": (Standing, "bot"),
 }
 

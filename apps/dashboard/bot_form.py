@@ -25,7 +25,17 @@ else:
     _BotModelForm = forms.ModelForm
 
 PROMPTS = ("system_prompt", "memory_prompt")
-SETTINGS = ("name", "greeting", "language", "time_zone", "model", "temperature", "daily_cap", "telegram_token")
+SETTINGS = (
+    "name",
+    "greeting",
+    "language",
+    "time_zone",
+    "model",
+    "temperature",
+    "daily_cap",
+    "tagging",
+    "telegram_token",
+)
 ACCESS = ("access", "allowed_user_ids")
 
 
@@ -88,6 +98,7 @@ class BotForm(_BotModelForm):
             "model": _("Model"),
             "temperature": _("Temperature"),
             "daily_cap": _("Messages per person per day"),
+            "tagging": _("Tag messages by topic and sentiment"),
             "access": _("Who may write to it"),
         }
         help_texts = {
@@ -96,6 +107,9 @@ class BotForm(_BotModelForm):
             "greeting": _("Sent in answer to /start."),
             "language": _("Of the bot's own notices and commands."),
             "daily_cap": _("Empty for no cap. Past it, a person is told once. Admins and commands do not count."),
+            "tagging": _(
+                "On Plus, a model tags each new message, so that you can filter a chat by it. It uses tokens."
+            ),
             "temperature": _("From 0 (steady) to 2 (wild). Leave empty for the model's default."),
         }
         widgets = {

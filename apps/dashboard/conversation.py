@@ -20,11 +20,14 @@ from apps.chats.playground import draft_of
 from apps.core.jobs.enqueue import is_pending
 from apps.dashboard.access import MemberRequest
 from apps.dashboard.frames import in_zone, warnings_of
+from apps.knowledge.documents import documents_of
+from apps.knowledge.rules import rules_of
 from apps.memory.apps import UPDATE_MEMORY
 from apps.memory.failures import skips_of, stall_of
 from apps.memory.history import Change, steps_of, versions_of
 from apps.memory.inspection import inspect_memory
 from apps.memory.models import Memory
+from apps.memory.profile import profile_in, speakers_of
 from apps.memory.sheet import Slot
 
 SHOWN_MESSAGES = 100
@@ -81,6 +84,9 @@ def conversation(chat: Chat, pulse: Pulse, *, around: int | None = None) -> dict
         "skips": list(skips[:SHOWN_SKIPS]),
         "stall": stall_of(chat),
         "memory": inspect_memory(chat),
+        "profile": profile_in(chat, speakers_of(shown)),
+        "chat_rules": rules_of(chat.bot, chat),
+        "chat_documents": documents_of(chat.bot, chat),
         "changed": _changed_since(chat, max((m.seq for m in shown if m.addressed), default=0)),
     }
 

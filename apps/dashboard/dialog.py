@@ -3,14 +3,16 @@
 from django.http import Http404, HttpResponse
 from django.shortcuts import redirect
 
-from apps.assistant.explanation import explain_reply
+from apps.assistant.explanation import explain_reply, remarks_before, rules_passed_over
 from apps.assistant.takeover import answer_as_person, set_paused
 from apps.chats.models import Chat, Message
 from apps.core.errors import Refusal
 from apps.dashboard.access import MemberRequest, action, form_page, is_htmx, page
 from apps.dashboard.conversation import MessageForm, conversation, pulse_of, update
 from apps.dashboard.forms import number_from, posted
-from apps.dashboard.frames import bot_page, chat_page
+from apps.dashboard.frames import bot_page, chat_page, page_of
+
+SHOWN = 20
 
 
 @form_page()
@@ -40,4 +42,8 @@ def pause(request: MemberRequest, chat: Chat) -> HttpResponse:
 def why(request: MemberRequest, message: Message) -> HttpResponse:
     if message.trace is None:
         raise Http404
-    return chat_page(request, "why", message.chat, "", reply=message, why=explain_reply(message))
+    missed = {
+        "passed_over": page_of(request, rules_passed_over(message), SHOWN),
+        "remarks": remarks_before(message)[:SHOWN],
+    }
+    return chat_page(request, "why", message.chat, "", reply=message, why=explain_reply(message), **missed)

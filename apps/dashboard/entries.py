@@ -2,19 +2,20 @@
 
 from django import forms
 from django.contrib import messages
-from django.http import HttpResponse
+from django.http import HttpResponse, HttpResponseBase
 from django.shortcuts import redirect
 from django.utils.translation import gettext_lazy as _
 
 from apps.chats.models import ChannelName, Chat
 from apps.core.errors import Conflict, Refusal
-from apps.dashboard.access import MemberRequest, action, form_page
+from apps.dashboard.access import MemberRequest, action, form_page, go_back
 from apps.dashboard.forms import cleaned, number_from, posted, show_refusal
 from apps.dashboard.frames import chat_page
 from apps.memory import editing
 from apps.memory.failures import retry_updates
 from apps.memory.inspection import Row, inspect_memory
-from apps.memory.models import Entry
+from apps.memory.models import Entry, Trait
+from apps.memory.profile import delete_trait
 from apps.memory.prompt import fold
 
 
@@ -90,3 +91,9 @@ def delete_entry(request: MemberRequest, entry: Entry) -> HttpResponse:
 def retry(request: MemberRequest, chat: Chat) -> HttpResponse:
     retry_updates(chat=chat)
     return back_to(request, chat)
+
+
+@action()
+def remove_trait(request: MemberRequest, trait: Trait) -> HttpResponseBase:
+    delete_trait(trait=trait)
+    return go_back(request)

@@ -1,5 +1,7 @@
 """What every form of the web admin shares."""
 
+from uuid import UUID
+
 from django import forms
 from django.http import HttpRequest, QueryDict
 
@@ -28,3 +30,10 @@ def number_from(given: QueryDict, name: str) -> int | None:
     """For a number that a link or a hidden input carries, where a wrong one is as good as none."""
     text = given.get(name, "")
     return int(text) if text.isascii() and text.isdigit() and len(text) < 10 else None
+
+
+def id_from(given: QueryDict, name: str) -> UUID | None:
+    try:
+        return UUID(given.get(name, ""))
+    except ValueError:
+        return None

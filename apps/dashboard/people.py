@@ -25,7 +25,7 @@ _FILTERS = ("channel", "state", "silent_days", "field")
 
 class QueryForm(forms.Form):
     q = forms.CharField(label=_("Search"), max_length=200)
-    channel = forms.ChoiceField(label=_("Where"), choices=[("", _("Telegram and API")), *ChannelName.choices])
+    channel = forms.ChoiceField(label=_("Where"), choices=[("", _("All but the playground")), *ChannelName.choices])
     state = forms.ChoiceField(label=_("Show"), choices=[("", _("All chats")), *State.choices])
     silent_days = forms.IntegerField(label=_("Silent for, days"), min_value=0, max_value=MOST_SILENT_DAYS)
     field = forms.ChoiceField(label=_("Field"))

@@ -15,6 +15,7 @@ from apps.dashboard.forms import cleaned, number_from, posted
 from apps.dashboard.frames import bot_page, page_of
 from apps.dashboard.rehearsal import chats_to_offer
 from apps.dashboard.settings import try_saving
+from apps.knowledge.prompt_split import LONG_PROMPT
 from apps.memory.fields import fields_of
 from apps.memory.replay.rebuild import chats_to_rebuild
 from apps.telegram.setup import restore_prompts
@@ -38,6 +39,7 @@ def prompts(request: MemberRequest, bot: Bot) -> HttpResponse:
         if seen != bot.prompt_version:  # The page shows what they saved, so the next save overwrites it knowingly.
             theirs = versions_of(bot).first()
     context = {"form": form, "switches": switches, "theirs": theirs, "offered": chats_to_offer(bot)}
+    context["long_prompt"] = len(bot.system_prompt) > LONG_PROMPT
     return bot_page(request, "prompts/edit", bot, "prompts", section="edit", **context)
 
 

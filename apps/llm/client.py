@@ -1,13 +1,15 @@
 """The one door to model providers."""
 
+import math
 import time
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from django.conf import settings
 
 from apps.billing.entitlements import Entitlements, entitlements_of, may_use
 from apps.billing.metering import Caller
-from apps.core.text import estimate_tokens
+from apps.core.text import clean_text, estimate_tokens
 from apps.llm import dialects, transport
 from apps.llm.answers import Shape, Watcher, parse_answer, visible_so_far, visible_text
 from apps.llm.dialects import Dialect, Json
@@ -22,6 +24,11 @@ TRIES_WHEN_EMPTY = 3
 SECONDS_WHEN_EMPTY = 25
 CHECK_SECONDS = 20
 CHECK_CAP = 16
+TOKENS_AN_IMAGE = 1000  # An estimate, until the provider reports.
+TOKENS_A_SECOND = 100  # How sound counts against the allowance, and against the price table.
+MOST_BYTES_A_SECOND = 200_000
+LONGEST_VECTOR = 16_000  # What pgvector stores.
+LARGEST_COMPONENT = 1e15
 
 
 @dataclass(frozen=True)
@@ -41,12 +48,6 @@ class Completion:
     cut: bool
     usage_id: int
     replaced: str = ""  # Why the default model answered in place of the requested one.
-
-
-@dataclass(frozen=True)
-class Embedded:
-    model: str  # Vectors of different models cannot be compared.
-    vectors: list[list[float]]
 
 
 def complete(caller: Caller, request: Request) -> Completion:
@@ -77,14 +78,34 @@ def ask_for_json(
     return parse_answer(completion.text, shape)
 
 
-def embed(caller: Caller, texts: list[str]) -> Embedded:
-    """For a caller whose purpose is embedding. Raises ModelError."""
-    allowed, route = caller.allowed or entitlements_of(caller.workspace), route_for(caller.workspace.id, caller.purpose)
+def embed(caller: Caller, route: Route, texts: list[str], *, seconds: float | None = None) -> list[list[float]]:
+    """The caller names the route, because only vectors of one model can be compared. Raises ModelError."""
     reads = sum(map(estimate_tokens, texts))
-    with metered(caller, allowed, route, reads=reads, cap=0) as call:
-        vectors, reported = transport.send_for_vectors(route, texts, seconds=settings.MODEL_TIMEOUT)
+    with metered(caller, caller.allowed or entitlements_of(caller.workspace), route, reads=reads, cap=0) as call:
+        vectors, reported = transport.send_for_vectors(route, texts, seconds=seconds or settings.MODEL_TIMEOUT)
         call.input_tokens = reported or reads
-    return Embedded(route.model, vectors)
+        storable = all(abs(number) < LARGEST_COMPONENT for vector in vectors for number in vector)  # NaN is not.
+        if not (storable and len({*map(len, vectors)}) == 1 and 0 < len(vectors[0]) <= LONGEST_VECTOR):
+            raise Misconfigured("model_bad_answer", "The provider's vectors cannot be stored.")
+    return vectors
+
+
+def transcribe(caller: Caller, name: str, sound: bytes, *, seconds: int) -> str:
+    """Providers know the format by `name`. `seconds` is the length that the sender claims. Raises ModelError."""
+    allowed, route = caller.allowed or entitlements_of(caller.workspace), route_for(caller.workspace.id, caller.purpose)
+    if not route.is_on:
+        raise Misconfigured("model_missing")
+    reads = max(seconds, len(sound) // MOST_BYTES_A_SECOND, 1) * TOKENS_A_SECOND
+    with metered(caller, allowed, route, reads=reads, cap=0) as call:
+        text, heard = transport.send_for_words(route, name, sound, seconds=settings.MODEL_TIMEOUT)
+        call.input_tokens = round(heard * TOKENS_A_SECOND) if 0 < heard < math.inf else reads
+    return clean_text(text)
+
+
+def with_images(text: str, images: Sequence[str]) -> str | list[Json]:
+    """A message's content. `images` are data URLs."""
+    parts: list[Json] = [{"type": "image_url", "image_url": {"url": image}} for image in images]
+    return [{"type": "text", "text": text}, *parts] if parts else text
 
 
 def check_route(caller: Caller, route: Route) -> None:
@@ -136,8 +157,14 @@ def _in_its_dialect(caller: Caller, allowed: Entitlements, route: Route, request
             return completion
 
 
+def _tokens_in(content: str | list[Json]) -> int:
+    if isinstance(content, str):
+        return estimate_tokens(content)
+    return sum(estimate_tokens(part["text"]) if "text" in part else TOKENS_AN_IMAGE for part in content)
+
+
 def _call(caller: Caller, allowed: Entitlements, route: Route, request: Request, body: Json) -> Completion:
-    exchange, reads = Exchange(route.key), sum(estimate_tokens(message["content"]) for message in body["messages"])
+    exchange, reads = Exchange(route.key), sum(_tokens_in(message["content"]) for message in body["messages"])
     seconds = min(request.seconds or settings.MODEL_TIMEOUT, settings.MODEL_TIMEOUT)
 
     def on_piece() -> None:

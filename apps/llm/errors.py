@@ -48,6 +48,13 @@ class Overflow(Unusable):
         self.counts_the_cap = counts_the_cap
 
 
+class Blind(Unusable):
+    """The model takes no images, or not these."""
+
+    def __init__(self, detail: str) -> None:
+        super().__init__("model_blind", detail)
+
+
 class Blocked(Unusable):
     """The provider's filter rejects every prompt that holds this text."""
 

@@ -6,12 +6,17 @@ from typing import Any
 from apps.core.logs import hide_secrets
 from apps.core.text import clean_text, one_line
 from apps.llm.dialects import ROLE_ORDER
-from apps.llm.errors import AnswerLost, Blocked, Misconfigured, ModelError, Outage, Overflow, Rejected
+from apps.llm.errors import AnswerLost, Blind, Blocked, Misconfigured, ModelError, Outage, Overflow, Rejected
 
 _QUOTA = re.compile(
     r"insufficient[_ ](quota|balance|credits)|credit_balance_exhausted|(spend|usage)_limit_exceeded|billing_not_active"
 )
-_OVERFLOW = re.compile(r"context[_ ](length|size|window)|prompt is too long|too many tokens|input is too long")
+_OVERFLOW = re.compile(
+    r"context[_ ](length|size|window)|prompt is too long|too many tokens|input is too long|too large to process"
+)
+_IMAGES = re.compile(
+    r"image_url|image input|input image|invalid_image|(support|not a)[^.]{0,40} (image|vision|multi-?modal)"
+)
 _RETIRED = re.compile(
     r"model_not_found|model_decommissioned|not a valid model|(unknown|invalid|no such) model"
     r"|\bmodel\b[^,;:]{0,80}\b(not exist|not found|deprecated|decommissioned|retired|shut down)"
@@ -36,13 +41,17 @@ def failure_for(status: int, body: Any, retry_after: str = "", key: str = "") ->
         return Outage(brief, _seconds(retry_after))
     if status == 413 or _OVERFLOW.search(complaint):
         return Overflow(brief, counts_the_cap=bool(_TOKEN_CAP.search(complaint)))
+    if _IMAGES.search(complaint):  # llama.cpp says so with a 500, and OpenRouter with a 404.
+        return Blind(brief)
+    if status == 501:
+        return Misconfigured("model_missing", brief)
     if status in (504, 524):  # A gateway gave up waiting.
         return AnswerLost(brief, _seconds(retry_after))
     if status >= 500 and not ("role" in complaint and ROLE_ORDER.search(complaint)):  # llama.cpp refuses with a 500.
         return Outage(brief, _seconds(retry_after))
     if _FILTER.search(complaint):
         return Blocked(brief)
-    if status in (404, 410) or (_RETIRED.search(complaint) and param in ("", "model")):
+    if status in (404, 405, 410) or (_RETIRED.search(complaint) and param in ("", "model")):
         return Misconfigured("model_missing", brief)
     if status in (401, 403):
         return Misconfigured("model_key", brief)

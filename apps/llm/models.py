@@ -23,6 +23,7 @@ class Provider(models.Model):
     )
     model = models.CharField("default model", max_length=200)
     embedding_model = models.CharField(max_length=200, blank=True, help_text="Empty if it has none.")
+    transcription_model = models.CharField(max_length=200, blank=True, db_default="", help_text="Empty if it has none.")
     offered = models.BooleanField(default=True, help_text="If not, stored keys are kept but the service's own is used.")
 
     def __str__(self) -> str:

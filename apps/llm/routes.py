@@ -12,9 +12,12 @@ from apps.core.database import fetch
 from apps.core.encryption import decrypt
 from apps.llm.models import Assignment, Duty
 
-_DUTIES = {Purpose.REPLY: Duty.REPLIES, Purpose.TOOLS: Duty.REPLIES, Purpose.CARDS: Duty.CARDS}
+SWITCHED_OFF = "none"  # As the name of the operator's embedding or transcription model.
+
+_DUTIES = dict.fromkeys((Purpose.REPLY, Purpose.TOOLS, Purpose.PHOTOS, Purpose.TRANSCRIPTION), Duty.REPLIES)
+_DUTIES[Purpose.CARDS] = Duty.CARDS
 _ASSIGNED = """
-SELECT provider.base_url, key.secret, assignment.model, provider.embedding_model
+SELECT provider.base_url, key.secret, assignment.model, provider.embedding_model, provider.transcription_model
 FROM llm_assignment AS assignment
 JOIN llm_ownkey AS key ON key.id = assignment.key_id
 JOIN llm_provider AS provider ON provider.id = key.provider_id AND provider.offered
@@ -29,15 +32,21 @@ class Route:
     model: str
     own_key: bool = False
 
+    @property
+    def is_on(self) -> bool:
+        return self.model.lower() != SWITCHED_OFF
+
 
 def route_for(workspace_id: UUID, purpose: Purpose) -> Route:
     """What the workspace's provider lacks falls to the operator's."""
-    duty, embedding = _DUTIES.get(purpose, Duty.BACKGROUND), purpose == Purpose.EMBEDDING
-    for base_url, sealed, model, embedding_model in fetch(_ASSIGNED, {"workspace": workspace_id, "duty": duty.value}):
-        if chosen := embedding_model if embedding else model:
+    duty = _DUTIES.get(purpose, Duty.BACKGROUND)
+    for base_url, sealed, model, embeds, hears in fetch(_ASSIGNED, {"workspace": workspace_id, "duty": duty.value}):
+        if chosen := {Purpose.EMBEDDING: embeds, Purpose.TRANSCRIPTION: hears}.get(purpose, model):
             return Route(base_url, decrypt(sealed), chosen, own_key=True)
-    if embedding:
+    if purpose == Purpose.EMBEDDING:
         return Route(settings.EMBEDDING_BASE_URL, settings.EMBEDDING_API_KEY, settings.EMBEDDING_MODEL)
+    if purpose == Purpose.TRANSCRIPTION:
+        return Route(settings.TRANSCRIPTION_BASE_URL, settings.TRANSCRIPTION_API_KEY, settings.TRANSCRIPTION_MODEL)
     return Route(settings.OPENAI_BASE_URL, settings.OPENAI_API_KEY, operators_model(duty))
 
 

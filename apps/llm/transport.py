@@ -76,6 +76,14 @@ def send_for_vectors(route: Route, texts: list[str], *, seconds: float) -> tuple
         )
 
 
+def send_for_words(route: Route, name: str, sound: bytes, *, seconds: float) -> tuple[str, float]:
+    """The transcript, and the seconds that the provider says it heard."""
+    with _calling(route, seconds) as (client, options):
+        answer = client.audio.transcriptions.with_raw_response.create(model=route.model, file=(name, sound), **options)
+        said = json.loads(answer.content)
+        return said["text"].strip(), float((said.get("usage") or {}).get("seconds") or 0)
+
+
 @functools.cache
 def _client(base_url: str, *, own_keys: bool) -> openai.OpenAI:
     """One for each provider. The key goes with each request."""

@@ -24,7 +24,8 @@ class Briefing:
     shown: frozenset[Slot]
 
 
-def brief(chat: Chat, batch: Batch, reading: Reading) -> Briefing:
+def brief(chat: Chat, batch: Batch, reading: Reading, profile: list[str] | None) -> Briefing:
+    """Without a `profile`, the model is not asked to keep one."""
     layout, lines, earlier = reading.layout, reading.lines, reading.earlier_days
     instructions = render_prompt(
         "memory_update",
@@ -33,6 +34,7 @@ def brief(chat: Chat, batch: Batch, reading: Reading) -> Briefing:
         group=chat.is_group,
         edit=batch.correction,
         late=batch.skip,
+        profile=profile is not None,
     )
     material = render_prompt(
         "memory_material",
@@ -44,10 +46,11 @@ def brief(chat: Chat, batch: Batch, reading: Reading) -> Briefing:
             (f"{day:%A}, {day}", (batch.day - day).days, [_entry(line, reading, chat) for line in day_lines])
             for day, day_lines in earlier.items()
         ],
+        profile=profile,
         context=_context(chat, batch),
         messages=[_new_message(chat, message, batch) for message in batch.messages],
     )
-    schema = schema_for(layout, _labels(layout, lines), len(batch.messages))
+    schema = schema_for(layout, _labels(layout, lines), len(batch.messages), profile=profile is not None)
     shown = frozenset(line.slot for group in (lines, *earlier.values()) for line in group)
     return Briefing(instructions, material, schema, shown)
 

@@ -42,6 +42,7 @@ class Target:
     pieces: frozenset[tuple[Slot, str]] = frozenset()
     summary_lines: frozenset[str] = frozenset()
     seqs: frozenset[int] = frozenset()
+    rows: frozenset[UUID] = frozenset()  # Rules and traits.
     checked_by_model: bool = False
 
     def left_of(self, slot: Slot, label: str, value: str) -> str:

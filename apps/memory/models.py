@@ -218,3 +218,23 @@ class Draft(TenantModel):
     @property
     def explanation(self) -> str:
         return explain(self.cause)
+
+
+class Trait(TenantModel):
+    """A lasting fact about a person, as one of their chats learned it. Their traits are their profile."""
+
+    id = models.UUIDField(primary_key=True, default=uuid.uuid4)
+    person = models.ForeignKey(Person, models.CASCADE, related_name="+", db_index=False)
+    chat = models.ForeignKey(Chat, models.CASCADE, related_name="+")
+    source = models.ForeignKey(Message, models.CASCADE, related_name="+")
+    key = models.TextField(help_text="The label, folded.")
+    label = models.TextField()
+    value = models.TextField()
+    said_at = models.DateTimeField()
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["person", "chat", "key"], name="one_trait_per_label")]
+
+    @property
+    def line(self) -> str:
+        return f"{self.label}: {self.value}"

@@ -1,12 +1,13 @@
 """What the model proposes for a chat's memory, and which of it code accepts."""
 
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import date, timedelta
 from typing import Any
 from uuid import UUID
 
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel, ConfigDict, ValidationError, ValidatorFunctionWrapHandler, field_validator
 
 from apps.core.text import one_line
 from apps.core.words import mostly_within, stems
@@ -32,9 +33,26 @@ class Update(Removal):
     value: str | list[str] | None
 
 
+class TraitUpdate(BaseModel):
+    model_config = ConfigDict(coerce_numbers_to_str=True)
+
+    label: str
+    value: str | None
+    source: int
+
+
 class Proposal(BaseModel):
     set: list[Update]
     remove: list[Removal] = []
+    profile: list[TraitUpdate] = []
+
+    @field_validator("profile", mode="wrap")
+    @classmethod
+    def _without_a_bad_profile(cls, given: Any, read: ValidatorFunctionWrapHandler) -> Any:
+        """A slip there must not cost the chat its memory update."""
+        with suppress(ValidationError):
+            return read(given)
+        return []
 
 
 @dataclass(frozen=True)
@@ -58,10 +76,12 @@ class Situation:
     late: bool = False  # The batch is a skipped message, and memory has read later ones.
 
 
-def schema_for(layout: Layout, labels: Sequence[str], messages: int) -> dict[str, Any]:
+def schema_for(layout: Layout, labels: Sequence[str], messages: int, *, profile: bool) -> dict[str, Any]:
     """Only the keys that this bot and chat need: each extra one is something for a small model to get wrong."""
     label: dict[str, Any] = {"type": "string"} if layout.allows_notes else {"type": "string", "enum": list(labels)}
-    place = {"sources": list_schema({"type": "integer", "enum": list(range(1, messages + 1))})}
+    number = {"type": "integer", "enum": list(range(1, messages + 1))}
+    place = {"sources": list_schema(number)}
+    trait = object_schema(label={"type": "string"}, value={"type": "string"}, source=number)
     if layout.names:
         place["about"] = {"type": ["string", "null"]}
     if layout.has_days:
@@ -69,6 +89,7 @@ def schema_for(layout: Layout, labels: Sequence[str], messages: int) -> dict[str
     return object_schema(
         set=list_schema(object_schema(label=label, value={"type": "string"}, **place)),
         remove=list_schema(object_schema(label=label, **place)),
+        **({"profile": list_schema(trait)} if profile else {}),
     )
 
 

@@ -7,6 +7,7 @@ from pydantic import BaseModel
 from apps.billing.metering import Caller
 from apps.billing.models import Purpose
 from apps.bots.models import Problem
+from apps.bots.outages import wait_out
 from apps.bots.problems import report
 from apps.chats import dialog
 from apps.chats.locking import Outdated, chat_of, committing, raise_epoch
@@ -20,7 +21,6 @@ from apps.llm.client import ask_for_json
 from apps.llm.errors import BadAnswer, Misconfigured, Outage, Overflow, Unusable
 from apps.memory.apps import SUMMARISE
 from apps.memory.models import Summary
-from apps.memory.outages import wait_out
 
 DUE_AT_MESSAGES = 50
 DUE_AT_TOKENS = 20_000
@@ -67,7 +67,7 @@ def summarise(lease: Lease) -> bool:
             with committing(chat, lease):
                 summary.save()
     except (Outage, Misconfigured) as error:
-        wait_out(error, chat, lease, Problem.Area.SUMMARY)
+        wait_out(error, chat.bot, lease, Problem.Area.SUMMARY, chat_id=chat.id)
     except Unusable as error:  # The next turn finds the summary still due, and tries again.
         report(chat.bot, Problem.Area.SUMMARY, error.cause, error.detail, chat_id=chat.id)
         return False

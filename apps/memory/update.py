@@ -2,6 +2,7 @@
 
 from apps.billing.entitlements import entitlements_of
 from apps.bots.models import Problem
+from apps.bots.outages import wait_out
 from apps.bots.problems import report
 from apps.chats.locking import Outdated, chat_of, committing
 from apps.chats.models import Chat
@@ -11,7 +12,7 @@ from apps.memory.asking import ask_for_changes
 from apps.memory.batches import Batch, count_failure, move_past, next_batch
 from apps.memory.catching_up import pass_old_messages
 from apps.memory.models import Memory, Revision, Skip, Version
-from apps.memory.outages import wait_out
+from apps.memory.profile import learn, lines_of, profile_in, speakers_of
 from apps.memory.sheet import Slot
 from apps.memory.store import progress_of, read_memory, write_changes
 
@@ -31,16 +32,20 @@ def update_memory(lease: Lease) -> bool:
 
 
 def _apply(chat: Chat, lease: Lease, memory: Memory, batch: Batch) -> bool:
+    speakers = speakers_of(batch.messages)
+    # An edited message is read afresh, so what it gave is not shown as known.
+    known = [trait for trait in profile_in(chat, speakers) if trait.source_id != batch.messages[0].id]
     try:
-        reading, changes = ask_for_changes(
+        reading, changes, traits = ask_for_changes(
             chat,
             batch,
             read_memory(chat, batch.day),
             edited=_edited_slots(chat, memory, batch),
             every_day=lambda: read_memory(chat, batch.day, every_day=True),
+            profile=lines_of(chat, known) if speakers else None,
         )
     except (Outage, Misconfigured) as error:
-        wait_out(error, chat, lease, Problem.Area.MEMORY)
+        wait_out(error, chat.bot, lease, Problem.Area.MEMORY, chat_id=chat.id)
     except Unusable as error:
         with committing(chat, lease):
             if count_failure(memory, batch):
@@ -52,6 +57,7 @@ def _apply(chat: Chat, lease: Lease, memory: Memory, batch: Batch) -> bool:
         for done in filter(None, (batch.correction, batch.skip)):
             done.delete()
         write_changes(chat, memory, reading, changes, Version.Author.MODEL)
+        learn(chat, batch.messages, traits, corrected=bool(batch.correction))
     return batch.more
 
 

@@ -2,6 +2,7 @@
 
 import errno
 import socket
+from typing import Any
 
 import psycopg
 import redis
@@ -30,7 +31,8 @@ def check_port(host: str, port: int) -> None:
 
 def check_servers() -> None:
     try:
-        psycopg.connect(**connection.get_connection_params()).close()
+        with psycopg.connect(**connection.get_connection_params()) as database:
+            _check_pgvector(database)
     except psycopg.Error as error:
         raise CommandError(f"Postgres does not answer. Check DATABASE_URL. {error}") from None
     try:
@@ -38,6 +40,18 @@ def check_servers() -> None:
             client.ping()
     except redis.RedisError as error:
         raise CommandError(f"Redis does not answer. Check REDIS_URL. {error}") from None
+
+
+def _check_pgvector(database: psycopg.Connection[Any]) -> None:
+    if database.execute("SELECT 1 FROM pg_extension WHERE extname = 'vector'").fetchone():
+        return
+    try:
+        database.execute("CREATE EXTENSION IF NOT EXISTS vector")
+    except psycopg.Error as error:
+        raise CommandError(
+            "Postgres needs the pgvector extension. Install it on the server, and have a superuser run "
+            f"CREATE EXTENSION vector in this database. {error}"
+        ) from None
 
 
 def check_keys() -> None:

@@ -1,8 +1,8 @@
 """Sending to one Telegram chat."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from apps.chats.channels import Undeliverable
@@ -21,6 +21,7 @@ LONGEST_SLEEP = 3.5
 class Outgoing:
     part: rendering.Part
     reply_to: str = ""
+    buttons: Sequence[Sequence[str]] = ()
 
 
 class TelegramChannel:
@@ -40,7 +41,8 @@ class TelegramChannel:
         if self._chat.is_group:
             question = Message.objects.filter(chat=self._chat, seq=message.answers_seq or 0)
             reply_to = question.values_list("external_id", flat=True).first() or ""
-        return [Outgoing(part, "" if index else reply_to) for index, part in enumerate(split(message.text))]
+        parts = [Outgoing(part, "" if index else reply_to) for index, part in enumerate(split(message.text))]
+        return [*parts[:-1], *(replace(last, buttons=message.buttons or ()) for last in parts[-1:])]
 
     def wait_to_send(self) -> None:
         bot, chat = self._chat.bot_id, self._chat.external_id
@@ -57,6 +59,9 @@ class TelegramChannel:
         extras: dict[str, Any] = {"entities": part.part.entities} if part.part.entities else {}
         if part.reply_to:
             extras["reply_parameters"] = {"message_id": int(part.reply_to), "allow_sending_without_reply": True}
+        if part.buttons:
+            keyboard = [[{"text": label, "callback_data": command}] for label, command in part.buttons]
+            extras["reply_markup"] = {"inline_keyboard": keyboard}
         try:
             sent = self._client.call("sendMessage", **plain, **extras)
         except Undeliverable as refusal:
@@ -64,6 +69,11 @@ class TelegramChannel:
                 raise
             sent = self._client.call("sendMessage", **plain)
         return str(sent["message_id"])
+
+    def download(self, file_id: str, *, most: int) -> bytes:
+        if self._client is None:
+            raise Undeliverable("telegram_missing")
+        return self._client.download(file_id, most=most)
 
     @contextmanager
     def working(self) -> Iterator[Watcher | None]:

@@ -3,6 +3,7 @@
 import warnings
 from datetime import timedelta
 from typing import Any
+from urllib.parse import quote
 
 import telegram
 from django.conf import settings
@@ -16,6 +17,8 @@ from apps.telegram import transport
 # retry_after is about to change its type, and both types are handled below.
 warnings.filterwarnings("ignore", ".*retry_after", PTBDeprecationWarning)
 warnings.filterwarnings("ignore", "Please use .* instead of .*do_api_request", PTBUserWarning)
+
+DOWNLOAD_SECONDS = 60
 
 TelegramFailure = (channels.SendError, channels.SlowDown, channels.ReaderLeft, channels.ChatMoved)
 
@@ -32,6 +35,23 @@ class Client:
 
     def call(self, method: str, **params: Any) -> Any:
         return transport.run(self.acall(method, **params))
+
+    def download(self, file_id: str, *, most: int) -> bytes:
+        """The address holds the token, so it goes no further than this."""
+        try:
+            file = self.call("getFile", file_id=file_id)
+        except channels.Undeliverable as refusal:
+            raise (channels.TooLarge() if "too big" in refusal.detail.lower() else refusal) from None
+        if file.get("file_size", 0) > most:
+            raise channels.TooLarge
+        address = f"{self._bot.base_file_url}/{quote(file.get('file_path', ''))}"
+        try:
+            content = transport.run(transport.shared_request.retrieve(address, read_timeout=DOWNLOAD_SECONDS))
+        except errors.TelegramError as error:
+            raise _translated(error) from None
+        if len(content) > most:
+            raise channels.TooLarge
+        return content
 
     async def acall(self, method: str, *, seconds: float = transport.READ_SECONDS, **params: Any) -> Any:
         """Raw results: parsing into the library's objects costs CPU, and fails on what is newer than the library."""

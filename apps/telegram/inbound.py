@@ -1,6 +1,7 @@
 """Storing an update, whether the webhook or the poller brought it."""
 
 import logging
+from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 from typing import Any
 
@@ -16,9 +17,11 @@ from apps.chats.moving import move_chat
 from apps.chats.reactions import react
 from apps.core.database import fetch
 from apps.core.text import clean_json
+from apps.telegram import transport
+from apps.telegram.client import Client, TelegramFailure
 from apps.telegram.door import admit, may_write
 from apps.telegram.models import Connection, SeenUpdate
-from apps.telegram.parsing import Identity, read_post
+from apps.telegram.parsing import Identity, read_post, read_press
 from apps.telegram.updates import Membership, Post, Reacted, Update
 
 logger = logging.getLogger(__name__)
@@ -37,7 +40,8 @@ def take_update(connection: Connection, payload: Any) -> None:
     try:
         update = Update.model_validate(clean_json(payload))
         post = update.message or update.edited_message
-        incoming = post and read_post(post, Identity(connection.telegram_id, connection.username))
+        me = Identity(connection.telegram_id, connection.username)
+        incoming = read_press(update.callback_query, me) if update.callback_query else post and read_post(post, me)
     except (ValidationError, RecursionError):
         logger.warning("Bot %s got an update that could not be read.", connection.bot_id)
         return
@@ -45,17 +49,24 @@ def take_update(connection: Connection, payload: Any) -> None:
         key = {"workspace": connection.workspace_id, "connection": connection.id, "update": update.update_id}
         if not fetch(_FIRST_SIGHT, key):
             return
+        if press := update.callback_query:
+            transaction.on_commit(lambda: transport.start(_stop_spinning(Client(connection.token), press.id)))
         if update.my_chat_member:
             _note_membership(connection, update.my_chat_member)
         elif update.message_reaction:
             _note_reaction(connection, update.message_reaction)
         elif post and not incoming:
             _follow_migration(connection, post)
-        elif incoming and update.message:
+        elif incoming and (update.message or press):
             if admitted := admit(connection, incoming):
                 receive(connection.bot, admitted)
         elif post and incoming and may_write(connection, incoming):
             apply_edit(connection.bot, incoming, datetime.fromtimestamp(post.edit_date or post.date, UTC))
+
+
+async def _stop_spinning(client: Client, press_id: str) -> None:
+    with suppress(*TelegramFailure):
+        await client.acall("answerCallbackQuery", callback_query_id=press_id)
 
 
 def _note_reaction(connection: Connection, reacted: Reacted) -> None:

@@ -1,15 +1,19 @@
 """From a Telegram message to what the chat stores."""
 
 import re
-from dataclasses import dataclass
+import time
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime
-from typing import Any
+from pathlib import PurePosixPath
 
 from apps.assistant.syntax import parse_command
 from apps.chats.intake import Address, Incoming, Sender
 from apps.chats.models import ChannelName
-from apps.core.text import TELEGRAM_TOKEN, one_line
-from apps.telegram.updates import Post
+from apps.core.rich_text import words_in
+from apps.core.text import one_line, without_tokens
+from apps.core.uploads import tidy_name
+from apps.telegram.files import media_in
+from apps.telegram.updates import Post, Press
 
 GROUPS = ("group", "supergroup")
 LONG_PASTE = 3000  # Clients cut a long paste at a break somewhat short of 4,096, and send the rest right after.
@@ -51,9 +55,10 @@ def read_post(post: Post, me: Identity) -> Incoming | None:
     forwarded = post.forward_origin is not None or post.is_automatic_forward
     command = None if forwarded or attachment else parse_command(text)
     named = bool(command and command.recipient == me.username.lower())
-    is_command = bool(command and command.is_known and (named or not command.recipient))
-    addressed = not is_group or is_command or named or answers_me or (not forwarded and _mentions(post, text, me))
+    ours = bool(command and command.is_known and (named or not command.recipient))
+    addressed = not is_group or ours or named or answers_me or (not forwarded and _mentions(post, text, me))
 
+    media = media_in(post, attachment)
     topic = str(post.message_thread_id or "") if post.is_topic_message else ""
     return Incoming(
         address=Address(ChannelName.TELEGRAM, str(post.chat.id), topic, one_line(post.chat.name), is_group),
@@ -61,15 +66,38 @@ def read_post(post: Post, me: Identity) -> Incoming | None:
         text=text,
         external_id=str(post.message_id),
         sent_at=datetime.fromtimestamp(post.date, UTC),
-        is_command=is_command,
+        is_command=bool(ours and command and command.is_run_by_code),
         addressed=addressed,
         attachment=attachment.replace("_", " "),
+        media=media and replace(media, name=PurePosixPath(media.name).suffix[:10]),
+        description=tidy_name(media.name or "file") if media and media.kind == "document" else "",
         forwarded=forwarded,
-        quote=TELEGRAM_TOKEN.sub("[token]", quote)[:LONGEST_QUOTE],
+        quote=without_tokens(quote)[:LONGEST_QUOTE],
         quote_of=str(replied.message_id) if replied and quote else "",
         quote_author=str(quoted_author.id) if quoted_author and quote else "",
         has_siblings=post.media_group_id is not None or len(text) >= LONG_PASTE,
     )
+
+
+def read_press(press: Press, me: Identity) -> Incoming | None:
+    """A button stands for the command that it carries, as if whoever pressed it had typed that."""
+    if press.message is None or not press.data.startswith("/rules "):
+        return None
+    place = press.message.model_dump(include={"message_id", "chat", "message_thread_id", "is_topic_message"})
+    post = Post.model_validate(place | {"from": press.user, "text": press.data, "date": int(time.time())})
+    return (incoming := read_post(post, me)) and replace(incoming, external_id="")
+
+
+def _with_quotes_marked(post: Post) -> str:
+    """Each line that its sender set as a quotation gets "> ", so that it is not taken for their own words."""
+    quotes = sorted((one.offset, one.length) for one in post.entities if one.type.endswith("blockquote"))
+    units, parts, position = post.text.encode("utf-16-le"), [], 0
+    for offset, length in quotes:
+        start, end = max(2 * offset, position), max(2 * (offset + length), position)
+        before, quoted = (units[a:b].decode("utf-16-le", "replace") for a, b in ((position, start), (start, end)))
+        parts += [before.removesuffix("\n")] * bool(before) + [f"> {line}" for line in quoted.splitlines()]
+        position = end + 2 * (units[end : end + 2] == b"\n\0")
+    return "\n".join([*parts, units[position:].decode("utf-16-le", "replace")])
 
 
 def _mentions(post: Post, text: str, me: Identity) -> bool:
@@ -80,26 +108,5 @@ def _mentions(post: Post, text: str, me: Identity) -> bool:
 def _text_of(post: Post) -> str:
     sticker = post.others.get("sticker")
     emoji = sticker.get("emoji") if isinstance(sticker, dict) else None
-    text = post.text or _blocks(post.rich_message) or (emoji if isinstance(emoji, str) else "")
-    return TELEGRAM_TOKEN.sub("[token]", text).strip()
-
-
-def _blocks(node: Any) -> str:
-    """The words of a rich message, one block a line."""
-    if isinstance(node, list):
-        return "\n".join(filter(None, map(_blocks, node)))
-    if not isinstance(node, dict):
-        return ""
-    rows = node.get("cells")
-    table = [" | ".join(map(_inline, row)) for row in rows if isinstance(row, list)] if isinstance(rows, list) else []
-    inner = [_blocks(node.get(key)) for key in ("blocks", "items")]
-    around = [_inline(node.get(key)) for key in ("caption", "credit")]
-    return "\n".join(filter(None, [_inline(node.get("summary")), _inline(node), *table, *inner, *around]))
-
-
-def _inline(node: Any) -> str:
-    if isinstance(node, list):
-        return "".join(map(_inline, node))
-    if isinstance(node, dict):
-        return _inline(node.get("text") or node.get("expression") or node.get("alternative_text"))
-    return node if isinstance(node, str) else ""
+    text = _with_quotes_marked(post) or words_in(post.rich_message) or (emoji if isinstance(emoji, str) else "")
+    return without_tokens(text).strip()

@@ -62,7 +62,7 @@ class AiohttpRequest(BaseRequest):
             self._session = aiohttp.ClientSession(connector=aiohttp.TCPConnector(limit=0), trust_env=bool(getproxies()))
         seconds = read_timeout if isinstance(read_timeout, int | float) else READ_SECONDS
         timeout = aiohttp.ClientTimeout(total=CONNECT_SECONDS + seconds, connect=CONNECT_SECONDS)
-        body = request_data.parameters if request_data else {}
+        body = request_data.parameters if request_data else None
         # aiohttp's errors can hold the address, and so the token: only their type is passed on.
         try:
             async with self._session.request(method, url, json=body, timeout=timeout) as response:

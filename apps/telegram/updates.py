@@ -26,6 +26,8 @@ class Party(BaseModel):
 
 class Entity(BaseModel):
     type: str
+    offset: int = 0
+    length: int = 0
     user: Party | None = None
 
 
@@ -94,12 +96,22 @@ class Reacted(BaseModel):
         return None if up == down else up
 
 
+class Press(BaseModel):
+    """Of a button under one of the bot's messages."""
+
+    id: str
+    user: Party = Field(alias="from")
+    message: Post | None = None
+    data: str = ""
+
+
 class Update(BaseModel):
     update_id: Id
     message: Post | None = None
     edited_message: Post | None = None
     my_chat_member: Membership | None = None
     message_reaction: Reacted | None = None
+    callback_query: Press | None = None
 
 
 ALLOWED_UPDATES = [name for name in Update.model_fields if name != "update_id"]

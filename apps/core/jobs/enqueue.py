@@ -36,6 +36,12 @@ def enqueue_within(kind: str, subject: UUID, workspace_id: UUID, *, delay: float
         enqueue(kind, subject, workspace_id, delay=delay)
 
 
+def enqueue_politely(kind: str, subject: UUID, workspace_id: UUID) -> None:
+    """Due at once, unless the job is waiting something out."""
+    if not Job.objects.filter(kind=kind, subject=subject, parked=False).update(again=True):
+        enqueue(kind, subject, workspace_id)
+
+
 @transaction.atomic
 def hasten(workspace_id: UUID) -> None:
     """Let the sweeper wake the workspace's waiting background jobs, because what they wait for may have changed."""

@@ -1,6 +1,8 @@
 """The small parts that every page is built from."""
 
-from collections.abc import Iterable, Mapping
+import json
+import re
+from collections.abc import Collection, Iterable, Mapping
 from typing import Any
 
 from django import template
@@ -19,12 +21,14 @@ from apps.core.diffs import diff as pieces_between
 from apps.core.mail import mail_is_set_up
 from apps.dashboard.charts import Chart
 from apps.memory.inspection import Row
+from apps.search.terms import terms_of
 
 register = template.Library()
 register.filter("deep_link", address_of)
 register.simple_tag(mail_is_set_up)
 
 LONGEST_CELL = 120
+SHOWN_METADATA = 5
 _TAGS = {"same": "span", "removed": "del", "added": "ins"}
 
 
@@ -105,6 +109,20 @@ def place(row: Row) -> str:
 def shortened(text: str) -> str:
     """`truncatechars` walks every character, which shows in a table of hundreds of cells."""
     return text if len(text) <= LONGEST_CELL else f"{text[:LONGEST_CELL]}…"
+
+
+@register.filter
+def marked(text: str, terms: Collection[str]) -> SafeString:
+    """With the words that a search has matched, in whatever form they stand."""
+    pieces = re.split(r"([^\W_]+)", text) if terms else [text]
+    found = (format_html("<mark>{}</mark>", p) if terms and {*terms_of(p)} & {*terms} else p for p in pieces)
+    return format_html_join("", "{}", ((piece,) for piece in found))
+
+
+@register.filter
+def pairs(metadata: Mapping[str, Any] | None) -> list[tuple[str, str]]:
+    shown = list((metadata or {}).items())[:SHOWN_METADATA]
+    return [(name, one if isinstance(one, str) else json.dumps(one, ensure_ascii=False)) for name, one in shown]
 
 
 @register.filter

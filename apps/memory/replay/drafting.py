@@ -4,6 +4,7 @@ from django.db.models import QuerySet
 
 from apps.billing.entitlements import entitlements_of
 from apps.bots.models import Problem
+from apps.bots.outages import wait_out
 from apps.chats.locking import Outdated, committing, raise_epoch
 from apps.chats.models import Chat, Message
 from apps.core.jobs.leases import Lease, RetryLater
@@ -13,7 +14,6 @@ from apps.memory.asking import ask_for_changes
 from apps.memory.batches import Batch, count_failure, move_past, readable, unread_batch
 from apps.memory.fields import layout_of
 from apps.memory.models import Correction, Draft, Replay, Skip, Version
-from apps.memory.outages import wait_out
 from apps.memory.replay.schedule import advance, cancel
 from apps.memory.replay.sheets import Given, dump_sheet, given_in, load_sheet
 from apps.memory.sheet import Layout, Sheet
@@ -72,7 +72,7 @@ def _read(draft: Draft, batch: Batch, given: Given, lease: Lease) -> None:
     chat, draft.cause = draft.chat, ""
     reading = Reading(batch.day, _layout(draft), load_sheet(draft.sheet), given.pinned).with_names()
     try:
-        reading, changes = ask_for_changes(chat, batch, reading, edited=given.as_of, every_day=lambda: reading)
+        reading, changes, _ = ask_for_changes(chat, batch, reading, edited=given.as_of, every_day=lambda: reading)
     except (Outage, Misconfigured) as error:
         draft.cause = error.cause
         watched = draft.replay.kind == Replay.Kind.REHEARSAL
@@ -80,7 +80,7 @@ def _read(draft: Draft, batch: Batch, given: Given, lease: Lease) -> None:
             _fail(draft, error)
         else:
             _running(draft).update(cause=error.cause)
-            wait_out(error, chat, lease, Problem.Area.MEMORY)
+            wait_out(error, chat.bot, lease, Problem.Area.MEMORY, chat_id=chat.id)
     except Unusable as error:
         if count_failure(draft, batch):
             draft.skipped[str(batch.messages[0].seq)] = error.cause

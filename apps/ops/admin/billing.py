@@ -45,7 +45,7 @@ class Prices(ModelAdmin):
 
 @admin.register(Provider, site=site)
 class Providers(ModelAdmin):
-    list_display = ("name", "slug", "base_url", "model", "embedding_model", "offered")
+    list_display = ("name", "slug", "base_url", "model", "embedding_model", "transcription_model", "offered")
 
 
 @admin.register(SitePage, site=site)

@@ -16,7 +16,7 @@ on("keydown", ".composer textarea", (box, event) => {
 });
 on("click", "[data-say]", (button) => {
   const form = document.querySelector(".composer");
-  form.elements.text.value = button.textContent;
+  form.elements.text.value = button.dataset.say || button.textContent;
   form.requestSubmit();
 });
 // Cleared on sending, so that the next message can be typed at once, and put back if sending fails.
@@ -55,6 +55,17 @@ on("submit", "form[method=post]:not([hx-post])", (form, event) => {
   if (repeated || (form.dataset.confirm && !confirm(form.dataset.confirm))) return event.preventDefault();
   sentAt.set(form, event.timeStamp);
   if ("guard" in form.dataset) unsaved = false;
+  const slow = form.querySelector("[data-wait]");
+  if (slow) [slow.textContent, slow.className] = [slow.dataset.wait, "quiet busy"];
+});
+
+// Said before the upload, rather than after minutes of it.
+const MOST_FILES = 20;
+on("change", "[data-largest]", (input) => {
+  const large = [...input.files].find((file) => file.size > input.dataset.largest);
+  const tooMany = input.files.length > MOST_FILES ? input.dataset.tooMany : "";
+  input.setCustomValidity(large ? `${large.name}: ${input.dataset.tooLarge}` : tooMany);
+  input.reportValidity();
 });
 
 // A field that continues another starts with that one's daily switch. Captured, so that htmx posts the new state.

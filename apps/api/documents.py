@@ -1,0 +1,73 @@
+from uuid import UUID
+
+from django.http import FileResponse
+from django.shortcuts import get_object_or_404
+from drf_spectacular.types import OpenApiTypes
+from rest_framework import serializers
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from apps.api.base import WorkspaceView, route
+from apps.api.uploading import UploadSerializer, UploadView
+from apps.bots.models import Bot
+from apps.knowledge.documents import LARGEST, Unacceptable, delete_document, download, passages_of, upload_document
+from apps.knowledge.models import Document, Passage
+
+
+class DocumentSerializer(serializers.ModelSerializer[Document]):
+    chat_id = serializers.UUIDField(allow_null=True, help_text="Null for a document of the whole bot.")
+    error = serializers.CharField(source="explanation", help_text="Empty unless it failed.")
+    code = serializers.CharField(source="cause", help_text="Of the error.")
+
+    class Meta:
+        model = Document
+        fields = [
+            *("id", "name", "size", "chat_id", "status", "percent", "error", "code"),
+            *("pages", "scanned_pages", "created_at"),
+        ]
+
+
+class PassageSerializer(serializers.ModelSerializer[Passage]):
+    document_id = serializers.UUIDField()
+    document = serializers.CharField(source="document.name")
+
+    class Meta:
+        model = Passage
+        fields = ["id", "document_id", "document", "heading", "page", "text"]
+
+
+class BotDocuments(UploadView):
+    @route("List the documents of a bot and of its chats", lists=DocumentSerializer)
+    def get(self, request: Request, bot_id: UUID) -> Response:
+        documents = Document.objects.filter(bot=get_object_or_404(Bot, id=bot_id))
+        return self.page(documents, DocumentSerializer, by="created_at")
+
+    @route("Upload a document for the whole bot", takes=UploadSerializer, gives=DocumentSerializer, status=201)
+    def post(self, request: Request, bot_id: UUID) -> Response:
+        bot = get_object_or_404(Bot, id=bot_id)
+        document = upload_document(bot=bot, **self.uploaded(LARGEST, Unacceptable("file_too_large")))
+        return Response(DocumentSerializer(document).data, 201)
+
+
+class OneDocument(WorkspaceView):
+    @route("See how far a document has been read", gives=DocumentSerializer)
+    def get(self, request: Request, document_id: UUID) -> Response:
+        return Response(DocumentSerializer(get_object_or_404(Document, id=document_id)).data)
+
+    @route("Delete a document with its file and passages")
+    def delete(self, request: Request, document_id: UUID) -> Response:
+        delete_document(document=get_object_or_404(Document, id=document_id))
+        return Response(status=204)
+
+
+class DocumentFile(WorkspaceView):
+    @route("Download a document", gives={(200, "application/octet-stream"): OpenApiTypes.BINARY})
+    def get(self, request: Request, document_id: UUID) -> FileResponse:
+        return download(get_object_or_404(Document, id=document_id))
+
+
+class Passages(WorkspaceView):
+    @route("List a document's passages", lists=PassageSerializer)
+    def get(self, request: Request, document_id: UUID) -> Response:
+        passages = passages_of(get_object_or_404(Document, id=document_id)).select_related("document")
+        return self.page(passages, PassageSerializer, by="position")

@@ -1,0 +1,85 @@
+"""A remark that asks the bot to remember something: making rules of it, and saying what was stored."""
+
+from apps.assistant import notices
+from apps.assistant.standing import admin_behind, runs_the_chat
+from apps.assistant.step import Step
+from apps.bots.models import Problem
+from apps.chats.daily_cap import take_one
+from apps.chats.locking import committing
+from apps.chats.media import media_of
+from apps.chats.models import Message
+from apps.knowledge.models import Rule
+from apps.knowledge.remarks import asks_to_remember
+from apps.knowledge.writing import Draft, Outcome, draft_rules, keep
+from apps.llm.errors import Misconfigured, OverLimit, Unusable
+from apps.search.indexing import reindex
+from apps.search.question import Question
+
+A_DAY = 100  # Rules count against no limit of replies, so this is what keeps one chat from spending the tokens.
+
+
+def is_unread_remark(message: Message) -> bool:
+    return not (message.remark or message.forwarded) and asks_to_remember(message.text)
+
+
+def take_remark(step: Step, remark: Message) -> Message | None:
+    """Returns the confirmation. With none, or if the remark asks for more, it goes on to an ordinary reply."""
+    chat = step.chat
+    try:
+        if not (step.lease.retries or take_one(chat, "rule", a_day=A_DAY)):
+            return _give_up(step, remark)
+        drafts, asks_more = draft_rules(chat, remark, Question(remark.text, chat.bot, chat, step.allowed))
+    except OverLimit:
+        raise
+    except (Misconfigured, Unusable) as error:
+        step.report(Problem.Area.RULES, error.cause)
+        return _give_up(step, remark)
+    if not drafts:
+        with committing(chat, step.lease):
+            _note(remark, "no_rule")
+        return None
+    media = media_of(remark)
+    return _store(step, remark, drafts, done=not (asks_more or (media and media.kind != "sound")))
+
+
+def _store(step: Step, remark: Message, drafts: list[Draft], *, done: bool) -> Message:
+    chat, admin = step.chat, admin_behind(step.chat, remark.person)
+    contested = any(draft.contradicts for draft in drafts)
+    in_charge = contested and runs_the_chat(chat, remark.person, step.channel)
+
+    def may_change(rule: Rule) -> bool:
+        if not rule.chat_id:
+            return admin is not None
+        return in_charge or bool(rule.source and rule.source.person_id == remark.person_id)
+
+    with committing(chat, step.lease):
+        outcomes = [keep(chat, draft, may_change=may_change) for draft in drafts]
+        stored = [outcome.rule for outcome in outcomes if outcome.what == "stored"]
+        _note(remark, "stored" if stored else outcomes[0].what, done=done)
+        reindex(chat, remark)
+        said = [_confirmation(outcome, step.language) for outcome in outcomes]
+        buttons = [
+            [notices.FOR_EVERYONE(step.language) + f": {rule.title}" * (len(stored) > 1), f"/rules share {rule.code}"]
+            for rule in (stored if admin else ())
+        ]
+        said += [notices.THIS_CHAT_ONLY(step.language)] if buttons else []
+        return step.tell("\n\n".join(said), about=remark, kind=Message.Kind.LISTING, buttons=buttons or None)
+
+
+def _confirmation(outcome: Outcome, language: str) -> str:
+    rule = outcome.rule
+    lines = [notices.FOR_OUTCOME[outcome.what](language, title=rule.title, text=rule.text)]
+    return "\n".join(lines + [notices.REPLACES(language, title=old.title, text=old.text) for old in outcome.replaced])
+
+
+def _give_up(step: Step, remark: Message) -> Message:
+    """Or the ordinary reply, which follows, would promise to remember."""
+    with committing(step.chat, step.lease):
+        _note(remark, "failed")
+        return step.tell(notices.RULE_FAILED(step.language), about=remark)
+
+
+def _note(remark: Message, outcome: str, *, done: bool = False) -> None:
+    """Left in the dialog, a remark would go on steering replies after its rule was replaced or deleted."""
+    remark.remark, remark.kind = outcome, Message.Kind.RULE if done else remark.kind
+    remark.save(update_fields=["remark", "kind"])

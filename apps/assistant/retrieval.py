@@ -1,0 +1,109 @@
+"""What code brings into a reply besides memory and the dialog: the profile, rules, passages and older messages."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any
+from uuid import UUID
+
+from django.utils import timezone
+
+from apps.billing.entitlements import Entitlements
+from apps.chats import dialog
+from apps.chats.media import media_of
+from apps.chats.models import Chat, Message
+from apps.core.database import fetch
+from apps.knowledge.documents import fetch_passages
+from apps.knowledge.models import Passage, Rule
+from apps.knowledge.rules import fetch_rules
+from apps.memory.models import Trait
+from apps.memory.profile import lines_of, profile_in, speakers_of
+from apps.search.dates import Days, dates_in
+from apps.search.excerpts import excerpt
+from apps.search.messages import Filters, search_messages
+from apps.search.question import Question
+from apps.search.terms import terms_of
+
+RECALLED = 8
+RECALLED_OF_A_DAY = 24
+LONGEST_RECALLED = 600
+FEW_TERMS = 3  # A message with no more, such as "and in winter?", is searched with the one before it.
+FRESH_MESSAGES = 10
+
+# One statement, so that a bot with nothing to search pays for no more.
+_ANYTHING = """
+SELECT EXISTS (SELECT FROM knowledge_rule WHERE bot_id = %(bot)s AND chat_id IS NULL)
+        OR EXISTS (SELECT FROM knowledge_rule WHERE chat_id = %(chat)s),
+       EXISTS (SELECT FROM knowledge_document WHERE bot_id = %(bot)s AND chat_id IS NULL)
+        OR EXISTS (SELECT FROM knowledge_document WHERE chat_id = %(chat)s),
+       EXISTS (SELECT FROM memory_trait WHERE person_id = ANY(%(people)s))
+"""
+
+
+@dataclass(frozen=True)
+class Retrieved:
+    profile: list[Trait] = field(default_factory=list)
+    rules: list[Rule] = field(default_factory=list)
+    passages: list[Passage] = field(default_factory=list)
+    recalled: list[Message] = field(default_factory=list)
+    terms: list[str] = field(default_factory=list)
+    words_only: bool = False
+
+    @property
+    def trace(self) -> dict[str, Any]:
+        rows: dict[str, Sequence[Any]] = {"profile": self.profile, "rules": self.rules, "passages": self.passages}
+        found: dict[str, Any] = {name: [str(row.id) for row in some] for name, some in rows.items()}
+        found |= {"recalled": [message.seq for message in self.recalled], "words_only": self.words_only}
+        return {name: value for name, value in found.items() if value}
+
+    def for_prompt(self, chat: Chat) -> dict[str, Any]:
+        return {
+            "profile": lines_of(chat, self.profile),
+            "bot_rules": [rule for rule in self.rules if not rule.chat_id],
+            "chat_rules": [rule for rule in self.rules if rule.chat_id],
+            "passages": self.passages,
+            "recalled": [
+                f"{message.sent_at.astimezone(chat.zone):%a %Y-%m-%d %H:%M} {dialog.speaker_of(chat, message)}: "
+                + excerpt(dialog.words_of(message), self.terms, LONGEST_RECALLED)
+                for message in self.recalled
+            ],
+        }
+
+
+def retrieve(chat: Chat, new: list[Message], shown: list[Message], allowed: Entitlements, *, older: bool) -> Retrieved:
+    """`shown` is the history that the model gets anyway, and `older` whether the chat has more than that."""
+    people = speakers_of(new)
+    [(rules, documents, traits)] = fetch(_ANYTHING, {"bot": chat.bot_id, "chat": chat.id, "people": list(people)})
+    said = "\n".join(message.content for message in new)
+    about_a_day = _asks_about_a_day(chat, said)
+    question = Question("", chat.bot, chat, allowed)
+    if rules or documents or older or about_a_day:
+        question = Question(said if about_a_day else _with_its_context(said, new, shown), chat.bot, chat, allowed)
+    recalled = []
+    if about_a_day or (older and question.terms):
+        before = min(message.seq for message in (*shown, *new))
+        count, dated_before = (RECALLED_OF_A_DAY, new[0].seq) if about_a_day else (RECALLED, before)
+        recalled = search_messages(chat, question, Filters(), count, before=before, dated_before=dated_before)
+    recent = map(media_of, (*shown[-FRESH_MESSAGES:], *new))
+    return Retrieved(
+        profile=profile_in(chat, people) if traits else [],
+        rules=fetch_rules(question) if rules else [],
+        passages=fetch_passages(question, [UUID(m.document) for m in recent if m and m.document]) if documents else [],
+        recalled=dialog.in_order(recalled),
+        terms=question.terms,
+        words_only=question.failed,
+    )
+
+
+def _asks_about_a_day(chat: Chat, said: str) -> bool:
+    """The model is told no times with the dialog, so even a day that it can see there has to be recalled."""
+    today = timezone.localdate(timezone=chat.zone)
+    days, _ = dates_in(said[:LONGEST_RECALLED], today)
+    return any(one != Days(today, today) or "?" in said for one in days)
+
+
+def _with_its_context(said: str, new: list[Message], shown: list[Message]) -> str:
+    asked = [message.content for message in shown if message.addressed]
+    before = [message.quote for message in new if message.quote] or (
+        asked[-1:] if len(terms_of(said[:LONGEST_RECALLED])) <= FEW_TERMS else []
+    )
+    return "\n".join([said, *(text[:LONGEST_RECALLED] for text in before)])

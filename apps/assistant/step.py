@@ -1,0 +1,48 @@
+"""The messages that one run of a turn is answering, and saying something about one of them."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from apps.assistant.limits import limit_lifted
+from apps.billing.entitlements import Entitlements
+from apps.billing.metering import Caller
+from apps.billing.models import Purpose
+from apps.bots.models import Problem
+from apps.bots.problems import report
+from apps.chats.channels import Channel
+from apps.chats.media import media_of
+from apps.chats.models import Chat, Message
+from apps.chats.outbox import store_outgoing, store_reply
+from apps.core.jobs.leases import Lease
+
+
+@dataclass
+class Step:
+    chat: Chat
+    new: list[Message]
+    channel: Channel | None
+    lease: Lease
+    allowed: Entitlements
+
+    @property
+    def language(self) -> str:
+        return self.chat.bot.language
+
+    def caller(self, purpose: Purpose) -> Caller:
+        return Caller(self.chat.workspace, self.chat.bot_id, self.chat.id, purpose, self.allowed)
+
+    def report(self, area: Problem.Area, cause: str, detail: str = "") -> None:
+        report(self.chat.bot, area, cause, detail, chat_id=self.chat.id)
+
+    def tell(self, text: str, *, about: Message, kind: Message.Kind = Message.Kind.NOTICE, **values: Any) -> Message:
+        """Call with the chat locked. It is the whole answer, unless the model still has something to answer."""
+        if any(needs_the_model(message) for message in self.new if message.seq <= about.seq):
+            return store_outgoing(self.chat, text, kind=Message.Kind.ASIDE, answers_seq=about.seq, **values)
+        limit_lifted(self.chat)
+        return store_reply(self.chat, text, answers=about, kind=kind, **values)
+
+
+def needs_the_model(message: Message) -> bool:
+    media = media_of(message)
+    unread_or_visible = media and media.state != "failed" and media.kind != "document"
+    return message.kind == Message.Kind.DIALOG and bool(message.text or unread_or_visible)

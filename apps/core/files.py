@@ -1,0 +1,109 @@
+"""The one client of file storage: the disk, or an S3 bucket."""
+
+import logging
+import shutil
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from datetime import timedelta
+from pathlib import Path
+from typing import IO
+from uuid import UUID
+
+from django.conf import settings
+from django.core.files.storage import default_storage
+from django.db import transaction
+from django.db.models import Exists, OuterRef, Q
+from django.db.models.functions import Now
+from django.utils.translation import gettext as _
+
+from apps.core.database import relations_to, release_connection
+from apps.core.errors import Refusal
+from apps.core.models import StoredFile
+
+logger = logging.getLogger(__name__)
+
+LONGEST_WRITE = timedelta(hours=6)
+
+
+class StorageIsDown(Refusal):
+    code = "storage_down"
+
+    def __init__(self) -> None:
+        super().__init__(_("File storage is not working. Whoever runs this service will find the details in its log."))
+
+
+class FileIsGone(Refusal):
+    code = "file_gone"
+
+    def __init__(self) -> None:
+        super().__init__(_("The file is no longer in storage. Upload it again."))
+
+
+@contextmanager
+def storing(content: IO[bytes], workspace_id: UUID) -> Iterator[StoredFile]:
+    """Writes the file, then opens a transaction in which a row should name it. If none does, it is swept away."""
+    stored = StoredFile.objects.create(workspace_id=workspace_id)
+    try:
+        with _reaching_storage():
+            content.seek(0)
+            default_storage.save(stored.path, content)
+        with transaction.atomic():
+            yield stored
+    finally:
+        StoredFile.objects.filter(id=stored.id).update(claimed=True)
+
+
+def open_file(stored: StoredFile) -> IO[bytes]:
+    with _reaching_storage():
+        file = default_storage.open(stored.path)
+        file.seek(0)  # S3 fetches on first use, and must fail here.
+        return file
+
+
+@contextmanager
+def on_disk(stored: StoredFile) -> Iterator[Path]:
+    with open_file(stored) as file:
+        if not settings.S3:
+            yield Path(default_storage.path(stored.path))
+            return
+        with tempfile.NamedTemporaryFile(prefix="remembot-") as copy:
+            shutil.copyfileobj(file, copy)
+            copy.flush()
+            yield Path(copy.name)
+
+
+def sweep_files() -> None:
+    """Deletes the files that no row names any more."""
+    unnamed = StoredFile.objects.filter(Q(claimed=True) | Q(created_at__lt=Now() - LONGEST_WRITE))
+    for relation in relations_to(StoredFile):
+        naming = relation.related_model._base_manager.filter(**{relation.field.name: OuterRef("id")})
+        unnamed = unnamed.filter(~Exists(naming))
+    for stored in unnamed[:1000]:
+        try:
+            with _reaching_storage():
+                default_storage.delete(stored.path)
+        except StorageIsDown:
+            return
+        stored.delete()
+
+
+@contextmanager
+def _reaching_storage() -> Iterator[None]:
+    release_connection()
+    try:
+        yield
+    except FileNotFoundError:
+        raise FileIsGone from None
+    except _failures() as error:
+        logger.warning("File storage failed: %s", error)
+        raise StorageIsDown from None
+
+
+def _failures() -> tuple[type[Exception], ...]:
+    if not settings.S3:
+        return (OSError,)
+    from boto3.exceptions import Boto3Error  # A process that keeps files on disk is spared the import.
+    from botocore.exceptions import BotoCoreError, ClientError
+
+    return (OSError, Boto3Error, BotoCoreError, ClientError)

@@ -1,0 +1,18 @@
+from typing import Any
+
+from botocore.config import Config
+from storages.backends.s3 import S3Storage
+
+
+class Bucket(S3Storage):  # type: ignore[misc]
+    """With deadlines, and without the checksums that only Amazon's own S3 is sure to take."""
+
+    def get_default_settings(self) -> dict[str, Any]:
+        config = Config(
+            connect_timeout=5,
+            read_timeout=30,
+            retries={"total_max_attempts": 2},
+            request_checksum_calculation="when_required",
+            response_checksum_validation="when_required",
+        )
+        return {**super().get_default_settings(), "client_config": config, "max_memory_size": 1024 * 1024}

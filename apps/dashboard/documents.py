@@ -1,0 +1,67 @@
+"""A bot's documents: uploading, watching them being read, and their passages."""
+
+from typing import Any
+
+from django.contrib import messages
+from django.db.models import Q
+from django.http import FileResponse, HttpResponse
+from django.shortcuts import redirect
+from django.utils.translation import gettext as _
+
+from apps.bots.models import Bot
+from apps.dashboard.access import MemberRequest, action, form_page, is_htmx, page
+from apps.dashboard.forms import number_from
+from apps.dashboard.frames import bot_page, in_zone, page_of
+from apps.knowledge import documents as stored
+from apps.knowledge.models import Document
+
+PER_PAGE = 30
+
+
+@form_page()
+def documents(request: MemberRequest, bot: Bot) -> HttpResponse:
+    if request.method == "POST":
+        _upload(request, bot)
+        return redirect("documents", bot.id)
+    of_chats = request.GET.get("show") == "chats"
+    found = Document.objects.filter(Q(chat__isnull=not of_chats), bot=bot).select_related("chat")
+    listed = page_of(request, found.order_by("-created_at"), PER_PAGE)
+    reading = any(document.is_unfinished for document in listed)
+    context: dict[str, Any] = {"page": listed, "of_chats": of_chats, "reading": reading}
+    if is_htmx(request):
+        return in_zone(request, "knowledge/_documents", bot, **context)
+    limits = {"accepted": ",".join(stored.EXTENSIONS), "largest": stored.LARGEST}
+    return bot_page(request, "knowledge/documents", bot, "knowledge", section="documents", **context, **limits)
+
+
+@page
+def document_page(request: MemberRequest, document: Document) -> HttpResponse:
+    """With `?at=POSITION`, the page that holds that passage."""
+    passages = stored.passages_of(document)
+    before = passages.filter(position__lt=number_from(request.GET, "at") or 0).count()
+    listed = page_of(request, passages, PER_PAGE, default=before // PER_PAGE + 1)
+    context = {"section": "documents", "document": document, "page": listed}
+    return bot_page(request, "knowledge/document", document.bot, "knowledge", **context)
+
+
+@page
+def document_file(request: MemberRequest, document: Document) -> FileResponse:
+    return stored.download(document)
+
+
+@action()
+def delete(request: MemberRequest, document: Document) -> HttpResponse:
+    stored.delete_document(document=document)
+    messages.success(request, _("The document is deleted."))
+    return redirect("documents", document.bot_id)
+
+
+def _upload(request: MemberRequest, bot: Bot) -> None:
+    """One refused file does not keep the others out."""
+    if not request.FILES.getlist("file"):
+        messages.error(request, _("Choose a file first."))
+    for file in request.FILES.getlist("file"):
+        try:
+            stored.upload_document(bot=bot, name=file.name or "", size=file.size or 0, content=file)
+        except stored.Unacceptable as refusal:
+            messages.error(request, f"{file.name}: {refusal.detail}")

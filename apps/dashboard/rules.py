@@ -1,0 +1,108 @@
+"""A bot's rules: the list, one rule, and trying a message against them."""
+
+from django import forms
+from django.contrib import messages
+from django.db.models import Q
+from django.http import HttpResponse
+from django.shortcuts import redirect
+from django.utils.translation import gettext as _
+from django.utils.translation import gettext_lazy
+
+from apps.bots.models import Bot
+from apps.bots.validators import at_most, holds_no_token
+from apps.chats.models import Chat
+from apps.core.errors import Refusal
+from apps.dashboard.access import MemberRequest, action, form_page, page
+from apps.dashboard.forms import cleaned, id_from, posted, show_refusal
+from apps.dashboard.frames import bot_page, in_zone, page_of
+from apps.knowledge.models import LONGEST_RULE, LONGEST_TITLE, Rule
+from apps.knowledge.prompt_split import LONG_PROMPT
+from apps.knowledge.rules import FETCHED, create_rule, delete_rule, edit_rule, share_rule, try_message, wordings_of
+
+PER_PAGE = 30
+SHOWN_WORDINGS = 10
+
+_SHOWN = {
+    "": Q(chat=None, replaced_at=None),
+    "chats": Q(chat__isnull=False, replaced_at=None),
+    "replaced": Q(replaced_at__isnull=False),
+}
+
+
+class RuleForm(forms.Form):
+    title = forms.CharField(label=gettext_lazy("Title"), max_length=LONGEST_TITLE, validators=[holds_no_token])
+    text = forms.CharField(
+        label=gettext_lazy("When it applies, and what to do"),
+        widget=forms.Textarea({"rows": 4}),
+        validators=[at_most(LONGEST_RULE), holds_no_token],
+    )
+    always = forms.BooleanField(
+        label=gettext_lazy("Applies always"),
+        required=False,
+        help_text=gettext_lazy("It goes into every reply, whatever the message is about."),
+    )
+
+
+@form_page()
+def rules(request: MemberRequest, bot: Bot) -> HttpResponse:
+    form, query = RuleForm(posted(request)), cleaned(request.GET)
+    if form.is_valid():
+        try:
+            create_rule(bot=bot, values=form.cleaned_data, by=request.member)
+        except Refusal as refusal:
+            show_refusal(form, refusal)
+        else:
+            messages.success(request, _("The rule is added."))
+            return redirect("rules", bot.id)
+    chat, words = _chat_in(request, bot), query.get("q", "").strip()
+    shown = shown if (shown := query.get("show", "")) in _SHOWN else ""
+    found = Rule.objects.filter(Q(chat=chat) if chat else _SHOWN[shown], bot=bot)
+    found = found.filter(Q(title__icontains=words) | Q(text__icontains=words)) if words else found
+    context = {
+        "page": page_of(request, found.select_related("chat").order_by("-replaced_at", "-created_at"), PER_PAGE),
+        "long_prompt": len(bot.system_prompt) > LONG_PROMPT,
+        "most_fetched": FETCHED,
+    }
+    context |= {"section": "rules", "form": form, "shown": shown, "words": words, "of_chat": chat}
+    return bot_page(request, "knowledge/rules", bot, "knowledge", **context)
+
+
+@page
+def fetched_rules(request: MemberRequest, bot: Bot) -> HttpResponse:
+    text = cleaned(request.GET).get("message", "")
+    found, words_only = try_message(bot, _chat_in(request, bot), text)
+    return in_zone(request, "knowledge/_fetched", bot, rules=found, words_only=words_only)
+
+
+@form_page()
+def rule_page(request: MemberRequest, rule: Rule) -> HttpResponse:
+    form = RuleForm(posted(request), initial={name: getattr(rule, name) for name in RuleForm.base_fields})
+    if form.is_valid():
+        try:
+            edit_rule(rule=rule, values=form.cleaned_data, by=request.member)
+        except Refusal as refusal:
+            show_refusal(form, refusal)
+        else:
+            messages.success(request, _("Saved."))
+            return redirect(rule)
+    history = {"wordings": wordings_of(rule)[:SHOWN_WORDINGS], "replaced": Rule.objects.filter(successor=rule)}
+    return bot_page(request, "knowledge/rule", rule.bot, "knowledge", section="rules", rule=rule, form=form, **history)
+
+
+@action()
+def share(request: MemberRequest, rule: Rule) -> HttpResponse:
+    share_rule(rule=rule, by=request.member)
+    messages.success(request, _("The rule now applies in every chat."))
+    return redirect(rule)
+
+
+@action()
+def delete(request: MemberRequest, rule: Rule) -> HttpResponse:
+    delete_rule(rule=rule)
+    messages.success(request, _("The rule is deleted."))
+    return redirect("rules", rule.bot_id)
+
+
+def _chat_in(request: MemberRequest, bot: Bot) -> Chat | None:
+    chat_id = id_from(request.GET, "chat")
+    return Chat.objects.filter(bot=bot, id=chat_id).first() if chat_id else None

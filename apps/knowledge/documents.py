@@ -1,0 +1,113 @@
+"""Keeping documents, and fetching the passages that a message calls for."""
+
+import hashlib
+from collections.abc import Collection
+from pathlib import PurePosixPath
+from typing import IO, Any
+from uuid import UUID
+
+from django.db import transaction
+from django.db.models import Count, Q, QuerySet, Sum
+from django.http import FileResponse, Http404
+
+from apps.billing.entitlements import require_plus
+from apps.bots.causes import explain
+from apps.bots.models import Bot
+from apps.chats.models import Chat
+from apps.core.database import purge
+from apps.core.errors import Refusal
+from apps.core.files import open_file, storing
+from apps.core.jobs.enqueue import enqueue
+from apps.core.models import StoredFile
+from apps.core.progress import Status
+from apps.core.uploads import MEGABYTE, USUAL_LIMIT, tidy_name
+from apps.knowledge.apps import READ_DOCUMENT
+from apps.knowledge.models import Document, Passage
+from apps.knowledge.rules import within_reach
+from apps.search.finding import best_of
+from apps.search.question import Question
+
+LARGEST = USUAL_LIMIT
+EXTENSIONS = (".pdf", ".docx", ".md", ".markdown", ".txt", ".text")
+MOST_OF_A_BOT, MOST_OF_A_CHAT = 200, 20
+MOST_BYTES_FROM_CHATS = 1024 * MEGABYTE  # Of one bot, since strangers can open any number of chats.
+FETCHED = 4
+FROM_A_FRESH_ONE = 4
+
+
+class Unacceptable(Refusal):
+    def __init__(self, cause: str) -> None:
+        super().__init__(explain(cause), field="file", code=cause)
+
+
+def documents_of(bot: Bot, chat: Chat | None) -> QuerySet[Document]:
+    return Document.objects.filter(bot=bot, chat=chat).order_by("-created_at")
+
+
+def passages_of(document: Document) -> QuerySet[Passage]:
+    return Passage.objects.filter(document=document).order_by("position")
+
+
+def check_acceptable(bot: Bot, chat: Chat | None, name: str, size: int) -> None:
+    """What can be told without reading the file. One whose name has no extension is judged by its content."""
+    if size > LARGEST:
+        raise Unacceptable("file_too_large")
+    if (extension := PurePosixPath(name).suffix.lower()) and extension not in EXTENSIONS:
+        raise Unacceptable("file_old_word" if extension == ".doc" else "file_kind")
+    taken = (
+        Document.objects.filter(bot=bot)
+        .exclude(status=Status.FAILED)
+        .aggregate(here=Count("id", filter=Q(chat=chat)), from_chats=Sum("size", filter=~Q(chat=None), default=0))
+    )
+    no_space = chat and taken["from_chats"] + size > MOST_BYTES_FROM_CHATS
+    if no_space or taken["here"] >= (MOST_OF_A_CHAT if chat else MOST_OF_A_BOT):
+        raise Unacceptable("file_no_room")
+
+
+def upload_document(*, bot: Bot, name: str, size: int, content: IO[bytes]) -> Document:
+    """For the whole bot."""
+    require_plus(bot.workspace)
+    check_acceptable(bot, None, name := tidy_name(name), size)
+    with storing(content, bot.workspace_id) as file:
+        return add_document(bot, file, content, name=name, chat=None, source=None)
+
+
+def add_document(bot: Bot, file: StoredFile, content: IO[bytes], **values: Any) -> Document:
+    """Call while `storing` the file. If its sender has sent the same one here before, that is returned."""
+    content.seek(0)
+    digest, source = hashlib.sha256(content.read()).hexdigest(), values["source"]
+    same = documents_of(bot, values["chat"]).filter(digest=digest, source__person=source and source.person_id)
+    same.filter(status=Status.FAILED).delete()
+    if document := same.exclude(file=None).first():
+        return document
+    document = Document.objects.create(
+        workspace_id=bot.workspace_id, bot=bot, file=file, digest=digest, size=content.seek(0, 2), **values
+    )
+    enqueue(READ_DOCUMENT, document.id, bot.workspace_id)
+    return document
+
+
+@transaction.atomic
+def delete_document(*, document: Document) -> None:
+    """Works on every plan. Its file is swept away within a minute."""
+    rows = Document.objects.filter(id=document.id)
+    list(rows.select_for_update().values_list("id"))
+    purge(rows)
+
+
+def download(document: Document) -> FileResponse:
+    """Through the service, never by a link into storage; and never as something that a browser would show."""
+    if document.file is None:
+        raise Http404
+    return FileResponse(
+        open_file(document.file), as_attachment=True, filename=document.name, content_type="application/octet-stream"
+    )
+
+
+def fetch_passages(question: Question, fresh: Collection[UUID] = ()) -> list[Passage]:
+    """`fresh` are the ids of documents that were sent just now. "What is this about?" shares no word with those."""
+    passages = Passage.objects.filter(within_reach(question.bot, question.chat)).select_related("document")
+    found = best_of(passages, question, FETCHED)
+    if fresh:
+        found += passages.filter(document__in=fresh).order_by("position")[:FROM_A_FRESH_ONE]
+    return sorted(set(found), key=lambda passage: (passage.document.created_at, passage.position))

@@ -1,0 +1,86 @@
+"""Forgetting one fact in a chat's rules and documents. Erasing a message or a chat reaches them by cascade."""
+
+import re
+from collections.abc import Callable, Collection
+from dataclasses import dataclass, field
+from pathlib import PurePosixPath
+from uuid import UUID
+
+from django.db.models import QuerySet
+
+from apps.chats.models import Chat, Person
+from apps.core.database import purge
+from apps.knowledge.documents import documents_of, passages_of
+from apps.knowledge.models import Document, Rule, Wording
+from apps.search.finding import indexed
+
+_SENTENCE_END = re.compile(r"(?<=[.!?…]\s)")
+_LINE_END = re.compile(r"(?<=\n)")
+LONG_SENTENCE = 400  # A longer one is a list or a table, and is taken line by line.
+
+Test = Callable[[str], bool]
+
+
+@dataclass
+class Dropped:
+    texts: list[str] = field(default_factory=list)  # Not a rule's: its "when" would match many innocent messages.
+    seqs: set[int] = field(default_factory=set)  # The messages that they were made from.
+
+
+def chat_rules(chat: Chat, person: Person | None) -> QuerySet[Rule]:
+    """With their history; and with a person, only theirs."""
+    rules = Rule.objects.filter(chat=chat).select_related("source").order_by("created_at")
+    return rules.filter(source__person=person) if person else rules
+
+
+def forget_in_rules(
+    chat: Chat, person: Person | None, states: Test, picked: Collection[UUID], seqs: set[int]
+) -> Dropped:
+    """Call with the chat locked. `seqs` are the messages that are being withheld."""
+    dropped = Dropped()
+    for rule in chat_rules(chat, person):
+        if rule.id in picked or states(rule.searched_text) or (rule.source and rule.source.seq in seqs):
+            dropped.seqs |= {rule.source.seq} if rule.source else set()
+            Rule.objects.filter(id=rule.id).delete()
+    for wording in Wording.objects.filter(rule__in=chat_rules(chat, person)):
+        if states(f"{wording.title} {wording.text}"):
+            wording.delete()
+    return dropped
+
+
+def forget_in_documents(chat: Chat, person: Person | None, *, names: Test, states: Test) -> Dropped:
+    """Call with the chat locked. A document that is named goes whole; any other loses sentences, and its file."""
+    dropped, documents = Dropped(), documents_of(chat.bot, chat).select_related("source")
+    for document in documents.filter(source__person=person) if person else documents:
+        if names(document.name):
+            dropped.texts.append(PurePosixPath(document.name).stem)
+            dropped.seqs |= {document.source.seq} if document.source else set()
+            purge(Document.objects.filter(id=document.id))
+        elif gone := _drop_sentences(document, states):
+            dropped.texts += gone
+            Document.objects.filter(id=document.id).update(file=None, digest="")
+    return dropped
+
+
+def _drop_sentences(document: Document, states: Test) -> list[str]:
+    gone: list[str] = []
+    for passage in passages_of(document):
+        if not states(passage.searched_text):
+            continue
+        sentences, headings = _sentences(passage.text), passage.heading.split(" › ")
+        if not (found := [part for part in (*sentences, *headings) if states(part)]):
+            continue
+        gone += found
+        passage.text = "".join(sentence for sentence in sentences if sentence not in found).strip()
+        passage.heading = " › ".join(heading for heading in headings if heading not in found)
+        row = passages_of(document).filter(id=passage.id)
+        if passage.text:
+            row.update(text=passage.text, heading=passage.heading, **indexed(passage.searched_text, document.bot_id))
+        else:
+            row.delete()
+    return gone
+
+
+def _sentences(text: str) -> list[str]:
+    pieces = _SENTENCE_END.split(text)
+    return [part for one in pieces for part in (_LINE_END.split(one) if len(one) > LONG_SENTENCE else [one])]

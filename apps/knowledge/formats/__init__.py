@@ -1,0 +1,54 @@
+"""From a file to passages. This runs in the sandbox, without Django."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+from uuid import UUID
+
+from apps.core.sandbox import Unreadable
+from apps.knowledge.formats.passages import Block, Totals, passages_from
+from apps.search.terms import keys_of, terms_of
+
+MOST_PAGES = 2000
+MOST_CHARACTERS = 20 * 1024 * 1024
+PROGRESS_STEP = 0.05
+
+_ZIP, _OLD_OFFICE = b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
+
+
+def read_file(path: str, name: str, bot_id: str) -> Iterator[dict[str, Any]]:
+    totals, characters, shown = Totals(), 0, 0.0
+    title = terms_of(Path(name).stem)
+    for passage in passages_from(_blocks(Path(path), Path(name).suffix.lower(), totals)):
+        characters += len(passage.text)
+        if characters > MOST_CHARACTERS or totals.pages > MOST_PAGES:
+            raise Unreadable("file_too_long")
+        keys = keys_of([*title, *terms_of(f"{passage.heading} {passage.text}")], UUID(bot_id))
+        yield {"heading": passage.heading, "page": passage.page, "text": passage.text, "keys": keys}
+        if totals.share_read - shown >= PROGRESS_STEP:
+            yield {"progress": (shown := totals.share_read)}
+    if not characters:
+        raise Unreadable("file_scanned" if totals.scanned_pages else "file_empty")
+    yield {"totals": {"pages": totals.pages, "scanned_pages": totals.scanned_pages}}
+
+
+def _blocks(path: Path, extension: str, totals: Totals) -> Iterator[Block]:
+    """The content decides the format, since files get renamed. Each library is imported only when it is needed."""
+    content = path.read_bytes()
+    if not content.strip():
+        raise Unreadable("file_empty")
+    if content.startswith(_OLD_OFFICE):  # Word wraps a DOCX with a password in the old format's container.
+        raise Unreadable("file_encrypted" if "EncryptedPackage".encode("utf-16-le") in content else "file_old_word")
+    if content.startswith(_ZIP):
+        from apps.knowledge.formats.word import word_blocks
+
+        return word_blocks(path, totals, named_so=extension == ".docx")
+    if content.startswith(b"%PDF-") or extension == ".pdf":
+        from apps.knowledge.formats.pdf import pdf_blocks
+
+        return pdf_blocks(path, totals, most_pages=MOST_PAGES)
+    if extension == ".docx":
+        raise Unreadable("file_broken")
+    from apps.knowledge.formats.plain import plain_blocks
+
+    return plain_blocks(content, totals, markdown=extension in (".md", ".markdown"))

@@ -1,0 +1,78 @@
+"""DOCX. Its XML is walked directly, because the library's own view leaves out tracked insertions and text boxes."""
+
+import re
+import zipfile
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import docx
+from docx.oxml import parse_xml
+from docx.oxml.ns import qn
+
+from apps.core.sandbox import Unreadable
+from apps.knowledge.formats.passages import Block, Totals
+
+MOST_UNPACKED = 200 * 1024 * 1024
+
+_PARAGRAPH, _ROW, _CELL, _TEXT, _VALUE = map(qn, ("w:p", "w:tr", "w:tc", "w:t", "w:val"))
+_RENDERED_BREAK, _BREAK = qn("w:lastRenderedPageBreak"), qn("w:br")
+_SPACES = {qn("w:tab"): " ", _BREAK: "\n", qn("w:cr"): "\n", qn("w:noBreakHyphen"): "-", _PARAGRAPH: " "}
+_COPIES = (qn("w:moveFrom"), qn("w:pPr"), "{http://schemas.openxmlformats.org/markup-compatibility/2006}Fallback")
+
+
+def word_blocks(path: Path, totals: Totals, *, named_so: bool) -> Iterator[Block]:
+    """Pages are known only where Word saved the places at which it broke them."""
+    with zipfile.ZipFile(path) as archive:
+        if not named_so and "word/document.xml" not in archive.namelist():
+            raise Unreadable("file_kind")
+        if sum(member.file_size for member in archive.infolist()) > MOST_UNPACKED:
+            raise Unreadable("file_too_complex")
+        notes = [
+            archive.read(name) for name in ("word/footnotes.xml", "word/endnotes.xml") if name in archive.namelist()
+        ]
+    document = docx.Document(str(path))
+    levels = {style.style_id: _level_of(style) for style in document.styles}
+    body = document.element.body
+    units = list(_units(body))
+    totals.pages = int(next(body.iter(_RENDERED_BREAK), None) is not None)
+    for number, unit in enumerate(units):
+        totals.share_read = number / len(units)
+        if unit.tag == _ROW:  # Each of its cells repeats the break.
+            totals.pages += next(unit.iter(_RENDERED_BREAK), None) is not None
+            yield Block(" | ".join(_text_of(cell).strip() for cell in unit.iter(_CELL)), totals.pages or None)
+            continue
+        style = unit.find(f"{qn('w:pPr')}/{qn('w:pStyle')}")
+        level = 0 if style is None else levels.get(style.get(_VALUE), 0)
+        for index, part in enumerate(_text_of(unit, page_break="\f").split("\f")):
+            totals.pages += bool(index)
+            yield Block(part, totals.pages or None, level)
+    for xml in notes:
+        yield from (Block(_text_of(paragraph)) for paragraph in _units(parse_xml(xml)))
+
+
+def _units(element: Any) -> Iterator[Any]:
+    """Paragraphs and table rows, in order."""
+    for child in element:
+        if child.tag in (_PARAGRAPH, _ROW):
+            yield child
+        else:
+            yield from _units(child)
+
+
+def _text_of(element: Any, page_break: str = "") -> str:
+    parts = [page_break if element.tag == _RENDERED_BREAK else _SPACES.get(element.tag, "")]
+    if element.tag == _TEXT:
+        parts.append(element.text or "")
+    return "".join([*parts, *(_text_of(child, page_break) for child in element if child.tag not in _COPIES)])
+
+
+def _level_of(style: Any) -> int:
+    """By the built-in name, which is English in every language of Word, of the style or of one that it is based on."""
+    for _ in range(10):
+        if found := re.fullmatch(r"title|heading (\d)", (getattr(style, "name", "") or "").lower()):
+            return int(found[1] or 0) + 1
+        if (getattr(style, "name", "") or "").lower().startswith("toc"):
+            break
+        style = getattr(style, "base_style", None)
+    return 0

@@ -1,0 +1,105 @@
+"""The job that turns a document's file into passages."""
+
+import threading
+from collections.abc import Iterator
+from contextlib import closing, contextmanager, nullcontext, suppress
+from typing import Any
+
+from django.db import transaction
+
+from apps.chats.intake import TURN
+from apps.chats.locking import Outdated, locked
+from apps.core.database import release_connection
+from apps.core.files import FileIsGone, StorageIsDown, on_disk
+from apps.core.jobs.enqueue import enqueue
+from apps.core.jobs.leases import Lease, RetryLater, backoff
+from apps.core.jobs.slots import one_of
+from apps.core.progress import UNFINISHED, Status
+from apps.core.sandbox import Unreadable, read_apart
+from apps.knowledge.models import Document, Passage
+from apps.search.apps import EMBED
+
+SECONDS = 120
+PASSAGES_AT_ONCE = 200
+CRASHES_BEFORE_GIVING_UP = 3
+READING_SHARE = 70  # Of the progress bar. Storing is the rest.
+
+_places = threading.BoundedSemaphore(2)
+
+
+def read_document(lease: Lease) -> bool:
+    documents = Document.objects.filter(id=lease.subject, status__in=UNFINISHED).select_related("chat", "file")
+    if (document := documents.first()) is None:
+        return False
+    with suppress(Outdated):  # It was deleted meanwhile.
+        try:
+            if lease.crashes >= CRASHES_BEFORE_GIVING_UP:
+                raise Unreadable("file_too_complex")
+            with one_of(_places):
+                _store(document, lease, *_read(document))
+        except Unreadable as error:
+            give_up(document, error.cause)
+        except FileIsGone:
+            give_up(document, "file_gone")
+        except StorageIsDown:
+            raise RetryLater(backoff(lease.retries)) from None
+    return False
+
+
+def give_up(document: Document, cause: str) -> None:
+    with _holding(document):
+        Passage.objects.filter(document=document).delete()
+        _finish(document, status=Status.FAILED, cause=cause, file=None)
+
+
+def _read(document: Document) -> tuple[list[dict[str, Any]], dict[str, Any]]:
+    """The passages, and what was found out about the whole."""
+    assert document.file
+    passages, totals = [], {}
+    _note(document, status=Status.RUNNING, percent=0)
+    with on_disk(document.file) as path:
+        arguments = (str(path), document.name, str(document.bot_id))
+        with closing(read_apart("apps.knowledge.formats.read_file", *arguments, seconds=SECONDS)) as records:
+            for record in records:
+                if "progress" in record:
+                    _note(document, percent=round(record["progress"] * READING_SHARE))
+                elif "totals" in record:
+                    totals = record["totals"]
+                else:
+                    passages.append(record)
+    return passages, totals
+
+
+def _store(document: Document, lease: Lease, passages: list[dict[str, Any]], totals: dict[str, Any]) -> None:
+    """In batches, because a chat's messages wait for its lock. A second run adds what the first did not."""
+    place = {"workspace_id": document.workspace_id, "bot_id": document.bot_id, "chat_id": document.chat_id}
+    for start in range(0, len(passages), PASSAGES_AT_ONCE):
+        batch = enumerate(passages[start : start + PASSAGES_AT_ONCE], start)
+        rows = [Passage(**place, **one, document=document, position=n, length=len(one["keys"])) for n, one in batch]
+        with _holding(document):
+            lease.check()
+            Passage.objects.bulk_create(rows, ignore_conflicts=True)
+        _note(document, percent=READING_SHARE + (100 - READING_SHARE) * start // len(passages))
+    with _holding(document):
+        _finish(document, status=Status.DONE, percent=100, **totals)
+        enqueue(EMBED, document.bot_id, document.workspace_id)
+
+
+@contextmanager
+def _holding(document: Document) -> Iterator[None]:
+    with locked(document.chat) if document.chat else nullcontext(), transaction.atomic():
+        if not Document.objects.filter(id=document.id, status__in=UNFINISHED).select_for_update(no_key=True):
+            raise Outdated
+        yield
+
+
+def _finish(document: Document, **values: Any) -> None:
+    Document.objects.filter(id=document.id).update(**values)
+    if document.chat_id:  # Its turn is waiting to acknowledge it.
+        enqueue(TURN, document.chat_id, document.workspace_id)
+
+
+def _note(document: Document, **values: Any) -> None:
+    if not Document.objects.filter(id=document.id, status__in=UNFINISHED).update(**values):
+        raise Outdated
+    release_connection()

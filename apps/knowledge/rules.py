@@ -1,0 +1,149 @@
+"""Keeping rules, and fetching those that a message calls for."""
+
+from collections.abc import Collection, Iterable, Mapping
+from datetime import timedelta
+from typing import Any
+from uuid import UUID
+
+from django.db import transaction
+from django.db.models import Count, Q, QuerySet
+from django.http import Http404
+from django.utils import timezone
+from django.utils.translation import gettext as _
+
+from apps.accounts.models import Member
+from apps.billing.entitlements import entitlements_of, require_plus
+from apps.bots.models import Bot
+from apps.chats.models import Chat
+from apps.core.database import fetch
+from apps.core.errors import Refusal
+from apps.core.jobs.enqueue import enqueue
+from apps.knowledge.models import Rule, Wording
+from apps.search.apps import EMBED
+from apps.search.finding import best_of, indexed
+from apps.search.question import Question
+
+FETCHED = 5
+MOST_OF_A_BOT, MOST_ALWAYS_OF_A_BOT = 2000, 50
+MOST_OF_A_CHAT, MOST_ALWAYS_OF_A_CHAT = 50, 20
+USE_IS_NOTED_EVERY = timedelta(minutes=1)
+
+# Many chats use one rule at once, and none should wait for another to note it.
+_NOTE_USE = """
+UPDATE knowledge_rule SET last_used_at = now()
+WHERE id IN (SELECT id FROM knowledge_rule WHERE id = ANY(%(ids)s) FOR NO KEY UPDATE SKIP LOCKED) RETURNING 1
+"""
+
+
+class NoRoom(Refusal):
+    code = "rule_limit"
+
+
+def within_reach(bot: Bot, chat: Chat | None) -> Q:
+    """A condition on rules, documents and passages: the whole bot's, and this chat's own."""
+    return Q(bot=bot) & (Q(chat=None) | Q(chat=chat) if chat else Q(chat=None))
+
+
+def rules_of(bot: Bot, chat: Chat | None) -> QuerySet[Rule]:
+    """Those in force that belong to this chat alone or, without one, to the whole bot."""
+    return Rule.objects.filter(bot=bot, chat=chat, replaced_at=None).order_by("created_at")
+
+
+def rules_in_force(bot: Bot, chat: Chat | None) -> QuerySet[Rule]:
+    rules = Rule.objects.filter(within_reach(bot, chat), replaced_at=None)
+    return rules.exclude(id__in=rules_of(bot, chat).exclude(overrides=None).values("overrides")) if chat else rules
+
+
+def fetch_rules(question: Question, count: int = FETCHED) -> list[Rule]:
+    """Those that always apply, then the best of the others."""
+    rules = rules_in_force(question.bot, question.chat)
+    return [*rules.filter(always=True).order_by("created_at"), *best_of(rules.filter(always=False), question, count)]
+
+
+def try_message(bot: Bot, chat: Chat | None, text: str) -> tuple[list[Rule], bool]:
+    """The rules that the message would fetch, and whether search by meaning failed. It counts as no use of them."""
+    question = Question(text, bot, chat, entitlements_of(bot.workspace))
+    return fetch_rules(question), question.failed
+
+
+def note_use(rules: Iterable[Rule]) -> None:
+    recently = timezone.now() - USE_IS_NOTED_EVERY
+    if ids := [rule.id for rule in rules if rule.last_used_at is None or rule.last_used_at < recently]:
+        fetch(_NOTE_USE, {"ids": ids})
+
+
+@transaction.atomic
+def create_rule(*, bot: Bot, values: Mapping[str, Any], by: Member) -> Rule:
+    require_plus(bot.workspace)
+    return save_rule(Rule(workspace_id=bot.workspace_id, bot=bot, member=by, **values))
+
+
+def save_rule(rule: Rule) -> Rule:
+    """A new or changed one. It is found by its words from the commit on, and by its meaning a moment later."""
+    _check_room(rule)
+    for name, value in indexed(rule.searched_text, rule.bot_id).items():
+        setattr(rule, name, value)
+    rule.save()
+    enqueue(EMBED, rule.bot_id, rule.workspace_id)
+    return rule
+
+
+@transaction.atomic
+def edit_rule(*, rule: Rule, values: Mapping[str, Any], by: Member) -> Rule:
+    require_plus(rule.workspace)
+    rule = _locked(rule)
+    before = {"title": rule.title, "text": rule.text}
+    for name, value in values.items():
+        setattr(rule, name, value)
+    if before != {"title": rule.title, "text": rule.text}:
+        Wording.objects.create(workspace_id=rule.workspace_id, rule=rule, **before)
+        rule.member = by
+    return save_rule(rule)
+
+
+@transaction.atomic
+def share_rule(*, rule: Rule, by: Member | None) -> Rule:
+    """Makes a chat's rule the whole bot's. It is then the member's, and erasing that chat no longer reaches it."""
+    require_plus(rule.workspace)
+    rule = _locked(rule)
+    if rule.chat_id:
+        replace_rules([rule.overrides_id] if rule.overrides_id else [], rule)
+        rule.chat = rule.source = rule.overrides = None
+        rule.member, rule.shared_at = by, timezone.now()
+        _check_room(rule)
+        rule.save()
+        Wording.objects.filter(rule=rule).delete()
+    return rule
+
+
+def replace_rules(ids: Collection[UUID], successor: Rule) -> None:
+    Rule.objects.filter(id__in=ids, replaced_at=None).update(replaced_at=timezone.now(), successor=successor)
+
+
+@transaction.atomic
+def delete_rule(*, rule: Rule) -> None:
+    """Works on every plan. A rule that it had replaced stays in history."""
+    list(Rule.objects.filter(id=rule.id).select_for_update().values_list("id"))
+    Rule.objects.filter(id=rule.id).delete()
+
+
+def wordings_of(rule: Rule) -> QuerySet[Wording]:
+    return Wording.objects.filter(rule=rule).order_by("-until")
+
+
+def _locked(rule: Rule) -> Rule:
+    if (stored := Rule.objects.select_for_update(no_key=True).filter(id=rule.id).first()) is None:
+        raise Http404
+    if stored.replaced_at:
+        raise Refusal(_("This rule has been replaced, and is kept only as history."), code="rule_replaced")
+    return stored
+
+
+def _check_room(rule: Rule) -> None:
+    others = Rule.objects.filter(bot=rule.bot_id, chat=rule.chat_id, replaced_at=None).exclude(id=rule.id)
+    taken = others.aggregate(all=Count("*"), always=Count("id", filter=Q(always=True)))
+    most, always = (MOST_OF_A_CHAT, MOST_ALWAYS_OF_A_CHAT) if rule.chat_id else (MOST_OF_A_BOT, MOST_ALWAYS_OF_A_BOT)
+    if taken["all"] >= most:
+        raise NoRoom(_("The limit of %(most)d rules is reached. Delete one first.") % {"most": most})
+    if rule.always and taken["always"] >= always:
+        raise NoRoom(_("At most %(most)d rules can apply always.") % {"most": always}, field="always")

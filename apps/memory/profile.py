@@ -1,0 +1,94 @@
+"""Lasting facts about a person, which follow them into their other private chats with the bot.
+
+Where others can read, only what was learned in that same place is used.
+"""
+
+from collections.abc import Callable, Collection, Iterable, Sequence
+from uuid import UUID
+
+from django.db.models import QuerySet
+
+from apps.chats.models import ChannelName, Chat, Message
+from apps.core.text import one_line
+from apps.memory.models import Trait
+from apps.memory.prompt import LONGEST_LABEL, fold
+from apps.memory.proposals import TraitUpdate
+
+MOST_TRAITS = 30
+LONGEST_VALUE = 200
+
+
+def speakers_of(messages: Iterable[Message]) -> set[UUID]:
+    return {message.person_id for message in messages if message.person_id}
+
+
+def traits_in_reach(chat: Chat, people: Collection[UUID]) -> QuerySet[Trait]:
+    traits = Trait.objects.filter(person__in=people)
+    if chat.is_group:  # The topics of a forum have the same readers.
+        return traits.filter(chat__channel=chat.channel, chat__external_id=chat.external_id)
+    return traits.filter(chat=chat) if _is_shared_session(chat, people, traits) else traits
+
+
+def profile_in(chat: Chat, people: Collection[UUID]) -> list[Trait]:
+    return latest(traits_in_reach(chat, people)) if people else []
+
+
+def latest(traits: QuerySet[Trait]) -> list[Trait]:
+    """Of what several chats learned under one label, the last said."""
+    rows = traits.select_related("person", "source").order_by("said_at", "source__seq")
+    return sorted({(trait.person_id, trait.key): trait for trait in rows}.values(), key=lambda trait: trait.key)
+
+
+def lines_of(chat: Chat, traits: Collection[Trait]) -> list[str]:
+    named = chat.is_group or len({trait.person_id for trait in traits}) > 1
+    return [f"[{trait.person.label}] {trait.line}" if named else trait.line for trait in traits]
+
+
+def learn(chat: Chat, batch: Sequence[Message], updates: Iterable[TraitUpdate], *, corrected: bool) -> None:
+    """Call with the chat locked. A fact is only ever about whoever sent its message, in their own words."""
+    if corrected:
+        Trait.objects.filter(source__in=batch).delete()
+    for update in updates:
+        label, value = one_line(update.label.replace(":", " ")), one_line(update.value or "")
+        if not (1 <= update.source <= len(batch) and fold(label) and len(label) <= LONGEST_LABEL):
+            continue
+        message = batch[update.source - 1]
+        if message.person_id and not message.forwarded and len(value) <= LONGEST_VALUE:
+            _learn(chat, message, message.person_id, label, value)
+
+
+def forget_traits(traits: QuerySet[Trait], states: Callable[[Trait], bool]) -> list[Trait]:
+    """Earlier values under the same label go too, or they would take its place."""
+    named = {(trait.person_id, trait.key) for trait in traits if states(trait)}
+    found = [trait for trait in traits.select_related("source") if (trait.person_id, trait.key) in named]
+    Trait.objects.filter(id__in=[trait.id for trait in found]).delete()
+    return found
+
+
+def delete_trait(*, trait: Trait) -> None:
+    """Works on every plan."""
+    Trait.objects.filter(person=trait.person_id, key=trait.key).delete()
+
+
+def _learn(chat: Chat, message: Message, person_id: UUID, label: str, value: str) -> None:
+    known, key = traits_in_reach(chat, [person_id]), fold(label)
+    if not value:
+        Trait.objects.filter(id__in=known.filter(key=key).values("id"), said_at__lte=message.sent_at).delete()
+        return
+    profile = {trait.key: trait for trait in latest(known)}
+    old = profile.get(key)
+    # Models repeat what they were shown. Stored again, it would outlive the erasure of the chat that it came from.
+    if (old.value == value or old.said_at > message.sent_at) if old else len(profile) >= MOST_TRAITS:
+        return
+    Trait.objects.filter(person=person_id, chat=chat, key=key).delete()
+    values = {"source": message, "key": key, "label": label, "value": value, "said_at": message.sent_at}
+    Trait.objects.create(workspace_id=chat.workspace_id, person_id=person_id, chat=chat, **values)
+
+
+def _is_shared_session(chat: Chat, people: Collection[UUID], traits: QuerySet[Trait]) -> bool:
+    """An HTTP session in which several users write is a group in all but name."""
+    if chat.channel != ChannelName.HTTP or not traits.exclude(chat=chat).exists():
+        return False
+    return (
+        len(people) > 1 or Message.objects.filter(chat=chat, person__isnull=False).exclude(person__in=people).exists()
+    )

@@ -1,0 +1,152 @@
+"""The days that a question asks about: "on 3 March", «вчера», "in May 2024"."""
+
+import calendar
+import re
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+from datetime import date, datetime, time, timedelta
+from zoneinfo import ZoneInfo
+
+YEARS_BACK = 15  # For a date without its year.
+
+_MONTHS = (
+    *("jan(?:uary)?|январ[ьяе]|янв", "feb(?:ruary)?|феврал[ьяе]|фев", "mar(?:ch)?|март[ае]?"),
+    *("apr(?:il)?|апрел[ьяе]|апр", "may|ма[йяе]", "june?|июн[ьяе]", "july?|июл[ьяе]", "aug(?:ust)?|август[ае]?|авг"),
+    *("sep(?:t|tember)?|сентябр[ьяе]|сент?", "oct(?:ober)?|октябр[ьяе]|окт", "nov(?:ember)?|ноябр[ьяе]|нояб?"),
+    "dec(?:ember)?|декабр[ьяе]|дек",
+)
+_WEEKDAYS = (
+    *("monday|понедельник", "tuesday|вторник", "wednesday|среду", "thursday|четверг", "friday|пятницу"),
+    *("saturday|субботу", "sunday|воскресенье"),
+)
+_COUNTS = (
+    *("one|a|один|одну", "two|два|две|пару", "three|три", "four|четыре", "five|пять", "six|шесть", "seven|семь"),
+    *("eight|восемь", "nine|девять", "ten|десять"),
+)
+_ORDINALS = (  # As speech is transcribed.
+    *("first|первого", "second|второго", "third|третьего", "fourth|четвертого", "fifth|пятого", "sixth|шестого"),
+    *("seventh|седьмого", "eighth|восьмого", "ninth|девятого", "tenth|десятого", "eleventh|одиннадцатого"),
+    *("twelfth|двенадцатого", "thirteenth|тринадцатого", "fourteenth|четырнадцатого", "fifteenth|пятнадцатого"),
+    *("sixteenth|шестнадцатого", "seventeenth|семнадцатого", "eighteenth|восемнадцатого"),
+    *("nineteenth|девятнадцатого", "twentieth|двадцатого"),
+)
+_ORDINALS_ON = (
+    *(f"(?:twenty[- ]|двадцать )(?:{unit})" for unit in _ORDINALS[:9]),
+    *("thirtieth|тридцатого", "thirty[- ]first|тридцать первого"),
+)
+_DAYS = (*_ORDINALS, *_ORDINALS_ON)
+_DAYS_BACK = ("today|tonight|this morning|сегодня(?:шн\\w+)?", "yesterday|last night|вчера(?:шн\\w+)?")
+_NEAR = (*_DAYS_BACK, "day before yesterday|позавчера(?:шн\\w+)?")
+
+_MONTH = f"(?P<month>{'|'.join(_MONTHS)})"
+_DAY = rf"(?P<day>\d\d?(?:st|nd|rd|th|-?го|-?е)?|{'|'.join(_DAYS)})"
+_YEAR = r"(?P<year>(?:19|20)\d\d)(?: ?(?:года|году|г))?"
+_UNIT = r"(?P<unit>days?|день|дня|дней|weeks?|недел[юиье]|months?|месяц(?:а|е|ев)?|years?|год[ау]?|лет)"
+
+
+@dataclass(frozen=True)
+class Days:
+    first: date
+    last: date
+
+    def span(self, zone: ZoneInfo) -> tuple[datetime, datetime]:
+        return datetime.combine(self.first, time.min, zone), datetime.combine(self.last, time.max, zone)
+
+
+Found = re.Match[str]
+
+
+def dates_in(text: str, today: date) -> tuple[list[Days], str]:
+    """The days that the text names, and the text without them."""
+    days: list[Days] = []
+    rest = " ".join(text.casefold().replace("ё", "е").split())
+    for pattern, read in _FORMS:
+        for found in reversed(list(pattern.finditer(rest))):
+            with suppress(ValueError, OverflowError):
+                if named := list(read(found, today)):
+                    days += named
+                    rest = f"{rest[: found.start()]} {rest[found.end() :]}"
+    return days, rest
+
+
+def _number(text: str, names: tuple[str, ...]) -> int:
+    if digits := re.match(r"\d+", text):
+        return int(digits[0])
+    return next(number for number, name in enumerate(names, 1) if re.fullmatch(name, text))
+
+
+def _years(found: Found, today: date) -> range:
+    if year := found["year"]:
+        number = int(year) + (2000 if len(year) == 2 else 0)
+        return range(number, number + 1)
+    return range(today.year, today.year - YEARS_BACK, -1)
+
+
+def _day(found: Found, today: date) -> Iterator[Days]:
+    month, day = _number(found["month"], _MONTHS), _number(found["day"], _DAYS)
+    orders = [(month, day), (day, month)] if "/" in found[0] else [(month, day)]  # 3/4 is either, so both are taken.
+    for year in _years(found, today):
+        for order in orders:
+            with suppress(ValueError):
+                yield Days(named := date(year, *order), named)
+
+
+def _month(found: Found, today: date) -> Iterator[Days]:
+    return (_whole_month(year, _number(found["month"], _MONTHS)) for year in _years(found, today))
+
+
+def _whole_month(year: int, month: int) -> Days:
+    return Days(date(year, month, 1), date(year, month, calendar.monthrange(year, month)[1]))
+
+
+def _year(found: Found, today: date) -> Iterator[Days]:
+    return (Days(date(year, 1, 1), date(year, 12, 31)) for year in _years(found, today))
+
+
+def _near(found: Found, today: date) -> Iterator[Days]:
+    yield _back(today, _number(found[0], _NEAR) - 1, "day")
+
+
+def _weekday(found: Found, today: date) -> Iterator[Days]:
+    yield _back(today, (today.isoweekday() - _number(found["weekday"], _WEEKDAYS)) % 7 or 7, "day")
+
+
+def _ago(found: Found, today: date) -> Iterator[Days]:
+    yield _back(today, _number(found["count"] or "1", _COUNTS), found["unit"])
+
+
+def _last_or_this(found: Found, today: date) -> Iterator[Days]:
+    yield _back(today, int(bool(found["last"])), found["unit"])
+
+
+def _back(today: date, count: int, unit: str) -> Days:
+    """The day, or the calendar week, month or year, that lies `count` of them before today's."""
+    if unit.startswith(("d", "д")):
+        return Days(day := today - timedelta(days=count), day)
+    if unit.startswith(("w", "н")):
+        return Days(monday := today - timedelta(days=today.weekday(), weeks=count), monday + timedelta(days=6))
+    if unit.startswith(("m", "м")):
+        year, month = divmod(today.year * 12 + today.month - 1 - count, 12)
+        return _whole_month(year, month + 1)
+    return Days(date(today.year - count, 1, 1), date(today.year - count, 12, 31))
+
+
+# The more exact forms come first, and take their words out of the text.
+_FORMS: list[tuple[re.Pattern[str], Callable[[Found, date], Iterator[Days]]]] = [
+    (re.compile(rf"(?<![\w/-])(?<!\d\.)(?:{pattern})(?![\w/]|\.\d)"), read)
+    for pattern, read in (
+        (rf"{_YEAR}-(?P<month>\d\d)-(?P<day>\d\d)", _day),
+        (r"(?P<day>\d\d?)[./](?P<month>\d\d?)[./](?P<year>(?:19|20)?\d\d)", _day),
+        (r"(?P<day>\d\d)\.(?P<month>[01]\d)(?P<year>)", _day),
+        (rf"{_DAY} (?:of )?{_MONTH}(?:\.?,? {_YEAR})?", _day),
+        (rf"{_MONTH}\.? (?:the )?{_DAY}(?:[, ] ?{_YEAR})?", _day),
+        (rf"{_MONTH},? (?:of )?{_YEAR}", _month),
+        (rf"(?:in|during|last|в|за) {_MONTH}(?P<year>)", _month),
+        (rf"(?:in|during|в|за) {_YEAR}", _year),
+        ("|".join(_NEAR), _near),
+        (rf"(?:on|last|во?(?: прошл\w+)?) (?P<weekday>{'|'.join(_WEEKDAYS)})", _weekday),
+        (rf"(?:(?P<count>\d{{1,3}}|{'|'.join(_COUNTS)}) )?{_UNIT} (?:ago|назад)", _ago),
+        (rf"(?:(?P<last>last|прошл(?:ой|ом|ую|ый))|this|эт(?:ой|ом|у|от)) {_UNIT}", _last_or_this),
+    )
+]

@@ -1,0 +1,147 @@
+"""Giving a bot's rules, passages and messages their vectors, a batch at a time, and again when the model changes."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+from uuid import UUID
+
+from django.apps import apps
+from django.db.models import Count, OuterRef, Q, QuerySet, Subquery
+
+from apps.accounts.models import Workspace
+from apps.billing.allowance import gauges_of
+from apps.billing.entitlements import Entitlements, entitlements_of
+from apps.billing.metering import Caller
+from apps.billing.models import Purpose
+from apps.bots.models import Bot, Problem
+from apps.bots.outages import wait_out
+from apps.bots.problems import dismiss
+from apps.core.jobs.enqueue import enqueue_politely
+from apps.core.jobs.leases import Lease
+from apps.llm.client import embed
+from apps.llm.errors import Misconfigured, Outage, Overflow, Unusable
+from apps.llm.routes import Route, route_for
+from apps.search.apps import EMBED, TAG
+from apps.search.models import IndexedMessage, Searchable
+
+TEXTS_AT_ONCE = 64
+LONGEST_TEXT = 1500  # The start of a long message says what it is about. Words still find the rest.
+SHORTEST_CUT = 100
+PROBE = "test"
+
+Vector = list[float] | None
+
+
+@dataclass(frozen=True)
+class Progress:
+    model: str  # Empty if embeddings are switched off.
+    done: int
+    total: int
+    held_back: bool  # By a low allowance.
+
+
+def embed_some(lease: Lease) -> bool:
+    if (bot := Bot.objects.select_related("workspace").filter(id=lease.subject).first()) is None:
+        return False
+    allowed, route = entitlements_of(bot.workspace), route_for(bot.workspace_id, Purpose.EMBEDDING)
+    if not (allowed.memory and route.is_on and (batch := _next_batch(bot, route, allowed))):
+        return False
+    caller = Caller(bot.workspace, bot.id, None, Purpose.EMBEDDING, allowed)
+    try:
+        vectors = _vectors(caller, route, [row.searched_text[:LONGEST_TEXT] for row in batch])
+    except Outage as error:
+        wait_out(error, bot, lease, Problem.Area.SEARCH)
+    except Misconfigured as error:
+        lacking = error.cause.endswith(("model_missing", "model_bad_answer"))
+        wait_out(Misconfigured("no_embeddings", error.detail) if lacking else error, bot, lease, Problem.Area.SEARCH)
+    _store(bot, route, batch, vectors)
+    if lease.retries:
+        dismiss(bot, Problem.Area.SEARCH)
+    return True
+
+
+def embed_everywhere() -> None:
+    """Finds what a change of model, plan or month has left waiting, from each bot's first and last index entries."""
+    ends = [
+        Subquery(
+            kind._base_manager.filter(bot=OuterRef("id")).order_by(f"{order}vector_model").values("vector_model")[:1]
+        )
+        for kind in _kinds()
+        for order in ("", "-")
+    ]
+    by_workspace: dict[UUID, dict[UUID, set[str]]] = {}
+    for workspace_id, bot_id, *models in Bot.objects.values_list("workspace", "id", *ends):
+        if found := set(models) - {None}:
+            by_workspace.setdefault(workspace_id, {})[bot_id] = found
+    for workspace in Workspace.objects.filter(id__in=by_workspace):
+        route = route_for(workspace.id, Purpose.EMBEDDING)
+        behind = [bot_id for bot_id, models in by_workspace[workspace.id].items() if models != {route.model}]
+        for bot_id in behind if behind and route.is_on and entitlements_of(workspace).memory else ():
+            enqueue_politely(EMBED, bot_id, workspace.id)
+    untagged = IndexedMessage.objects.filter(untagged=True, bot__tagging=True)
+    for bot_id, workspace_id in untagged.values_list("bot", "workspace").distinct():
+        enqueue_politely(TAG, bot_id, workspace_id)
+
+
+def progress_of(bot: Bot, allowed: Entitlements) -> Progress:
+    route, done, total = route_for(bot.workspace_id, Purpose.EMBEDDING), 0, 0
+    for kind in _kinds():
+        counts = dict(kind.objects.filter(bot=bot).values_list("vector_model").annotate(count=Count("*")))
+        done, total = done + counts.get(route.model, 0), total + sum(counts.values())
+    return Progress(route.model if route.is_on else "", done, total, done < total and must_save_tokens(route, allowed))
+
+
+def must_save_tokens(route: Route, allowed: Entitlements) -> bool:
+    """Bulk work leaves the last fifth of the month's tokens to replies."""
+    return not route.own_key and gauges_of(allowed)[1].is_low
+
+
+def _kinds() -> list[type[Searchable]]:
+    """In the order in which they are embedded."""
+    return sorted((m for m in apps.get_models() if issubclass(m, Searchable)), key=lambda kind: kind.urgency)
+
+
+def _next_batch(bot: Bot, route: Route, allowed: Entitlements) -> Sequence[Searchable]:
+    for kind in _kinds():
+        rows: QuerySet[Any] = kind.objects.filter(bot=bot).defer(None).defer("vector")
+        if kind is IndexedMessage:
+            rows = rows.select_related("message")
+        # As two ranges, since "not equal" would read the whole index. What has never had a vector comes first.
+        for other_model in (Q(vector_model__lt=route.model), Q(vector_model__gt=route.model)):
+            if batch := list(rows.filter(other_model).order_by("vector_model")[:TEXTS_AT_ONCE]):
+                return [] if kind.urgency and must_save_tokens(route, allowed) else batch
+    return []
+
+
+def _vectors(caller: Caller, route: Route, texts: list[str], *, probed: bool = False) -> list[Vector]:
+    """A refused batch is halved, and a refused text cut, so that one text holds up no other."""
+    try:
+        return [*embed(caller, route, [text or "-" for text in texts])]
+    except Unusable as error:
+        if not probed:
+            _probe(caller, route)
+        if len(texts) > 1:
+            halves = (texts[: len(texts) // 2], texts[len(texts) // 2 :])
+            return [vector for half in halves for vector in _vectors(caller, route, half, probed=True)]
+        if isinstance(error, Overflow) and len(texts[0]) > SHORTEST_CUT:
+            return _vectors(caller, route, [texts[0][: len(texts[0]) // 2]], probed=True)
+        return [None]
+
+
+def _probe(caller: Caller, route: Route) -> None:
+    """If the provider refuses any text at all, the texts are not to blame."""
+    try:
+        embed(caller, route, [PROBE])
+    except Unusable as error:
+        raise Misconfigured("model_missing", error.detail) from None
+
+
+def _store(bot: Bot, route: Route, batch: Sequence[Searchable], vectors: list[Vector]) -> None:
+    for row, vector in zip(batch, vectors, strict=True):
+        # Row by row, so that it never waits for an erasure while holding what that needs. An edited row is left.
+        same = type(row).objects.filter(pk=row.pk, keys=row.keys)
+        same.update(vector=vector, vector_model=route.model, vector_size=len(vector or ()))
+    if size := max(len(vector or ()) for vector in vectors):  # Another size means another model under the old name.
+        for kind in _kinds():
+            other_size = Q(vector_size__range=(1, size - 1)) | Q(vector_size__gt=size)
+            kind.objects.filter(other_size, bot=bot, vector_model=route.model).update(vector_model="")

@@ -1,0 +1,61 @@
+"""What is being looked for: its terms, and its vector if that is worth a call."""
+
+import time
+from dataclasses import dataclass, field
+from functools import cached_property
+
+from apps.billing.entitlements import Entitlements
+from apps.billing.metering import Caller
+from apps.billing.models import Purpose
+from apps.bots.models import Bot
+from apps.chats.models import Chat
+from apps.llm.client import embed
+from apps.llm.errors import Crowded, ModelError, OverLimit, Unusable
+from apps.llm.routes import Route, route_for
+from apps.search.terms import terms_of
+
+LONGEST = 1000
+SECONDS = 3
+SECONDS_AFTER_A_FAILURE = 30  # Or a provider that hangs would delay every reply.
+
+resting: dict[Route, float] = {}
+
+
+@dataclass
+class Question:
+    """One serves all the searches of a turn, which so share one embedding call."""
+
+    text: str
+    bot: Bot
+    chat: Chat | None
+    allowed: Entitlements
+    failed: bool = field(default=False, init=False)  # Vectors were wanted, and words had to do.
+
+    def __post_init__(self) -> None:
+        if len(text := self.text.strip()) > LONGEST:  # A long paste has its question at one end or the other.
+            text = f"{text[: LONGEST // 2]} {text[-LONGEST // 2 :]}"
+        self.text = text
+
+    @cached_property
+    def terms(self) -> list[str]:
+        return list(dict.fromkeys(terms_of(self.text)))
+
+    @cached_property
+    def route(self) -> Route | None:
+        route = route_for(self.bot.workspace_id, Purpose.EMBEDDING) if self.allowed.memory and self.text else None
+        return route if route and route.is_on else None
+
+    @cached_property
+    def vector(self) -> list[float] | None:
+        assert self.route
+        workspace, chat_id = (self.chat.workspace, self.chat.id) if self.chat else (self.bot.workspace, None)
+        caller = Caller(workspace, self.bot.id, chat_id, Purpose.EMBEDDING, self.allowed)
+        try:
+            if time.monotonic() >= resting.get(self.route, 0):
+                return embed(caller, self.route, [self.text], seconds=SECONDS)[0]
+        except (OverLimit, Crowded, Unusable):
+            pass  # This workspace's or this text's trouble, not the provider's.
+        except ModelError:
+            resting[self.route] = time.monotonic() + SECONDS_AFTER_A_FAILURE
+        self.failed = True
+        return None

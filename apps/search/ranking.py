@@ -1,0 +1,78 @@
+"""Scores from counts and similarities. docs/search.md explains the choices."""
+
+import itertools
+import math
+from collections import Counter, defaultdict
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Generic, TypeVar
+
+Id = TypeVar("Id", bound=Hashable)
+Around = Callable[[Id], Iterable[tuple[Id, float]]]  # The texts that share in a text's words, and how much.
+
+SATURATION = 1.2  # BM25's usual k1 and b.
+LENGTH_WEIGHT = 0.75
+MEANING_WEIGHT = 0.5  # Of the best match by words. At equal weight, vectors push exact matches out.
+
+
+@dataclass(frozen=True)
+class Match(Generic[Id]):
+    id: Id
+    length: int
+    keys: Sequence[int]  # Those of the query that it holds, with repeats.
+
+
+def alone(one: Id) -> Iterable[tuple[Id, float]]:
+    return [(one, 1.0)]
+
+
+def with_neighbours(seq: int) -> Iterable[tuple[int, float]]:
+    """In a dialog, the words of a question are often in the message before the answer."""
+    return [(seq, 1.0), (seq - 1, 0.5), (seq + 1, 0.5), (seq - 2, 0.25), (seq + 2, 0.25)]
+
+
+def by_words(
+    matches: Iterable[Match[Id]], *, texts: int, mean_length: float, around: Around[Id] = alone
+) -> dict[Id, float]:
+    """BM25 with each term's rarity among these `texts`, scaled so that the best is 1."""
+    holding: Counter[int] = Counter()
+    weights: dict[int, dict[Id, float]] = defaultdict(lambda: defaultdict(float))
+    for match in matches:
+        damping = 1 - LENGTH_WEIGHT + LENGTH_WEIGHT * match.length / (mean_length or 1)
+        for key, count in Counter(match.keys).items():
+            holding[key] += 1
+            for one, share in around(match.id):
+                weights[key][one] += share * count / damping
+    scores: dict[Id, float] = defaultdict(float)
+    for key, found in weights.items():
+        rarity = math.log(1 + (max(texts - holding[key], 0) + 0.5) / (holding[key] + 0.5))
+        for one, weight in found.items():
+            scores[one] += rarity * weight / (weight + SATURATION)
+    best = max(scores.values(), default=1)
+    return {one: score / best for one, score in scores.items()}
+
+
+def by_meaning(similarities: Mapping[Id, float], around: Around[Id] = alone) -> dict[Id, float]:
+    """From 1 for the nearest down to 0 for the farthest of those given: no fixed similarity means "relevant"."""
+    farthest = min(similarities.values(), default=0) if len(similarities) > 1 else 0
+    spread = max(similarities.values(), default=0) - farthest
+    scores: dict[Id, float] = defaultdict(float)
+    for near, similarity in similarities.items():
+        if similarity > farthest:
+            for one, share in around(near):
+                scores[one] = max(scores[one], share * (similarity - farthest) / spread)
+    return scores
+
+
+def fused(words: Mapping[Id, float], meaning: Mapping[Id, float]) -> dict[Id, float]:
+    return {one: words.get(one, 0) + MEANING_WEIGHT * meaning.get(one, 0) for one in {**words, **meaning}}
+
+
+def best_first(scores: Mapping[Id, float]) -> list[Id]:
+    return sorted(scores, key=scores.__getitem__, reverse=True)
+
+
+def shortlist(words: Mapping[Id, float], meaning: Mapping[Id, float], count: int) -> list[Id]:
+    """Every other place goes by meaning alone, or a few chance words would fill so short a list."""
+    turns = itertools.zip_longest(best_first(fused(words, meaning)), best_first(meaning))
+    return [one for one in dict.fromkeys(itertools.chain(*turns)) if one is not None][:count]

@@ -1,0 +1,100 @@
+"""A topic and a sentiment for each user's message, where the owner has asked for them."""
+
+from django.utils.translation import gettext as _
+from pydantic import BaseModel
+
+from apps.billing.entitlements import entitlements_of, require_plus
+from apps.billing.metering import Caller
+from apps.billing.models import Purpose
+from apps.bots.models import Problem
+from apps.bots.outages import wait_out
+from apps.bots.problems import report
+from apps.chats.locking import locked
+from apps.chats.models import Chat, Message
+from apps.core.errors import Refusal
+from apps.core.jobs.enqueue import enqueue
+from apps.core.jobs.leases import Lease
+from apps.core.prompts import render_prompt
+from apps.core.text import one_line, shorten
+from apps.llm.answers import list_schema, object_schema
+from apps.llm.client import ask_for_json
+from apps.llm.errors import Misconfigured, Outage, Unusable
+from apps.llm.routes import route_for
+from apps.search.apps import TAG
+from apps.search.embedding import must_save_tokens
+from apps.search.indexing import catch_up
+from apps.search.messages import topics_of
+from apps.search.models import IndexedMessage, Sentiment
+
+MESSAGES_AT_ONCE = 30
+EARLIER_MESSAGES = 1000
+KNOWN_TOPICS = 30
+LONGEST_TOPIC = 40
+
+_TAG = object_schema(
+    id={"type": "integer"}, topic={"type": "string"}, sentiment={"type": "string", "enum": Sentiment.values}
+)
+
+
+class Tag(BaseModel):
+    id: int
+    topic: str
+    sentiment: str
+
+
+class Tags(BaseModel):
+    tags: list[Tag]
+
+
+def tag_some(lease: Lease) -> bool:
+    waiting = IndexedMessage.objects.filter(bot=lease.subject, untagged=True, bot__tagging=True)
+    chats = Chat.objects.filter(id__in=waiting.values("chat")[:1]).select_related("bot", "workspace")
+    if (chat := chats.first()) is None:
+        return False
+    allowed = entitlements_of(chat.workspace)
+    if not allowed.memory or must_save_tokens(route_for(chat.workspace_id, Purpose.TAGS), allowed):
+        return False
+    batch = list(waiting.filter(chat=chat).select_related("message").order_by("seq")[:MESSAGES_AT_ONCE])
+    readable = [row for row in batch if not row.message.withheld]
+    try:
+        tags = _ask(Caller(chat.workspace, chat.bot_id, chat.id, Purpose.TAGS, allowed), chat, readable)
+    except (Outage, Misconfigured) as error:
+        wait_out(error, chat.bot, lease, Problem.Area.TAGS, chat_id=chat.id)
+    except Unusable as error:  # They stay without tags, and can be sent again from the search page.
+        report(chat.bot, Problem.Area.TAGS, error.cause, chat_id=chat.id)
+        tags = {}
+    for row in batch:  # An edited or erased message has lost this row, so a late tag cannot land on it.
+        IndexedMessage.objects.filter(id=row.id).update(untagged=False, **tags.get(row.id, {}))
+    return True
+
+
+def tag_earlier(*, chat: Chat) -> int:
+    """Has the chat's latest messages that lack tags tagged. Returns how many those are."""
+    require_plus(chat.workspace)
+    if not chat.bot.tagging:
+        raise Refusal(_("Turn tagging on in the bot's settings first."), code="tagging_off")
+    catch_up(chat)
+    with locked(chat):
+        lacking = IndexedMessage.objects.filter(chat=chat, sentiment="", message__role=Message.Role.USER)
+        latest = lacking.order_by("-sent_at").values("id")[:EARLIER_MESSAGES]
+        count = IndexedMessage.objects.filter(id__in=latest).update(untagged=True)
+    enqueue(TAG, chat.bot_id, chat.workspace_id)
+    return count
+
+
+def _ask(caller: Caller, chat: Chat, rows: list[IndexedMessage]) -> dict[int, dict[str, str]]:
+    if not rows:
+        return {}
+    lines = [shorten(one_line(row.message.content), 500) for row in rows]
+    answer = ask_for_json(
+        caller,
+        instructions=render_prompt("tags", russian=chat.bot.language == "ru"),
+        material=render_prompt("tags_material", topics=list(topics_of(chat)[:KNOWN_TOPICS]), lines=lines),
+        schema=object_schema(tags=list_schema(_TAG)),
+        shape=Tags,
+    )
+    return {
+        rows[tag.id - 1].id: {"topic": one_line(tag.topic).casefold()[:LONGEST_TOPIC], "sentiment": tag.sentiment}
+        for tag in answer.tags
+        if 1 <= tag.id <= len(rows) and tag.sentiment in Sentiment.values
+    }
