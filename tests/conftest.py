@@ -9,6 +9,7 @@ from django.utils import translation
 
 from apps.llm import dialects
 from apps.llm.models import Provider as ListedProvider
+from apps.search import question
 from apps.telegram import pacing
 from tests.fakes.provider import Provider
 from tests.fakes.stripe import Stripe
@@ -28,8 +29,10 @@ def fakes():
 def model(fakes, settings):
     fakes[0].reset()
     dialects.learned.clear()
+    question.resting.clear()
     settings.OPENAI_BASE_URL, settings.OPENAI_API_KEY = fakes[0].url, "sk-for-the-fake"
     settings.EMBEDDING_BASE_URL, settings.EMBEDDING_API_KEY = fakes[0].url, "sk-for-the-fake"
+    settings.TRANSCRIPTION_BASE_URL, settings.TRANSCRIPTION_API_KEY = fakes[0].url, "sk-for-the-fake"
     settings.REPLY_MODEL, settings.BACKGROUND_MODEL = "talker", "thinker"
     return fakes[0]
 
@@ -68,11 +71,12 @@ def transactional_db(django_db_setup, django_db_blocker):
 
 
 @pytest.fixture
-def service(transactional_db, model, telegram, settings, caplog, request):
+def service(transactional_db, model, telegram, settings, caplog, request, tmp_path):
     """Real commits, because jobs refuse to call out from inside a transaction. A crash fails the test."""
     settings.PASSWORD_HASHERS = ["django.contrib.auth.hashers.MD5PasswordHasher"]
     settings.WHITENOISE_AUTOREFRESH = True  # Or each new client would list every static file.
     settings.CHAT_MESSAGES_PER_MINUTE = 10_000  # Tests write faster than people do.
+    settings.MEDIA_ROOT = tmp_path / "files"
     ListedProvider.objects.all().delete()  # The presets have real addresses, which no test may reach.
     cache.clear()
     yield

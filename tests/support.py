@@ -2,12 +2,16 @@
 
 import json
 import re
+import secrets
 import time
 from concurrent.futures import ThreadPoolExecutor
-from urllib.parse import urlsplit
+from unittest import mock
+from urllib.parse import urlencode, urlsplit
 
 from django import db
 from django.apps import apps
+from django.conf import settings
+from django.core.files.uploadedfile import SimpleUploadedFile
 from django.db.models.functions import Now
 from django.test import Client
 from django_scopes import scope
@@ -90,6 +94,33 @@ def reads_pairs(call):
     """A model that records each new message of the form "Label=value"."""
     pairs = ((number, re.search(r": (\w+)=(.*)", line)) for number, line in call.numbered.items())
     return {"set": [{"sources": [n], "label": pair[1], "value": pair[2]} for n, pair in pairs if pair], "remove": []}
+
+
+def rule_from(title, text, *, asks_more=False, **more):
+    """The rule writer's answer."""
+    return {"rules": [{"title": title, "text": text, **more}], "asks_more": asks_more}
+
+
+def export_of(texts, *, start=1_700_000_000, **chat):
+    """A result.json in which two people take turns, a minute apart. A text may be a dict of fields instead."""
+    messages = [
+        {"id": n, "type": "message", "date_unixtime": str(start + 60 * n), "from_id": f"user{n % 2 + 1}"}
+        | {"from": ("Boris", "Anna")[n % 2]}
+        | (text if isinstance(text, dict) else {"text": text})
+        for n, text in enumerate(texts, 1)
+    ]
+    return json.dumps({"name": "Anna", "type": "personal_chat", "id": 2, **chat, "messages": messages}).encode()
+
+
+def catch_up():
+    """What the routines do within a minute: indexing, embedding, tagging, and sweeping files."""
+    for name in ("search.indexing.index_everywhere", "search.embedding.embed_everywhere", "core.files.sweep_files"):
+        routine(name)
+        work()
+
+
+def stored_files():
+    return [path.read_bytes() for path in settings.MEDIA_ROOT.rglob("*") if path.is_file()]
 
 
 def days_ago(days):
@@ -207,6 +238,50 @@ class LiveBot:
             "new_reaction": [{"type": "emoji", "emoji": one} for one in emoji],
         }
         assert self.deliver({"update_id": self.account.update()["update_id"], "message_reaction": reacted}) == 200
+
+    def rule(self, title, text, **more):
+        return self.owner.call("POST", f"bots/{self.id}/rules/", {"title": title, "text": text, **more})
+
+    def post_file(self, route, name, content):
+        headers = {"Authorization": f"Bearer {self.owner.key}"}
+        return Client().post(
+            f"/api/v1/bots/{self.id}/{route}/", {"file": SimpleUploadedFile(name, content)}, headers=headers
+        )
+
+    def upload(self, name, content, route="documents"):
+        """Returns its state once it has been read."""
+        response = self.post_file(route, name, content)
+        assert response.status_code == 201, response.content
+        work()
+        return self.owner.call("GET", f"{route}/{response.json()['id']}/")
+
+    def send_file(self, name, content, **fields):
+        return self.ask(document=self.account.attach(content, file_name=name), **fields)
+
+    def search(self, q="", chat=1, **filters):
+        return [
+            hit["text"]
+            for hit in self.in_chat("GET", f"search/?{urlencode({'q': q, **filters})}", chat=chat)["results"]
+        ]
+
+    def talk(self, text, session="s", **fields):
+        """Over HTTP. The first call stores the message, and the repeat fetches its reply."""
+        body, key = {"session_id": session, "text": text, **fields}, {"Idempotency-Key": secrets.token_hex()}
+        with mock.patch("apps.api.talking.WAIT_SECONDS", 0):
+            self.owner.api("POST", f"bots/{self.id}/messages/", body, **key)
+            work()
+            return self.owner.api("POST", f"bots/{self.id}/messages/", body, **key).json()["reply"]
+
+    def make_admin(self, user):
+        self.ask(
+            f"/start {self.owner.call('POST', f'bots/{self.id}/admin-link/')['url'].partition('start=')[2]}", chat=user
+        )
+
+    def press(self, label, **where):
+        before = len(self.account.sent)
+        assert self.deliver(self.account.press(label, **where)) == 200
+        work()
+        return "\n".join(params["text"] for params in self.account.sent[before:])
 
     def put_memory(self, text, chat=1):
         return self.owner.api("PUT", f"chats/{self.chat(chat)['id']}/memory/", {"text": text})

@@ -7,11 +7,12 @@ from apps.bots.models import Problem
 from apps.chats.daily_cap import take_one
 from apps.chats.locking import committing
 from apps.chats.media import media_of
-from apps.chats.models import Message
+from apps.chats.models import Message, Person
 from apps.knowledge.models import Rule
 from apps.knowledge.remarks import asks_to_remember
 from apps.knowledge.writing import Draft, Outcome, draft_rules, keep
 from apps.llm.errors import Misconfigured, OverLimit, Unusable
+from apps.memory.profile import speakers_of
 from apps.search.indexing import reindex
 from apps.search.question import Question
 
@@ -43,9 +44,10 @@ def take_remark(step: Step, remark: Message) -> Message | None:
 
 
 def _store(step: Step, remark: Message, drafts: list[Draft], *, done: bool) -> Message:
-    chat, admin = step.chat, admin_behind(step.chat, remark.person)
+    chat, author = step.chat, Person.objects.filter(id__in=speakers_of([remark])).first()
+    admin = admin_behind(chat, author)
     contested = any(draft.contradicts for draft in drafts)
-    in_charge = contested and runs_the_chat(chat, remark.person, step.channel)
+    in_charge = contested and runs_the_chat(chat, author, step.channel)
 
     def may_change(rule: Rule) -> bool:
         if not rule.chat_id:

@@ -1,25 +1,31 @@
-import re
+"""Text files as Russian and English editors save them. A general detector takes Russian capitals for KOI8-R."""
 
-from charset_normalizer import from_bytes
+import codecs
+import re
 
 from apps.core.sandbox import Unreadable
 
-_EIGHT_BIT = ["cp1251", "cp1252", "koi8_r", "cp866"]
-_WIDE = ["utf_16", "utf_16_le", "utf_16_be"]
-_CONTROL = re.compile(r"[\x00-\x08\x0e-\x19\x1c-\x1f]")
+_ACCENT = re.compile(rb"[A-Za-z][\xc0-\xff]|[\xc0-\xff][A-Za-z]")
+_RUSSIAN = re.compile(rb"[\xc0-\xff]{2}")
+_NOT_TEXT = re.compile(r"[\x00-\x08\x0e-\x19\x1c-\x1f\ufffd]")
 
 
 def decode(content: bytes) -> str:
-    """Text as editors save it, with plain line ends."""
-    try:
-        text = None if b"\0" in content.rstrip(b"\0") else content.decode("utf-8-sig")
-    except UnicodeDecodeError:
-        text = None
-    if text is None:
-        wide = b"\0" in content or content.startswith((b"\xff\xfe", b"\xfe\xff"))
-        # Tables and price lists look like noise to it, so it is asked only which encoding is the likeliest.
-        best = from_bytes(content, cp_isolation=_WIDE if wide else _EIGHT_BIT, threshold=1).best()
-        text = None if best is None else str(best)
-    if text is None or len(_CONTROL.findall(text.rstrip("\0"))) > len(text) // 100:
+    """With plain line ends."""
+    text = content.decode(_encoding_of(content), "replace").lstrip("\ufeff").rstrip("\0\x1a")
+    if len(_NOT_TEXT.findall(text)) > len(text) // 100 + 1:
         raise Unreadable("file_binary")
-    return "\n".join(text.lstrip("\ufeff").rstrip("\0\x1a").splitlines())
+    return "\n".join(text.splitlines())
+
+
+def _encoding_of(content: bytes) -> str:
+    if content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        return "utf-16"
+    for encoding, high_bytes in (("utf-16-le", content[1::2]), ("utf-16-be", content[::2])):
+        if high_bytes.count(0) + high_bytes.count(4) > len(high_bytes) / 2:  # Those of Latin and Cyrillic letters.
+            return encoding
+    text = content.decode("utf-8", "replace")
+    broken, wide = text.count("\ufffd"), len(text) - len(text.encode("ascii", "ignore"))
+    if broken * 10 <= wide:  # A file that was cut in the middle of a letter is still UTF-8.
+        return "utf-8"
+    return "cp1252" if len(_ACCENT.findall(content)) > len(_RUSSIAN.findall(content)) else "cp1251"

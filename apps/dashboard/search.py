@@ -11,7 +11,7 @@ from django.contrib import messages
 from django.http import HttpResponse
 from django.shortcuts import redirect
 from django.utils.translation import gettext as _
-from django.utils.translation import gettext_lazy
+from django.utils.translation import gettext_lazy, pgettext_lazy
 
 from apps.bots.models import Bot
 from apps.chats.dialog import people_in
@@ -30,7 +30,7 @@ HITS = 50
 LONGEST_HIT = 450
 MOST_CHOICES = 300
 
-_ANY = ("", gettext_lazy("Any"))
+_ANY = ("", pgettext_lazy("a filter", "Any"))
 _DAY = forms.DateInput({"type": "date"})
 
 

@@ -10,7 +10,7 @@ _RUSSIAN = re.compile(r"\bзапомни\b", re.IGNORECASE)
 _LEAD_IN = r"(?:@\w+|please|pls|and|also|but|so|now|just|always|ok|okay|hey|hi|oh|bot|btw|from now on|kindly)"
 # The verb opens a clause, so it has no subject: not "I remember" or "do you remember".
 _ENGLISH = re.compile(
-    rf"(?:^|[.,;:!?…—–(\n]|\s-)[^\w@.,;:!?…—–(\n]{{0,8}}(?:{_LEAD_IN} +){{0,4}}"
+    rf"(?:^|[.,;:!?…—–(\n]|\s-)[^\w@/.,;:!?…—–(\n]{{0,8}}(?:{_LEAD_IN} +){{0,4}}"
     r"remember\b(?=(?P<rest>[^.!?\n]{0,300}[.!?]?))",
     re.IGNORECASE,
 )

@@ -105,7 +105,7 @@ def _next_batch(bot: Bot, route: Route, allowed: Entitlements) -> Sequence[Searc
     for kind in _kinds():
         rows: QuerySet[Any] = kind.objects.filter(bot=bot).defer(None).defer("vector")
         if kind is IndexedMessage:
-            rows = rows.select_related("message")
+            rows = rows.select_related("chat", "message__person")
         # As two ranges, since "not equal" would read the whole index. What has never had a vector comes first.
         for other_model in (Q(vector_model__lt=route.model), Q(vector_model__gt=route.model)):
             if batch := list(rows.filter(other_model).order_by("vector_model")[:TEXTS_AT_ONCE]):

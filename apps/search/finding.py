@@ -52,7 +52,7 @@ def meaning_scores(
     if not rows.exists() or (vector := question.vector) is None:
         return {}
     rows = rows.filter(vector_size=len(vector)).annotate(distance=CosineDistance("vector", vector))
-    nearest = rows.order_by("distance").values_list(by, "distance")[:NEAREST]
+    nearest = rows.order_by("distance", by).values_list(by, "distance")[:NEAREST]
     return ranking.by_meaning({one: 1 - distance for one, distance in nearest if not math.isnan(distance)}, around)
 
 
@@ -60,7 +60,7 @@ def best_of(rows: QuerySet[Row], question: Question, count: int) -> list[Row]:
     """For a bot's rules or passages, the best first. If all of them fit, nothing is searched."""
     first = list(rows.order_by()[: count + 1])
     if len(first) <= count:
-        return first
+        return sorted(first, key=lambda row: row.pk)
     ids = ranking.shortlist(word_scores(rows, question.terms, question.bot.id), meaning_scores(rows, question), count)
     found = rows.in_bulk(ids)
     return [found[one] for one in ids if one in found]

@@ -123,7 +123,7 @@ def topics_of(chat: Chat) -> QuerySet[IndexedMessage, str]:
 
 def _best(chat: Chat, question: Question, scores: dict[int, float], limit: int) -> list[Message]:
     """Names are matched here rather than indexed, since they change, and are erased with their person."""
-    candidates = sorted(scores, key=lambda seq: (scores[seq], seq), reverse=True)[:CANDIDATES]
+    candidates = ranking.best_first(scores)[:CANDIDATES]
     speakers = dict(_readable(chat, candidates).values_list("seq", "person"))
     people = Person.objects.filter(id__in={*speakers.values()}) if chat.has_many_speakers else Person.objects.none()
     named = {person.id for person in people if {*terms_of(f"{person.name} {person.username}")} & {*question.terms}}

@@ -80,4 +80,5 @@ class IndexedMessage(Searchable):
 
     @property
     def searched_text(self) -> str:
-        return self.message.content
+        person = self.message.person if self.chat.has_many_speakers else None
+        return f"{person.name}: {self.message.content}" if person and person.name else self.message.content

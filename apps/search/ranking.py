@@ -5,14 +5,14 @@ import math
 from collections import Counter, defaultdict
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Generic, TypeVar
+from typing import Any, Generic, TypeVar
 
 Id = TypeVar("Id", bound=Hashable)
 Around = Callable[[Id], Iterable[tuple[Id, float]]]  # The texts that share in a text's words, and how much.
 
 SATURATION = 1.2  # BM25's usual k1 and b.
 LENGTH_WEIGHT = 0.75
-MEANING_WEIGHT = 0.5  # Of the best match by words. At equal weight, vectors push exact matches out.
+MEANING_WEIGHT = 0.3  # Of the best match by words. At equal weight, vectors push exact matches out.
 
 
 @dataclass(frozen=True)
@@ -69,7 +69,9 @@ def fused(words: Mapping[Id, float], meaning: Mapping[Id, float]) -> dict[Id, fl
 
 
 def best_first(scores: Mapping[Id, float]) -> list[Id]:
-    return sorted(scores, key=scores.__getitem__, reverse=True)
+    """Ties go to the larger id: the same every time, and among messages the later one."""
+    pairs: list[tuple[float, Any]] = [(score, one) for one, score in scores.items()]
+    return [one for _, one in sorted(pairs, reverse=True)]
 
 
 def shortlist(words: Mapping[Id, float], meaning: Mapping[Id, float], count: int) -> list[Id]:

@@ -38,7 +38,7 @@ def test_log_hides_tokens_even_in_tracebacks():
 
 def test_every_tenant_table_refuses_an_unscoped_query():
     ours = [model for model in apps.get_models() if model.__module__.startswith("apps.")]
-    shared = {"User", "Workspace", "Job", "ListedModel", "Provider", "SitePage"}
+    shared = {"User", "Workspace", "Job", "StoredFile", "ListedModel", "Provider", "SitePage"}
     shared |= {"StripeEvent", "Meter", "Cancellation", "ClosedTotal"}
     for model in ours:
         if model.__name__ not in shared:

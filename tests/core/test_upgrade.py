@@ -3,19 +3,28 @@ from django.db.migrations.executor import MigrationExecutor
 
 from apps.chats.models import Chat
 from apps.core.jobs.runner import run_routine
-from tests.support import rows, work
+from tests.support import catch_up, rows, work
 
-FIRST_RELEASE = [(app, "0001_initial") for app in ("telegram", "memory", "chats", "bots", "billing", "accounts")]
+FIRST_RELEASE = [
+    ("llm", None),
+    *((app, "0001_initial") for app in ("telegram", "memory", "chats", "bots", "billing", "accounts")),
+]
 SECOND_RELEASE = [
+    ("llm", None),
     *(("memory", "0003_first_versions_and_overviews"), ("chats", "0002_takeover_and_activity")),
     *(("bots", "0002_versions_and_access"), ("billing", "0001_initial"), ("accounts", "0002_invitations")),
 ]
+THIRD_RELEASE = [
+    *(("memory", "0004_chats_without_memory"), ("chats", "0003_limits"), ("bots", "0004_keep_chosen_models")),
+    *(("llm", "0002_presets"), ("billing", "0003_prices_and_totals"), ("telegram", "0002_ask_for_reactions")),
+]
+SINCE_THE_THIRD = [("imports", None), ("knowledge", None), ("search", "0001_pgvector"), ("core", "0001_initial")]
 
 
 def upgrade_from(release):
     """Migrating back leaves just what that release stored."""
     try:
-        for target in (("llm", None), *release):
+        for target in (*SINCE_THE_THIRD, *release):
             MigrationExecutor(connection).migrate([target])
     finally:
         executor = MigrationExecutor(connection)
@@ -58,3 +67,17 @@ def test_data_of_the_second_release_opens_whole(keeper, owner, model):
     owner.member.workspace.refresh_from_db()
     assert owner.member.workspace.made_by == owner.member.user_id
     assert (keeper.ask("hi"), model.calls[-1].body["model"]) == ("re: hi", "gpt-6-luna")
+
+
+def test_data_of_the_third_release_opens_whole_and_becomes_searchable(keeper):
+    keeper.ask("Name=Rex")
+    before = keeper.memory(), keeper.messages()
+    upgrade_from(THIRD_RELEASE)
+    keeper.account.webhook["allowed_updates"] = []
+    run_routine("apps.telegram.registration.register_stale")
+    catch_up()
+
+    assert (keeper.memory(), keeper.messages()) == before
+    assert (keeper.get("embeddings/")["done"], keeper.search("rex", role="user")) == (2, ["Name=Rex"])
+    assert "callback_query" in keeper.account.webhook["allowed_updates"]
+    assert keeper.owner.call("GET", f"messages/{before[1][-1]['id']}/trace/")["rules"] == []

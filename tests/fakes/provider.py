@@ -3,6 +3,7 @@
 import json
 import re
 import time
+import zlib
 from collections import deque
 from dataclasses import dataclass, field
 
@@ -14,13 +15,38 @@ KINDS = {
     "compaction": "A chat's memory has grown",
     "forget": "A user asks a bot to forget",
     "check": "Say OK.",
+    "rule": "A user has asked a bot to remember",
+    "split": "Below is a bot's system prompt",
+    "tags": "You tag the messages",
+    "photos": "Describe ",
 }
 UNSCRIPTED = {
     "memory": {"set": [], "remove": []},
     "summary": {"known": ["a summary"], "discussing": []},
     "compaction": {"shortened": []},
     "forget": {"ids": [], "words": []},
+    "rule": {"rules": [], "asks_more": True},
+    "split": {"rules": []},
+    "tags": {"tags": []},
+    "photos": "a photo",
+    "transcription": "something said",
 }
+# The stand-in for meaning: words of one group point the same way.
+RELATED = (("pet", "puppy", "питом", "щен"), ("car", "tyre"))
+
+
+def vector_of(text, size=64):
+    vector = [0.0] * size
+    for word in re.findall(r"\w+", text.lower()):
+        groups = [number for number, group in enumerate(RELATED) if word.startswith(group)]
+        place = groups[0] if groups else len(RELATED) + zlib.crc32(word.encode()) % (size - len(RELATED))
+        vector[place] += 10 if groups else 1
+    return vector
+
+
+def words_in(message):
+    content = message["content"]
+    return content if isinstance(content, str) else "".join(part.get("text", "") for part in content)
 
 
 @dataclass
@@ -56,20 +82,29 @@ class Call:
 
     @property
     def system(self):
-        return self.messages[0]["content"]
+        return words_in(self.messages[0])
 
     @property
     def last(self):
-        return self.messages[-1]["content"]
+        return words_in(self.messages[-1])
+
+    @property
+    def images(self):
+        parts = [
+            part for message in self.messages if isinstance(message["content"], list) for part in message["content"]
+        ]
+        return [part["image_url"]["url"] for part in parts if "image_url" in part]
 
     @property
     def text(self):
-        return "\n".join(message["content"] for message in self.messages)
+        return "\n".join(map(words_in, self.messages))
 
     @property
     def kind(self):
         if self.path.endswith("/embeddings"):
             return "embedding"
+        if self.path.endswith("/audio/transcriptions"):
+            return "transcription"
         return next((kind for kind, opening in KINDS.items() if self.system.startswith(opening)), "reply")
 
     @property
@@ -94,18 +129,29 @@ class Provider(Fake):
     def seen(self, kind):
         return [call for call in self.calls if call.kind == kind]
 
+    def parse(self, body):
+        if not body.startswith(b"--"):
+            return super().parse(body)
+        parts = re.findall(rb'name="(\w+)"(?:; filename="([^"]*)")?.*?\r\n\r\n(.*?)\r\n--', body, re.DOTALL)
+        return {name.decode(): (file.decode(), value) if file else value.decode() for name, file, value in parts}
+
     def handle(self, request, body):
         self.calls.append(call := Call(body, request.path, {k.lower(): v for k, v in request.headers.items()}))
-        if call.kind == "embedding":
-            data = [{"index": index, "embedding": [len(text), 0.5]} for index, text in enumerate(body["input"])]
-            request.answer(200, {"data": data[::-1], "usage": {"prompt_tokens": 5}})
-            return
         step = self._next[call.kind].popleft() if self._next.get(call.kind) else self._always.get(call.kind)
         step = step(call) if callable(step) else step
-        if step is None:
-            step = UNSCRIPTED.get(call.kind, f"re: {call.last}")
+        if step is None and call.kind == "embedding":
+            step = [*map(vector_of, body["input"])]
+        elif step is None:
+            step = UNSCRIPTED.get(call.kind) or f"re: {call.last}"
         if isinstance(step, Fail):
             request.answer(step.status, {"error": {"message": "failed"} | step.error}, step.headers)
+            return
+        if call.kind == "embedding":
+            data = [{"index": index, "embedding": vector} for index, vector in enumerate(step)]
+            request.answer(200, {"data": data[::-1], "usage": {"prompt_tokens": 5}})
+            return
+        if call.kind == "transcription":
+            request.answer(200, {"text": step})
             return
         say = step if isinstance(step, Say) else Say(step)
         text = say.content if isinstance(say.content, str) else json.dumps(say.content, ensure_ascii=False)

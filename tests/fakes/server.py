@@ -13,7 +13,7 @@ class Handler(BaseHTTPRequestHandler):
         with suppress(ConnectionError):  # Some tests kill the caller.
             self.server.fake.handle(self, self.server.fake.parse(body))
 
-    do_GET = do_DELETE = do_POST
+    do_GET = do_HEAD = do_PUT = do_DELETE = do_POST
 
     def answer(self, status, body, headers=None):
         content = body if isinstance(body, bytes) else json.dumps(body).encode()
@@ -25,7 +25,7 @@ class Handler(BaseHTTPRequestHandler):
         }.items():
             self.send_header(name, str(value))
         self.end_headers()
-        self.wfile.write(content)
+        self.wfile.write(b"" if self.command == "HEAD" else content)
 
     def hang_up(self):
         self.close_connection = True

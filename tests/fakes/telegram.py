@@ -5,6 +5,7 @@ import secrets
 import time
 from collections import defaultdict, deque
 from dataclasses import dataclass, field
+from urllib.parse import unquote
 
 from tests.fakes.server import Fake
 
@@ -33,6 +34,7 @@ class Account:
     calls: list = field(default_factory=list)
     sent: list = field(default_factory=list)
     unpolled: list = field(default_factory=list)
+    files: dict = field(default_factory=dict)
     admins: set = field(default_factory=set)
     script: dict = field(default_factory=lambda: defaultdict(deque))  # By method: a Refuse, HANG_UP, or None to go on.
 
@@ -54,6 +56,20 @@ class Account:
         }
         return {"update_id": next(_ids), "message": message | ({"text": text} if text else {}) | fields}
 
+    def attach(self, content, **fields):
+        self.files[file_id := f"file{next(_ids)}"] = content
+        return {"file_id": file_id, "file_size": len(content), **fields}
+
+    def press(self, label, *, chat=1, user=None):
+        """Of the latest button with these words."""
+        keyboards = [params["reply_markup"]["inline_keyboard"] for params in self.sent if "reply_markup" in params]
+        data = [button["callback_data"] for rows in keyboards for [button] in rows if label in button["text"]][-1]
+        message = self.update(chat=chat, user=user)["message"]
+        return {
+            "update_id": next(_ids),
+            "callback_query": {"id": "7", "from": message["from"], "message": message, "data": data},
+        }
+
     def edit(self, update, text, *, after=1):
         message = update["message"]
         return {
@@ -73,6 +89,10 @@ class Telegram(Fake):
         return account
 
     def handle(self, request, params):
+        if request.path.startswith("/file/bot"):
+            token, _, file_id = request.path.removeprefix("/file/bot").split("/")
+            request.answer(200, self.accounts[unquote(token)].files[file_id])
+            return
         token, method = request.path.removeprefix("/bot").split("/")
         if account := self.accounts.get(token):
             account.calls.append((method, params | {"at": time.monotonic()}))
@@ -101,6 +121,12 @@ class Telegram(Fake):
                 return {"status": "administrator" if params["user_id"] in account.admins else "member"}
             case "getUpdates":
                 return Refuse(409, "Conflict") if account.webhook else self._poll(account, params)
+            case "getFile" if params["file_id"] not in account.files:
+                return Refuse(400, "Bad Request: invalid file_id")
+            case "getFile" if len(account.files[params["file_id"]]) > 20 << 20:
+                return Refuse(400, "Bad Request: file is too big")
+            case "getFile":
+                return {"file_path": f"files/{params['file_id']}"}
             case "sendMessage":
                 return self._send(account, params)
         return True

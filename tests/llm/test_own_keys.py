@@ -6,7 +6,8 @@ from apps.llm import transport
 from apps.llm.client import Request, complete, embed
 from apps.llm.errors import OverLimit
 from apps.llm.models import Provider
-from tests.fakes.provider import Fail, Say
+from apps.llm.routes import route_for
+from tests.fakes.provider import Fail, Say, vector_of
 from tests.support import tables_holding, work
 
 KEY = "sk-of-the-owner-1234"
@@ -79,14 +80,15 @@ def test_provider_and_model_are_chosen_per_duty(bot, owner, model):
 def test_what_a_provider_lacks_falls_to_the_operators_and_is_metered(owner, model, provider, expected, metered):
     add_key(owner, provider)
     with owner.scope():
-        assert embed(caller(owner, Purpose.EMBEDDING), ["a", "abc"]).vectors == [[1, 0.5], [3, 0.5]]
+        route = route_for(owner.member.workspace_id, Purpose.EMBEDDING)
+        assert embed(caller(owner, Purpose.EMBEDDING), route, ["a", "abc"]) == [vector_of("a"), vector_of("abc")]
     assert (where(model.calls[-1]), owner.billing()["tokens"]["used"]) == (expected, metered)
 
 
 def test_embeddings_stop_with_the_allowance(owner, model, settings):
     settings.PLUS_TOKENS_PER_MONTH = 0
     with owner.scope(), pytest.raises(OverLimit):
-        embed(caller(owner, Purpose.EMBEDDING), ["a"])
+        embed(caller(owner, Purpose.EMBEDDING), route_for(owner.member.workspace_id, Purpose.EMBEDDING), ["a"])
     assert model.calls == []
 
 

@@ -12,7 +12,7 @@ from tests.support import rows
 
 # Each chat is ten days of fitness coaching: a reply to every message, a memory version for each day, a summary,
 # a model call for each message, and in every tenth chat a skipped message, a reply that failed, and a thumb down.
-# Everyone came by an invite link.
+# Everyone came by an invite link and sent a document, and there is a rule for each chat.
 _FILL = """
 INSERT INTO chats_chat (id, workspace_id, bot_id, channel, external_id, topic, title, is_group, last_seq, answered_seq,
                         created_at, last_message_at)
@@ -69,6 +69,13 @@ INSERT INTO billing_dailyusage (workspace_id, day, bot_id, purpose, model, own_k
                                 cost)
 SELECT workspace_id, at::date, bot_id, purpose, model, false, count(*), sum(input_tokens), sum(output_tokens), sum(cost)
 FROM billing_usage WHERE bot_id = {bot} GROUP BY 1, 2, 3, 4, 5;
+INSERT INTO knowledge_rule (id, workspace_id, bot_id, chat_id, title, text, always, created_at, keys, length,
+                            vector_model, vector_size)
+SELECT gen_random_uuid(), workspace_id, bot_id, CASE WHEN n % 5 > 0 THEN id END, 'Правило ' || n, 'Считай в граммах.',
+       false, created_at, '{{}}', 0, '', 0 FROM chat;
+INSERT INTO knowledge_document (id, workspace_id, bot_id, chat_id, name, size, digest, status, cause, percent, pages,
+                                scanned_pages, created_at)
+SELECT gen_random_uuid(), workspace_id, bot_id, id, 'План.pdf', 9000, '', 'done', '', 100, 3, 0, created_at FROM chat;
 INSERT INTO bots_standing (id, workspace_id, bot_id, channel, external_id, invited, blocked, created_at)
 SELECT gen_random_uuid(), workspace_id, bot_id, channel, external_id, true, false, last_message_at FROM chat;
 """
@@ -117,11 +124,15 @@ def pages_of(bot):
         "Prompts": f"{of_bot}prompts/",
         "Prompt versions": f"{of_bot}prompts/versions/",
         "Rebuild": f"{of_bot}rebuild/",
+        "Rules": f"{of_bot}rules/",
+        "Rules from chats": f"{of_bot}rules/?show=chats",
+        "Documents from chats": f"{of_bot}documents/?show=chats",
         "Access": f"{of_bot}access/",
         "Health": f"{of_bot}health/",
         "Settings": f"{of_bot}settings/",
         "Delete the bot": f"{of_bot}delete/",
         "Dialog": of_chat,
+        "Search": f"{of_chat}search/?q=прогулки",
         "Entry": f"{of_chat}memory/?label=Цель",
         "Timeline": f"{of_chat}timeline/",
         "Diary": f"{of_chat}diary/",
@@ -139,6 +150,7 @@ def pages_of(bot):
 
 def queries_for(browser, path):
     counted = []
+    browser.get(path)  # The first search of a chat indexes it.
     with db.connection.execute_wrapper(lambda run, *statement: (counted.append(1), run(*statement))[1]):
         assert browser.get(path).status_code == 200, path
     return len(counted)

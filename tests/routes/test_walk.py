@@ -43,7 +43,21 @@ bots/<bot>/problems/dismiss/                            POST 403
 bots/<bot>/settings/                                    GET 200  POST 403
 bots/<bot>/disconnect/                                  POST 403
 bots/<bot>/delete/                                      GET 403  POST 403
+bots/<bot>/rules/                                       GET 200  POST 403
+bots/<bot>/rules/fetched/                               GET 200
+bots/<bot>/prompts/split/                               GET 200  POST 403
+bots/<bot>/documents/                                   GET 200  POST 403
+bots/<bot>/embeddings/                                  GET 200
+rules/<rule>/                                           GET 200  POST 403
+rules/<rule>/share/                                     POST 403
+rules/<rule>/delete/                                    POST 403
+documents/<document>/                                   GET 200
+documents/<document>/file/                              GET 200
+documents/<document>/delete/                            POST 403
+traits/<trait>/delete/                                  POST 403
 chats/<chat>/                                           GET 200  POST 403
+chats/<chat>/search/                                    GET 200
+chats/<chat>/tag/                                       POST 403
 chats/<chat>/pause/                                     POST 403
 chats/<chat>/memory/                                    GET 200  POST 403
 chats/<chat>/memory/retry/                              POST 403
@@ -111,6 +125,21 @@ api/v1/bots/<bot>/activity/                             GET 200
 api/v1/bots/<bot>/reactions/                            GET 200
 api/v1/bots/<bot>/undelivered/                          GET 200
 api/v1/chats/<chat>/                                    GET 200  PATCH 403  DELETE 403
+api/v1/bots/<bot>/rules/                                GET 200  POST 403
+api/v1/bots/<bot>/rules/fetched/                        GET 400
+api/v1/bots/<bot>/documents/                            GET 200  POST 403
+api/v1/bots/<bot>/imports/                              GET 200  POST 403
+api/v1/bots/<bot>/embeddings/                           GET 200
+api/v1/rules/<rule>/                                    GET 200  PATCH 403  DELETE 403
+api/v1/rules/<rule>/share/                              POST 403
+api/v1/documents/<document>/                            GET 200  DELETE 403
+api/v1/documents/<document>/file/                       GET 200
+api/v1/documents/<document>/passages/                   GET 200
+api/v1/imports/<import>/                                GET 200
+api/v1/people/<person>/profile/                         GET 200
+api/v1/traits/<trait>/                                  DELETE 403
+api/v1/chats/<chat>/search/                             GET 200
+api/v1/chats/<chat>/tag/                                POST 403
 api/v1/chats/<chat>/messages/                           GET 200  POST 403
 api/v1/chats/<chat>/export/                             GET 200
 api/v1/chats/<chat>/people/                             GET 200
@@ -196,12 +225,12 @@ def stored():
         return sorted(cursor.fetchall())
 
 
-def test_every_route_holds_against_a_visitor_a_stranger_and_a_viewer(keeper, owner, stranger):
+def test_every_route_holds_against_a_visitor_a_stranger_and_a_viewer(keeper, owner, stranger, model):
     pages, api, same = table(PAGES), table(API), table(OPEN)
     operators = {route for route in every_route() if route.startswith("admin/")}
     assert set(every_route()) - operators == {*pages, *api, *same, *PERSONAL}
 
-    ids, viewer = furnish(keeper, SECRET), owner.colleague("viewer")
+    ids, viewer = furnish(keeper, SECRET, model), owner.colleague("viewer")
     before, visitor, outside, inside = stored(), Client(), stranger.browser(), viewer.browser()
     for route, statuses in (pages | api).items():
         for method in METHODS:
@@ -242,20 +271,22 @@ def test_every_route_holds_against_a_visitor_a_stranger_and_a_viewer(keeper, own
 
 
 @pytest.mark.parametrize("language", ["en", "ru"])
-def test_whatever_people_and_models_write_stays_text_on_every_page(keeper, owner, language):
+def test_whatever_people_and_models_write_stays_text_on_every_page(keeper, owner, model, language):
     markup = '"><img src=x onerror=alert(1)>'
-    ids, browser = furnish(keeper, markup), owner.browser()
+    ids, browser = furnish(keeper, markup, model), owner.browser()
     readable = [route for route, statuses in table(PAGES).items() if "GET" in statuses]
     for route in ("", "join/<secret>/", *readable):
-        page = browser.get(address(route, ids) + "?label=Name", follow=True, headers={"Accept-Language": language})
+        page = browser.get(
+            address(route, ids) + "?label=Name&q=Name", follow=True, headers={"Accept-Language": language}
+        )
         assert page.status_code == 200, route
         if page["Content-Type"].startswith("text/html"):
             assert "<img src=x" not in page.text, route
-            assert "&lt;img src=x" in page.text or "<" not in route or "telegram" in route, route
+            assert "&lt;img src=x" in page.text or "<" not in route or re.search("telegram|embeddings", route), route
 
 
-def test_editor_is_refused_what_only_an_owner_may_do(keeper, owner):
-    ids, editor = furnish(keeper, SECRET), owner.colleague("editor")
+def test_editor_is_refused_what_only_an_owner_may_do(keeper, owner, model):
+    ids, editor = furnish(keeper, SECRET, model), owner.colleague("editor")
     before = stored()
     for route, statuses in table(PAGES).items():
         if "POST" in statuses and re.match("workspaces|members|invit|provider|bots/<bot>/delete", route):

@@ -6,7 +6,8 @@ from urllib.parse import urlsplit
 from django.urls import URLResolver, get_resolver
 
 from apps.accounts.models import ApiKey
-from tests.support import rows, work
+from apps.memory.models import Trait
+from tests.support import catch_up, export_of, reads_pairs, rows, rule_from, work
 
 
 def every_route(patterns=None, prefix=""):
@@ -22,17 +23,22 @@ def _plain(route):
     return re.sub(r"<\w+:(\w+?)(?:_id)?>|\(\?P<(\w+)>[^)]*\)", r"<\1\2>", route).replace("^", "").replace("$", "")
 
 
-def furnish(bot, text):
+def furnish(bot, text, model):
     """Returns an id for each name that an address can hold. `text` is put wherever a person or a model writes."""
     owner, party = bot.owner, {"id": 1, "type": "private", "first_name": text, "username": text}
     bot.change(
         name=text, greeting=text, system_prompt=text, memory_prompt="Name: <name>\nFood: <food>", daily_fields=["Food"]
     )
-    for said in (f"Name={text}", "Food=3"):
+    rule, document = bot.rule(text, text), bot.upload(f"{text}.md", f"# `{text}`\n{text}".encode())
+    imported = bot.upload(text, export_of([text], name=text, id=5), "imports")
+    model.next("rule", rule_from(text, text))
+    model.next("memory", lambda call: reads_pairs(call) | {"profile": [{"label": "Me", "value": text, "source": 1}]})
+    for said in (f"Remember: {text}", f"Name={text}", "Food=3"):
         update = bot.account.update(said)
         update["message"] |= {"chat": party, "from": party}
         bot.deliver(update)
         work()
+    catch_up()
     reply = bot.messages()[-1]
     bot.react(reply, "👎")
     owner.call("PATCH", "workspace/", {"name": text})
@@ -44,6 +50,10 @@ def furnish(bot, text):
     link = owner.call("POST", f"bots/{bot.id}/invite-links/", {"name": text})
     own_key = owner.call("POST", "provider-keys/", {"provider": "full", "key": "sk-of-the-owner", "model": text})
     return {
+        "rule": rule["id"],
+        "document": document["id"],
+        "import": imported["id"],
+        "trait": rows(Trait).get().id,
         "ownkey": own_key["id"],
         "code": link["url"].partition("start=")[2],
         "bot": bot.id,
