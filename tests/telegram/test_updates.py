@@ -79,7 +79,7 @@ def test_media_without_words_gets_one_notice_and_no_model_call(bot, model):
     work()
     assert bot.account.texts() == []
     work(retries=1)
-    assert (bot.account.texts(), model.calls) == (["I can read only text. Please put it in words."], [])
+    assert (bot.account.texts(), model.calls) == (["I cannot open this kind of message. Please put it in words."], [])
 
 
 def test_caption_sticker_and_rich_message_are_read(bot):

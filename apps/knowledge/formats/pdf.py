@@ -21,6 +21,7 @@ PARAGRAPH_GAP = 1.6  # Times the type's size, from one baseline to the next.
 SAMPLED_PAGES = 20
 
 _LINE = re.compile(r"\S[^\r\n]*")
+_WRAPPED = re.compile(r"\n(.)")
 _BROKEN_WORD = re.compile("[\x02\ufffe]")  # How pdfium marks a hyphen at the end of a line.
 
 
@@ -53,9 +54,14 @@ def pdf_blocks(path: Path, totals: Totals, *, most_pages: int) -> Iterator[Block
             if not (lines := _lines(page)):
                 totals.scanned_pages += raw.FPDFPage_CountObjects(page) > 0
         for paragraph in _paragraphs(lines):
-            text, size = "\n".join(line.text for line in paragraph), paragraph[0].size
+            text, size = _WRAPPED.sub(_unwrapped, "\n".join(line.text for line in paragraph)), paragraph[0].size
             is_heading = size >= body * HEADING_SIZE and sum(map(str.isalpha, text)) > 2
             yield Block(text, index + 1, max(1000 - round(size), 1) if is_heading else 0)
+
+
+def _unwrapped(found: re.Match[str]) -> str:
+    """A line that starts in lower case goes on with the one above. Any other may be a row of a list or a table."""
+    return f" {found[1]}" if found[1].islower() else found[0]
 
 
 def _lines(page: Any) -> list[Line]:
