@@ -7,7 +7,7 @@ from rest_framework import serializers
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from apps.api.base import WorkspaceView, route
+from apps.api.base import PagingSerializer, WorkspaceView, route
 from apps.api.uploading import UploadSerializer, UploadView
 from apps.bots.models import Bot
 from apps.knowledge.documents import LARGEST, Unacceptable, delete_document, download, passages_of, upload_document
@@ -36,17 +36,27 @@ class PassageSerializer(serializers.ModelSerializer[Passage]):
         fields = ["id", "document_id", "document", "heading", "page", "text"]
 
 
+class DocumentUploadSerializer(UploadSerializer):
+    replace = serializers.BooleanField(default=False, help_text="Once it is read, delete older ones of its name.")
+
+
+class DocumentQuerySerializer(PagingSerializer):
+    chat_id = serializers.UUIDField(required=False, help_text="Only this chat's own.")
+
+
 class BotDocuments(UploadView):
-    @route("List the documents of a bot and of its chats", lists=DocumentSerializer)
+    @route("List the documents of a bot and of its chats", lists=DocumentSerializer, query=DocumentQuerySerializer)
     def get(self, request: Request, bot_id: UUID) -> Response:
         documents = Document.objects.filter(bot=get_object_or_404(Bot, id=bot_id))
+        if chat_id := self.query(DocumentQuerySerializer).get("chat_id"):
+            documents = documents.filter(chat=chat_id)
         return self.page(documents, DocumentSerializer, by="created_at")
 
-    @route("Upload a document for the whole bot", takes=UploadSerializer, gives=DocumentSerializer, status=201)
+    @route("Upload a document for the whole bot", takes=DocumentUploadSerializer, gives=DocumentSerializer, status=201)
     def post(self, request: Request, bot_id: UUID) -> Response:
         bot = get_object_or_404(Bot, id=bot_id)
-        document = upload_document(bot=bot, **self.uploaded(LARGEST, Unacceptable("file_too_large")))
-        return Response(DocumentSerializer(document).data, 201)
+        values = self.uploaded(LARGEST, Unacceptable("file_too_large"), DocumentUploadSerializer)
+        return Response(DocumentSerializer(upload_document(bot=bot, **values)).data, 201)
 
 
 class OneDocument(WorkspaceView):

@@ -10,7 +10,7 @@ from apps.assistant.sessions import LONGEST_MESSAGE
 from apps.bots.models import Bot
 from apps.chats.models import Chat
 from apps.knowledge.models import Rule
-from apps.knowledge.rules import create_rule, delete_rule, edit_rule, share_rule, try_message
+from apps.knowledge.rules import create_rule, delete_rule, edit_rule, restore_rule, share_rule, try_message
 
 
 class RuleFieldsSerializer(serializers.ModelSerializer[Rule]):
@@ -89,3 +89,9 @@ class RuleSharing(WorkspaceView):
     @route("Make a chat's rule the whole bot's", gives=RuleSerializer)
     def post(self, request: Request, rule_id: UUID) -> Response:
         return Response(RuleSerializer(share_rule(rule=get_object_or_404(Rule, id=rule_id), by=self.member)).data)
+
+
+class RuleRestoring(WorkspaceView):
+    @route("Put a replaced rule back in force", gives=RuleSerializer)
+    def post(self, request: Request, rule_id: UUID) -> Response:
+        return Response(RuleSerializer(restore_rule(rule=get_object_or_404(Rule, id=rule_id))).data)

@@ -83,6 +83,7 @@ urlpatterns = [
     path("traits/<uuid:trait_id>/", profiles.OneTrait.as_view()),
     path("rules/<uuid:rule_id>/", rules.OneRule.as_view()),
     path("rules/<uuid:rule_id>/share/", rules.RuleSharing.as_view()),
+    path("rules/<uuid:rule_id>/restore/", rules.RuleRestoring.as_view()),
     path("documents/<uuid:document_id>/", documents.OneDocument.as_view()),
     path("documents/<uuid:document_id>/file/", documents.DocumentFile.as_view()),
     path("documents/<uuid:document_id>/passages/", documents.Passages.as_view()),

@@ -14,7 +14,10 @@ from apps.chats.models import Chat, Message
 from apps.chats.outbox import store_reply
 from apps.core.jobs.enqueue import enqueue
 from apps.core.jobs.leases import Lease
+from apps.core.progress import Status
 from apps.core.words import stems
+from apps.knowledge.documents import documents_of
+from apps.knowledge.rules import rules_of
 from apps.memory.apps import UPDATE_MEMORY
 from apps.memory.catching_up import missed_on_free
 from apps.memory.profile import profile_in, speakers_of
@@ -67,6 +70,10 @@ def _listing(chat: Chat, message: Message) -> str:
     stored = [reading.text, reading.earlier_text] if filled(reading.lines) or reading.earlier_text else []
     if profile := profile_in(chat, speakers_of([message])):
         stored.append("\n".join([notices.PROFILE(language), *(trait.line for trait in profile)]))
+    if names := documents_of(chat.bot, chat).filter(status=Status.DONE).values_list("name", flat=True):
+        stored.append("\n".join([notices.DOCUMENTS(language), *names]))
+    if rules_of(chat.bot, chat).exists():
+        stored.append(notices.HAS_RULES(language))
     if not entitlements_of(chat.workspace).memory:
         stored.append(notices.MEMORY_OFF(language))
     elif missed_on_free(chat, progress_of(chat)).exists():
@@ -82,15 +89,16 @@ def _forget(chat: Chat, message: Message, command: Command, channel: Channel | N
     reach = reach_of(chat, None if whole_chat else person)
     target = None if command.erases_all else choose_target(chat, command.argument, reach, message)
     with committing(chat, lease):
+        dropped = target and forget(chat, target, reach, message)
         if target:
-            notice = notices.FORGOTTEN if forget(chat, target, reach, message) else notices.NOTHING_TO_FORGET
+            notice = notices.FORGOTTEN if dropped else notices.NOTHING_TO_FORGET
         elif whole_chat:
             erase_chat(chat, message)
             notice = notices.CHAT_ERASED
         else:
             erase_member(chat, reach, message)
             notice = notices.PERSON_ERASED
-        said = [notice, notices.OTHER_TOPICS_STAY] if chat.topic else [notice]
-        return store_reply(
-            chat, " ".join(part(chat.bot.language) for part in said), answers=message, kind=Message.Kind.NOTICE
-        )
+        gone = {notices.RULES_GONE: dropped.rules, notices.DOCUMENTS_GONE: dropped.documents} if dropped else {}
+        parts = {notice: 1, **gone, notices.OTHER_TOPICS_STAY: int(bool(chat.topic))}
+        text = " ".join(part(chat.bot.language, count=count) for part, count in parts.items() if count)
+        return store_reply(chat, text, answers=message, kind=Message.Kind.NOTICE)

@@ -10,23 +10,22 @@ from uuid import UUID
 
 from django.db.models import Exists, OuterRef, Q, QuerySet
 
+from apps.assistant.unlearning import replies_quoting, traits_to_forget, unlearn
 from apps.bots.models import Problem
 from apps.chats.dialog import in_order, people_in, positioned_before, questions_by_answer
 from apps.chats.locking import raise_epoch
 from apps.chats.models import Chat, Message, Person, Reaction
-from apps.core.words import stems
-from apps.knowledge.erasure import forget_in_documents, forget_in_rules
+from apps.knowledge.erasure import Dropped, sentences_read_in
+from apps.knowledge.models import Passage
 from apps.memory import erasure as memory
 from apps.memory.clues import Clues
-from apps.memory.erasure import Reach, Removed, Target
+from apps.memory.erasure import Reach, Target
 from apps.memory.models import Skip, Trait
-from apps.memory.profile import forget_traits, traits_in_reach
 from apps.memory.replay.schedule import void_drafts
 from apps.memory.summaries import redo_from
 from apps.search.indexing import drop_withheld
 
 _SAID = (Message.Kind.DIALOG, Message.Kind.RULE)
-_FILE_WORDS = stems("file document pdf docx md txt файл документ")
 
 
 def reach_of(chat: Chat, person: Person | None) -> Reach:
@@ -35,12 +34,12 @@ def reach_of(chat: Chat, person: Person | None) -> Reach:
     return Reach(person, frozenset(Message.objects.filter(chat=chat, person=person).values_list("seq", flat=True)))
 
 
-def forget(chat: Chat, target: Target, reach: Reach, command: Message) -> bool:
-    """Returns whether anything was found. The messages that held the fact stay readable by the owner alone."""
+def forget(chat: Chat, target: Target, reach: Reach, command: Message) -> Dropped | None:
+    """None if nothing was found. The messages that held the fact stay readable by the owner alone."""
     messages = _dialog_before(chat, command)
     texts = _user_texts(messages)
     removed = memory.forget_facts(chat, target, reach, texts)
-    _forget_knowledge(chat, target, reach, command, removed)
+    dropped = unlearn(chat, target, reach, command, removed)
     values = Clues.to_values(removed.values)
     clues = target.asked | target.giveaways | values
     stating = {seq for seq, text in texts.items() if clues.stated_in(text)}
@@ -50,16 +49,13 @@ def forget(chat: Chat, target: Target, reach: Reach, command: Message) -> bool:
 
     # What the bot told the others in a group is theirs, unless it spells out this member's fact.
     repeats = _repeats(messages, values.stated_in if reach.person else clues.echoed_in)
-    held = said | _answers_to(messages, said) | repeats
+    held = said | _answers_to(messages, said) | repeats | replies_quoting(chat, dropped.sentences)
     withheld = Message.objects.filter(chat=chat, seq__in=held, withheld=False).update(withheld=True)
     # In a chat that is taken over they may still be waiting for the bot, which must not read them now.
     Message.objects.filter(chat=chat, seq__in=held, seq__gt=chat.answered_seq).update(addressed=False)
     own_quotes = [m for m in messages if _may_unquote(m, reach) and clues.stated_in(m.quote)]
     _clear_quotes(chat, own_quotes, of=[message for message in messages if message.seq in held])
 
-    # What was made from a message that is now withheld goes with it.
-    forget_in_rules(chat, reach.person, values.stated_in, (), said)
-    forget_traits(traits_to_forget(chat, reach, command), lambda trait: values.stated_in(trait.value))
     memory.forget_in_corrections(chat, clues, reach)
     Skip.objects.filter(chat=chat, message__withheld=True).delete()
     in_summary = not reach.person and memory.forget_in_summary(chat, target.summary_lines, clues)
@@ -68,35 +64,7 @@ def forget(chat: Chat, target: Target, reach: Reach, command: Message) -> bool:
         redo_from(chat, next(int(message.position) for message in messages if message.seq in held))
     Message.objects.filter(id=command.id).update(text="/forget", quote="")
     _close(chat, command)
-    return bool(removed.values or withheld or own_quotes or in_summary)
-
-
-def traits_to_forget(chat: Chat, reach: Reach, command: Message) -> QuerySet[Trait]:
-    """Those that were learned here, and those of the sender that would be used here."""
-    if reach.person:
-        return traits_in_reach(chat, [reach.person.id]).filter(chat=chat)
-    people = [command.person_id] if command.person_id else [person.id for person in people_in(chat)]
-    used_here = traits_in_reach(chat, [] if chat.is_group else people)
-    return Trait.objects.filter(Q(chat=chat) | Q(id__in=used_here.values("id")))
-
-
-def _forget_knowledge(chat: Chat, target: Target, reach: Reach, command: Message, removed: Removed) -> None:
-    """Adds what leaves the profile, the rules and the documents to what has left memory."""
-    named = target.asked | target.giveaways | Clues.to_values(removed.values)
-    traits = traits_to_forget(chat, reach, command)
-    for trait in forget_traits(traits, lambda trait: trait.id in target.rows or named.stated_in(trait.line)):
-        removed.values.append(trait.value)
-        removed.sources |= {trait.source.seq} if trait.chat_id == chat.id else set()
-
-    def is_named(file_name: str) -> bool:
-        return any(clue - _FILE_WORDS == stems(file_name) - _FILE_WORDS for clue in target.asked.sets)
-
-    for dropped in (
-        forget_in_rules(chat, reach.person, named.stated_in, target.rows, set(target.seqs)),
-        forget_in_documents(chat, reach.person, names=is_named, states=named.stated_in),
-    ):
-        removed.values += dropped.texts
-        removed.sources |= dropped.seqs
+    return dropped if removed.values or withheld or own_quotes or in_summary or dropped != Dropped() else None
 
 
 def erase_member(chat: Chat, reach: Reach, command: Message | None) -> None:
@@ -108,6 +76,8 @@ def erase_member(chat: Chat, reach: Reach, command: Message | None) -> None:
     first = min(reach.seqs)
     Reaction.objects.filter(message__chat=chat, reader=reach.person.external_id).delete()
     repeats = {seq for seq in _repeats(messages, clues.stated_in) if seq > first}
+    their_passages = Passage.objects.filter(chat=chat, document__source__person=reach.person)
+    repeats |= replies_quoting(chat, sentences_read_in(chat, their_passages))
     quoting = [message for message in messages if message.quote_author == reach.person.external_id]
     _clear_quotes(chat, quoting, of=[m for m in messages if m.seq in theirs or m.seq in repeats])
     Message.objects.filter(chat=chat, seq__in=repeats).update(withheld=True)

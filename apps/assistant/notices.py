@@ -74,6 +74,10 @@ OTHER_TOPICS_STAY = Notice(
 )
 
 PROFILE = Notice("About you:", "О вас:")
+DOCUMENTS = Notice("Documents (/forget and a name deletes one):", "Документы (удалить: /forget и название):")
+HAS_RULES = Notice("This chat also has rules: /rules", "Ещё у этого чата есть правила: /rules")
+RULES_GONE = Notice("Rules deleted: {count}.", "Удалено правил: {count}.")
+DOCUMENTS_GONE = Notice("Documents deleted: {count}.", "Удалено документов: {count}.")
 
 REMEMBER_WHAT = Notice(
     "Tell me the rule, like this: /remember give recipes in grams",
@@ -86,6 +90,10 @@ FOR_OUTCOME = {
         "I have not saved “{title}”: it goes against a rule that somebody else set.",
         "Правило «{title}» не сохранено: оно противоречит правилу, которое задали не вы.",
     ),
+    "owners": Notice(
+        "I have not saved “{title}”: it goes against a rule that the bot's owner set.",
+        "Правило «{title}» не сохранено: оно противоречит правилу, которое задал владелец бота.",
+    ),
     "full": Notice(
         "There is no room for this rule. Delete another first: /rules",
         "Для этого правила нет места. Сначала удалите другое: /rules",
@@ -94,6 +102,10 @@ FOR_OUTCOME = {
 REPLACES = Notice("It replaces “{title}”: {text}", "Оно заменяет правило «{title}»: {text}")
 THIS_CHAT_ONLY = Notice("For now it applies in this chat only.", "Пока оно действует только в этом чате.")
 FOR_EVERYONE = Notice("For everyone", "Для всех")
+OWN_WORDS = Notice(
+    "I make rules only from what you write to me, not from a quoted message. For a rule, spell it out after /remember.",
+    "Правила я беру только из ваших слов, а не из цитаты. Если нужно правило, напишите его после /remember.",
+)
 RULE_FAILED = Notice(
     "I could not save that as a rule. Please try again later.",
     "Не получилось сохранить это как правило. Попробуйте, пожалуйста, позже.",
@@ -118,6 +130,10 @@ ADMIN_SHARES = Notice(
     "Сделать правило общим может только администратор бота.",
 )
 RULE_DELETED = Notice("The rule “{title}” is deleted.", "Правило «{title}» удалено.")
+RULE_RETIRED = Notice(
+    "The rule “{title}” no longer applies to anyone. It can be restored in the web admin.",
+    "Правило «{title}» больше ни для кого не действует. Вернуть его можно в веб-панели.",
+)
 RULE_SHARED = Notice(
     "The rule “{title}” now applies in every chat.", "Правило «{title}» теперь действует во всех чатах."
 )
@@ -140,6 +156,21 @@ CANNOT_SEE = Notice(
     "Я не вижу это изображение: моя модель его не принимает. Опишите его, пожалуйста, словами.",
 )
 TOO_LARGE = Notice("This file is over my limit of {megabytes} MB.", "Этот файл больше моего предела в {megabytes} МБ.")
+IMAGE_TOO_LARGE = Notice(
+    "This image is over my limit of {megabytes} MB. Send it as a photo rather than as a file.",
+    "Это изображение больше моего предела в {megabytes} МБ. Пришлите его как фото, а не файлом.",
+)
+SEND_AS_PHOTO = Notice(
+    "I do not know this image's format. Send it as a photo rather than as a file.",
+    "Этот формат изображений мне незнаком. Пришлите его как фото, а не файлом.",
+)
+SOUND_TOO_LONG = Notice(
+    "This recording is over my limit of {minutes} minutes.", "Эта запись длиннее моего предела в {minutes} минут."
+)
+TOO_MANY_FILES = Notice(
+    "That is all the files that I can read today. Please send it tomorrow.",
+    "На сегодня мой лимит файлов исчерпан. Пришлите его, пожалуйста, завтра.",
+)
 NOT_FETCHED = Notice(
     "I could not fetch this file. Please send it again.",
     "Не получилось забрать файл. Пришлите его, пожалуйста, ещё раз.",
@@ -150,8 +181,8 @@ DOCUMENTS_OFF = Notice(
 )
 DOCUMENT_READ = Notice("I have read “{name}”. Ask me about it.", "Документ «{name}» прочитан. Спрашивайте!")
 PAGES_SKIPPED = Notice(
-    "Pages that are scans, which I cannot read: {count} of {pages}.",
-    "Страниц-сканов, которые я прочесть не могу: {count} из {pages}.",
+    "I had to skip {count} of its {pages} pages, because I cannot read scans.",
+    "Часть страниц ({count} из {pages}) пришлось пропустить: сканы я читать не умею.",
 )
 DOCUMENT_UNREAD = Notice("I could not read this file. {cause}", "Не получилось прочитать файл. {cause}")
 

@@ -15,6 +15,7 @@ from apps.llm.errors import Misconfigured, OverLimit, Unusable
 from apps.memory.profile import speakers_of
 from apps.search.indexing import reindex
 from apps.search.question import Question
+from apps.search.terms import terms_of
 
 A_DAY = 100  # Rules count against no limit of replies, so this is what keeps one chat from spending the tokens.
 
@@ -38,7 +39,8 @@ def take_remark(step: Step, remark: Message) -> Message | None:
     if not drafts:
         with committing(chat, step.lease):
             _note(remark, "no_rule")
-        return None
+            points_at_a_quote = remark.quote and len(terms_of(remark.text)) <= 1  # «Запомни это»
+            return step.tell(notices.OWN_WORDS(step.language), about=remark) if points_at_a_quote else None
     media = media_of(remark)
     return _store(step, remark, drafts, done=not (asks_more or (media and media.kind != "sound")))
 
@@ -57,7 +59,7 @@ def _store(step: Step, remark: Message, drafts: list[Draft], *, done: bool) -> M
     with committing(chat, step.lease):
         outcomes = [keep(chat, draft, may_change=may_change) for draft in drafts]
         stored = [outcome.rule for outcome in outcomes if outcome.what == "stored"]
-        _note(remark, "stored" if stored else outcomes[0].what, done=done)
+        _note(remark, "stored" if stored else outcomes[0].what.replace("owners", "protected"), done=done)
         reindex(chat, remark)
         said = [_confirmation(outcome, step.language) for outcome in outcomes]
         buttons = [

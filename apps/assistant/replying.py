@@ -5,9 +5,10 @@ from contextlib import nullcontext
 from typing import Any
 
 from apps.assistant import notices
-from apps.assistant.attachments import MOST_IMAGES, look, take_in
 from apps.assistant.context import MOST_HISTORY_TOKENS, Context, gather, latest_turns
 from apps.assistant.limits import limit_lifted, limit_on, turn_away
+from apps.assistant.media.seeing import MOST_IMAGES, look
+from apps.assistant.media.taking import take_in
 from apps.assistant.remembering import is_unread_remark, take_remark
 from apps.assistant.step import Step, needs_the_model
 from apps.billing.entitlements import entitlements_of
@@ -47,7 +48,7 @@ def answer(chat: Chat, new: list[Message], channel: Channel | None, lease: Lease
     step = Step(chat, new, channel, lease, allowed)
     try:
         with channel.working() if channel else nullcontext() as watcher:
-            if isinstance(images := _prepare(step), Message):
+            if not isinstance(images := _prepare(step), list):
                 return images
             new, caller = step.new, step.caller(Purpose.REPLY)
             context = gather(chat, new, allowed, images)
@@ -74,7 +75,7 @@ def answer(chat: Chat, new: list[Message], channel: Channel | None, lease: Lease
         raise
 
 
-def _prepare(step: Step) -> list[str] | Message:
+def _prepare(step: Step) -> list[str] | Message | None:
     """What comes before the reply, which may leave some messages for the next. Returns its images, or a notice."""
     if notice := take_in(step):
         return notice
@@ -90,8 +91,12 @@ def _prepare(step: Step) -> list[str] | Message:
     return look(step) if any(map(needs_the_model, step.new)) else _cannot_open(step.chat, step.new, step.lease)
 
 
-def _cannot_open(chat: Chat, new: list[Message], lease: Lease) -> Message:
+def _cannot_open(chat: Chat, new: list[Message], lease: Lease) -> Message | None:
     with committing(chat, lease):
+        if all(message.media for message in new):  # Each has had its notice.
+            chat.answered_seq = new[-1].seq
+            chat.save(update_fields=["answered_seq"])
+            return None
         return store_reply(chat, notices.CANNOT_OPEN(chat.bot.language), answers=new[-1], kind=Message.Kind.NOTICE)
 
 

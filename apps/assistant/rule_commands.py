@@ -13,12 +13,14 @@ from apps.chats.outbox import store_reply
 from apps.core.jobs.leases import Lease
 from apps.core.text import one_line, shorten
 from apps.knowledge.models import Rule
-from apps.knowledge.rules import NoRoom, delete_rule, rules_of, share_rule
+from apps.knowledge.rules import NoRoom, delete_rule, replace_rules, rules_of, share_rule
 
 LISTED_OF_THE_BOT = 20
 LONGEST_LINE = 300
 LONGEST_LABEL = 50
+LIST_LASTS = 100  # Messages.
 
+_BUTTON = "/rules delete "
 _DELETE = ("delete", "del", "remove", "удалить", "удали")
 
 
@@ -41,14 +43,25 @@ def run_rules(chat: Chat, message: Message, argument: str, channel: Channel | No
     asker, language = Asker(chat, message, admin_behind(chat, message.person), in_charge), chat.bot.language
     with committing(chat, lease):
         rules, buttons = _rules_for(asker), None
-        named = {name: rule for number, rule in enumerate(rules, 1) for name in (str(number), rule.code)}
-        if not (names and verb in (*_DELETE, "share")):
+        named, numbers = {rule.code: rule for rule in rules}, _numbers_last_shown(chat) if names else {}
+        if not (names and verb in (*_DELETE, "share")) or (_is_a_number(names[0]) and not numbers):
             text, buttons = _listing(asker, rules)
         else:
             act = _share if verb == "share" else _delete
-            found = dict.fromkeys(named.get(name) for name in names)
+            found = dict.fromkeys(named.get(numbers.get(name, name)) for name in names)
             text = "\n".join(act(asker, rule) if rule else notices.NO_SUCH_RULE(language) for rule in found)
         return store_reply(chat, text, answers=message, kind=Message.Kind.LISTING, buttons=buttons)
+
+
+def _is_a_number(name: str) -> bool:
+    return name.isdecimal() and len(name) < 4
+
+
+def _numbers_last_shown(chat: Chat) -> dict[str, str]:
+    """The rules' codes. A number means what it did in that list, whatever has been deleted since."""
+    lists = Message.objects.filter(chat=chat, seq__gt=chat.last_seq - LIST_LASTS, buttons__0__1__startswith=_BUTTON)
+    buttons = lists.order_by("-seq").values_list("buttons", flat=True).first() or []
+    return {str(number): command.removeprefix(_BUTTON) for number, (_, command) in enumerate(buttons, 1)}
 
 
 def _rules_for(asker: Asker) -> list[Rule]:
@@ -69,13 +82,16 @@ def _listing(asker: Asker, rules: list[Rule]) -> tuple[str, list[list[str]] | No
     if not entitlements_of(asker.chat.workspace).memory:
         parts = [*parts * bool(rules), [notices.RULES_OFF(language)]]
     parts += [[notices.HOW_TO_DELETE(language)]] if rules else []
-    buttons = [[shorten(f"🗑 {n}. {rule.title}", LONGEST_LABEL), f"/rules delete {rule.code}"] for n, rule in shown]
+    buttons = [[shorten(f"🗑 {n}. {rule.title}", LONGEST_LABEL), _BUTTON + rule.code] for n, rule in shown]
     return "\n\n".join(map("\n".join, parts)), buttons or None
 
 
 def _delete(asker: Asker, rule: Rule) -> str:
     if not asker.may_delete(rule):
         return notices.NOT_YOUR_RULE(asker.chat.bot.language)
+    if not rule.chat_id:  # One slip of a finger must not cost every chat a rule for good.
+        replace_rules([rule.id], None)
+        return notices.RULE_RETIRED(asker.chat.bot.language, title=rule.title)
     delete_rule(rule=rule)
     return notices.RULE_DELETED(asker.chat.bot.language, title=rule.title)
 

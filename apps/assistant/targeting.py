@@ -5,7 +5,7 @@ from uuid import UUID
 
 from pydantic import BaseModel
 
-from apps.assistant.erasure import traits_to_forget
+from apps.assistant.unlearning import traits_to_forget
 from apps.billing.entitlements import entitlements_of
 from apps.billing.metering import Caller
 from apps.billing.models import Purpose

@@ -48,9 +48,16 @@ def questions_by_answer(messages: Iterable[Message]) -> dict[int, list[int]]:
         if message.role == Message.Role.ASSISTANT:
             found[message.seq] = answered = waiting or (answered if message.operator else [])
             waiting = []
-        elif message.addressed:
+        elif message.addressed and not _is_answered_by_a_notice(message):
             waiting.append(message.seq)
     return found
+
+
+def _is_answered_by_a_notice(message: Message) -> bool:
+    """A remark that made a rule, or a file without words. The model's next reply is to somebody's next message."""
+    media = message.media or {}
+    unheard = media.get("kind") == "document" or media.get("state") == "failed"
+    return message.kind == Message.Kind.RULE or (unheard and not message.text)
 
 
 def tokens_in(messages: Iterable[Message]) -> int:

@@ -12,12 +12,13 @@ from django.utils import timezone
 from apps.bots.models import Bot
 from apps.chats.daily_cap import count_message
 from apps.chats.media import Media
-from apps.chats.models import ChannelName, Message
+from apps.chats.models import ChannelName, Chat, Message
 from apps.core.database import fetch
 from apps.core.jobs.enqueue import enqueue
 
 TURN = "turn"
 SIBLING_WAIT = 1.0
+LONGEST_QUOTE = 4096
 ALBUM_REACH = 30  # Ten pieces, and what others say between them.
 
 
@@ -53,6 +54,7 @@ class Incoming:
     quote: str = ""
     quote_of: str = ""
     quote_author: str = ""
+    shown: "Incoming | None" = None  # The message with media that it replies to.
     metadata: dict[str, Any] | None = None
     has_siblings: bool = False
 
@@ -78,10 +80,16 @@ RETURNING id
 @transaction.atomic(savepoint=False)
 def receive(bot: Bot, incoming: Incoming) -> Message:
     """Store the message and make its turn due, together or not at all."""
+    if incoming.shown and not incoming.is_command:
+        incoming = replace(
+            incoming, media=Media("quoted", str(_stored_as_context(bot, incoming.shown, incoming.address)))
+        )
     owner = {"workspace": bot.workspace_id, "bot": bot.id, "channel": incoming.address.channel.value}
     [(chat_id, seq)] = fetch(_NEXT_SEQ, vars(incoming.address) | owner | {"id": uuid4()})
+    over_cap = _against_the_cap(bot, incoming)
     if incoming.address.is_group and incoming.media and incoming.media.album:
-        incoming = replace(incoming, addressed=_join_album(chat_id, seq, incoming.media.album, incoming.addressed))
+        addressed, over_cap = _join_album(chat_id, seq, incoming.media.album, incoming.addressed, over_cap)
+        incoming = replace(incoming, addressed=addressed)
     person_id: UUID | None = None
     if incoming.sender:
         [(person_id,)] = fetch(_PERSON, vars(incoming.sender) | owner | {"id": uuid4()})
@@ -96,7 +104,7 @@ def receive(bot: Bot, incoming: Incoming) -> Message:
         sent_at=incoming.sent_at,
         person_id=person_id,
         addressed=incoming.addressed,
-        over_cap=_against_the_cap(bot, incoming),
+        over_cap=over_cap,
         attachment=incoming.attachment,
         media=incoming.media and asdict(incoming.media),
         description=incoming.description,
@@ -111,15 +119,29 @@ def receive(bot: Bot, incoming: Incoming) -> Message:
     return message
 
 
-def _join_album(chat_id: UUID, seq: int, album: str, addressed: bool) -> bool:
+def _stored_as_context(bot: Bot, shown: Incoming, address: Address) -> UUID:
+    """A group's privacy mode hides a message from the bot until somebody replies to it."""
+    chat = {"bot": bot, "channel": address.channel, "external_id": address.external_id, "topic": address.topic}
+    same = Message.objects.filter(chat__in=Chat.objects.filter(**chat), external_id=shown.external_id)
+    if stored := same.filter(sent_at=shown.sent_at).order_by("-seq").values_list("id", flat=True).first():
+        return stored
+    media = shown.media and replace(shown.media, album="")
+    return receive(bot, replace(shown, address=address, addressed=False, media=media, shown=None)).id
+
+
+def _join_album(chat_id: UUID, seq: int, album: str, addressed: bool, cap: int) -> tuple[bool, int]:
     """Only one piece of an album has the caption that mentions the bot, yet all of them are meant for it."""
     siblings = Message.objects.filter(chat_id=chat_id, seq__gt=seq - ALBUM_REACH, media__album=album)
     if addressed:
-        siblings.filter(seq__gt=F("chat__answered_seq")).update(addressed=True)
-    return addressed or siblings.filter(addressed=True).exists()
+        earlier = siblings.filter(seq__gt=F("chat__answered_seq"), addressed=False)
+        earlier.update(addressed=True, over_cap=cap and Message.Cap.OVER)
+        return True, cap
+    for its_cap in siblings.filter(addressed=True).values_list("over_cap", flat=True)[:1]:
+        return True, its_cap and Message.Cap.OVER
+    return False, cap
 
 
-def _against_the_cap(bot: Bot, incoming: Incoming) -> Message.Cap:
+def _against_the_cap(bot: Bot, incoming: Incoming) -> int:
     if incoming.is_command or not incoming.addressed:
         return Message.Cap.WITHIN
     user_id, address = incoming.sender.external_id if incoming.sender else "", incoming.address

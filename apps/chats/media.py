@@ -8,8 +8,8 @@ from apps.chats.models import Message
 
 @dataclass(frozen=True)
 class Media:
-    kind: Literal["sound", "image", "document"]
-    file_id: str
+    kind: Literal["sound", "image", "document", "quoted"]
+    file_id: str  # If quoted, the id of the message that is replied to.
     name: str = ""  # Stored as its extension alone. A document's name is its message's description.
     mime: str = ""
     size: int = 0

@@ -5,8 +5,13 @@ import re
 
 from apps.core.sandbox import Unreadable
 
-_ACCENT = re.compile(rb"[A-Za-z][\xc0-\xff]|[\xc0-\xff][A-Za-z]")
-_RUSSIAN = re.compile(rb"[\xc0-\xff]{2}")
+_SIGNS = {
+    "cp1251": re.compile(rb"[\xc0-\xff]{2}"),  # Two letters in a row.
+    "cp866": re.compile(rb"[\xa1-\xaa\xac-\xaf][\xa0-\xaf\xe0-\xef]"),
+    "cp1252": re.compile(rb"[A-Za-z][\xc0-\xff]|[\xc0-\xff][A-Za-z]"),  # An accent among plain letters.
+}
+_CAPITALISED = re.compile(rb"(?<![\xc0-\xff])[\xc0-\xdf][\xe0-\xff]{3}")
+_SWAPPED = re.compile(rb"(?<![\xc0-\xff])[\xe0-\xff][\xc0-\xdf]{3}")
 _NOT_TEXT = re.compile(r"[\x00-\x08\x0e-\x19\x1c-\x1f\ufffd]")
 
 
@@ -28,4 +33,9 @@ def _encoding_of(content: bytes) -> str:
     broken, wide = text.count("\ufffd"), len(text) - len(text.encode("ascii", "ignore"))
     if broken * 10 <= wide:  # A file that was cut in the middle of a letter is still UTF-8.
         return "utf-8"
-    return "cp1252" if len(_ACCENT.findall(content)) > len(_RUSSIAN.findall(content)) else "cp1251"
+    count = {encoding: len(sign.findall(content)) for encoding, sign in _SIGNS.items()}
+    encoding = max(count, key=count.__getitem__)
+    # KOI8-R has its capitals where Windows has its small letters.
+    return (
+        "koi8-r" if encoding == "cp1251" and _SWAPPED.search(content) and not _CAPITALISED.search(content) else encoding
+    )

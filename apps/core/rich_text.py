@@ -1,5 +1,6 @@
 """Telegram's rich messages, as the Bot API and exports give them."""
 
+import textwrap
 from typing import Any
 
 
@@ -13,7 +14,8 @@ def words_in(node: Any) -> str:
     table = [" | ".join(map(_inline, row)) for row in rows if isinstance(row, list)] if isinstance(rows, list) else []
     inner = [words_in(node.get(key)) for key in ("blocks", "items")]
     around = [_inline(node.get(key)) for key in ("caption", "credit")]
-    return "\n".join(filter(None, [_inline(node.get("summary")), _inline(node), *table, *inner, *around]))
+    words = "\n".join(filter(None, [_inline(node.get("summary")), _inline(node), *table, *inner, *around]))
+    return textwrap.indent(words, "> ") if node.get("type") in ("blockquote", "pullquote") else words
 
 
 def _inline(node: Any) -> str:

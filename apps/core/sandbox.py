@@ -1,6 +1,6 @@
 """Reading a stranger's file in a process of its own, so that no file can hang a worker or take its memory.
 
-`python -m apps.core.sandbox READER ARGUMENT...` is that process. It prints what the reader yields, as JSON lines.
+`python -m apps.core.sandbox READER SECONDS ARGUMENTS` is that process. It prints what the reader yields, as JSON lines.
 """
 
 import json
@@ -28,7 +28,15 @@ class Unreadable(Exception):
 
 def read_apart(reader: str, *arguments: str, seconds: int) -> Generator[dict[str, Any], None, None]:
     """What the generator with the dotted path `reader` yields. Raises Unreadable."""
-    command = [sys.executable, "-P", "-m", __name__, reader, str(seconds), *arguments]
+    command = [
+        sys.executable,
+        "-P",
+        "-m",
+        __name__,
+        reader,
+        str(seconds),
+        json.dumps(arguments),
+    ]  # Whatever the locale.
     env = {name: os.environ[name] for name in _INHERITED if name in os.environ}
     with subprocess.Popen(
         command, env=env, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL
@@ -50,14 +58,14 @@ def read_apart(reader: str, *arguments: str, seconds: int) -> Generator[dict[str
         raise Unreadable("file_too_complex" if status < 0 else "file_broken")
 
 
-def _serve(reader: str, seconds: str, *arguments: str) -> None:
+def _serve(reader: str, seconds: str, arguments: str) -> None:
     signal.alarm(int(seconds))
     os.nice(10)  # Replies come first.
     if sys.platform == "linux":
         resource.setrlimit(resource.RLIMIT_AS, (MEMORY_LIMIT, MEMORY_LIMIT))
     resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
     try:
-        for record in pkgutil.resolve_name(reader)(*arguments):
+        for record in pkgutil.resolve_name(reader)(*json.loads(arguments)):
             print(json.dumps(record), flush="progress" in record)
     except Unreadable as error:
         print(json.dumps({"unreadable": [error.cause, error.detail]}))

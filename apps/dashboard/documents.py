@@ -60,8 +60,9 @@ def _upload(request: MemberRequest, bot: Bot) -> None:
     """One refused file does not keep the others out."""
     if not request.FILES.getlist("file"):
         messages.error(request, _("Choose a file first."))
+    replace = "replace" in request.POST
     for file in request.FILES.getlist("file"):
         try:
-            stored.upload_document(bot=bot, name=file.name or "", size=file.size or 0, content=file)
+            stored.upload_document(bot=bot, name=file.name or "", size=file.size or 0, content=file, replace=replace)
         except stored.Unacceptable as refusal:
             messages.error(request, f"{file.name}: {refusal.detail}")

@@ -17,7 +17,16 @@ from apps.dashboard.forms import cleaned, id_from, posted, show_refusal
 from apps.dashboard.frames import bot_page, in_zone, page_of
 from apps.knowledge.models import LONGEST_RULE, LONGEST_TITLE, Rule
 from apps.knowledge.prompt_split import LONG_PROMPT
-from apps.knowledge.rules import FETCHED, create_rule, delete_rule, edit_rule, share_rule, try_message, wordings_of
+from apps.knowledge.rules import (
+    FETCHED,
+    create_rule,
+    delete_rule,
+    edit_rule,
+    restore_rule,
+    share_rule,
+    try_message,
+    wordings_of,
+)
 
 PER_PAGE = 30
 SHOWN_WORDINGS = 10
@@ -93,6 +102,13 @@ def rule_page(request: MemberRequest, rule: Rule) -> HttpResponse:
 def share(request: MemberRequest, rule: Rule) -> HttpResponse:
     share_rule(rule=rule, by=request.member)
     messages.success(request, _("The rule now applies in every chat."))
+    return redirect(rule)
+
+
+@action()
+def restore(request: MemberRequest, rule: Rule) -> HttpResponse:
+    restore_rule(rule=rule)
+    messages.success(request, _("The rule is in force again."))
     return redirect(rule)
 
 

@@ -101,6 +101,7 @@ urlpatterns = [
     path("traits/<uuid:trait>/delete/", entries.remove_trait, name="delete-trait"),
     path("rules/<uuid:rule>/", rules.rule_page, name="rule"),
     path("rules/<uuid:rule>/share/", rules.share, name="share-rule"),
+    path("rules/<uuid:rule>/restore/", rules.restore, name="restore-rule"),
     path("rules/<uuid:rule>/delete/", rules.delete, name="delete-rule"),
     path("documents/<uuid:document>/", documents.document_page, name="document"),
     path("documents/<uuid:document>/file/", documents.document_file, name="document-file"),

@@ -46,6 +46,8 @@ class _AsUtf8:
 def read_export(path: str, zone: str) -> Iterator[Json]:
     with Path(path).open("rb") as file:
         size, chats = Path(path).stat().st_size, 0
+        if file.peek(100).lstrip(codecs.BOM_UTF8).lstrip().startswith(b"<"):
+            raise Unreadable("export_html")
         try:
             source = _AsUtf8(file)
             for number, record in enumerate(_records(ijson.parse(source, use_float=True), ZoneInfo(zone)), 1):
@@ -92,7 +94,7 @@ def _object_at(prefix: str, events: Iterator[tuple[str, str, Any]]) -> Json:
 
 def _message(given: Json, zone: ZoneInfo, number: int) -> Json | None:
     """None for a service message."""
-    if given.get("type", "message") != "message":
+    if given.get("type") in ("service", "unsupported"):
         return None
     try:
         text = _text(given.get("text") or "") or words_in(given.get("rich_message")) or given.get("sticker_emoji", "")

@@ -64,12 +64,12 @@ def check_acceptable(bot: Bot, chat: Chat | None, name: str, size: int) -> None:
         raise Unacceptable("file_no_room")
 
 
-def upload_document(*, bot: Bot, name: str, size: int, content: IO[bytes]) -> Document:
+def upload_document(*, bot: Bot, name: str, size: int, content: IO[bytes], replace: bool = False) -> Document:
     """For the whole bot."""
     require_plus(bot.workspace)
     check_acceptable(bot, None, name := tidy_name(name), size)
     with storing(content, bot.workspace_id) as file:
-        return add_document(bot, file, content, name=name, chat=None, source=None)
+        return add_document(bot, file, content, name=name, chat=None, source=None, replacing=replace)
 
 
 def add_document(bot: Bot, file: StoredFile, content: IO[bytes], **values: Any) -> Document:

@@ -3,15 +3,14 @@
 import re
 from collections.abc import Callable, Collection
 from dataclasses import dataclass, field
-from pathlib import PurePosixPath
 from uuid import UUID
 
 from django.db.models import QuerySet
 
-from apps.chats.models import Chat, Person
+from apps.chats.models import Chat, Message, Person
 from apps.core.database import purge
 from apps.knowledge.documents import documents_of, passages_of
-from apps.knowledge.models import Document, Rule, Wording
+from apps.knowledge.models import Document, Passage, Rule, Wording
 from apps.search.finding import indexed
 
 _SENTENCE_END = re.compile(r"(?<=[.!?…]\s)")
@@ -23,8 +22,10 @@ Test = Callable[[str], bool]
 
 @dataclass
 class Dropped:
-    texts: list[str] = field(default_factory=list)  # Not a rule's: its "when" would match many innocent messages.
+    rules: int = 0
+    documents: int = 0
     seqs: set[int] = field(default_factory=set)  # The messages that they were made from.
+    sentences: dict[str, list[str]] = field(default_factory=dict)  # By passage, to know the replies that quoted them.
 
 
 def chat_rules(chat: Chat, person: Person | None) -> QuerySet[Rule]:
@@ -34,43 +35,49 @@ def chat_rules(chat: Chat, person: Person | None) -> QuerySet[Rule]:
 
 
 def forget_in_rules(
-    chat: Chat, person: Person | None, states: Test, picked: Collection[UUID], seqs: set[int]
-) -> Dropped:
-    """Call with the chat locked. `seqs` are the messages that are being withheld."""
-    dropped = Dropped()
+    chat: Chat, person: Person | None, states: Test, picked: Collection[UUID], dropped: Dropped
+) -> None:
+    """Call with the chat locked."""
     for rule in chat_rules(chat, person):
-        if rule.id in picked or states(rule.searched_text) or (rule.source and rule.source.seq in seqs):
+        if rule.id in picked or states(rule.searched_text):
+            dropped.rules += not rule.replaced_at
             dropped.seqs |= {rule.source.seq} if rule.source else set()
             Rule.objects.filter(id=rule.id).delete()
     for wording in Wording.objects.filter(rule__in=chat_rules(chat, person)):
         if states(f"{wording.title} {wording.text}"):
             wording.delete()
-    return dropped
 
 
-def forget_in_documents(chat: Chat, person: Person | None, *, names: Test, states: Test) -> Dropped:
+def forget_in_documents(chat: Chat, person: Person | None, names: Test, states: Test, dropped: Dropped) -> None:
     """Call with the chat locked. A document that is named goes whole; any other loses sentences, and its file."""
-    dropped, documents = Dropped(), documents_of(chat.bot, chat).select_related("source")
+    documents = documents_of(chat.bot, chat).select_related("source")
     for document in documents.filter(source__person=person) if person else documents:
         if names(document.name):
-            dropped.texts.append(PurePosixPath(document.name).stem)
+            dropped.documents += 1
             dropped.seqs |= {document.source.seq} if document.source else set()
+            dropped.sentences |= sentences_read_in(chat, passages_of(document))
             purge(Document.objects.filter(id=document.id))
         elif gone := _drop_sentences(document, states):
-            dropped.texts += gone
+            dropped.sentences |= gone
             Document.objects.filter(id=document.id).update(file=None, digest="")
-    return dropped
 
 
-def _drop_sentences(document: Document, states: Test) -> list[str]:
-    gone: list[str] = []
+def sentences_read_in(chat: Chat, passages: QuerySet[Passage]) -> dict[str, list[str]]:
+    """Of those passages that any reply was given."""
+    traces = Message.objects.filter(chat=chat, trace__has_key="passages").values_list("trace__passages", flat=True)
+    given = passages.filter(id__in={one for ids in traces for one in ids})
+    return {str(passage.id): _sentences(passage.text) for passage in given}
+
+
+def _drop_sentences(document: Document, states: Test) -> dict[str, list[str]]:
+    gone = {}
     for passage in passages_of(document):
         if not states(passage.searched_text):
             continue
         sentences, headings = _sentences(passage.text), passage.heading.split(" › ")
         if not (found := [part for part in (*sentences, *headings) if states(part)]):
             continue
-        gone += found
+        gone[str(passage.id)] = found
         passage.text = "".join(sentence for sentence in sentences if sentence not in found).strip()
         passage.heading = " › ".join(heading for heading in headings if heading not in found)
         row = passages_of(document).filter(id=passage.id)

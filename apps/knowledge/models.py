@@ -15,6 +15,7 @@ from apps.search.models import Searchable, search_indexes
 
 LONGEST_TITLE = 200
 LONGEST_RULE = 4000
+EMBEDDED_FROM_A_CHAT = 300  # Passages of one document: a stranger's file must not spend the month's tokens.
 
 
 class Rule(Searchable):
@@ -79,6 +80,7 @@ class Document(TenantModel):
     file = models.ForeignKey(
         StoredFile, models.PROTECT, null=True, related_name="+", help_text="Dropped on failure, and by /forget."
     )
+    replacing = models.BooleanField(default=False, help_text="Once it is read, older ones of its name are deleted.")
     status = models.TextField(choices=Status, default=Status.PENDING)
     cause = models.TextField(blank=True)
     percent = models.PositiveSmallIntegerField(default=0)
@@ -124,3 +126,7 @@ class Passage(Searchable):
     @property
     def searched_text(self) -> str:
         return f"{self.heading}\n{self.text}".strip()
+
+    @property
+    def deserves_a_vector(self) -> bool:
+        return not self.chat_id or self.position < EMBEDDED_FROM_A_CHAT

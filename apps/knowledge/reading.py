@@ -1,6 +1,7 @@
 """The job that turns a document's file into passages."""
 
 import threading
+from array import array
 from collections.abc import Iterator
 from contextlib import closing, contextmanager, nullcontext, suppress
 from typing import Any
@@ -16,6 +17,7 @@ from apps.core.jobs.leases import Lease, RetryLater, backoff
 from apps.core.jobs.slots import one_of
 from apps.core.progress import UNFINISHED, Status
 from apps.core.sandbox import Unreadable, read_apart
+from apps.knowledge.documents import delete_document, documents_of
 from apps.knowledge.models import Document, Passage
 from apps.search.apps import EMBED
 
@@ -28,7 +30,7 @@ _places = threading.BoundedSemaphore(2)
 
 
 def read_document(lease: Lease) -> bool:
-    documents = Document.objects.filter(id=lease.subject, status__in=UNFINISHED).select_related("chat", "file")
+    documents = Document.objects.filter(id=lease.subject, status__in=UNFINISHED).select_related("bot", "chat", "file")
     if (document := documents.first()) is None:
         return False
     with suppress(Outdated):  # It was deleted meanwhile.
@@ -66,7 +68,7 @@ def _read(document: Document) -> tuple[list[dict[str, Any]], dict[str, Any]]:
                 elif "totals" in record:
                     totals = record["totals"]
                 else:
-                    passages.append(record)
+                    passages.append(record | {"keys": array("i", record["keys"])})  # A tenth of a list's memory.
     return passages, totals
 
 
@@ -75,7 +77,9 @@ def _store(document: Document, lease: Lease, passages: list[dict[str, Any]], tot
     place = {"workspace_id": document.workspace_id, "bot_id": document.bot_id, "chat_id": document.chat_id}
     for start in range(0, len(passages), PASSAGES_AT_ONCE):
         batch = enumerate(passages[start : start + PASSAGES_AT_ONCE], start)
-        rows = [Passage(**place, **one, document=document, position=n, length=len(one["keys"])) for n, one in batch]
+        rows = [Passage(**place, **one, document=document, position=number) for number, one in batch]
+        for row in rows:
+            row.keys, row.length = list(row.keys), len(row.keys)
         with _holding(document):
             lease.check()
             Passage.objects.bulk_create(rows, ignore_conflicts=True)
@@ -83,6 +87,9 @@ def _store(document: Document, lease: Lease, passages: list[dict[str, Any]], tot
     with _holding(document):
         _finish(document, status=Status.DONE, percent=100, **totals)
         enqueue(EMBED, document.bot_id, document.workspace_id)
+        namesakes = documents_of(document.bot, None).filter(name=document.name, created_at__lt=document.created_at)
+        for older in namesakes if document.replacing else ():
+            delete_document(document=older)
 
 
 @contextmanager

@@ -4,16 +4,16 @@ import re
 
 _QUOTED_LINE = re.compile(r"^[ \t]*>.*$", re.MULTILINE)
 _CODE = re.compile(r"```.*?```", re.DOTALL)
-_IN_QUOTES = re.compile(r'«[^«»]*»|“[^“”]*”|„[^„“”]*[“”]|"[^"]*"')
+_IN_QUOTES = re.compile(r'«[^«»]*»|“[^“”]*”|„[^„“”]*[“”]|(?<!\w)"[^"]*"')
+_VERB_ALONE = re.compile(r"\W(запомни|remember)\W:", re.IGNORECASE)  # In quotation marks, as a manual shows it.
 _COMMAND = re.compile(r"/remember(?:@\w+)?\s+\S", re.IGNORECASE)
 _RUSSIAN = re.compile(r"\bзапомни\b", re.IGNORECASE)
-_LEAD_IN = r"(?:@\w+|please|pls|and|also|but|so|now|just|always|ok|okay|hey|hi|oh|bot|btw|from now on|kindly)"
-# The verb opens a clause, so it has no subject: not "I remember" or "do you remember".
-_ENGLISH = re.compile(
-    rf"(?:^|[.,;:!?…—–(\n]|\s-)[^\w@/.,;:!?…—–(\n]{{0,8}}(?:{_LEAD_IN} +){{0,4}}"
-    r"remember\b(?=(?P<rest>[^.!?\n]{0,300}[.!?]?))",
-    re.IGNORECASE,
-)
+_ENGLISH = re.compile(r"(?<![/\w])remember\b(?=(?P<rest>[^.!?\n]{0,300}[.!?]?))")
+_CLAUSE_END = re.compile(r"[.,;:!?…—–(\n]|\s-")
+_REQUEST = re.compile(r"(?:(?:can|could|will|would) you|(?:want|need|like) you to)$")
+_ASIDES_TEXT = "please pls kindly and also but so now just always still ok okay hey hi oh bot btw from on really even"
+_SUBJECTS_TEXT = "i we you u they he she who to not never t ll d can could will would might may must should do did"
+_ASIDES, _SUBJECTS = frozenset(_ASIDES_TEXT.split()), frozenset(_SUBJECTS_TEXT.split())
 
 
 def own_words(text: str) -> str:
@@ -23,10 +23,18 @@ def own_words(text: str) -> str:
 
 def asks_to_remember(text: str) -> bool:
     """Errs towards yes: the rule writer has the last word, and a remark that holds no rule gets an ordinary turn."""
-    if "remember" not in (folded := text.casefold()) and "запомни" not in folded:
+    if "remember" not in (text := text.casefold()) and "запомни" not in text:
         return False
-    text = _IN_QUOTES.sub("…", _CODE.sub("…", own_words(text)))
-    if _COMMAND.match(text) or _RUSSIAN.search(text):
+    if _VERB_ALONE.match(text := own_words(text)):
         return True
-    # "Remember when we met?" is a question with its first words left out.
-    return any(found["rest"].startswith(":") or not found["rest"].endswith("?") for found in _ENGLISH.finditer(text))
+    text = _IN_QUOTES.sub("…", _CODE.sub("…", text))
+    return bool(_COMMAND.match(text) or _RUSSIAN.search(text)) or any(map(_is_imperative, _ENGLISH.finditer(text)))
+
+
+def _is_imperative(found: re.Match[str]) -> bool:
+    clause = _CLAUSE_END.split(found.string[max(found.start() - 100, 0) : found.start()])[-1]
+    before = [word for word in re.findall(r"@?\w+", clause) if word not in _ASIDES and not word.startswith("@")]
+    says_what = bool(re.match(r":|\s+(?:to|that)\b", found["rest"]))
+    if not before:  # "Remember when we met?" is a question with its first words left out.
+        return says_what or not found["rest"].endswith("?")
+    return says_what and (before[-1] not in _SUBJECTS or bool(_REQUEST.search(" ".join(before))))

@@ -74,8 +74,10 @@ def note_use(rules: Iterable[Rule]) -> None:
 
 @transaction.atomic
 def create_rule(*, bot: Bot, values: Mapping[str, Any], by: Member) -> Rule:
+    """For the whole bot. If it has that very rule already, that is returned."""
     require_plus(bot.workspace)
-    return save_rule(Rule(workspace_id=bot.workspace_id, bot=bot, member=by, **values))
+    rule = Rule(workspace_id=bot.workspace_id, bot=bot, member=by, **values)
+    return rules_of(bot, None).filter(title=rule.title, text=rule.text, always=rule.always).first() or save_rule(rule)
 
 
 def save_rule(rule: Rule) -> Rule:
@@ -107,7 +109,8 @@ def share_rule(*, rule: Rule, by: Member | None) -> Rule:
     require_plus(rule.workspace)
     rule = _locked(rule)
     if rule.chat_id:
-        replace_rules([rule.overrides_id] if rule.overrides_id else [], rule)
+        outdated = rules_of(rule.bot, None).filter(Q(id=rule.overrides_id) | Q(text=rule.text))
+        replace_rules([old.id for old in outdated], rule)
         rule.chat = rule.source = rule.overrides = None
         rule.member, rule.shared_at = by, timezone.now()
         _check_room(rule)
@@ -116,7 +119,17 @@ def share_rule(*, rule: Rule, by: Member | None) -> Rule:
     return rule
 
 
-def replace_rules(ids: Collection[UUID], successor: Rule) -> None:
+@transaction.atomic
+def restore_rule(*, rule: Rule) -> Rule:
+    """Puts one from the history back in force. Whatever replaced it stays in force too."""
+    require_plus(rule.workspace)
+    _check_room(rule)
+    rule.replaced_at = rule.successor = None
+    Rule.objects.filter(id=rule.id).update(replaced_at=None, successor=None)
+    return rule
+
+
+def replace_rules(ids: Collection[UUID], successor: Rule | None) -> None:
     Rule.objects.filter(id__in=ids, replaced_at=None).update(replaced_at=timezone.now(), successor=successor)
 
 

@@ -54,7 +54,7 @@ class Draft:
 
 @dataclass(frozen=True)
 class Outcome:
-    what: Literal["stored", "repeat", "protected", "full"]
+    what: Literal["stored", "repeat", "protected", "owners", "full"]
     rule: Rule  # For a repeat, the one that was there already.
     replaced: list[Rule] = field(default_factory=list)
 
@@ -84,8 +84,9 @@ def keep(chat: Chat, draft: Draft, *, may_change: Callable[[Rule], bool]) -> Out
     rule = draft.rule
     if same := draft.repeats or rules_of(chat.bot, chat).filter(text__iexact=rule.text).first():
         return Outcome("repeat", same)
-    if not all(map(may_change, draft.contradicts)):
-        return Outcome("protected", rule)
+    for old in draft.contradicts:
+        if not may_change(old):
+            return Outcome("protected" if old.chat_id else "owners", rule)
     own = [old for old in draft.contradicts if old.chat_id]
     suspended = [old for old in draft.contradicts if not old.chat_id][:1]
     wanted = [*(old.id for old in suspended), *(old.overrides_id for old in own if old.overrides_id)]

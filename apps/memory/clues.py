@@ -41,6 +41,9 @@ class Clues:
         return Clues(self.sets | other.sets)
 
     def stated_in(self, text: str) -> bool:
+        folded = text.casefold().replace("ё", "е")  # A stem starts as its word does, so most texts need no stemming.
+        if not any(all(stem[:-2] in folded for stem in clue) for clue in self.sets):
+            return False
         words = stems(text)
         return any(clue <= words for clue in self.sets)
 

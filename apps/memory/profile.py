@@ -10,6 +10,7 @@ from django.db.models import QuerySet
 
 from apps.chats.models import ChannelName, Chat, Message
 from apps.core.text import one_line
+from apps.core.words import stems
 from apps.memory.models import Trait
 from apps.memory.prompt import LONGEST_LABEL, fold
 from apps.memory.proposals import TraitUpdate
@@ -44,15 +45,21 @@ def lines_of(chat: Chat, traits: Collection[Trait]) -> list[str]:
     return [f"[{trait.person.label}] {trait.line}" if named else trait.line for trait in traits]
 
 
-def learn(chat: Chat, batch: Sequence[Message], updates: Iterable[TraitUpdate], *, corrected: bool) -> None:
+def learn(
+    chat: Chat, batch: Sequence[Message], updates: Iterable[TraitUpdate], shown: Iterable[Trait], *, corrected: bool
+) -> None:
     """Call with the chat locked. A fact is only ever about whoever sent its message, in their own words."""
     if corrected:
         Trait.objects.filter(source__in=batch).delete()
+    # Models repeat what they were shown. Stored again, it would outlive its erasure in the chat that it came from.
+    echoes = {(trait.person_id, trait.value.casefold()) for trait in shown}
     for update in updates:
         label, value = one_line(update.label.replace(":", " ")), one_line(update.value or "")
         if not (1 <= update.source <= len(batch) and fold(label) and len(label) <= LONGEST_LABEL):
             continue
         message = batch[update.source - 1]
+        if (message.person_id, value.casefold()) in echoes and not stems(value) <= stems(message.text):
+            continue
         if message.person_id and not message.forwarded and len(value) <= LONGEST_VALUE:
             _learn(chat, message, message.person_id, label, value)
 
@@ -77,7 +84,6 @@ def _learn(chat: Chat, message: Message, person_id: UUID, label: str, value: str
         return
     profile = {trait.key: trait for trait in latest(known)}
     old = profile.get(key)
-    # Models repeat what they were shown. Stored again, it would outlive the erasure of the chat that it came from.
     if (old.value == value or old.said_at > message.sent_at) if old else len(profile) >= MOST_TRAITS:
         return
     Trait.objects.filter(person=person_id, chat=chat, key=key).delete()

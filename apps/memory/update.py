@@ -57,7 +57,7 @@ def _apply(chat: Chat, lease: Lease, memory: Memory, batch: Batch) -> bool:
         for done in filter(None, (batch.correction, batch.skip)):
             done.delete()
         write_changes(chat, memory, reading, changes, Version.Author.MODEL)
-        learn(chat, batch.messages, traits, corrected=bool(batch.correction))
+        learn(chat, batch.messages, traits, known, corrected=bool(batch.correction))
     return batch.more
 
 

@@ -9,9 +9,10 @@ from datetime import date, datetime, time, timedelta
 from zoneinfo import ZoneInfo
 
 YEARS_BACK = 15  # For a date without its year.
+MOST_DAYS = 6 * YEARS_BACK
 
 _MONTHS = (
-    *("jan(?:uary)?|январ[ьяе]|янв", "feb(?:ruary)?|феврал[ьяе]|фев", "mar(?:ch)?|март[ае]?"),
+    *("jan(?:uary)?|январ[ьяе]|янв", "feb(?:ruary)?|феврал[ьяе]|фев", "mar(?:ch)?|март[ае]?|мар"),
     *("apr(?:il)?|апрел[ьяе]|апр", "may|ма[йяе]", "june?|июн[ьяе]", "july?|июл[ьяе]", "aug(?:ust)?|август[ае]?|авг"),
     *("sep(?:t|tember)?|сентябр[ьяе]|сент?", "oct(?:ober)?|октябр[ьяе]|окт", "nov(?:ember)?|ноябр[ьяе]|нояб?"),
     "dec(?:ember)?|декабр[ьяе]|дек",
@@ -67,7 +68,7 @@ def dates_in(text: str, today: date) -> tuple[list[Days], str]:
                 if named := list(read(found, today)):
                     days += named
                     rest = f"{rest[: found.start()]} {rest[found.end() :]}"
-    return days, rest
+    return days[:MOST_DAYS], rest
 
 
 def _number(text: str, names: tuple[str, ...]) -> int:

@@ -47,8 +47,10 @@ def embed_some(lease: Lease) -> bool:
     if not (allowed.memory and route.is_on and (batch := _next_batch(bot, route, allowed))):
         return False
     caller = Caller(bot.workspace, bot.id, None, Purpose.EMBEDDING, allowed)
+    batch = sorted(batch, key=lambda row: not row.deserves_a_vector)
+    texts = [row.searched_text[:LONGEST_TEXT] for row in batch if row.deserves_a_vector]
     try:
-        vectors = _vectors(caller, route, [row.searched_text[:LONGEST_TEXT] for row in batch])
+        vectors = (_vectors(caller, route, texts) if texts else []) + [None] * (len(batch) - len(texts))
     except Outage as error:
         wait_out(error, bot, lease, Problem.Area.SEARCH)
     except Misconfigured as error:

@@ -1,5 +1,6 @@
 """Keeping a chat's messages searchable by words. A turn pays nothing: a routine, or the next search, catches up."""
 
+import copy
 from collections.abc import Iterable
 from contextlib import suppress
 
@@ -34,8 +35,10 @@ def catch_up(chat: Chat) -> None:
     """Before a search. A long backlog, as after an upgrade, is left to the job."""
     if chat.indexed_seq >= chat.last_seq:
         return
-    if all(index_some(chat) for _ in range(ROUNDS_BEFORE_A_SEARCH)):
+    own = copy.copy(chat)  # Locking renews a chat's epoch, and a turn must keep the one at which it read.
+    if all(index_some(own) for _ in range(ROUNDS_BEFORE_A_SEARCH)):
         enqueue_politely(INDEX, chat.id, chat.workspace_id)
+    chat.indexed_seq = own.indexed_seq
 
 
 def reindex(chat: Chat, message: Message) -> None:

@@ -29,7 +29,7 @@ class Searchable(TenantModel):
     # No fixed size, since any model will do; and no approximate index, which would drop a small tenant's rows.
     vector = VectorField(null=True)
     vector_model = models.TextField(default="", help_text="The last one that it was given to; empty while it waits.")
-    vector_size = models.PositiveIntegerField(default=0, help_text="0 if that model refused it.")
+    vector_size = models.PositiveIntegerField(default=0, help_text="0 if it is found by words only.")
 
     urgency: ClassVar[int]  # The lowest is embedded first, and 0 even when tokens are short.
 
@@ -41,6 +41,10 @@ class Searchable(TenantModel):
     @property
     def searched_text(self) -> str:
         raise NotImplementedError
+
+    @property
+    def deserves_a_vector(self) -> bool:
+        return True
 
 
 def search_indexes(name: str) -> list[models.Index]:

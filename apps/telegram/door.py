@@ -25,7 +25,9 @@ def admit(connection: Connection, incoming: Incoming) -> Incoming | None:
     """Call in a transaction. The message as it is to be stored, or None. A blocked user is told nothing."""
     incoming = _follow_link(connection.bot, incoming)
     if may_write(connection, incoming):
-        return incoming
+        return (
+            incoming if not incoming.shown or may_write(connection, incoming.shown) else replace(incoming, shown=None)
+        )
     if not incoming.address.is_group and not _standing(connection.bot, incoming).blocked:
         transaction.on_commit(lambda: _turn_away(connection, incoming))
     return None

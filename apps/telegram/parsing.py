@@ -7,7 +7,7 @@ from datetime import UTC, datetime
 from pathlib import PurePosixPath
 
 from apps.assistant.syntax import parse_command
-from apps.chats.intake import Address, Incoming, Sender
+from apps.chats.intake import LONGEST_QUOTE, Address, Incoming, Sender
 from apps.chats.models import ChannelName
 from apps.core.rich_text import words_in
 from apps.core.text import one_line, without_tokens
@@ -17,7 +17,6 @@ from apps.telegram.updates import Post, Press
 
 GROUPS = ("group", "supergroup")
 LONG_PASTE = 3000  # Clients cut a long paste at a break somewhat short of 4,096, and send the rest right after.
-LONGEST_QUOTE = 4096
 # An animation comes with a document, and a venue with a location, so the more exact kind is listed first.
 ATTACHMENTS = (
     *("photo", "live_photo", "animation", "video", "video_note", "voice", "audio", "document", "sticker", "story"),
@@ -59,6 +58,8 @@ def read_post(post: Post, me: Identity) -> Incoming | None:
     addressed = not is_group or ours or named or answers_me or (not forwarded and _mentions(post, text, me))
 
     media = media_in(post, attachment)
+    shown = replied and addressed and not (attachment or answers_me) and read_post(replied, me)
+    shown = shown if shown and shown.media else None
     topic = str(post.message_thread_id or "") if post.is_topic_message else ""
     return Incoming(
         address=Address(ChannelName.TELEGRAM, str(post.chat.id), topic, one_line(post.chat.name), is_group),
@@ -73,8 +74,9 @@ def read_post(post: Post, me: Identity) -> Incoming | None:
         description=tidy_name(media.name or "file") if media and media.kind == "document" else "",
         forwarded=forwarded,
         quote=without_tokens(quote)[:LONGEST_QUOTE],
-        quote_of=str(replied.message_id) if replied and quote else "",
-        quote_author=str(quoted_author.id) if quoted_author and quote else "",
+        quote_of=str(replied.message_id) if replied and (quote or shown) else "",
+        quote_author=str(quoted_author.id) if quoted_author and (quote or shown) else "",
+        shown=shown,
         has_siblings=post.media_group_id is not None or len(text) >= LONG_PASTE,
     )
 

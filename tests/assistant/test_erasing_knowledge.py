@@ -2,6 +2,7 @@
 
 import pytest
 
+from apps.assistant import context
 from apps.knowledge.models import Passage, Rule
 from apps.search.models import IndexedMessage
 from tests.support import catch_up, rows, rule_from, stored_files, tables_holding, work
@@ -118,3 +119,59 @@ def test_an_export_holds_it_all(bot, model):
     assert all(SECRET in str(chat[part]) for part in ("profile", "rules", "documents"))
     assert {f"A map of {SECRET}", "trip.txt"} < {message["description"] for message in chat["messages"]}
     assert chat["messages"][0]["topic"] == SECRET.lower()
+
+
+def test_erasure_during_recall_voids_the_reply(bot, model, monkeypatch):
+    bot.ask("/new", chat=GROUP, user=8)
+    bot.ask(f"I live in {SECRET}", chat=GROUP, user=7)
+    retrieve, erase = context.retrieve, [lambda: erase_person(bot, GROUP)]
+
+    def after_an_erasure(*arguments, **more):
+        while erase:
+            erase.pop()()
+        return retrieve(*arguments, **more)
+
+    monkeypatch.setattr(context, "retrieve", after_an_erasure)
+    model.always("reply", lambda call: call.text)
+    assert bot.ask(f"{bot.mention} where do they live?", chat=GROUP, user=8)
+    assert tables_holding(SECRET) == []
+
+
+def test_a_remark_or_a_file_does_not_claim_the_reply_to_somebody_else(bot, model):
+    model.next("rule", rule_from("Units", "Use grams."))
+    bot.ask("/remember grams", chat=GROUP, user=7)
+    bot.ask(f"{bot.mention} weather?", chat=GROUP, user=8)
+    bot.ask("/forget all", chat=GROUP, user=7)
+    assert [message["role"] for message in bot.messages(GROUP) if message["kind"] == "dialog"] == ["user", "assistant"]
+
+
+def test_forgetting_takes_no_rule_or_message_for_a_documents_other_words(bot, model):
+    rules = [{"title": "Hello", "text": "Start with good morning."}, {"title": "Name", "text": "Call me Captain."}]
+    model.next("rule", {"rules": rules})
+    for text in ("Remember: two things", "Good morning! My dog is ill"):
+        bot.ask(text)
+    bot.send_file("a.txt", f"Good morning, we land in {SECRET}. Bye.".encode())
+    assert bot.ask(f"/forget {SECRET}") == "Done, I have forgotten that."
+    assert bot.ask("/forget Captain").endswith("Rules deleted: 1.")
+    assert [rule.title for rule in rows(Rule).all()] == ["Hello"]
+    assert [message["text"] for message in bot.messages() if message["withheld"]] == ["Remember: two things"]
+
+
+@pytest.mark.parametrize("command", ["/forget lease.txt", "/forget all"])
+def test_a_reply_that_quoted_an_erased_document_is_withheld(bot, model, command):
+    bot.send_file("lease.txt", b"The door code is 4471. Rent is due monthly.", caption=bot.mention, chat=GROUP, user=7)
+    model.next("reply", "It is 4471.", "Sunny.")
+    for question in ("code?", "weather?"):
+        bot.ask(f"{bot.mention} {question}", chat=GROUP, user=8)
+    bot.ask(command, chat=GROUP, user=7)
+    bot.ask(f"{bot.mention} hi", chat=GROUP, user=8)
+    assert [word in model.seen("reply")[-1].text for word in ("4471", "Sunny")] == [False, True]
+
+
+def test_a_fact_is_forgotten_in_a_files_name_and_by_its_label_in_the_profile(bot, model):
+    model.next("memory", {"set": [], "profile": [{"label": "Hometown", "value": SECRET, "source": 1}]})
+    bot.ask("That is where I am from")
+    bot.send_file(f"{SECRET} clinic.txt", b"All fine.")
+    bot.send_file("cv.txt", f"Born in {SECRET}. Likes tea.".encode())
+    assert bot.ask("/forget hometown").endswith("Documents deleted: 1.")
+    assert tables_holding(SECRET) == ["chats_message"]

@@ -4,7 +4,7 @@ import json
 import pytest
 
 from tests.fakes.provider import Fail
-from tests.support import rule_from, work
+from tests.support import rule_from, tables_holding, work
 
 GROUP = -100
 
@@ -19,8 +19,9 @@ def photo(bot, content=b"image"):
 
 
 def album(bot, caption, **where):
+    group = bot.account.update()["update_id"]
     for number in range(3):
-        bot.write(**photo(bot), media_group_id="5", **({"caption": caption} if number == 1 else {}), **where)
+        bot.write(**photo(bot), media_group_id=group, **({"caption": caption} if number == 1 else {}), **where)
     work(retries=1)
 
 
@@ -145,3 +146,41 @@ def test_no_turn_takes_more_than_an_albums_photos(bot, model):
         bot.write(**photo(bot))
     work()
     assert [len(call.images) for call in model.seen("reply")] == [10, 2]
+
+
+def test_an_album_does_not_pass_the_daily_cap(bot, model):
+    bot.change(daily_cap=1)
+    bot.ask(f"{bot.mention} hi", chat=GROUP)
+    for _ in range(2):
+        album(bot, bot.mention, chat=GROUP)
+    assert (model.seen("photos"), [text[:5] for text in bot.account.texts(GROUP)]) == ([], ["re: P", "Sorry"])
+
+
+def test_a_very_long_recording_is_refused_unheard(bot, model):
+    assert ("30 minutes" in bot.ask(voice=bot.account.attach(b"x", duration=1801)), model.calls) == (True, [])
+
+
+@pytest.mark.parametrize("delivered", [True, False], ids=["seen", "hidden by privacy mode"])
+def test_replying_to_an_attachment_shows_it_to_the_bot_and_it_stays_its_senders(bot, model, delivered):
+    model.always("transcription", "Remember: Zanzibar")
+    model.always("photos", "Zanzibar beach")
+    model.always("reply", "Noted.")
+    file = {"document": bot.account.attach(b"Menu of Zanzibar", file_name="menu.txt")}
+    for fields, images in ((voice(bot), 0), (photo(bot), 1), (file, 0)):
+        update = bot.account.update(chat=GROUP, user=7, **fields)
+        assert not delivered or bot.deliver(update) == 200
+        assert bot.ask(f"{bot.mention} what?", chat=GROUP, user=8, reply_to_message=update["message"]) == "Noted."
+        call = model.seen("reply")[-1]
+        quoted = call.system if fields is file else call.last.partition("> Person7")[2]
+        assert ("Zanzibar" in quoted, len(call.images)) == (True, images)
+    assert (model.seen("rule"), len(bot.messages(GROUP))) == ([], 9)
+    bot.ask("/forget all", chat=GROUP, user=7)
+    assert tables_holding("Zanzibar") == []
+
+
+def test_replying_to_a_forgotten_photo_does_not_bring_it_back(bot, model):
+    model.next("photos", "Zanzibar beach")
+    update = bot.write(**photo(bot))
+    work()
+    bot.ask("/forget Zanzibar")
+    assert (bot.ask("what?", reply_to_message=update["message"]), model.seen("reply")[-1].images) == ("re: what?", [])

@@ -83,6 +83,7 @@ def test_an_old_exports_times_are_read_in_the_bots_zone(bot):
         (b"", "export_not_json"),
         (PLAIN[:-9], "export_not_json"),
         (b"\xff\xd8\xff", "export_not_json"),
+        (b"<!DOCTYPE html>", "export_html"),
         (b"[1, 2]", "export_unknown"),
         (b'{"messages": [{"role": "user"}]}', "export_bad_message"),
         (export_of(["fine", {"date_unixtime": "soon"}]), "export_bad_message"),

@@ -47,6 +47,15 @@ def word():
     return saved.getvalue()
 
 
+def word_table(rows):
+    document, saved = docx.Document(), io.BytesIO()
+    for row, texts in zip(document.add_table(len(rows), 2).rows, rows, strict=True):
+        row.cells[0].text, row.cells[1].text = texts
+    document.sections[0].footer.paragraphs[0].text = "Call 555-0100"
+    document.save(saved)
+    return saved.getvalue()
+
+
 def zipped(name, content):
     saved = io.BytesIO()
     with zipfile.ZipFile(saved, "w", zipfile.ZIP_DEFLATED) as archive:

@@ -7,7 +7,7 @@ from apps.knowledge.formats.passages import LONGEST, Block, passages_from
 from tests.fakes.bucket import Bucket
 from tests.fakes.provider import Fail
 from tests.fakes.telegram import Refuse
-from tests.knowledge.files import locked_pdf, pdf, word, zipped
+from tests.knowledge.files import locked_pdf, pdf, word, word_table, zipped
 from tests.support import catch_up, stored_files, work
 
 CARE = "Прививки\n\nПрививку от бешенства щенку делают в двенадцать недель."
@@ -30,7 +30,9 @@ def say_file(bot, name, content, **fields):
     return bot.send_file(name, content, **fields).split("\n")
 
 
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1251"])
+@pytest.mark.parametrize(
+    "encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1251", "koi8-r", "cp866"]
+)
 @pytest.mark.parametrize("end", ["\n", "\r\n", "\r"])
 def test_text_reads_the_same_however_it_was_saved(encoding, end):
     assert decode(CARE.replace("\n", end).encode(encoding)) == CARE
@@ -78,6 +80,32 @@ def test_markdown_is_split_at_real_headings(bot):
     ]
 
 
+def test_every_passage_of_a_long_table_names_its_columns(bot):
+    rows = [(f"Grooming option number {n}", str(100 + n)) for n in range(90)]
+    markdown = "Service | Price\n--|--\n" + "".join(f"{name} | {price}\n" for name, price in rows)
+    for name, content in (("a.md", markdown.encode()), ("a.docx", word_table([("Service", "Price"), *rows]))):
+        texts = [text for _, _, text in passages(bot, name, content)]
+        assert [text.count("Service | Price\n") for text in texts[:3]] == [1, 1, 1]
+    assert texts[-1].endswith("Call 555-0100")
+
+
+def test_a_newer_file_replaces_its_namesake_only_when_asked_and_once_it_is_read(bot, owner):
+    def names_after(content, **form):
+        owner.browser().post(f"/bots/{bot.id}/documents/", {"file": SimpleUploadedFile("p.txt", content), **form})
+        work()
+        return [document["size"] for document in bot.get("documents/")["results"]]
+
+    assert [names_after(b"1"), names_after(b"22"), names_after(b"   ", replace="on")] == [[1], [1, 2], [1, 2, 3]]
+    assert names_after(b"4444", replace="on") == [4]
+
+
+def test_only_the_start_of_a_strangers_long_file_is_embedded(bot, model, monkeypatch):
+    monkeypatch.setattr("apps.knowledge.models.EMBEDDED_FROM_A_CHAT", 2)
+    bot.send_file("a.md", "".join(f"# Part {n}\nText.\n" for n in range(9)).encode())
+    assert (len(model.seen("embedding")[0].body["input"]), bot.get("embeddings/")["done"]) == (2, 9)
+    assert "a.md" in bot.ask("/memory")
+
+
 def test_long_paragraphs_are_cut_at_sentences_and_nothing_is_lost():
     text = " ".join(f"Sentence number {n} is here." for n in range(300)) + " " + "x" * 3000
     pieces = [piece.text for piece in passages_from([Block(text)])]
@@ -98,6 +126,8 @@ def test_long_paragraphs_are_cut_at_sentences_and_nothing_is_lost():
         ("a.docx", lambda: zipped("word/document.xml", bytes(201 << 20)), "file_too_complex"),
         ("a", lambda: zipped("b", "c"), "file_kind"),
         ("a.txt", lambda: bytes(range(256)) * 9, "file_binary"),
+        ("a.md", lambda: b"# " + b"x" * 199 + b"\n## b\nq\n## c\nq" * 21_000, "file_too_long"),
+        ("a.txt", lambda: b"{\\rtf1 hello}", "file_kind"),
         ("a.txt", lambda: b"", "file_empty"),
     ],
 )
@@ -180,7 +210,7 @@ def test_the_admin_takes_the_good_files_and_names_the_bad(bot, owner):
 
 def test_a_file_in_a_chat_is_acknowledged_and_stays_there(bot, model):
     assert say_file(bot, "Handbook.pdf", HANDBOOK) == [
-        "I have read “Handbook.pdf”. Ask me about it. Pages that are scans, which I cannot read: 1 of 3."
+        "I have read “Handbook.pdf”. Ask me about it. I had to skip 1 of its 3 pages, because I cannot read scans."
     ]
     bot.ask("rabies?")
     assert "twelve weeks" in model.seen("reply")[-1].system

@@ -84,6 +84,10 @@ def test_on_free_rules_are_kept_and_can_be_deleted_but_are_not_used(many, owner,
     assert len(many.get("rules/")["results"]) == 13
 
 
+def test_the_same_rule_is_stored_once(bot):
+    assert bot.rule("Tone", "Be brief.") == bot.rule("Tone", "Be brief.")
+
+
 def test_rules_stay_with_their_bot(many, owner, model):
     owner.bot().ask("bed 7")
     assert titles(model) == []

@@ -2,7 +2,7 @@ import re
 
 import pytest
 
-from tests.support import work
+from tests.support import meanwhile, tables_holding, work
 
 GROUP = -100
 
@@ -117,3 +117,11 @@ def test_forgetting_in_a_group_neither_shows_nor_touches_private_facts(bot, mode
     bot.ask("/forget all", chat=GROUP, user=1)
     bot.ask("hi")
     assert profile(model) == "Illness: asthma"
+
+
+def test_an_update_that_was_running_does_not_bring_an_erased_fact_back(bot, model):
+    bot.talk("I:Home=Zanzibar", "one", user_id="ann")
+    echo = {"set": [], "profile": [{"label": "Home", "value": "Zanzibar", "source": 1}]}
+    model.next("memory", meanwhile(lambda: bot.in_chat("DELETE", chat="one"), echo))
+    bot.talk("hello", "two", user_id="ann")
+    assert tables_holding("Zanzibar") == []

@@ -74,8 +74,9 @@ INSERT INTO knowledge_rule (id, workspace_id, bot_id, chat_id, title, text, alwa
 SELECT gen_random_uuid(), workspace_id, bot_id, CASE WHEN n % 5 > 0 THEN id END, 'Правило ' || n, 'Считай в граммах.',
        false, created_at, '{{}}', 0, '', 0 FROM chat;
 INSERT INTO knowledge_document (id, workspace_id, bot_id, chat_id, name, size, digest, status, cause, percent, pages,
-                                scanned_pages, created_at)
-SELECT gen_random_uuid(), workspace_id, bot_id, id, 'План.pdf', 9000, '', 'done', '', 100, 3, 0, created_at FROM chat;
+                                scanned_pages, replacing, created_at)
+SELECT gen_random_uuid(), workspace_id, bot_id, id, 'План.pdf', 9000, '', 'done', '', 100, 3, 0, false, created_at
+FROM chat;
 INSERT INTO bots_standing (id, workspace_id, bot_id, channel, external_id, invited, blocked, created_at)
 SELECT gen_random_uuid(), workspace_id, bot_id, channel, external_id, true, false, last_message_at FROM chat;
 """

@@ -50,6 +50,7 @@ bots/<bot>/documents/                                   GET 200  POST 403
 bots/<bot>/embeddings/                                  GET 200
 rules/<rule>/                                           GET 200  POST 403
 rules/<rule>/share/                                     POST 403
+rules/<rule>/restore/                                   POST 403
 rules/<rule>/delete/                                    POST 403
 documents/<document>/                                   GET 200
 documents/<document>/file/                              GET 200
@@ -131,6 +132,7 @@ api/v1/bots/<bot>/documents/                            GET 200  POST 403
 api/v1/bots/<bot>/imports/                              GET 200  POST 403
 api/v1/bots/<bot>/embeddings/                           GET 200
 api/v1/rules/<rule>/                                    GET 200  PATCH 403  DELETE 403
+api/v1/rules/<rule>/restore/                            POST 403
 api/v1/rules/<rule>/share/                              POST 403
 api/v1/documents/<document>/                            GET 200  DELETE 403
 api/v1/documents/<document>/file/                       GET 200

@@ -162,7 +162,7 @@ def test_a_refused_text_holds_up_no_other(bot, model):
     def picky(call):
         if any(len(text) > 400 for text in call.body["input"]):
             return Fail(500, {"message": "input (900 tokens) is too large to process"})
-        return Fail(400) if "poison" in call.body["input"] else None
+        return Fail(400) if "poison" in str(call.body["input"]) else None
 
     model.always("embedding", picky)
     imported(bot, ["one", "poison", "long " * 400, "four"])

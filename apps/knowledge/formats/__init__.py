@@ -10,7 +10,9 @@ from apps.knowledge.formats.passages import Block, Totals, passages_from
 from apps.search.terms import keys_of, terms_of
 
 MOST_PAGES = 2000
-MOST_CHARACTERS = 20 * 1024 * 1024
+MOST_PASSAGES = 40_000
+MOST_CHARACTERS = 25_000_000  # With the headings that each passage repeats.
+TERMS_OF_A_NAME = 10
 PROGRESS_STEP = 0.05
 
 _ZIP, _OLD_OFFICE = b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
@@ -18,17 +20,17 @@ _ZIP, _OLD_OFFICE = b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
 
 def read_file(path: str, name: str, bot_id: str) -> Iterator[dict[str, Any]]:
     totals, characters, shown = Totals(), 0, 0.0
-    title = terms_of(Path(name).stem)
-    for passage in passages_from(_blocks(Path(path), Path(name).suffix.lower(), totals)):
-        characters += len(passage.text)
-        if characters > MOST_CHARACTERS or totals.pages > MOST_PAGES:
+    title = terms_of(Path(name).stem)[:TERMS_OF_A_NAME]
+    for number, passage in enumerate(passages_from(_blocks(Path(path), Path(name).suffix.lower(), totals))):
+        characters += len(passage.heading) + len(passage.text)
+        if number >= MOST_PASSAGES or characters > MOST_CHARACTERS or totals.pages > MOST_PAGES:
             raise Unreadable("file_too_long")
         keys = keys_of([*title, *terms_of(f"{passage.heading} {passage.text}")], UUID(bot_id))
         yield {"heading": passage.heading, "page": passage.page, "text": passage.text, "keys": keys}
         if totals.share_read - shown >= PROGRESS_STEP:
             yield {"progress": (shown := totals.share_read)}
     if not characters:
-        raise Unreadable("file_scanned" if totals.scanned_pages else "file_empty")
+        raise Unreadable("file_scanned" if totals.scanned_pages or totals.has_pictures else "file_empty")
     yield {"totals": {"pages": totals.pages, "scanned_pages": totals.scanned_pages}}
 
 
@@ -47,6 +49,8 @@ def _blocks(path: Path, extension: str, totals: Totals) -> Iterator[Block]:
         from apps.knowledge.formats.pdf import pdf_blocks
 
         return pdf_blocks(path, totals, most_pages=MOST_PAGES)
+    if content.startswith(b"{\\rtf"):
+        raise Unreadable("file_kind")
     if extension == ".docx":
         raise Unreadable("file_broken")
     from apps.knowledge.formats.plain import plain_blocks

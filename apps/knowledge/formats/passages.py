@@ -17,6 +17,7 @@ class Block:
     text: str
     page: int | None = None
     level: int = 0  # Of a heading, from 1.
+    header: str = ""  # Of a table's row: the names of its columns.
 
 
 @dataclass(frozen=True)
@@ -24,6 +25,7 @@ class Piece:
     heading: str
     page: int | None
     text: str
+    header: str = ""
 
 
 @dataclass
@@ -32,21 +34,23 @@ class Totals:
 
     pages: int = 0
     scanned_pages: int = 0
+    has_pictures: bool = False
     share_read: float = 0
 
 
 def passages_from(blocks: Iterable[Block]) -> Iterator[Piece]:
     current: Piece | None = None
     for piece in _pieces(blocks):
+        opening = Piece(piece.heading, piece.page, f"{piece.header}\n{piece.text}".lstrip("\n"))
         if current is None:
-            current = piece
+            current = opening
         elif (current.heading, current.page) == (piece.heading, piece.page) and len(
             current.text + piece.text
         ) < LONGEST:
             current = Piece(piece.heading, piece.page, f"{current.text}\n{piece.text}")
         else:
             yield current
-            current = piece
+            current = opening
     if current:
         yield current
 
@@ -63,7 +67,8 @@ def _pieces(blocks: Iterable[Block]) -> Iterator[Piece]:
             path = [*(above for above in path if above.level < block.level), Block(text, block.page, block.level)]
             bare = True
         else:
-            yield from (Piece(_heading(path), block.page, part) for part in _cut(text))
+            header = without_tokens(clean_text(block.header)) if len(block.header) <= LONGEST_HEADING else ""
+            yield from (Piece(_heading(path), block.page, part, header) for part in _cut(text))
             bare = False
     if bare:
         yield Piece(_heading(path[:-1]), path[-1].page, path[-1].text)

@@ -9,6 +9,7 @@ from apps.core.decoding import decode
 from apps.knowledge.formats.passages import Block, Totals
 
 _PARAGRAPH_END = re.compile(r"\n{2,}")
+_TABLE = re.compile(r"\n?[^\n]*\n[ |:]*-[ :-]*\|[ |:-]*\n")
 _FRONT_MATTER = pyromark.Options.ENABLE_YAML_STYLE_METADATA_BLOCKS  # Or its last line would pass for a heading.
 
 
@@ -19,9 +20,14 @@ def plain_blocks(content: bytes, totals: Totals, *, markdown: bool) -> Iterator[
         for paragraph in _PARAGRAPH_END.split(source[position:start].decode()):
             position += len(paragraph.encode())
             totals.share_read = position / (len(source) or 1)
-            yield Block(paragraph)
+            yield from _rows(paragraph) if _TABLE.match(paragraph) else [Block(paragraph)]
         yield heading
         position = end
+
+
+def _rows(table: str) -> list[Block]:
+    header, _, *rows = table.strip("\n").split("\n")
+    return [Block(header), *(Block(row, header=header) for row in rows)]
 
 
 def _headings(source: bytes) -> Iterator[tuple[int, int, Block]]:

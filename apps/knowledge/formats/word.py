@@ -15,6 +15,7 @@ from apps.knowledge.formats.passages import Block, Totals
 
 MOST_UNPACKED = 200 * 1024 * 1024
 
+_APART = re.compile(r"word/(footnotes|endnotes|header\d*|footer\d*)\.xml")
 _PARAGRAPH, _ROW, _CELL, _TEXT, _VALUE = map(qn, ("w:p", "w:tr", "w:tc", "w:t", "w:val"))
 _RENDERED_BREAK, _BREAK = qn("w:lastRenderedPageBreak"), qn("w:br")
 _SPACES = {qn("w:tab"): " ", _BREAK: "\n", qn("w:cr"): "\n", qn("w:noBreakHyphen"): "-", _PARAGRAPH: " "}
@@ -28,27 +29,28 @@ def word_blocks(path: Path, totals: Totals, *, named_so: bool) -> Iterator[Block
             raise Unreadable("file_kind")
         if sum(member.file_size for member in archive.infolist()) > MOST_UNPACKED:
             raise Unreadable("file_too_complex")
-        notes = [
-            archive.read(name) for name in ("word/footnotes.xml", "word/endnotes.xml") if name in archive.namelist()
-        ]
+        notes = [archive.read(name) for name in sorted(archive.namelist()) if _APART.fullmatch(name)]
+        totals.has_pictures = any(name.startswith("word/media/") for name in archive.namelist())
     document = docx.Document(str(path))
     levels = {style.style_id: _level_of(style) for style in document.styles}
     body = document.element.body
-    units = list(_units(body))
+    units, headers = list(_units(body)), dict[Any, str]()
     totals.pages = int(next(body.iter(_RENDERED_BREAK), None) is not None)
     for number, unit in enumerate(units):
         totals.share_read = number / len(units)
         if unit.tag == _ROW:  # Each of its cells repeats the break.
             totals.pages += next(unit.iter(_RENDERED_BREAK), None) is not None
-            yield Block(" | ".join(_text_of(cell).strip() for cell in unit.iter(_CELL)), totals.pages or None)
+            row = " | ".join(_text_of(cell).strip() for cell in unit.iter(_CELL))
+            yield Block(row, totals.pages or None, header=headers.get(unit.getparent(), ""))
+            headers.setdefault(unit.getparent(), row)
             continue
         style = unit.find(f"{qn('w:pPr')}/{qn('w:pStyle')}")
         level = 0 if style is None else levels.get(style.get(_VALUE), 0)
         for index, part in enumerate(_text_of(unit, page_break="\f").split("\f")):
             totals.pages += bool(index)
             yield Block(part, totals.pages or None, level)
-    for xml in notes:
-        yield from (Block(_text_of(paragraph)) for paragraph in _units(parse_xml(xml)))
+    lines = dict.fromkeys(_text_of(unit).strip() for xml in notes for unit in _units(parse_xml(xml)))
+    yield from (Block(line) for line in lines if not line.isdecimal())  # That is a page's number.
 
 
 def _units(element: Any) -> Iterator[Any]:

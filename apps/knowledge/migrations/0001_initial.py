@@ -31,6 +31,12 @@ class Migration(migrations.Migration):
                 ("size", models.PositiveBigIntegerField()),
                 ("digest", models.TextField(help_text="Of the file, so that it is stored once.")),
                 (
+                    "replacing",
+                    models.BooleanField(
+                        default=False, help_text="Once it is read, older ones of its name are deleted."
+                    ),
+                ),
+                (
                     "status",
                     models.TextField(
                         choices=[
@@ -109,7 +115,7 @@ class Migration(migrations.Migration):
                     "vector_model",
                     models.TextField(default="", help_text="The last one that it was given to; empty while it waits."),
                 ),
-                ("vector_size", models.PositiveIntegerField(default=0, help_text="0 if that model refused it.")),
+                ("vector_size", models.PositiveIntegerField(default=0, help_text="0 if it is found by words only.")),
                 ("id", models.UUIDField(default=uuid.uuid4, primary_key=True, serialize=False)),
                 ("title", models.CharField(max_length=200, validators=[apps.bots.validators.holds_no_token])),
                 (
@@ -228,7 +234,7 @@ class Migration(migrations.Migration):
                     "vector_model",
                     models.TextField(default="", help_text="The last one that it was given to; empty while it waits."),
                 ),
-                ("vector_size", models.PositiveIntegerField(default=0, help_text="0 if that model refused it.")),
+                ("vector_size", models.PositiveIntegerField(default=0, help_text="0 if it is found by words only.")),
                 ("id", models.UUIDField(default=uuid.uuid4, primary_key=True, serialize=False)),
                 ("position", models.PositiveIntegerField()),
                 ("heading", models.TextField(blank=True)),

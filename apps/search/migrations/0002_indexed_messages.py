@@ -35,7 +35,7 @@ class Migration(migrations.Migration):
                     "vector_model",
                     models.TextField(default="", help_text="The last one that it was given to; empty while it waits."),
                 ),
-                ("vector_size", models.PositiveIntegerField(default=0, help_text="0 if that model refused it.")),
+                ("vector_size", models.PositiveIntegerField(default=0, help_text="0 if it is found by words only.")),
                 ("seq", models.PositiveBigIntegerField()),
                 ("sent_at", models.DateTimeField()),
                 ("untagged", models.BooleanField(default=False, help_text="Waits for its topic and sentiment.")),

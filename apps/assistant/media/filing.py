@@ -1,0 +1,79 @@
+"""Making a document of a file that was sent in a chat."""
+
+import io
+from contextlib import suppress
+from datetime import timedelta
+
+from django.utils import timezone, translation
+
+from apps.assistant import notices
+from apps.assistant.media.fetching import Failed, downloaded, later
+from apps.assistant.step import Step
+from apps.bots.causes import explain
+from apps.chats.daily_cap import take_one
+from apps.chats.locking import Outdated, committing
+from apps.chats.media import Media, advance
+from apps.chats.models import Message
+from apps.core.files import StorageIsDown, storing
+from apps.core.jobs.leases import RetryLater
+from apps.core.progress import Status
+from apps.knowledge.documents import Unacceptable, add_document, check_acceptable
+from apps.knowledge.models import Document
+from apps.knowledge.reading import give_up
+
+LONGEST_WAIT = timedelta(minutes=5)
+A_DAY = 50  # Files count against no limit of replies, and reading one takes a core.
+
+
+def document_of(step: Step, message: Message, media: Media) -> Document:
+    """The turn waits for the reading, so that a question with the file or after it finds it. Raises Failed."""
+    if not step.allowed.memory:
+        raise Failed(notices.DOCUMENTS_OFF(step.language))
+    if media.state in ("new", "failed"):
+        media = _store(step, message, media)
+    document = Document.objects.select_related("chat").filter(id=media.document).first()
+    if document and document.is_unfinished:
+        if timezone.now() - document.created_at > LONGEST_WAIT:  # Reading itself is stopped much sooner.
+            with suppress(Outdated):
+                give_up(document, "file_busy")
+        raise RetryLater(2)
+    if document is None or document.status == Status.FAILED:
+        raise _unreadable(step, document.cause if document else "file_gone")
+    return document
+
+
+def acknowledge(step: Step, message: Message, document: Document) -> Message:
+    said = [notices.DOCUMENT_READ(step.language, name=document.name)]
+    if document.scanned_pages:
+        said.append(notices.PAGES_SKIPPED(step.language, count=document.scanned_pages, pages=document.pages))
+    with committing(step.chat, step.lease):
+        advance(message, state="read")
+        return step.tell(" ".join(said), about=message, kind=Message.Kind.LISTING)
+
+
+def _store(step: Step, message: Message, media: Media) -> Media:
+    chat = step.chat
+    if not (step.lease.retries or take_one(chat, "file", a_day=A_DAY)):
+        raise Failed(notices.TOO_MANY_FILES(step.language))
+    if media.mime.startswith("image/"):
+        raise Failed(notices.SEND_AS_PHOTO(step.language))
+    try:
+        check_acceptable(chat.bot, chat, message.description, media.size)
+        with (
+            downloaded(step, media) as content,
+            storing(io.BytesIO(content), chat.workspace_id) as file,
+            committing(chat, step.lease),
+        ):
+            values = {"name": message.description, "chat": chat, "source": message}
+            document = add_document(chat.bot, file, io.BytesIO(content), **values)
+            advance(message, state="reading", document=str(document.id))
+    except Unacceptable as refusal:
+        raise _unreadable(step, refusal.code) from None
+    except StorageIsDown:
+        raise later(step) from None
+    return Media(**message.media)
+
+
+def _unreadable(step: Step, cause: str) -> Failed:
+    with translation.override(step.language):
+        return Failed(notices.DOCUMENT_UNREAD(step.language, cause=explain(cause)))

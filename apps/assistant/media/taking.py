@@ -1,0 +1,46 @@
+from apps.assistant.media.fetching import Failed, fail
+from apps.assistant.media.filing import acknowledge, document_of
+from apps.assistant.media.hearing import hear
+from apps.assistant.media.seeing import data_url, describe
+from apps.assistant.step import Step
+from apps.chats import dialog
+from apps.chats.intake import LONGEST_QUOTE
+from apps.chats.locking import committing
+from apps.chats.media import Media, advance, media_of
+from apps.chats.models import Message
+from apps.core.text import shorten
+
+
+def take_in(step: Step) -> Message | None:
+    """Sounds, documents and what is replied to, in order. Returns a notice if one is due; the turn then runs again."""
+    for message in step.new:
+        media = media_of(message)
+        if not media or media.kind == "image" or media.state in ("read", "failed"):
+            continue
+        try:
+            if media.kind == "document":
+                return acknowledge(step, message, document_of(step, message, media))
+            (hear if media.kind == "sound" else _take_quoted)(step, message, media)
+        except Failed as failure:
+            return fail(step, [message], failure)
+    return None
+
+
+def _take_quoted(step: Step, reply: Message, pointer: Media) -> None:
+    """What is found is stored on the original, so that it stays its sender's to erase. The reply only quotes it."""
+    original = dialog.dialog_of(step.chat).filter(id=pointer.file_id).first()
+    found: dict[str, object] = {}
+    if original and original not in step.new and (media := media_of(original)):
+        if media.kind == "document":
+            found = {"document": str(document_of(step, original, media).id)}
+        elif media.kind == "image":
+            found = {"kind": media.kind, "file_id": media.file_id, "mime": media.mime, "size": media.size}
+            if media.state != "read":
+                describe(step, {original: data_url(step, media)})
+        elif media.kind == "sound" and media.state != "read":
+            hear(step, original, media)
+        speaker = f"{dialog.speaker_of(step.chat, original)}: " * step.chat.is_group
+        reply.quote = shorten(speaker + dialog.words_of(original), LONGEST_QUOTE)
+    with committing(step.chat, step.lease):
+        reply.save(update_fields=["quote"])
+        advance(reply, state="read", **found)

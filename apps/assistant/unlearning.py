@@ -1,0 +1,62 @@
+"""The part of forgetting that reaches the profile, the rules and the documents. Call it with the chat locked."""
+
+import re
+
+from django.db.models import Q, QuerySet
+
+from apps.chats.dialog import people_in
+from apps.chats.models import Chat, Message
+from apps.core.words import stems
+from apps.knowledge.erasure import Dropped, forget_in_documents, forget_in_rules
+from apps.memory.clues import Clues
+from apps.memory.erasure import Reach, Removed, Target
+from apps.memory.models import Trait
+from apps.memory.profile import forget_traits, traits_in_reach
+
+FEWEST_QUOTED_WORDS = 3
+
+_FILE_WORDS = stems("file document pdf docx md txt файл документ")
+
+
+def traits_to_forget(chat: Chat, reach: Reach, command: Message) -> QuerySet[Trait]:
+    """Those that were learned here, and those of the sender that would be used here."""
+    if reach.person:
+        return traits_in_reach(chat, [reach.person.id]).filter(chat=chat)
+    people = [command.person_id] if command.person_id else [person.id for person in people_in(chat)]
+    used_here = traits_in_reach(chat, [] if chat.is_group else people)
+    return Trait.objects.filter(Q(chat=chat) | Q(id__in=used_here.values("id")))
+
+
+def unlearn(chat: Chat, target: Target, reach: Reach, command: Message, removed: Removed) -> Dropped:
+    """Adds the traits to what has left memory. A rule's or a document's other words are no clues to the fact."""
+    named, traits = (
+        target.asked | target.giveaways | Clues.to_values(removed.values),
+        traits_to_forget(chat, reach, command),
+    )
+    for trait in forget_traits(traits, lambda trait: trait.id in target.rows or named.stated_in(trait.line)):
+        removed.values.append(trait.value)
+        removed.sources |= {trait.source.seq} if trait.chat_id == chat.id else set()
+    named |= Clues.to_values(removed.values)
+    names = named | Clues(frozenset(clue - _FILE_WORDS or clue for clue in target.asked.sets))
+    dropped = Dropped()
+    forget_in_rules(chat, reach.person, named.stated_in, target.rows, dropped)
+    forget_in_documents(chat, reach.person, names.stated_in, named.stated_in, dropped)
+    removed.sources |= dropped.seqs
+    return dropped
+
+
+def replies_quoting(chat: Chat, sentences: dict[str, list[str]]) -> set[int]:
+    """The seqs of those that were given one of these passages, and repeat a sentence or a number from it."""
+    replies = Message.objects.filter(chat=chat, trace__has_key="passages") if sentences else Message.objects.none()
+    return {
+        seq
+        for seq, text, given in replies.values_list("seq", "text", "trace__passages")
+        if any(_quotes(text, sentence) for passage in given for sentence in sentences.get(passage, ()))
+    }
+
+
+def _quotes(reply: str, sentence: str) -> bool:
+    words, shared = stems(sentence), stems(sentence) & stems(reply)
+    if any(re.search(r"\d{3}", word) for word in shared):
+        return True
+    return bool(shared) and len(shared) >= min(FEWEST_QUOTED_WORDS, len(words))
