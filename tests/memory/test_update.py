@@ -35,8 +35,8 @@ def test_update_reads_the_prompt_memory_context_and_new_message_but_not_the_syst
 
 
 def test_fixed_instructions_stay_under_600_tokens():
-    longest = render_prompt("memory_update", notes=True, days=True, group=True, edit=True)
-    assert estimate_tokens(longest + render_prompt("memory_material", context=["x"])) < 600
+    longest = render_prompt("memory_update", notes=True, days=True, group=True, edit=True, late=True, profile=True)
+    assert estimate_tokens(longest + render_prompt("memory_material", context=["x"], profile=["x"])) < 600
 
 
 def test_new_sources_join_the_old_and_unmentioned_facts_stay(rex, model):
