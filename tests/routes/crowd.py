@@ -92,6 +92,7 @@ def crowded_bot(owner, *, chats, messages):
         with db.transaction.atomic(), db.connection.cursor() as cursor:
             for statement in _FILL.format(**values, chats=chats, messages=messages).split(";\n"):
                 cursor.execute(statement or "SELECT 1")
+            cursor.execute("ANALYZE")  # Autovacuum cannot see these rows, and a plan for empty tables takes too long.
             refresh_bot(stored)
         while count_some(stored):
             pass
