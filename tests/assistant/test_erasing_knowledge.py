@@ -47,8 +47,11 @@ def fill(bot, model, **where):
     assert rows(IndexedMessage).filter(vector=None).count() == 0 < len(stored_files())
 
 
-def erase_person(bot, chat):
-    bot.owner.call("DELETE", f"people/{bot.in_chat('GET', 'people/', chat=chat)['results'][0]['id']}/")
+def erase_person(bot, chat, user=None):
+    """`user` may be left out where only one has written."""
+    people = bot.in_chat("GET", "people/", chat=chat)["results"]
+    (person,) = [one for one in people if user is None or one["external_id"] == str(user)]
+    bot.owner.call("DELETE", f"people/{person['id']}/")
 
 
 @pytest.mark.parametrize(
@@ -121,10 +124,11 @@ def test_an_export_holds_it_all(bot, model):
     assert chat["messages"][0]["topic"] == SECRET.lower()
 
 
-def test_erasure_during_recall_voids_the_reply(bot, model, monkeypatch):
+def ask_while_erasing(bot, model, monkeypatch, *, user):
+    """User 8 asks about user 7, of a model that repeats its whole prompt."""
     bot.ask("/new", chat=GROUP, user=8)
     bot.ask(f"I live in {SECRET}", chat=GROUP, user=7)
-    retrieve, erase = context.retrieve, [lambda: erase_person(bot, GROUP)]
+    retrieve, erase = context.retrieve, [lambda: erase_person(bot, GROUP, user)]
 
     def after_an_erasure(*arguments, **more):
         while erase:
@@ -133,8 +137,17 @@ def test_erasure_during_recall_voids_the_reply(bot, model, monkeypatch):
 
     monkeypatch.setattr(context, "retrieve", after_an_erasure)
     model.always("reply", lambda call: call.text)
-    assert bot.ask(f"{bot.mention} where do they live?", chat=GROUP, user=8)
+    return bot.ask(f"{bot.mention} where do they live?", chat=GROUP, user=8)
+
+
+def test_erasure_during_recall_voids_the_reply(bot, model, monkeypatch):
+    assert "where do they live?" in ask_while_erasing(bot, model, monkeypatch, user=7)
     assert tables_holding(SECRET) == []
+
+
+def test_somebody_erased_during_their_turn_gets_no_reply(bot, model, monkeypatch):
+    assert ask_while_erasing(bot, model, monkeypatch, user=8) == ""
+    assert tables_holding("where do they live?") == []
 
 
 def test_a_remark_or_a_file_does_not_claim_the_reply_to_somebody_else(bot, model):
