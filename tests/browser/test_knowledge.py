@@ -49,3 +49,21 @@ def test_rules_documents_and_search(page, running, fakes):
     page.get_by_role("searchbox").fill("shot")
     press(page, "Search")
     expect(page.locator("mark").first).to_have_text("shots")
+
+
+def test_a_replaced_rule_is_put_back(page, running, fakes):
+    make_bot(page, running, "Pet diary")
+    fakes[0].next("rule", rule_from("Grams", "Use grams."), rule_from("Ounces", "Use ounces.", replaces=[1]))
+    say(page, "Remember: use grams")
+    expect(page.locator("#m2")).to_contain_text("Grams")
+    say(page, "Remember: use ounces, not grams")
+    expect(page.locator("#m4")).to_contain_text("Ounces")
+
+    press(page, "Knowledge", "link")
+    press(page, "From chats", "link")
+    press(page, "Ounces", "link")
+    press(page, "Grams", "link")
+    expect(page.get_by_label("Title")).to_be_disabled()
+    press(page, "Put it back in force")
+    expect(page.get_by_label("Title")).to_be_enabled()
+    expect(page.get_by_text("Out of use since")).to_have_count(0)
