@@ -218,6 +218,11 @@ class LiveBot:
     def messages(self, chat=1):
         return self.owner.call("GET", f"chats/{self.chat(chat)['id']}/messages/")["results"]
 
+    def person(self, user=1, chat=1):
+        people = self.in_chat("GET", "people/", chat=chat)["results"]
+        (found,) = [row for row in people if row["external_id"] == str(user)]
+        return found
+
     def memory(self, chat=1):
         return self.owner.call("GET", f"chats/{self.chat(chat)['id']}/memory/")
 

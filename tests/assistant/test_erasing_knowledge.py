@@ -47,11 +47,8 @@ def fill(bot, model, **where):
     assert rows(IndexedMessage).filter(vector=None).count() == 0 < len(stored_files())
 
 
-def erase_person(bot, chat, user=None):
-    """`user` may be left out where only one has written."""
-    people = bot.in_chat("GET", "people/", chat=chat)["results"]
-    (person,) = [one for one in people if user is None or one["external_id"] == str(user)]
-    bot.owner.call("DELETE", f"people/{person['id']}/")
+def erase_person(bot, chat, user=1):
+    bot.owner.call("DELETE", f"people/{bot.person(user, chat)['id']}/")
 
 
 @pytest.mark.parametrize(

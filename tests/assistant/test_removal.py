@@ -4,10 +4,6 @@ from apps.chats.models import Reaction
 from tests.support import meanwhile, rows, sets, tables_holding
 
 
-def person_in(bot, chat, user):
-    return next(p["id"] for p in bot.in_chat("GET", "people/", chat=chat)["results"] if p["external_id"] == str(user))
-
-
 def talk_everywhere(bot, model):
     bot.ask("Name=Zorro", chat=5)
     bot.react(bot.messages(5)[1], "👍", chat=5)
@@ -19,7 +15,7 @@ def talk_everywhere(bot, model):
 
 def test_export_holds_all_of_a_persons_data_and_nobody_elses(keeper, model):
     talk_everywhere(keeper, model)
-    export = keeper.owner.call("GET", f"people/{person_in(keeper, 5, 5)}/export/")
+    export = keeper.owner.call("GET", f"people/{keeper.person(5, chat=5)['id']}/export/")
     assert [[fact["value"] for fact in chat["memory"]] for chat in export["chats"]] == [["Zorro"], ["Quixote"]]
     assert [len(chat["messages"]) for chat in export["chats"]] == [2, 2]
     assert [len(chat["memory_history"]) for chat in export["chats"]] == [1, 1]
@@ -30,7 +26,7 @@ def test_export_holds_all_of_a_persons_data_and_nobody_elses(keeper, model):
 
 def test_erasing_a_person_reaches_every_table_and_spares_the_others(keeper, model):
     talk_everywhere(keeper, model)
-    keeper.owner.call("DELETE", f"people/{person_in(keeper, -1, 5)}/")
+    keeper.owner.call("DELETE", f"people/{keeper.person(5, chat=-1)['id']}/")
     assert [tables_holding(text) for text in ("Zorro", "Quixote", "Person5")] == [[], [], []]
     assert ([entry["value"] for entry in keeper.memory(-1)["entries"]], rows(Reaction).count()) == (["Max"], 0)
     assert keeper.ask("hi", chat=5) == "re: hi"
@@ -51,11 +47,11 @@ def test_erasing_a_person_reaches_a_retyped_entry_and_every_answer_by_hand(keepe
     keeper.ask(f"{keeper.mention} where does it go?", chat=-1, user=5)
     for text in ("One moment", "It goes to Baker Street"):
         keeper.in_chat("POST", "messages/", {"text": text}, chat=-1)
-    keeper.owner.call("DELETE", f"people/{person_in(keeper, -1, 5)}/")
+    keeper.owner.call("DELETE", f"people/{keeper.person(5, chat=-1)['id']}/")
     assert (tables_holding("Quixote"), tables_holding("Baker")) == ([], [])
 
 
 def test_export_leaves_out_a_reply_that_also_answers_somebody_else(keeper):
     keeper.write(f"{keeper.mention} my secret", chat=-1, user=6)
     keeper.ask(f"{keeper.mention} hello", chat=-1, user=5)
-    assert "my secret" not in json.dumps(keeper.owner.call("GET", f"people/{person_in(keeper, -1, 5)}/export/"))
+    assert "my secret" not in json.dumps(keeper.owner.call("GET", f"people/{keeper.person(5, chat=-1)['id']}/export/"))

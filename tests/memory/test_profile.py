@@ -73,7 +73,7 @@ def test_a_fact_has_its_source_follows_an_edit_and_can_be_deleted(bot, owner):
     work()
     bot.deliver(bot.account.edit(update, "I:Name=Anna"))
     work()
-    path = f"people/{bot.in_chat('GET', 'people/')['results'][0]['id']}/profile/"
+    path = f"people/{bot.person()['id']}/profile/"
     (trait,) = owner.call("GET", path)["results"]
     assert (trait["value"], trait["message_id"]) == ("Anna", bot.messages()[0]["id"])
     owner.call("DELETE", f"traits/{trait['id']}/")

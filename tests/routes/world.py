@@ -65,7 +65,7 @@ def furnish(bot, text, model):
         "member": owner.member.id,
         "message": reply["id"],
         "number": 2,
-        "person": bot.in_chat("GET", "people/")["results"][0]["id"],
+        "person": bot.person()["id"],
         "rehearsal": rehearsal["id"],
         "replay": rehearsal["id"],
         "secret": urlsplit(invited["link"]).path.split("/")[2],
