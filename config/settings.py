@@ -29,6 +29,10 @@ EMBEDDING_API_KEY = variables.text("EMBEDDING_API_KEY", OPENAI_API_KEY)
 TRANSCRIPTION_MODEL = variables.text("TRANSCRIPTION_MODEL", "gpt-transcribe")
 TRANSCRIPTION_BASE_URL = variables.http_url("TRANSCRIPTION_BASE_URL", "https://api.openai.com/v1", OPENAI_BASE_URL)
 TRANSCRIPTION_API_KEY = variables.text("TRANSCRIPTION_API_KEY", OPENAI_API_KEY)
+WEB_SEARCH_MODEL = variables.text("WEB_SEARCH_MODEL")
+WEB_SEARCH_BASE_URL = variables.http_url("WEB_SEARCH_BASE_URL", "https://api.perplexity.ai/v1", OPENAI_BASE_URL)
+WEB_SEARCH_API_KEY = variables.text("WEB_SEARCH_API_KEY", OPENAI_API_KEY * (WEB_SEARCH_BASE_URL == OPENAI_BASE_URL))
+WEB_SEARCHES_PER_DAY = variables.number("WEB_SEARCHES_PER_DAY", 200, least=1)
 MODEL_TIMEOUT = variables.number("MODEL_TIMEOUT", 120, least=1)
 
 TELEGRAM_API_URL = variables.http_url("TELEGRAM_API_URL", "https://api.telegram.org", "https://api.telegram.org")
@@ -83,6 +87,8 @@ INSTALLED_APPS = [
     "apps.assistant",
     "apps.memory",
     "apps.knowledge",
+    "apps.notebook",
+    "apps.schedules",
     "apps.search",
     "apps.chats",
     "apps.bots",
@@ -231,6 +237,9 @@ SPECTACULAR_SETTINGS = {
             "Search",
             "Rules",
             "Documents",
+            "Tools",
+            "Schedules",
+            "Notebook",
             "Memory",
             "History",
             "People",

@@ -5,16 +5,18 @@ import pytest
 from django.core.cache import cache
 from django.core.management import call_command
 from django.db import connection, transaction
-from django.utils import translation
+from django.utils import timezone, translation
 
-from apps.llm import dialects
+from apps.bots.models import Ability
+from apps.llm import dialects, web
 from apps.llm.models import Provider as ListedProvider
+from apps.schedules import dispatch
 from apps.search import question
 from apps.telegram import pacing
 from tests.fakes.provider import Provider
 from tests.fakes.stripe import Stripe
 from tests.fakes.telegram import Telegram
-from tests.support import CARD, Owner, reads_pairs
+from tests.support import CARD, Clock, Owner, reads_pairs
 
 if not os.environ.get("REMEMBOT_IGNORE_DOTENV"):
     pytest.exit("Run the tests with `./dev test`, which gives them servers of their own.", returncode=2)
@@ -30,9 +32,12 @@ def model(fakes, settings):
     fakes[0].reset()
     dialects.learned.clear()
     question.resting.clear()
+    web.stores_nothing.clear()
     settings.OPENAI_BASE_URL, settings.OPENAI_API_KEY = fakes[0].url, "sk-for-the-fake"
     settings.EMBEDDING_BASE_URL, settings.EMBEDDING_API_KEY = fakes[0].url, "sk-for-the-fake"
     settings.TRANSCRIPTION_BASE_URL, settings.TRANSCRIPTION_API_KEY = fakes[0].url, "sk-for-the-fake"
+    settings.WEB_SEARCH_BASE_URL, settings.WEB_SEARCH_API_KEY = f"{fakes[0].url}/web", "sk-for-the-web"
+    settings.WEB_SEARCH_MODEL = "searcher"
     settings.REPLY_MODEL, settings.BACKGROUND_MODEL = "talker", "thinker"
     return fakes[0]
 
@@ -41,7 +46,7 @@ def model(fakes, settings):
 def telegram(fakes, settings, monkeypatch):
     fakes[1].reset()
     settings.TELEGRAM_API_URL, settings.PUBLIC_URL = fakes[1].url, "https://bots.example.com"
-    for limit in ("PER_CHAT", "PER_GROUP", "PER_BOT"):  # Tests write faster than people do.
+    for limit in ("PER_CHAT", "PER_GROUP", "PER_BOT", "SCHEDULED_PER_BOT"):  # Tests write faster than people do.
         monkeypatch.setattr(pacing, limit, pacing.Limit(1000, 1))
     return fakes[1]
 
@@ -105,6 +110,20 @@ def keeper(bot, model):
     """A bot that remembers "Name=Rex" as its field Name."""
     model.always("memory", reads_pairs)
     return bot
+
+
+@pytest.fixture
+def helper(owner):
+    """A bot with every tool."""
+    return owner.bot(memory_prompt=CARD, tools=Ability.values)
+
+
+@pytest.fixture
+def clock(monkeypatch):
+    """Moves the time that Python sees. Jobs go by the database's, which stays."""
+    monkeypatch.setattr(dispatch, "_window", dispatch.Window())
+    monkeypatch.setattr(timezone, "now", clock := Clock())
+    return clock
 
 
 @pytest.fixture

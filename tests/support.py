@@ -5,6 +5,7 @@ import re
 import secrets
 import time
 from concurrent.futures import ThreadPoolExecutor
+from datetime import UTC, datetime, timedelta
 from unittest import mock
 from urllib.parse import urlencode, urlsplit
 
@@ -128,6 +129,29 @@ def days_ago(days):
     return int(time.time()) - days * 24 * 3600
 
 
+class Clock:
+    """It keeps running from wherever it is set."""
+
+    def __init__(self):
+        self._ahead = timedelta()
+
+    def __call__(self):
+        return datetime.now(UTC) + self._ahead
+
+    def set(self, moment):
+        self._ahead = datetime.fromisoformat(moment).replace(tzinfo=UTC) - datetime.now(UTC)
+
+    def forward(self, **span):
+        self._ahead += timedelta(**span)
+
+
+def tick():
+    """What the routines do about schedules within seconds."""
+    for name in ("schedules.timers.notice_new_chats", "schedules.dispatch.start_what_is_due"):
+        routine(name)
+        work()
+
+
 class Owner:
     def __init__(self, email, plan, telegram):
         self.member, self._telegram = create_owner(email=email), telegram
@@ -246,6 +270,23 @@ class LiveBot:
 
     def rule(self, title, text, **more):
         return self.owner.call("POST", f"bots/{self.id}/rules/", {"title": title, "text": text, **more})
+
+    def schedule(self, text="Ping", chat=1, **fields):
+        """With no chat, for all."""
+        body = {"chat_id": chat and self.chat(chat)["id"], "text": text, **fields}
+        return self.owner.call("POST", f"bots/{self.id}/schedules/", body)
+
+    def due(self):
+        """Lets the schedules run, and returns what was sent as pairs of a chat and a text."""
+        before = len(self.account.sent)
+        tick()
+        return sorted((params["chat_id"], params["text"]) for params in self.account.sent[before:])
+
+    def listed(self, route):
+        return self.get(f"{route}/")["results"]
+
+    def trace(self, chat=1):
+        return self.owner.call("GET", f"messages/{self.messages(chat)[-1]['id']}/trace/")
 
     def post_file(self, route, name, content):
         headers = {"Authorization": f"Bearer {self.owner.key}"}

@@ -46,6 +46,10 @@ class PagingSerializer(Plain):
     limit = serializers.IntegerField(min_value=1, max_value=PAGE_SIZE, required=False)
 
 
+class ChatQuerySerializer(PagingSerializer):
+    chat_id = serializers.UUIDField(required=False, help_text="Only this chat's.")
+
+
 class Pages(CursorPagination):
     page_size = max_page_size = PAGE_SIZE
     page_size_query_param = "limit"
@@ -109,6 +113,11 @@ class WorkspaceView(APIView):
         except (ValueError, ValidationError, DataError):
             raise ParseError("The cursor is not valid. Follow `next` as it was given.") from None
         return Response({"results": shape(each(found or []), many=True).data, "next": pages.get_next_link()})
+
+    def of_the_chat(self, rows: QuerySet[Any]) -> QuerySet[Any]:
+        """For a route that takes ChatQuerySerializer."""
+        chat_id = self.query(ChatQuerySerializer).get("chat_id")
+        return rows.filter(chat=chat_id) if chat_id else rows
 
     def valid(self, shape: Shape, *, partial: bool = False) -> dict[str, Any]:
         return _checked(shape(data=self.request.data, partial=partial))

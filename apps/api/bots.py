@@ -19,7 +19,7 @@ from apps.telegram.setup import connection_of, save_bot
 
 _SETTINGS = (
     *("name", "system_prompt", "memory_prompt", "greeting", "language", "time_zone", "model", "temperature"),
-    *("access", "allowed_user_ids", "daily_cap", "tagging"),
+    *("access", "allowed_user_ids", "daily_cap", "tagging", "tools"),
 )
 
 
@@ -58,6 +58,9 @@ class BotSettingsSerializer(serializers.ModelSerializer[Bot]):
     class Meta:
         model = Bot
         fields = [*_SETTINGS, "daily_fields", "renamed_fields", "seen_version", "telegram_token"]
+
+    def validate_tools(self, tools: list[str]) -> list[str]:
+        return list(dict.fromkeys(tools))
 
 
 class BotSerializer(serializers.ModelSerializer[Bot]):
@@ -100,9 +103,13 @@ class StarterSerializer(Plain):
     slug = serializers.CharField()
     description = serializers.CharField()
     bot = serializers.SerializerMethodField(help_text="A body for `POST bots/`.")
+    schedules = serializers.SerializerMethodField(help_text="Bodies for `POST bots/{id}/schedules/`.")
 
     def get_bot(self, starter: Any) -> dict[str, Any]:
         return {**starter.values, "daily_fields": starter.daily_fields}
+
+    def get_schedules(self, starter: Any) -> list[dict[str, Any]]:
+        return [{"chat_id": None, **schedule} for schedule in starter.schedules]
 
 
 class BotView(WorkspaceView):

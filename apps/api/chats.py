@@ -1,5 +1,6 @@
 """Chats and their messages, takeover, and what went into a reply."""
 
+from typing import Any
 from uuid import UUID
 
 from django.http import HttpResponse
@@ -14,34 +15,58 @@ from apps.api.documents import PassageSerializer
 from apps.api.history import SummarySerializer
 from apps.api.profiles import TraitSerializer
 from apps.api.rules import RuleSerializer
+from apps.api.tools import ToolCallSerializer
 from apps.assistant.explanation import explain_reply
 from apps.assistant.export import export_chat
 from apps.assistant.removal import delete_chat
 from apps.assistant.sessions import LONGEST_MESSAGE
 from apps.assistant.takeover import answer_as_person, set_paused
 from apps.bots.models import Bot
+from apps.bots.validators import known_time_zone
 from apps.chats.models import Chat, Message
+from apps.schedules.timers import set_zone
 
 
 class ChatSerializer(serializers.ModelSerializer[Chat]):
     class Meta:
         model = Chat
-        fields = ["id", "channel", "external_id", "topic", "title", "is_group", "blocked", "paused", "last_message_at"]
+        fields = [
+            "id",
+            "channel",
+            "external_id",
+            "topic",
+            "title",
+            "is_group",
+            "blocked",
+            "paused",
+            "last_message_at",
+            "time_zone",
+            "opted_out",
+        ]
 
 
-class TakeoverSerializer(Plain):
-    paused = serializers.BooleanField()
+class ChatChangeSerializer(Plain):
+    paused = serializers.BooleanField(required=False)
+    time_zone = serializers.CharField(
+        required=False, allow_blank=True, validators=[known_time_zone], help_text="Empty for the bot's."
+    )
+
+    def validate(self, attrs: dict[str, Any]) -> dict[str, Any]:
+        if not attrs:
+            raise serializers.ValidationError({"paused": "Give paused or time_zone."})
+        return attrs
 
 
 class MessageSerializer(serializers.ModelSerializer[Message]):
     user_id = serializers.CharField(source="person.external_id", default=None, allow_null=True)
     chat_id = serializers.UUIDField()
+    schedule_id = serializers.UUIDField(source="scheduled", allow_null=True)
 
     class Meta:
         model = Message
         fields = [
             *("id", "chat_id", "external_id", "seq", "role", "kind", "text", "user_id", "operator", "metadata"),
-            *("withheld", "delivery", "sent_at", "attachment", "description", "remark"),
+            *("withheld", "delivery", "sent_at", "attachment", "description", "remark", "schedule_id"),
         ]
 
 
@@ -60,6 +85,7 @@ class TraceSerializer(Plain):
     rules = RuleSerializer(many=True, help_text="As they were worded then.")
     passages = PassageSerializer(many=True)
     recalled = MessageSerializer(many=True)
+    tool_calls = ToolCallSerializer(many=True)
     words_only = serializers.BooleanField(
         source="trace.words_only",
         default=False,
@@ -83,9 +109,13 @@ class OneChat(WorkspaceView):
     def get(self, request: Request, chat_id: UUID) -> Response:
         return Response(ChatSerializer(get_object_or_404(Chat, id=chat_id)).data)
 
-    @route("Take a chat over, or hand it back", takes=TakeoverSerializer, gives=ChatSerializer)
+    @route("Take a chat over, hand it back, or set its time zone", takes=ChatChangeSerializer, gives=ChatSerializer)
     def patch(self, request: Request, chat_id: UUID) -> Response:
-        set_paused(chat=get_object_or_404(Chat, id=chat_id), **self.valid(TakeoverSerializer))
+        chat, values = get_object_or_404(Chat, id=chat_id), self.valid(ChatChangeSerializer)
+        if "paused" in values:
+            set_paused(chat=chat, paused=values["paused"])
+        if "time_zone" in values:
+            set_zone(chat=chat, name=values["time_zone"])
         return self.get(request, chat_id)
 
     @route("Erase a chat with its messages and memory")
@@ -104,7 +134,7 @@ class ChatMessages(WorkspaceView):
     @route("List a chat's messages", lists=MessageSerializer)
     def get(self, request: Request, chat_id: UUID) -> Response:
         messages = Message.objects.filter(chat=get_object_or_404(Chat, id=chat_id)).select_related("person")
-        return self.page(messages, MessageSerializer, by="seq")
+        return self.page(messages.exclude(kind=Message.Kind.TRIGGER), MessageSerializer, by="seq")
 
     @route(
         "Answer as a person, in a chat that is taken over", takes=AnswerSerializer, gives=MessageSerializer, status=201

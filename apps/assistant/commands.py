@@ -3,6 +3,7 @@
 from apps.assistant import notices
 from apps.assistant.erasure import erase_chat, erase_member, forget, reach_of
 from apps.assistant.rule_commands import run_rules
+from apps.assistant.schedule_commands import run_reminders, run_timezone
 from apps.assistant.standing import runs_the_chat
 from apps.assistant.syntax import DEAD_LINK, Command, parse_command
 from apps.assistant.targeting import choose_target
@@ -23,14 +24,20 @@ from apps.memory.catching_up import missed_on_free
 from apps.memory.profile import profile_in, speakers_of
 from apps.memory.sheet import filled
 from apps.memory.store import progress_of, read_memory
+from apps.notebook.models import Setback
+from apps.notebook.notes import notes_of
+
+LISTED_NOTES = 20
+
+_WITH_MODULES = {"rules": run_rules, "reminders": run_reminders, "timezone": run_timezone}
 
 
 def run_command(chat: Chat, message: Message, channel: Channel | None, lease: Lease) -> Message:
     command, language = parse_command(message.text) or Command("help", "", ""), chat.bot.language
     if command.name == "forget" and (command.erases_all or stems(command.argument)):
         return _forget(chat, message, command, channel, lease)
-    if command.name == "rules":
-        return run_rules(chat, message, command.argument, channel, lease)
+    if run := _WITH_MODULES.get(command.name):
+        return run(chat, message, command.argument, channel, lease)
     kind = Message.Kind.NOTICE
     with committing(chat, lease):
         match command.name:
@@ -72,6 +79,10 @@ def _listing(chat: Chat, message: Message) -> str:
         stored.append("\n".join([notices.PROFILE(language), *(trait.line for trait in profile)]))
     if names := documents_of(chat.bot, chat).filter(status=Status.DONE).values_list("name", flat=True):
         stored.append("\n".join([notices.DOCUMENTS(language), *names]))
+    if titles := notes_of(chat).values_list("title", flat=True)[:LISTED_NOTES]:
+        stored.append("\n".join([notices.NOTES(language), *titles]))
+    if failures := Setback.objects.filter(chat=chat).count():
+        stored.append(notices.FAILURES(language, count=failures))
     if rules_of(chat.bot, chat).exists():
         stored.append(notices.HAS_RULES(language))
     if not entitlements_of(chat.workspace).memory:
@@ -99,6 +110,7 @@ def _forget(chat: Chat, message: Message, command: Command, channel: Channel | N
             erase_member(chat, reach, message)
             notice = notices.PERSON_ERASED
         gone = {notices.RULES_GONE: dropped.rules, notices.DOCUMENTS_GONE: dropped.documents} if dropped else {}
+        gone |= {notices.NOTES_GONE: dropped.notes, notices.REMINDERS_GONE: dropped.reminders} if dropped else {}
         parts = {notice: 1, **gone, notices.OTHER_TOPICS_STAY: int(bool(chat.topic))}
         text = " ".join(part(chat.bot.language, count=count) for part, count in parts.items() if count)
         return store_reply(chat, text, answers=message, kind=Message.Kind.NOTICE)

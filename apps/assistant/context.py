@@ -1,23 +1,36 @@
 """What the model sees when it writes a reply."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
-from typing import Any
+from dataclasses import dataclass, field, replace
+from typing import Any, Literal
 
 from django.utils import timezone
 
 from apps.assistant.retrieval import Retrieved, retrieve
-from apps.billing.entitlements import Entitlements
+from apps.assistant.rounds import Round, rounds_after
+from apps.assistant.step import Step
+from apps.bots.models import Bot
 from apps.chats import dialog
 from apps.chats.models import Chat, Message
+from apps.chats.zones import zone_label
 from apps.core.prompts import render_prompt
+from apps.core.text import shorten
+from apps.llm.calls import Json
 from apps.llm.client import with_images
 from apps.memory.store import Reading, progress_of, read_memory
 from apps.memory.summaries import summary_of
 
 MOST_MESSAGES = 200
 MOST_HISTORY_TOKENS = 48_000
+RESULTS_IN_WORDS = 48_000  # Characters.
+LONGEST_ARGUMENTS = 300
 _LEFT_OUT = {"memory_version": None, "summary": None}
+
+
+@dataclass(frozen=True)
+class Consultation:
+    expert: Bot
+    question: str
 
 
 @dataclass(frozen=True)
@@ -30,78 +43,132 @@ class Context:
     new: list[Message]
     trace: dict[str, Any]
     images: Sequence[str] = ()  # Of the new messages, as data URLs.
+    tools: Literal["", "offered", "withdrawn"] = ""  # Once they are withdrawn, this turn's results are told in words.
+    earlier_rounds: dict[int, list[Round]] = field(default_factory=dict)  # By the seq that they follow.
+    rounds: list[Round] = field(default_factory=list)  # This turn's.
+    room_for_results: int = RESULTS_IN_WORDS
+    consultation: Consultation | None = None
 
-    def prompt(self, history: Sequence[Message]) -> list[dict[str, Any]]:
-        entries = [("system", self._system_message()), *([("assistant", self.recap)] if self.recap else [])]
-        entries += [(message.role, self._content(message)) for message in dialog.in_order([*history, *self.new])]
-        merged: list[dict[str, Any]] = []
-        for role, content in entries:
-            if merged and merged[-1]["role"] == role:  # Some chat templates refuse two messages in a row from one side.
-                merged[-1]["content"] += f"\n\n{content}"
-            else:
-                merged.append({"role": str(role), "content": content})
+    def prompt(self, history: Sequence[Message]) -> list[Json]:
+        merged: list[Json] = [{"role": "system", "content": self._system_message()}]
+        if self.recap:
+            _append(merged, "assistant", self.recap)
+        for message in dialog.in_order([*history, *self.new]):
+            _append(merged, str(message.role), self._content(message))
+            merged += [sent for one in self._rounds_after(message) for sent in one.messages]
+        if self.consultation:
+            _append(merged, "user", f"[question for you] {self.consultation.question}")
         merged[-1]["content"] = with_images(merged[-1]["content"], self.images)
-        return merged
+        return merged + [sent for one in self.rounds if self.tools == "offered" for sent in one.messages]
+
+    def tokens_in(self, messages: Sequence[Message]) -> int:
+        return dialog.tokens_in(messages) + sum(one.tokens for m in messages for one in self._rounds_after(m))
+
+    def latest_turns(self, tokens: int) -> list[Message]:
+        """The end of the history that fits, cut only between turns, so that no reply loses its question or calls."""
+        history = self.history
+        start, used = len(history), 0
+        for index in reversed(range(len(history))):
+            used += self.tokens_in([history[index]])
+            if used > tokens:
+                break
+            after_a_turn = index == 0 or not history[index - 1].addressed
+            opens_one = history[index].role == Message.Role.USER or history[index].is_fixed_text
+            if after_a_turn and (index == 0 or opens_one):
+                start = index
+        return history[start:]
 
     def alone(self) -> "Context":
-        """The new messages with only what the owner wrote."""
+        """The new messages with only what the owner wrote, and the names of the tools that have run."""
         rules = Retrieved(rules=[rule for rule in self.retrieved.rules if not rule.chat_id])
-        return replace(self, memory=None, retrieved=rules, recap="", history=[], trace=self.trace | _LEFT_OUT)
+        bare = replace(self.without_tools(), room_for_results=0, trace=self.trace | _LEFT_OUT)
+        return replace(bare, memory=None, retrieved=rules, recap="", history=[])
 
     def lighter(self) -> "Context":
         """For a window that overflows even with no history."""
         return replace(self, retrieved=replace(self.retrieved, passages=[], recalled=[]))
 
+    def without_tools(self) -> "Context":
+        return replace(self, tools="withdrawn") if self.tools else self
+
+    def for_a_specialist(self, consultation: Consultation, retrieved: Retrieved) -> "Context":
+        return replace(self, consultation=consultation, retrieved=retrieved, images=(), tools="", rounds=[])
+
+    def _rounds_after(self, message: Message) -> list[Round]:
+        return self.earlier_rounds.get(message.seq, []) if self.tools == "offered" else []
+
     def _system_message(self) -> str:
         chat, messages = self.chat, [*self.history, *self.new]
+        bot = self.consultation.expert if self.consultation else chat.bot
         return render_prompt(
-            f"reply.{chat.bot.language}",
-            system_prompt=chat.bot.system_prompt,
+            f"reply.{bot.language}",
+            system_prompt=bot.system_prompt,
             memory=self.memory and self.memory.text,
             earlier=self.memory and self.memory.earlier_text,
             group=chat.is_group,
             operator=any(message.operator for message in messages),
             attachments=any(message.attachment for message in messages),
-            now=f"{timezone.localtime(timezone=chat.zone):%A, %Y-%m-%d %H:%M} ({chat.zone})",
+            triggers=any(message.is_trigger for message in messages),
+            tools=self.tools,
+            results=self._results_in_words() if self.tools == "withdrawn" else [],
+            consulted=bool(self.consultation),
+            zone_is_a_guess=self.tools == "offered" and not chat.time_zone,
+            now=f"{timezone.localtime(timezone=chat.zone):%A, %Y-%m-%d %H:%M} ({zone_label(chat.zone)})",
             **self.retrieved.for_prompt(chat),
         )
 
+    def _results_in_words(self) -> list[str]:
+        calls = [call for one in self.rounds for call in one.calls]
+        if (room := self.room_for_results // max(len(calls), 1)) < LONGEST_ARGUMENTS:
+            return [f"{shorten(call.name, 64)}: {'failed' if call.failed else 'done'}" for call in calls]
+        return [shorten(f"{c.name} {shorten(c.arguments, LONGEST_ARGUMENTS)}\n{c.result}", room) for c in calls]
+
     def _content(self, message: Message) -> str:
         text = dialog.words_of(message)
-        if message.role == Message.Role.USER and self.chat.is_group:
-            text = f"{dialog.speaker_of(self.chat, message)}: {text}"
+        if message.role == Message.Role.USER and self.chat.is_group and (message.person or not message.is_trigger):
+            text = f"{message.person.label if message.person else 'User'}: {text}"
         return "".join(f"> {line}\n" for line in message.quote.splitlines()) + text
 
 
-def gather(chat: Chat, new: list[Message], allowed: Entitlements, images: Sequence[str]) -> Context:
+def gather(step: Step, images: Sequence[str]) -> Context:
+    chat, new, allowed = step.chat, step.new, step.allowed
     bot, summary, with_memory = chat.bot, summary_of(chat), allowed.memory
     start = summary.through_seq if summary else chat.dialog_seq
-    recent = dialog.dialog_of(chat).filter(dialog.positioned_after(start), dialog.positioned_before(new[-1].seq))
+    recent = dialog.dialog_of(chat, triggers=True)
+    recent = recent.filter(dialog.positioned_after(start), dialog.positioned_before(new[-1].seq))
     if chat.is_group:  # Or a capped member's questions would be answered whenever somebody else wrote.
         recent = recent.filter(over_cap=Message.Cap.WITHIN)
     latest = list(recent.order_by("-seq")[:MOST_MESSAGES])
-    history = dialog.in_order(message for message in latest if message not in new)
-    shown = latest_turns(history, MOST_HISTORY_TOKENS)
+    history = _without_dead_triggers(dialog.in_order(message for message in latest if message not in new))
+    summary_text = summary.text(bot.language) if summary else ""
+    recap = render_prompt(f"recap.{bot.language}", summary=summary_text) if summary_text else ""
+    context = Context(chat, None, Retrieved(), recap, history, new, {}, images)
+    if step.abilities:
+        rounds = rounds_after([*history, new[-1]])
+        earlier = {seq: [one for one in some if one.row.said] for seq, some in rounds.items() if seq != new[-1].seq}
+        context = replace(context, tools="offered", rounds=rounds.get(new[-1].seq, []), earlier_rounds=earlier)
+    shown = context.latest_turns(MOST_HISTORY_TOKENS)
     older = bool(start) or len(latest) == MOST_MESSAGES or len(shown) < len(history)
     retrieved = retrieve(chat, new, shown, allowed, older=older) if with_memory else Retrieved()
 
     # Read before the entries, so that an update in between makes the trace name too old a version, never too new.
     version = progress_of(chat).version if with_memory else None
     memory = read_memory(chat, sources=False) if with_memory else None
-    summary_text = summary.text(bot.language) if summary else ""
-    recap = render_prompt(f"recap.{bot.language}", summary=summary_text) if summary_text else ""
     trace = {"prompt_version": bot.prompt_version, "memory_version": version, "summary": summary and str(summary.id)}
-    return Context(chat, memory, retrieved, recap, history, new, trace, images)
+    return replace(context, memory=memory, retrieved=retrieved, trace=trace)
 
 
-def latest_turns(history: Sequence[Message], tokens: int) -> list[Message]:
-    """The end of the history that fits, cut only between turns, so that no reply loses its question."""
-    start, used = len(history), 0
-    for index in reversed(range(len(history))):
-        used += dialog.tokens_in([history[index]])
-        if used > tokens:
-            break
-        after_a_turn = index == 0 or not history[index - 1].addressed
-        if after_a_turn and (index == 0 or history[index].role == Message.Role.USER):
-            start = index
-    return list(history[start:])
+def _without_dead_triggers(history: list[Message]) -> list[Message]:
+    """One that got no reply would be carried out with the user's next message, however much later."""
+    answered = {message.answers_seq for message in history}
+    return [message for message in history if not message.is_trigger or message.seq in answered]
+
+
+def _append(merged: list[Json], role: str, content: str) -> None:
+    """Some chat templates refuse two messages in a row from one side, or a user's right after a tool's."""
+    if role == "user" and merged[-1]["role"] == "tool":
+        merged.append({"role": "assistant", "content": "…"})
+    if merged[-1]["role"] == role:
+        merged[-1]["content"] += f"\n\n{content}"
+    else:
+        merged.append({"role": role, "content": content})

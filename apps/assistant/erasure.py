@@ -10,6 +10,7 @@ from uuid import UUID
 
 from django.db.models import Exists, OuterRef, Q, QuerySet
 
+from apps.assistant.rounds import erase_rounds
 from apps.assistant.unlearning import replies_quoting, traits_to_forget, unlearn
 from apps.bots.models import Problem
 from apps.chats.dialog import in_order, people_in, positioned_before, questions_by_answer
@@ -23,9 +24,12 @@ from apps.memory.erasure import Reach, Target
 from apps.memory.models import Skip, Trait
 from apps.memory.replay.schedule import void_drafts
 from apps.memory.summaries import redo_from
+from apps.notebook.erasure import undo_versions_by
+from apps.schedules.models import Schedule
+from apps.schedules.timers import set_zone
 from apps.search.indexing import drop_withheld
 
-_SAID = (Message.Kind.DIALOG, Message.Kind.RULE)
+_SAID = (Message.Kind.DIALOG, Message.Kind.RULE, Message.Kind.TRIGGER)
 
 
 def reach_of(chat: Chat, person: Person | None) -> Reach:
@@ -81,7 +85,9 @@ def erase_member(chat: Chat, reach: Reach, command: Message | None) -> None:
     quoting = [message for message in messages if message.quote_author == reach.person.external_id]
     _clear_quotes(chat, quoting, of=[m for m in messages if m.seq in theirs or m.seq in repeats])
     Message.objects.filter(chat=chat, seq__in=repeats).update(withheld=True)
+    undo_versions_by(chat, reach.person, command.seq if command else None)
     _before(chat, command).filter(seq__in=theirs).delete()
+    Message.objects.filter(chat=chat, person=reach.person).exclude(scheduled=None).delete()
     redo_from(chat, first)
     _close(chat, command)
     if command:
@@ -93,6 +99,9 @@ def erase_chat(chat: Chat, command: Message) -> None:
     memory.erase_memory(chat)
     Trait.objects.filter(id__in=traits_to_forget(chat, Reach(), command).values("id")).delete()
     _before(chat, command).delete()
+    Message.objects.filter(chat=chat).exclude(scheduled=None).delete()  # Those that have come due since, too.
+    Schedule.objects.filter(chat=chat).delete()
+    set_zone(chat=chat, name="")
     Chat.objects.filter(id=chat.id, is_group=False).update(title="")
     _close(chat, command)
     _drop_people(command, people)
@@ -137,6 +146,7 @@ def _clear_quotes(chat: Chat, messages: Iterable[Message], *, of: Iterable[Messa
 def _close(chat: Chat, command: Message | None) -> None:
     """Remove the stray copies, and void the jobs that read the chat before."""
     _before(chat, command).filter(kind__in=(Message.Kind.LISTING, Message.Kind.ASIDE)).delete()
+    erase_rounds(chat)
     drop_withheld(chat)
     Problem.objects.filter(bot=chat.bot, chat_id=chat.id, cause="model_rejected").update(detail="")
     void_drafts(chat)

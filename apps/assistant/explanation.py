@@ -5,8 +5,10 @@ from typing import Any
 
 from django.db.models import QuerySet
 
+from apps.assistant.models import ToolCall
+from apps.assistant.rounds import rounds_after
 from apps.billing.models import Usage
-from apps.bots.models import PromptVersion
+from apps.bots.models import Bot, PromptVersion
 from apps.chats.dialog import in_order
 from apps.chats.models import Message
 from apps.knowledge.models import Passage, Rule, Wording
@@ -31,12 +33,13 @@ class Explanation:
     memory: Reading | None
     summary: Summary | None
     messages: list[Message]
-    usage: Usage | None
+    usage: Usage | None  # The sum of the turn's calls, under the name of the model that wrote the reply.
     seconds: float | None  # From the question to the stored reply.
     profile: list[Trait]
     rules: list[Rule]  # As they were worded then.
     passages: list[Passage]
     recalled: list[Message]
+    tool_calls: list[ToolCall]
 
     @property
     def model_seconds(self) -> float | None:
@@ -55,13 +58,17 @@ def explain_reply(reply: Message) -> Explanation:
         memory = Reading(day_of(chat, reply), layout, sheet, {}).with_names()
     messages = in_order(Message.objects.filter(chat=chat, seq__in=trace.get("messages", [])).select_related("person"))
     question = next((message for message in messages if message.seq == reply.answers_seq), None)
+    rounds = rounds_after([question]).get(question.seq, []) if question and trace.get("tool_calls") else []
+    calls = [call for one in rounds for call in one.calls]
+    others = [*(one.row.usage_id for one in rounds), *(call.trace.get("usage") or 0 for call in calls)]
     return Explanation(
+        tool_calls=calls,
         trace=trace,
         prompts=prompts,
         memory=memory,
         summary=Summary.objects.filter(chat=chat, id=trace["summary"]).first() if trace.get("summary") else None,
         messages=messages,
-        usage=Usage.objects.filter(id=trace.get("usage") or 0).first(),
+        usage=_usage_of(trace.get("usage") or 0, others),
         seconds=max((reply.sent_at - question.sent_at).total_seconds(), 0) if question else None,
         profile=list(Trait.objects.filter(id__in=trace.get("profile", [])).select_related("source").order_by("key")),
         rules=_rules_as_then(reply, trace.get("rules", [])),
@@ -72,6 +79,20 @@ def explain_reply(reply: Message) -> Explanation:
             Message.objects.filter(chat=chat, seq__in=trace.get("recalled", [])).select_related("person")
         ),
     )
+
+
+def briefings_for(calls: list[ToolCall]) -> dict[str, Any]:
+    """By id: the specialists that were asked, and the rules and passages of their own that they were given."""
+
+    def ids(name: str) -> list[str]:
+        return [one for call in calls for one in call.trace.get(name, ())]
+
+    rows = [
+        *Bot.objects.filter(id__in=[call.trace["specialist"] for call in calls if "specialist" in call.trace]),
+        *Rule.objects.filter(id__in=ids("rules")),
+        *Passage.objects.filter(id__in=ids("passages")).select_related("document"),
+    ]
+    return {str(row.pk): row for row in rows}
 
 
 def rules_passed_over(reply: Message) -> QuerySet[Rule]:
@@ -86,6 +107,17 @@ def remarks_before(reply: Message) -> QuerySet[Message]:
     """The chat's requests to remember something that made no rule, the latest first."""
     remarks = Message.objects.filter(chat=reply.chat, seq__lt=reply.seq, seq__gt=reply.seq - REMARKS_WITHIN)
     return remarks.exclude(remark__in=("", "stored", "repeat")).filter(withheld=False).order_by("-seq")
+
+
+def _usage_of(last: int, others: list[int]) -> Usage | None:
+    calls = Usage.objects.in_bulk([last, *others])
+    if total := calls.pop(last, None):
+        for call in calls.values():
+            total.input_tokens += call.input_tokens
+            total.output_tokens += call.output_tokens
+            total.milliseconds += call.milliseconds
+            total.cost = None if total.cost is None or call.cost is None else total.cost + call.cost
+    return total
 
 
 def _rules_as_then(reply: Message, ids: list[str]) -> list[Rule]:

@@ -2,9 +2,11 @@
 
 from typing import Any
 
+from django.db.models import F
 from django.http import JsonResponse
 from django.utils import timezone
 
+from apps.assistant.models import ToolCall
 from apps.bots.access import standing_of
 from apps.chats.dialog import chats_of, in_order, is_shared, questions_by_answer
 from apps.chats.models import Chat, Message, Person
@@ -16,6 +18,9 @@ from apps.memory.erasure import Reach
 from apps.memory.history import steps_of, versions_of
 from apps.memory.inspection import inspect_memory
 from apps.memory.models import Correction, Summary, Trait
+from apps.notebook.models import NoteVersion, Setback
+from apps.schedules.checking import PARTS
+from apps.schedules.models import Schedule
 from apps.search.models import IndexedMessage
 
 _OF_A_MESSAGE = (
@@ -59,42 +64,64 @@ def _chat(chat: Chat, only: Person | None) -> dict[str, Any]:
     rows = inspect_memory(chat).filled
     steps = steps_of(chat, list(versions_of(chat).reverse()))
     summaries = Summary.objects.none() if only else Summary.objects.filter(chat=chat).order_by("through_seq")
-    return {name: getattr(chat, name) for name in ("id", "channel", "external_id", "topic", "title")} | {
-        "messages": [
-            {"id": m.id, "from": m.person and m.person.label, "earlier_text": earlier_texts.get(m.id)}
-            | tags.get(m.seq, {})
-            | {name: getattr(m, name) for name in _OF_A_MESSAGE}
-            for m in messages
-            if all(
-                map(reach.covers_message, asked.get(m.seq) or [m.seq])
-            )  # A reply to others too may hold their words.
-        ],
-        "memory": [
-            {"label": row.label, "value": row.value, "about": row.about, "day": row.day, "sources": seqs}
-            for row in rows
-            if reach.covers(row.slot, seqs := [message.seq for message in row.sources])
-        ],
-        "memory_history": [
-            {
-                "version": step.version.number,
-                "at": step.version.created_at,
-                "label": c.label,
-                "day": c.day,
-                "value": c.new,
-            }
-            for step in steps
-            for c in step.changes
-            if reach.covers(c.slot, c.source_seqs if not c.old else ())
-        ],
-        "profile": list(
-            Trait.objects.filter(chat=chat, **({"person": only} if only else {})).values("label", "value", "said_at")
-        ),
-        "rules": list(chat_rules(chat, only).values("title", "text", "always", "created_at", "replaced_at")),
-        "documents": [
-            {"id": one.id, "name": one.name, "passages": list(passages_of(one).values("heading", "page", "text"))}
-            for one in Document.objects.filter(chat=chat, **({"source__person": only} if only else {}))
-        ],
-        "summaries": list(summaries.values("through_seq", "known", "discussing", "created_at")),
+    about = ("id", "channel", "external_id", "topic", "title", "time_zone", "opted_out")
+    return (
+        {name: getattr(chat, name) for name in about}
+        | _stored_by_tools(chat, only)
+        | {
+            "messages": [
+                {"id": m.id, "from": m.person and m.person.label, "earlier_text": earlier_texts.get(m.id)}
+                | tags.get(m.seq, {})
+                | {name: getattr(m, name) for name in _OF_A_MESSAGE}
+                for m in messages
+                if all(
+                    map(reach.covers_message, asked.get(m.seq) or [m.seq])
+                )  # A reply to others too may hold their words.
+            ],
+            "memory": [
+                {"label": row.label, "value": row.value, "about": row.about, "day": row.day, "sources": seqs}
+                for row in rows
+                if reach.covers(row.slot, seqs := [message.seq for message in row.sources])
+            ],
+            "memory_history": [
+                {
+                    "version": step.version.number,
+                    "at": step.version.created_at,
+                    "label": c.label,
+                    "day": c.day,
+                    "value": c.new,
+                }
+                for step in steps
+                for c in step.changes
+                if reach.covers(c.slot, c.source_seqs if not c.old else ())
+            ],
+            "profile": list(
+                Trait.objects.filter(chat=chat, **({"person": only} if only else {})).values(
+                    "label", "value", "said_at"
+                )
+            ),
+            "rules": list(chat_rules(chat, only).values("title", "text", "always", "created_at", "replaced_at")),
+            "documents": [
+                {"id": one.id, "name": one.name, "passages": list(passages_of(one).values("heading", "page", "text"))}
+                for one in Document.objects.filter(chat=chat, **({"source__person": only} if only else {}))
+            ],
+            "summaries": list(summaries.values("through_seq", "known", "discussing", "created_at")),
+        }
+    )
+
+
+def _stored_by_tools(chat: Chat, only: Person | None) -> dict[str, Any]:
+    """A tool's result may quote anyone in the chat, so calls come only with a whole one."""
+    theirs = {"source__person": only} if only else {}
+    schedules = Schedule.objects.filter(chat=chat, **theirs).order_by("created_at")
+    setbacks = Setback.objects.filter(chat=chat, **theirs).order_by("created_at")
+    versions = NoteVersion.objects.filter(note__chat=chat, **theirs).order_by("note__created_at", "number")
+    calls = ToolCall.objects.none() if only else ToolCall.objects.filter(round__question__chat=chat).order_by("id")
+    return {
+        "reminders": list(schedules.values("title", "text", "is_prompt", "repeat", *PARTS, "created_at")),
+        "notes": list(versions.values("note_id", "number", "title", "text", "created_at")),
+        "failure_log": list(setbacks.values("what", "day", "reason", "why")),
+        "tool_calls": list(calls.values("name", "arguments", "result", seq=F("round__question__seq"))),
     }
 
 

@@ -14,7 +14,7 @@ from apps.bots.pausing import paused_bots
 from apps.bots.problems import report
 from apps.chats.locking import committing
 from apps.chats.models import Chat, Message
-from apps.chats.outbox import store_reply
+from apps.chats.outbox import pass_over, store_reply
 from apps.core.jobs.enqueue import enqueue_within
 from apps.core.jobs.leases import Lease
 from apps.llm.routes import route_for
@@ -43,7 +43,9 @@ def limit_on(chat: Chat, new: list[Message], allowed: Entitlements) -> str:
 
 def turn_away(chat: Chat, new: list[Message], lease: Lease, limit: str, allowed: Entitlements) -> Message | None:
     """Returns the notice, if one is due. It may leave some of `new` for the next turn."""
-    if limit == DAILY_CAP:  # Each sender is told for themselves.
+    if new[0].broadcast:
+        told = None
+    elif limit == DAILY_CAP:  # Each sender is told for themselves.
         told = next((message for message in new if message.over_cap == Message.Cap.FIRST_OVER), None)
     else:
         told = None if chat.limit == limit and _told_since(chat, start_of(this_month())) else new[-1]
@@ -51,8 +53,7 @@ def turn_away(chat: Chat, new: list[Message], lease: Lease, limit: str, allowed:
         if allowed.memory:
             enqueue_within(UPDATE_MEMORY, chat.id, chat.workspace_id, delay=MEMORY_WAITS_SECONDS)
         if told is None:
-            chat.answered_seq = new[-1].seq
-            chat.save(update_fields=["answered_seq"])
+            pass_over(chat, new[-1])
             return None
         if limit != DAILY_CAP:
             Chat.objects.filter(id=chat.id).update(limit=limit, limit_told_at=timezone.now())

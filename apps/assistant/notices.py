@@ -19,15 +19,15 @@ STORAGE_IN_BRIEF = Notice(
 )
 PRIVACY = Notice(
     "I store the messages of this chat with their senders' names and ids, transcripts of recordings, descriptions of "
-    "photos and summaries of long dialogs. When memory is on, I also store your rules and documents, and facts taken "
-    "from your messages. The bot's owner can read all of it, and it is sent to an AI provider "
-    "to write my replies.\n\n"
+    "photos and summaries of long dialogs. When memory is on, I also store your rules, documents, notes, reminders "
+    "and time zone, and facts taken from your messages. The bot's owner can read all of it, and it is sent to an AI "
+    "provider to write my replies.\n\n"
     "/memory shows the facts.\n/forget and a few words forgets one thing.\n/forget all erases everything at once.\n\n"
     "In a group, /forget reaches only your own data, unless you are an admin.",
     "Я храню сообщения этого чата с именами и идентификаторами отправителей, расшифровки записей, описания фото и "
-    "краткие пересказы длинных диалогов. Если память включена, я храню также ваши правила и документы и "
-    "факты из ваших сообщений. Всё это может прочитать владелец бота, и оно передаётся "
-    "поставщику ИИ, чтобы составлять мои ответы.\n\n"
+    "краткие пересказы длинных диалогов. Если память включена, я храню также ваши правила, документы, "
+    "заметки, напоминания, часовой пояс и факты из ваших сообщений. Всё это может прочитать владелец бота, "
+    "и оно передаётся поставщику ИИ, чтобы составлять мои ответы.\n\n"
     "/memory покажет факты.\n/forget и несколько слов — забуду что-то одно.\n/forget all сразу сотрёт всё.\n\n"
     "В группе /forget затрагивает только ваши данные, если вы не администратор.",
 )
@@ -36,6 +36,8 @@ MENU = {
     "memory": Notice("Show what I remember", "Показать, что я помню"),
     "remember": Notice("Give me a rule to follow", "Задать мне правило"),
     "rules": Notice("List and delete rules", "Показать и удалить правила"),
+    "reminders": Notice("List and cancel reminders", "Показать и отменить напоминания"),
+    "timezone": Notice("Set your time zone", "Указать часовой пояс"),
     "new": Notice("Start a new dialog, keeping memory", "Начать новый диалог, сохранив память"),
     "forget": Notice("Forget something, or all", "Забыть что-то одно или всё"),
     "privacy": Notice("What is stored and how to erase it", "Что хранится и как это стереть"),
@@ -78,6 +80,10 @@ DOCUMENTS = Notice("Documents (/forget and a name deletes one):", "Докуме�
 HAS_RULES = Notice("This chat also has rules: /rules", "Ещё у этого чата есть правила: /rules")
 RULES_GONE = Notice("Rules deleted: {count}.", "Удалено правил: {count}.")
 DOCUMENTS_GONE = Notice("Documents deleted: {count}.", "Удалено документов: {count}.")
+NOTES_GONE = Notice("Notes changed or deleted: {count}.", "Изменено или удалено заметок: {count}.")
+REMINDERS_GONE = Notice("Reminders cancelled: {count}.", "Отменено напоминаний: {count}.")
+NOTES = Notice("Notes (/forget and a title deletes one):", "Заметки (удалить: /forget и название):")
+FAILURES = Notice("Entries in the failure log: {count}.", "Записей в журнале срывов: {count}.")
 
 REMEMBER_WHAT = Notice(
     "Tell me the rule, like this: /remember give recipes in grams",
@@ -200,6 +206,11 @@ CANNOT_ANSWER = Notice(
     "Sorry, I cannot answer right now. Please try again later.",
     "Извините, сейчас не могу ответить. Попробуйте, пожалуйста, позже.",
 )
+SCHEDULE_FAILED = Notice(
+    "Sorry, I could not prepare a message that was scheduled for now. /reminders lists what is coming.",
+    "Извините, не получилось подготовить сообщение по расписанию. Что ещё запланировано: /reminders",
+)
+SOURCES = Notice("Sources:", "Источники:")
 FOR_CAUSE = {
     "model_refusal": Notice("Sorry, I cannot help with that.", "Извините, с этим я помочь не могу."),
     "model_blind": CANNOT_SEE,

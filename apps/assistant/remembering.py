@@ -21,7 +21,7 @@ A_DAY = 100  # Rules count against no limit of replies, so this is what keeps on
 
 
 def is_unread_remark(message: Message) -> bool:
-    return not (message.remark or message.forwarded) and asks_to_remember(message.text)
+    return not (message.remark or message.forwarded or message.is_trigger) and asks_to_remember(message.text)
 
 
 def take_remark(step: Step, remark: Message) -> Message | None:

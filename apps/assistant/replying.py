@@ -2,32 +2,30 @@
 
 import itertools
 from contextlib import nullcontext
-from typing import Any
 
 from apps.assistant import notices
-from apps.assistant.context import MOST_HISTORY_TOKENS, Context, gather, latest_turns
+from apps.assistant.composing import Composer, Reply
+from apps.assistant.context import Context, gather
 from apps.assistant.limits import limit_lifted, limit_on, turn_away
 from apps.assistant.media.seeing import MOST_IMAGES, look
 from apps.assistant.media.taking import take_in
 from apps.assistant.remembering import is_unread_remark, take_remark
+from apps.assistant.rounds import give_up_rounds, turn_under_way
 from apps.assistant.step import Step, needs_the_model
+from apps.assistant.tools.toolbox import writes_anything
 from apps.billing.entitlements import entitlements_of
-from apps.billing.metering import Caller, give_reply_back
-from apps.billing.models import Purpose
+from apps.billing.metering import give_reply_back
 from apps.bots.models import Problem
 from apps.bots.problems import report
 from apps.chats.channels import Channel
-from apps.chats.dialog import tokens_in
 from apps.chats.locking import Outdated, committing
 from apps.chats.media import media_of
 from apps.chats.models import Chat, Message
-from apps.chats.outbox import store_reply
+from apps.chats.outbox import pass_over, store_reply
 from apps.core.jobs.enqueue import enqueue
 from apps.core.jobs.leases import RETRIES_WORTH_REPORTING, Lease, LeaseLost, RetryLater, backoff
 from apps.knowledge.rules import note_use
-from apps.llm.answers import Watcher
-from apps.llm.client import Completion, Request, complete
-from apps.llm.errors import Blocked, ModelError, Outage, Overflow, OverLimit
+from apps.llm.errors import Blocked, ModelError, Outage, OverLimit
 from apps.memory.apps import SUMMARISE, UPDATE_MEMORY
 from apps.memory.catching_up import note_plan
 from apps.memory.summaries import is_due
@@ -46,33 +44,39 @@ def answer(chat: Chat, new: list[Message], channel: Channel | None, lease: Lease
         return _cannot_open(chat, new, lease)
 
     step = Step(chat, new, channel, lease, allowed)
+    if step.abilities and len(new) > 1:
+        new = step.new = _one_turn(step)
     try:
-        with channel.working() if channel else nullcontext() as watcher:
+        with channel.working() if channel and not new[0].is_trigger else nullcontext() as watcher:
             if not isinstance(images := _prepare(step), list):
                 return images
-            new, caller = step.new, step.caller(Purpose.REPLY)
-            context = gather(chat, new, allowed, images)
-            try:
-                completion, trace = _complete(caller, context, watcher)
-            except Blocked as blocked:
-                completion, trace = _complete_alone(caller, context, watcher, blocked)
+            new, context = step.new, gather(step, images)
+            reply = Composer(step, context, watcher).compose()
     except OverLimit as error:
+        give_up_rounds(new)
         return turn_away(chat, new, lease, error.cause, allowed)
     except ModelError as error:
         time_is_up = lease.retrying_for > PATIENCE_SECONDS and lease.retries >= FEWEST_RETRIES
         if isinstance(error, Outage) and patient and not time_is_up:
             if lease.retries >= RETRIES_WORTH_REPORTING:
-                _report(chat, error.cause, error.detail)
+                step.report(Problem.Area.REPLY, error.cause, error.detail)
             raise RetryLater(max(backoff(lease.retries), error.retry_after)) from None
         return apologise(chat, new, lease, error.cause, error.detail, withhold=isinstance(error, Blocked))
 
-    if completion.replaced:
-        _report(chat, completion.replaced, chat.bot.model)
     try:
-        return _store(context, completion, trace, lease, with_memory=allowed.memory)
+        return _store(context, reply, lease, with_memory=allowed.memory) if reply else None
     except (Outdated, LeaseLost):
-        give_reply_back(completion.usage_id)
+        if reply and reply.counted_by:
+            give_reply_back(reply.counted_by)
         raise
+
+
+def _one_turn(step: Step) -> list[Message]:
+    """In a group, what a tool stores must have one author: to be changed by them, and erased with them."""
+    new = turn_under_way(step.new)
+    if step.chat.is_group and writes_anything(step.abilities):
+        return list(itertools.takewhile(lambda message: message.person_id == new[0].person_id, new))
+    return new
 
 
 def _prepare(step: Step) -> list[str] | Message | None:
@@ -94,20 +98,17 @@ def _prepare(step: Step) -> list[str] | Message | None:
 def _cannot_open(chat: Chat, new: list[Message], lease: Lease) -> Message | None:
     with committing(chat, lease):
         if all(message.media for message in new):  # Each has had its notice.
-            chat.answered_seq = new[-1].seq
-            chat.save(update_fields=["answered_seq"])
+            pass_over(chat, new[-1])
             return None
         return store_reply(chat, notices.CANNOT_OPEN(chat.bot.language), answers=new[-1], kind=Message.Kind.NOTICE)
 
 
-def _store(
-    context: Context, completion: Completion, trace: dict[str, Any], lease: Lease, *, with_memory: bool
-) -> Message:
-    chat, text = context.chat, f"{completion.text}…" if completion.cut else completion.text
+def _store(context: Context, written: Reply, lease: Lease, *, with_memory: bool) -> Message:
+    chat, text, trace = context.chat, written.text, written.trace
     with committing(chat, lease):
         limit_lifted(chat)
         reply = store_reply(chat, text, answers=context.new[-1], kind=Message.Kind.DIALOG, trace=trace)
-        if with_memory:
+        if with_memory and not reply.scheduled:
             enqueue(UPDATE_MEMORY, chat.id, chat.workspace_id)
         if is_due([*context.history, *context.new, reply]):
             enqueue(SUMMARISE, chat.id, chat.workspace_id)
@@ -117,51 +118,17 @@ def _store(
 
 def apologise(
     chat: Chat, new: list[Message], lease: Lease, cause: str, detail: str = "", *, withhold: bool = False
-) -> Message:
+) -> Message | None:
     """The user gets a short notice and the owner gets the cause. The messages still reach memory."""
     with committing(chat, lease):
-        _report(chat, cause, detail)
+        report(chat.bot, Problem.Area.REPLY, cause, detail, chat_id=chat.id)
+        give_up_rounds(new)
+        if new[-1].broadcast:  # Nobody asked for it, so nobody misses it.
+            pass_over(chat, new[-1])
+            return None
         limit_lifted(chat)
         if withhold:  # Left in the history, they would get every later turn rejected too.
             Message.objects.filter(id__in=[message.id for message in new]).update(withheld=True)
         enqueue(UPDATE_MEMORY, chat.id, chat.workspace_id)
-        notice = notices.FOR_CAUSE.get(cause, notices.CANNOT_ANSWER)
+        notice = notices.SCHEDULE_FAILED if new[-1].is_trigger else notices.FOR_CAUSE.get(cause, notices.CANNOT_ANSWER)
         return store_reply(chat, notice(chat.bot.language), answers=new[-1], kind=Message.Kind.NOTICE)
-
-
-def _complete(caller: Caller, context: Context, watcher: Watcher | None) -> tuple[Completion, dict[str, Any]]:
-    """Providers do not publish their windows in any common way, so an overflow halves the history and tries again."""
-    chat, history = context.chat, latest_turns(context.history, MOST_HISTORY_TOKENS)
-    while True:
-        request = Request(context.prompt(history), chat.bot.model, chat.bot.temperature, watcher=watcher)
-        try:
-            completion = complete(caller, request)
-        except Overflow:
-            if history:
-                history = latest_turns(history, tokens_in(history) // 2)
-            elif context.retrieved.passages or context.retrieved.recalled:
-                context = context.lighter()
-            else:
-                raise
-        else:
-            seqs = sorted(message.seq for message in (*history, *context.new))
-            return completion, context.trace | context.retrieved.trace | {
-                "messages": seqs,
-                "usage": completion.usage_id,
-            }
-
-
-def _complete_alone(
-    caller: Caller, context: Context, watcher: Watcher | None, blocked: Blocked
-) -> tuple[Completion, dict[str, Any]]:
-    """Finds out whether the new messages are to blame for a filter's block, and answers them if they are not."""
-    result = _complete(caller, context.alone(), watcher)
-    # Of the history, the provider has accepted everything up to the last reply before.
-    suspects = itertools.takewhile(lambda message: message.role == Message.Role.USER, reversed(context.history))
-    Message.objects.filter(id__in=[message.id for message in suspects if not message.addressed]).update(withheld=True)
-    _report(context.chat, "model_filtered", blocked.detail)
-    return result
-
-
-def _report(chat: Chat, cause: str, detail: str) -> None:
-    report(chat.bot, Problem.Area.REPLY, cause, detail, chat_id=chat.id)

@@ -61,12 +61,13 @@ class Retrieved:
             "bot_rules": [rule for rule in self.rules if not rule.chat_id],
             "chat_rules": [rule for rule in self.rules if rule.chat_id],
             "passages": self.passages,
-            "recalled": [
-                f"{message.sent_at.astimezone(chat.zone):%a %Y-%m-%d %H:%M} {dialog.speaker_of(chat, message)}: "
-                + excerpt(dialog.words_of(message), self.terms, LONGEST_RECALLED)
-                for message in self.recalled
-            ],
+            "recalled": [recalled_line(chat, message, self.terms) for message in self.recalled],
         }
+
+
+def recalled_line(chat: Chat, message: Message, terms: list[str]) -> str:
+    heading = f"{message.sent_at.astimezone(chat.zone):%a %Y-%m-%d %H:%M} {dialog.speaker_of(chat, message)}"
+    return f"{heading}: {excerpt(dialog.words_of(message), terms, LONGEST_RECALLED)}"
 
 
 def retrieve(chat: Chat, new: list[Message], shown: list[Message], allowed: Entitlements, *, older: bool) -> Retrieved:

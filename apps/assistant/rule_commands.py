@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from apps.accounts.models import Member
 from apps.assistant import notices
+from apps.assistant.numbering import LONGEST_LABEL, LONGEST_LINE, is_a_number, numbers_last_shown
 from apps.assistant.standing import admin_behind, runs_the_chat
 from apps.billing.entitlements import NeedsPlus, entitlements_of
 from apps.chats.channels import Channel
@@ -16,9 +17,6 @@ from apps.knowledge.models import Rule
 from apps.knowledge.rules import NoRoom, delete_rule, replace_rules, rules_of, share_rule
 
 LISTED_OF_THE_BOT = 20
-LONGEST_LINE = 300
-LONGEST_LABEL = 50
-LIST_LASTS = 100  # Messages.
 
 _BUTTON = "/rules delete "
 _DELETE = ("delete", "del", "remove", "удалить", "удали")
@@ -43,25 +41,14 @@ def run_rules(chat: Chat, message: Message, argument: str, channel: Channel | No
     asker, language = Asker(chat, message, admin_behind(chat, message.person), in_charge), chat.bot.language
     with committing(chat, lease):
         rules, buttons = _rules_for(asker), None
-        named, numbers = {rule.code: rule for rule in rules}, _numbers_last_shown(chat) if names else {}
-        if not (names and verb in (*_DELETE, "share")) or (_is_a_number(names[0]) and not numbers):
+        named, numbers = {rule.code: rule for rule in rules}, numbers_last_shown(chat, _BUTTON) if names else {}
+        if not (names and verb in (*_DELETE, "share")) or (is_a_number(names[0]) and not numbers):
             text, buttons = _listing(asker, rules)
         else:
             act = _share if verb == "share" else _delete
             found = dict.fromkeys(named.get(numbers.get(name, name)) for name in names)
             text = "\n".join(act(asker, rule) if rule else notices.NO_SUCH_RULE(language) for rule in found)
         return store_reply(chat, text, answers=message, kind=Message.Kind.LISTING, buttons=buttons)
-
-
-def _is_a_number(name: str) -> bool:
-    return name.isdecimal() and len(name) < 4
-
-
-def _numbers_last_shown(chat: Chat) -> dict[str, str]:
-    """The rules' codes. A number means what it did in that list, whatever has been deleted since."""
-    lists = Message.objects.filter(chat=chat, seq__gt=chat.last_seq - LIST_LASTS, buttons__0__1__startswith=_BUTTON)
-    buttons = lists.order_by("-seq").values_list("buttons", flat=True).first() or []
-    return {str(number): command.removeprefix(_BUTTON) for number, (_, command) in enumerate(buttons, 1)}
 
 
 def _rules_for(asker: Asker) -> list[Rule]:

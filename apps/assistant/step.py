@@ -28,6 +28,10 @@ class Step:
     def language(self) -> str:
         return self.chat.bot.language
 
+    @property
+    def abilities(self) -> list[str]:
+        return self.chat.bot.tools if self.allowed.tools else []
+
     def caller(self, purpose: Purpose) -> Caller:
         return Caller(self.chat.workspace, self.chat.bot_id, self.chat.id, purpose, self.allowed)
 
@@ -45,4 +49,4 @@ class Step:
 def needs_the_model(message: Message) -> bool:
     media = media_of(message)
     unread_or_visible = media and media.state != "failed" and media.kind != "document"
-    return message.kind == Message.Kind.DIALOG and bool(message.text or unread_or_visible)
+    return message.is_trigger or (message.kind == Message.Kind.DIALOG and bool(message.text or unread_or_visible))

@@ -5,7 +5,7 @@ from uuid import UUID
 
 from pydantic import BaseModel
 
-from apps.assistant.unlearning import traits_to_forget
+from apps.assistant.unlearning import stored_by_tools, traits_to_forget
 from apps.billing.entitlements import entitlements_of
 from apps.billing.metering import Caller
 from apps.billing.models import Purpose
@@ -45,7 +45,7 @@ class Picks(BaseModel):
 
 @dataclass(frozen=True)
 class Thing:
-    """A piece of an entry (it has a slot), a message (a seq), a rule or trait (a row) or a line of the summary."""
+    """A piece of an entry (it has a slot), a message (a seq), a rule or the like (a row) or a line of the summary."""
 
     text: str
     label: str = ""
@@ -101,9 +101,11 @@ def _summary_lines(chat: Chat, reach: Reach) -> list[Thing]:
 
 def _rows(chat: Chat, reach: Reach, command: Message) -> list[Thing]:
     rules = chat_rules(chat, reach.person).filter(replaced_at=None)
+    stored = list(stored_by_tools(chat, reach).items())
     return [
         *(Thing(trait.value, trait.label, row=trait.id) for trait in traits_to_forget(chat, reach, command)),
         *(Thing(one_line(rule.text)[:500], rule.title, row=rule.id) for rule in rules),
+        *(Thing(one_line(words)[:500], row=row.id) for row, words in stored[-RECENT_MESSAGES:]),
     ]
 
 

@@ -57,7 +57,7 @@ def take_turn(lease: Lease) -> bool:
 def _respond(chat: Chat, waiting: list[Message], channel: Channel | None, lease: Lease) -> Message | None:
     alike = (Message.Kind.DIALOG, bool(waiting[0].over_cap))
     run = itertools.takewhile(lambda message: (message.kind, bool(message.over_cap)) == alike, waiting[:MOST_MESSAGES])
-    new = leading(list(run), MOST_TOKENS)
+    new = waiting[:1] if waiting[0].is_trigger else leading(list(run), MOST_TOKENS)
     if lease.crashes >= CRASHES_BEFORE_MOVING_ON:
         return apologise(chat, new or waiting[:1], lease, "internal")
     if not new:

@@ -1,4 +1,4 @@
-"""The part of forgetting that reaches the profile, the rules and the documents. Call it with the chat locked."""
+"""The part of forgetting that reaches beyond memory and the dialog. Call it with the chat locked."""
 
 import re
 
@@ -7,15 +7,18 @@ from django.db.models import Q, QuerySet
 from apps.chats.dialog import people_in
 from apps.chats.models import Chat, Message
 from apps.core.words import stems
-from apps.knowledge.erasure import Dropped, forget_in_documents, forget_in_rules
+from apps.knowledge.erasure import Dropped, Test, forget_in_documents, forget_in_rules
 from apps.memory.clues import Clues
 from apps.memory.erasure import Reach, Removed, Target
 from apps.memory.models import Trait
 from apps.memory.profile import forget_traits, traits_in_reach
+from apps.notebook.erasure import forget_in_notes
+from apps.notebook.models import Setback
+from apps.schedules.models import Schedule
 
 FEWEST_QUOTED_WORDS = 3
 
-_FILE_WORDS = stems("file document pdf docx md txt файл документ")
+_FILE_WORDS = stems("file document pdf docx md txt note reminder файл документ заметка напоминание")
 
 
 def traits_to_forget(chat: Chat, reach: Reach, command: Message) -> QuerySet[Trait]:
@@ -41,8 +44,29 @@ def unlearn(chat: Chat, target: Target, reach: Reach, command: Message, removed:
     dropped = Dropped()
     forget_in_rules(chat, reach.person, named.stated_in, target.rows, dropped)
     forget_in_documents(chat, reach.person, names.stated_in, named.stated_in, dropped)
+    dropped.notes, seqs = forget_in_notes(chat, reach.person, names.stated_in, named.stated_in)
+    _forget_what_tools_stored(chat, reach, lambda text: names.stated_in(text) or named.stated_in(text), target, dropped)
+    dropped.seqs |= seqs
     removed.sources |= dropped.seqs
     return dropped
+
+
+def stored_by_tools(chat: Chat, reach: Reach) -> dict[Schedule | Setback, str]:
+    """The reminders and the lines of the failure log that are within reach, each with its words."""
+    theirs = {"chat": chat, **({"source__person": reach.person} if reach.person else {})}
+    reminders = Schedule.objects.filter(**theirs).select_related("source").order_by("created_at")
+    setbacks = Setback.objects.filter(**theirs).select_related("source").order_by("created_at")
+    found: dict[Schedule | Setback, str] = {one: f"{one.what} {one.why}" for one in setbacks}
+    return found | {one: f"{one.title} {one.text}".strip() for one in reminders}
+
+
+def _forget_what_tools_stored(chat: Chat, reach: Reach, states: Test, target: Target, dropped: Dropped) -> None:
+    for row, words in stored_by_tools(chat, reach).items():
+        if row.id in target.rows or states(words):
+            dropped.reminders += isinstance(row, Schedule)
+            dropped.seqs |= {row.source.seq} if row.source else set()
+            Message.objects.filter(chat=chat, scheduled=row.id).update(withheld=True, addressed=False)
+            row.delete()
 
 
 def replies_quoting(chat: Chat, sentences: dict[str, list[str]]) -> set[int]:

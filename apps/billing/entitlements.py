@@ -57,6 +57,10 @@ class Entitlements:
         return self.plan == Plan.PLUS
 
     @property
+    def tools(self) -> bool:
+        return self.plan == Plan.PLUS
+
+    @property
     def plan_ends_soon(self) -> bool:
         followed = self.basis == "hand" and self.status in IN_GOOD_STANDING
         return self.memory and not followed and self.until is not None and self.until < timezone.now() + NOTICE_OF_END

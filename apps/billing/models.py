@@ -91,6 +91,7 @@ class Purpose(models.TextChoices):
     TRANSCRIPTION = "transcription", _("Transcription")
     CARDS = "cards", _("Cards")
     TOOLS = "tools", _("Tools")
+    WEB_SEARCH = "web_search", _("Web search")
     CHECK = "check", _("Key checks")
 
 

@@ -32,6 +32,16 @@ EXPLANATIONS = {
     "model_bad_answer": _("The model's answer could not be used, so nothing was changed."),
     "model_rejected": _("The model provider rejected the request."),
     "model_blind": _("The model cannot see photos. Choose one that can in the bot's settings."),
+    "model_no_tools": _(
+        "Tools are off for this bot: its model does not support them, so it answers without. "
+        "Choose another model in the bot's settings."
+    ),
+    "tools_refused": _("The model provider rejected a request with tools, so the bot answered without them."),
+    "tools_endless": _("The model kept calling tools, so it was made to answer with what it had."),
+    "no_web_search": _(
+        "The search provider refused the request. Whoever runs this service has to check the WEB_SEARCH settings."
+    ),
+    "limit_searches": _("The bot has made all the web searches that it may make in a day."),
     "no_transcription": _(
         "The provider does not transcribe speech. Whoever runs this service has to check TRANSCRIPTION_MODEL."
     ),

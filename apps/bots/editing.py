@@ -6,7 +6,8 @@ from django.utils.translation import gettext as _
 
 from apps.accounts.models import Workspace
 from apps.billing.entitlements import entitlements_of
-from apps.bots.models import Bot
+from apps.bots.models import Bot, Problem
+from apps.bots.problems import dismiss
 from apps.core.errors import Conflict, Refusal
 from apps.core.text import language_of
 
@@ -35,6 +36,8 @@ def update_bot(*, bot: Bot, values: Mapping[str, Any], seen_version: int | None 
         raise Refusal(_("This bot has just been deleted."))
     if seen_version not in (None, version):
         raise Conflict(_("Somebody else saved the prompts while you were editing them."), field="seen_version")
+    if values.get("model", bot.model) != bot.model:
+        dismiss(bot, Problem.Area.TOOLS)
     Bot.objects.filter(id=bot.id).update(**values)
     bot.refresh_from_db()
     return bot

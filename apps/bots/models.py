@@ -20,6 +20,18 @@ class Language(models.TextChoices):
     RUSSIAN = "ru", "Русский"
 
 
+class Ability(models.TextChoices):
+    """What an owner switches on. Each gives the model one or more tools."""
+
+    REMINDERS = "reminders", _("Reminders")
+    NOTES = "notes", _("Notes")
+    FAILURE_LOG = "failure_log", _("Failure log")
+    WEB_SEARCH = "web_search", _("Web search")
+    SPECIALISTS = "specialists", _("Specialists")
+    HISTORY = "history", _("History")
+    CARDS = "cards", _("Cards")
+
+
 class UndeletedBots(models.Manager["Bot"]):
     def get_queryset(self) -> models.QuerySet["Bot"]:
         return super().get_queryset().filter(deleted=False)
@@ -44,6 +56,7 @@ class Bot(TenantModel):
     allowed_user_ids = ArrayField(models.BigIntegerField(), default=list, blank=True)
     daily_cap = models.PositiveIntegerField(null=True, blank=True, validators=[MinValueValidator(1)])
     tagging = models.BooleanField(db_default=False, default=False)
+    tools = ArrayField(models.TextField(choices=Ability), db_default=[], default=list, blank=True)
     kept = models.BooleanField(db_default=False, help_text="Chosen to go on while there are more bots than allowed.")
     prompt_version = models.PositiveIntegerField(db_default=0)
     deleted = models.BooleanField(db_default=False, help_text="Its chats are still being erased.")
@@ -63,6 +76,20 @@ class Bot(TenantModel):
     @property
     def zone(self) -> ZoneInfo:
         return ZoneInfo(self.time_zone)
+
+
+class Specialist(TenantModel):
+    """Another bot of the workspace, to which a bot can hand a question."""
+
+    bot = models.ForeignKey(Bot, models.CASCADE, related_name="+", db_index=False)
+    expert = models.ForeignKey(Bot, models.CASCADE, related_name="+")
+    description = models.TextField(help_text="When to call it.")
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(fields=["bot", "expert"], name="specialist_is_listed_once"),
+            models.CheckConstraint(condition=~models.Q(bot=models.F("expert")), name="specialist_is_another_bot"),
+        ]
 
 
 class PromptVersion(TenantModel):
@@ -130,6 +157,9 @@ class Problem(TenantModel):
         TAGS = "tags", _("Tags")
         VOICE = "voice", _("Voice messages")
         PHOTOS = "photos", _("Photos")
+        TOOLS = "tools", _("Tools")
+        WEB_SEARCH = "web_search", _("Web search")
+        SPECIALISTS = "specialists", _("Specialists")
         TELEGRAM = "telegram", "Telegram"
 
     bot = models.ForeignKey(Bot, models.CASCADE, related_name="+", db_index=False)

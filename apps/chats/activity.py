@@ -26,10 +26,12 @@ WITH due AS (
     UPDATE chats_chat AS chat SET counted_seq = due.last_seq FROM due WHERE chat.id = due.id RETURNING 1
 ), new AS (
     SELECT (message.sent_at AT TIME ZONE %(zone)s)::date AS day,
-           CASE WHEN message.addressed THEN coalesce(message.person_id, due.id) END AS who,
+           CASE WHEN message.addressed AND message.scheduled IS NULL
+                THEN coalesce(message.person_id, due.id) END AS who,
            (SELECT ln(greatest(extract(epoch FROM message.sent_at - question.sent_at)::float, 0.01))
             FROM chats_message AS question
             WHERE question.chat_id = due.id AND question.seq = message.answers_seq AND message.kind = 'dialog'
+              AND message.scheduled IS NULL
            ) AS log_seconds
     FROM due JOIN chats_message AS message
         ON message.chat_id = due.id AND message.seq > due.counted_seq AND message.seq <= due.last_seq

@@ -40,4 +40,4 @@ def user_is_blocked() -> Q:
 def awaits_a_member() -> Q:
     """A condition on chats: taken over, with a message that nobody has answered."""
     unanswered = Message.objects.filter(chat=OuterRef("id"), seq__gt=OuterRef("answered_seq"), addressed=True)
-    return Q(Exists(unanswered), paused=True) & ~Q(channel=ChannelName.PLAYGROUND)
+    return Q(Exists(unanswered.filter(scheduled=None)), paused=True) & ~Q(channel=ChannelName.PLAYGROUND)

@@ -56,8 +56,8 @@ class Channel(Protocol):
     def split(self, message: Message) -> Sequence[Any]:
         """The parts to send. They must come out the same every time, because delivery resumes by their number."""
 
-    def wait_to_send(self) -> None:
-        """Keep to the channel's rate limits. Raises SlowDown rather than wait long."""
+    def wait_to_send(self, *, scheduled: bool) -> None:
+        """Keep to the channel's rate limits, leaving room for replies. Raises SlowDown rather than wait long."""
 
     def send(self, part: Any) -> str:
         """Send one part and return its external id."""

@@ -36,6 +36,10 @@ def take_one(chat: Chat, what: str, *, a_day: int) -> bool:
     return _take(chat.bot, f"{what} in {chat.id}", a_day)
 
 
+def take_one_of_the_bots(bot: Bot, what: str, *, a_day: int) -> bool:
+    return _take(bot, f"{what} in all chats", a_day)
+
+
 def _take(bot: Bot, what: str, cap: int) -> bool:
     key = {"workspace": bot.workspace_id, "bot": bot.id, "day": timezone.localdate(timezone=bot.zone)}
     return bool(fetch(_TAKE, key | {"digest": salted_hmac("daily cap", what).hexdigest(), "cap": cap}))

@@ -8,9 +8,10 @@ from apps.chats.models import Chat, Message, Person
 from apps.core.text import estimate_tokens
 
 
-def dialog_of(chat: Chat) -> QuerySet[Message]:
-    """Every message that a model may see."""
-    messages = Message.objects.filter(chat=chat, kind=Message.Kind.DIALOG, withheld=False)
+def dialog_of(chat: Chat, *, triggers: bool = False) -> QuerySet[Message]:
+    """Every message that a model may see. Triggers explain the replies to them, but nothing is learned from them."""
+    kinds = [Message.Kind.DIALOG, Message.Kind.TRIGGER] if triggers else [Message.Kind.DIALOG]
+    messages = Message.objects.filter(chat=chat, kind__in=kinds, withheld=False)
     return messages.select_related("person") if chat.has_many_speakers else messages
 
 
@@ -45,10 +46,12 @@ def questions_by_answer(messages: Iterable[Message]) -> dict[int, list[int]]:
     waiting: list[int] = []
     answered: list[int] = []
     for message in messages:
-        if message.role == Message.Role.ASSISTANT:
+        if message.scheduled and message.role == Message.Role.ASSISTANT:
+            found[message.seq] = [] if message.answers_seq is None else [message.answers_seq]
+        elif message.role == Message.Role.ASSISTANT:
             found[message.seq] = answered = waiting or (answered if message.operator else [])
             waiting = []
-        elif message.addressed and not _is_answered_by_a_notice(message):
+        elif message.addressed and not (message.is_trigger or _is_answered_by_a_notice(message)):
             waiting.append(message.seq)
     return found
 
@@ -78,11 +81,14 @@ def leading(messages: Sequence[Message], tokens: int) -> list[Message]:
 def speaker_of(chat: Chat, message: Message) -> str:
     if message.role == Message.Role.ASSISTANT:
         return "Operator" if message.operator else "Bot"
+    if message.is_trigger:
+        return "Timer"
     return message.person.label if chat.has_many_speakers and message.person else "User"
 
 
 def words_of(message: Message) -> str:
     """The text, marked where it is not the sender's own or came with media."""
     attached = f"{message.attachment}: {message.description}" if message.description else message.attachment
-    marks = [f"[{mark}]" for mark in ("forwarded" if message.forwarded else "", attached) if mark]
+    origin = "scheduled" if message.is_trigger else "forwarded" if message.forwarded else ""
+    marks = [f"[{mark}]" for mark in (origin, attached) if mark]
     return " ".join([*marks, message.text]).strip()

@@ -36,6 +36,8 @@ class Chat(TenantModel):
     is_group = models.BooleanField(default=False)
     blocked = models.BooleanField(db_default=False, help_text="The user blocked the bot, or the group removed it.")
     paused = models.BooleanField(db_default=False, help_text="A member answers here instead of the bot.")
+    time_zone = models.TextField(db_default="", default="", help_text="Empty until its user has named one.")
+    opted_out = models.BooleanField(db_default=False, default=False, help_text="Gets no broadcasts.")
     last_seq = models.PositiveBigIntegerField(db_default=0)
     answered_seq = models.PositiveBigIntegerField(db_default=0)
     dialog_seq = models.PositiveBigIntegerField(db_default=0, help_text="The current dialog starts after this.")
@@ -69,7 +71,7 @@ class Chat(TenantModel):
 
     @property
     def zone(self) -> ZoneInfo:
-        return self.bot.zone
+        return ZoneInfo(self.time_zone) if self.time_zone else self.bot.zone
 
     @property
     def is_import(self) -> bool:
@@ -110,9 +112,10 @@ class Message(TenantModel):
         ASSISTANT = "assistant"
 
     class Kind(models.TextChoices):
-        """Only dialog reaches a model. The rest are commands and the service's own words."""
+        """Only dialog and triggers reach a model. The rest are commands and the service's own words."""
 
         DIALOG = "dialog"
+        TRIGGER = "trigger", "A schedule's prompt, which nobody sent and the chat's users never see"
         COMMAND = "command"
         RULE = "rule", "A remark that made a rule, which speaks for it from then on"
         NOTICE = "notice"
@@ -141,6 +144,8 @@ class Message(TenantModel):
     external_id = models.TextField(blank=True)
     sent_at = models.DateTimeField(default=timezone.now)
     withheld = models.BooleanField(default=False, help_text="Kept out of every prompt and search.")
+    scheduled = models.UUIDField(null=True, help_text="The schedule that it came of.")
+    broadcast = models.BooleanField(db_default=False, default=False)
 
     # Of a user's message
     person = models.ForeignKey(Person, models.SET_NULL, null=True, related_name="+")
@@ -187,6 +192,15 @@ class Message(TenantModel):
     def content(self) -> str:
         """What it is searched by."""
         return f"{self.description}\n{self.text}".strip()
+
+    @property
+    def is_trigger(self) -> bool:
+        return self.kind == self.Kind.TRIGGER
+
+    @property
+    def is_fixed_text(self) -> bool:
+        """A schedule's own words, which answer nothing."""
+        return bool(self.scheduled) and self.role == self.Role.ASSISTANT and self.answers_seq is None
 
     @property
     def position(self) -> float:

@@ -1,7 +1,7 @@
 """A group that becomes a supergroup gets a new id, and must keep its history."""
 
 from django.db import transaction
-from django.db.models import F
+from django.db.models import F, Q
 
 from apps.bots.models import Bot
 from apps.chats.intake import TURN
@@ -31,11 +31,12 @@ def _append(chat: Chat, other: Chat) -> None:
     Message.objects.filter(chat=other).update(chat=chat, seq=F("seq") + shift, answers_seq=F("answers_seq") + shift)
     for relation in relations_to(Chat):
         model = relation.related_model
-        if getattr(model, "moves_with_its_chat", False):
-            model.objects.filter(chat=other).update(chat=chat)
+        if moves := getattr(model, "moves_with_its_chat", False):  # True, or a condition on its rows.
+            model.objects.filter(Q() if moves is True else moves, chat=other).update(chat=chat)
     chat.last_seq += other.last_seq
     chat.epoch += 1
-    chat.paused = chat.paused or other.paused
+    chat.paused, chat.opted_out = chat.paused or other.paused, chat.opted_out or other.opted_out
+    chat.time_zone = chat.time_zone or other.time_zone
     if other.counted_seq:  # Leaving a few messages out of the activity is better than counting some twice.
         chat.counted_seq = other.counted_seq + shift
     if other.answered_seq:

@@ -28,7 +28,15 @@ def store_reply(chat: Chat, text: str, *, answers: Message, kind: Message.Kind, 
         Message.objects.filter(id=answers.id).update(addressed=False)
     else:
         chat.answered_seq = answers.seq
+    if answers.is_trigger:
+        values = {name: getattr(answers, name) for name in ("scheduled", "broadcast", "buttons")} | values
     return store_outgoing(chat, text, kind=kind, answers_seq=answers.seq, **values)
+
+
+def pass_over(chat: Chat, last: Message) -> None:
+    """Call with the chat locked. Everything up to `last` counts as answered, with nothing said."""
+    chat.answered_seq = last.seq
+    chat.save(update_fields=["answered_seq"])
 
 
 def store_outgoing(chat: Chat, text: str, **values: Any) -> Message:
@@ -94,7 +102,7 @@ def give_up(message: Message) -> None:
 def _send_parts(chat: Chat, message: Message, channel: Channel, lease: Lease) -> None:
     parts, part_ids = channel.split(message), message.part_ids or []
     for part in parts[len(part_ids) :]:
-        channel.wait_to_send()
+        channel.wait_to_send(scheduled=bool(message.scheduled))
         lease.check()
         try:
             part_ids.append(channel.send(part))

@@ -26,6 +26,13 @@ def playground_of(bot: Bot, member: Member) -> Chat | None:
     return chats.select_related("bot").first()
 
 
+def open_playground(bot: Bot, member: Member) -> Chat:
+    """For the bot to write first, when the member may not have written yet."""
+    address = address_for(member)
+    key = {"bot": bot, "channel": address.channel, "external_id": address.external_id}
+    return Chat.objects.get_or_create(**key, defaults={"workspace_id": bot.workspace_id, "title": address.title})[0]
+
+
 def draft_of(chat: Chat) -> str:
     with suppress(RedisError):
         return str(cache.get(_key(chat), ""))
@@ -39,7 +46,7 @@ class PlaygroundChannel:
     def split(self, message: Message) -> list[str]:
         return []
 
-    def wait_to_send(self) -> None:
+    def wait_to_send(self, *, scheduled: bool) -> None:
         pass
 
     def send(self, part: str) -> str:

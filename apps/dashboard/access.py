@@ -25,6 +25,8 @@ from apps.core.errors import Forbidden, Refusal
 from apps.knowledge.models import Document, Rule
 from apps.llm.models import OwnKey
 from apps.memory.models import Entry, Replay, Trait
+from apps.notebook.models import Note, Setback
+from apps.schedules.models import Schedule
 
 Role = Member.Role
 View = Callable[Concatenate["MemberRequest", ...], HttpResponseBase]
@@ -40,10 +42,13 @@ _NAMED: dict[str, tuple[Any, str]] = {
     "link": (Link, "bot"),
     "member": (Member, "user"),
     "message": (Message, "chat__bot"),
+    "note": (Note, "bot"),
     "person": (Person, "bot"),
     "ownkey": (OwnKey, "provider"),
     "replay": (Replay, "bot"),
     "rule": (Rule, "bot"),
+    "schedule": (Schedule, "bot"),
+    "setback": (Setback, "bot"),
     "trait": (Trait, "person"),
     "standing": (Standing, "bot"),
 }

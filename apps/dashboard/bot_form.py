@@ -123,6 +123,7 @@ class BotForm(_BotModelForm):
 
     def __init__(self, data: QueryDict | None, bot: Bot | None, shown: Collection[str], **more: Any) -> None:
         super().__init__(data, instance=copy.copy(bot), **more)  # Validation writes into the instance.
+        self.preset: dict[str, Any] = {}  # Saved with the rest, though no field shows it.
         self.fields = {name: field for name, field in self.fields.items() if name in shown}
         for name in self.fields.keys() - {*PROMPTS, "telegram_token"} if bot else ():
             self.fields[name].show_hidden_initial = True
@@ -148,7 +149,8 @@ class BotForm(_BotModelForm):
     def values(self) -> dict[str, Any]:
         """Without the settings that were left as shown: somebody else may have changed those since."""
         untouched = {name for name, field in self.fields.items() if field.show_hidden_initial} - {*self.changed_data}
-        return {name: value for name, value in self.cleaned_data.items() if name not in (*untouched, "telegram_token")}
+        given = self.preset | self.cleaned_data
+        return {name: value for name, value in given.items() if name not in (*untouched, "telegram_token")}
 
     @property
     def token(self) -> str:

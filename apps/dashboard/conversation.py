@@ -29,9 +29,12 @@ from apps.memory.inspection import inspect_memory
 from apps.memory.models import Memory
 from apps.memory.profile import profile_in, speakers_of
 from apps.memory.sheet import Slot
+from apps.notebook.notes import notes_of
+from apps.schedules.planning import timers_in
 
 SHOWN_MESSAGES = 100
 SHOWN_SKIPS = 5
+SHOWN_OF_TOOLS = 10
 RECENT_VERSIONS = 5
 
 
@@ -48,6 +51,10 @@ class Pulse:
     unanswered: bool
     remembering: bool
     stamp: str
+
+    @property
+    def is_busy(self) -> bool:
+        return self.unanswered or self.remembering
 
 
 def pulse_of(chat: Chat) -> Pulse:
@@ -87,6 +94,10 @@ def conversation(chat: Chat, pulse: Pulse, *, around: int | None = None) -> dict
         "profile": profile_in(chat, speakers_of(shown)),
         "chat_rules": rules_of(chat.bot, chat),
         "chat_documents": documents_of(chat.bot, chat),
+        "chat_timers": timers_in(chat)
+        .filter(broadcast=False)
+        .select_related("schedule__bot", "schedule__chat")[:SHOWN_OF_TOOLS],
+        "chat_notes": notes_of(chat).only("title")[:SHOWN_OF_TOOLS],
         "changed": _changed_since(chat, max((m.seq for m in shown if m.addressed), default=0)),
     }
 

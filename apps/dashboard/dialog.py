@@ -3,7 +3,7 @@
 from django.http import Http404, HttpResponse
 from django.shortcuts import redirect
 
-from apps.assistant.explanation import explain_reply, remarks_before, rules_passed_over
+from apps.assistant.explanation import briefings_for, explain_reply, remarks_before, rules_passed_over
 from apps.assistant.takeover import answer_as_person, set_paused
 from apps.chats.models import Chat, Message
 from apps.core.errors import Refusal
@@ -46,4 +46,6 @@ def why(request: MemberRequest, message: Message) -> HttpResponse:
         "passed_over": page_of(request, rules_passed_over(message), SHOWN),
         "remarks": remarks_before(message)[:SHOWN],
     }
-    return chat_page(request, "why", message.chat, "", reply=message, why=explain_reply(message), **missed)
+    explained = explain_reply(message)
+    named = briefings_for(explained.tool_calls)
+    return chat_page(request, "why", message.chat, "", reply=message, why=explained, named=named, **missed)

@@ -13,6 +13,7 @@ from apps.bots.models import Bot
 from apps.bots.problems import recent_problems
 from apps.chats.audience import awaits_a_member, is_shut_out
 from apps.chats.models import Chat
+from apps.dashboard.forms import id_from
 from apps.llm.models import Duty
 from apps.llm.routes import assignments
 from apps.llm.setup import is_configured
@@ -52,3 +53,9 @@ def chat_page(request: HttpRequest, template: str, chat: Chat, section: str, **c
 
 def page_of(request: HttpRequest, rows: "QuerySet[Any, Any]", size: int, default: int = 1) -> "Page[Any]":
     return Paginator(rows, size).get_page(request.GET.get("page", default))
+
+
+def chat_in(request: HttpRequest, bot: Bot) -> Chat | None:
+    """The one that a list is narrowed to."""
+    chat_id = id_from(request.GET, "chat")
+    return Chat.objects.filter(bot=bot, id=chat_id).first() if chat_id else None

@@ -10,11 +10,10 @@ from django.utils.translation import gettext_lazy
 
 from apps.bots.models import Bot
 from apps.bots.validators import at_most, holds_no_token
-from apps.chats.models import Chat
 from apps.core.errors import Refusal
 from apps.dashboard.access import MemberRequest, action, form_page, page
-from apps.dashboard.forms import cleaned, id_from, posted, show_refusal
-from apps.dashboard.frames import bot_page, in_zone, page_of
+from apps.dashboard.forms import cleaned, posted, show_refusal
+from apps.dashboard.frames import bot_page, chat_in, in_zone, page_of
 from apps.knowledge.models import LONGEST_RULE, LONGEST_TITLE, Rule
 from apps.knowledge.prompt_split import LONG_PROMPT
 from apps.knowledge.rules import (
@@ -63,7 +62,7 @@ def rules(request: MemberRequest, bot: Bot) -> HttpResponse:
         else:
             messages.success(request, _("The rule is added."))
             return redirect("rules", bot.id)
-    chat, words = _chat_in(request, bot), query.get("q", "").strip()
+    chat, words = chat_in(request, bot), query.get("q", "").strip()
     shown = shown if (shown := query.get("show", "")) in _SHOWN else ""
     found = Rule.objects.filter(Q(chat=chat) if chat else _SHOWN[shown], bot=bot)
     found = found.filter(Q(title__icontains=words) | Q(text__icontains=words)) if words else found
@@ -79,7 +78,7 @@ def rules(request: MemberRequest, bot: Bot) -> HttpResponse:
 @page
 def fetched_rules(request: MemberRequest, bot: Bot) -> HttpResponse:
     text = cleaned(request.GET).get("message", "")
-    found, words_only = try_message(bot, _chat_in(request, bot), text)
+    found, words_only = try_message(bot, chat_in(request, bot), text)
     return in_zone(request, "knowledge/_fetched", bot, rules=found, words_only=words_only)
 
 
@@ -117,8 +116,3 @@ def delete(request: MemberRequest, rule: Rule) -> HttpResponse:
     delete_rule(rule=rule)
     messages.success(request, _("The rule is deleted."))
     return redirect("rules", rule.bot_id)
-
-
-def _chat_in(request: MemberRequest, bot: Bot) -> Chat | None:
-    chat_id = id_from(request.GET, "chat")
-    return Chat.objects.filter(bot=bot, id=chat_id).first() if chat_id else None

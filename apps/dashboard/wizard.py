@@ -17,6 +17,7 @@ from apps.dashboard.bot_form import PROMPTS, SETTINGS, BotForm
 from apps.dashboard.field_switches import posted_switches, switches_for
 from apps.dashboard.forms import posted
 from apps.dashboard.settings import try_saving
+from apps.schedules.planning import add_schedule
 
 
 def offered_starters(request: HttpRequest) -> dict[str, Any]:
@@ -37,11 +38,16 @@ def new_bot(request: MemberRequest) -> HttpResponse:
             return render(request, "dashboard/wizard/templates.html", offered_starters(request))
     values, daily = (starter.values, starter.daily_fields) if starter else ({"language": get_language()}, [])
     form = BotForm(data, None, (*PROMPTS, *SETTINGS, "access"), initial=values)
+    form.preset = {"tools": values.get("tools", [])}
     form.offer_models(request.entitlements)
     switches = posted_switches(data, None) if data else switches_for(values.get("memory_prompt", ""), daily)
+    with_schedules = data is None or "schedules" in data
     bot, foreign_host = try_saving(request, form, None, daily_fields=switches.daily)
     if bot:
+        for schedule in starter.schedules if starter and with_schedules else ():
+            add_schedule(bot, None, schedule)
         messages.success(request, _("%(name)s is ready. Try it here.") % {"name": bot.name})
         return redirect(bot)
-    context = {"form": form, "switches": switches, "starter": starter, "foreign_host": foreign_host}
+    context: dict[str, Any] = {"form": form, "switches": switches, "starter": starter, "foreign_host": foreign_host}
+    context["with_schedules"] = with_schedules
     return render(request, "dashboard/wizard/token.html", context)

@@ -1,9 +1,10 @@
 """The one door to model providers."""
 
+import json
 import math
 import time
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 from django.conf import settings
 
@@ -12,8 +13,9 @@ from apps.billing.metering import Caller
 from apps.core.text import clean_text, estimate_tokens
 from apps.llm import dialects, transport
 from apps.llm.answers import Shape, Watcher, parse_answer, visible_so_far, visible_text
-from apps.llm.dialects import Dialect, Json
-from apps.llm.errors import BadAnswer, Misconfigured, Overflow, Rejected, Unusable
+from apps.llm.calls import Calling, Json, as_sent_to
+from apps.llm.dialects import NO_TOOLS, Dialect
+from apps.llm.errors import BadAnswer, Misconfigured, NoTools, Overflow, Rejected, Unusable
 from apps.llm.gate import metered
 from apps.llm.routes import Route, route_for
 from apps.llm.transport import Exchange
@@ -40,6 +42,7 @@ class Request:
     watcher: Watcher | None = None
     seconds: float | None = None
     cap: int = TOKEN_CAP
+    tools: list[Json] = field(default_factory=list)
 
 
 @dataclass(frozen=True)
@@ -48,6 +51,7 @@ class Completion:
     cut: bool
     usage_id: int
     replaced: str = ""  # Why the default model answered in place of the requested one.
+    calling: Calling | None = None  # Then the text is no answer yet.
 
 
 def complete(caller: Caller, request: Request) -> Completion:
@@ -119,9 +123,13 @@ def _until_not_empty(caller: Caller, allowed: Entitlements, route: Route, reques
     for tries in range(1, TRIES_WHEN_EMPTY + 1):
         completion = _in_its_dialect(caller, allowed, route, request)
         elapsed = time.monotonic() - started
-        if completion.cut and request.cap < RAISED_TOKEN_CAP and (request.schema or not completion.text):
+        if (
+            completion.cut
+            and request.cap < RAISED_TOKEN_CAP
+            and (request.schema or completion.calling or not completion.text)
+        ):
             request = replace(request, cap=RAISED_TOKEN_CAP)  # Hidden reasoning counts against the cap.
-        elif completion.text:
+        elif completion.text or completion.calling:
             return completion
         elif elapsed + elapsed / tries > SECONDS_WHEN_EMPTY:
             break
@@ -132,19 +140,26 @@ def _in_its_dialect(caller: Caller, allowed: Entitlements, route: Route, request
     known = dialect = dialects.learned.get(route, Dialect())
     # A reasoning model may refuse a check's tiny cap and take the usual one, so a check teaches nothing.
     teaches = request.cap >= TOKEN_CAP
+    if request.tools and not dialect.tools:
+        raise NoTools(route.model)
+    messages = [as_sent_to(route.model, message) for message in request.messages]
     while True:
         body = dialect.body(
-            messages=request.messages,
+            messages=messages,
             temperature=request.temperature,
             cap=request.cap,
             schema=request.schema,
             stream=request.watcher is not None,
+            tools=request.tools,
         )
         try:
             completion = _call(caller, allowed, route, request, body)
         except Rejected as refusal:
             if (simpler := dialect.after_refusal(body, refusal.complaint)) is None:
-                raise
+                if not (request.tools and NO_TOOLS.search(refusal.complaint)):
+                    raise
+                dialects.learned[route] = replace(known, tools=False)
+                raise NoTools(route.model) from None
             dialect = simpler
         except Overflow as overflow:
             if not (overflow.counts_the_cap and dialect.cap):
@@ -157,14 +172,18 @@ def _in_its_dialect(caller: Caller, allowed: Entitlements, route: Route, request
             return completion
 
 
-def _tokens_in(content: str | list[Json]) -> int:
-    if isinstance(content, str):
+def _tokens_in(message: Json) -> int:
+    if "tool_calls" in message:
+        return estimate_tokens(json.dumps(message, ensure_ascii=False))
+    if isinstance(content := message["content"], str):
         return estimate_tokens(content)
     return sum(estimate_tokens(part["text"]) if "text" in part else TOKENS_AN_IMAGE for part in content)
 
 
 def _call(caller: Caller, allowed: Entitlements, route: Route, request: Request, body: Json) -> Completion:
-    exchange, reads = Exchange(route.key), sum(_tokens_in(message["content"]) for message in body["messages"])
+    exchange, reads = Exchange(route.key), sum(map(_tokens_in, body["messages"]))
+    if request.tools:
+        exchange.deltas, reads = [], reads + estimate_tokens(json.dumps(request.tools, ensure_ascii=False))
     seconds = min(request.seconds or settings.MODEL_TIMEOUT, settings.MODEL_TIMEOUT)
 
     def on_piece() -> None:
@@ -177,9 +196,11 @@ def _call(caller: Caller, allowed: Entitlements, route: Route, request: Request,
         finally:
             call.input_tokens, call.output_tokens = exchange.input_tokens, exchange.output_tokens
             if exchange.pieces and not call.input_tokens:  # Some providers, and all broken streams, report no usage.
-                call.input_tokens, call.output_tokens = reads, len(exchange.text.encode(errors="replace")) // 4
+                written = exchange.calling.stored if exchange.calling else exchange.text
+                call.input_tokens, call.output_tokens = reads, len(written.encode(errors="replace")) // 4
         if exchange.refused or exchange.finish_reason == "content_filter":
             raise Unusable("model_refusal")
-        text = visible_text(exchange.text)
-        call.failure = "" if text else "model_empty"
-    return Completion(text, cut=exchange.finish_reason == "length", usage_id=call.usage_id)
+        text, cut = visible_text(exchange.text), exchange.finish_reason == "length"
+        to_be_asked_again = exchange.calling and cut and request.cap < RAISED_TOKEN_CAP
+        call.failure = "" if (text or exchange.calling) and not to_be_asked_again else "model_empty"
+    return Completion(text, cut, call.usage_id, calling=exchange.calling)

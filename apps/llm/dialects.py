@@ -3,11 +3,16 @@
 import json
 import re
 from dataclasses import dataclass, replace
-from typing import Any, Literal
+from typing import Literal
 
-Json = dict[str, Any]
+from apps.llm.calls import Json
 
 ROLE_ORDER = re.compile(r"alternat|first message|start with a user|role order|message order")
+NO_TOOLS = re.compile(
+    r"(not|n't|that) support[^.]{0,30}\b(tools?|function[ _]call)|--jinja|--enable-auto-tool-choice"
+    r"|\b(tools?|tool[ _](use|calls?|calling)|function[ _]calling)\b[^.]{0,40}\b(not |un)(supported|enabled|available)"
+    r"|(unrecognized|unknown|unsupported)[^.]{0,40}\btools\b"
+)
 
 
 @dataclass(frozen=True)
@@ -18,14 +23,28 @@ class Dialect:
     stream: bool = True
     stream_options: bool = True
     assistant_first: bool = True  # Whether a dialog may open with the assistant, as one with a summary does.
+    tools: bool = True
+    reasons_with_tools: bool = True
+    wants_reasoning_back: bool = False  # On every message of its own, even those that had none.
 
     def body(
-        self, *, messages: list[Json], temperature: float | None, cap: int, schema: Json | None, stream: bool
+        self,
+        *,
+        messages: list[Json],
+        temperature: float | None,
+        cap: int,
+        schema: Json | None,
+        stream: bool,
+        tools: list[Json],
     ) -> Json:
         if not self.assistant_first and _opens_with_assistant(messages):
             system, opening, *dialog = messages
             messages = [system | {"content": f"{system['content']}\n\n{opening['content']}"}, *dialog]
+        if tools and self.wants_reasoning_back:
+            messages = [{"reasoning_content": ""} | one if one["role"] == "assistant" else one for one in messages]
         body: Json = {"messages": messages}
+        if tools:
+            body |= {"tools": tools} | ({} if self.reasons_with_tools else {"reasoning_effort": "none"})
         if temperature is not None and self.temperature:
             body["temperature"] = temperature
         if self.cap:
@@ -47,6 +66,10 @@ class Dialect:
 
     def after_refusal(self, body: Json, complaint: str) -> "Dialect | None":
         """The dialect without what the complaint names, or None when no parameter is left to blame."""
+        if "tools" in body and self.reasons_with_tools and "reasoning_effort" in complaint:
+            return replace(self, reasons_with_tools=False)
+        if "tools" in body and not self.wants_reasoning_back and "reasoning_content" in complaint:
+            return replace(self, wants_reasoning_back=True)
         if "temperature" in body and "temperature" in complaint:
             return replace(self, temperature=False)
         if self.cap and ("max_tokens" in complaint or "max_completion_tokens" in complaint):
@@ -64,7 +87,7 @@ class Dialect:
 
 
 def _opens_with_assistant(messages: list[Json]) -> bool:
-    return len(messages) > 1 and messages[1]["role"] == "assistant"
+    return len(messages) > 1 and messages[1]["role"] == "assistant" and "tool_calls" not in messages[1]
 
 
 learned: dict[object, Dialect] = {}  # By route: what a provider refuses can depend on the key.

@@ -55,6 +55,13 @@ class Blind(Unusable):
         super().__init__("model_blind", detail)
 
 
+class NoTools(Unusable):
+    """The model takes no tools. It may well answer without them."""
+
+    def __init__(self, model: str) -> None:
+        super().__init__("model_no_tools", model)
+
+
 class Blocked(Unusable):
     """The provider's filter rejects every prompt that holds this text."""
 

@@ -5,7 +5,7 @@ from typing import Any
 
 from apps.core.logs import hide_secrets
 from apps.core.text import clean_text, one_line
-from apps.llm.dialects import ROLE_ORDER
+from apps.llm.dialects import NO_TOOLS, ROLE_ORDER
 from apps.llm.errors import AnswerLost, Blind, Blocked, Misconfigured, ModelError, Outage, Overflow, Rejected
 
 _QUOTA = re.compile(
@@ -43,6 +43,8 @@ def failure_for(status: int, body: Any, retry_after: str = "", key: str = "") ->
         return Overflow(brief, counts_the_cap=bool(_TOKEN_CAP.search(complaint)))
     if _IMAGES.search(complaint):  # llama.cpp says so with a 500, and OpenRouter with a 404.
         return Blind(brief)
+    if NO_TOOLS.search(complaint):  # The same goes for this.
+        return Rejected(brief, complaint)
     if status == 501:
         return Misconfigured("model_missing", brief)
     if status in (504, 524):  # A gateway gave up waiting.

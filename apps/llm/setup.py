@@ -10,3 +10,7 @@ def is_configured() -> bool:
 def job_deadline() -> float:
     """How long a job that calls a model may run: a few calls at their slowest, and time to deliver."""
     return float(4 * settings.MODEL_TIMEOUT + 120)
+
+
+def can_search_the_web() -> bool:
+    return bool(settings.WEB_SEARCH_MODEL)

@@ -12,7 +12,7 @@ import httpx2
 import openai
 
 from apps.core.database import release_connection
-from apps.llm.dialects import Json
+from apps.llm.calls import Calling, Json
 from apps.llm.errors import AnswerLost, Outage
 from apps.llm.failures import failure_for
 from apps.llm.routes import Route
@@ -24,6 +24,8 @@ class Exchange:
 
     key: str = field(repr=False)  # To keep it out of an error's text.
     pieces: list[str] = field(default_factory=list)
+    deltas: list[Json] | None = None  # Kept only where tools are offered.
+    calling: Calling | None = None
     refused: bool = False
     finish_reason: str = ""
     input_tokens: int = 0
@@ -46,6 +48,8 @@ class Exchange:
             if isinstance(content, list):
                 content = "".join(part["text"] for part in content if part.get("type") == "text")
             self.pieces.append(str(content))
+            if self.deltas is not None:
+                self.deltas.append(said)
             self.refused = self.refused or bool(said.get("refusal"))
             self.finish_reason = choice.get("finish_reason") or self.finish_reason
 
@@ -64,6 +68,20 @@ def send(route: Route, body: Json, exchange: Exchange, *, seconds: float, on_pie
             _read_events(chunks, exchange, on_piece)
         else:
             exchange.take(json.loads(b"".join(chunks)))
+        if exchange.deltas:
+            exchange.calling = Calling.of(exchange.deltas, exchange.text, route.model)
+
+
+def send_for_response(route: Route, body: Json, *, seconds: float) -> Json:
+    deadline = time.monotonic() + seconds
+    with (
+        _calling(route, seconds) as (client, options),
+        client.responses.with_streaming_response.create(model=route.model, extra_body=body, **options) as response,
+    ):
+        answer: Json = json.loads(b"".join(_until(deadline, response.iter_bytes())))
+        if error := answer.get("error"):
+            raise failure_for(500, error, key=route.key)
+        return answer
 
 
 def send_for_vectors(route: Route, texts: list[str], *, seconds: float) -> tuple[list[list[float]], int]:

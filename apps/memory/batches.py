@@ -55,7 +55,7 @@ def unread_batch(chat: Chat, progress: Progress, stops: Collection[int]) -> Batc
 
 
 def day_of(chat: Chat, message: Message) -> date:
-    return message.sent_at.astimezone(chat.bot.zone).date()
+    return message.sent_at.astimezone(chat.zone).date()
 
 
 def count_failure(progress: Progress, batch: Batch) -> bool:

@@ -62,7 +62,7 @@ def _labels(layout: Layout, lines: list[Line]) -> list[str]:
 def _entry(line: Line, reading: Reading, chat: Chat) -> str:
     about = f"[{reading.layout.names[line.slot.subject]}] " if line.slot.subject else ""
     entry = None if line.slot.day else reading.entries.get(line.slot)
-    remark = f" (since {entry.updated_at.astimezone(chat.bot.zone).date()})" if entry else ""
+    remark = f" (since {entry.updated_at.astimezone(chat.zone).date()})" if entry else ""
     if line.slot in reading.pinned:
         remark = " (pinned by the owner; never change it)"
     return f"{about}{line.label}{remark}: {line.value or EMPTY}"
@@ -86,7 +86,7 @@ def _new_message(chat: Chat, message: Message, batch: Batch) -> str:
 
 
 def _heading(chat: Chat, message: Message, batch: Batch) -> str:
-    local = message.sent_at.astimezone(chat.bot.zone)
+    local = message.sent_at.astimezone(chat.zone)
     when = local.strftime("%H:%M" if local.date() == batch.day else "%Y-%m-%d %H:%M")
     return f"{when} {speaker_of(chat, message)}"
 

@@ -70,7 +70,7 @@ class Reading:
 
 
 def today_in(chat: Chat) -> date:
-    return timezone.localdate(timezone=chat.bot.zone)
+    return timezone.localdate(timezone=chat.zone)
 
 
 def read_memory(chat: Chat, day: date | None = None, *, every_day: bool = False, sources: bool = True) -> Reading:

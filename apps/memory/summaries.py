@@ -56,7 +56,7 @@ def summarise(lease: Lease) -> bool:
         return False
     previous = summary_of(chat)
     start = previous.through_seq if previous else chat.dialog_seq
-    unsummarised = dialog.dialog_of(chat).filter(dialog.positioned_after(start)).order_by("seq")
+    unsummarised = dialog.dialog_of(chat, triggers=True).filter(dialog.positioned_after(start)).order_by("seq")
     messages = dialog.in_order(unsummarised[:MOST_MESSAGES])
     if not is_due(messages):
         return False
@@ -77,8 +77,8 @@ def summarise(lease: Lease) -> bool:
 
 
 def _merge(chat: Chat, previous: Summary | None, answered: list[Message], tokens: int) -> Summary | None:
-    # A summary ends on a user message: that is the only kind of point that a seq can name.
-    ends = [index for index, message in enumerate(answered) if message.role == Message.Role.USER]
+    # A summary cannot end on a reply, which stands between two seqs.
+    ends = [index for index, one in enumerate(answered) if one.role == Message.Role.USER or one.is_fixed_text]
     if not ends:
         return None
     fitting = len(dialog.leading(answered, tokens))
@@ -102,7 +102,7 @@ def _merge(chat: Chat, previous: Summary | None, answered: list[Message], tokens
 
 def _ask(chat: Chat, previous: Summary | None, messages: list[Message]) -> Digest:
     lines = [
-        f"{message.sent_at.astimezone(chat.bot.zone):%Y-%m-%d %H:%M} {dialog.speaker_of(chat, message)}: "
+        f"{message.sent_at.astimezone(chat.zone):%Y-%m-%d %H:%M} {dialog.speaker_of(chat, message)}: "
         + one_line(dialog.words_of(message))
         for message in messages
     ]

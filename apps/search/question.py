@@ -29,6 +29,7 @@ class Question:
     bot: Bot
     chat: Chat | None
     allowed: Entitlements
+    by_meaning: bool = True
     failed: bool = field(default=False, init=False)  # Vectors were wanted, and words had to do.
 
     def __post_init__(self) -> None:
@@ -42,7 +43,8 @@ class Question:
 
     @cached_property
     def route(self) -> Route | None:
-        route = route_for(self.bot.workspace_id, Purpose.EMBEDDING) if self.allowed.memory and self.text else None
+        wanted = self.by_meaning and self.allowed.memory and self.text
+        route = route_for(self.bot.workspace_id, Purpose.EMBEDDING) if wanted else None
         return route if route and route.is_on else None
 
     @cached_property

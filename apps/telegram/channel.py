@@ -35,8 +35,9 @@ class TelegramChannel:
         }
 
     def split(self, message: Message) -> list[Outgoing]:
-        # Notices and members' messages carry people's own text, which must not be read as Markdown.
-        split = rendering.render if message.kind == Message.Kind.DIALOG and not message.operator else rendering.split
+        # Notices, fixed texts and members' messages carry people's own text, which must not be read as Markdown.
+        written = message.kind == Message.Kind.DIALOG and not (message.operator or message.is_fixed_text)
+        split = rendering.render if written else rendering.split
         reply_to = ""
         if self._chat.is_group:
             question = Message.objects.filter(chat=self._chat, seq=message.answers_seq or 0)
@@ -44,11 +45,13 @@ class TelegramChannel:
         parts = [Outgoing(part, "" if index else reply_to) for index, part in enumerate(split(message.text))]
         return [*parts[:-1], *(replace(last, buttons=message.buttons or ()) for last in parts[-1:])]
 
-    def wait_to_send(self) -> None:
+    def wait_to_send(self, *, scheduled: bool) -> None:
         bot, chat = self._chat.bot_id, self._chat.external_id
         limits = {f"{bot}": pacing.PER_BOT, f"{bot} chat {chat}": pacing.PER_CHAT}
         if self._chat.is_group:
             limits[f"{bot} group {chat}"] = pacing.PER_GROUP
+        if scheduled:
+            limits[f"{bot} scheduled"] = pacing.SCHEDULED_PER_BOT
         release_connection()
         pacing.pacer.wait(limits, at_most=LONGEST_SLEEP)
 

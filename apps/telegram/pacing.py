@@ -20,6 +20,7 @@ class Limit:
 PER_CHAT = Limit(3, 3)  # One a second, with the short burst that Telegram tolerates.
 PER_GROUP = Limit(20, 60)
 PER_BOT = Limit(30, 1)
+SCHEDULED_PER_BOT = Limit(20, 1)  # The rest is kept for replies.
 
 
 class Pacer:

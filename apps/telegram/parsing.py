@@ -83,7 +83,7 @@ def read_post(post: Post, me: Identity) -> Incoming | None:
 
 def read_press(press: Press, me: Identity) -> Incoming | None:
     """A button stands for the command that it carries, as if whoever pressed it had typed that."""
-    if press.message is None or not press.data.startswith("/rules "):
+    if press.message is None or not press.data.startswith(("/rules ", "/reminders ")):
         return None
     place = press.message.model_dump(include={"message_id", "chat", "message_thread_id", "is_topic_message"})
     post = Post.model_validate(place | {"from": press.user, "text": press.data, "date": int(time.time())})

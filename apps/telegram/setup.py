@@ -17,6 +17,7 @@ from apps.bots.versions import record_version
 from apps.core.jobs.enqueue import enqueue
 from apps.core.jobs.leases import RetryLater
 from apps.memory.fields import Renames, sync_fields
+from apps.schedules.timers import follow_bot_zone
 from apps.telegram.apps import REGISTER
 from apps.telegram.client import Client, TelegramFailure
 from apps.telegram.models import POLLING, Connection
@@ -41,13 +42,15 @@ def save_bot(
 ) -> Bot:
     """Create or change a bot. A `token` of None leaves Telegram alone, and an empty one disconnects."""
     checked = check_token(token, bot, replace_webhook=replace_webhook) if token else None
-    old, old_language = (connection_of(bot), bot.language) if bot else (None, None)
+    old, old_language, old_zone = (connection_of(bot), bot.language, bot.time_zone) if bot else (None, None, None)
     with transaction.atomic():
         if bot:
             saved = update_bot(bot=bot, values=values, seen_version=seen_version)
         else:
             saved = create_bot(workspace=by.workspace, values=values)
         record_version(saved, sync_fields(saved, daily_fields, renames).fields, by)
+        if old_zone not in (None, saved.time_zone):
+            follow_bot_zone(saved)
         if old and token is not None and not (checked and checked.telegram_id == old.telegram_id):
             Connection.objects.filter(id=old.id).delete()
             transaction.on_commit(lambda: release(old))

@@ -19,12 +19,16 @@ THIRD_RELEASE = [
     *(("llm", "0002_presets"), ("billing", "0003_prices_and_totals"), ("telegram", "0002_ask_for_reactions")),
 ]
 SINCE_THE_THIRD = [("imports", None), ("knowledge", None), ("search", "0001_pgvector"), ("core", "0001_initial")]
+FOURTH_RELEASE = [
+    *(("assistant", None), ("notebook", None), ("schedules", None), ("telegram", "0003_ask_for_presses")),
+    *(("chats", "0004_media_and_imports"), ("bots", "0005_tagging"), ("billing", "0004_more_purposes")),
+]
 
 
 def upgrade_from(release):
     """Migrating back leaves just what that release stored."""
     try:
-        for target in (*SINCE_THE_THIRD, *release):
+        for target in FOURTH_RELEASE if release is FOURTH_RELEASE else (*SINCE_THE_THIRD, *release):
             MigrationExecutor(connection).migrate([target])
     finally:
         executor = MigrationExecutor(connection)
@@ -81,3 +85,16 @@ def test_data_of_the_third_release_opens_whole_and_becomes_searchable(keeper):
     assert (keeper.get("embeddings/")["done"], keeper.search("rex", role="user")) == (2, ["Name=Rex"])
     assert "callback_query" in keeper.account.webhook["allowed_updates"]
     assert keeper.owner.call("GET", f"messages/{before[1][-1]['id']}/trace/")["rules"] == []
+
+
+def test_data_of_the_fourth_release_opens_whole_and_gets_the_new_commands(keeper):
+    keeper.rule("Tone", "Be brief.")
+    keeper.ask("Name=Rex")
+    before = keeper.get(""), keeper.chats(), keeper.memory(), keeper.messages(), keeper.trace()
+    upgrade_from(FOURTH_RELEASE)
+    keeper.account.calls.clear()
+    run_routine("apps.telegram.registration.register_stale")
+    work()
+
+    assert (keeper.get(""), keeper.chats(), keeper.memory(), keeper.messages(), keeper.trace()) == before
+    assert "timezone" in str(keeper.account.called("setMyCommands"))

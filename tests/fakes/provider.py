@@ -1,7 +1,9 @@
 """An OpenAI-compatible provider that records its calls and follows a script."""
 
+import itertools
 import json
 import re
+import secrets
 import time
 import zlib
 from collections import deque
@@ -30,6 +32,7 @@ UNSCRIPTED = {
     "tags": {"tags": []},
     "photos": "a photo",
     "transcription": "something said",
+    "web": {"output": []},
 }
 # The stand-in for meaning: words of one group point the same way.
 RELATED = (("pet", "puppy", "питом", "щен"), ("car", "tyre"))
@@ -45,7 +48,7 @@ def vector_of(text, size=64):
 
 
 def words_in(message):
-    content = message["content"]
+    content = message["content"] or ""
     return content if isinstance(content, str) else "".join(part.get("text", "") for part in content)
 
 
@@ -57,6 +60,29 @@ class Say:
     seconds: float = 0
     usage: bool = True
     hold: object = None  # An event, for which a stream waits halfway.
+    calls: list = field(default_factory=list)
+    extras: dict = field(default_factory=dict)  # What a provider adds to its message.
+
+
+def tool_call(name, arguments, **extras):
+    written = arguments if isinstance(arguments, str) else json.dumps(arguments, ensure_ascii=False)
+    function = {"name": name, "arguments": written}
+    return {"id": f"call_{secrets.token_hex(4)}", "type": "function", "function": function, **extras}
+
+
+def use(tool, /, **arguments):
+    return use_all((tool, arguments))
+
+
+def use_all(*calls):
+    return Say("", "tool_calls", calls=[tool_call(*call) for call in calls])
+
+
+def web_answer(text, *addresses):
+    """As OpenAI's Responses API gives it."""
+    notes = [{"type": "url_citation", "url": address, "title": "A page"} for address in addresses]
+    message = {"type": "message", "content": [{"type": "output_text", "text": text, "annotations": notes}]}
+    return {"output": [{"type": "web_search_call"}, message], "usage": {"input_tokens": 900, "output_tokens": 40}}
 
 
 @dataclass
@@ -100,7 +126,19 @@ class Call:
         return "\n".join(map(words_in, self.messages))
 
     @property
+    def tools(self):
+        return {tool["function"]["name"]: tool["function"] for tool in self.body.get("tools", ())}
+
+    @property
+    def results(self):
+        """Of the tool calls that it is to go on from."""
+        last = itertools.takewhile(lambda message: message["role"] == "tool", reversed(self.messages))
+        return [message["content"] for message in last][::-1]
+
+    @property
     def kind(self):
+        if self.path.endswith("/responses"):
+            return "web"
         if self.path.endswith("/embeddings"):
             return "embedding"
         if self.path.endswith("/audio/transcriptions"):
@@ -114,7 +152,7 @@ class Call:
 
 
 class Provider(Fake):
-    """Unscripted, a reply is "re: " and the last user message, and a background answer changes nothing."""
+    """Unscripted, a reply is "re: " and the last message, and a background answer changes nothing."""
 
     def reset(self):
         self.calls, self._next, self._always = [], {}, {}
@@ -153,6 +191,9 @@ class Provider(Fake):
         if call.kind == "transcription":
             request.answer(200, {"text": step})
             return
+        if call.kind == "web":
+            request.answer(200, step)
+            return
         say = step if isinstance(step, Say) else Say(step)
         text = say.content if isinstance(say.content, str) else json.dumps(say.content, ensure_ascii=False)
         usage = {"usage": {"prompt_tokens": 11, "completion_tokens": 7}} if say.usage else {}
@@ -160,7 +201,8 @@ class Provider(Fake):
             self._stream(request, say, text, usage)
         else:
             time.sleep(say.seconds)
-            choice = {"message": {"content": text, "refusal": say.refusal}, "finish_reason": say.finish}
+            message = {"content": text, "refusal": say.refusal, "tool_calls": say.calls or None, **say.extras}
+            choice = {"message": message, "finish_reason": say.finish}
             request.answer(200, {"choices": [choice], **usage})
 
     def _stream(self, request, say, text, usage):
@@ -178,6 +220,14 @@ class Provider(Fake):
             if say.hold and start == size * 5:
                 say.hold.wait(60)
             emit({"choices": [{"delta": {"content": text[start : start + size], "refusal": say.refusal}}]})
+        for name, value in say.extras.items():
+            for piece in (value[:3], value[3:]):
+                emit({"choices": [{"delta": {name: piece}}]})
+        for index, call in enumerate(say.calls):
+            written = call["function"]["arguments"]
+            opening = call | {"function": call["function"] | {"arguments": written[:5]}}
+            for piece in (opening, {"function": {"arguments": written[5:]}}):
+                emit({"choices": [{"delta": {"tool_calls": [piece | {"index": index}]}}]})
         if say.finish:
             emit({"choices": [{"delta": {}, "finish_reason": say.finish}]})
             emit({"choices": [], **usage})

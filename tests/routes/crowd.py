@@ -12,7 +12,8 @@ from tests.support import rows
 
 # Each chat is ten days of fitness coaching: a reply to every message, a memory version for each day, a summary,
 # a model call for each message, and in every tenth chat a skipped message, a reply that failed, and a thumb down.
-# Everyone came by an invite link and sent a document, and there is a rule for each chat.
+# Everyone came by an invite link and sent a document, and each chat has a rule, a note, a reminder and a line in
+# the failure log.
 _FILL = """
 INSERT INTO chats_chat (id, workspace_id, bot_id, channel, external_id, topic, title, is_group, last_seq, answered_seq,
                         created_at, last_message_at)
@@ -77,6 +78,21 @@ INSERT INTO knowledge_document (id, workspace_id, bot_id, chat_id, name, size, d
                                 scanned_pages, replacing, created_at)
 SELECT gen_random_uuid(), workspace_id, bot_id, id, 'План.pdf', 9000, '', 'done', '', 100, 3, 0, false, created_at
 FROM chat;
+INSERT INTO notebook_note (id, workspace_id, bot_id, chat_id, source_id, title, text, version, keys, length, created_at,
+                           updated_at)
+SELECT gen_random_uuid(), chat.workspace_id, bot_id, chat_id, message.id, 'План ' || n, text, 1, '{{}}', 0,
+       sent_at, sent_at
+FROM chat JOIN chats_message AS message ON chat_id = chat.id AND seq = 1;
+INSERT INTO notebook_setback (id, workspace_id, bot_id, chat_id, source_id, what, day, reason, why, created_at)
+SELECT gen_random_uuid(), workspace_id, bot_id, chat_id, source_id, 'Пробежка', created_at, 'tired', '', created_at
+FROM notebook_note WHERE bot_id = {bot};
+INSERT INTO schedules_schedule (id, workspace_id, bot_id, chat_id, source_id, title, text, is_prompt, private_only,
+                                active, created_at, repeat, time, weekdays, since)
+SELECT id, workspace_id, bot_id, chat_id, source_id, '', 'Разминка', false, false, true, created_at, 'daily', '08:00',
+       '{{}}', now() FROM notebook_note WHERE bot_id = {bot};
+INSERT INTO schedules_timer (workspace_id, bot_id, schedule_id, chat_id, broadcast, due_at, wake_at, zone, sent)
+SELECT workspace_id, bot_id, id, chat_id, false, now() + interval '1 day', now() + interval '1 day', 'UTC', 3
+FROM schedules_schedule WHERE bot_id = {bot};
 INSERT INTO bots_standing (id, workspace_id, bot_id, channel, external_id, invited, blocked, created_at)
 SELECT gen_random_uuid(), workspace_id, bot_id, channel, external_id, true, false, last_message_at FROM chat;
 """
@@ -129,6 +145,11 @@ def pages_of(bot):
         "Rules": f"{of_bot}rules/",
         "Rules from chats": f"{of_bot}rules/?show=chats",
         "Documents from chats": f"{of_bot}documents/?show=chats",
+        "Tools": f"{of_bot}tools/",
+        "Schedules": f"{of_bot}schedules/",
+        "Schedules from chats": f"{of_bot}schedules/?show=chats",
+        "Notes": f"{of_bot}notes/",
+        "Failure log": f"{of_bot}failure-log/",
         "Access": f"{of_bot}access/",
         "Health": f"{of_bot}health/",
         "Settings": f"{of_bot}settings/",

@@ -55,6 +55,19 @@ rules/<rule>/delete/                                    POST 403
 documents/<document>/                                   GET 200
 documents/<document>/file/                              GET 200
 documents/<document>/delete/                            POST 403
+bots/<bot>/tools/                                       GET 200  POST 403
+bots/<bot>/schedules/                                   GET 200  POST 403
+bots/<bot>/notes/                                       GET 200
+bots/<bot>/vault/                                       GET 200
+bots/<bot>/failure-log/                                 GET 200
+schedules/<schedule>/                                   GET 200  POST 403
+schedules/<schedule>/switch/                            POST 403
+schedules/<schedule>/try/                               POST 403
+schedules/<schedule>/delete/                            POST 403
+notes/<note>/                                           GET 200  POST 403
+notes/<note>/restore/                                   POST 403
+notes/<note>/delete/                                    POST 403
+failure-log/<setback>/delete/                           POST 403
 traits/<trait>/delete/                                  POST 403
 chats/<chat>/                                           GET 200  POST 403
 chats/<chat>/search/                                    GET 200
@@ -138,6 +151,16 @@ api/v1/documents/<document>/                            GET 200  DELETE 403
 api/v1/documents/<document>/file/                       GET 200
 api/v1/documents/<document>/passages/                   GET 200
 api/v1/imports/<import>/                                GET 200
+api/v1/bots/<bot>/specialists/                          GET 200  PUT 403
+api/v1/bots/<bot>/schedules/                            GET 200  POST 403
+api/v1/bots/<bot>/notes/                                GET 200
+api/v1/bots/<bot>/vault/                                GET 200
+api/v1/bots/<bot>/failure-log/                          GET 200
+api/v1/bots/<bot>/failure-log/reasons/                  GET 200
+api/v1/schedules/<schedule>/                            GET 200  PATCH 403  DELETE 403
+api/v1/notes/<note>/                                    GET 200  PATCH 403  DELETE 403
+api/v1/notes/<note>/versions/                           GET 200
+api/v1/failure-log/<setback>/                           DELETE 403
 api/v1/people/<person>/profile/                         GET 200
 api/v1/traits/<trait>/                                  DELETE 403
 api/v1/chats/<chat>/search/                             GET 200

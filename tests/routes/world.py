@@ -6,7 +6,9 @@ from urllib.parse import urlsplit
 from django.urls import URLResolver, get_resolver
 
 from apps.accounts.models import ApiKey
+from apps.chats.models import Chat
 from apps.memory.models import Trait
+from tests.fakes.provider import use_all
 from tests.support import catch_up, export_of, reads_pairs, rows, rule_from, work
 
 
@@ -38,6 +40,20 @@ def furnish(bot, text, model):
         update["message"] |= {"chat": party, "from": party}
         bot.deliver(update)
         work()
+    expert = owner.bot(name=text)
+    expert.rule(text, text)
+    bot.change(tools=["notes", "reminders", "failure_log", "specialists"])
+    owner.call("PUT", f"bots/{bot.id}/specialists/", {"specialists": [{"bot_id": expert.id, "description": text}]})
+    calls = {
+        "save_note": {"title": text, "text": text},
+        "set_reminder": {"text": text, "minutes": 60},
+        text: {text: text},
+    }
+    calls |= {"log_failure": {"what": text, "why": text, "reason": "other"}}
+    model.next("reply", use_all(*calls.items(), ("ask_specialist", {"specialist": text, "question": text})))
+    bot.ask(text, **{"chat": 1, "from": party})
+    rows(Chat).filter(external_id="1").update(title=text)
+    bot.schedule(text, title=text, repeat="daily", time="08:00")
     catch_up()
     reply = bot.messages()[-1]
     bot.react(reply, "👎")
@@ -50,6 +66,9 @@ def furnish(bot, text, model):
     link = owner.call("POST", f"bots/{bot.id}/invite-links/", {"name": text})
     own_key = owner.call("POST", "provider-keys/", {"provider": "full", "key": "sk-of-the-owner", "model": text})
     return {
+        "note": bot.listed("notes")[0]["id"],
+        "schedule": bot.listed("schedules")[0]["id"],
+        "setback": bot.listed("failure-log")[0]["id"],
         "rule": rule["id"],
         "document": document["id"],
         "import": imported["id"],

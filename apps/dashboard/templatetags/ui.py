@@ -17,14 +17,18 @@ from django.utils.translation import gettext as _
 
 from apps.billing.money import money
 from apps.bots.links import address_of
+from apps.chats.zones import zone_label
 from apps.core.diffs import diff as pieces_between
 from apps.core.mail import mail_is_set_up
 from apps.dashboard.charts import Chart
 from apps.memory.inspection import Row
+from apps.schedules.models import Schedule
+from apps.schedules.wording import timing_in_words
 from apps.search.terms import terms_of
 
 register = template.Library()
 register.filter("deep_link", address_of)
+register.filter(zone_label)
 register.simple_tag(mail_is_set_up)
 
 LONGEST_CELL = 120
@@ -129,6 +133,14 @@ def pairs(metadata: Mapping[str, Any] | None) -> list[tuple[str, str]]:
 def listed(labels: Iterable[str]) -> str:
     """Unlike `join`, it leaves escaping to whatever shows the text."""
     return ", ".join(labels)
+
+
+@register.filter
+def timing(schedule: Schedule) -> str:
+    """A moment is in the page's zone. A time of day is the chat's, which is named where it differs."""
+    words, zone = timing_in_words(schedule.timing, schedule.bot.zone), schedule.chat and schedule.chat.time_zone
+    foreign = zone and zone != schedule.bot.time_zone and schedule.timing.follows_the_clock
+    return f"{words} ({zone_label(zone)})" if zone and foreign else words
 
 
 @register.filter

@@ -59,6 +59,12 @@ on("submit", "form[method=post]:not([hx-post])", (form, event) => {
   if (slow) [slow.textContent, slow.className] = [slow.dataset.wait, "quiet busy"];
 });
 
+// A message to everyone cannot be called back.
+on("change", "form[data-confirm-now]", (form) => {
+  const { to, repeat } = form.elements;
+  form.dataset.confirm = repeat.value === "now" && ["all", "private"].includes(to.value) ? form.dataset.confirmNow : "";
+});
+
 // Said before the upload, rather than after minutes of it.
 const MOST_FILES = 20;
 on("change", "[data-largest]", (input) => {

@@ -1,0 +1,112 @@
+from contextlib import suppress
+from datetime import datetime, time
+from typing import Any
+from uuid import UUID
+
+from django.shortcuts import get_object_or_404
+from drf_spectacular.types import OpenApiTypes
+from drf_spectacular.utils import extend_schema_field
+from rest_framework import serializers
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from apps.api.base import ChatQuerySerializer, Plain, WorkspaceView, route
+from apps.bots.models import Bot
+from apps.bots.validators import at_most, holds_no_token
+from apps.chats.models import Chat
+from apps.core.errors import Refusal
+from apps.schedules.checking import PARTS, read_moment
+from apps.schedules.models import LONGEST_TEXT, LONGEST_TITLE, Schedule
+from apps.schedules.planning import create_schedule, delete_schedule, edit_schedule, schedules_of
+from apps.schedules.timing import WEEKDAYS, Repeat
+
+
+@extend_schema_field(OpenApiTypes.DATETIME)
+class MomentField(serializers.Field[datetime, Any, str, Any]):
+    """DRF's own would read a time without an offset as UTC."""
+
+    def to_internal_value(self, data: Any) -> datetime:
+        try:
+            return read_moment(str(data))
+        except Refusal as refusal:
+            raise serializers.ValidationError(refusal.detail) from None
+
+
+class TimeOfDayField(serializers.TimeField):
+    """DRF's own would drop an offset without a word."""
+
+    def to_internal_value(self, data: Any) -> time:
+        with suppress(ValueError):
+            return time.fromisoformat(str(data))
+        return super().to_internal_value(data)
+
+
+class ScheduleFieldsSerializer(Plain):
+    text = serializers.CharField(validators=[at_most(LONGEST_TEXT), holds_no_token])
+    is_prompt = serializers.BooleanField(required=False, help_text="The bot carries the text out, rather than send it.")
+    title = serializers.CharField(required=False, allow_blank=True, max_length=LONGEST_TITLE)
+    repeat = serializers.ChoiceField(Repeat.values, required=False, help_text="`once` if left out.")
+    at = MomentField(
+        required=False,
+        allow_null=True,
+        help_text="For `once`, or the start of an `interval`. Without an offset, local.",
+    )
+    time = TimeOfDayField(required=False, allow_null=True, help_text="For `daily`, `weekly` and `monthly`.")
+    weekdays = serializers.ListField(child=serializers.ChoiceField(WEEKDAYS), required=False, max_length=7)
+    day = serializers.IntegerField(required=False, allow_null=True, help_text="Of the month.")
+    minutes = serializers.IntegerField(required=False, allow_null=True, help_text="The `interval`: 15 or more.")
+    private_only = serializers.BooleanField(required=False, help_text="Leaves groups out of a broadcast.")
+    active = serializers.BooleanField(required=False)
+
+
+class NewScheduleSerializer(ScheduleFieldsSerializer):
+    chat_id = serializers.UUIDField(allow_null=True, help_text="Null, which must be given, for all Telegram chats.")
+
+
+class ScheduleSerializer(serializers.ModelSerializer[Schedule]):
+    chat_id = serializers.UUIDField(allow_null=True)
+    message_id = serializers.UUIDField(source="source_id", allow_null=True, help_text="What asked for it in the chat.")
+    next_at = serializers.DateTimeField(allow_null=True, help_text="The soonest, over all its chats.")
+    sent = serializers.IntegerField(help_text="Since it was last paused or its times were changed.")
+
+    class Meta:
+        model = Schedule
+        fields = [
+            *("id", "chat_id", "message_id", "title", "text", "is_prompt", "repeat", *PARTS, "private_only"),
+            *("active", "next_at", "sent", "created_at"),
+        ]
+
+
+def _shown(schedule: Schedule) -> dict[str, Any]:
+    return ScheduleSerializer(get_object_or_404(schedules_of(schedule.bot), id=schedule.id)).data
+
+
+class BotSchedules(WorkspaceView):
+    @route("List a bot's schedules, its users' reminders included", lists=ScheduleSerializer, query=ChatQuerySerializer)
+    def get(self, request: Request, bot_id: UUID) -> Response:
+        return self.page(
+            self.of_the_chat(schedules_of(get_object_or_404(Bot, id=bot_id))), ScheduleSerializer, by="created_at"
+        )
+
+    @route("Schedule a message for one chat or all", takes=NewScheduleSerializer, gives=ScheduleSerializer, status=201)
+    def post(self, request: Request, bot_id: UUID) -> Response:
+        bot, values = get_object_or_404(Bot, id=bot_id), self.valid(NewScheduleSerializer)
+        chat = get_object_or_404(Chat, id=values["chat_id"], bot=bot) if values["chat_id"] else None
+        return Response(_shown(create_schedule(bot=bot, chat=chat, values=values)), 201)
+
+
+class OneSchedule(WorkspaceView):
+    @route("Read a schedule", gives=ScheduleSerializer)
+    def get(self, request: Request, schedule_id: UUID) -> Response:
+        return Response(_shown(get_object_or_404(Schedule, id=schedule_id)))
+
+    @route("Change, pause or resume a schedule", takes=ScheduleFieldsSerializer, gives=ScheduleSerializer)
+    def patch(self, request: Request, schedule_id: UUID) -> Response:
+        schedule = get_object_or_404(Schedule, id=schedule_id)
+        edit_schedule(schedule=schedule, values=self.valid(ScheduleFieldsSerializer, partial=True))
+        return Response(_shown(schedule))
+
+    @route("Delete a schedule")
+    def delete(self, request: Request, schedule_id: UUID) -> Response:
+        delete_schedule(schedule=get_object_or_404(Schedule, id=schedule_id))
+        return Response(status=204)

@@ -1,0 +1,153 @@
+"""Getting one reply out of the model: through its tool calls, and around what its provider refuses."""
+
+import itertools
+import re
+import time
+from dataclasses import dataclass, replace
+from typing import Any
+from urllib.parse import quote
+
+from django.conf import settings
+
+from apps.assistant import notices
+from apps.assistant.context import MOST_HISTORY_TOKENS, Context
+from apps.assistant.rounds import MOST_ROUNDS, erase_rounds, store_round
+from apps.assistant.step import Step
+from apps.assistant.tools.base import Turn
+from apps.assistant.tools.toolbox import Toolbox
+from apps.billing.metering import give_reply_back
+from apps.billing.models import Purpose
+from apps.bots.models import Problem
+from apps.chats.locking import Outdated, committing
+from apps.chats.models import Message
+from apps.core.jobs.leases import LeaseLost
+from apps.llm.answers import Watcher
+from apps.llm.client import Completion, Request, complete
+from apps.llm.errors import Blocked, NoTools, Overflow, Rejected
+
+LINKED_SOURCES = 5
+LEAST_ROOM_FOR_RESULTS = 1500
+
+
+@dataclass(frozen=True)
+class Reply:
+    text: str
+    trace: dict[str, Any]
+    counted_by: int | None  # The call to give back if it is not stored. A turn with stored rounds goes on instead.
+
+
+class Composer:
+    """Each thing that it gives up for a provider stays given up for the rest of the turn."""
+
+    def __init__(self, step: Step, context: Context, watcher: Watcher | None) -> None:
+        self._step, self._watcher, self._toolbox = step, watcher, Toolbox(Turn(step, context))
+        self._context = context if self._toolbox.definitions else replace(context, tools="")
+        self._history_tokens = MOST_HISTORY_TOKENS
+
+    def compose(self) -> Reply | None:
+        """None when this run has taken long enough. The next one goes on from the stored rounds."""
+        started, rounds = time.monotonic(), self._context.rounds
+        while True:
+            if rounds:
+                self._toolbox.finish(rounds)
+                if time.monotonic() - started > settings.MODEL_TIMEOUT:
+                    return None
+            if len(rounds) >= MOST_ROUNDS:
+                self._step.report(Problem.Area.TOOLS, "tools_endless")
+                self._context = self._context.without_tools()
+            try:
+                completion, seqs = self._complete()
+            except Blocked as blocked:
+                completion, seqs = self._complete_alone(blocked)
+            if completion.calling is None:
+                return self._reply(completion, seqs)
+            try:
+                with committing(self._step.chat, self._step.lease):
+                    stored = store_round(self._step.new[-1], len(rounds) + 1, completion.calling, completion.usage_id)
+            except (Outdated, LeaseLost):
+                if not rounds:
+                    give_reply_back(completion.usage_id)
+                raise
+            rounds.append(stored)
+
+    def _complete(self) -> tuple[Completion, list[int]]:
+        """Also returns the seqs of the messages that went in."""
+        bot, refusal = self._step.chat.bot, None
+        caller = self._step.caller(Purpose.TOOLS if self._context.rounds else Purpose.REPLY)
+        while True:
+            context = self._context
+            history = context.latest_turns(self._history_tokens)
+            tools = self._toolbox.definitions if context.tools == "offered" else []
+            request = Request(context.prompt(history), bot.model, bot.temperature, watcher=self._watcher, tools=tools)
+            try:
+                completion = complete(caller, request)
+            except Overflow:
+                if not self._shrink(history):
+                    raise
+            except NoTools as error:
+                self._step.report(Problem.Area.TOOLS, error.cause, error.detail)
+                self._context = context.without_tools()
+            except Rejected as error:
+                if not tools:
+                    raise
+                # One stored call that the provider dislikes must not cost the chat its tools.
+                has_earlier = any(context.earlier_rounds.values())
+                refusal, self._context = (
+                    error,
+                    replace(context, earlier_rounds={}) if has_earlier else context.without_tools(),
+                )
+            else:
+                if refusal and not tools:
+                    self._step.report(Problem.Area.TOOLS, "tools_refused", refusal.detail)
+                if completion.replaced:
+                    self._step.report(Problem.Area.REPLY, completion.replaced, bot.model)
+                return completion, sorted(message.seq for message in (*history, *context.new))
+
+    def _shrink(self, history: list[Message]) -> bool:
+        """Providers do not publish their windows in any common way, so each overflow gives something up."""
+        context = self._context
+        if history:
+            self._history_tokens = context.tokens_in(history) // 2
+        elif context.retrieved.passages or context.retrieved.recalled:
+            self._context = context.lighter()
+        elif context.tools == "offered":
+            self._history_tokens, self._context = 0, context.without_tools()
+        elif context.rounds and context.room_for_results > LEAST_ROOM_FOR_RESULTS:
+            self._context = replace(context, room_for_results=context.room_for_results // 4)
+        else:
+            return False
+        return True
+
+    def _complete_alone(self, blocked: Blocked) -> tuple[Completion, list[int]]:
+        """Finds out whether the new messages are to blame for a filter's block, and answers them if they are not."""
+        context, self._context = self._context, self._context.alone()
+        result = self._complete()
+        # Of the history, the provider has accepted everything up to the last reply before.
+        suspects = itertools.takewhile(lambda message: message.role == Message.Role.USER, reversed(context.history))
+        Message.objects.filter(id__in=[one.id for one in suspects if not one.addressed]).update(withheld=True)
+        if context.rounds:
+            erase_rounds(context.chat, after=context.new[-1])
+        self._step.report(Problem.Area.REPLY, "model_filtered", blocked.detail)
+        return result
+
+    def _reply(self, completion: Completion, seqs: list[int]) -> Reply:
+        context, text = self._context, f"{completion.text}…" if completion.cut else completion.text
+        trace = context.trace | context.retrieved.trace | {"messages": seqs, "usage": completion.usage_id}
+        if not context.rounds:
+            return Reply(text, trace, completion.usage_id)
+        calls = [call for one in context.rounds for call in one.calls]
+        found = (call.trace.get("sources", ()) for call in calls if context.room_for_results)
+        sources = [*dict.fromkeys(filter(None, itertools.chain(*itertools.zip_longest(*found))))]
+        return Reply(with_sources(text, sources, self._step.language), trace | {"tool_calls": len(calls)}, None)
+
+
+def with_sources(text: str, sources: list[str], language: str) -> str:
+    """Models forget to link them. Each link is named by its host, which its page has no say in."""
+    if not sources or any(source in text for source in sources):
+        return text
+    return f"{text}\n\n{notices.SOURCES(language)} {', '.join(map(_link, sources[:LINKED_SOURCES]))}"
+
+
+def _link(address: str) -> str:
+    host = re.split(r"[^\w.:-]", address.split("/")[2])[0].removeprefix("www.")
+    return f"[{host}]({quote(address, safe=':/?#@!$&+,;=%')})"

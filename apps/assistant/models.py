@@ -1,0 +1,54 @@
+import json
+
+from django.db import models
+
+from apps.accounts.models import TenantModel
+from apps.chats.models import Message
+from apps.core.text import clean_json
+
+
+class ToolRound(TenantModel):
+    """One answer of the model that called tools. It is stored before they run, so a retried turn goes on from it."""
+
+    question = models.ForeignKey(Message, models.CASCADE, related_name="+", db_index=False)
+    number = models.PositiveSmallIntegerField()
+    said = models.TextField(help_text="The provider's message, as JSON. Empty once it is erased.")
+    usage_id = models.BigIntegerField()
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["question", "number"], name="round_is_numbered_once")]
+
+
+class ToolCall(TenantModel):
+    """A tool that changes something commits its result together with the change."""
+
+    round = models.ForeignKey(ToolRound, models.CASCADE, related_name="+", db_index=False)
+    position = models.PositiveIntegerField()
+    name = models.TextField()
+    arguments = models.TextField()
+    result = models.TextField(blank=True, help_text="Empty until it has run.")
+    failed = models.BooleanField(default=False)
+    milliseconds = models.PositiveIntegerField(default=0)
+    trace = models.JSONField(default=dict, help_text="Its model call, its sources, and whom it asked.")
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["round", "position"], name="call_is_numbered_once")]
+
+    @property
+    def seconds(self) -> float:
+        return self.milliseconds / 1000
+
+    @property
+    def specialist(self) -> str | None:
+        return str(self.trace["specialist"]) if "specialist" in self.trace else None
+
+    @property
+    def given(self) -> list[tuple[str, str]]:
+        """Its arguments, for people to read."""
+        try:
+            pairs = clean_json(json.loads(self.arguments)).items()
+        except (ValueError, AttributeError, RecursionError):
+            return [("", self.arguments)]
+        return [
+            (name, value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)) for name, value in pairs
+        ]

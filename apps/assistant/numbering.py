@@ -1,0 +1,18 @@
+"""Naming the things of a list that the bot has shown. Each has a button, which carries its code."""
+
+from apps.chats.models import Chat, Message
+
+LIST_LASTS = 100  # Messages.
+LONGEST_LINE = 300
+LONGEST_LABEL = 50
+
+
+def is_a_number(name: str) -> bool:
+    return name.isdecimal() and len(name) < 4
+
+
+def numbers_last_shown(chat: Chat, command: str) -> dict[str, str]:
+    """The codes after `command`. A number means what it did in that list, whatever has been deleted since."""
+    lists = Message.objects.filter(chat=chat, seq__gt=chat.last_seq - LIST_LASTS, buttons__0__1__startswith=command)
+    buttons = lists.order_by("-seq").values_list("buttons", flat=True).first() or []
+    return {str(number): sent.removeprefix(command) for number, (_, sent) in enumerate(buttons, 1)}

@@ -1,0 +1,80 @@
+"""The stored tool calls of a chat's turns."""
+
+import itertools
+import json
+from collections.abc import Collection
+from dataclasses import dataclass
+
+from apps.assistant.models import ToolCall, ToolRound
+from apps.billing.metering import give_reply_back
+from apps.chats.models import Chat, Message
+from apps.core.text import estimate_tokens
+from apps.llm.calls import AUTHOR, Calling, Json
+
+MOST_ROUNDS = 6
+NOT_RUN = "Error: this call was never run."
+ERASED = "This call has been made. Its arguments and result have since been erased."
+
+
+@dataclass(frozen=True)
+class Round:
+    row: ToolRound
+    calls: list[ToolCall]
+
+    @property
+    def tokens(self) -> int:
+        return estimate_tokens(self.row.said + "".join(call.result for call in self.calls))
+
+    @property
+    def messages(self) -> list[Json]:
+        said = json.loads(self.row.said) if self.row.said else self._outline
+        return Calling(said).with_results(call.result or NOT_RUN for call in self.calls)
+
+    @property
+    def _outline(self) -> Json:
+        calls = [{"id": f"{call.id:09}", "function": {"name": call.name, "arguments": "{}"}} for call in self.calls]
+        return {"role": "assistant", "content": None, "tool_calls": calls, AUTHOR: ""}
+
+
+def rounds_after(questions: Collection[Message]) -> dict[int, list[Round]]:
+    """By the seq of the message that each turn answered."""
+    seqs = {message.id: message.seq for message in questions if message.role == Message.Role.USER}
+    calls = ToolCall.objects.filter(round__question__in=seqs).select_related("round").order_by("round_id", "position")
+    found: dict[int, list[Round]] = {}
+    for row, its_calls in itertools.groupby(calls, lambda call: call.round):
+        found.setdefault(seqs[row.question_id], []).append(Round(row, list(its_calls)))
+    return found
+
+
+def turn_under_way(new: list[Message]) -> list[Message]:
+    """Messages that came after a turn's first round wait for the next turn."""
+    begun = set(ToolRound.objects.filter(question__in=new[:-1]).values_list("question", flat=True))
+    return new[: next((number for number, message in enumerate(new, 1) if message.id in begun), len(new))]
+
+
+def store_round(question: Message, number: int, calling: Calling, usage_id: int) -> Round:
+    """Call with the chat locked."""
+    ours = {"workspace_id": question.workspace_id}
+    row = ToolRound.objects.create(**ours, question=question, number=number, said=calling.stored, usage_id=usage_id)
+    calls = [
+        ToolCall(**ours, round=row, position=position, name=name, arguments=arguments)
+        for position, (name, arguments) in enumerate(calling.calls)
+    ]
+    return Round(row, ToolCall.objects.bulk_create(calls))
+
+
+def give_up_rounds(new: Collection[Message]) -> None:
+    """A turn's first call counts as its reply. For a turn that ends in a notice, it does not."""
+    for usage_id in ToolRound.objects.filter(question__in=new, number=1).values_list("usage_id", flat=True):
+        give_reply_back(usage_id)
+
+
+def erase_rounds(chat: Chat, *, after: Message | None = None) -> None:
+    """They copy from anywhere in the chat. The rows stay, or a turn under way would do its work again."""
+    rounds = ToolRound.objects.filter(question__chat=chat).exclude(said="")
+    rounds = rounds.filter(question=after) if after else rounds
+    calls = ToolCall.objects.filter(round__in=rounds)
+    calls.filter(result="").update(failed=True)
+    calls.filter(failed=True).update(arguments="{}", result=NOT_RUN, trace={})
+    calls.filter(failed=False).update(arguments="{}", result=ERASED, trace={})
+    rounds.update(said="")

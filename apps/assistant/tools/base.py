@@ -1,0 +1,85 @@
+"""What a tool is, and what it gets to work on."""
+
+import inspect
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Annotated, Any, ClassVar
+
+from pydantic import BaseModel, ConfigDict, StringConstraints
+from pydantic.json_schema import GenerateJsonSchema
+
+from apps.assistant.context import Context
+from apps.assistant.standing import runs_the_chat
+from apps.assistant.step import Step
+from apps.chats.models import Chat, Message
+from apps.core.text import one_line
+from apps.llm.calls import Json
+
+Code = Annotated[str, StringConstraints(to_lower=True, pattern=r"^[0-9a-fA-F]{6,8}$")]
+
+
+@dataclass
+class Turn:
+    """The workspace, bot and chat come from here. No argument of a model's can name others."""
+
+    step: Step
+    context: Context
+
+    @property
+    def chat(self) -> Chat:
+        return self.step.chat
+
+    @property
+    def source(self) -> Message:
+        return self.step.new[-1]
+
+    @cached_property
+    def in_charge(self) -> bool:
+        """Whether the sender may change what others in the chat have set."""
+        return runs_the_chat(self.chat, self.source.person if self.chat.is_group else None, self.step.channel)
+
+    def may_remove(self, source: Message | None) -> bool:
+        return self.in_charge or bool(source and source.person_id == self.source.person_id)
+
+
+@dataclass(frozen=True)
+class Result:
+    text: str
+    trace: Json = field(default_factory=dict)
+    failed: bool = False
+
+
+class _LeanSchema(GenerateJsonSchema):
+    """Titles and nullable unions cost tokens in every call, and some providers refuse the unions."""
+
+    def field_title_should_be_set(self, schema: Any) -> bool:
+        return False
+
+    def nullable_schema(self, schema: Any) -> Json:
+        return self.generate_inner(schema["schema"])
+
+    def default_schema(self, schema: Any) -> Json:
+        return self.generate_inner(schema["schema"])
+
+
+class Tool(BaseModel):
+    """Its docstring is what the model is told, and its fields are its arguments. Raise Refusal to say no."""
+
+    model_config = ConfigDict(extra="forbid", str_strip_whitespace=True, str_min_length=1, coerce_numbers_to_str=True)
+
+    name: ClassVar[str]
+    writes: ClassVar[bool] = False  # Then it runs with the chat locked, and may make no network call.
+    asks_who_is_in_charge: ClassVar[bool] = False  # That may take a network call, so it is found out first.
+    for_schedules: ClassVar[bool] = True
+    seconds: ClassVar[float] = 10
+    most_in_a_turn: ClassVar[int] = 30
+
+    def run(self, turn: Turn) -> Result | str:
+        raise NotImplementedError
+
+    @classmethod
+    def definition(cls, turn: Turn) -> Json | None:
+        """None if it has nothing to work with."""
+        schema = cls.model_json_schema(schema_generator=_LeanSchema)
+        parameters = {name: value for name, value in schema.items() if name not in ("title", "description")}
+        return {"name": cls.name, "description": one_line(inspect.getdoc(cls) or ""), "parameters": parameters}

@@ -1,0 +1,55 @@
+from datetime import date, timedelta
+from typing import Annotated
+
+from pydantic import Field, WithJsonSchema
+
+from apps.assistant.tools.base import Tool, Turn
+from apps.core.errors import Refusal
+from apps.memory.batches import day_of
+from apps.notebook.models import Reason, Setback
+from apps.notebook.setbacks import count_by_reason, record_setback
+
+LATEST = 20
+FURTHEST = timedelta(days=366)
+
+
+class LogFailure(Tool):
+    """Record that something the user had planned did not happen. Call it whenever they report that, once for each
+    thing. If they give no reason, record it as unknown and ask; then call again with the same `what` and `day`."""
+
+    name, writes, for_schedules = "log_failure", True, False
+
+    what: str = Field(max_length=300, description="What was planned, in the user's language.")
+    day: date | None = Field(None, description="The day that it was planned for; today if left out.")
+    reason: Annotated[Reason, WithJsonSchema({"type": "string", "enum": Reason.values})]
+    why: str = Field("", max_length=500, description="The reason in the user's own words.")
+
+    def run(self, turn: Turn) -> str:
+        today = day_of(turn.chat, turn.source)
+        if abs((day := self.day or today) - today) > FURTHEST:
+            raise Refusal(f"The day must be within a year of today, {today}.")
+        new = record_setback(turn.chat, what=self.what, day=day, reason=self.reason, why=self.why, source=turn.source)
+        return f"Recorded for {day}." if new else "It was in the log already, and is up to date now."
+
+
+class CountFailures(Tool):
+    """The failure log: counts by reason, and the latest entries. Answer from it when asked why plans fall through."""
+
+    name = "count_failures"
+
+    since: date | None = None
+    until: date | None = None
+
+    def run(self, turn: Turn) -> str:
+        rows = Setback.objects.filter(chat=turn.chat, day__range=(self.since or date.min, self.until or date.max))
+        if turn.chat.is_group and turn.source.person_id:  # A member asks about their own plans.
+            rows = rows.filter(source__person=turn.source.person_id)
+        if not (tallies := count_by_reason(rows)):
+            return "The log has no entries for that time."
+        counts = (f"{tally.reason.label}: {tally.count} ({tally.percent}%)" for tally in tallies)
+        latest = rows.order_by("-day", "-created_at")[:LATEST]
+        lines = (f"{one.day:%a %Y-%m-%d} {one.what}: {one.why or one.get_reason_display()}" for one in latest)
+        return "\n".join([f"Entries: {sum(tally.count for tally in tallies)}. By reason:", *counts, "Latest:", *lines])
+
+
+TOOLS = [LogFailure, CountFailures]

@@ -1,0 +1,59 @@
+from datetime import date
+
+from pydantic import Field
+
+from apps.assistant.retrieval import recalled_line
+from apps.assistant.tools.base import Result, Tool, Turn
+from apps.chats.dialog import in_order, people_in
+from apps.chats.models import Chat, Message, Person
+from apps.core.errors import Refusal
+from apps.search.messages import Filters, search_messages
+from apps.search.question import Question
+from apps.search.terms import terms_of
+
+FOUND = 20
+MOST_NAMESAKES = 3
+
+
+class SearchHistory(Tool):
+    """Search everything that was said in this chat, by words, dates or speaker, when what you were given is not
+    enough. With dates and no words, it gives the last messages of those days."""
+
+    name, seconds = "search_history", 20
+
+    words: str = Field("", max_length=500)
+    since: date | None = None
+    until: date | None = None
+    speaker: str = Field("", max_length=100, description="A name or @username, or 'user', or 'bot'.")
+
+    def run(self, turn: Turn) -> Result:
+        if self.since and self.until and self.since > self.until:
+            raise Refusal("`since` is later than `until`.")
+        chat, whose = turn.chat, [{"role": role} for role in _ROLES.get(self.speaker.casefold(), ())]
+        whose = whose or [{"user_id": one.external_id} for one in people_named(chat, self.speaker)[:MOST_NAMESAKES]]
+        if not whose:
+            raise Refusal("Nobody of that name has written here. To find where they are mentioned, use `words`.")
+        question, found = Question(self.words, chat.bot, chat, turn.step.allowed), list[Message]()
+        for one in whose:
+            filters = Filters(self.since, self.until, one.get("role", ""), one.get("user_id", ""))
+            found += earlier_messages(turn, question, filters, FOUND // len(whose))
+        lines = [recalled_line(chat, message, question.terms) for message in in_order(found)]
+        return Result("\n".join(lines) or "Nothing was found.", {"recalled": sorted(one.seq for one in found)})
+
+
+_ROLES = {"": [""], "user": [Message.Role.USER.value], "bot": [Message.Role.ASSISTANT.value]}
+
+
+def earlier_messages(turn: Turn, question: Question, filters: Filters, count: int) -> list[Message]:
+    """Without those that are being answered, which would be the best match for their own words."""
+    first = turn.step.new[0].seq
+    found = search_messages(turn.chat, question, filters, count + len(turn.step.new), before=first, dated_before=first)
+    return [message for message in found if message.seq < first][:count]
+
+
+def people_named(chat: Chat, name: str) -> list[Person]:
+    wanted = {*terms_of(name)}
+    return [one for one in people_in(chat) if wanted and wanted <= {*terms_of(f"{one.name} {one.username}")}]
+
+
+TOOLS = [SearchHistory]

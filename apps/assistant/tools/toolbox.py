@@ -1,0 +1,154 @@
+"""The tools of one turn, and running the calls that a model has made."""
+
+import json
+import logging
+import time
+from collections import Counter
+from collections.abc import Callable, Iterable
+from concurrent.futures import ThreadPoolExecutor
+from importlib import import_module
+
+from django import db
+from django.db import transaction
+from django_scopes import scope
+from pydantic import ValidationError
+
+from apps.assistant.models import ToolCall
+from apps.assistant.rounds import Round
+from apps.assistant.tools.base import Result, Tool, Turn
+from apps.bots.causes import explain
+from apps.bots.models import Ability
+from apps.chats.locking import Outdated, committing
+from apps.core.database import fetch, release_connection
+from apps.core.errors import Refusal
+from apps.core.text import clean_json, clean_text, shorten
+from apps.llm.calls import Json
+from apps.llm.errors import ModelError
+
+logger = logging.getLogger(__name__)
+
+MOST_IN_A_ROUND = 20
+LONGEST_RESULT = 16_000
+
+TOOLS_OF: dict[str, list[type[Tool]]] = {
+    ability: import_module(f"apps.assistant.tools.{ability}").TOOLS for ability in Ability.values
+}
+
+
+def writes_anything(abilities: Iterable[str]) -> bool:
+    return any(tool.writes for ability in abilities for tool in TOOLS_OF[ability])
+
+
+class Toolbox:
+    def __init__(self, turn: Turn) -> None:
+        self._turn, self._tools = turn, dict[str, type[Tool]]()
+        self.definitions: list[Json] = []
+        for tool in (tool for ability in TOOLS_OF if ability in turn.step.abilities for tool in TOOLS_OF[ability]):
+            if (tool.for_schedules or not turn.source.is_trigger) and (definition := tool.definition(turn)):
+                self._tools[tool.name] = tool
+                self.definitions.append({"type": "function", "function": definition})
+
+    def finish(self, rounds: list[Round]) -> None:
+        """Runs what the last round has left: changes one by one, then the others side by side."""
+        used = Counter(call.name for earlier in rounds[:-1] for call in earlier.calls)
+        reading: dict[ToolCall, Tool] = {}
+        refused = []
+        for call in rounds[-1].calls:
+            used[call.name] += 1
+            if call.result:
+                continue
+            try:
+                tool = self._checked(call, used[call.name])
+            except Refusal as refusal:
+                refused.append(_noted(call, _error(refusal.detail), 0))
+            else:
+                if tool.writes:
+                    self._write(call, tool)
+                else:
+                    reading[call] = tool
+        if done := [*refused, *self._read(reading)]:
+            with committing(self._turn.chat, self._turn.step.lease):
+                _save(done)
+
+    def _checked(self, call: ToolCall, uses: int) -> Tool:
+        if (kind := self._tools.get(call.name)) is None:
+            raise Refusal(f"There is no such tool. The tools are: {', '.join(self._tools)}.")
+        if call.position >= MOST_IN_A_ROUND or uses > kind.most_in_a_turn:
+            raise Refusal(f"At most {MOST_IN_A_ROUND} calls at once, and {kind.most_in_a_turn} of this tool in a turn.")
+        try:
+            given = clean_json(json.loads(call.arguments, strict=False))
+        except (ValueError, RecursionError):
+            given = None
+        if not isinstance(given, dict):
+            raise Refusal("The arguments are not a JSON object.")
+        try:  # Many models fill in every argument, and leave empty those that they do not mean.
+            return kind.model_validate({name: value for name, value in given.items() if value not in (None, "", [])})
+        except ValidationError as invalid:
+            faults = (f"{'.'.join(map(str, fault['loc']))}: {fault['msg']}" for fault in invalid.errors())
+            raise Refusal(shorten(f"Wrong arguments. {'; '.join(faults)}.", 1000)) from None
+
+    def _write(self, call: ToolCall, tool: Tool) -> None:
+        turn = self._turn
+        if tool.asks_who_is_in_charge:
+            _ = turn.in_charge
+
+        @transaction.atomic
+        def change() -> Result | str:
+            fetch("SELECT set_config('statement_timeout', %(limit)s, true)", {"limit": f"{tool.seconds}s"})
+            return tool.run(turn)
+
+        with committing(turn.chat, turn.step.lease):
+            _save([_noted(call, *_attempt(change, tool))])
+
+    def _read(self, tools: dict[ToolCall, Tool]) -> list[ToolCall]:
+        if not tools:
+            return []
+        release_connection()
+        pool, started = ThreadPoolExecutor(len(tools), "tool"), time.monotonic()
+        running = {call: pool.submit(self._read_one, tool) for call, tool in tools.items()}
+        pool.shutdown(wait=False)  # One that overruns is left behind. It changes nothing.
+        for call, future in running.items():
+            seconds = tools[call].seconds
+            try:
+                _noted(call, *future.result(max(started + seconds - time.monotonic(), 0)))
+            except TimeoutError:
+                _noted(call, _error(f"No result came within {seconds:g} seconds."), seconds)
+        return list(running)
+
+    def _read_one(self, tool: Tool) -> tuple[Result, float]:
+        try:
+            with scope(workspace=self._turn.chat.workspace_id):
+                return _attempt(lambda: tool.run(self._turn), tool)
+        finally:
+            db.connection.close()
+
+
+def _attempt(run: Callable[[], Result | str], tool: Tool) -> tuple[Result, float]:
+    """Whatever goes wrong is news for the model, and no reason to fail the turn."""
+    started = time.monotonic()
+    try:
+        result = run()
+    except Refusal as refusal:
+        result = _error(refusal.detail)
+    except ModelError as error:
+        result = _error(explain(error.cause).partition(". ")[0])  # The rest is advice to the owner.
+    except Outdated:
+        raise
+    except Exception:
+        logger.exception("The tool %s crashed.", tool.name)
+        result = _error("The tool failed, and nothing was changed.")
+    return Result(result) if isinstance(result, str) else result, time.monotonic() - started
+
+
+def _error(text: str) -> Result:
+    return Result(f"Error: {text}", failed=True)
+
+
+def _noted(call: ToolCall, result: Result, seconds: float) -> ToolCall:
+    call.result, call.failed = shorten(clean_text(result.text), LONGEST_RESULT) or "Done.", result.failed
+    call.trace, call.milliseconds = result.trace, round(seconds * 1000)
+    return call
+
+
+def _save(calls: list[ToolCall]) -> None:
+    ToolCall.objects.bulk_update(calls, ["result", "failed", "milliseconds", "trace"])

@@ -1,0 +1,130 @@
+"""A schedule as a form."""
+
+from datetime import datetime
+from typing import Any
+from zoneinfo import ZoneInfo
+
+from django import forms
+from django.http import QueryDict
+from django.utils import timezone
+from django.utils.dates import WEEKDAYS_ABBR
+from django.utils.translation import gettext_lazy as _
+
+from apps.bots.models import Bot
+from apps.bots.validators import at_most, holds_no_token
+from apps.chats.models import ChannelName, Chat
+from apps.chats.zones import zone_label
+from apps.core.errors import Refusal
+from apps.core.text import shorten
+from apps.dashboard.forms import id_from
+from apps.schedules.checking import PARTS_OF, in_utc, read_moment
+from apps.schedules.models import LONGEST_TEXT, LONGEST_TITLE, Schedule
+from apps.schedules.timing import WEEKDAYS, Repeat
+
+OFFERED_CHATS = 50
+ALL, PRIVATE, NOW = "all", "private", "now"
+
+
+class ScheduleForm(forms.Form):
+    """The parts that the chosen repeat does not use are hidden, and ignored."""
+
+    to = forms.ChoiceField(label=_("Send to"), help_text=_("For a chat that is not listed, open it under People."))
+    kind = forms.ChoiceField(
+        label=_("What to send"),
+        choices=[("text", _("This very text")), ("prompt", _("The bot's answer to this prompt"))],
+        initial="text",
+        widget=forms.RadioSelect,
+        help_text=_("A prompt runs with each chat's memory and tools, and counts as a reply."),
+    )
+    text = forms.CharField(
+        label=_("Text"), widget=forms.Textarea({"rows": 4}), validators=[at_most(LONGEST_TEXT), holds_no_token]
+    )
+    title = forms.CharField(
+        label=_("Title"),
+        required=False,
+        max_length=LONGEST_TITLE,
+        help_text=_("Optional. People see it in /reminders."),
+    )
+    repeat = forms.ChoiceField(label=_("When"), choices=Repeat.choices, initial=Repeat.ONCE)
+    at = forms.CharField(label=_("Date and time"), required=False, widget=forms.TextInput({"type": "datetime-local"}))
+    weekdays = forms.MultipleChoiceField(
+        label=_("Days"),
+        required=False,
+        choices=[(day, WEEKDAYS_ABBR[number]) for number, day in enumerate(WEEKDAYS)],
+        widget=forms.CheckboxSelectMultiple,
+    )
+    day = forms.IntegerField(
+        label=_("Day of the month"), required=False, help_text=_("A shorter month takes its last day.")
+    )
+    time = forms.TimeField(
+        label=_("Time"),
+        required=False,
+        widget=forms.TimeInput({"type": "time"}, "%H:%M"),
+        help_text=_("In each chat's own time zone, or the bot's if it has named none."),
+    )
+    minutes = forms.IntegerField(label=_("Minutes between messages"), required=False, help_text=_("15 or more."))
+
+    def __init__(
+        self, data: QueryDict | None, bot: Bot, *, chat: Chat | None = None, schedule: Schedule | None = None
+    ) -> None:
+        """`chat` is the one to offer first."""
+        self._schedule, self._zone = schedule, bot.zone
+        super().__init__(data, initial=_initial(schedule, bot.zone) if schedule else {"to": chat and chat.id})
+        self.fields["at"].help_text = _("In the bot's time zone, %(zone)s.") % {"zone": zone_label(bot.zone)}
+        everyone = [(PRIVATE, _("All private chats")), (ALL, _("All chats, groups too"))]
+        if schedule and schedule.chat_id:
+            del self.fields["to"]
+        elif schedule:
+            self.fields["to"] = forms.ChoiceField(label=_("Send to"), choices=everyone)
+        else:
+            latest = Chat.objects.filter(bot=bot).exclude(channel=ChannelName.IMPORT).order_by("-last_message_at")
+            self._chats = {str(one.id): one for one in (*[chat] * bool(chat), *latest[:OFFERED_CHATS]) if one}
+            if data and (chosen := data.get("to")) not in self._chats and (chat_id := id_from(data, "to")):
+                self._chats |= {str(chosen): one for one in latest.filter(id=chat_id)}  # It has left the latest since.
+            names = [(key, _name_of(one)) for key, one in self._chats.items()]
+            self._choose("to", [("", "—"), (_("Everyone in Telegram"), everyone), (_("One chat"), names)])
+            self._choose("repeat", [(NOW, _("Right away")), *Repeat.choices])
+
+    def _choose(self, name: str, choices: list[Any]) -> None:
+        field = self.fields[name]
+        assert isinstance(field, forms.ChoiceField)
+        field.choices = choices
+
+    def clean_at(self) -> datetime | None:
+        """A time that is left as shown keeps its seconds."""
+        if self.cleaned_data.get("repeat") != Repeat.ONCE or not (text := self.cleaned_data["at"]):
+            return None
+        if self._schedule and "at" not in self.changed_data:
+            return self._schedule.at
+        try:
+            return in_utc(read_moment(text), self._zone, timezone.now())
+        except Refusal as refusal:
+            raise forms.ValidationError(refusal.detail) from None
+
+    @property
+    def chat(self) -> Chat | None:
+        return self._chats.get(self.cleaned_data["to"])
+
+    @property
+    def values(self) -> dict[str, Any]:
+        given = self.cleaned_data
+        said = {"text": given["text"], "title": given["title"], "is_prompt": given["kind"] == "prompt"}
+        said["private_only"] = given.get("to") == PRIVATE
+        if given["repeat"] == NOW:
+            return said | {"at": timezone.now()}
+        parts = ("minutes",) if given["repeat"] == Repeat.INTERVAL else PARTS_OF[given["repeat"]]
+        return said | {name: given[name] for name in ("repeat", *parts)}
+
+
+def _initial(schedule: Schedule, zone: ZoneInfo) -> dict[str, Any]:
+    shown = {
+        name: getattr(schedule, name) for name in ("text", "title", "repeat", "weekdays", "day", "time", "minutes")
+    }
+    if schedule.at and schedule.repeat == Repeat.ONCE:
+        shown["at"] = f"{schedule.at.astimezone(zone):%Y-%m-%dT%H:%M}"
+    return shown | {"to": PRIVATE if schedule.private_only else ALL, "kind": "prompt" if schedule.is_prompt else "text"}
+
+
+def _name_of(chat: Chat) -> str:
+    where = "" if chat.channel == ChannelName.TELEGRAM else f"{chat.get_channel_display()}: "
+    return shorten(f"{where}{chat.name}", 60) + f" #{chat.topic}" * bool(chat.topic)

@@ -1,0 +1,87 @@
+"""What a bot writes first: the owner's schedules and its users' reminders."""
+
+from typing import Any
+
+from django.contrib import messages
+from django.db.models import Q
+from django.http import HttpResponse, HttpResponseBase
+from django.shortcuts import get_object_or_404, redirect
+from django.urls import reverse
+from django.utils.translation import gettext as _
+
+from apps.billing.entitlements import require_plus
+from apps.bots.models import Bot
+from apps.chats.models import Chat
+from apps.chats.playground import open_playground
+from apps.core.errors import Refusal
+from apps.dashboard.access import MemberRequest, action, form_page, go_back
+from apps.dashboard.forms import posted, show_refusal
+from apps.dashboard.frames import bot_page, chat_in, page_of
+from apps.dashboard.schedule_form import ScheduleForm
+from apps.schedules.firing import try_out
+from apps.schedules.models import Schedule
+from apps.schedules.planning import create_schedule, delete_schedule, edit_schedule, is_ahead, schedules_of
+
+PER_PAGE = 30
+
+
+@form_page()
+def schedules(request: MemberRequest, bot: Bot) -> HttpResponse:
+    chat = chat_in(request, bot)
+    form = ScheduleForm(posted(request), bot, chat=chat)
+    if form.is_valid():
+        try:
+            made = create_schedule(bot=bot, chat=form.chat, values=form.values)
+        except Refusal as refusal:
+            show_refusal(form, refusal)
+        else:
+            messages.success(request, _("It is scheduled."))
+            return redirect(made)
+    kinds = {"": is_ahead() & Q(source=None), "chats": is_ahead() & ~Q(source=None), "past": ~is_ahead()}
+    shown = shown if (shown := request.GET.get("show", "")) in kinds else ""
+    found = schedules_of(bot).filter(Q(chat=chat) if chat else kinds[shown]).select_related("chat__bot", "bot")
+    context: dict[str, Any] = {
+        "page": page_of(request, found.order_by("-created_at"), PER_PAGE),
+        "shown": shown,
+        "of_chat": chat,
+    }
+    return bot_page(request, "assistant/schedules", bot, "assistant", section="schedules", form=form, **context)
+
+
+@form_page()
+def schedule_page(request: MemberRequest, schedule: Schedule) -> HttpResponse:
+    bot, form = schedule.bot, ScheduleForm(posted(request), schedule.bot, schedule=schedule)
+    if form.is_valid():
+        try:
+            edit_schedule(schedule=schedule, values=form.values)
+        except Refusal as refusal:
+            show_refusal(form, refusal)
+        else:
+            messages.success(request, _("Saved."))
+            return redirect(schedule)
+    context: dict[str, Any] = {"schedule": get_object_or_404(schedules_of(bot), id=schedule.id), "form": form}
+    if schedule.chat_id is None:
+        context["opted_out"] = Chat.objects.filter(bot=bot, opted_out=True).values("external_id").distinct().count()
+    return bot_page(request, "assistant/schedule", bot, "assistant", section="schedules", **context)
+
+
+@action()
+def switch(request: MemberRequest, schedule: Schedule) -> HttpResponseBase:
+    edit_schedule(schedule=schedule, values={"active": request.POST.get("active") == "yes"})
+    return go_back(request)
+
+
+@action()
+def try_in_playground(request: MemberRequest, schedule: Schedule) -> HttpResponse:
+    require_plus(request.member.workspace)
+    try_out(schedule=schedule, chat=open_playground(schedule.bot, request.member))
+    return redirect(schedule.bot)
+
+
+@action()
+def delete(request: MemberRequest, schedule: Schedule) -> HttpResponse:
+    delete_schedule(schedule=schedule)
+    messages.success(request, _("The schedule is deleted."))
+    return redirect(
+        reverse("schedules", args=[schedule.bot_id], query={"show": "chats"} if schedule.source_id else None)
+    )

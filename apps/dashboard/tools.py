@@ -1,0 +1,75 @@
+"""Switching a bot's tools on, and choosing its specialists."""
+
+from typing import Any
+from uuid import UUID
+
+from django import forms
+from django.contrib import messages
+from django.db import transaction
+from django.http import HttpResponse, QueryDict
+from django.shortcuts import redirect
+from django.utils.translation import gettext_lazy as _
+
+from apps.bots.editing import update_bot
+from apps.bots.models import Ability, Bot
+from apps.bots.specialists import LONGEST_DESCRIPTION, set_specialists, specialists_of
+from apps.core.errors import Refusal
+from apps.dashboard.access import MemberRequest, form_page
+from apps.dashboard.forms import posted, show_refusal
+from apps.dashboard.frames import bot_page
+from apps.llm.setup import can_search_the_web
+
+ABOUT: dict[str, Any] = {
+    Ability.REMINDERS: _("People set their own: “Every morning at 8, send me my plan”."),
+    Ability.NOTES: _("“Note this down”, typed or spoken, makes a note that the bot can find and revise."),
+    Ability.FAILURE_LOG: _("Records which plans fell through and why, and answers from the counts."),
+    Ability.WEB_SEARCH: _("Looks up fresh facts, and links its sources."),
+    Ability.SPECIALISTS: _("Hands a question to your other bots, such as an accountant or a vet."),
+    Ability.HISTORY: _("Searches the chat again by words, date or speaker, when the first look was not enough."),
+    Ability.CARDS: _("Gathers what the chat knows about a person, project or topic, by name."),
+}
+
+
+class ToolsForm(forms.Form):
+    """Each other bot has a field. One with a description is a specialist."""
+
+    tools = forms.MultipleChoiceField(choices=Ability.choices, required=False)
+
+    def __init__(self, data: QueryDict | None, bot: Bot) -> None:
+        described = {str(one.expert_id): one.description for one in specialists_of(bot)}
+        super().__init__(data, initial={"tools": bot.tools, **described})
+        for other, name in Bot.objects.exclude(id=bot.id).order_by("created_at").values_list("id", "name"):
+            self.fields[str(other)] = forms.CharField(label=name, required=False, max_length=LONGEST_DESCRIPTION)
+
+    @property
+    def others(self) -> list[forms.BoundField]:
+        return [field for field in self if field.name != "tools"]
+
+    @property
+    def descriptions(self) -> dict[UUID, str]:
+        return {UUID(name): text for name, text in self.cleaned_data.items() if text and name != "tools"}
+
+
+@form_page()
+def tools(request: MemberRequest, bot: Bot) -> HttpResponse:
+    form = ToolsForm(posted(request), bot)
+    if form.is_valid():
+        try:
+            with transaction.atomic():
+                set_specialists(bot=bot, descriptions=form.descriptions)
+                update_bot(
+                    bot=bot, values={"tools": [one for one in Ability.values if one in form.cleaned_data["tools"]]}
+                )
+        except Refusal as refusal:
+            show_refusal(form, refusal)
+        else:
+            messages.success(request, _("Saved."))
+            return redirect("tools", bot.id)
+    abilities = [(ability, ABOUT[ability], ability in form["tools"].value()) for ability in Ability]
+    context: dict[str, Any] = {
+        "form": form,
+        "abilities": abilities,
+        "can_search": can_search_the_web(),
+        "section": "tools",
+    }
+    return bot_page(request, "assistant/tools", bot, "assistant", **context)

@@ -1,0 +1,121 @@
+"""A model's message that calls tools: putting it together from a stream, and handing it back later."""
+
+import json
+import secrets
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Any
+
+from apps.core.text import clean_text
+
+Json = dict[str, Any]
+
+AUTHOR = "_model"  # Our own key in a stored message. It is never sent.
+
+_GROWING = frozenset({"arguments", "reasoning", "reasoning_content", "reasoning_text", "summary", "text", "thinking"})
+_ONLY_IN_ANSWERS = frozenset({"content", "tool_calls", "refusal", "annotations", "index"})
+
+
+@dataclass(frozen=True)
+class Calling:
+    """`message` is as the provider wrote it, with whatever it keeps there: some refuse to go on without that."""
+
+    message: Json
+
+    @property
+    def calls(self) -> list[tuple[str, str]]:
+        """Each one's name, and its arguments as JSON that may well be broken."""
+        functions = [call["function"] for call in self.message["tool_calls"]]
+        return [(clean_text(function["name"]), clean_text(function["arguments"])) for function in functions]
+
+    @property
+    def stored(self) -> str:
+        """As text, because jsonb reorders keys and refuses NUL."""
+        text = json.dumps(self.message, ensure_ascii=False)
+        return text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+
+    @classmethod
+    def of(cls, deltas: Iterable[Json], text: str, model: str) -> "Calling | None":
+        """From the pieces of a stream, or from one whole message."""
+        extras: Json = {}
+        calls: list[Json] = []
+        for delta in deltas:
+            _merge(extras, {name: value for name, value in delta.items() if name not in _ONLY_IN_ANSWERS})
+            for piece in delta.get("tool_calls") or ():
+                _merge(_call_of(piece, calls), piece)
+        whole = [_completed(call) for call in calls]
+        message = extras | {"role": "assistant", "content": text or None, "tool_calls": whole, AUTHOR: model}
+        return cls(message) if calls else None
+
+    def with_results(self, results: Iterable[str]) -> list[Json]:
+        pairs = zip(self.message["tool_calls"], results, strict=True)
+        return [self.message, *({"role": "tool", "tool_call_id": call["id"], "content": said} for call, said in pairs)]
+
+
+def as_sent_to(model: str, message: Json) -> Json:
+    """One model's signatures mean nothing to another, and servers refuse arguments that they cannot parse."""
+    if AUTHOR not in message:
+        return message
+    own, calls = message[AUTHOR] == model, []
+    for call in message["tool_calls"]:
+        function = call["function"] | {"name": call["function"]["name"] or "unnamed"}
+        function |= {} if _is_an_object(function["arguments"]) else {"arguments": "{}"}
+        calls.append((call if own else {"id": call["id"], "type": "function"}) | {"function": function})
+    kept = message.keys() - {AUTHOR} if own else {"role", "content"}
+    return {name: value for name, value in message.items() if name in kept} | {"tool_calls": calls}
+
+
+def _call_of(piece: Json, calls: list[Json]) -> Json:
+    """Some providers number every call 0, or none at all, and tell them apart only by their ids."""
+    for call in reversed(calls):
+        if call.get("index") == piece.get("index"):
+            another = piece["id"] != call["id"] if piece.get("id") and call.get("id") else _starts_anew(piece, call)
+            if not another:
+                return call
+    calls.append({})
+    return calls[-1]
+
+
+def _starts_anew(piece: Json, call: Json) -> bool:
+    begun = call.get("function") or {}
+    return bool((piece.get("function") or {}).get("name")) and _is_an_object(begun.get("arguments"))
+
+
+def _merge(whole: Json, piece: Json) -> None:
+    for name, value in piece.items():
+        old = whole.get(name)
+        if isinstance(value, str) and isinstance(old, str) and name in _GROWING:
+            whole[name] += value
+        elif isinstance(value, dict) and isinstance(old, dict):
+            _merge(old, value)
+        elif isinstance(value, list) and isinstance(old, list):
+            for item in value:
+                _extend(old, item)
+        elif value or (value is not None and old is None):
+            whole[name] = value
+
+
+def _extend(items: list[Any], item: Any) -> None:
+    """A block of reasoning comes in pieces under one index, and its signature covers the whole."""
+    last = items[-1] if items else None
+    blocks = isinstance(last, dict) and isinstance(item, dict) and _GROWING & last.keys()
+    if last and blocks and all(last.get(name) == item.get(name) for name in ("type", "index")):
+        _merge(last, item)
+    else:
+        items.append(item)
+
+
+def _completed(call: Json) -> Json:
+    function = given if isinstance(given := call.get("function"), dict) else {}
+    arguments = function.get("arguments") or "{}"
+    function["name"] = str(function.get("name") or "")
+    function["arguments"] = arguments if isinstance(arguments, str) else json.dumps(arguments, ensure_ascii=False)
+    call.pop("index", None)
+    return call | {"id": str(call.get("id") or secrets.token_hex(5)[:9]), "type": "function", "function": function}
+
+
+def _is_an_object(text: Any) -> bool:
+    try:
+        return isinstance(text, dict) or isinstance(json.loads(text), dict)
+    except (ValueError, TypeError, RecursionError):
+        return False

@@ -1,0 +1,75 @@
+"""Asking the web, through a provider of the Responses API that has a search tool: OpenAI's or Perplexity's."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from django.conf import settings
+
+from apps.billing.entitlements import entitlements_of
+from apps.billing.metering import Caller
+from apps.core.text import clean_text, estimate_tokens, one_line
+from apps.llm import transport
+from apps.llm.answers import visible_text
+from apps.llm.calls import Json
+from apps.llm.errors import BadAnswer, Rejected, Unusable
+from apps.llm.gate import metered
+from apps.llm.routes import Route
+
+TOKEN_CAP = 4096
+MOST_SOURCES = 8
+LONGEST_TITLE = 150
+
+_WEB_ADDRESS = re.compile(r"https?://[^\s/<>@\\]+(?:/[^\s<>]{0,1000})?", re.IGNORECASE)
+
+stores_nothing: set[Route] = set()  # Those that have refused `store`, having no such parameter.
+
+
+@dataclass(frozen=True)
+class Findings:
+    text: str
+    sources: dict[str, str]  # Titles by address, the cited ones first.
+    usage_id: int
+
+
+def search_web(caller: Caller, *, instructions: str, question: str, seconds: float) -> Findings:
+    """Always on the operator's key. Raises ModelError."""
+    route = Route(settings.WEB_SEARCH_BASE_URL, settings.WEB_SEARCH_API_KEY, settings.WEB_SEARCH_MODEL)
+    body: Json = {"instructions": instructions, "input": question, "max_output_tokens": TOKEN_CAP}
+    body["tools"] = [{"type": "web_search"}]
+    if route not in stores_nothing:
+        try:
+            return _ask(caller, route, body | {"store": False}, seconds)  # OpenAI keeps it for a month otherwise.
+        except Rejected as refusal:
+            if not re.search(r"\bstore\b", refusal.complaint):
+                raise
+    findings = _ask(caller, route, body, seconds)
+    stores_nothing.add(route)
+    return findings
+
+
+def _ask(caller: Caller, route: Route, body: Json, seconds: float) -> Findings:
+    allowed, reads = caller.allowed or entitlements_of(caller.workspace), estimate_tokens(body["input"])
+    with metered(caller, allowed, route, reads=reads, cap=TOKEN_CAP) as call:
+        answer = transport.send_for_response(route, body, seconds=seconds)
+        try:
+            usage, output = answer.get("usage") or {}, answer.get("output") or []
+            call.input_tokens = max(int(usage.get("input_tokens") or reads), 0)
+            call.output_tokens = max(int(usage.get("output_tokens") or 0), 0)
+            parts = [part for item in output if item.get("type") == "message" for part in item.get("content") or ()]
+            text = visible_text("\n".join(part["text"] for part in parts if part.get("type") == "output_text"))
+            sources = list(dict(_sources_in(parts, output)).items())
+        except (ValueError, TypeError, AttributeError, KeyError):
+            raise BadAnswer("The answer is not in the Responses format.") from None
+        if not text:
+            raise Unusable("model_empty")
+    return Findings(text, dict(sources[:MOST_SOURCES]), call.usage_id)
+
+
+def _sources_in(parts: list[Json], output: list[Json]) -> Iterator[tuple[str, str]]:
+    """OpenAI notes them on the text, and Perplexity lists them in an item of their own."""
+    cited = [note for part in parts for note in part.get("annotations") or ()]
+    listed = [found for item in output if item.get("type") == "search_results" for found in item.get("results") or ()]
+    for source in (*cited, *listed):
+        if _WEB_ADDRESS.fullmatch(address := clean_text(str(source.get("url")))):
+            yield address, one_line(clean_text(str(source.get("title") or "")))[:LONGEST_TITLE]

@@ -1,0 +1,14 @@
+from django.apps import AppConfig
+
+from apps.core.jobs.kinds import register_job, register_routine
+
+SET_TIMERS = "schedules.timers"
+
+
+class SchedulesConfig(AppConfig):
+    name = "apps.schedules"
+
+    def ready(self) -> None:
+        register_job(SET_TIMERS, "apps.schedules.timers.set_timers", queue="background", deadline=120)
+        register_routine("apps.schedules.timers.notice_new_chats", every=15)
+        register_routine("apps.schedules.dispatch.start_what_is_due", every=2)

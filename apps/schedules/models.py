@@ -1,0 +1,91 @@
+import uuid
+
+from django.contrib.postgres.fields import ArrayField
+from django.db import models
+from django.db.models import Q
+from django.urls import reverse
+from django.utils import timezone
+
+from apps.accounts.models import TenantModel
+from apps.bots.models import Bot
+from apps.chats.models import Chat, Message
+from apps.schedules.timing import Repeat, Timing
+
+LONGEST_TITLE = 100
+LONGEST_TEXT = 4000
+
+
+class Schedule(TenantModel):
+    """Something that a bot writes first: a fixed text, or the answer to a prompt."""
+
+    id = models.UUIDField(primary_key=True, default=uuid.uuid4)
+    bot = models.ForeignKey(Bot, models.CASCADE, related_name="+", db_index=False)
+    chat = models.ForeignKey(Chat, models.CASCADE, null=True, related_name="+", help_text="Null for a broadcast.")
+    source = models.ForeignKey(Message, models.CASCADE, null=True, related_name="+", help_text="What asked for it.")
+    title = models.TextField(blank=True)
+    text = models.TextField()
+    is_prompt = models.BooleanField(default=False)
+    private_only = models.BooleanField(default=False, help_text="A broadcast that leaves groups out.")
+    active = models.BooleanField(default=True)
+    created_at = models.DateTimeField(default=timezone.now)
+
+    repeat = models.TextField(choices=Repeat)
+    at = models.DateTimeField(null=True)
+    time = models.TimeField(null=True)
+    weekdays = ArrayField(models.TextField(), default=list)
+    day = models.PositiveSmallIntegerField(null=True)
+    minutes = models.PositiveIntegerField(null=True)
+
+    since = models.DateTimeField(default=timezone.now, help_text="Nothing that repeats is due before this.")
+    reached = models.DateTimeField(null=True, help_text="Chats made before this have their timers.")
+
+    moves_with_its_chat = True
+
+    class Meta:
+        constraints = [models.CheckConstraint(condition=Q(minutes__gte=15), name="at_most_every_15_minutes")]
+        indexes = [
+            models.Index(fields=["bot", "created_at"], name="schedules_of_a_bot"),
+            models.Index(fields=["bot"], condition=Q(chat=None), name="broadcasts"),
+        ]
+
+    def get_absolute_url(self) -> str:
+        return reverse("schedule", args=[self.id])
+
+    @property
+    def timing(self) -> Timing:
+        return Timing(self.repeat, self.at, self.time, tuple(self.weekdays), self.day, self.minutes)
+
+    @property
+    def shown_to_users(self) -> str:
+        """A prompt that the owner wrote stays the owner's, like the system prompt."""
+        return self.title or ("…" if self.is_prompt and not self.source_id else self.text)
+
+    @property
+    def code(self) -> str:
+        """Names it to a model, and in a chat command."""
+        return self.id.hex[:6]
+
+
+class Timer(TenantModel):
+    """Where one schedule stands in one chat. It moves on in the transaction that stores the message."""
+
+    bot = models.ForeignKey(Bot, models.CASCADE, related_name="+")
+    schedule = models.ForeignKey(Schedule, models.CASCADE, related_name="+", db_index=False)
+    chat = models.ForeignKey(Chat, models.CASCADE, related_name="+")
+    broadcast = models.BooleanField()
+    due_at = models.DateTimeField(null=True, help_text="Its next occurrence; null when there is none.")
+    wake_at = models.DateTimeField(null=True, help_text="The same, or later for a one-off that has to wait.")
+    zone = models.TextField(help_text="The one that `due_at` was worked out in.")
+    done = models.DateField(null=True, help_text="The local day of the last one that was sent.")
+    sent = models.PositiveIntegerField(default=0)
+
+    moves_with_its_chat = Q(broadcast=False)  # The chat that stays has its own for each broadcast.
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["schedule", "chat"], name="one_timer_per_chat")]
+        indexes = [
+            models.Index(fields=["wake_at", "bot"], condition=Q(wake_at__isnull=False), name="timers_by_time"),
+            models.Index(
+                fields=["bot", "broadcast", "wake_at"], condition=Q(wake_at__isnull=False), name="timers_of_a_bot"
+            ),
+        ]

@@ -1,0 +1,155 @@
+"""Making, changing and listing schedules, for the web admin, the API and the chat alike."""
+
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import asdict
+from typing import Any
+
+from django.db import transaction
+from django.db.models import Exists, F, Min, OuterRef, Q, QuerySet, Subquery, Sum
+from django.db.models.functions import Coalesce
+from django.utils import timezone
+from django.utils.translation import gettext as _
+
+from apps.billing.entitlements import require_plus
+from apps.bots.models import Bot
+from apps.chats.locking import Outdated, locked
+from apps.chats.models import Chat, Message
+from apps.core.database import purge
+from apps.core.errors import Refusal
+from apps.core.text import one_line, without_tokens
+from apps.schedules.checking import GRACE, PARTS_OF, timing_from
+from apps.schedules.models import Schedule, Timer
+from apps.schedules.timers import start_timers
+from apps.schedules.timing import Repeat, Timing
+
+MOST_OF_A_CHAT = 100
+MOST_BROADCASTS = 20
+MOST_PROMPTS_A_DAY = 100  # Of those that a chat's users set: each run costs the owner a reply.
+
+_SETTINGS = ("title", "text", "is_prompt", "private_only", "active")
+
+
+def schedules_of(bot: Bot) -> QuerySet[Schedule]:
+    """Each with `next_at` and `sent`, over all its chats."""
+    timers = Timer.objects.filter(schedule=OuterRef("id")).values("schedule")
+    return Schedule.objects.filter(bot=bot).annotate(
+        next_at=Subquery(timers.annotate(first=Min("due_at")).values("first")),
+        sent=Coalesce(Subquery(timers.annotate(total=Sum("sent")).values("total")), 0),
+    )
+
+
+def is_ahead() -> Q:
+    """A condition on schedules: it repeats, or its one message is still to go."""
+    waiting = Timer.objects.filter(schedule=OuterRef("id"), due_at__isnull=False)
+    return ~Q(repeat=Repeat.ONCE) | Q(at__gt=timezone.now() - GRACE, chat=None) | Q(Exists(waiting)) | Q(active=False)
+
+
+def timers_in(chat: Chat) -> QuerySet[Timer]:
+    """What is coming in a chat, the soonest first."""
+    timers = Timer.objects.filter(chat=chat, due_at__isnull=False).select_related("schedule__source")
+    return timers.order_by("due_at", F("schedule__created_at"))
+
+
+def create_schedule(*, bot: Bot, chat: Chat | None, values: Mapping[str, Any]) -> Schedule:
+    """Without a chat, it is a broadcast."""
+    require_plus(bot.workspace)
+    return add_schedule(bot, chat, values)
+
+
+def add_schedule(bot: Bot, chat: Chat | None, values: Mapping[str, Any], source: Message | None = None) -> Schedule:
+    """On any plan, though only Plus sends it. What a user asks for twice is stored once."""
+    if chat and chat.is_import:
+        raise Refusal(_("An imported chat is only a history. Nobody can be answered in it."), field="chat_id")
+    now = timezone.now()
+    schedule = Schedule(workspace_id=bot.workspace_id, bot=bot, chat=chat, source=source, since=now, created_at=now)
+    _fill(schedule, values, timing_from(values, (chat or bot).zone, now))
+    with _changing(bot, chat):
+        others = list(_others_ahead(schedule))
+        for other in others if source else ():
+            same = (other.text, other.is_prompt, other.timing) == (schedule.text, schedule.is_prompt, schedule.timing)
+            if same and other.active and other.source and source and other.source.person_id == source.person_id:
+                return other
+        _check_room(schedule, others)
+        schedule.save()
+        start_timers(schedule)
+    return schedule
+
+
+def edit_schedule(*, schedule: Schedule, values: Mapping[str, Any]) -> None:
+    """Changes only what is given. Pausing works on every plan."""
+    if values != {"active": False}:
+        require_plus(schedule.bot.workspace)
+    with _changing(schedule.bot, schedule.chat):
+        schedule = _locked_copy(schedule)
+        was, was_active, was_private, now = schedule.timing, schedule.active, schedule.private_only, timezone.now()
+        repeat = values.get("repeat", was.repeat)
+        kept = {name: getattr(was, name) for name in PARTS_OF[repeat] if name != "at" or repeat == was.repeat}
+        zone = (schedule.chat or schedule.bot).zone
+        _fill(schedule, values, timing_from({**kept, **values, "repeat": repeat}, zone, now, was=was))
+        timers = Timer.objects.filter(schedule=schedule)
+        if schedule.timing != was:
+            _check_room(schedule, list(_others_ahead(schedule)))
+        if (schedule.timing, schedule.active, schedule.private_only) == (was, was_active, was_private):
+            schedule.save(update_fields=_SETTINGS)
+            return
+        # A one-off that only pauses remembers whom it has reached, so that going on sends nobody a second copy.
+        if schedule.timing == was and was.repeat == Repeat.ONCE:
+            timers = timers.exclude(due_at=None)
+        purge(timers)
+        schedule.since, schedule.reached = now, None
+        schedule.save()
+        start_timers(schedule)
+
+
+def delete_schedule(*, schedule: Schedule) -> None:
+    with _changing(schedule.bot, schedule.chat):
+        rows = Schedule.objects.filter(id=schedule.id)
+        list(rows.select_for_update().values_list("id"))
+        purge(rows)
+
+
+def set_opted_out(*, chat: Chat, opted_out: bool) -> None:
+    """For all of its topics, since a broadcast goes to only one of them."""
+    Chat.objects.filter(bot=chat.bot_id, channel=chat.channel, external_id=chat.external_id).update(opted_out=opted_out)
+    chat.opted_out = opted_out
+
+
+@contextmanager
+def _changing(bot: Bot, chat: Chat | None) -> Iterator[None]:
+    """The lock under which schedules are counted."""
+    if chat:
+        with locked(chat):
+            yield
+    else:
+        with transaction.atomic():
+            list(Bot.objects.filter(id=bot.id).select_for_update(no_key=True).values_list("id"))
+            yield
+
+
+def _locked_copy(schedule: Schedule) -> Schedule:
+    for stored in Schedule.objects.filter(id=schedule.id).select_for_update(no_key=True):
+        return stored
+    raise Outdated
+
+
+def _fill(schedule: Schedule, values: Mapping[str, Any], timing: Timing) -> None:
+    for name, value in ({name: values[name] for name in _SETTINGS if name in values} | asdict(timing)).items():
+        setattr(schedule, name, list(value) if name == "weekdays" else value)
+    schedule.title, schedule.text = without_tokens(one_line(schedule.title)), without_tokens(schedule.text)
+
+
+def _others_ahead(schedule: Schedule) -> QuerySet[Schedule]:
+    others = Schedule.objects.filter(is_ahead(), bot=schedule.bot_id, chat=schedule.chat_id).exclude(id=schedule.id)
+    return others.select_related("source")
+
+
+def _check_room(schedule: Schedule, others: list[Schedule]) -> None:
+    most = MOST_OF_A_CHAT if schedule.chat_id else MOST_BROADCASTS
+    if len(others) >= most:
+        detail = _("There are %(most)d schedules here already, which is the limit. Delete one first.")
+        raise Refusal(detail % {"most": most}, code="schedule_limit")
+    prompts = [one for one in (*others, schedule) if one.source_id and one.is_prompt]
+    if schedule in prompts and sum(one.timing.runs_a_day for one in prompts) > MOST_PROMPTS_A_DAY:
+        detail = _("A chat's scheduled prompts may run at most %(most)d times a day in all.")
+        raise Refusal(detail % {"most": MOST_PROMPTS_A_DAY}, code="schedule_limit")

@@ -1,0 +1,125 @@
+"""Giving each chat its timers, and keeping them in its time zone."""
+
+from collections.abc import Iterable
+from datetime import UTC, datetime, timedelta
+from typing import Any
+
+from django.db import transaction
+from django.db.models import Exists, F, OuterRef, Q, QuerySet
+from django.db.models.functions import Coalesce
+from django.utils import timezone
+
+from apps.bots.models import Bot
+from apps.chats.locking import locked
+from apps.chats.models import ChannelName, Chat
+from apps.core.database import fetch
+from apps.core.jobs.enqueue import enqueue, enqueue_politely
+from apps.core.jobs.leases import Lease
+from apps.schedules.apps import SET_TIMERS
+from apps.schedules.models import Schedule, Timer
+from apps.schedules.timing import Repeat
+
+AT_ONCE = 1000
+OVERLAP = timedelta(minutes=5)  # A chat shows up when its transaction commits, which is after its `created_at`.
+LONG_AGO = datetime(2000, 1, 1, tzinfo=UTC)
+
+
+def start_timers(schedule: Schedule) -> None:
+    """Call in the transaction that saved it. A job reaches the chats of a broadcast."""
+    if schedule.active and schedule.chat:
+        Timer.objects.bulk_create([_timer(schedule, schedule.chat)], ignore_conflicts=True)
+    elif schedule.active:
+        enqueue(SET_TIMERS, schedule.bot_id, schedule.workspace_id)
+
+
+def set_zone(*, chat: Chat, name: str) -> None:
+    """With no name, the chat goes by its bot's zone."""
+    with locked(chat):
+        chat.time_zone = name
+        chat.save(update_fields=["time_zone"])
+        _move(_locked(Timer.objects.filter(chat=chat)), chat)
+
+
+def follow_bot_zone(bot: Bot) -> None:
+    enqueue(SET_TIMERS, bot.id, bot.workspace_id)
+
+
+def notice_new_chats() -> None:
+    since = Coalesce(OuterRef("reached"), LONG_AGO) - OVERLAP
+    chats = _unreached(OuterRef(OuterRef("id")), OuterRef("bot")).filter(created_at__gt=since)
+    behind = _broadcasts().filter(Exists(chats), bot__deleted=False)
+    for bot_id, workspace_id in behind.values_list("bot", "workspace").distinct():
+        enqueue_politely(SET_TIMERS, bot_id, workspace_id)
+
+
+def set_timers(lease: Lease) -> bool:
+    """The subject is a bot."""
+    if (bot := Bot.objects.filter(id=lease.subject).first()) is None:
+        return False
+    more = [_reach_some(bot, one) for one in _broadcasts().filter(bot=bot).values_list("id", flat=True)]
+    with transaction.atomic():
+        stale = Timer.objects.filter(bot=bot, chat__time_zone="").exclude(zone=bot.time_zone)
+        moved = list(_locked(stale)[:AT_ONCE])
+        _move(moved, bot)
+    return any(more) or len(moved) == AT_ONCE
+
+
+def _broadcasts() -> QuerySet[Schedule]:
+    """Those that a chat may yet be waiting for."""
+    unfinished = ~Q(repeat=Repeat.ONCE) | Q(reached=None) | Q(reached__lt=F("at") + OVERLAP)
+    return Schedule.objects.filter(unfinished, chat=None, active=True)
+
+
+def _unreached(schedule: Any, bot: Any) -> QuerySet[Chat]:
+    """Of a forum's topics only the first, since they have the same readers."""
+    same = {name: OuterRef(name) for name in ("bot", "channel", "external_id")}
+    return Chat.objects.filter(
+        ~Exists(Timer.objects.filter(schedule=schedule, chat=OuterRef("id"))),
+        ~Exists(Chat.objects.filter(**same, created_at__lt=OuterRef("created_at"))),
+        bot=bot,
+        channel=ChannelName.TELEGRAM,
+    )
+
+
+@transaction.atomic
+def _reach_some(bot: Bot, schedule_id: Any) -> bool:
+    if (schedule := _broadcasts().filter(id=schedule_id).select_for_update(no_key=True).first()) is None:
+        return False
+    now, since = timezone.now(), (schedule.reached or LONG_AGO) - OVERLAP
+    chats = list(_unreached(schedule, bot).filter(created_at__gt=since).order_by("created_at")[:AT_ONCE])
+    keep = (
+        "SELECT id FROM chats_chat WHERE id = ANY(%(ids)s) ORDER BY id FOR KEY SHARE"  # Or one may be erased meanwhile.
+    )
+    kept = {chat_id for (chat_id,) in fetch(keep, {"ids": [chat.id for chat in chats]})}
+    for chat in chats:
+        chat.bot = bot
+    Timer.objects.bulk_create(_timer(schedule, chat) for chat in chats if chat.id in kept)
+    schedule.reached = chats[-1].created_at if len(chats) == AT_ONCE else now
+    schedule.save(update_fields=["reached"])
+    return len(chats) == AT_ONCE
+
+
+def _timer(schedule: Schedule, chat: Chat) -> Timer:
+    """A chat that the schedule leaves out gets one too, which is never due."""
+    due_at, broadcast = schedule.at, schedule.chat_id is None
+    if schedule.repeat != Repeat.ONCE:
+        due_at = schedule.timing.next_after(max(schedule.since, chat.created_at), chat.zone)
+    came_too_late = due_at and chat.created_at > max(due_at, schedule.created_at)
+    if broadcast and (came_too_late or (schedule.private_only and chat.is_group)):
+        due_at = None
+    whose = {"workspace_id": chat.workspace_id, "bot_id": chat.bot_id, "schedule": schedule, "chat": chat}
+    return Timer(**whose, broadcast=broadcast, due_at=due_at, wake_at=due_at, zone=str(chat.zone))
+
+
+def _locked(timers: QuerySet[Timer]) -> QuerySet[Timer]:
+    return timers.select_related("schedule").select_for_update(of=["self"]).order_by("id")
+
+
+def _move(timers: Iterable[Timer], place: Chat | Bot) -> None:
+    """One that is due already is sent first."""
+    timers, now = list(timers), timezone.now()
+    for timer in timers:
+        timer.zone, timing = str(place.zone), timer.schedule.timing
+        if timing.follows_the_clock and timer.due_at and timer.due_at > now:
+            timer.due_at = timer.wake_at = timing.next_after(now, place.zone, done=timer.done)
+    Timer.objects.bulk_update(timers, ["zone", "due_at", "wake_at"], batch_size=200)

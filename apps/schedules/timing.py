@@ -1,0 +1,78 @@
+"""When a schedule is due. Pure arithmetic: nothing here reads a clock or the database."""
+
+import calendar
+import itertools
+from dataclasses import dataclass
+from datetime import UTC, date, datetime, time, timedelta
+from zoneinfo import ZoneInfo
+
+from django.db import models
+from django.utils.translation import gettext_lazy as _
+
+WEEKDAYS = ("mon", "tue", "wed", "thu", "fri", "sat", "sun")
+SHORTEST_GAP = timedelta(minutes=15)
+DAY = timedelta(days=1)
+
+
+class Repeat(models.TextChoices):
+    ONCE = "once", _("Once")
+    DAILY = "daily", _("Every day")
+    WEEKLY = "weekly", _("Every week")
+    MONTHLY = "monthly", _("Every month")
+    INTERVAL = "interval", _("Every so many minutes")
+
+
+@dataclass(frozen=True)
+class Timing:
+    """A one-off and an interval are tied to the moment `at`. The others follow the clock on the chat's wall."""
+
+    repeat: str = Repeat.ONCE
+    at: datetime | None = None
+    time: "time | None" = None
+    weekdays: tuple[str, ...] = ()
+    day: int | None = None  # A month that lacks it takes its last.
+    minutes: int | None = None
+
+    @property
+    def follows_the_clock(self) -> bool:
+        return self.repeat not in (Repeat.ONCE, Repeat.INTERVAL)
+
+    @property
+    def runs_a_day(self) -> float:
+        """At most."""
+        return DAY / timedelta(minutes=self.minutes) if self.minutes else 1
+
+    def next_after(self, moment: datetime, zone: ZoneInfo, *, done: date | None = None) -> datetime | None:
+        """The first occurrence later than `moment`. The local day `done` has had its own, if in another zone."""
+        moment = moment.astimezone(UTC)
+        if self.follows_the_clock:
+            # From the day before, whose time a jump of the clocks may have pushed past midnight.
+            first = max(moment.astimezone(zone).date() - DAY, done + DAY if done else date.min)
+            days = filter(self._falls_on, (first + DAY * ahead for ahead in itertools.count()))
+            return next(at for day in days if (at := self._on(day, zone)) > moment)
+        assert self.at
+        if (start := self.at.astimezone(UTC)) > moment:
+            return start
+        if not self.minutes:
+            return None
+        step = timedelta(minutes=self.minutes)
+        return start + step * ((moment - start) // step + 1)
+
+    def day_of(self, occurrence: datetime, zone: ZoneInfo) -> date:
+        """The local day that it belongs to."""
+        day = occurrence.astimezone(zone).date()
+        return day - DAY if self.follows_the_clock and self._on(day, zone) > occurrence else day
+
+    def _falls_on(self, day: date) -> bool:
+        if self.repeat == Repeat.WEEKLY:
+            return WEEKDAYS[day.weekday()] in self.weekdays
+        return not self.day or day.day == min(self.day, calendar.monthrange(day.year, day.month)[1])
+
+    def _on(self, day: date, zone: ZoneInfo) -> datetime:
+        """A time that the clocks skip comes as much later as they jump. One that they repeat counts the first time."""
+        assert self.time is not None
+        return datetime.combine(day, self.time, zone).astimezone(UTC)
+
+
+def exists_in(local: datetime, zone: ZoneInfo) -> bool:
+    return local.replace(tzinfo=zone).astimezone(UTC).astimezone(zone).replace(tzinfo=None) == local

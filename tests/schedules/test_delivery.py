@@ -1,0 +1,311 @@
+from datetime import timedelta
+
+import pytest
+
+from apps.chats.models import Chat
+from apps.schedules import timers
+from apps.schedules.firing import fire
+from apps.schedules.models import Timer
+from apps.telegram import pacing
+from tests.fakes.provider import Fail
+from tests.fakes.telegram import Refuse
+from tests.support import at_once, reads_pairs, routine, rows, work
+
+DAILY = {"repeat": "daily", "time": "08:00"}
+
+
+@pytest.fixture
+def met(bot, clock):
+    """A bot without tools, one chat, and a Monday morning."""
+    bot.ask("hi")
+    clock.set("2037-03-23T06:00")
+    return bot
+
+
+def set_membership(bot, status, chat=1):
+    change = {"chat": {"id": chat, "type": "private"}, "new_chat_member": {"status": status}}
+    bot.deliver({"update_id": bot.account.update()["update_id"], "my_chat_member": change})
+
+
+def test_one_off_is_sent_once_as_typed_and_joins_the_dialog(met, model, clock):
+    made = met.schedule("*Take* <b>pills</b>", at="2037-03-23T10:00+03:00")
+    assert (made["at"], made["next_at"], met.due()) == ("2037-03-23T07:00:00Z", "2037-03-23T07:00:00Z", [])
+    clock.forward(hours=1)
+    assert (met.due(), met.due()) == ([(1, "*Take* <b>pills</b>")], [])
+    assert [(one["sent"], one["next_at"]) for one in met.listed("schedules")] == [(1, None)]
+    met.ask("which ones?")
+    assert model.seen("reply")[-1].messages[-2]["content"].endswith("*Take* <b>pills</b>")
+
+
+def test_prompt_runs_with_the_chats_memory_and_teaches_it_nothing(met, model, clock):
+    model.always("memory", reads_pairs)
+    met.ask("Name=Rex")
+    met.schedule("Remember: Food=gravel", is_prompt=True, **DAILY)
+    clock.forward(hours=2)
+    model.next("reply", "How is **Rex**?")
+    assert met.due() == [(1, "How is Rex?")]
+    call = model.seen("reply")[-1]
+    assert ("Name: Rex" in call.system, call.last) == (True, "[scheduled] Remember: Food=gravel")
+    met.ask("fine")
+    assert "gravel" not in str([met.memory(), met.messages(), met.search("gravel"), model.seen("memory")[-1].text])
+    assert not model.seen("rule")
+    assert sum(day["messages"] for day in met.get("activity/?days=366")["results"]) <= 3
+
+
+def test_daily_follows_the_chats_zone_across_daylight_saving(met, clock):
+    met.ask("/timezone Berlin")
+    met.schedule(**DAILY)
+    sent = []
+    clock.set("2037-03-27T07:30")
+    met.due()
+    for _ in range(3 * 24):
+        clock.forward(hours=1)
+        sent += [f"{clock():%d %H}" for _ in met.due()]
+    assert sent == ["28 07", "29 06", "30 06"]
+
+
+def test_new_zone_moves_timers_and_repeats_no_day(met, clock):
+    met.ask("hi", chat=2)
+    met.schedule(chat=None, **DAILY)
+    clock.forward(hours=2)
+    assert len(met.due()) == 2
+    met.ask("/timezone New York")
+    met.change(time_zone="Asia/Tokyo")
+    work()
+    due = {timer.chat.external_id: f"{timer.due_at:%d %H:%M}" for timer in rows(Timer).select_related("chat")}
+    assert due == {"1": "24 12:00", "2": "23 23:00"}
+
+
+def test_after_downtime_a_one_off_is_late_and_a_recurring_one_comes_once(met, clock):
+    met.schedule("Once", at="2037-03-23T09:00")
+    met.schedule("Daily", **DAILY)
+    met.schedule("Often", repeat="interval", minutes=60)
+    met.schedule("Imminent", repeat="daily", time="12:40")
+    clock.set("2037-04-02T12:30")
+    assert ([text for _, text in met.due()], met.due()) == (["Daily", "Often", "Once"], [])
+    clock.forward(minutes=11)
+    assert met.due() == [(1, "Imminent")]
+
+
+@pytest.mark.parametrize("is_prompt", [False, True])
+def test_occurrences_do_not_pile_up_while_no_worker_answers(met, clock, is_prompt):
+    met.schedule(repeat="interval", minutes=15, is_prompt=is_prompt)
+    for _ in range(4):
+        clock.forward(minutes=15)
+        routine("schedules.dispatch.start_what_is_due")
+    assert len(met.due()) == 1
+
+
+def test_schedulers_that_race_deliver_each_occurrence_once(met, owner, clock):
+    for chat in range(2, 9):
+        met.ask("hi", chat=chat)
+    met.schedule(chat=None, **DAILY)
+    work()
+    clock.forward(hours=2)
+    due = list(rows(Timer).values_list("id", "chat"))
+
+    def scheduler(_):
+        with owner.scope():
+            return sum(bool(fire(*timer, allowed=True)) for timer in due)
+
+    assert sum(at_once(scheduler, range(6))) == 8
+    assert met.due() == [(chat, "Ping") for chat in range(1, 9)]
+
+
+@pytest.mark.parametrize("how", ["update", "refusal"])
+def test_schedules_pause_while_the_user_has_blocked_the_bot(met, clock, how):
+    met.schedule("Daily", **DAILY)
+    met.schedule("Once", at="2037-03-24T09:00")
+    if how == "update":
+        set_membership(met, "kicked")
+    else:
+        met.account.script["sendMessage"].append(Refuse(403, "Forbidden: bot was blocked by the user"))
+    clock.forward(hours=2)
+    met.due()
+    tries = len(met.account.called("sendMessage"))
+    clock.forward(days=2, minutes=1)
+    met.due()
+    assert len(met.account.called("sendMessage")) == tries
+    set_membership(met, "member")
+    clock.forward(hours=1)
+    assert met.due() == [(1, "Once")]
+    clock.forward(hours=23)
+    assert met.due() == [(1, "Daily")]
+
+
+def test_broadcast_reaches_each_telegram_reader_once(met, owner, clock, monkeypatch):
+    monkeypatch.setattr(timers, "AT_ONCE", 2)
+    for topic in (7, 8):
+        met.ask("hi", chat=-5, message_thread_id=topic, is_topic_message=True)
+    for chat in (2, 3):
+        met.ask("hi", chat=chat)
+    met.talk("hi")
+    owner.call("POST", f"bots/{met.id}/blocks/", {"channel": "telegram", "external_id": "3"})
+    owner.bot().ask("hi")
+    met.schedule("All", chat=None, at="2037-03-23T07:00")
+    met.schedule("Private", chat=None, private_only=True, **DAILY)
+    clock.forward(hours=2)
+    assert met.due() == [(-5, "All"), (1, "All"), (1, "Private"), (2, "All"), (2, "Private")]
+    assert [one["sent"] for one in met.listed("schedules")] == [3, 2]
+
+    met.ask("hi", chat=4)
+    rows(Chat).filter(external_id="4").update(created_at=clock())
+    assert met.due() == []
+    clock.forward(days=1)
+    assert met.due() == [(1, "Private"), (2, "Private"), (4, "Private")]
+
+
+def test_user_opts_out_of_broadcasts_and_keeps_their_own_reminders(met, clock):
+    met.schedule("All", chat=None, title="News", **DAILY)
+    met.schedule("Mine", **DAILY)
+    met.schedule("Surprise", chat=None, at="2037-04-01T12:00")
+    clock.forward(hours=2)
+    met.due()
+    listing = met.ask("/reminders")
+    assert ("Every day at 08:00 — News" in listing, "Surprise" in listing) == (True, False)
+    assert "gets none" in met.press("Stop messages like this")
+    met.ask("/forget me")
+    clock.forward(days=1)
+    assert (met.due(), met.chat()["opted_out"]) == ([(1, "Mine")], True)
+    met.ask("/reminders on")
+    clock.forward(days=1)
+    assert len(met.due()) == 2
+
+
+def test_broadcast_keeps_to_its_share_of_telegrams_limit_and_waits_as_told(met, clock, monkeypatch):
+    for chat in range(2, 6):
+        met.ask("hi", chat=chat)
+    monkeypatch.setattr(pacing, "SCHEDULED_PER_BOT", pacing.Limit(2, 0.3))
+    met.account.script["sendMessage"].append(Refuse(429, parameters={"retry_after": 5}))
+    met.schedule(chat=None, **DAILY)
+    clock.forward(hours=2)
+    assert len(met.due()) == 4
+    work(retries=1)
+    times = [call["at"] for call in met.account.called("sendMessage") if call["text"] == "Ping"]
+    assert (len(times), times[4] - times[0] > 0.5) == (6, True)
+
+
+def test_past_a_limit_fixed_texts_go_on_and_a_broadcast_stays_silent(met, settings, clock):
+    settings.PLUS_REPLIES_PER_MONTH = 0
+    met.schedule("Fixed", **DAILY)
+    met.schedule("Prompt", chat=None, is_prompt=True, **DAILY)
+    clock.forward(hours=2)
+    assert met.due() == [(1, "Fixed")]
+
+
+def test_prompt_that_fails_is_reported_and_never_carried_out_later(met, model, clock):
+    met.schedule("Own prompt", is_prompt=True, **DAILY)
+    met.schedule("Common prompt", chat=None, is_prompt=True, **DAILY)
+    model.next("reply", Fail(401), Fail(401))
+    clock.forward(hours=2)
+    assert ["could not prepare" in text for _, text in met.due()] == [True]
+    assert (met.ask("hello"), met.problems()) == ("re: hello", ["model_key"])
+
+
+def test_downgrade_stops_schedules_and_deletes_nothing(met, owner, clock):
+    made = met.schedule("Once", at="2037-03-23T09:00")
+    owner.set_plan("free")
+    clock.forward(hours=4)
+    assert (met.due(), "not sent for now" in met.ask("/reminders")) == ([], True)
+    assert owner.api("PATCH", f"schedules/{made['id']}/", {"text": "x"}).json()["code"] == "plus_required"
+    owner.set_plan("plus")
+    clock.forward(hours=1)
+    assert met.due() == [(1, "Once")]
+
+
+def test_in_a_chat_that_is_taken_over_only_fixed_texts_go(met, clock):
+    met.schedule("Fixed", **DAILY)
+    met.schedule("Prompt", is_prompt=True, **DAILY)
+    met.in_chat("PATCH", body={"paused": True})
+    clock.forward(hours=2)
+    assert met.due() == [(1, "Fixed")]
+
+
+def test_schedule_is_edited_paused_and_deleted(met, owner, clock):
+    met.ask("hi", chat=2)
+    path = f"schedules/{met.schedule(chat=None, **DAILY)['id']}/"
+    owner.call("PATCH", path, {"repeat": "weekly", "weekdays": ["fri", "tue"], "text": "Weekly"})
+    work()
+    assert owner.call("GET", path)["next_at"] == "2037-03-24T08:00:00Z"
+    owner.call("PATCH", path, {"active": False})
+    clock.forward(days=2)
+    owner.call("PATCH", path, {"active": True})
+    assert met.due() == []
+    clock.forward(days=3)
+    assert met.due() == [(1, "Weekly"), (2, "Weekly")]
+    owner.call("DELETE", path)
+    assert not rows(Timer).exists()
+
+
+def test_one_off_that_is_paused_and_resumed_sends_no_second_copy(met, owner, clock):
+    path = f"schedules/{met.schedule(chat=None, at='2037-03-23T07:00')['id']}/"
+    clock.forward(hours=2)
+    assert len(met.due()) == 1
+    for change in ({"active": False}, {"active": True}, {"text": "Corrected"}):
+        owner.call("PATCH", path, change)
+    assert met.due() == []
+
+
+def test_group_keeps_its_schedules_when_it_becomes_a_supergroup(met, clock):
+    for chat in (-5, -1005):
+        met.ask("hi", chat=chat)
+        met.schedule(f"For {chat}", chat=chat, **DAILY)
+    met.schedule("All", chat=None, **DAILY)
+    work()
+    met.ask(chat=-5, migrate_to_chat_id=-1005)
+    clock.forward(hours=2)
+    assert met.due() == [(-1005, "All"), (-1005, "For -1005"), (-1005, "For -5"), (1, "All")]
+
+
+def test_dialog_of_mostly_reminders_is_still_summarised(met, model, clock):
+    met.schedule(repeat="interval", minutes=15)
+    for _ in range(50):
+        clock.forward(minutes=15)
+        met.due()
+    met.ask("enough")
+    assert "Bot: Ping" in model.seen("summary")[0].last
+
+
+def test_daily_memory_follows_the_chats_zone(keeper, clock):
+    keeper.change(daily_fields=["Food"])
+    clock.set("2037-03-23T20:00")
+    keeper.ask("hi")
+    assert keeper.in_chat("PATCH", body={"time_zone": "Asia/Tokyo"})["time_zone"] == "Asia/Tokyo"
+    keeper.ask("Food=fish", date=int(clock().timestamp()))
+    assert keeper.entry("Food")["day"] == "2037-03-24"
+    assert keeper.owner.api("PATCH", f"chats/{keeper.chat()['id']}/", {"time_zone": "Mars"}).status_code == 400
+
+
+@pytest.mark.parametrize(
+    ("fields", "field", "words"),
+    [
+        ({"at": "2037-02-30T09:00"}, "at", "no such date"),
+        ({"at": "2037-04-01T25:00"}, "at", "no such date"),
+        ({"at": "2037-03-29T02:30"}, "at", "clocks go forward"),
+        ({"at": "2037-03-22T09:00Z"}, "at", "already passed"),
+        ({"at": "9999-12-31T23:59-12:00"}, "at", "within 10 years"),
+        ({"at": "2037-04-01"}, "at", "a date and a time"),
+        ({"at": 5}, "at", "a date and a time"),
+        ({}, "at", "Give the date"),
+        ({"repeat": "interval", "minutes": 14}, "minutes", "every 15 minutes"),
+        ({"repeat": "interval", "minutes": 10**30}, "minutes", "a year at most"),
+        ({"repeat": "weekly", "time": "08:00"}, "weekdays", "at least one"),
+        ({"repeat": "monthly", "time": "08:00", "day": 32}, "day", "1 to 31"),
+        ({"repeat": "daily", "time": "24:30"}, "time", "format"),
+        ({"repeat": "daily", "time": "08:00+03:00"}, "time", "offset"),
+        ({"repeat": "daily", "time": "08:00", "minutes": 5}, "minutes", "does not go with"),
+        ({"repeat": "hourly"}, "repeat", "not a valid choice"),
+        ({"text": " ", **DAILY}, "text", "blank"),
+    ],
+)
+def test_impossible_schedule_is_refused_by_name(met, owner, fields, field, words):
+    met.ask("/timezone Berlin")
+    answer = owner.api("POST", f"bots/{met.id}/schedules/", {"chat_id": met.chat()["id"], "text": "x", **fields})
+    assert (answer.status_code, met.listed("schedules")) == (400, [])
+    assert words in answer.json()["fields"][field][0]
+
+
+def test_schedule_names_a_chat_of_its_own_bot_or_says_that_it_is_for_all(met, owner, clock):
+    other, body = owner.bot(), {"text": "x", "at": (clock() + timedelta(hours=1)).isoformat()}
+    assert owner.api("POST", f"bots/{other.id}/schedules/", body | {"chat_id": met.chat()["id"]}).status_code == 404
+    assert "chat_id" in owner.api("POST", f"bots/{met.id}/schedules/", body).json()["fields"]
