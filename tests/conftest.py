@@ -121,7 +121,8 @@ def helper(owner):
 @pytest.fixture
 def clock(monkeypatch):
     """Moves the time that Python sees. Jobs go by the database's, which stays."""
-    monkeypatch.setattr(dispatch, "_window", dispatch.Window())
+    dispatch.texts.started.clear()
+    dispatch.prompts.started.clear()
     monkeypatch.setattr(timezone, "now", clock := Clock())
     return clock
 

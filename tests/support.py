@@ -147,8 +147,8 @@ class Clock:
 
 def tick():
     """What the routines do about schedules within seconds."""
-    for name in ("schedules.timers.notice_new_chats", "schedules.dispatch.start_what_is_due"):
-        routine(name)
+    for name in ("timers.notice_new_chats", "dispatch.start_texts", "dispatch.start_prompts"):
+        routine(f"schedules.{name}")
         work()
 
 

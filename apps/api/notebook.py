@@ -49,7 +49,7 @@ class SetbackSerializer(serializers.ModelSerializer[Setback]):
         fields = ["id", "chat_id", "message_id", "what", "day", "reason", "why", "created_at"]
 
 
-class TallySerializer(Plain):
+class ReasonCountSerializer(Plain):
     reason = serializers.CharField()
     count = serializers.IntegerField()
 
@@ -97,10 +97,10 @@ class FailureLog(WorkspaceView):
 
 
 class FailureReasons(WorkspaceView):
-    @route("Count the failure log by reason", lists=TallySerializer, query=ChatQuerySerializer)
+    @route("Count the failure log by reason", lists=ReasonCountSerializer, query=ChatQuerySerializer)
     def get(self, request: Request, bot_id: UUID) -> Response:
         log = self.of_the_chat(Setback.objects.filter(bot=get_object_or_404(Bot, id=bot_id)))
-        return Response({"results": TallySerializer(count_by_reason(log), many=True).data, "next": None})
+        return Response({"results": ReasonCountSerializer(count_by_reason(log), many=True).data, "next": None})
 
 
 class OneFailure(WorkspaceView):

@@ -110,7 +110,7 @@ def _forget(chat: Chat, message: Message, command: Command, channel: Channel | N
             erase_member(chat, reach, message)
             notice = notices.PERSON_ERASED
         gone = {notices.RULES_GONE: dropped.rules, notices.DOCUMENTS_GONE: dropped.documents} if dropped else {}
-        gone |= {notices.NOTES_GONE: dropped.notes, notices.REMINDERS_GONE: dropped.reminders} if dropped else {}
+        gone |= {notices.NOTES_GONE: len(dropped.notes), notices.REMINDERS_GONE: dropped.reminders} if dropped else {}
         parts = {notice: 1, **gone, notices.OTHER_TOPICS_STAY: int(bool(chat.topic))}
         text = " ".join(part(chat.bot.language, count=count) for part, count in parts.items() if count)
         return store_reply(chat, text, answers=message, kind=Message.Kind.NOTICE)

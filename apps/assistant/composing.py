@@ -23,7 +23,7 @@ from apps.chats.models import Message
 from apps.core.jobs.leases import LeaseLost
 from apps.llm.answers import Watcher
 from apps.llm.client import Completion, Request, complete
-from apps.llm.errors import Blocked, NoTools, Overflow, Rejected
+from apps.llm.errors import Blocked, NoTools, Overflow, Rejected, Unusable
 
 LINKED_SOURCES = 5
 LEAST_ROOM_FOR_RESULTS = 1500
@@ -91,11 +91,12 @@ class Composer:
                 if not tools:
                     raise
                 # One stored call that the provider dislikes must not cost the chat its tools.
-                has_earlier = any(context.earlier_rounds.values())
-                refusal, self._context = (
-                    error,
-                    replace(context, earlier_rounds={}) if has_earlier else context.without_tools(),
-                )
+                refusal, has_earlier = error, any(context.earlier_rounds.values())
+                self._context = replace(context, earlier_rounds={}) if has_earlier else context.without_tools()
+            except Unusable as error:
+                if not (tools and context.rounds and error.cause == "model_empty"):
+                    raise
+                self._context = context.without_tools()  # Some models take a tool's result for the end of the turn.
             else:
                 if refusal and not tools:
                     self._step.report(Problem.Area.TOOLS, "tools_refused", refusal.detail)

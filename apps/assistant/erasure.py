@@ -24,7 +24,7 @@ from apps.memory.erasure import Reach, Target
 from apps.memory.models import Skip, Trait
 from apps.memory.replay.schedule import void_drafts
 from apps.memory.summaries import redo_from
-from apps.notebook.erasure import undo_versions_by
+from apps.notebook.erasure import forget_in_notes, undo_versions_by
 from apps.schedules.models import Schedule
 from apps.schedules.timers import set_zone
 from apps.search.indexing import drop_withheld
@@ -50,6 +50,8 @@ def forget(chat: Chat, target: Target, reach: Reach, command: Message) -> Droppe
     said = {seq for seq in removed.sources | stating | target.seqs if reach.covers_message(seq)}
     values |= _numbers_in(texts.get(seq, "") for seq in said)
     clues |= values
+    if reach.person:  # Somebody else's note, or a schedule's, may have taken it down.
+        dropped.notes |= {note.id for note in forget_in_notes(chat, None, values.stated_in)}
 
     # What the bot told the others in a group is theirs, unless it spells out this member's fact.
     repeats = _repeats(messages, values.stated_in if reach.person else clues.echoed_in)
@@ -87,6 +89,7 @@ def erase_member(chat: Chat, reach: Reach, command: Message | None) -> None:
     Message.objects.filter(chat=chat, seq__in=repeats).update(withheld=True)
     undo_versions_by(chat, reach.person, command.seq if command else None)
     _before(chat, command).filter(seq__in=theirs).delete()
+    forget_in_notes(chat, None, clues.stated_in)
     Message.objects.filter(chat=chat, person=reach.person).exclude(scheduled=None).delete()
     redo_from(chat, first)
     _close(chat, command)

@@ -74,6 +74,7 @@ def _chat(chat: Chat, only: Person | None) -> dict[str, Any]:
                 | tags.get(m.seq, {})
                 | {name: getattr(m, name) for name in _OF_A_MESSAGE}
                 for m in messages
+                if not m.is_trigger
                 if all(
                     map(reach.covers_message, asked.get(m.seq) or [m.seq])
                 )  # A reply to others too may hold their words.
@@ -118,7 +119,11 @@ def _stored_by_tools(chat: Chat, only: Person | None) -> dict[str, Any]:
     versions = NoteVersion.objects.filter(note__chat=chat, **theirs).order_by("note__created_at", "number")
     calls = ToolCall.objects.none() if only else ToolCall.objects.filter(round__question__chat=chat).order_by("id")
     return {
-        "reminders": list(schedules.values("title", "text", "is_prompt", "repeat", *PARTS, "created_at")),
+        "reminders": [
+            {"text": one.text if one.source_id else one.shown_to_users}
+            | {name: getattr(one, name) for name in ("is_prompt", "repeat", *PARTS, "created_at")}
+            for one in schedules
+        ],
         "notes": list(versions.values("note_id", "number", "title", "text", "created_at")),
         "failure_log": list(setbacks.values("what", "day", "reason", "why")),
         "tool_calls": list(calls.values("name", "arguments", "result", seq=F("round__question__seq"))),

@@ -3,6 +3,7 @@
 from datetime import datetime, timedelta
 
 from django.conf import settings
+from django.db.models import QuerySet
 from django.utils import timezone
 
 from apps.assistant import notices
@@ -19,6 +20,8 @@ from apps.core.jobs.enqueue import enqueue_within
 from apps.core.jobs.leases import Lease
 from apps.llm.routes import route_for
 from apps.memory.apps import UPDATE_MEMORY
+from apps.schedules.models import Schedule
+from apps.schedules.timing import Repeat
 
 DAILY_CAP = "limit_daily"
 RATE = "limit_rate"
@@ -43,6 +46,9 @@ def limit_on(chat: Chat, new: list[Message], allowed: Entitlements) -> str:
 
 def turn_away(chat: Chat, new: list[Message], lease: Lease, limit: str, allowed: Entitlements) -> Message | None:
     """Returns the notice, if one is due. It may leave some of `new` for the next turn."""
+    if new[0].is_trigger and _schedule_of(new[0]).filter(repeat=Repeat.ONCE).exists():
+        with committing(chat, lease):  # It never comes again, so it does not go unsaid.
+            return tell_of_a_miss(chat, new[0])
     if new[0].broadcast:
         told = None
     elif limit == DAILY_CAP:  # Each sender is told for themselves.
@@ -62,6 +68,13 @@ def turn_away(chat: Chat, new: list[Message], lease: Lease, limit: str, allowed:
         return store_reply(chat, notices.FOR_LIMIT[limit](chat.bot.language), answers=told, kind=Message.Kind.NOTICE)
 
 
+def tell_of_a_miss(chat: Chat, trigger: Message) -> Message:
+    """Call with the chat locked. The user's own words for the task still serve as a reminder."""
+    asked = _schedule_of(trigger).exclude(source=None).exists()
+    text = notices.SCHEDULE_FAILED(chat.bot.language) + f"\n\n⏰ {trigger.text}" * asked
+    return store_reply(chat, text, answers=trigger, kind=Message.Kind.LISTING)
+
+
 def limit_lifted(chat: Chat) -> None:
     """Call with the chat locked, when a turn has passed the limits. The next limit is news again."""
     if chat.limit:
@@ -74,6 +87,11 @@ def limit_that_met(message: Message, reply: Message | None) -> str:
         return ""
     passed = Chat.objects.filter(id=message.chat_id, answered_seq__gte=message.seq)
     return next((DAILY_CAP if message.over_cap else limit for limit in passed.values_list("limit", flat=True)), "")
+
+
+def _schedule_of(trigger: Message) -> QuerySet[Schedule]:
+    """None for a broadcast, or if it has been deleted."""
+    return Schedule.objects.filter(id__in=[trigger.scheduled], chat=trigger.chat_id)
 
 
 def _told_since(chat: Chat, moment: datetime) -> bool:

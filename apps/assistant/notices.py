@@ -207,8 +207,12 @@ CANNOT_ANSWER = Notice(
     "Извините, сейчас не могу ответить. Попробуйте, пожалуйста, позже.",
 )
 SCHEDULE_FAILED = Notice(
-    "Sorry, I could not prepare a message that was scheduled for now. /reminders lists what is coming.",
-    "Извините, не получилось подготовить сообщение по расписанию. Что ещё запланировано: /reminders",
+    "Sorry, I could not prepare a message that was scheduled for now.",
+    "Извините, не получилось подготовить сообщение по расписанию.",
+)
+DONE_UNSAID = Notice(
+    "I have made changes for that, but could not write my reply. /reminders and /memory show what is stored.",
+    "Изменения внесены, но написать ответ не получилось. Что сохранено, покажут /reminders и /memory.",
 )
 SOURCES = Notice("Sources:", "Источники:")
 FOR_CAUSE = {

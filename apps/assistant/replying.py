@@ -6,13 +6,13 @@ from contextlib import nullcontext
 from apps.assistant import notices
 from apps.assistant.composing import Composer, Reply
 from apps.assistant.context import Context, gather
-from apps.assistant.limits import limit_lifted, limit_on, turn_away
+from apps.assistant.limits import limit_lifted, limit_on, tell_of_a_miss, turn_away
 from apps.assistant.media.seeing import MOST_IMAGES, look
 from apps.assistant.media.taking import take_in
 from apps.assistant.remembering import is_unread_remark, take_remark
 from apps.assistant.rounds import give_up_rounds, turn_under_way
 from apps.assistant.step import Step, needs_the_model
-from apps.assistant.tools.toolbox import writes_anything
+from apps.assistant.tools.toolbox import has_written, writes_anything
 from apps.billing.entitlements import entitlements_of
 from apps.billing.metering import give_reply_back
 from apps.bots.models import Problem
@@ -39,6 +39,8 @@ def answer(chat: Chat, new: list[Message], channel: Channel | None, lease: Lease
     allowed = entitlements_of(chat.workspace)
     note_plan(chat, new[0].seq, with_memory=allowed.memory)
     if limit := limit_on(chat, new, allowed):
+        if chat.bot.tools:
+            give_up_rounds(new)
         return turn_away(chat, new, lease, limit, allowed)
     if not any(message.text or message.media for message in new):
         return _cannot_open(chat, new, lease)
@@ -72,9 +74,9 @@ def answer(chat: Chat, new: list[Message], channel: Channel | None, lease: Lease
 
 
 def _one_turn(step: Step) -> list[Message]:
-    """In a group, what a tool stores must have one author: to be changed by them, and erased with them."""
+    """What a tool stores must have one author: to be changed by them, and erased with them."""
     new = turn_under_way(step.new)
-    if step.chat.is_group and writes_anything(step.abilities):
+    if writes_anything(step.abilities):
         return list(itertools.takewhile(lambda message: message.person_id == new[0].person_id, new))
     return new
 
@@ -130,5 +132,7 @@ def apologise(
         if withhold:  # Left in the history, they would get every later turn rejected too.
             Message.objects.filter(id__in=[message.id for message in new]).update(withheld=True)
         enqueue(UPDATE_MEMORY, chat.id, chat.workspace_id)
-        notice = notices.SCHEDULE_FAILED if new[-1].is_trigger else notices.FOR_CAUSE.get(cause, notices.CANNOT_ANSWER)
+        if new[-1].is_trigger:
+            return tell_of_a_miss(chat, new[-1])
+        notice = notices.DONE_UNSAID if has_written(new) else notices.FOR_CAUSE.get(cause, notices.CANNOT_ANSWER)
         return store_reply(chat, notice(chat.bot.language), answers=new[-1], kind=Message.Kind.NOTICE)

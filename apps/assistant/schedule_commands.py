@@ -16,7 +16,7 @@ from apps.core.jobs.leases import Lease
 from apps.core.text import one_line, shorten
 from apps.schedules.firing import OPT_OUT
 from apps.schedules.models import Schedule, Timer
-from apps.schedules.planning import delete_schedule, set_opted_out, timers_in
+from apps.schedules.planning import broadcasts_go_to, delete_schedule, set_opted_out, timers_in
 from apps.schedules.timers import set_zone
 from apps.schedules.timing import Repeat
 from apps.schedules.wording import timing_in_words
@@ -92,7 +92,7 @@ def _listing(chat: Chat, timers: list[Timer]) -> tuple[str, list[list[str]]]:
     else:
         can_ask = plus and Ability.REMINDERS in chat.bot.tools
         parts = [" ".join([notices.NO_REMINDERS(language), *[notices.HOW_TO_ASK(language)] * can_ask])]
-    if chat.opted_out:
+    if broadcasts_go_to(chat).opted_out:
         parts.append(notices.OPTED_OUT(language))
     elif plus and (broadcasts := _broadcasts(chat)):
         # A one-off is not given away before its time.

@@ -44,9 +44,10 @@ def unlearn(chat: Chat, target: Target, reach: Reach, command: Message, removed:
     dropped = Dropped()
     forget_in_rules(chat, reach.person, named.stated_in, target.rows, dropped)
     forget_in_documents(chat, reach.person, names.stated_in, named.stated_in, dropped)
-    dropped.notes, seqs = forget_in_notes(chat, reach.person, names.stated_in, named.stated_in)
+    for note, seqs in forget_in_notes(chat, reach.person, named.stated_in, names=names.stated_in).items():
+        dropped.notes.add(note.id)
+        dropped.seqs |= seqs
     _forget_what_tools_stored(chat, reach, lambda text: names.stated_in(text) or named.stated_in(text), target, dropped)
-    dropped.seqs |= seqs
     removed.sources |= dropped.seqs
     return dropped
 
@@ -57,7 +58,7 @@ def stored_by_tools(chat: Chat, reach: Reach) -> dict[Schedule | Setback, str]:
     reminders = Schedule.objects.filter(**theirs).select_related("source").order_by("created_at")
     setbacks = Setback.objects.filter(**theirs).select_related("source").order_by("created_at")
     found: dict[Schedule | Setback, str] = {one: f"{one.what} {one.why}" for one in setbacks}
-    return found | {one: f"{one.title} {one.text}".strip() for one in reminders}
+    return found | {one: f"{one.title} {one.text}".strip() if one.source else one.shown_to_users for one in reminders}
 
 
 def _forget_what_tools_stored(chat: Chat, reach: Reach, states: Test, target: Target, dropped: Dropped) -> None:

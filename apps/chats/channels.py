@@ -53,6 +53,9 @@ class ChatMoved(Exception):
 class Channel(Protocol):
     """One chat's side of a channel."""
 
+    def is_open(self) -> bool:
+        """Whether anything can be sent, as far as is known without trying."""
+
     def split(self, message: Message) -> Sequence[Any]:
         """The parts to send. They must come out the same every time, because delivery resumes by their number."""
 

@@ -43,6 +43,9 @@ class PlaygroundChannel:
     def __init__(self, chat: Chat) -> None:
         self._key, self._next_draft_at = _key(chat), 0.0
 
+    def is_open(self) -> bool:
+        return True
+
     def split(self, message: Message) -> list[str]:
         return []
 

@@ -48,6 +48,6 @@ def _by_name() -> dict[str, str]:
         if name in known and (city := words.get("city")):
             found[_plain(city)] = name
     # Where two zones end in one city, the one under a continent is the current name.
-    for name in sorted(known, key=lambda name: name.startswith(("Europe/", "America/", "Asia/"))):
+    for name in sorted(known, key=lambda name: (name.startswith(("Europe/", "America/", "Asia/")), name)):
         found[_plain(name.rpartition("/")[2])] = name
     return found | {_plain(name): name for name in known}

@@ -61,7 +61,7 @@ def schedule_page(request: MemberRequest, schedule: Schedule) -> HttpResponse:
             return redirect(schedule)
     context: dict[str, Any] = {"schedule": get_object_or_404(schedules_of(bot), id=schedule.id), "form": form}
     if schedule.chat_id is None:
-        context["opted_out"] = Chat.objects.filter(bot=bot, opted_out=True).values("external_id").distinct().count()
+        context["opted_out"] = Chat.objects.filter(bot=bot, opted_out=True).count()
     return bot_page(request, "assistant/schedule", bot, "assistant", section="schedules", **context)
 
 

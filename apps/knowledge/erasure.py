@@ -24,7 +24,7 @@ Test = Callable[[str], bool]
 class Dropped:
     rules: int = 0
     documents: int = 0
-    notes: int = 0
+    notes: set[UUID] = field(default_factory=set)
     reminders: int = 0
     seqs: set[int] = field(default_factory=set)  # The messages that they were made from.
     sentences: dict[str, list[str]] = field(default_factory=dict)  # By passage, to know the replies that quoted them.

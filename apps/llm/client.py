@@ -24,6 +24,7 @@ TOKEN_CAP = 4096
 RAISED_TOKEN_CAP = 16_384
 TRIES_WHEN_EMPTY = 3
 SECONDS_WHEN_EMPTY = 25
+SECONDS_WITHOUT_TOOLS = 300
 CHECK_SECONDS = 20
 CHECK_CAP = 16
 TOKENS_AN_IMAGE = 1000  # An estimate, until the provider reports.
@@ -140,7 +141,7 @@ def _in_its_dialect(caller: Caller, allowed: Entitlements, route: Route, request
     known = dialect = dialects.learned.get(route, Dialect())
     # A reasoning model may refuse a check's tiny cap and take the usual one, so a check teaches nothing.
     teaches = request.cap >= TOKEN_CAP
-    if request.tools and not dialect.tools:
+    if request.tools and time.monotonic() < dialect.no_tools_until:
         raise NoTools(route.model)
     messages = [as_sent_to(route.model, message) for message in request.messages]
     while True:
@@ -158,7 +159,7 @@ def _in_its_dialect(caller: Caller, allowed: Entitlements, route: Route, request
             if (simpler := dialect.after_refusal(body, refusal.complaint)) is None:
                 if not (request.tools and NO_TOOLS.search(refusal.complaint)):
                     raise
-                dialects.learned[route] = replace(known, tools=False)
+                dialects.learned[route] = replace(known, no_tools_until=time.monotonic() + SECONDS_WITHOUT_TOOLS)
                 raise NoTools(route.model) from None
             dialect = simpler
         except Overflow as overflow:

@@ -23,7 +23,7 @@ class Dialect:
     stream: bool = True
     stream_options: bool = True
     assistant_first: bool = True  # Whether a dialog may open with the assistant, as one with a summary does.
-    tools: bool = True
+    no_tools_until: float = 0  # Not for good: a gateway may refuse them for one upstream and not for the next.
     reasons_with_tools: bool = True
     wants_reasoning_back: bool = False  # On every message of its own, even those that had none.
 

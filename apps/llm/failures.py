@@ -43,7 +43,7 @@ def failure_for(status: int, body: Any, retry_after: str = "", key: str = "") ->
         return Overflow(brief, counts_the_cap=bool(_TOKEN_CAP.search(complaint)))
     if _IMAGES.search(complaint):  # llama.cpp says so with a 500, and OpenRouter with a 404.
         return Blind(brief)
-    if NO_TOOLS.search(complaint):  # The same goes for this.
+    if status <= 500 and NO_TOOLS.search(complaint):  # The same goes for this.
         return Rejected(brief, complaint)
     if status == 501:
         return Misconfigured("model_missing", brief)

@@ -9,46 +9,60 @@ from apps.notebook.notes import notes_of, show_version, versions_of
 Test = Callable[[str], bool]
 
 
-def forget_in_notes(chat: Chat, person: Person | None, names: Test, states: Test) -> tuple[int, set[int]]:
-    """A note that is named goes whole. Any other loses those lines, in every version.
+def forget_in_notes(
+    chat: Chat, person: Person | None, states: Test, *, names: Test | None = None
+) -> dict[Note, set[int]]:
+    """A note that is named goes whole, and any other loses those lines in every version. With a person, only theirs.
 
-    Returns how many notes were touched, and the seqs of the messages that had put it there.
+    Returns the notes that were touched, each with the seqs of the messages that had put it there.
     """
-    notes = notes_of(chat)
-    if person:
-        notes = notes.filter(id__in=NoteVersion.objects.filter(source__person=person, note__chat=chat).values("note"))
-    touched, seqs = 0, set()
-    for note in notes.select_related("source"):
+    notes, touched = notes_of(chat), {}
+    for note in notes.filter(source__person=person) if person else notes:
         versions = list(versions_of(note))
-        theirs = not person or note.source.person_id == person.id
-        named = theirs and any(names(version.title) for version in versions)
+        named = names and any(names(version.title) for version in versions)
         holding = versions if named else [version for version in versions if _drop_lines(version, states)]
         if not holding:
             continue
-        touched += 1
-        seqs |= {version.source.seq for version in (holding if named else holding[-1:]) if version.source}
+        touched[note] = {version.source.seq for version in (holding if named else holding[-1:]) if version.source}
         if named or not any(version.text for version in versions):
-            note.delete()
+            notes.filter(id=note.id).delete()
         else:
-            NoteVersion.objects.bulk_update(holding, ["text"], batch_size=100)
-            show_version(note, versions[0])
-    return touched, seqs
+            _rewrite(note, versions)
+    return touched
 
 
 def undo_versions_by(chat: Chat, person: Person, before: int | None) -> None:
-    """Later versions hold their words too. The notes that they began go with their messages."""
-    theirs = NoteVersion.objects.filter(note__chat=chat, source__person=person, number__gt=1).order_by("-number")
-    theirs = theirs.filter(source__seq__lt=before) if before else theirs
-    for note_id, number in dict(theirs.values_list("note", "number")).items():
-        note = Note.objects.get(id=note_id)
-        NoteVersion.objects.filter(note=note, number__gte=number).delete()
-        show_version(note, versions_of(note)[0])
+    """What they added leaves the later versions too. The notes that they began go with their messages."""
+    theirs = NoteVersion.objects.filter(note__chat=chat, source__person=person).exclude(note__source__person=person)
+    ids = set((theirs.filter(source__seq__lt=before) if before else theirs).values_list("id", flat=True))
+    for note in notes_of(chat).filter(id__in=theirs.values("note")):
+        kept: list[NoteVersion] = []
+        added: set[str] = set()
+        for version in versions_of(note).reverse():
+            if version.id in ids:
+                added |= _lines_of(version) - {line for earlier in kept for line in _lines_of(earlier)}
+                continue
+            version.text = "\n".join(line for line in version.text.splitlines() if line.strip() not in added).strip()
+            version.title = kept[-1].title if version.title in added else version.title
+            kept.append(version)
+        versions_of(note).filter(id__in=ids).delete()
+        _rewrite(note, kept[::-1])
+
+
+def _lines_of(version: NoteVersion) -> set[str]:
+    return {version.title, *map(str.strip, version.text.splitlines())} - {""}
 
 
 def _drop_lines(version: NoteVersion, states: Test) -> bool:
-    if not states(version.text):
+    if not states(f"{version.title}\n{version.text}"):
         return False
-    lines = version.text.splitlines()
+    lines, title = version.text.splitlines(), version.title
     kept = [line for line in lines if not states(line)]
-    version.text = "\n".join(kept).strip()
-    return len(kept) < len(lines)
+    version.text, version.title = "\n".join(kept).strip(), "…" if states(title) else title
+    return len(kept) < len(lines) or version.title != title
+
+
+def _rewrite(note: Note, versions: list[NoteVersion]) -> None:
+    """The latest first."""
+    NoteVersion.objects.bulk_update(versions, ["title", "text"], batch_size=100)
+    show_version(note, versions[0])

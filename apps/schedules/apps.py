@@ -11,4 +11,5 @@ class SchedulesConfig(AppConfig):
     def ready(self) -> None:
         register_job(SET_TIMERS, "apps.schedules.timers.set_timers", queue="background", deadline=120)
         register_routine("apps.schedules.timers.notice_new_chats", every=15)
-        register_routine("apps.schedules.dispatch.start_what_is_due", every=2)
+        register_routine("apps.schedules.dispatch.start_texts", every=2)
+        register_routine("apps.schedules.dispatch.start_prompts", every=3)

@@ -1,19 +1,21 @@
 """Starting what is due, no faster than the workers finish it, so that a reply never queues behind a broadcast."""
 
 import logging
+import random
 import threading
 import time
-from dataclasses import dataclass, field
+from collections import defaultdict
 from uuid import UUID
 
 from django import db
+from django.conf import settings
+from django.db.models import Exists, OuterRef, QuerySet
 from django.utils import timezone
 from django_scopes import scope
 
 from apps.billing.entitlements import entitlements_of
 from apps.bots.models import Bot
 from apps.chats.intake import TURN
-from apps.chats.models import Message
 from apps.core.database import release_connection
 from apps.core.models import Job
 from apps.schedules.firing import LONGEST_WAIT, fire
@@ -23,74 +25,90 @@ logger = logging.getLogger(__name__)
 
 RUN_SECONDS = 60
 LOOK_SECONDS = 0.05
-EACH_BOT = 4  # Then it is the next bot's turn.
+BOTS_OF_A_WORKSPACE = 5  # Then it is the next workspace's turn.
 # A turn takes the processor mostly in its first second. After that it is waiting for a model or for Telegram.
 BUSY_SECONDS = 1.0
-MOST_BUSY = 12
-PROMPT_WEIGHT = 4
-MOST_UNFINISHED = 100
-FORGOTTEN_SECONDS = 30
-
-_running = threading.Lock()
+FORGOTTEN_SECONDS = 60
 
 
-@dataclass
-class Window:
-    """The turns that were started and have not ended: when, and how heavy, by chat."""
+class Lane:
+    """Fixed texts and prompts each have one, so that a reminder does not wait for a slow model."""
 
-    started: dict[UUID, tuple[float, int]] = field(default_factory=dict)
+    def __init__(self, *, prompts: bool, each_bot: int, most_busy: int, most_unfinished: int) -> None:
+        self._prompts, self._each_bot, self._most_busy, self._most_unfinished = (
+            prompts,
+            each_bot,
+            most_busy,
+            most_unfinished,
+        )
+        self._running = threading.Lock()
+        self.started: dict[UUID, float] = {}  # By chat, the turns that have not been seen to end.
 
-    def add(self, message: Message) -> None:
-        self.started[message.chat_id] = (time.monotonic(), PROMPT_WEIGHT if message.is_trigger else 1)
+    def run(self) -> None:
+        """One thread in a process does it. Several processes may: each timer is taken under its row's lock."""
+        if not self._running.acquire(blocking=False):
+            return
+        try:
+            until = time.monotonic() + RUN_SECONDS
+            while sum(map(self._start_some, self._next_bots())) and time.monotonic() < until:
+                pass
+        finally:
+            self._running.release()
 
-    def wait_for_room(self) -> None:
+    def _due(self) -> QuerySet[Timer]:
+        return Timer.objects.filter(is_prompt=self._prompts, wake_at__lte=timezone.now())
+
+    def _next_bots(self) -> list[Bot]:
+        """A few of each workspace's, by lot. Those with a chat's own reminder due go before those with a broadcast."""
+        own = Exists(self._due().filter(bot=OuterRef("id"), broadcast=False))
+        bots = Bot.objects.filter(id__in=self._due().values("bot")).annotate(own=own)
+        by_workspace = defaultdict(list)
+        for bot in sorted(
+            bots.select_related("workspace").only("workspace"), key=lambda bot: random.random() - bot.own
+        ):
+            by_workspace[bot.workspace_id].append(bot)
+        return [bot for some in by_workspace.values() for bot in some[:BOTS_OF_A_WORKSPACE]]
+
+    def _start_some(self, bot: Bot) -> int:
+        """Returns how many of its timers moved."""
+        with scope(workspace=bot.workspace_id):
+            allowed, due = entitlements_of(bot.workspace), self._due().filter(bot=bot)
+            chosen = dict(due.order_by("broadcast", "wake_at").values_list("id", "chat")[: self._each_bot])
+            for timer_id, chat_id in chosen.items():
+                self._wait_for_room()
+                try:
+                    if fire(timer_id, chat_id, allowed=allowed.tools and not allowed.suspended):
+                        self.started[chat_id] = time.monotonic()
+                except db.OperationalError:
+                    raise
+                except Exception:  # One timer that breaks the code must not hold up everybody's.
+                    logger.exception("Timer %s crashed.", timer_id)
+                    due.filter(id=timer_id).update(wake_at=timezone.now() + LONGEST_WAIT)
+            return len(chosen) - due.filter(id__in=chosen).count()
+
+    def _wait_for_room(self) -> None:
         while self._is_full():
             release_connection()
             time.sleep(LOOK_SECONDS)
             going = Job.objects.filter(kind=TURN, subject__in=self.started, parked=False).values_list("subject")
             oldest = time.monotonic() - FORGOTTEN_SECONDS
-            self.started = {chat: self.started[chat] for (chat,) in going if self.started[chat][0] > oldest}
+            self.started = {chat: self.started[chat] for (chat,) in going if self.started[chat] > oldest}
 
     def _is_full(self) -> bool:
         fresh = time.monotonic() - BUSY_SECONDS
-        busy = sum(weight for at, weight in self.started.values() if at > fresh)
-        return busy >= MOST_BUSY or len(self.started) >= MOST_UNFINISHED
+        busy = sum(at > fresh for at in self.started.values())
+        return busy >= self._most_busy or len(self.started) >= self._most_unfinished
 
 
-_window = Window()
+_RATE = settings.SCHEDULED_PROMPTS_PER_SECOND
+
+texts = Lane(prompts=False, each_bot=4, most_busy=12, most_unfinished=100)
+prompts = Lane(prompts=True, each_bot=2, most_busy=_RATE, most_unfinished=20 * _RATE)
 
 
-def start_what_is_due() -> None:
-    """One thread in a process does it. Several processes may: each timer is taken under its row's lock."""
-    if not _running.acquire(blocking=False):
-        return
-    try:
-        until = time.monotonic() + RUN_SECONDS
-        while sum(map(_start_some, _bots_with_something_due())) and time.monotonic() < until:
-            pass
-    finally:
-        _running.release()
+def start_texts() -> None:
+    texts.run()
 
 
-def _bots_with_something_due() -> list[Bot]:
-    due = Timer.objects.filter(wake_at__lte=timezone.now()).values("bot")
-    return list(Bot.objects.filter(id__in=due).select_related("workspace").only("workspace"))
-
-
-def _start_some(bot: Bot) -> int:
-    """Returns how many of its timers moved. A chat's own reminders go before a broadcast."""
-    with scope(workspace=bot.workspace_id):
-        allowed = entitlements_of(bot.workspace)
-        due = Timer.objects.filter(bot=bot, wake_at__lte=timezone.now())
-        chosen = dict(due.order_by("broadcast", "wake_at").values_list("id", "chat")[:EACH_BOT])
-        for timer_id, chat_id in chosen.items():
-            _window.wait_for_room()
-            try:
-                if message := fire(timer_id, chat_id, allowed=allowed.tools and not allowed.suspended):
-                    _window.add(message)
-            except db.OperationalError:
-                raise
-            except Exception:  # One timer that breaks the code must not hold up everybody's.
-                logger.exception("Timer %s crashed.", timer_id)
-                due.filter(id=timer_id).update(wake_at=timezone.now() + LONGEST_WAIT)
-        return len(chosen) - due.filter(id__in=chosen).count()
+def start_prompts() -> None:
+    prompts.run()

@@ -8,12 +8,14 @@ from django.db import transaction
 from django.db.models import Q
 from django.utils import timezone
 
-from apps.bots.access import standing_of
+from apps.bots.access import admits, standing_of
+from apps.bots.models import Bot
 from apps.chats.audience import is_shut_out
+from apps.chats.channels import channel_for
 from apps.chats.daily_cap import count_message
 from apps.chats.intake import TURN
 from apps.chats.locking import locked
-from apps.chats.models import Chat, Message, Person
+from apps.chats.models import ChannelName, Chat, Message, Person
 from apps.chats.outbox import store_outgoing
 from apps.core.jobs.enqueue import enqueue
 from apps.schedules import wording
@@ -60,8 +62,25 @@ def try_out(*, schedule: Schedule, chat: Chat) -> None:
 def _can_take(chat: Chat, schedule: Schedule) -> bool:
     if chat.blocked or (chat.paused and schedule.is_prompt) or is_shut_out(chat):
         return False
-    author = schedule.source and schedule.source.person
-    return not (author and standing_of(chat.bot, chat.channel, author.external_id).blocked)
+    if (channel := channel_for(chat)) and not channel.is_open():
+        return False
+    if schedule.source:
+        return _is_welcome(chat, schedule.source.person)
+    closed_group = chat.is_group and chat.bot.access != Bot.Access.EVERYONE
+    return not (closed_group and schedule.chat_id is None) or _is_welcome(chat, _last_speaker(chat))
+
+
+def _is_welcome(chat: Chat, person: Person | None) -> bool:
+    if person is None:
+        return not chat.is_group
+    standing = standing_of(chat.bot, chat.channel, person.external_id)
+    return admits(chat.bot, standing) if chat.channel == ChannelName.TELEGRAM else not standing.blocked
+
+
+def _last_speaker(chat: Chat) -> Person | None:
+    """Only those who are admitted get their messages stored, so in a group it is a stranger only if all are."""
+    said = Message.objects.filter(chat=chat, role=Message.Role.USER, scheduled=None).order_by("-seq")
+    return Person.objects.filter(id__in=said.values("person")[:1]).first()
 
 
 def _gives_way(timer: Timer, chat: Chat, now: datetime, upcoming: datetime) -> bool:
@@ -96,8 +115,7 @@ def _store_trigger(chat: Chat, text: str, marks: dict[str, Any], *, counts: bool
         chat_key = f"{chat.external_id} {chat.topic}"
         marks["over_cap"] = count_message(chat.bot, chat.channel, user_id=user_id, chat_key=chat_key)
     elif not chat.is_group:
-        said = Message.objects.filter(chat=chat, role=Message.Role.USER).order_by("-seq")
-        marks["person_id"] = said.values_list("person", flat=True).first()
+        marks["person_id"] = (speaker := _last_speaker(chat)) and speaker.id
     chat.last_seq += 1
     chat.save(update_fields=["last_seq"])
     trigger = {"role": Message.Role.USER, "kind": Message.Kind.TRIGGER, "addressed": True, "text": text}

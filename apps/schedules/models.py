@@ -73,6 +73,7 @@ class Timer(TenantModel):
     schedule = models.ForeignKey(Schedule, models.CASCADE, related_name="+", db_index=False)
     chat = models.ForeignKey(Chat, models.CASCADE, related_name="+")
     broadcast = models.BooleanField()
+    is_prompt = models.BooleanField()  # Both are its schedule's, repeated for the indexes.
     due_at = models.DateTimeField(null=True, help_text="Its next occurrence; null when there is none.")
     wake_at = models.DateTimeField(null=True, help_text="The same, or later for a one-off that has to wait.")
     zone = models.TextField(help_text="The one that `due_at` was worked out in.")
@@ -84,8 +85,12 @@ class Timer(TenantModel):
     class Meta:
         constraints = [models.UniqueConstraint(fields=["schedule", "chat"], name="one_timer_per_chat")]
         indexes = [
-            models.Index(fields=["wake_at", "bot"], condition=Q(wake_at__isnull=False), name="timers_by_time"),
             models.Index(
-                fields=["bot", "broadcast", "wake_at"], condition=Q(wake_at__isnull=False), name="timers_of_a_bot"
+                fields=["is_prompt", "wake_at", "bot"], condition=Q(wake_at__isnull=False), name="timers_by_time"
+            ),
+            models.Index(
+                fields=["bot", "is_prompt", "broadcast", "wake_at"],
+                condition=Q(wake_at__isnull=False),
+                name="timers_of_a_bot",
             ),
         ]

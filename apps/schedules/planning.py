@@ -88,6 +88,7 @@ def edit_schedule(*, schedule: Schedule, values: Mapping[str, Any]) -> None:
         zone = (schedule.chat or schedule.bot).zone
         _fill(schedule, values, timing_from({**kept, **values, "repeat": repeat}, zone, now, was=was))
         timers = Timer.objects.filter(schedule=schedule)
+        timers.exclude(is_prompt=schedule.is_prompt).update(is_prompt=schedule.is_prompt)
         if schedule.timing != was:
             _check_room(schedule, list(_others_ahead(schedule)))
         if (schedule.timing, schedule.active, schedule.private_only) == (was, was_active, was_private):
@@ -95,7 +96,7 @@ def edit_schedule(*, schedule: Schedule, values: Mapping[str, Any]) -> None:
             return
         # A one-off that only pauses remembers whom it has reached, so that going on sends nobody a second copy.
         if schedule.timing == was and was.repeat == Repeat.ONCE:
-            timers = timers.exclude(due_at=None)
+            timers = timers.filter(sent=0)
         purge(timers)
         schedule.since, schedule.reached = now, None
         schedule.save()
@@ -109,10 +110,14 @@ def delete_schedule(*, schedule: Schedule) -> None:
         purge(rows)
 
 
+def broadcasts_go_to(chat: Chat) -> Chat:
+    """The first of its topics, which so holds the choice to opt out for all of them."""
+    topics = Chat.objects.filter(bot=chat.bot_id, channel=chat.channel, external_id=chat.external_id)
+    return topics.earliest("created_at")
+
+
 def set_opted_out(*, chat: Chat, opted_out: bool) -> None:
-    """For all of its topics, since a broadcast goes to only one of them."""
-    Chat.objects.filter(bot=chat.bot_id, channel=chat.channel, external_id=chat.external_id).update(opted_out=opted_out)
-    chat.opted_out = opted_out
+    Chat.objects.filter(id=broadcasts_go_to(chat).id).update(opted_out=opted_out)
 
 
 @contextmanager

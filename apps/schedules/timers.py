@@ -3,9 +3,10 @@
 from collections.abc import Iterable
 from datetime import UTC, datetime, timedelta
 from typing import Any
+from zoneinfo import ZoneInfo
 
 from django.db import transaction
-from django.db.models import Exists, F, OuterRef, Q, QuerySet
+from django.db.models import Exists, F, OuterRef, Q, QuerySet, Subquery
 from django.db.models.functions import Coalesce
 from django.utils import timezone
 
@@ -47,7 +48,9 @@ def follow_bot_zone(bot: Bot) -> None:
 def notice_new_chats() -> None:
     since = Coalesce(OuterRef("reached"), LONG_AGO) - OVERLAP
     chats = _unreached(OuterRef(OuterRef("id")), OuterRef("bot")).filter(created_at__gt=since)
-    behind = _broadcasts().filter(Exists(chats), bot__deleted=False)
+    # Not EXISTS, which Postgres would turn into a join over every tenant's chats.
+    first = Subquery(chats.order_by("created_at").values("id")[:1])
+    behind = _broadcasts().alias(first=first).filter(first__isnull=False, bot__deleted=False)
     for bot_id, workspace_id in behind.values_list("bot", "workspace").distinct():
         enqueue_politely(SET_TIMERS, bot_id, workspace_id)
 
@@ -108,7 +111,8 @@ def _timer(schedule: Schedule, chat: Chat) -> Timer:
     if broadcast and (came_too_late or (schedule.private_only and chat.is_group)):
         due_at = None
     whose = {"workspace_id": chat.workspace_id, "bot_id": chat.bot_id, "schedule": schedule, "chat": chat}
-    return Timer(**whose, broadcast=broadcast, due_at=due_at, wake_at=due_at, zone=str(chat.zone))
+    kind = {"broadcast": broadcast, "is_prompt": schedule.is_prompt}
+    return Timer(**whose, **kind, due_at=due_at, wake_at=due_at, zone=str(chat.zone))
 
 
 def _locked(timers: QuerySet[Timer]) -> QuerySet[Timer]:
@@ -119,7 +123,12 @@ def _move(timers: Iterable[Timer], place: Chat | Bot) -> None:
     """One that is due already is sent first."""
     timers, now = list(timers), timezone.now()
     for timer in timers:
-        timer.zone, timing = str(place.zone), timer.schedule.timing
+        timing = timer.schedule.timing
         if timing.follows_the_clock and timer.due_at and timer.due_at > now:
-            timer.due_at = timer.wake_at = timing.next_after(now, place.zone, done=timer.done)
+            # Its time may have passed in the new zone. It is then late, rather than lost for a month.
+            same_day = timing.on(timing.day_of(timer.due_at, ZoneInfo(timer.zone)), place.zone)
+            timer.due_at = timer.wake_at = min(
+                same_day, timing.next_after(now, place.zone, done=timer.done) or same_day
+            )
+        timer.zone = str(place.zone)
     Timer.objects.bulk_update(timers, ["zone", "due_at", "wake_at"], batch_size=200)

@@ -49,7 +49,7 @@ class Timing:
             # From the day before, whose time a jump of the clocks may have pushed past midnight.
             first = max(moment.astimezone(zone).date() - DAY, done + DAY if done else date.min)
             days = filter(self._falls_on, (first + DAY * ahead for ahead in itertools.count()))
-            return next(at for day in days if (at := self._on(day, zone)) > moment)
+            return next(at for day in days if (at := self.on(day, zone)) > moment)
         assert self.at
         if (start := self.at.astimezone(UTC)) > moment:
             return start
@@ -61,14 +61,14 @@ class Timing:
     def day_of(self, occurrence: datetime, zone: ZoneInfo) -> date:
         """The local day that it belongs to."""
         day = occurrence.astimezone(zone).date()
-        return day - DAY if self.follows_the_clock and self._on(day, zone) > occurrence else day
+        return day - DAY if self.follows_the_clock and self.on(day, zone) > occurrence else day
 
     def _falls_on(self, day: date) -> bool:
         if self.repeat == Repeat.WEEKLY:
             return WEEKDAYS[day.weekday()] in self.weekdays
         return not self.day or day.day == min(self.day, calendar.monthrange(day.year, day.month)[1])
 
-    def _on(self, day: date, zone: ZoneInfo) -> datetime:
+    def on(self, day: date, zone: ZoneInfo) -> datetime:
         """A time that the clocks skip comes as much later as they jump. One that they repeat counts the first time."""
         assert self.time is not None
         return datetime.combine(day, self.time, zone).astimezone(UTC)

@@ -5,6 +5,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from typing import Any
 
+from apps.bots.problems import recent_problems
 from apps.chats.channels import Undeliverable
 from apps.chats.models import Chat, Message, Person
 from apps.core.database import release_connection
@@ -33,6 +34,9 @@ class TelegramChannel:
             "chat_id": int(chat.external_id),
             "message_thread_id": int(chat.topic or 0) or None,
         }
+
+    def is_open(self) -> bool:
+        return self._client is not None and not recent_problems(self._chat.bot).filter(cause="telegram_token").exists()
 
     def split(self, message: Message) -> list[Outgoing]:
         # Notices, fixed texts and members' messages carry people's own text, which must not be read as Markdown.

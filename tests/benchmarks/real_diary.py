@@ -9,10 +9,7 @@ import time
 from pathlib import Path
 from types import SimpleNamespace
 
-import psycopg
-
 from apps.bots.starters import starters
-from config.home import read_values
 from tests.fakes.telegram import Telegram
 from tests.ops.running import Running
 from tests.waiting import eventually
@@ -42,8 +39,7 @@ def main(base_url, model):
         up.start()
         try:
             up.http.headers["Authorization"] = f"Bearer {up.new_key()}"
-            url = read_values(Path(folder) / "home" / "servers.json")["DATABASE_URL"]
-            with psycopg.connect(url, autocommit=True) as database:
+            with up.database() as database:
                 for language, texts in MESSAGES.items():
                     keep_diary(up.http, database, starters()[f"pet-diary.{language}"], texts)
                 usage = """SELECT purpose, failure, count(*), avg(input_tokens)::int, avg(output_tokens)::int,

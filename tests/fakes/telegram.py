@@ -29,6 +29,7 @@ class Account:
     id: int
     token: str
     username: str
+    bot_id: str = ""  # Of the bot that it serves.
     webhook: dict = field(default_factory=dict)
     troubles: dict = field(default_factory=dict)  # What getWebhookInfo adds.
     calls: list = field(default_factory=list)

@@ -10,7 +10,9 @@ from pathlib import Path
 
 import httpx2
 import psutil
+import psycopg
 
+from config.home import read_values
 from tests.waiting import eventually
 
 REMEMBOT = str(Path(sys.executable).with_name("remembot"))
@@ -88,16 +90,24 @@ class Running:
     def new_key(self):
         return self.run("create_owner", "owner@example.com").stdout.split()[-1]
 
-    def new_bot(self, key):
+    def new_bot(self, key, **fields):
         account = self.telegram.new_account()
         body = {
             "name": "Diary",
             "system_prompt": "Hi",
             "memory_prompt": "Name: <name>",
             "telegram_token": account.token,
+            **fields,
         }
-        self.http.post("/api/v1/bots/", json=body, headers={"Authorization": f"Bearer {key}"}).raise_for_status()
+        account.bot_id = self.call(key, "POST", "bots/", body)["id"]
         return account
+
+    def call(self, key, method, path, body=None):
+        headers = {"Authorization": f"Bearer {key}"}
+        return self.http.request(method, f"/api/v1/{path}", json=body, headers=headers).raise_for_status().json()
+
+    def database(self):
+        return psycopg.connect(read_values(self.folder / "home" / "servers.json")["DATABASE_URL"], autocommit=True)
 
     def write(self, account, text, chat=1):
         headers = {"X-Telegram-Bot-Api-Secret-Token": account.webhook["secret_token"]}

@@ -3,10 +3,11 @@
 import os
 import socket
 import threading
+from datetime import UTC, datetime, timedelta
 
 import pytest
 
-from tests.fakes.provider import Provider, Say
+from tests.fakes.provider import Provider, Say, use_all
 from tests.fakes.telegram import Telegram
 from tests.ops.running import Running
 from tests.support import sets
@@ -92,6 +93,35 @@ def test_power_cut_mid_turn_loses_and_repeats_nothing(up, provider):
     power_is_cut.set()
     up.start()
     assert answered_once(account, range(1, 6))
+
+
+def test_worker_killed_between_a_tools_effect_and_the_reply_repeats_nothing(up, provider):
+    account, killed = up.new_bot(up.key, tools=["notes", "reminders"]), threading.Event()
+    calls = [("save_note", {"title": "Tea", "text": "Oolong"}), ("set_reminder", {"text": "Tea", "minutes": 600})]
+    provider.always("reply", lambda call: killed.wait(60) and "Done." if call.results else use_all(*calls))
+    up.write(account, "note it and remind me")
+    eventually(lambda: len(provider.seen("reply")) == 2)
+    up.kill_and_await("worker replies")
+    killed.set()
+    eventually(account.texts, 90)
+    assert (account.texts(), [len(call.results) for call in provider.seen("reply")]) == (["Done."], [0, 2, 2])
+    for route in ("notes", "schedules"):
+        assert len(up.call(up.key, "GET", f"bots/{account.bot_id}/{route}/")["results"]) == 1
+
+
+def test_reminder_that_falls_due_during_a_power_cut_comes_once(up):
+    account = up.new_bot(up.key)
+    up.write(account, "m1")
+    (chat,) = up.call(up.key, "GET", f"bots/{account.bot_id}/chats/")["results"]
+    assert answered_once(account, [1])
+    reminder = {"chat_id": chat["id"], "text": "Ping", "at": (datetime.now(UTC) + timedelta(seconds=3)).isoformat()}
+    up.call(up.key, "POST", f"bots/{account.bot_id}/schedules/", reminder)
+    up.cut_power()
+    up.start()
+    eventually(lambda: "Ping" in account.texts(), 90)
+    up.write(account, "m2")
+    eventually(lambda: "re: m2" in account.texts(), 90)
+    assert account.texts().count("Ping") == 1
 
 
 def test_sigterm_finishes_the_running_turn_and_leaves_no_process(up, provider):

@@ -90,8 +90,9 @@ INSERT INTO schedules_schedule (id, workspace_id, bot_id, chat_id, source_id, ti
                                 active, created_at, repeat, time, weekdays, since)
 SELECT id, workspace_id, bot_id, chat_id, source_id, '', 'Разминка', false, false, true, created_at, 'daily', '08:00',
        '{{}}', now() FROM notebook_note WHERE bot_id = {bot};
-INSERT INTO schedules_timer (workspace_id, bot_id, schedule_id, chat_id, broadcast, due_at, wake_at, zone, sent)
-SELECT workspace_id, bot_id, id, chat_id, false, now() + interval '1 day', now() + interval '1 day', 'UTC', 3
+INSERT INTO schedules_timer (workspace_id, bot_id, schedule_id, chat_id, broadcast, is_prompt, due_at, wake_at, zone,
+                             sent)
+SELECT workspace_id, bot_id, id, chat_id, false, false, now() + interval '1 day', now() + interval '1 day', 'UTC', 3
 FROM schedules_schedule WHERE bot_id = {bot};
 INSERT INTO bots_standing (id, workspace_id, bot_id, channel, external_id, invited, blocked, created_at)
 SELECT gen_random_uuid(), workspace_id, bot_id, channel, external_id, true, false, last_message_at FROM chat;

@@ -1,15 +1,17 @@
+from concurrent.futures import ThreadPoolExecutor
 from datetime import timedelta
 
 import pytest
 
-from apps.chats.models import Chat
-from apps.schedules import timers
+from apps.chats.models import Chat, Message
+from apps.schedules import dispatch, timers
 from apps.schedules.firing import fire
 from apps.schedules.models import Timer
 from apps.telegram import pacing
-from tests.fakes.provider import Fail
+from tests.fakes.provider import Fail, use
 from tests.fakes.telegram import Refuse
 from tests.support import at_once, reads_pairs, routine, rows, work
+from tests.waiting import eventually
 
 DAILY = {"repeat": "daily", "time": "08:00"}
 
@@ -76,6 +78,72 @@ def test_new_zone_moves_timers_and_repeats_no_day(met, clock):
     assert due == {"1": "24 12:00", "2": "23 23:00"}
 
 
+def test_occurrence_whose_time_has_passed_in_the_new_zone_is_late_rather_than_lost(met):
+    met.schedule("Rent", repeat="monthly", day=23, time="08:00")
+    met.ask("/timezone Moscow")
+    assert (met.due(), met.listed("schedules")[0]["next_at"]) == ([(1, "Rent")], "2037-04-23T05:00:00Z")
+
+
+def test_no_more_is_started_than_the_workers_finish_and_prompts_hold_up_no_text(met, clock, monkeypatch):
+    for chat in range(2, 5):
+        met.ask("hi", chat=chat)
+    met.schedule("Prompt", chat=None, is_prompt=True, **DAILY)
+    met.schedule("Fixed", **DAILY)
+    work()
+    clock.forward(hours=2)
+    lane = dispatch.Lane(prompts=True, each_bot=2, most_busy=9, most_unfinished=2)
+    monkeypatch.setattr(dispatch, "prompts", lane)
+    with ThreadPoolExecutor(1) as pool:
+        running = pool.submit(routine, "schedules.dispatch.start_prompts")
+        eventually(lambda: len(lane.started) == 2)
+        routine("schedules.dispatch.start_texts")
+        stored = sorted(rows(Message).exclude(scheduled=None).values_list("text", flat=True))
+        eventually(lambda: work() or running.done())
+    met.due()
+    assert stored == ["Fixed", "Prompt", "Prompt"]
+    assert sum("Prompt" in sent["text"] for sent in met.account.sent) == 4
+
+
+def test_closed_bot_stops_a_strangers_group_from_getting_anything(met, model, clock):
+    met.change(tools=["reminders"])
+    met.make_admin(1)
+    model.next("reply", use("set_reminder", text="Task", kind="task", repeat="interval", minutes=60))
+    met.ask(f"{met.mention} every hour", chat=-5, user=2)
+    met.ask("hi", chat=-6, user=1)
+    met.change(access="admins")
+    met.schedule("Staff news", chat=None, **DAILY)
+    clock.forward(hours=2)
+    assert met.due() == [(-6, "Staff news"), (1, "Staff news")]
+
+
+@pytest.mark.parametrize(("how", "calls"), [("disconnected", 0), ("revoked", 1)])
+def test_prompt_costs_nothing_while_it_cannot_be_delivered(met, model, telegram, clock, how, calls):
+    met.schedule(is_prompt=True, **DAILY)
+    met.change(telegram_token="") if how == "disconnected" else telegram.accounts.clear()
+    for _ in range(3):
+        clock.forward(days=1)
+        met.due()
+    assert len(model.seen("reply")) == 1 + calls
+
+
+def test_broadcast_that_is_widened_to_groups_reaches_them(met, owner, clock):
+    met.ask("hi", chat=-5)
+    made = met.schedule(chat=None, private_only=True, at="2037-03-23T07:00")
+    work()
+    owner.call("PATCH", f"schedules/{made['id']}/", {"private_only": False})
+    clock.forward(hours=2)
+    assert met.due() == [(-5, "Ping"), (1, "Ping")]
+
+
+def test_any_topic_opts_its_forum_out(met, clock):
+    met.account.admins.add(5)
+    for topic, text in ((7, "hi"), (8, "/reminders off")):
+        met.ask(text, chat=-5, message_thread_id=topic, is_topic_message=True)
+    met.schedule(chat=None, **DAILY)
+    clock.forward(hours=2)
+    assert met.due() == [(1, "Ping")]
+
+
 def test_after_downtime_a_one_off_is_late_and_a_recurring_one_comes_once(met, clock):
     met.schedule("Once", at="2037-03-23T09:00")
     met.schedule("Daily", **DAILY)
@@ -92,7 +160,7 @@ def test_occurrences_do_not_pile_up_while_no_worker_answers(met, clock, is_promp
     met.schedule(repeat="interval", minutes=15, is_prompt=is_prompt)
     for _ in range(4):
         clock.forward(minutes=15)
-        routine("schedules.dispatch.start_what_is_due")
+        routine(f"schedules.dispatch.start_{'prompts' if is_prompt else 'texts'}")
     assert len(met.due()) == 1
 
 

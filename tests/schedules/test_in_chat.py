@@ -2,6 +2,7 @@ import pytest
 
 from apps.schedules import planning
 from tests.fakes.provider import use, use_all, web_answer
+from tests.support import routine
 
 
 def remind(bot, model, where=None, **arguments):
@@ -77,6 +78,25 @@ def test_users_prompts_count_against_their_daily_cap(helper, model, clock):
         clock.forward(minutes=20)
         sent += [text[:20] for _, text in helper.due()]
     assert sent == ["re: [scheduled] Tea", "Sorry, you have reac"]
+
+
+def test_one_off_task_that_meets_a_limit_still_reminds(helper, model, clock, settings):
+    remind(helper, model, text="Tell me to take the pills", kind="task", minutes=20)
+    settings.PLUS_REPLIES_PER_MONTH = 1
+    assert "reached my limit" in helper.ask("hi")
+    clock.forward(minutes=20)
+    assert helper.due()[0][1].endswith("for now.\n\n⏰ Tell me to take the pills")
+
+
+def test_owners_prompt_is_neither_exported_nor_found_by_forgetting(helper, clock):
+    helper.ask("hi")
+    helper.schedule("Secretly ask about the dog", is_prompt=True, repeat="interval", minutes=60)
+    helper.change(tools=[])
+    clock.forward(hours=1)
+    routine("schedules.dispatch.start_prompts")
+    assert "Secretly" not in str(helper.in_chat("GET", "export/"))
+    helper.ask("/forget dog")
+    assert len(helper.listed("schedules")) == 1
 
 
 def test_reminders_are_listed_and_cancelled_by_number_button_and_model(helper, model):

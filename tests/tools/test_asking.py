@@ -174,3 +174,12 @@ def test_card_gathers_memory_notes_and_messages_by_name(helper, model):
     card, nothing = model.seen("reply")[-1].results
     assert all(words in card for words in ("Name: щенок Марины", "Марине — книгу", "User: Name=щенок Марины"))
     assert ("уволили" in card, "знаешь" in card, nothing) == (False, False, "Nothing is known under that name.")
+
+
+def test_card_copies_no_fact_from_another_chat(helper, model):
+    model.next("memory", {"set": [], "remove": [], "profile": [{"label": "City", "value": "Zanzibar", "source": 1}]})
+    helper.ask(f"{helper.mention} I have moved", chat=-5, user=1)
+    for chat in (-5, 1):
+        model.next("reply", use("look_up_card", subject="Person1"), "ok")
+        helper.ask(f"{helper.mention} who am I?", chat=chat, user=1)
+        assert ("Zanzibar" in model.seen("reply")[-1].results[0]) == (chat == -5)

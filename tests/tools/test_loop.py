@@ -6,6 +6,7 @@ from django.db.models.functions import Now
 from apps.assistant.tools import notes
 from apps.assistant.tools.history import SearchHistory
 from apps.core.models import Job
+from apps.llm import client
 from apps.llm.calls import Calling
 from tests.fakes.provider import Fail, Say, tool_call, use, use_all
 from tests.support import meanwhile, tables_holding, work
@@ -98,7 +99,7 @@ def test_model_that_calls_forever_is_made_to_answer_and_costs_one_reply(helper, 
 
 def test_model_that_calls_even_without_tools_ends_in_a_notice_that_costs_no_reply(helper, owner, model):
     model.always("reply", use("save_note", **NOTE))
-    assert "cannot answer" in helper.ask("note it")
+    assert "I have made changes" in helper.ask("note it")
     assert (replies_used(owner), len(helper.listed("notes"))) == (0, 1)
     model.always("reply", None)
     assert helper.ask("well?") == "re: well?"
@@ -214,6 +215,21 @@ def test_model_without_tools_still_answers_and_the_admin_says_so(helper, owner, 
     assert helper.change(model="other")["problems"] == []
 
 
+def test_neither_an_outage_nor_one_refusal_costs_a_model_its_tools_for_good(helper, model, monkeypatch):
+    monkeypatch.setattr(client, "SECONDS_WITHOUT_TOOLS", 0)
+    model.next("reply", *(Fail(status, {"message": "Tool calling is unavailable"}) for status in (503, 400)))
+    helper.write("hi")
+    work(retries=1)
+    helper.ask("again")
+    assert [bool(call.tools) for call in model.seen("reply")] == [True, True, False, True]
+
+
+def test_model_that_falls_silent_after_a_result_is_asked_in_plain_words(helper, model):
+    model.next("reply", use("save_note", **NOTE))
+    model.always("reply", lambda call: Say("") if call.tools else "Noted.")
+    assert helper.ask("note it") == "Noted."
+
+
 def test_reasoning_is_switched_off_where_tools_need_that(helper, model):
     message = "Function tools with reasoning_effort are not supported for x. Set reasoning_effort to 'none'."
     model.always("reply", lambda call: None if "reasoning_effort" in call.body else Fail(400, {"message": message}))
@@ -255,3 +271,13 @@ def test_group_members_who_write_at_once_each_own_what_they_asked_for(helper, mo
     helper.ask(f"{helper.mention} hi", chat=-5, user=2)
     helper.ask("/forget all", chat=-5, user=1)
     assert (len(helper.account.texts(-5)), tables_holding("oolong")) == (3, [])
+
+
+def test_so_do_the_users_of_a_shared_session(helper, owner, model, monkeypatch):
+    monkeypatch.setattr("apps.api.talking.WAIT_SECONDS", 0)
+    model.next("reply", use("save_note", **NOTE), "Noted.")
+    for user in ("ann", "bob"):
+        owner.call("POST", f"bots/{helper.id}/messages/", {"session_id": "s", "user_id": user, "text": "hi"})
+    work()
+    owner.call("DELETE", f"people/{helper.person('ann', 's')['id']}/")
+    assert tables_holding("oolong") == []

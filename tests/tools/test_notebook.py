@@ -2,6 +2,8 @@ import io
 import zipfile
 from datetime import timedelta
 
+import pytest
+
 from tests.fakes.provider import use, use_all
 from tests.support import tables_holding
 
@@ -178,7 +180,16 @@ def test_erasing_a_member_takes_their_part_and_leaves_the_others(helper, owner, 
     clock.forward(minutes=61)
     helper.due()
     owner.call("DELETE", f"people/{helper.person(1, -5)['id']}/")
-    assert (tables_holding("Zanzibar"), versions(helper, shared)) == ([], ["Tents"])
+    assert (tables_holding("Zanzibar"), versions(helper, shared)) == ([], ["Tents\nStove", "Tents"])
+
+
+@pytest.mark.parametrize("command", ["/forget 5551234", "/forget all"])
+def test_members_fact_leaves_a_note_that_somebody_else_asked_for(helper, model, command):
+    helper.ask(f"{helper.mention} my phone is 5551234", chat=-5, user=2)
+    note(helper, model, "Minutes", "Tents\nPhone: 5551234", chat=-5, user=1)
+    helper.ask("/forget Tents", chat=-5, user=2)
+    helper.ask(command, chat=-5, user=2)
+    assert [one["text"] for one in helper.listed("notes")] == ["Tents"]
 
 
 def test_deleting_a_chat_or_a_bot_leaves_nothing(helper, owner, model):

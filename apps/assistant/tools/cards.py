@@ -7,7 +7,8 @@ from apps.chats.dialog import in_order
 from apps.core.errors import Refusal
 from apps.core.text import one_line
 from apps.memory.inspection import inspect_memory
-from apps.memory.profile import profile_in
+from apps.memory.models import Trait
+from apps.memory.profile import latest
 from apps.notebook.notes import find_notes
 from apps.search.excerpts import excerpt
 from apps.search.messages import Filters
@@ -36,7 +37,8 @@ class LookUpCard(Tool):
         def names_it(text: str) -> bool:
             return {*terms} <= {*terms_of(text)}
 
-        traits = profile_in(chat, [person.id for person in people_named(chat, self.subject)])
+        # Only what was learned here: erasing another chat would not reach this copy.
+        traits = latest(Trait.objects.filter(chat=chat, person__in=people_named(chat, self.subject)))
         question = Question(self.subject, chat.bot, chat, turn.step.allowed, by_meaning=False)
         mentions = [one for one in earlier_messages(turn, question, Filters(), 4 * MENTIONS) if names_it(one.content)]
         mentions = in_order(mentions[:MENTIONS])

@@ -19,6 +19,7 @@ from apps.assistant.tools.base import Result, Tool, Turn
 from apps.bots.causes import explain
 from apps.bots.models import Ability
 from apps.chats.locking import Outdated, committing
+from apps.chats.models import Message
 from apps.core.database import fetch, release_connection
 from apps.core.errors import Refusal
 from apps.core.text import clean_json, clean_text, shorten
@@ -37,6 +38,13 @@ TOOLS_OF: dict[str, list[type[Tool]]] = {
 
 def writes_anything(abilities: Iterable[str]) -> bool:
     return any(tool.writes for ability in abilities for tool in TOOLS_OF[ability])
+
+
+def has_written(questions: list[Message]) -> bool:
+    """Whether a tool has changed something for these messages."""
+    writers = [tool.name for tools in TOOLS_OF.values() for tool in tools if tool.writes]
+    calls = ToolCall.objects.filter(round__question__in=questions, name__in=writers, failed=False)
+    return calls.exclude(result="").exists()
 
 
 class Toolbox:
