@@ -41,9 +41,16 @@ def pass_over(chat: Chat, last: Message) -> None:
 
 def store_outgoing(chat: Chat, text: str, **values: Any) -> Message:
     """Call with the chat locked. Also saves the chat's `answered_seq`."""
-    chat.last_seq += 1
+    message = outgoing(chat, text, **values)
     chat.save(update_fields=["last_seq", "answered_seq"])
-    return Message.objects.create(
+    message.save(force_insert=True)
+    return message
+
+
+def outgoing(chat: Chat, text: str, **values: Any) -> Message:
+    """Takes the locked chat's next seq. The caller saves both."""
+    chat.last_seq += 1
+    return Message(
         workspace_id=chat.workspace_id,
         chat=chat,
         seq=chat.last_seq,

@@ -62,29 +62,32 @@ class Lane:
         """A few of each workspace's, by lot. Those with a chat's own reminder due go before those with a broadcast."""
         own = Exists(self._due().filter(bot=OuterRef("id"), broadcast=False))
         bots = Bot.objects.filter(id__in=self._due().values("bot")).annotate(own=own)
+        bots = bots.select_related("workspace").defer("system_prompt", "memory_prompt", "greeting")
         by_workspace = defaultdict(list)
-        for bot in sorted(
-            bots.select_related("workspace").only("workspace"), key=lambda bot: random.random() - bot.own
-        ):
+        for bot in sorted(bots, key=lambda bot: random.random() - bot.own):
             by_workspace[bot.workspace_id].append(bot)
         return [bot for some in by_workspace.values() for bot in some[:BOTS_OF_A_WORKSPACE]]
 
     def _start_some(self, bot: Bot) -> int:
         """Returns how many of its timers moved."""
+        self._wait_for_room()
         with scope(workspace=bot.workspace_id):
-            allowed, due = entitlements_of(bot.workspace), self._due().filter(bot=bot)
-            chosen = dict(due.order_by("broadcast", "wake_at").values_list("id", "chat")[: self._each_bot])
-            for timer_id, chat_id in chosen.items():
-                self._wait_for_room()
-                try:
-                    if fire(timer_id, chat_id, allowed=allowed.tools and not allowed.suspended):
-                        self.started[chat_id] = time.monotonic()
-                except db.OperationalError:
-                    raise
-                except Exception:  # One timer that breaks the code must not hold up everybody's.
-                    logger.exception("Timer %s crashed.", timer_id)
-                    due.filter(id=timer_id).update(wake_at=timezone.now() + LONGEST_WAIT)
-            return len(chosen) - due.filter(id__in=chosen).count()
+            due = self._due().filter(bot=bot).order_by("broadcast", "wake_at")
+            return self._start(bot, dict(due.values_list("id", "chat")[: self._each_bot]))
+
+    def _start(self, bot: Bot, chats_by_timer: dict[int, UUID]) -> int:
+        allowed = entitlements_of(bot.workspace)
+        try:
+            moved, messages = fire(bot, chats_by_timer, allowed=allowed.tools and not allowed.suspended)
+        except db.OperationalError:
+            raise
+        except Exception:  # One timer that breaks the code must not hold up everybody's.
+            if len(chats_by_timer) > 1:
+                return sum(self._start(bot, {timer: chat}) for timer, chat in chats_by_timer.items())
+            logger.exception("Timer %s crashed.", [*chats_by_timer])
+            return self._due().filter(id__in=chats_by_timer).update(wake_at=timezone.now() + LONGEST_WAIT)
+        self.started |= {message.chat_id: time.monotonic() for message in messages}
+        return moved
 
     def _wait_for_room(self) -> None:
         while self._is_full():
@@ -102,7 +105,7 @@ class Lane:
 
 _RATE = settings.SCHEDULED_PROMPTS_PER_SECOND
 
-texts = Lane(prompts=False, each_bot=4, most_busy=12, most_unfinished=100)
+texts = Lane(prompts=False, each_bot=10, most_busy=15, most_unfinished=100)
 prompts = Lane(prompts=True, each_bot=2, most_busy=_RATE, most_unfinished=20 * _RATE)
 
 

@@ -3,8 +3,9 @@ from datetime import timedelta
 
 import pytest
 
+from apps.bots.models import Bot
 from apps.chats.models import Chat, Message
-from apps.schedules import dispatch, timers
+from apps.schedules import dispatch, timers, wording
 from apps.schedules.firing import fire
 from apps.schedules.models import Timer
 from apps.telegram import pacing
@@ -104,6 +105,15 @@ def test_no_more_is_started_than_the_workers_finish_and_prompts_hold_up_no_text(
     assert sum("Prompt" in sent["text"] for sent in met.account.sent) == 4
 
 
+@pytest.mark.crashes
+def test_timer_that_crashes_holds_up_no_other(met, clock, monkeypatch):
+    met.schedule("Broken", chat=None, **DAILY)
+    met.schedule("Sound", **DAILY)
+    monkeypatch.setattr(wording, "opt_out_label", lambda _: 1 / 0)
+    clock.forward(hours=2)
+    assert met.due() == [(1, "Sound")]
+
+
 def test_closed_bot_stops_a_strangers_group_from_getting_anything(met, model, clock):
     met.change(tools=["reminders"])
     met.make_admin(1)
@@ -174,7 +184,7 @@ def test_schedulers_that_race_deliver_each_occurrence_once(met, owner, clock):
 
     def scheduler(_):
         with owner.scope():
-            return sum(bool(fire(*timer, allowed=True)) for timer in due)
+            return sum(len(fire(Bot.objects.get(), dict(due[n : n + 2]), allowed=True)[1]) for n in range(8))
 
     assert sum(at_once(scheduler, range(6))) == 8
     assert met.due() == [(chat, "Ping") for chat in range(1, 9)]

@@ -1,0 +1,44 @@
+"""Which of a bot's chats a schedule may write to just now."""
+
+from collections.abc import Collection
+
+from apps.bots.access import admits, standing_of
+from apps.bots.models import Bot, Standing
+from apps.chats.channels import channel_for
+from apps.chats.models import ChannelName, Chat, Message, Person
+from apps.schedules.models import Schedule
+
+
+class Audience:
+    """Reads once what holds for many chats."""
+
+    def __init__(self, bot: Bot, chats: Collection[Chat]) -> None:
+        self._bot = bot
+        channels = {name: channel_for(chat) for name, chat in {chat.channel: chat for chat in chats}.items()}
+        self._closed = {name for name, channel in channels.items() if channel and not channel.is_open()}
+        # A private Telegram chat has its user's id.
+        ids = [chat.external_id for chat in chats if chat.channel == ChannelName.TELEGRAM and not chat.is_group]
+        stored = Standing.objects.filter(bot=bot, channel=ChannelName.TELEGRAM, external_id__in=ids)
+        self._standings = {standing.external_id: standing for standing in stored.select_related("member")}
+
+    def may_get(self, chat: Chat, schedule: Schedule) -> bool:
+        if chat.blocked or chat.channel in self._closed or (chat.paused and schedule.is_prompt):
+            return False
+        if chat.channel == ChannelName.TELEGRAM and not chat.is_group:
+            return admits(self._bot, self._standings.get(chat.external_id) or Standing(external_id=chat.external_id))
+        if schedule.source:
+            return self._is_welcome(chat, schedule.source.person)
+        to_a_closed_group = chat.is_group and schedule.chat_id is None and self._bot.access != Bot.Access.EVERYONE
+        # Nobody else's messages are stored, so the last to write is a stranger only if no admitted person has since.
+        return not to_a_closed_group or self._is_welcome(chat, last_speaker(chat))
+
+    def _is_welcome(self, chat: Chat, person: Person | None) -> bool:
+        if person is None:
+            return not chat.is_group
+        standing = standing_of(self._bot, chat.channel, person.external_id)
+        return admits(self._bot, standing) if chat.channel == ChannelName.TELEGRAM else not standing.blocked
+
+
+def last_speaker(chat: Chat) -> Person | None:
+    said = Message.objects.filter(chat=chat, role=Message.Role.USER, scheduled=None).order_by("-seq")
+    return Person.objects.filter(id__in=said.values("person")[:1]).first()
