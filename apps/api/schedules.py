@@ -58,6 +58,14 @@ class ScheduleFieldsSerializer(Plain):
     private_only = serializers.BooleanField(required=False, help_text="Leaves groups out of a broadcast.")
     active = serializers.BooleanField(required=False)
 
+    def validate(self, attrs: dict[str, Any]) -> dict[str, Any]:
+        """Other unknown fields are ignored, but this one would look as if it had worked."""
+        if "time_zone" in self.initial_data:
+            raise serializers.ValidationError(
+                {"time_zone": "A schedule goes by its chat's zone. Set that on the chat."}
+            )
+        return attrs
+
 
 class NewScheduleSerializer(ScheduleFieldsSerializer):
     chat_id = serializers.UUIDField(allow_null=True, help_text="Null, which must be given, for all Telegram chats.")
@@ -68,12 +76,13 @@ class ScheduleSerializer(serializers.ModelSerializer[Schedule]):
     message_id = serializers.UUIDField(source="source_id", allow_null=True, help_text="What asked for it in the chat.")
     next_at = serializers.DateTimeField(allow_null=True, help_text="The soonest, over all its chats.")
     sent = serializers.IntegerField(help_text="Since it was last paused or its times were changed.")
+    cancelled = serializers.IntegerField(help_text="The chats whose users have cancelled it.")
 
     class Meta:
         model = Schedule
         fields = [
             *("id", "chat_id", "message_id", "title", "text", "is_prompt", "repeat", *PARTS, "private_only"),
-            *("active", "next_at", "sent", "created_at"),
+            *("active", "next_at", "sent", "cancelled", "created_at"),
         ]
 
 
@@ -103,7 +112,10 @@ class OneSchedule(WorkspaceView):
     @route("Change, pause or resume a schedule", takes=ScheduleFieldsSerializer, gives=ScheduleSerializer)
     def patch(self, request: Request, schedule_id: UUID) -> Response:
         schedule = get_object_or_404(Schedule, id=schedule_id)
-        edit_schedule(schedule=schedule, values=self.valid(ScheduleFieldsSerializer, partial=True))
+        values = self.valid(NewScheduleSerializer, partial=True)
+        if values.get("chat_id", schedule.chat_id) != schedule.chat_id:
+            raise Refusal("A schedule's chat cannot be changed. Make a new one.", field="chat_id")
+        edit_schedule(schedule=schedule, values=values)
         return Response(_shown(schedule))
 
     @route("Delete a schedule")

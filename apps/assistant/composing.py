@@ -41,7 +41,7 @@ class Composer:
 
     def __init__(self, step: Step, context: Context, watcher: Watcher | None) -> None:
         self._step, self._watcher, self._toolbox = step, watcher, Toolbox(Turn(step, context))
-        self._context = context if self._toolbox.definitions else replace(context, tools="")
+        self._context = context if self._toolbox.definitions else context.without_tools()
         self._history_tokens = MOST_HISTORY_TOKENS
 
     def compose(self) -> Reply | None:
@@ -52,7 +52,7 @@ class Composer:
                 self._toolbox.finish(rounds)
                 if time.monotonic() - started > settings.MODEL_TIMEOUT:
                     return None
-            if len(rounds) >= MOST_ROUNDS:
+            if len(rounds) >= MOST_ROUNDS or (len(rounds) > 1 and rounds[-1].asked == rounds[-2].asked):
                 self._step.report(Problem.Area.TOOLS, "tools_endless")
                 self._context = self._context.without_tools()
             try:
@@ -146,9 +146,12 @@ def with_sources(text: str, sources: list[str], language: str) -> str:
     """Models forget to link them. Each link is named by its host, which its page has no say in."""
     if not sources or any(source in text for source in sources):
         return text
-    return f"{text}\n\n{notices.SOURCES(language)} {', '.join(map(_link, sources[:LINKED_SOURCES]))}"
+    first_of_each = {_host_of(source): source for source in reversed(sources)}
+    links = [
+        f"[{_host_of(one)}]({quote(one, safe=':/?#@!$&+,;=%')})" for one in sources if one in first_of_each.values()
+    ]
+    return f"{text}\n\n{notices.SOURCES(language)} {', '.join(links[:LINKED_SOURCES])}"
 
 
-def _link(address: str) -> str:
-    host = re.split(r"[^\w.:-]", address.split("/")[2])[0].removeprefix("www.")
-    return f"[{host}]({quote(address, safe=':/?#@!$&+,;=%')})"
+def _host_of(address: str) -> str:
+    return re.split(r"[^\w.:-]", address.split("/")[2])[0].removeprefix("www.")

@@ -147,6 +147,8 @@ def gather(step: Step, images: Sequence[str]) -> Context:
         rounds = rounds_after([*history, new[-1]])
         earlier = {seq: [one for one in some if one.row.said] for seq, some in rounds.items() if seq != new[-1].seq}
         context = replace(context, tools="offered", rounds=rounds.get(new[-1].seq, []), earlier_rounds=earlier)
+    elif bot.tools:  # Its prompt may well count on them.
+        context = replace(context, tools="withdrawn")
     shown = context.latest_turns(MOST_HISTORY_TOKENS)
     older = bool(start) or len(latest) == MOST_MESSAGES or len(shown) < len(history)
     retrieved = retrieve(chat, new, shown, allowed, older=older) if with_memory else Retrieved()

@@ -83,7 +83,7 @@ DOCUMENTS_GONE = Notice("Documents deleted: {count}.", "Удалено доку�
 NOTES_GONE = Notice("Notes changed or deleted: {count}.", "Изменено или удалено заметок: {count}.")
 REMINDERS_GONE = Notice("Reminders cancelled: {count}.", "Отменено напоминаний: {count}.")
 NOTES = Notice("Notes (/forget and a title deletes one):", "Заметки (удалить: /forget и название):")
-FAILURES = Notice("Entries in the failure log: {count}.", "Записей в журнале срывов: {count}.")
+FAILURES = Notice("Entries in the failure log: {count}.", "Записей в журнале несделанного: {count}.")
 
 REMEMBER_WHAT = Notice(
     "Tell me the rule, like this: /remember give recipes in grams",

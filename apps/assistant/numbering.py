@@ -14,5 +14,5 @@ def is_a_number(name: str) -> bool:
 def numbers_last_shown(chat: Chat, command: str) -> dict[str, str]:
     """The codes after `command`. A number means what it did in that list, whatever has been deleted since."""
     lists = Message.objects.filter(chat=chat, seq__gt=chat.last_seq - LIST_LASTS, buttons__0__1__startswith=command)
-    buttons = lists.order_by("-seq").values_list("buttons", flat=True).first() or []
+    buttons = lists.filter(scheduled=None).order_by("-seq").values_list("buttons", flat=True).first() or []
     return {str(number): sent.removeprefix(command) for number, (_, sent) in enumerate(buttons, 1)}

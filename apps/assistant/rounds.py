@@ -22,6 +22,10 @@ class Round:
     calls: list[ToolCall]
 
     @property
+    def asked(self) -> list[tuple[str, str]]:
+        return [(call.name, call.arguments) for call in self.calls]
+
+    @property
     def tokens(self) -> int:
         return estimate_tokens(self.row.said + "".join(call.result for call in self.calls))
 

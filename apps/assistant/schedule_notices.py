@@ -28,32 +28,32 @@ ADMIN_DECIDES = Notice(
     "In a group, only an admin can change that.", "В группе это может изменить только администратор."
 )
 
-BROADCASTS = Notice("I also write to everyone:", "Ещё я пишу всем:")
+HOW_TO_UNDO = Notice("(/reminders on brings it back.)", "(Вернуть: /reminders on)")
 HOW_TO_OPT_OUT = Notice(
-    "To stop the messages that I send to everyone: /reminders off",
-    "Отказаться от сообщений, которые я отправляю всем: /reminders off",
+    "To unsubscribe from all the bot's announcements and regular messages: /reminders off",
+    "Отписаться от всех объявлений и регулярных сообщений бота: /reminders off",
 )
-OPT_OUT = Notice("Stop messages to everyone", "Отказаться от рассылки")
 OPTED_OUT = Notice(
-    "This chat gets none of the messages that I send to everyone. Its own reminders still come. "
-    "To get them again: /reminders on",
-    "Сообщения, которые я отправляю всем, в этот чат не приходят. Ваши собственные напоминания остаются. "
-    "Включить снова: /reminders on",
+    "You are unsubscribed. Your own reminders still come. To subscribe again: /reminders on",
+    "Вы отписаны от рассылок. Ваши собственные напоминания остаются. Подписаться снова: /reminders on",
 )
 OPTED_IN = Notice(
-    "This chat gets the messages that I send to everyone.",
-    "Сообщения, которые я отправляю всем, приходят и в этот чат.",
+    "You get the bot's announcements and regular messages.", "Вы получаете объявления и регулярные сообщения бота."
 )
 
+WRONG_ZONE = Notice("If that is not your time zone: /timezone", "Если это не ваш часовой пояс: /timezone")
 ZONE_IS = Notice(
     "This chat's time zone is {zone}. It is {time} there now.", "Часовой пояс этого чата — {zone}. Сейчас там {time}."
 )
 ZONE_IS_THE_BOTS = Notice(
     "I do not know your time zone, so I go by {zone}. It is {time} there now.",
-    "Ваш часовой пояс мне неизвестен, поэтому я живу по {zone}. Сейчас там {time}.",
+    "Ваш часовой пояс мне неизвестен, поэтому пока использую {zone}. Сейчас там {time}.",
 )
-UNKNOWN_ZONE = Notice("I do not know that time zone.", "Такого часового пояса я не знаю.")
+UNKNOWN_ZONE = Notice(
+    "I do not know that time zone. Try your country's capital, or your offset from UTC: /timezone UTC+3",
+    "Такого часового пояса я не знаю. Назовите столицу или смещение: /timezone UTC+3, /timezone МСК+2",
+)
 HOW_TO_SET_ZONE = Notice(
-    "Name a large city, a zone or an offset: /timezone London, /timezone America/New_York, /timezone UTC+3",
-    "Назовите крупный город, пояс или смещение: /timezone Москва, /timezone Asia/Almaty, /timezone UTC+3",
+    "Name a city, a zone or an offset: /timezone London, /timezone America/New_York, /timezone UTC+3",
+    "Назовите город, пояс или смещение: /timezone Москва, /timezone Asia/Almaty, /timezone UTC+3",
 )

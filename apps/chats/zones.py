@@ -13,14 +13,30 @@ _FIXED = re.compile(r"Etc/GMT([+-])([0-9]+)")
 # By minutes from UTC. The database has no fixed zones between the hours, but these keep no daylight saving.
 _BETWEEN_HOURS = {-570: "Pacific/Marquesas", 210: "Asia/Tehran", 270: "Asia/Kabul", 330: "Asia/Kolkata"}
 _BETWEEN_HOURS |= {345: "Asia/Kathmandu", 390: "Asia/Yangon", 525: "Australia/Eucla", 570: "Australia/Darwin"}
-_ALSO_MOSCOW = ("мск", "msk", "санкт петербург", "петербург", "питер", "спб", "saint petersburg")
+# Large cities that name no zone, and abbreviations, which people use all year though the database's are winter's.
+_ALSO = {
+    "Europe/Moscow": "мск, msk, санкт петербург, петербург, питер, спб, saint petersburg, st petersburg, казань, "
+    "kazan, нижний новгород, краснодар, сочи, ростов на дону, воронеж",
+    "Asia/Yekaterinburg": "челябинск, уфа, пермь, тюмень",
+    "Asia/Almaty": "астана, astana, алма ата",
+    "Europe/Berlin": "munich, hamburg, frankfurt, мюнхен",
+    "Europe/Madrid": "barcelona, барселона",
+    "Europe/Rome": "milan, милан",
+    "Asia/Jerusalem": "тель авив",
+    "Asia/Kolkata": "delhi, new delhi, mumbai, bangalore, дели",
+    "Asia/Shanghai": "beijing, пекин",
+    "America/New_York": "est, edt, et, washington, boston, miami, atlanta, вашингтон",
+    "America/Chicago": "cst, cdt, ct, dallas, houston, austin",
+    "America/Denver": "mst, mdt, mt",
+    "America/Los_Angeles": "pst, pdt, pt, san francisco, seattle, сан франциско",
+}
 
 
 def find_zone(words: str) -> str | None:
     """The zone's name in the IANA database."""
     words = " ".join(words[:100].casefold().replace("−", "-").replace("–", "-").split()).rstrip(".")
     if not (offset := _OFFSET.fullmatch(words)):
-        return _by_name().get(_plain(words))
+        return _by_name().get(_plain(words.partition(",")[0]))
     base, sign, hours, minutes = offset.groups()
     ahead = int(f"{sign}1") * (60 * int(hours) + int(minutes or 0)) + 60 * MOSCOW_HOURS * (base in ("мск", "msk"))
     if int(minutes or 0) >= 60:
@@ -43,11 +59,12 @@ def _plain(name: str) -> str:
 def _by_name() -> dict[str, str]:
     from babel import Locale  # Only here: few processes ever need its tables.
 
-    known, found = set(time_zones()), dict.fromkeys(_ALSO_MOSCOW, "Europe/Moscow")
+    known, found = set(time_zones()), dict[str, str]()
     for name, words in Locale("ru").time_zones.items():
         if name in known and (city := words.get("city")):
             found[_plain(city)] = name
     # Where two zones end in one city, the one under a continent is the current name.
     for name in sorted(known, key=lambda name: (name.startswith(("Europe/", "America/", "Asia/")), name)):
         found[_plain(name.rpartition("/")[2])] = name
-    return found | {_plain(name): name for name in known}
+    also = {words: name for name, listed in _ALSO.items() for words in listed.split(", ")}
+    return found | {_plain(name): name for name in known} | also

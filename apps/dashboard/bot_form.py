@@ -73,7 +73,7 @@ class BotForm(_BotModelForm):
         choices=lambda: [(zone, zone.replace("_", " ")) for zone in time_zones()],
         initial="UTC",
         widget=LongSelect,
-        help_text=_("Daily fields start afresh at midnight here."),
+        help_text=_("For daily fields and schedules, in chats that have not named their own."),
     )
     allowed_user_ids = UserIdsField(
         label=_("Telegram user ids"),

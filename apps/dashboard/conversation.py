@@ -30,7 +30,7 @@ from apps.memory.models import Memory
 from apps.memory.profile import profile_in, speakers_of
 from apps.memory.sheet import Slot
 from apps.notebook.notes import notes_of
-from apps.schedules.planning import timers_in
+from apps.schedules.cancelling import timers_in
 
 SHOWN_MESSAGES = 100
 SHOWN_SKIPS = 5

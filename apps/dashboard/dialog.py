@@ -11,6 +11,7 @@ from apps.dashboard.access import MemberRequest, action, form_page, is_htmx, pag
 from apps.dashboard.conversation import MessageForm, conversation, pulse_of, update
 from apps.dashboard.forms import number_from, posted
 from apps.dashboard.frames import bot_page, chat_page, page_of
+from apps.dashboard.tools import TOOL_NAMES
 
 SHOWN = 20
 
@@ -47,5 +48,5 @@ def why(request: MemberRequest, message: Message) -> HttpResponse:
         "remarks": remarks_before(message)[:SHOWN],
     }
     explained = explain_reply(message)
-    named = briefings_for(explained.tool_calls)
+    named = TOOL_NAMES | briefings_for(explained.tool_calls)
     return chat_page(request, "why", message.chat, "", reply=message, why=explained, named=named, **missed)

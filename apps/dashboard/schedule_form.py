@@ -31,7 +31,7 @@ class ScheduleForm(forms.Form):
     to = forms.ChoiceField(label=_("Send to"), help_text=_("For a chat that is not listed, open it under People."))
     kind = forms.ChoiceField(
         label=_("What to send"),
-        choices=[("text", _("This very text")), ("prompt", _("The bot's answer to this prompt"))],
+        choices=[("text", _("This text, as written")), ("prompt", _("The bot's answer to this prompt"))],
         initial="text",
         widget=forms.RadioSelect,
         help_text=_("A prompt runs with each chat's memory and tools, and counts as a reply."),
@@ -68,9 +68,15 @@ class ScheduleForm(forms.Form):
         self, data: QueryDict | None, bot: Bot, *, chat: Chat | None = None, schedule: Schedule | None = None
     ) -> None:
         """`chat` is the one to offer first."""
-        self._schedule, self._zone = schedule, bot.zone
-        super().__init__(data, initial=_initial(schedule, bot.zone) if schedule else {"to": chat and chat.id})
-        self.fields["at"].help_text = _("In the bot's time zone, %(zone)s.") % {"zone": zone_label(bot.zone)}
+        self._schedule, self._bot, self._chats = schedule, bot, dict[str, Chat]()
+        zone = ((schedule and schedule.chat) or bot).zone
+        super().__init__(data, initial=_initial(schedule, zone) if schedule else {"to": chat and chat.id})
+        about = (
+            _("In the time zone %(zone)s.")
+            if schedule
+            else _("In the bot's time zone, %(zone)s, unless the one chat has its own.")
+        )
+        self.fields["at"].help_text = about % {"zone": zone_label(zone)}
         everyone = [(PRIVATE, _("All private chats")), (ALL, _("All chats, groups too"))]
         if schedule and schedule.chat_id:
             del self.fields["to"]
@@ -97,13 +103,13 @@ class ScheduleForm(forms.Form):
         if self._schedule and "at" not in self.changed_data:
             return self._schedule.at
         try:
-            return in_utc(read_moment(text), self._zone, timezone.now())
+            return in_utc(read_moment(text), (self.chat or self._bot).zone, timezone.now())
         except Refusal as refusal:
             raise forms.ValidationError(refusal.detail) from None
 
     @property
     def chat(self) -> Chat | None:
-        return self._chats.get(self.cleaned_data["to"])
+        return self._schedule.chat if self._schedule else self._chats.get(self.cleaned_data.get("to", ""))
 
     @property
     def values(self) -> dict[str, Any]:
@@ -127,4 +133,6 @@ def _initial(schedule: Schedule, zone: ZoneInfo) -> dict[str, Any]:
 
 def _name_of(chat: Chat) -> str:
     where = "" if chat.channel == ChannelName.TELEGRAM else f"{chat.get_channel_display()}: "
-    return shorten(f"{where}{chat.name}", 60) + f" #{chat.topic}" * bool(chat.topic)
+    return shorten(f"{where}{chat.name}", 60) + "".join(
+        f" ({mark})" for mark in (chat.topic, zone_label(chat.time_zone)) if mark
+    )

@@ -17,7 +17,7 @@ from apps.core.errors import Refusal
 from apps.dashboard.access import MemberRequest, action, form_page, go_back
 from apps.dashboard.forms import posted, show_refusal
 from apps.dashboard.frames import bot_page, chat_in, page_of
-from apps.dashboard.schedule_form import ScheduleForm
+from apps.dashboard.schedule_form import NOW, ScheduleForm
 from apps.schedules.firing import try_out
 from apps.schedules.models import Schedule
 from apps.schedules.planning import create_schedule, delete_schedule, edit_schedule, is_ahead, schedules_of
@@ -35,7 +35,9 @@ def schedules(request: MemberRequest, bot: Bot) -> HttpResponse:
         except Refusal as refusal:
             show_refusal(form, refusal)
         else:
-            messages.success(request, _("It is scheduled."))
+            messages.success(
+                request, _("It is on its way.") if form.cleaned_data["repeat"] == NOW else _("It is scheduled.")
+            )
             return redirect(made)
     kinds = {"": is_ahead() & Q(source=None), "chats": is_ahead() & ~Q(source=None), "past": ~is_ahead()}
     shown = shown if (shown := request.GET.get("show", "")) in kinds else ""

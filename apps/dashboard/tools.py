@@ -22,11 +22,27 @@ from apps.llm.setup import can_search_the_web
 ABOUT: dict[str, Any] = {
     Ability.REMINDERS: _("People set their own: “Every morning at 8, send me my plan”."),
     Ability.NOTES: _("“Note this down”, typed or spoken, makes a note that the bot can find and revise."),
-    Ability.FAILURE_LOG: _("Records which plans fell through and why, and answers from the counts."),
+    Ability.FAILURE_LOG: _("Records which plans fell through and why, and tells the most common reasons."),
     Ability.WEB_SEARCH: _("Looks up fresh facts, and links its sources."),
     Ability.SPECIALISTS: _("Hands a question to your other bots, such as an accountant or a vet."),
     Ability.HISTORY: _("Searches the chat again by words, date or speaker, when the first look was not enough."),
     Ability.CARDS: _("Gathers what the chat knows about a person, project or topic, by name."),
+}
+TOOL_NAMES = {
+    "set_reminder": _("Setting a reminder"),
+    "list_reminders": _("Listing reminders"),
+    "cancel_reminder": _("Cancelling a reminder"),
+    "set_time_zone": _("Setting the time zone"),
+    "save_note": _("Saving a note"),
+    "find_notes": _("Finding notes"),
+    "read_note": _("Reading a note"),
+    "revise_note": _("Revising a note"),
+    "delete_note": _("Deleting a note"),
+    "log_failure": _("Adding to the failure log"),
+    "count_failures": _("Reading the failure log"),
+    "search_web": _("Web search"),
+    "search_history": _("Searching the history"),
+    "look_up_card": _("Looking up a name"),
 }
 
 

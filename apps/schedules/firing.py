@@ -18,12 +18,12 @@ from apps.core.database import fetch
 from apps.core.jobs.enqueue import enqueue
 from apps.schedules import wording
 from apps.schedules.audience import Audience, last_speaker
-from apps.schedules.models import Schedule, Timer
+from apps.schedules.models import Cancellation, Schedule, Timer
 from apps.schedules.timing import SHORTEST_GAP, Repeat
 
 LATE = timedelta(minutes=10)
 SHORTEST_WAIT, LONGEST_WAIT = timedelta(seconds=30), timedelta(hours=1)
-OPT_OUT = "/reminders off"
+OPT_OUT, CANCEL = "/reminders off", "/reminders cancel "
 
 # The ORM's bulk_update takes longer to build its statement than the rest of an occurrence.
 _MOVE_TIMERS = """
@@ -59,10 +59,15 @@ def fire(bot: Bot, chats_by_timer: Mapping[int, UUID], *, allowed: bool) -> tupl
         return 0, []
     audience, unfinished = Audience(bot, chats.values()), set(fetch(_UNFINISHED, {"chats": [*chats]}))
     messages = []
+    cancelled = set(Cancellation.objects.filter(chat__in=chats).values_list("chat", "schedule"))
     for timer in timers:
-        chat = chats[timer.chat_id]
-        wanted = allowed and not (timer.broadcast and chat.opted_out) and audience.may_get(chat, timer.schedule)
-        if message := _move_on(timer, chat, now, wanted=wanted, busy=(chat.id, timer.schedule_id) in unfinished):
+        chat, pair = chats[timer.chat_id], (timer.chat_id, timer.schedule_id)
+        unwanted = pair in cancelled or (timer.broadcast and chat.opted_out)
+        can_go = allowed and not unwanted and audience.may_get(chat, timer.schedule)
+        if not (can_go or unwanted or timer.broadcast) and timer.schedule.repeat == Repeat.ONCE:
+            assert timer.due_at
+            timer.wake_at = now + min(max((now - timer.due_at) / 10, SHORTEST_WAIT), LONGEST_WAIT)
+        elif message := _move_on(timer, chat, now, can_go=can_go, busy=pair in unfinished):
             messages.append(message)
     columns = ("id", "due_at", "wake_at", "zone", "done", "sent")
     fetch(_MOVE_TIMERS, {name: [getattr(timer, name) for timer in timers] for name in columns})
@@ -77,39 +82,41 @@ def try_out(*, schedule: Schedule, chat: Chat) -> None:
         _store([_message(chat, trial, due_at=timezone.now(), first=False)])
 
 
-def _move_on(timer: Timer, chat: Chat, now: datetime, *, wanted: bool, busy: bool) -> Message | None:
+def _move_on(timer: Timer, chat: Chat, now: datetime, *, can_go: bool, busy: bool) -> Message | None:
     """`busy` is whether the occurrence before is still on its way."""
     assert timer.due_at
-    due_at, timing, message = timer.due_at, timer.schedule.timing, None
-    if not wanted and timing.repeat == Repeat.ONCE and not timer.broadcast:
-        timer.wake_at = now + min(max((now - due_at) / 10, SHORTEST_WAIT), LONGEST_WAIT)
-        return None
-    upcoming = timing.next_after(now, chat.zone, done=timing.day_of(due_at, chat.zone))
+    timing, message = timer.schedule.timing, None
+    due_at = timing.last_due(timer.due_at, now, chat.zone)
+    day = timing.day_of(due_at, chat.zone)
+    upcoming = timing.next_after(now, chat.zone, done=day)
     gives_way = upcoming and (busy or now - due_at > SHORTEST_GAP > upcoming - now)
-    if wanted and not gives_way:
+    if can_go and not gives_way:
         message = _message(chat, timer.schedule, due_at=due_at, first=not timer.sent)
-        timer.sent, timer.done = timer.sent + 1, timing.day_of(max(due_at, now - LATE), chat.zone)
+        timer.sent, timer.done = timer.sent + 1, day
     timer.due_at, timer.wake_at, timer.zone = upcoming, upcoming, str(chat.zone)
     return message
 
 
 def _message(chat: Chat, schedule: Schedule, *, due_at: datetime, first: bool) -> Message:
     """Not yet saved. One that a user asked for is theirs, so that it is erased with them."""
-    language, author = chat.bot.language, schedule.source and schedule.source.person
+    language, text, author = chat.bot.language, schedule.text, schedule.source.person if schedule.source else None
     marks: dict[str, Any] = {"scheduled": schedule.id, "broadcast": schedule.chat_id is None, "person": author}
     if marks["broadcast"] and first:
-        marks["buttons"] = [[wording.opt_out_label(language), OPT_OUT]]
+        command = OPT_OUT if schedule.repeat == Repeat.ONCE else CANCEL + schedule.code
+        marks["buttons"] = [[wording.opt_out_label(language), command]]
+    if (schedule.source or schedule.is_prompt) and timezone.now() - due_at > LATE:
+        text += f"\n\n{wording.was_due(due_at.astimezone(chat.zone), language)}"
     if not schedule.is_prompt:
-        missed = due_at.astimezone(chat.zone) if timezone.now() - due_at > LATE else None
-        text = wording.reminder(schedule.text, missed, language) if schedule.source else schedule.text
-        return outgoing(chat, text, **marks)
+        return outgoing(
+            chat, wording.reminder(text, author if chat.is_group else None) if schedule.source else text, **marks
+        )
     if schedule.source:
         sender = {"user_id": author.external_id if author else "", "chat_key": f"{chat.external_id} {chat.topic}"}
         marks["over_cap"] = count_message(chat.bot, chat.channel, **sender)
     elif not chat.is_group:  # So that the turn gets their profile.
         marks["person"] = last_speaker(chat)
     chat.last_seq += 1
-    trigger = {"role": Message.Role.USER, "kind": Message.Kind.TRIGGER, "addressed": True, "text": schedule.text}
+    trigger = {"role": Message.Role.USER, "kind": Message.Kind.TRIGGER, "addressed": True, "text": text}
     return Message(workspace_id=chat.workspace_id, chat=chat, seq=chat.last_seq, **trigger, **marks)
 
 

@@ -5,6 +5,7 @@ from django.db import models
 from django.db.models import Q
 from django.urls import reverse
 from django.utils import timezone
+from django.utils.translation import gettext as _
 
 from apps.accounts.models import TenantModel
 from apps.bots.models import Bot
@@ -58,7 +59,7 @@ class Schedule(TenantModel):
     @property
     def shown_to_users(self) -> str:
         """A prompt that the owner wrote stays the owner's, like the system prompt."""
-        return self.title or ("…" if self.is_prompt and not self.source_id else self.text)
+        return self.title or (_("A message from the bot") if self.is_prompt and not self.source_id else self.text)
 
     @property
     def code(self) -> str:
@@ -94,3 +95,13 @@ class Timer(TenantModel):
                 name="timers_of_a_bot",
             ),
         ]
+
+
+class Cancellation(TenantModel):
+    """A chat's "no" to one of the owner's schedules, which it cannot delete."""
+
+    schedule = models.ForeignKey(Schedule, models.CASCADE, related_name="+", db_index=False)
+    chat = models.ForeignKey(Chat, models.CASCADE, related_name="+")
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["schedule", "chat"], name="cancelled_once")]

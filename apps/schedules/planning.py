@@ -6,7 +6,7 @@ from dataclasses import asdict
 from typing import Any
 
 from django.db import transaction
-from django.db.models import Exists, F, Min, OuterRef, Q, QuerySet, Subquery, Sum
+from django.db.models import Count, Exists, Min, OuterRef, Q, QuerySet, Subquery, Sum
 from django.db.models.functions import Coalesce
 from django.utils import timezone
 from django.utils.translation import gettext as _
@@ -19,7 +19,7 @@ from apps.core.database import purge
 from apps.core.errors import Refusal
 from apps.core.text import one_line, without_tokens
 from apps.schedules.checking import GRACE, PARTS_OF, timing_from
-from apps.schedules.models import Schedule, Timer
+from apps.schedules.models import Cancellation, Schedule, Timer
 from apps.schedules.timers import start_timers
 from apps.schedules.timing import Repeat, Timing
 
@@ -31,11 +31,13 @@ _SETTINGS = ("title", "text", "is_prompt", "private_only", "active")
 
 
 def schedules_of(bot: Bot) -> QuerySet[Schedule]:
-    """Each with `next_at` and `sent`, over all its chats."""
+    """Each with `next_at`, `sent` and `cancelled`, over all its chats."""
     timers = Timer.objects.filter(schedule=OuterRef("id")).values("schedule")
+    cancellations = Cancellation.objects.filter(schedule=OuterRef("id")).values("schedule")
     return Schedule.objects.filter(bot=bot).annotate(
         next_at=Subquery(timers.annotate(first=Min("due_at")).values("first")),
         sent=Coalesce(Subquery(timers.annotate(total=Sum("sent")).values("total")), 0),
+        cancelled=Coalesce(Subquery(cancellations.annotate(total=Count("*")).values("total")), 0),
     )
 
 
@@ -43,12 +45,6 @@ def is_ahead() -> Q:
     """A condition on schedules: it repeats, or its one message is still to go."""
     waiting = Timer.objects.filter(schedule=OuterRef("id"), due_at__isnull=False)
     return ~Q(repeat=Repeat.ONCE) | Q(at__gt=timezone.now() - GRACE, chat=None) | Q(Exists(waiting)) | Q(active=False)
-
-
-def timers_in(chat: Chat) -> QuerySet[Timer]:
-    """What is coming in a chat, the soonest first."""
-    timers = Timer.objects.filter(chat=chat, due_at__isnull=False).select_related("schedule__source")
-    return timers.order_by("due_at", F("schedule__created_at"))
 
 
 def create_schedule(*, bot: Bot, chat: Chat | None, values: Mapping[str, Any]) -> Schedule:
@@ -108,16 +104,6 @@ def delete_schedule(*, schedule: Schedule) -> None:
         rows = Schedule.objects.filter(id=schedule.id)
         list(rows.select_for_update().values_list("id"))
         purge(rows)
-
-
-def broadcasts_go_to(chat: Chat) -> Chat:
-    """The first of its topics, which so holds the choice to opt out for all of them."""
-    topics = Chat.objects.filter(bot=chat.bot_id, channel=chat.channel, external_id=chat.external_id)
-    return topics.earliest("created_at")
-
-
-def set_opted_out(*, chat: Chat, opted_out: bool) -> None:
-    Chat.objects.filter(id=broadcasts_go_to(chat).id).update(opted_out=opted_out)
 
 
 @contextmanager

@@ -58,6 +58,12 @@ class Timing:
         step = timedelta(minutes=self.minutes)
         return start + step * ((moment - start) // step + 1)
 
+    def last_due(self, first: datetime, now: datetime, zone: ZoneInfo) -> datetime:
+        """The latest of the occurrences from `first` to `now`."""
+        while (later := self.next_after(first, zone)) and later <= now:
+            first = later
+        return first
+
     def day_of(self, occurrence: datetime, zone: ZoneInfo) -> date:
         """The local day that it belongs to."""
         day = occurrence.astimezone(zone).date()

@@ -7,6 +7,7 @@ from django.utils import dateformat, timezone, translation
 from django.utils.dates import WEEKDAYS_ABBR
 from django.utils.translation import gettext as _
 
+from apps.chats.models import Person
 from apps.schedules.timing import WEEKDAYS, Repeat, Timing
 
 
@@ -21,8 +22,8 @@ def timing_in_words(timing: Timing, zone: ZoneInfo) -> str:
         assert timing.at
         return moment_in_words(timing.at, zone)
     if timing.minutes:
-        hours, minutes = divmod(timing.minutes, 60)
-        return _("Every %(n)d min") % {"n": timing.minutes} if minutes else _("Every %(n)d h") % {"n": hours}
+        units = {24 * 60: _("Every %(n)d d"), 60: _("Every %(n)d h"), 1: _("Every %(n)d min")}
+        return next(words % {"n": timing.minutes // unit} for unit, words in units.items() if not timing.minutes % unit)
     days = ", ".join(str(WEEKDAYS_ABBR[WEEKDAYS.index(day)]) for day in timing.weekdays)
     forms: dict[str, str] = {
         Repeat.DAILY: _("Every day at %(time)s"),
@@ -32,12 +33,15 @@ def timing_in_words(timing: Timing, zone: ZoneInfo) -> str:
     return forms[timing.repeat] % {"time": f"{timing.time:%H:%M}", "days": days, "day": timing.day}
 
 
-def reminder(text: str, missed: datetime | None, language: str) -> str:
-    """A reminder that a user asked for. `missed` is its local time, if it comes late."""
-    if missed is None:
+def reminder(text: str, for_whom: Person | None) -> str:
+    if for_whom is None:
         return f"⏰ {text}"
+    return f"⏰ {f'@{for_whom.username}' if for_whom.username else for_whom.name}: {text}"
+
+
+def was_due(local: datetime, language: str) -> str:
     with translation.override(language):
-        return f"⏰ {text}\n\n" + _("This was due on %(at)s.") % {"at": dateformat.format(missed, "j E, H:i")}
+        return _("This was due on %(at)s.") % {"at": dateformat.format(local, "j E, H:i")}
 
 
 def opt_out_label(language: str) -> str:

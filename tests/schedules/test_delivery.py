@@ -233,21 +233,34 @@ def test_broadcast_reaches_each_telegram_reader_once(met, owner, clock, monkeypa
     assert met.due() == [(1, "Private"), (2, "Private"), (4, "Private")]
 
 
-def test_user_opts_out_of_broadcasts_and_keeps_their_own_reminders(met, clock):
-    met.schedule("All", chat=None, title="News", **DAILY)
+def test_user_opts_out_of_one_broadcast_or_all_and_keeps_their_own_reminders(met, owner, clock):
+    news = met.schedule("All", chat=None, title="News", **DAILY)
     met.schedule("Mine", **DAILY)
-    met.schedule("Surprise", chat=None, at="2037-04-01T12:00")
+    met.schedule("Surprise", chat=None, at="2037-03-25T07:00")
     clock.forward(hours=2)
     met.due()
+    assert "Cancelled: News" in met.press("Stop messages like this")
+    met.schedule("Tips", chat=None, **DAILY)
+    owner.call("PATCH", f"schedules/{news['id']}/", {"time": "07:30"})
+    work()
     listing = met.ask("/reminders")
-    assert ("Every day at 08:00 — News" in listing, "Surprise" in listing) == (True, False)
-    assert "gets none" in met.press("Stop messages like this")
-    met.ask("/forget me")
-    clock.forward(days=1)
-    assert (met.due(), met.chat()["opted_out"]) == ([(1, "Mine")], True)
+    assert [words in listing for words in ("Every day at 08:00 — Tips", "News", "Surprise")] == [True, False, False]
+
+    def next_day():
+        clock.forward(days=1)
+        return [text for _, text in met.due()]
+
+    assert (next_day(), met.listed("schedules")[0]["cancelled"]) == (["Mine", "Tips"], 1)
+    assert "unsubscribed" in met.ask("/reminders off")
+    assert (next_day(), met.chat()["opted_out"]) == (["Mine"], True)
     met.ask("/reminders on")
-    clock.forward(days=1)
-    assert len(met.due()) == 2
+    assert next_day() == ["All", "Mine", "Tips"]
+
+
+def test_late_prompt_is_told_when_its_latest_occurrence_was_due(met, model, clock):
+    met.schedule("Plan", is_prompt=True, **DAILY)
+    clock.set("2037-03-26T12:00")
+    assert met.due() == [(1, "re: [scheduled] Plan\n\nThis was due on 26 March, 08:00.")]
 
 
 def test_broadcast_keeps_to_its_share_of_telegrams_limit_and_waits_as_told(met, clock, monkeypatch):
@@ -372,6 +385,7 @@ def test_daily_memory_follows_the_chats_zone(keeper, clock):
         ({"repeat": "daily", "time": "24:30"}, "time", "format"),
         ({"repeat": "daily", "time": "08:00+03:00"}, "time", "offset"),
         ({"repeat": "daily", "time": "08:00", "minutes": 5}, "minutes", "does not go with"),
+        ({"time_zone": "Asia/Tokyo", **DAILY}, "time_zone", "its chat's zone"),
         ({"repeat": "hourly"}, "repeat", "not a valid choice"),
         ({"text": " ", **DAILY}, "text", "blank"),
     ],
@@ -387,3 +401,13 @@ def test_schedule_names_a_chat_of_its_own_bot_or_says_that_it_is_for_all(met, ow
     other, body = owner.bot(), {"text": "x", "at": (clock() + timedelta(hours=1)).isoformat()}
     assert owner.api("POST", f"bots/{other.id}/schedules/", body | {"chat_id": met.chat()["id"]}).status_code == 404
     assert "chat_id" in owner.api("POST", f"bots/{met.id}/schedules/", body).json()["fields"]
+    moved = owner.api("PATCH", f"schedules/{met.schedule(**DAILY)['id']}/", {"chat_id": None})
+    assert "cannot be changed" in moved.json()["detail"]
+
+
+def test_admin_reads_and_shows_a_chats_times_in_that_chats_zone(met, owner):
+    met.ask("/timezone Tokyo")
+    form = {"to": met.chat()["id"], "kind": "text", "text": "Tea", "repeat": "once", "at": "2037-03-24T09:00"}
+    page = owner.browser().post(f"/bots/{met.id}/schedules/", form, follow=True).text
+    assert ("24 March, 09:00 (Asia/Tokyo)" in page, 'value="2037-03-24T09:00"' in page) == (True, True)
+    assert met.listed("schedules")[0]["at"] == "2037-03-24T00:00:00Z"

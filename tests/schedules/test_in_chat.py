@@ -46,9 +46,11 @@ def test_reminder_in_some_minutes_needs_no_zone_and_says_when_it_is_late(helper,
     [
         ({"at": "2030-02-30T09:00"}, "no such date"),
         ({"minutes": -5}, "already passed"),
-        ({"minutes": -(10**20)}, "already passed"),
+        ({"minutes": -(10**20)}, "a year at most"),
+        ({"at": "2030-05-05T09:00+03:00"}, "without Z or an offset"),
+        ({"at": "2030-05-05T09:00", "minutes": 5}, "disagree"),
         ({"repeat": "interval", "minutes": 5}, "every 15 minutes"),
-        ({"repeat": "daily", "time": 8}, "HH:MM"),
+        ({"repeat": "daily", "time": "morning"}, "HH:MM"),
         ({"repeat": "monthly", "time": "09:00", "day": 40}, "1 to 31"),
         ({}, "Give the date"),
     ],
@@ -56,6 +58,33 @@ def test_reminder_in_some_minutes_needs_no_zone_and_says_when_it_is_late(helper,
 def test_impossible_reminder_is_refused_to_the_model(helper, model, arguments, told):
     helper.ask("/timezone UTC")
     assert (told in remind(helper, model, **arguments), helper.listed("schedules")) == (True, [])
+
+
+@pytest.mark.parametrize(
+    ("arguments", "first"),
+    [
+        ({"time": "18:00"}, "once, next Mon 2037-03-23 18:00"),
+        ({"time": "8 AM", "repeat": "none"}, "once, next Tue 2037-03-24 08:00"),
+        ({"time": "12:30 am", "weekdays": "Friday"}, "once, next Fri 2037-03-27 00:30"),
+        ({"at": "2037-03-25", "time": "09:00"}, "once, next Wed 2037-03-25 09:00"),
+        ({"at": "2037-03-25 9:00", "day": 25}, "once, next Wed 2037-03-25 09:00"),
+        ({"at": "2037-03-23T15:30:00+03:00", "minutes": 30}, "once, next Mon 2037-03-23 15:30"),
+        ({"at": "2037-03-25T09:00:00Z"}, "without Z"),
+        ({"repeat": "Daily", "at": "2037-03-24T07:15", "day": 1}, "Every day at 07:15"),
+        ({"repeat": "daily", "time": 8, "weekdays": ["Monday", "FRI"]}, "Every Mon, Fri at 08:00"),
+        ({"repeat": "interval", "minutes": 20160, "time": "09:00"}, "Every 14 d, next Tue 2037-03-24 09:00"),
+    ],
+)
+def test_times_are_taken_as_models_write_them(helper, model, clock, arguments, first):
+    clock.set("2037-03-23T12:00")
+    helper.ask("/timezone Moscow")
+    assert first in remind(helper, model, **arguments)
+
+
+def test_reminder_in_a_group_names_whom_it_is_for(helper, model, clock):
+    remind(helper, model, {"chat": -5, "user": 2}, minutes=5)
+    clock.forward(minutes=5)
+    assert helper.due() == [(-5, "⏰ Person2: Tea")]
 
 
 def test_reminders_are_limited_and_one_asked_for_twice_is_set_once(helper, model, monkeypatch):
@@ -105,7 +134,7 @@ def test_reminders_are_listed_and_cancelled_by_number_button_and_model(helper, m
         remind(helper, model, text=text, minutes=number)
     helper.schedule("The owner's secret prompt", is_prompt=True, repeat="interval", minutes=120)
     listing = helper.ask("/reminders")
-    assert ("— Cake\n3. " in listing, "5. Every 2 h — …" in listing) == (True, True)
+    assert ("— Cake\n3. " in listing, ") — A message from the bot" in listing) == (True, True)
     assert (helper.ask("/reminders cancel 1"), helper.ask("/reminders cancel 2")) == (
         "Cancelled: Tea",
         "Cancelled: Cake",
@@ -120,7 +149,10 @@ def test_reminders_are_listed_and_cancelled_by_number_button_and_model(helper, m
     model.next("reply", use("list_reminders"), use("cancel_reminder", id=code))
     assert (helper.ask("cancel sleep"), "secret" in model.seen("reply")[-1].text) == ("re: Cancelled.", False)
     helper.ask("/reminders cancel all")
-    assert helper.listed("schedules") == []
+    assert ([one["cancelled"] for one in helper.listed("schedules")], helper.ask("/reminders")[:26]) == (
+        [1],
+        "This chat has no reminders",
+    )
 
 
 def test_in_a_group_only_authors_and_admins_cancel_opt_out_or_change_the_zone(helper, model):
@@ -166,3 +198,7 @@ def test_personal_assistant_plans_the_morning_and_its_check_in_feeds_the_log(own
     assert bot.ask("no, it rained", date=int(clock().timestamp())) == "Logged."
     assert "Did you run?" in model.seen("reply")[-1].text
     assert [(one["what"], one["day"]) for one in bot.listed("failure-log")] == [("Run", "2037-03-23")]
+
+    model.next("reply", use("list_reminders"), "Two.")
+    bot.ask("what do you send me?")
+    assert all(schedule["title"] in model.seen("reply")[-1].results[0] for schedule in starter["schedules"])

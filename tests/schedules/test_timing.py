@@ -102,6 +102,7 @@ def test_known_days_in_berlin(timing, start, expected):
         **{"Москва": "Europe/Moscow", "нью-йорк": "America/New_York", "Алматы": "Asia/Almaty", "Киев": "Europe/Kyiv"},
         **{"UTC+3": "UTC+3", "gmt −5": "UTC-5", "+03:00": "UTC+3", "МСК+2": "UTC+5", "utc": "UTC", "UTC+0": "UTC"},
         **{"+5:30": "Asia/Kolkata", "Etc/GMT-3": "UTC+3", "Санкт-Петербург": "Europe/Moscow"},
+        **{"Казань, Россия": "Europe/Moscow", "EST": "America/New_York", "San Francisco": "America/Los_Angeles"},
         **dict.fromkeys(["Mars/Olympus", "UTC+15", "+3:60", "+1:10", "../../etc/passwd", "", "localtime", "3"]),
     }.items(),
 )
@@ -111,7 +112,7 @@ def test_zone_is_found_as_people_name_it(words, label):
 
 def test_every_zone_is_found_by_its_name_and_its_label():
     moment = datetime(2027, 7, 1, tzinfo=UTC)
-    for name in time_zones():
+    for name in set(time_zones()) - {"EST", "MST"}:
         found = {ZoneInfo(find_zone(words)) for words in (name, zone_label(name))}
         assert {moment.astimezone(zone).utcoffset() for zone in found} == {
             moment.astimezone(ZoneInfo(name)).utcoffset()

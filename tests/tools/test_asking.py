@@ -81,10 +81,16 @@ def links_in(sent):
 
 
 def test_web_search_puts_its_sources_in_the_reply(helper, owner, model):
-    model.next("web", web_answer("It is 5°C.", "https://www.met.example/a_(b)", "javascript:alert(1)", "tg://x"))
+    model.next(
+        "web",
+        web_answer(
+            "It is 5°C.", "https://www.met.example/a_(b)", "https://met.example/2", "javascript:alert(1)", "tg://x"
+        ),
+    )
     model.next("reply", use("search_web", query="Weather in Oslo"), "Five degrees.")
     assert helper.ask("weather?") == "Five degrees.\n\nSources: met.example"
     assert links_in(helper.account.sent[-1]) == ["https://www.met.example/a_%28b%29"]
+    assert '<a href="https://www.met.example/a_%28b%29"' in owner.browser().get(f"/chats/{helper.chat()['id']}/").text
     (call,) = model.seen("web")
     assert (call.key, call.path, call.body["store"]) == ("sk-for-the-web", "/web/responses", False)
     assert (call.body["model"], call.body["input"]) == ("searcher", "Weather in Oslo")
@@ -158,7 +164,7 @@ def test_history_is_searched_by_words_date_and_name_in_this_chat_only(helper, mo
     clock.forward(days=20)
     assert found(words="ferry") == ["noon", "sick"]
     assert found(words="ferry", speaker="person2") == ["sick"]
-    assert found(until=middle) == ["noon"]
+    assert found(until=f"{middle}T23:59:59") == ["noon"]
     assert found(since=middle, words="ferry", speaker="user") == ["sick"]
     assert found(speaker="Nobody") == found(since="2026-02-02", until="2026-01-01") == ["Error"]
 

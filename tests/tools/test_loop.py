@@ -30,6 +30,7 @@ def test_tools_are_offered_only_where_switched_on_and_paid_for(owner, model):
     owner.set_plan("free")
     bot.ask("hi")
     assert [[*call.tools] for call in model.seen("reply")] == [[], ["search_history"], []]
+    assert ["You have no tools" in call.system for call in model.seen("reply")] == [False, False, True]
     assert "teleport" in owner.api("PATCH", f"bots/{bot.id}/", {"tools": ["teleport"]}).text
 
 
@@ -37,7 +38,7 @@ def test_schemas_use_nothing_that_providers_refuse(helper, model):
     helper.ask("hi")
     for tool in model.seen("reply")[0].tools.values():
         assert tool["description"]
-        assert not any(word in str(tool["parameters"]) for word in ("$ref", "$defs", "anyOf", "'default'"))
+        assert not any(word in str(tool["parameters"]) for word in ("$ref", "$defs", "anyOf", "'default'", "maxLength"))
 
 
 @pytest.mark.parametrize("chat", [1, -5], ids=["streamed", "whole"])
@@ -88,13 +89,20 @@ def test_streams_that_number_their_calls_oddly_are_put_together():
 
 
 def test_model_that_calls_forever_is_made_to_answer_and_costs_one_reply(helper, owner, model):
-    model.always("reply", lambda call: use("search_history", words="tea") if call.tools else "Giving up.")
+    model.always(
+        "reply", lambda call: use("search_history", words=f"x{len(call.messages)}") if call.tools else "Giving up."
+    )
     assert helper.ask("find it") == "Giving up."
     assert [bool(call.tools) for call in model.seen("reply")] == [True] * 6 + [False]
     assert model.seen("reply")[-1].system.count("Nothing was found.") == 6
     trace = helper.trace()
     assert ([call["round"] for call in trace["tool_calls"]], trace["input_tokens"]) == ([1, 2, 3, 4, 5, 6], 77)
     assert (replies_used(owner), helper.problems()) == (1, ["tools_endless"])
+
+
+def test_model_that_repeats_itself_has_one_effect_and_is_cut_off_early(helper, model):
+    model.always("reply", lambda call: use("set_reminder", text="Cake", minutes=20) if call.tools else "Set.")
+    assert (helper.ask("remind me"), len(model.seen("reply")), len(helper.listed("schedules"))) == ("Set.", 3, 1)
 
 
 def test_model_that_calls_even_without_tools_ends_in_a_notice_that_costs_no_reply(helper, owner, model):
@@ -179,7 +187,7 @@ def test_worker_that_lost_its_lease_has_no_effect(helper, model):
 
 def test_long_turn_is_carried_on_by_the_next_run(helper, model, settings):
     settings.MODEL_TIMEOUT = 1
-    slow = [Say("", calls=[tool_call("list_reminders", {})], seconds=0.6) for _ in range(3)]
+    slow = [Say("", calls=[tool_call("find_notes", {"query": n})], seconds=0.6) for n in range(3)]
     model.next("reply", *slow, "Done.")
     assert (helper.ask("look"), len(helper.trace()["tool_calls"])) == ("Done.", 3)
 

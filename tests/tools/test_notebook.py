@@ -59,9 +59,10 @@ def test_notes_belong_to_their_chat(helper, model):
     assert helper.get(f"notes/?chat_id={helper.chat(2)['id']}")["results"] == []
 
 
-def test_in_a_group_only_its_author_or_an_admin_deletes_a_note(helper, model):
+def test_in_a_group_only_its_author_or_an_admin_rewrites_or_deletes_a_note(helper, model):
     saved = note(helper, model, "Trip", "Tents", chat=-5, user=1)
     helper.account.admins.add(3)
+    assert "can rewrite" in revise(helper, model, saved, {"chat": -5, "user": 2}, text="gone")
     for user, left in ((2, 1), (3, 0)):
         model.next("reply", use("delete_note", id=saved["id"][:8]))
         helper.ask(f"{helper.mention} delete it", chat=-5, user=user)
@@ -96,6 +97,15 @@ def test_owner_edits_and_restores_a_note_without_losing_the_bots_change(helper, 
     assert helper.listed("notes") == []
 
 
+def test_note_is_shown_as_markdown_with_no_markup_of_its_own(helper, owner, model):
+    text = '# Week\n3. **Run** [map](https://a.example/?q="x) [bad](javascript:alert(1)) ![i](https://b.example/i)\n\n<script>x'
+    page = owner.browser().get(f"/notes/{note(helper, model, 'Plan', text)['id']}/").text
+    shown = page.partition('class="markdown')[2].partition("</div>")[0]
+    assert '<h4>Week</h4><ol start="3"><li><strong>Run</strong> <a href="https://a.example/?q=&quot;x"' in shown
+    assert not any(markup in shown for markup in ("javascript:", "<img", "<script"))
+    assert "Week Run map bad i" in owner.browser().get(f"/bots/{helper.id}/notes/").text
+
+
 def test_vault_has_safe_and_stable_names(helper, model):
     first = note(helper, model, '../CON: "план" [[x]]?' + "я" * 150, "# Heading\n- item")
     note(helper, model, "Twin", "a")
@@ -114,9 +124,10 @@ def test_vault_has_safe_and_stable_names(helper, model):
 def test_failure_log_records_what_when_and_why_and_answers_from_counts(helper, owner, model, clock):
     yesterday = f"{clock() - timedelta(days=1):%Y-%m-%d}"
     for chat, arguments in (
-        (1, {"what": "Morning run", "reason": "unknown", "day": yesterday}),
+        (1, {"what": "Morning run", "day": yesterday}),
         (1, {"what": "morning run", "reason": "tired", "why": "slept badly", "day": yesterday}),
-        (1, {"what": "Morning run", "reason": "tired"}),
+        (1, {"what": "Morning run", "reason": "Tired"}),
+        (1, {"what": "Next year's run", "day": f"{clock() + timedelta(days=200):%Y-%m-%d}"}),
         (1, {"what": "Call the bank", "reason": "forgot"}),
         (1, {"what": "Taxes", "reason": "aliens"}),
         (2, {"what": "Secret date", "reason": "forgot"}),

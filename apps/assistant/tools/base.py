@@ -2,10 +2,11 @@
 
 import inspect
 from dataclasses import dataclass, field
+from datetime import date
 from functools import cached_property
 from typing import Annotated, Any, ClassVar
 
-from pydantic import BaseModel, ConfigDict, StringConstraints
+from pydantic import BaseModel, BeforeValidator, ConfigDict, StringConstraints
 from pydantic.json_schema import GenerateJsonSchema
 
 from apps.assistant.context import Context
@@ -16,6 +17,7 @@ from apps.core.text import one_line
 from apps.llm.calls import Json
 
 Code = Annotated[str, StringConstraints(to_lower=True, pattern=r"^[0-9a-fA-F]{6,8}$")]
+Day = Annotated[date, BeforeValidator(lambda given: str(given)[:10])]  # Models add a time.
 
 
 @dataclass
@@ -54,6 +56,9 @@ class _LeanSchema(GenerateJsonSchema):
 
     def field_title_should_be_set(self, schema: Any) -> bool:
         return False
+
+    def str_schema(self, schema: Any) -> Json:
+        return {"type": "string"}  # llama.cpp turns lengths into a grammar, and gives up on long ones.
 
     def nullable_schema(self, schema: Any) -> Json:
         return self.generate_inner(schema["schema"])

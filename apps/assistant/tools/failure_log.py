@@ -1,16 +1,16 @@
 from datetime import date, timedelta
 from typing import Annotated
 
-from pydantic import Field, WithJsonSchema
+from pydantic import Field, WithJsonSchema, field_validator
 
-from apps.assistant.tools.base import Tool, Turn
+from apps.assistant.tools.base import Day, Tool, Turn
 from apps.core.errors import Refusal
 from apps.memory.batches import day_of
 from apps.notebook.models import Reason, Setback
 from apps.notebook.setbacks import count_by_reason, record_setback
 
 LATEST = 20
-FURTHEST = timedelta(days=366)
+FURTHEST_BACK, FURTHEST_AHEAD = timedelta(days=366), timedelta(days=7)
 
 
 class LogFailure(Tool):
@@ -20,15 +20,22 @@ class LogFailure(Tool):
     name, writes, for_schedules = "log_failure", True, False
 
     what: str = Field(max_length=300, description="What was planned, in the user's language.")
-    day: date | None = Field(None, description="The day that it was planned for; today if left out.")
-    reason: Annotated[Reason, WithJsonSchema({"type": "string", "enum": Reason.values})]
+    day: Day | None = Field(None, description="The day that it was planned for; today if left out.")
+    reason: Annotated[Reason, WithJsonSchema({"type": "string", "enum": Reason.values})] = Reason.UNKNOWN
     why: str = Field("", max_length=500, description="The reason in the user's own words.")
+
+    @field_validator("reason", mode="before")
+    @classmethod
+    def _by_code_or_label(cls, given: object) -> str:
+        words = str(given).casefold()
+        return next((one.value for one in Reason if words == one.label.casefold()), words.replace(" ", "_"))
 
     def run(self, turn: Turn) -> str:
         today = day_of(turn.chat, turn.source)
-        if abs((day := self.day or today) - today) > FURTHEST:
-            raise Refusal(f"The day must be within a year of today, {today}.")
-        new = record_setback(turn.chat, what=self.what, day=day, reason=self.reason, why=self.why, source=turn.source)
+        if not today - FURTHEST_BACK <= (day := self.day or today) <= today + FURTHEST_AHEAD:
+            raise Refusal(f"The day must be in the last year or the coming week. Today is {today}.")
+        reason = Reason.OTHER if self.why and "reason" not in self.model_fields_set else self.reason
+        new = record_setback(turn.chat, what=self.what, day=day, reason=reason, why=self.why, source=turn.source)
         return f"Recorded for {day}." if new else "It was in the log already, and is up to date now."
 
 
@@ -37,8 +44,8 @@ class CountFailures(Tool):
 
     name = "count_failures"
 
-    since: date | None = None
-    until: date | None = None
+    since: Day | None = None
+    until: Day | None = None
 
     def run(self, turn: Turn) -> str:
         rows = Setback.objects.filter(chat=turn.chat, day__range=(self.since or date.min, self.until or date.max))

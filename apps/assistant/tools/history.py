@@ -1,9 +1,7 @@
-from datetime import date
-
 from pydantic import Field
 
 from apps.assistant.retrieval import recalled_line
-from apps.assistant.tools.base import Result, Tool, Turn
+from apps.assistant.tools.base import Day, Result, Tool, Turn
 from apps.chats.dialog import in_order, people_in
 from apps.chats.models import Chat, Message, Person
 from apps.core.errors import Refusal
@@ -22,8 +20,8 @@ class SearchHistory(Tool):
     name, seconds = "search_history", 20
 
     words: str = Field("", max_length=500)
-    since: date | None = None
-    until: date | None = None
+    since: Day | None = None
+    until: Day | None = None
     speaker: str = Field("", max_length=100, description="A name or @username, or 'user', or 'bot'.")
 
     def run(self, turn: Turn) -> Result:

@@ -59,7 +59,7 @@ class ReadNote(Tool):
 class ReviseNote(Tool):
     """Change a note. Read it first. Its earlier versions are kept."""
 
-    name, writes = "revise_note", True
+    name, writes, asks_who_is_in_charge = "revise_note", True, True
 
     id: Code
     text: str = Field("", max_length=LONGEST_NOTE, description="The whole new text, in place of the old.")
@@ -70,6 +70,9 @@ class ReviseNote(Tool):
         if not (self.text or self.append or self.title):
             raise Refusal("Give text, append or title.")
         note = _note(turn, self.id)
+        the_owners = turn.source.is_trigger and not turn.source.person_id
+        if (self.text or self.title) and not (the_owners or turn.may_remove(note.source)):
+            raise Refusal("Only its author or an admin can rewrite that note. Anyone can append to it.")
         text = f"{self.text or note.text}\n{self.append}".strip()
         write_version(note, title=self.title or note.title, text=text, source=turn.source)
         return f"Saved: {_heading(turn, note)}"

@@ -6,6 +6,7 @@ import time
 from collections import Counter
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from importlib import import_module
 
 from django import db
@@ -70,13 +71,22 @@ class Toolbox:
             except Refusal as refusal:
                 refused.append(_noted(call, _error(refusal.detail), 0))
             else:
-                if tool.writes:
+                if tool.writes and self._was_done(tool, rounds):
+                    refused.append(_noted(call, _error("You have done exactly this already. Now answer the user."), 0))
+                elif tool.writes:
                     self._write(call, tool)
                 else:
                     reading[call] = tool
         if done := [*refused, *self._read(reading)]:
             with committing(self._turn.chat, self._turn.step.lease):
                 _save(done)
+
+    def _was_done(self, tool: Tool, rounds: list[Round]) -> bool:
+        """Small models repeat a call that has worked, and "in 20 minutes" would be a new reminder each time."""
+        done = [call for one in rounds for call in one.calls if call.result and not call.failed]
+        with suppress(Refusal):  # Its arguments may have been erased.
+            return any(call.name == tool.name and self._checked(call, 1) == tool for call in done)
+        return False
 
     def _checked(self, call: ToolCall, uses: int) -> Tool:
         if (kind := self._tools.get(call.name)) is None:

@@ -3,7 +3,9 @@
 import json
 import re
 from collections.abc import Collection, Iterable, Mapping
+from datetime import datetime
 from typing import Any
+from zoneinfo import ZoneInfo
 
 from django import template
 from django.template.context import RequestContext
@@ -21,14 +23,18 @@ from apps.chats.zones import zone_label
 from apps.core.diffs import diff as pieces_between
 from apps.core.mail import mail_is_set_up
 from apps.dashboard.charts import Chart
+from apps.dashboard.markdown import as_html, as_words, with_links
 from apps.memory.inspection import Row
 from apps.schedules.models import Schedule
-from apps.schedules.wording import timing_in_words
+from apps.schedules.wording import moment_in_words, timing_in_words
 from apps.search.terms import terms_of
 
 register = template.Library()
 register.filter("deep_link", address_of)
 register.filter(zone_label)
+register.filter(as_html)
+register.filter(as_words)
+register.filter(with_links)
 register.simple_tag(mail_is_set_up)
 
 LONGEST_CELL = 120
@@ -137,10 +143,21 @@ def listed(labels: Iterable[str]) -> str:
 
 @register.filter
 def timing(schedule: Schedule) -> str:
-    """A moment is in the page's zone. A time of day is the chat's, which is named where it differs."""
-    words, zone = timing_in_words(schedule.timing, schedule.bot.zone), schedule.chat and schedule.chat.time_zone
-    foreign = zone and zone != schedule.bot.time_zone and schedule.timing.follows_the_clock
-    return f"{words} ({zone_label(zone)})" if zone and foreign else words
+    return _in_its_zone(timing_in_words(schedule.timing, _zone_of(schedule)), schedule)
+
+
+@register.filter
+def moment_of(schedule: Schedule, moment: datetime) -> str:
+    return _in_its_zone(moment_in_words(moment, _zone_of(schedule)), schedule)
+
+
+def _zone_of(schedule: Schedule) -> ZoneInfo:
+    return ZoneInfo((schedule.chat and schedule.chat.time_zone) or schedule.bot.time_zone)
+
+
+def _in_its_zone(words: str, schedule: Schedule) -> str:
+    """A chat's schedule is shown by that chat's clock, unlike the rest of the page."""
+    return words if _zone_of(schedule) == schedule.bot.zone else f"{words} ({zone_label(_zone_of(schedule))})"
 
 
 @register.filter

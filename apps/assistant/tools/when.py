@@ -1,0 +1,90 @@
+"""The times that a model gives for a reminder. Whatever has only one reading is taken, however it is spelled."""
+
+import re
+from datetime import datetime, time, timedelta
+from typing import Annotated, Any, Literal
+
+from django.utils import timezone
+from pydantic import BaseModel, Field, WithJsonSchema, field_validator
+
+from apps.chats.models import Chat
+from apps.core.errors import Refusal
+from apps.schedules.checking import MOST_MINUTES, PARTS_OF, read_moment
+from apps.schedules.timing import Repeat, Timing
+
+AGREEING = timedelta(minutes=2)
+
+_CLOCK = re.compile(r"([0-9]{1,2})(?:[:.]([0-9]{2})(?::[0-9]{2})?)? ?(?:([ap])\.?m\.?)?")
+_NO_ZONE = (
+    "Nothing is set yet, because the user's time zone is unknown. Unless they have said where they are, ask. "
+    "Then call set_time_zone, and this again. For a time from now, `minutes` needs no zone."
+)
+
+# JSON Schema's own "time" format has an offset, which a model would then supply.
+TimeOfDay = Annotated[time, WithJsonSchema({"type": "string"})]
+
+
+class When(BaseModel):
+    repeat: Literal["once", "daily", "weekly", "monthly", "interval"] = "once"
+    at: str | None = Field(None, description="For once: YYYY-MM-DDTHH:MM, with no offset.")
+    minutes: int | None = Field(None, description="For once: from now, in place of `at`. For interval: the gap.")
+    time: TimeOfDay | None = Field(None, description="For daily, weekly and monthly: HH:MM.")
+    weekdays: list[Literal["mon", "tue", "wed", "thu", "fri", "sat", "sun"]] = Field([], description="For weekly.")
+    day: int | None = Field(None, description="For monthly: 1 to 31.")
+
+    @field_validator("repeat", mode="before")
+    @classmethod
+    def _repeat(cls, given: object) -> str:
+        return "once" if (word := str(given).lower()) in ("none", "no", "never") else word
+
+    @field_validator("time", mode="before")
+    @classmethod
+    def _time(cls, given: object) -> str:
+        if not (clock := _CLOCK.fullmatch(str(given).strip().lower())):
+            raise ValueError("write it as HH:MM")
+        hour = int(clock[1]) % 12 + 12 * (clock[3] == "p") if clock[3] else int(clock[1])
+        return f"{hour:02}:{clock[2] or '00'}"
+
+    @field_validator("weekdays", mode="before")
+    @classmethod
+    def _weekdays(cls, given: object) -> list[str]:
+        return [word[:3] for word in re.findall(r"\w+", str(given).lower())]
+
+    def timing_in(self, chat: Chat) -> dict[str, Any]:
+        """As `timing_from` takes it. Arguments that the repeat has no use for are fillers, and are dropped."""
+        repeat = "weekly" if self.repeat == "daily" and 0 < len(self.weekdays) < 7 else self.repeat
+        if not chat.time_zone and (self.at or self.time is not None or "time" in PARTS_OF[repeat]):
+            raise Refusal(_NO_ZONE)
+        at = self._moment(chat) or self._next_time(chat)
+        if repeat == "once":
+            return {"at": self._from_now(at, chat) if self.minutes else at}
+        given: dict[str, Any] = {"at": at, "time": at.time() if at and self.time is None else self.time}
+        given |= {"weekdays": self.weekdays, "day": self.day or None, "minutes": self.minutes or None}
+        return {"repeat": repeat} | {name: given[name] for name in PARTS_OF[repeat]}
+
+    def _next_time(self, chat: Chat) -> datetime | None:
+        """For "at six" and "on Friday at six"."""
+        day = self.day if self.day and 1 <= self.day <= 31 and not self.weekdays else None
+        repeat = Repeat.WEEKLY if self.weekdays else Repeat.MONTHLY if day else Repeat.DAILY
+        timing = Timing(repeat, time=self.time, weekdays=tuple(self.weekdays), day=day)
+        return None if self.time is None else timing.next_after(timezone.now(), chat.zone)
+
+    def _from_now(self, at: datetime | None, chat: Chat) -> datetime:
+        assert self.minutes
+        if abs(self.minutes) > MOST_MINUTES:
+            raise Refusal("`minutes` can be a year at most. Use `at`.")
+        later = timezone.now() + timedelta(minutes=self.minutes)
+        if at and abs(at.replace(tzinfo=at.tzinfo or chat.zone) - later) > AGREEING:
+            raise Refusal("`minutes` and the time that you gave disagree. Give only one of them.")
+        return later
+
+    def _moment(self, chat: Chat) -> datetime | None:
+        """Naive."""
+        if not self.at:
+            return None
+        text = re.sub(r"(?<=[T ])(?=[0-9]:)", "0", self.at)
+        at = read_moment(f"{text}T{self.time}" if self.time is not None and len(text) <= 10 else text)
+        # Models add a Z from habit, so an offset that is not the chat's cannot be trusted either way.
+        if at.tzinfo and at.utcoffset() != at.replace(tzinfo=chat.zone).utcoffset():
+            raise Refusal("Give `at` as the user's local time, without Z or an offset.")
+        return at.replace(tzinfo=None)

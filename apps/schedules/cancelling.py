@@ -1,0 +1,39 @@
+"""A chat's own say in what it gets. Call what changes anything with the chat locked."""
+
+from django.db.models import Exists, OuterRef, Q, QuerySet
+
+from apps.chats.models import Chat
+from apps.schedules.models import Cancellation, Timer
+from apps.schedules.planning import delete_schedule
+from apps.schedules.timing import Repeat
+
+
+def broadcasts_go_to(chat: Chat) -> Chat:
+    """The first of its topics, which so holds the choice to opt out for all of them."""
+    topics = Chat.objects.filter(bot=chat.bot_id, channel=chat.channel, external_id=chat.external_id)
+    return topics.order_by("created_at").first() or chat
+
+
+def timers_in(chat: Chat) -> QuerySet[Timer]:
+    """What is coming, the soonest first. A one-off broadcast is not given away before its time."""
+    regular = Q(chat=broadcasts_go_to(chat), chat__opted_out=False, broadcast=True) & ~Q(schedule__repeat=Repeat.ONCE)
+    cancelled = Exists(Cancellation.objects.filter(schedule=OuterRef("schedule"), chat=OuterRef("chat")))
+    timers = Timer.objects.filter(Q(chat=chat, broadcast=False) | regular, ~cancelled, due_at__isnull=False)
+    return timers.select_related("schedule__source").order_by("due_at", "schedule__created_at")
+
+
+def cancel(timer: Timer) -> None:
+    if timer.schedule.source_id:
+        delete_schedule(schedule=timer.schedule)
+    else:
+        Cancellation.objects.get_or_create(
+            workspace_id=timer.workspace_id, schedule=timer.schedule, chat_id=timer.chat_id
+        )
+
+
+def set_opted_out(*, chat: Chat, opted_out: bool) -> None:
+    """Opting back in also brings back the owner's schedules that it has cancelled one by one."""
+    first = broadcasts_go_to(chat)
+    Chat.objects.filter(id=first.id).update(opted_out=opted_out)
+    if not opted_out:
+        Cancellation.objects.filter(chat__in=[chat, first]).delete()
