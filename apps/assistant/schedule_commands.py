@@ -22,7 +22,20 @@ from apps.schedules.wording import moment_in_words, timing_in_words
 
 LISTED = 40
 
-_CANCELLING = ("cancel", "delete", "del", "remove", "отменить", "отмени", "отмена", "удалить", "удали")
+_CANCELLING = (
+    "cancel",
+    "delete",
+    "del",
+    "remove",
+    "stop",
+    "off",
+    "стоп",
+    "отменить",
+    "отмени",
+    "отмена",
+    "удалить",
+    "удали",
+)
 _ALL = ("all", "все", "всё")
 _OPTING_OUT = {"off": True, "stop": True, "выкл": True, "стоп": True, "on": False, "вкл": False}
 
@@ -33,7 +46,7 @@ def run_reminders(chat: Chat, message: Message, argument: str, channel: Channel 
     language, buttons = chat.bot.language, None
     with committing(chat, lease), translation.override(language):
         timers, numbers = list(timers_in(chat)), numbers_last_shown(chat, CANCEL)
-        if verb in _OPTING_OUT:
+        if verb in _OPTING_OUT and not names:
             text = _opt(chat, out=_OPTING_OUT[verb]) if in_charge else notices.ADMIN_DECIDES(language)
         elif verb in _CANCELLING and names and (numbers or not is_a_number(names[0])):
             named = {timer.schedule.code: timer for timer in timers}

@@ -135,7 +135,7 @@ def test_reminders_are_listed_and_cancelled_by_number_button_and_model(helper, m
     helper.schedule("The owner's secret prompt", is_prompt=True, repeat="interval", minutes=120)
     listing = helper.ask("/reminders")
     assert ("— Cake\n3. " in listing, ") — A message from the bot" in listing) == (True, True)
-    assert (helper.ask("/reminders cancel 1"), helper.ask("/reminders cancel 2")) == (
+    assert (helper.ask("/reminders cancel 1"), helper.ask("/reminders stop 2")) == (
         "Cancelled: Tea",
         "Cancelled: Cake",
     )

@@ -1,9 +1,10 @@
 """What a tool is, and what it gets to work on."""
 
+import copy
 import inspect
 from dataclasses import dataclass, field
 from datetime import date
-from functools import cached_property
+from functools import cache, cached_property
 from typing import Annotated, Any, ClassVar
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, StringConstraints
@@ -85,6 +86,11 @@ class Tool(BaseModel):
     @classmethod
     def definition(cls, turn: Turn) -> Json | None:
         """None if it has nothing to work with."""
-        schema = cls.model_json_schema(schema_generator=_LeanSchema)
-        parameters = {name: value for name, value in schema.items() if name not in ("title", "description")}
-        return {"name": cls.name, "description": one_line(inspect.getdoc(cls) or ""), "parameters": parameters}
+        return copy.deepcopy(_definition_of(cls))
+
+
+@cache
+def _definition_of(tool: type[Tool]) -> Json:
+    schema = tool.model_json_schema(schema_generator=_LeanSchema)
+    parameters = {name: value for name, value in schema.items() if name not in ("title", "description")}
+    return {"name": tool.name, "description": one_line(inspect.getdoc(tool) or ""), "parameters": parameters}
