@@ -105,6 +105,13 @@ def test_model_that_repeats_itself_has_one_effect_and_is_cut_off_early(helper, m
     assert (helper.ask("remind me"), len(model.seen("reply")), len(helper.listed("schedules"))) == ("Set.", 3, 1)
 
 
+def test_what_was_undone_can_be_done_again(helper, model):
+    remind = use("set_reminder", text="Cake", minutes=20)
+    model.next("reply", remind, lambda call: use("cancel_reminder", id=call.last[8:14]), remind, "Set.")
+    assert (helper.ask("remind me"), len(helper.listed("schedules"))) == ("Set.", 1)
+    assert [call["failed"] for call in helper.trace()["tool_calls"]] == [False] * 3
+
+
 def test_model_that_calls_even_without_tools_ends_in_a_notice_that_costs_no_reply(helper, owner, model):
     model.always("reply", use("save_note", **NOTE))
     assert "I have made changes" in helper.ask("note it")

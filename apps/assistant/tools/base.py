@@ -76,6 +76,7 @@ class Tool(BaseModel):
     name: ClassVar[str]
     writes: ClassVar[bool] = False  # Then it runs with the chat locked, and may make no network call.
     asks_who_is_in_charge: ClassVar[bool] = False  # That may take a network call, so it is found out first.
+    undone_by: ClassVar[str] = ""  # The tool after which the same call is no mere repeat.
     for_schedules: ClassVar[bool] = True
     seconds: ClassVar[float] = 10
     most_in_a_turn: ClassVar[int] = 30

@@ -16,7 +16,7 @@ LONGEST_EXCERPT = 200
 class SaveNote(Tool):
     """Save a new note when the user asks you to note or write something down. It is dated for you."""
 
-    name, writes = "save_note", True
+    name, writes, undone_by = "save_note", True, "delete_note"
 
     title: str = Field(max_length=LONGEST_TITLE, description="A few words.")
     text: str = Field(max_length=LONGEST_NOTE, description="Markdown, in the user's language. Leave nothing out.")

@@ -21,7 +21,7 @@ class SetReminder(Tool, When):
     """Schedule a message to this chat, once or repeatedly. Times are the user's local ones. To change a reminder,
     cancel it and set a new one."""
 
-    name, writes, for_schedules = "set_reminder", True, False
+    name, writes, for_schedules, undone_by = "set_reminder", True, False, "cancel_reminder"
 
     text: str = Field(max_length=LONGEST_TEXT, description="In the user's language: the reminder, or your task.")
     kind: Literal["text", "task"] = Field(

@@ -1,5 +1,6 @@
 """The tools of one turn, and running the calls that a model has made."""
 
+import itertools
 import json
 import logging
 import time
@@ -84,6 +85,7 @@ class Toolbox:
     def _was_done(self, tool: Tool, rounds: list[Round]) -> bool:
         """Small models repeat a call that has worked, and "in 20 minutes" would be a new reminder each time."""
         done = [call for one in rounds for call in one.calls if call.result and not call.failed]
+        done = list(itertools.takewhile(lambda call: call.name != tool.undone_by, reversed(done)))
         with suppress(Refusal):  # Its arguments may have been erased.
             return any(call.name == tool.name and self._checked(call, 1) == tool for call in done)
         return False
