@@ -51,9 +51,10 @@ class ScheduleFieldsSerializer(Plain):
         allow_null=True,
         help_text="For `once`, or the start of an `interval`. Without an offset, local.",
     )
-    time = TimeOfDayField(required=False, allow_null=True, help_text="For `daily`, `weekly` and `monthly`.")
+    time = TimeOfDayField(required=False, allow_null=True, help_text="For `daily`, `weekly`, `monthly`, `yearly`.")
     weekdays = serializers.ListField(child=serializers.ChoiceField(WEEKDAYS), required=False, max_length=7)
     day = serializers.IntegerField(required=False, allow_null=True, help_text="Of the month.")
+    month = serializers.IntegerField(required=False, allow_null=True, help_text="For `yearly`: 1 to 12.")
     minutes = serializers.IntegerField(required=False, allow_null=True, help_text="The `interval`: 15 or more.")
     private_only = serializers.BooleanField(required=False, help_text="Leaves groups out of a broadcast.")
     active = serializers.BooleanField(required=False)

@@ -7,7 +7,7 @@ from zoneinfo import ZoneInfo
 from django import forms
 from django.http import QueryDict
 from django.utils import timezone
-from django.utils.dates import WEEKDAYS_ABBR
+from django.utils.dates import MONTHS, WEEKDAYS_ABBR
 from django.utils.translation import gettext_lazy as _
 
 from apps.bots.models import Bot
@@ -17,7 +17,7 @@ from apps.chats.zones import zone_label
 from apps.core.errors import Refusal
 from apps.core.text import shorten
 from apps.dashboard.forms import id_from
-from apps.schedules.checking import PARTS_OF, in_utc, read_moment
+from apps.schedules.checking import PARTS, PARTS_OF, in_utc, read_moment
 from apps.schedules.models import LONGEST_TEXT, LONGEST_TITLE, Schedule
 from apps.schedules.timing import WEEKDAYS, Repeat
 
@@ -52,6 +52,9 @@ class ScheduleForm(forms.Form):
         required=False,
         choices=[(day, WEEKDAYS_ABBR[number]) for number, day in enumerate(WEEKDAYS)],
         widget=forms.CheckboxSelectMultiple,
+    )
+    month = forms.TypedChoiceField(
+        label=_("Month"), required=False, choices=list(MONTHS.items()), coerce=int, empty_value=None
     )
     day = forms.IntegerField(
         label=_("Day of the month"), required=False, help_text=_("A shorter month takes its last day.")
@@ -123,9 +126,7 @@ class ScheduleForm(forms.Form):
 
 
 def _initial(schedule: Schedule, zone: ZoneInfo) -> dict[str, Any]:
-    shown = {
-        name: getattr(schedule, name) for name in ("text", "title", "repeat", "weekdays", "day", "time", "minutes")
-    }
+    shown = {name: getattr(schedule, name) for name in ("text", "title", "repeat", *PARTS) if name != "at"}
     if schedule.at and schedule.repeat == Repeat.ONCE:
         shown["at"] = f"{schedule.at.astimezone(zone):%Y-%m-%dT%H:%M}"
     return shown | {"to": PRIVATE if schedule.private_only else ALL, "kind": "prompt" if schedule.is_prompt else "text"}

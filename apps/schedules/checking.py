@@ -1,5 +1,6 @@
 """Making a Timing of what somebody asked for, or saying why there can be none."""
 
+import calendar
 import re
 from collections.abc import Mapping
 from datetime import UTC, datetime, timedelta
@@ -9,7 +10,7 @@ from zoneinfo import ZoneInfo
 from django.utils.translation import gettext as _
 
 from apps.core.errors import Refusal
-from apps.schedules.timing import SHORTEST_GAP, WEEKDAYS, Repeat, Timing, exists_in
+from apps.schedules.timing import LEAP_YEAR, SHORTEST_GAP, WEEKDAYS, Repeat, Timing, exists_in
 
 GRACE = timedelta(minutes=1)  # A moment that has only just passed means now.
 MOST_YEARS = 10
@@ -20,9 +21,12 @@ PARTS_OF: dict[str, tuple[str, ...]] = {
     Repeat.DAILY: ("time",),
     Repeat.WEEKLY: ("time", "weekdays"),
     Repeat.MONTHLY: ("time", "day"),
+    Repeat.YEARLY: ("time", "month", "day"),
     Repeat.INTERVAL: ("minutes", "at"),
 }
-PARTS = ("at", "time", "weekdays", "day", "minutes")
+PARTS = ("at", "time", "weekdays", "day", "month", "minutes")
+
+_HIGHEST = {"day": 31, "month": 12}
 
 
 def read_moment(text: str) -> datetime:
@@ -45,11 +49,7 @@ def timing_from(values: Mapping[str, Any], zone: ZoneInfo, now: datetime, *, was
     if repeat == Repeat.INTERVAL:
         _check_minutes(given.get("minutes"))
         given.setdefault("at", (now + timedelta(minutes=given["minutes"])).replace(microsecond=0))
-    missing = {"at": _("Give the date and time."), "time": _("Give the time of day.")}
-    missing |= {"weekdays": _("Choose at least one weekday."), "day": _("Give the day of the month, from 1 to 31.")}
-    for name in PARTS_OF[repeat]:
-        if name not in given or (name == "day" and not 1 <= given[name] <= 31):
-            raise Refusal(missing[name], field=name)
+    _check_parts(repeat, given)
     if "at" in given:
         given["at"] = in_utc(given["at"], zone, now)
         if repeat == Repeat.ONCE and given["at"] < now - GRACE and not (was and was == Timing(at=given["at"])):
@@ -60,6 +60,21 @@ def timing_from(values: Mapping[str, Any], zone: ZoneInfo, now: datetime, *, was
         given["time"] = given["time"].replace(microsecond=0)
     given["weekdays"] = tuple(day for day in WEEKDAYS if day in given.get("weekdays", ()))
     return Timing(str(repeat), **given)
+
+
+def _check_parts(repeat: str, given: Mapping[str, Any]) -> None:
+    missing = {
+        "at": _("Give the date and time."),
+        "time": _("Give the time of day."),
+        "weekdays": _("Choose at least one weekday."),
+        "day": _("Give the day of the month, from 1 to 31."),
+        "month": _("Give the month, from 1 to 12."),
+    }
+    for name in PARTS_OF[repeat]:
+        if name not in given or (name in _HIGHEST and not 1 <= given[name] <= _HIGHEST[name]):
+            raise Refusal(missing[name], field=name)
+    if "month" in given and given["day"] > calendar.monthrange(LEAP_YEAR, given["month"])[1]:
+        raise Refusal(_("That month has no such day."), field="day")
 
 
 def _check_minutes(minutes: int | None) -> None:

@@ -35,6 +35,7 @@ class Schedule(TenantModel):
     time = models.TimeField(null=True)
     weekdays = ArrayField(models.TextField(), default=list)
     day = models.PositiveSmallIntegerField(null=True)
+    month = models.PositiveSmallIntegerField(null=True)
     minutes = models.PositiveIntegerField(null=True)
 
     since = models.DateTimeField(default=timezone.now, help_text="Nothing that repeats is due before this.")
@@ -54,7 +55,7 @@ class Schedule(TenantModel):
 
     @property
     def timing(self) -> Timing:
-        return Timing(self.repeat, self.at, self.time, tuple(self.weekdays), self.day, self.minutes)
+        return Timing(self.repeat, self.at, self.time, tuple(self.weekdays), self.day, self.minutes, self.month)
 
     @property
     def shown_to_users(self) -> str:

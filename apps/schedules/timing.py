@@ -12,6 +12,7 @@ from django.utils.translation import gettext_lazy as _
 WEEKDAYS = ("mon", "tue", "wed", "thu", "fri", "sat", "sun")
 SHORTEST_GAP = timedelta(minutes=15)
 DAY = timedelta(days=1)
+LEAP_YEAR = 2000
 
 
 class Repeat(models.TextChoices):
@@ -19,6 +20,7 @@ class Repeat(models.TextChoices):
     DAILY = "daily", _("Every day")
     WEEKLY = "weekly", _("Every week")
     MONTHLY = "monthly", _("Every month")
+    YEARLY = "yearly", _("Every year")
     INTERVAL = "interval", _("Every so many minutes")
 
 
@@ -32,6 +34,7 @@ class Timing:
     weekdays: tuple[str, ...] = ()
     day: int | None = None  # A month that lacks it takes its last.
     minutes: int | None = None
+    month: int | None = None
 
     @property
     def follows_the_clock(self) -> bool:
@@ -72,6 +75,8 @@ class Timing:
     def _falls_on(self, day: date) -> bool:
         if self.repeat == Repeat.WEEKLY:
             return WEEKDAYS[day.weekday()] in self.weekdays
+        if self.month and day.month != self.month:
+            return False
         return not self.day or day.day == min(self.day, calendar.monthrange(day.year, day.month)[1])
 
     def on(self, day: date, zone: ZoneInfo) -> datetime:

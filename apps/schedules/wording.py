@@ -1,6 +1,6 @@
 """Schedules in words, for the web admin, a chat and a model alike."""
 
-from datetime import datetime
+from datetime import date, datetime
 from zoneinfo import ZoneInfo
 
 from django.utils import dateformat, timezone, translation
@@ -8,7 +8,7 @@ from django.utils.dates import WEEKDAYS_ABBR
 from django.utils.translation import gettext as _
 
 from apps.chats.models import Person
-from apps.schedules.timing import WEEKDAYS, Repeat, Timing
+from apps.schedules.timing import LEAP_YEAR, WEEKDAYS, Repeat, Timing
 
 
 def moment_in_words(moment: datetime, zone: ZoneInfo) -> str:
@@ -29,8 +29,10 @@ def timing_in_words(timing: Timing, zone: ZoneInfo) -> str:
         Repeat.DAILY: _("Every day at %(time)s"),
         Repeat.WEEKLY: _("Every %(days)s at %(time)s"),
         Repeat.MONTHLY: _("Monthly on day %(day)s at %(time)s"),
+        Repeat.YEARLY: _("Every year on %(day)s at %(time)s"),
     }
-    return forms[timing.repeat] % {"time": f"{timing.time:%H:%M}", "days": days, "day": timing.day}
+    day = dateformat.format(date(LEAP_YEAR, timing.month, timing.day or 1), "j E") if timing.month else timing.day
+    return forms[timing.repeat] % {"time": f"{timing.time:%H:%M}", "days": days, "day": day}
 
 
 def reminder(text: str, for_whom: Person | None) -> str:

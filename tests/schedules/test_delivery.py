@@ -382,6 +382,8 @@ def test_daily_memory_follows_the_chats_zone(keeper, clock):
         ({"repeat": "interval", "minutes": 10**30}, "minutes", "a year at most"),
         ({"repeat": "weekly", "time": "08:00"}, "weekdays", "at least one"),
         ({"repeat": "monthly", "time": "08:00", "day": 32}, "day", "1 to 31"),
+        ({"repeat": "yearly", "time": "08:00", "day": 1, "month": 13}, "month", "1 to 12"),
+        ({"repeat": "yearly", "time": "08:00", "day": 31, "month": 4}, "day", "no such day"),
         ({"repeat": "daily", "time": "24:30"}, "time", "format"),
         ({"repeat": "daily", "time": "08:00+03:00"}, "time", "offset"),
         ({"repeat": "daily", "time": "08:00", "minutes": 5}, "minutes", "does not go with"),
@@ -403,6 +405,18 @@ def test_schedule_names_a_chat_of_its_own_bot_or_says_that_it_is_for_all(met, ow
     assert "chat_id" in owner.api("POST", f"bots/{met.id}/schedules/", body).json()["fields"]
     moved = owner.api("PATCH", f"schedules/{met.schedule(**DAILY)['id']}/", {"chat_id": None})
     assert "cannot be changed" in moved.json()["detail"]
+
+
+def test_birthday_made_in_the_admin_comes_every_year(met, owner, clock):
+    form = {"to": met.chat()["id"], "kind": "text", "text": "Cake", "repeat": "yearly"}
+    form |= {"month": 5, "day": 17, "time": "09:00"}
+    page = owner.browser().post(f"/bots/{met.id}/schedules/", form, follow=True).text
+    assert ("Every year on 17 May at 09:00" in page, '<option value="5" selected>' in page) == (True, True)
+    sent = []
+    for now in ("2037-04-17T09:01", "2037-05-17T09:01", "2037-06-17T09:01", "2038-05-17T09:01"):
+        clock.set(now)
+        sent.append(len(met.due()))
+    assert sent == [0, 1, 0, 1]
 
 
 def test_admin_reads_and_shows_a_chats_times_in_that_chats_zone(met, owner):

@@ -26,6 +26,11 @@ by_the_clock = st.one_of(
     ),
     st.builds(Timing, st.just("monthly"), time=times, day=st.integers(28, 31) | st.integers(1, 31)),
 )
+yearly = st.builds(
+    lambda at, day: Timing("yearly", time=at, day=day.day, month=day.month),
+    times,
+    st.sampled_from([date(2028, 2, 29), date(2028, 12, 31)]) | st.dates(),
+)
 intervals = st.builds(Timing, st.just("interval"), at=moments, minutes=st.integers(15, 100_000))
 thorough = settings(max_examples=300, deadline=None, derandomize=True)
 
@@ -36,7 +41,7 @@ def occurrences(timing, moment, zone):
 
 
 def is_wanted(timing, day):
-    if timing.repeat == "monthly":
+    if timing.repeat in ("monthly", "yearly"):
         return day.day == timing.day or (day.day == calendar.monthrange(day.year, day.month)[1] < timing.day)
     return timing.repeat == "daily" or f"{day:%a}".lower() in timing.weekdays
 
@@ -55,7 +60,17 @@ def test_a_year_has_each_wanted_local_day_once_at_the_wanted_time(timing, start,
 
 
 @thorough
-@given(by_the_clock | intervals, moments, zones, st.floats(0, 0.999))
+@given(yearly, moments, zones)
+def test_yearly_comes_once_in_each_year_on_its_day(timing, start, zone):
+    found = list(itertools.islice(occurrences(timing, start, zone), 5))
+    days = [timing.day_of(at, zone) for at in found]
+    assert found[0] - start < 367 * DAY
+    assert [(day.year, day.month) for day in days] == [(days[0].year + n, timing.month) for n in range(5)]
+    assert all(is_wanted(timing, day) for day in days)
+
+
+@thorough
+@given(by_the_clock | yearly | intervals, moments, zones, st.floats(0, 0.999))
 def test_asking_from_anywhere_before_an_occurrence_gives_that_one(timing, start, zone, part):
     coming = timing.next_after(start, zone)
     assert start < coming == timing.next_after((start + (coming - start) * part).astimezone(zone), zone)

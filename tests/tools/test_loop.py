@@ -184,6 +184,14 @@ def test_edit_during_a_turn_repeats_no_effect(helper, owner, model):
     assert (helper.account.texts(), len(helper.listed("notes")), replies_used(owner)) == (["Fresh."], 1, 1)
 
 
+def test_call_that_an_edit_outdates_is_not_made_and_costs_no_reply(helper, owner, model):
+    update = helper.write("note tea")
+    edit = helper.account.edit(update, "never mind")
+    model.next("reply", meanwhile(lambda: helper.deliver(edit), use("save_note", **NOTE)), "Fine.")
+    work()
+    assert (helper.account.texts(), helper.listed("notes"), replies_used(owner)) == (["Fine."], [], 1)
+
+
 def test_worker_that_lost_its_lease_has_no_effect(helper, model):
     def take_over():
         Job.objects.filter(kind="turn").update(token=None, lease_until=Now())

@@ -9,8 +9,8 @@ from pydantic import BaseModel, Field, WithJsonSchema, field_validator
 
 from apps.chats.models import Chat
 from apps.core.errors import Refusal
-from apps.schedules.checking import MOST_MINUTES, PARTS_OF, read_moment
-from apps.schedules.timing import Repeat, Timing
+from apps.schedules.checking import MOST_MINUTES, PARTS_OF, read_moment, timing_from
+from apps.schedules.timing import WEEKDAYS, Repeat
 
 AGREEING = timedelta(minutes=2)
 
@@ -25,12 +25,13 @@ TimeOfDay = Annotated[time, WithJsonSchema({"type": "string"})]
 
 
 class When(BaseModel):
-    repeat: Literal["once", "daily", "weekly", "monthly", "interval"] = "once"
+    repeat: Literal["once", "daily", "weekly", "monthly", "yearly", "interval"] = "once"
     at: str | None = Field(None, description="For once: YYYY-MM-DDTHH:MM, with no offset.")
     minutes: int | None = Field(None, description="For once: from now, in place of `at`. For interval: the gap.")
-    time: TimeOfDay | None = Field(None, description="For daily, weekly and monthly: HH:MM.")
+    time: TimeOfDay | None = Field(None, description="For daily, weekly, monthly and yearly: HH:MM.")
     weekdays: list[Literal["mon", "tue", "wed", "thu", "fri", "sat", "sun"]] = Field([], description="For weekly.")
-    day: int | None = Field(None, description="For monthly: 1 to 31.")
+    day: int | None = Field(None, description="For monthly and yearly: 1 to 31.")
+    month: int | None = Field(None, description="For yearly: 1 to 12.")
 
     @field_validator("repeat", mode="before")
     @classmethod
@@ -55,19 +56,25 @@ class When(BaseModel):
         repeat = "weekly" if self.repeat == "daily" and 0 < len(self.weekdays) < 7 else self.repeat
         if not chat.time_zone and (self.at or self.time is not None or "time" in PARTS_OF[repeat]):
             raise Refusal(_NO_ZONE)
-        at = self._moment(chat) or self._next_time(chat)
+        at = self._moment(chat)
+        if "at" in PARTS_OF[repeat]:
+            at = at or self._next_time(chat)
         if repeat == "once":
             return {"at": self._from_now(at, chat) if self.minutes else at}
-        given: dict[str, Any] = {"at": at, "time": at.time() if at and self.time is None else self.time}
-        given |= {"weekdays": self.weekdays, "day": self.day or None, "minutes": self.minutes or None}
-        return {"repeat": repeat} | {name: given[name] for name in PARTS_OF[repeat]}
+        given: dict[str, Any] = {"at": at}
+        if at:  # The first occurrence says what the others leave out.
+            given |= {"time": at.time(), "weekdays": [WEEKDAYS[at.weekday()]], "day": at.day, "month": at.month}
+        given |= {name: value for name in PARTS_OF[repeat] if name != "at" and (value := getattr(self, name))}
+        return {"repeat": repeat} | {name: given.get(name) for name in PARTS_OF[repeat]}
 
     def _next_time(self, chat: Chat) -> datetime | None:
-        """For "at six" and "on Friday at six"."""
-        day = self.day if self.day and 1 <= self.day <= 31 and not self.weekdays else None
-        repeat = Repeat.WEEKLY if self.weekdays else Repeat.MONTHLY if day else Repeat.DAILY
-        timing = Timing(repeat, time=self.time, weekdays=tuple(self.weekdays), day=day)
-        return None if self.time is None else timing.next_after(timezone.now(), chat.zone)
+        """For "at six", "on Friday at six" and "on 17 May at six"."""
+        if self.time is None:
+            return None
+        dated = Repeat.YEARLY if self.month else Repeat.MONTHLY
+        repeat, now = Repeat.WEEKLY if self.weekdays else dated if self.day else Repeat.DAILY, timezone.now()
+        parts = {name: getattr(self, name) for name in PARTS_OF[repeat]}
+        return timing_from({"repeat": repeat, **parts}, chat.zone, now).next_after(now, chat.zone)
 
     def _from_now(self, at: datetime | None, chat: Chat) -> datetime:
         assert self.minutes

@@ -36,6 +36,7 @@ class Migration(migrations.Migration):
                             ("daily", "Every day"),
                             ("weekly", "Every week"),
                             ("monthly", "Every month"),
+                            ("yearly", "Every year"),
                             ("interval", "Every so many minutes"),
                         ]
                     ),
@@ -47,6 +48,7 @@ class Migration(migrations.Migration):
                     django.contrib.postgres.fields.ArrayField(base_field=models.TextField(), default=list, size=None),
                 ),
                 ("day", models.PositiveSmallIntegerField(null=True)),
+                ("month", models.PositiveSmallIntegerField(null=True)),
                 ("minutes", models.PositiveIntegerField(null=True)),
                 (
                     "since",
