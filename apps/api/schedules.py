@@ -77,13 +77,14 @@ class ScheduleSerializer(serializers.ModelSerializer[Schedule]):
     message_id = serializers.UUIDField(source="source_id", allow_null=True, help_text="What asked for it in the chat.")
     next_at = serializers.DateTimeField(allow_null=True, help_text="The soonest, over all its chats.")
     sent = serializers.IntegerField(help_text="Since it was last paused or its times were changed.")
+    failed = serializers.IntegerField(help_text="Over the same time, those that could not be written or sent.")
     cancelled = serializers.IntegerField(help_text="The chats whose users have cancelled it.")
 
     class Meta:
         model = Schedule
         fields = [
             *("id", "chat_id", "message_id", "title", "text", "is_prompt", "repeat", *PARTS, "private_only"),
-            *("active", "next_at", "sent", "cancelled", "created_at"),
+            *("active", "next_at", "sent", "failed", "cancelled", "created_at"),
         ]
 
 

@@ -20,6 +20,7 @@ from apps.core.jobs.enqueue import enqueue_within
 from apps.core.jobs.leases import Lease
 from apps.llm.routes import route_for
 from apps.memory.apps import UPDATE_MEMORY
+from apps.schedules.misses import count_miss
 from apps.schedules.models import Schedule
 from apps.schedules.timing import Repeat
 
@@ -56,6 +57,8 @@ def turn_away(chat: Chat, new: list[Message], lease: Lease, limit: str, allowed:
     else:
         told = None if chat.limit == limit and _told_since(chat, start_of(this_month())) else new[-1]
     with committing(chat, lease):
+        if new[0].is_trigger:
+            count_miss(new[0])
         if allowed.memory:
             enqueue_within(UPDATE_MEMORY, chat.id, chat.workspace_id, delay=MEMORY_WAITS_SECONDS)
         if told is None:
@@ -70,6 +73,7 @@ def turn_away(chat: Chat, new: list[Message], lease: Lease, limit: str, allowed:
 
 def tell_of_a_miss(chat: Chat, trigger: Message) -> Message:
     """Call with the chat locked. The user's own words for the task still serve as a reminder."""
+    count_miss(trigger)
     asked = _schedule_of(trigger).exclude(source=None).exists()
     text = notices.SCHEDULE_FAILED(chat.bot.language) + f"\n\n⏰ {trigger.text}" * asked
     return store_reply(chat, text, answers=trigger, kind=Message.Kind.LISTING)

@@ -211,8 +211,8 @@ SCHEDULE_FAILED = Notice(
     "Извините, не получилось подготовить сообщение по расписанию.",
 )
 DONE_UNSAID = Notice(
-    "I have made changes for that, but could not write my reply. /reminders and /memory show what is stored.",
-    "Изменения внесены, но написать ответ не получилось. Что сохранено, покажут /reminders и /memory.",
+    "I have made changes for that, but could not write my reply. Ask me what was done.",
+    "Изменения внесены, но написать ответ не получилось. Спросите меня, что сделано.",
 )
 SOURCES = Notice("Sources:", "Источники:")
 FOR_CAUSE = {

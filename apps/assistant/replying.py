@@ -29,6 +29,7 @@ from apps.llm.errors import Blocked, ModelError, Outage, OverLimit
 from apps.memory.apps import SUMMARISE, UPDATE_MEMORY
 from apps.memory.catching_up import note_plan
 from apps.memory.summaries import is_due
+from apps.schedules.misses import count_miss
 
 PATIENCE_SECONDS = 45 + 10 * 60
 FEWEST_RETRIES = 5  # The clock alone is not enough: it also runs while this service is down.
@@ -125,7 +126,8 @@ def apologise(
     with committing(chat, lease):
         report(chat.bot, Problem.Area.REPLY, cause, detail, chat_id=chat.id)
         give_up_rounds(new)
-        if new[-1].broadcast:  # Nobody asked for it, so nobody misses it.
+        if new[-1].broadcast:  # Nobody asked for it, so nobody is told.
+            count_miss(new[-1])
             pass_over(chat, new[-1])
             return None
         limit_lifted(chat)

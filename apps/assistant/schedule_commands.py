@@ -1,5 +1,7 @@
 """/reminders and /timezone. They work on every plan, whichever tools are on."""
 
+import re
+
 from django.utils import timezone, translation
 
 from apps.assistant import schedule_notices as notices
@@ -41,13 +43,13 @@ _OPTING_OUT = {"off": True, "stop": True, "выкл": True, "стоп": True, "o
 
 
 def run_reminders(chat: Chat, message: Message, argument: str, channel: Channel | None, lease: Lease) -> Message:
-    verb, *names = argument.casefold().replace(",", " ").split() or [""]
+    verb, *names = re.sub("[,.]", " ", argument.casefold()).split() or [""]
     in_charge = verb in (*_CANCELLING, *_OPTING_OUT) and runs_the_chat(chat, message.person, channel)
     language, buttons = chat.bot.language, None
     with committing(chat, lease), translation.override(language):
         timers, numbers = list(timers_in(chat)), numbers_last_shown(chat, CANCEL)
         if verb in _OPTING_OUT and not names:
-            text = _opt(chat, out=_OPTING_OUT[verb]) if in_charge else notices.ADMIN_DECIDES(language)
+            text = _opt(chat, timers, out=_OPTING_OUT[verb]) if in_charge else notices.ADMIN_DECIDES(language)
         elif verb in _CANCELLING and names and (numbers or not is_a_number(names[0])):
             named = {timer.schedule.code: timer for timer in timers}
             found = dict.fromkeys(named.get(numbers.get(name, name)) for name in (named if names[0] in _ALL else names))
@@ -55,6 +57,7 @@ def run_reminders(chat: Chat, message: Message, argument: str, channel: Channel 
             text = "\n".join(lines) or notices.NO_REMINDERS(language)
         else:
             text, buttons = _listing(chat, timers)
+            text = f"{notices.ONLY_LISTS(language)}\n\n{text}" if names and verb not in _CANCELLING else text
         return store_reply(chat, text, answers=message, kind=Message.Kind.LISTING, buttons=buttons or None)
 
 
@@ -75,9 +78,13 @@ def run_timezone(chat: Chat, message: Message, argument: str, channel: Channel |
         return store_reply(chat, text, answers=message, kind=Message.Kind.LISTING)
 
 
-def _opt(chat: Chat, *, out: bool) -> str:
+def _opt(chat: Chat, timers: list[Timer], *, out: bool) -> str:
     set_opted_out(chat=chat, opted_out=out)
-    return (notices.OPTED_OUT if out else notices.OPTED_IN)(chat.bot.language)
+    language = chat.bot.language
+    if not out:
+        return notices.OPTED_IN(language)
+    lost = [shorten(one_line(timer.schedule.shown_to_users), LONGEST_LABEL) for timer in timers if timer.broadcast]
+    return "\n".join([notices.OPTED_OUT(language), *[notices.STOPS_TOO(language, texts="; ".join(lost))] * bool(lost)])
 
 
 def _cancel(timer: Timer | None, message: Message, language: str, *, in_charge: bool) -> str:
@@ -119,4 +126,5 @@ def _listing(chat: Chat, timers: list[Timer]) -> tuple[str, list[list[str]]]:
 def _when(timer: Timer, chat: Chat) -> str:
     assert timer.due_at
     words = timing_in_words(timer.schedule.timing, chat.zone)
-    return f"{words} ({moment_in_words(timer.due_at, chat.zone)})" if timer.schedule.minutes else words
+    is_unclear = timer.schedule.minutes or timer.schedule.since > timezone.now()
+    return f"{words} ({moment_in_words(timer.due_at, chat.zone)})" if is_unclear else words

@@ -9,6 +9,10 @@ HOW_TO_ASK = Notice(
     "Just ask me: “Remind me tomorrow at 9 to call the bank”.",
     "Просто попросите: «Напомни завтра в 9 позвонить в банк».",
 )
+ONLY_LISTS = Notice(
+    "Nothing was set: this command only lists and cancels.",
+    "Ничего не создано: эта команда только показывает и отменяет.",
+)
 HOW_TO_CANCEL = Notice(
     "To cancel one, send its number: /reminders cancel 1", "Чтобы отменить, укажите номер: /reminders cancel 1"
 )
@@ -30,13 +34,15 @@ ADMIN_DECIDES = Notice(
 
 HOW_TO_UNDO = Notice("(/reminders on brings it back.)", "(Вернуть: /reminders on)")
 HOW_TO_OPT_OUT = Notice(
-    "To unsubscribe from all the bot's announcements and regular messages: /reminders off",
-    "Отписаться от всех объявлений и регулярных сообщений бота: /reminders off",
+    "To unsubscribe from what the bot sends to everyone: /reminders off",
+    "Отписаться от общих рассылок бота: /reminders off",
 )
 OPTED_OUT = Notice(
-    "You are unsubscribed. Your own reminders still come. To subscribe again: /reminders on",
-    "Вы отписаны от рассылок. Ваши собственные напоминания остаются. Подписаться снова: /reminders on",
+    "You are unsubscribed from what the bot sends to everyone. This chat's own reminders still come. "
+    "To subscribe again: /reminders on",
+    "Вы отписаны от общих рассылок. Напоминания этого чата остаются. Подписаться снова: /reminders on",
 )
+STOPS_TOO = Notice("That includes: {texts}", "В том числе: {texts}")
 OPTED_IN = Notice(
     "You get the bot's announcements and regular messages.", "Вы получаете объявления и регулярные сообщения бота."
 )
@@ -50,8 +56,8 @@ ZONE_IS_THE_BOTS = Notice(
     "Ваш часовой пояс мне неизвестен, поэтому пока использую {zone}. Сейчас там {time}.",
 )
 UNKNOWN_ZONE = Notice(
-    "I do not know that time zone. Try your country's capital, or your offset from UTC: /timezone UTC+3",
-    "Такого часового пояса я не знаю. Назовите столицу или смещение: /timezone UTC+3, /timezone МСК+2",
+    "I do not know that time zone. Try your country, a large city, or your offset from UTC: /timezone UTC+3",
+    "Такого часового пояса я не знаю. Назовите страну, крупный город или смещение: /timezone UTC+3, /timezone МСК+2",
 )
 HOW_TO_SET_ZONE = Notice(
     "Name a city, a zone or an offset: /timezone London, /timezone America/New_York, /timezone UTC+3",

@@ -13,6 +13,7 @@ from apps.chats.locking import Outdated, chat_of
 from apps.chats.models import Chat, Message
 from apps.chats.outbox import deliver, give_up
 from apps.core.jobs.leases import Lease
+from apps.schedules.misses import note_failed_send
 
 MOST_MESSAGES = 50
 MOST_TOKENS = 24_000
@@ -36,7 +37,7 @@ def take_turn(lease: Lease) -> bool:
     if waiting[0].delivery:
         about_to_be_erased = not chat.is_group and any(command.erases_all for command in _commands(waiting))
         if channel and lease.crashes < CRASHES_BEFORE_MOVING_ON and not about_to_be_erased:
-            deliver(chat, waiting[0], channel, lease)
+            _send(chat, waiting[0], channel, lease)
         else:
             give_up(waiting[0])
         return len(waiting) > 1
@@ -50,8 +51,14 @@ def take_turn(lease: Lease) -> bool:
     if channel and (lease.retries or lease.crashes):
         return True  # The send starts with a clean record.
     if channel:
-        deliver(chat, reply, channel, lease)
+        _send(chat, reply, channel, lease)
     return (reply.answers_seq if chat.paused else chat.answered_seq) != waiting[-1].seq
+
+
+def _send(chat: Chat, message: Message, channel: Channel, lease: Lease) -> None:
+    deliver(chat, message, channel, lease)
+    if message.scheduled and message.kind == Message.Kind.DIALOG and message.delivery == Message.Delivery.FAILED:
+        note_failed_send(message)
 
 
 def _respond(chat: Chat, waiting: list[Message], channel: Channel | None, lease: Lease) -> Message | None:

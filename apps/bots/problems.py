@@ -31,6 +31,10 @@ def recent_problems(bot: Bot | OuterRef) -> QuerySet[Problem]:
     return recent.exclude(cause__in=("limit_tokens", "limit_crowded", "limit_suspended")).order_by("-at")
 
 
+def clear(bot: Bot, cause: str) -> None:
+    Problem.objects.filter(bot=bot, cause=cause).delete()
+
+
 def dismiss(bot: Bot, area: Problem.Area | None = None) -> None:
     problems = Problem.objects.filter(bot=bot)
     (problems.filter(area=area) if area else problems).delete()

@@ -103,7 +103,8 @@ def deliver(chat: Chat, message: Message, channel: Channel, lease: Lease) -> Non
 
 
 def give_up(message: Message) -> None:
-    _record(message, delivery=Message.Delivery.FAILED)
+    message.delivery = Message.Delivery.FAILED
+    _record(message, delivery=message.delivery)
 
 
 def _send_parts(chat: Chat, message: Message, channel: Channel, lease: Lease) -> None:

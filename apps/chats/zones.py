@@ -1,7 +1,8 @@
-"""Reading a time zone as people name it: Europe/Berlin, Berlin, «Москва», UTC+3, «МСК+2»."""
+"""Reading a time zone as people name it: Europe/Berlin, Berlin, Germany, «Москва», UTC+3, «МСК+2»."""
 
 import functools
 import re
+from datetime import UTC, datetime
 from zoneinfo import ZoneInfo
 
 from apps.bots.validators import time_zones
@@ -20,23 +21,35 @@ _ALSO = {
     "Asia/Yekaterinburg": "челябинск, уфа, пермь, тюмень",
     "Asia/Almaty": "астана, astana, алма ата",
     "Europe/Berlin": "munich, hamburg, frankfurt, мюнхен",
+    "Europe/London": "uk, england, англия",
+    "Europe/Kyiv": "ukraine, украина",
+    "Europe/Zurich": "bern, geneva, берн, женева",
+    "Europe/Istanbul": "ankara, turkey, анкара",
     "Europe/Madrid": "barcelona, барселона",
+    "Asia/Dubai": "abu dhabi, uae, абу даби, оаэ",
+    "Asia/Karachi": "islamabad, исламабад",
+    "Asia/Ho_Chi_Minh": "hanoi, ханой",
+    "Africa/Johannesburg": "pretoria, cape town, претория",
+    "Pacific/Auckland": "wellington, веллингтон",
+    "America/Sao_Paulo": "brasilia, rio de janeiro, бразилиа",
+    "America/Toronto": "ottawa, оттава",
     "Europe/Rome": "milan, милан",
     "Asia/Jerusalem": "тель авив",
     "Asia/Kolkata": "delhi, new delhi, mumbai, bangalore, дели",
-    "Asia/Shanghai": "beijing, пекин",
-    "America/New_York": "est, edt, et, washington, boston, miami, atlanta, вашингтон",
+    "Asia/Shanghai": "beijing, china, пекин, китай",
+    "America/New_York": "est, edt, et, nyc, washington, washington dc, boston, miami, atlanta, вашингтон",
     "America/Chicago": "cst, cdt, ct, dallas, houston, austin",
     "America/Denver": "mst, mdt, mt",
     "America/Los_Angeles": "pst, pdt, pt, san francisco, seattle, сан франциско",
 }
+_NAMED_WITH_A_REGION = ("united states", "canada", "australia")
 
 
 def find_zone(words: str) -> str | None:
     """The zone's name in the IANA database."""
     words = " ".join(words[:100].casefold().replace("−", "-").replace("–", "-").split()).rstrip(".")
     if not (offset := _OFFSET.fullmatch(words)):
-        return _by_name().get(_plain(words.partition(",")[0]))
+        return _of_a_place(*map(_plain, words.removesuffix(" time").partition(",")[::2]))
     base, sign, hours, minutes = offset.groups()
     ahead = int(f"{sign}1") * (60 * int(hours) + int(minutes or 0)) + 60 * MOSCOW_HOURS * (base in ("мск", "msk"))
     if int(minutes or 0) >= 60:
@@ -49,6 +62,33 @@ def zone_label(zone: ZoneInfo | str) -> str:
     """The database's fixed zones have their signs the wrong way round: Etc/GMT-3 is UTC+3."""
     fixed = _FIXED.fullmatch(str(zone))
     return f"UTC{'+' if fixed[1] == '-' else '-'}{fixed[2]}" if fixed else str(zone)
+
+
+def _of_a_place(place: str, within: str) -> str | None:
+    """What follows a comma must not gainsay it: "London, Ontario" is not Europe/London."""
+    zone = _by_name().get(place) or _only_one(_countries().get(place, []))
+    if not (zone and within) or zone == _by_name().get(within):
+        return zone
+    if within in _countries():
+        return zone if zone in _countries()[within] else None
+    return zone if any(zone in _countries()[name] for name in _NAMED_WITH_A_REGION) else None
+
+
+def _only_one(zones: list[str]) -> str | None:
+    """Of those that keep the same time all year."""
+    seasons = [datetime(datetime.now(UTC).year, month, 1, tzinfo=UTC) for month in (1, 7)]
+    clocks = {tuple(moment.astimezone(ZoneInfo(zone)).utcoffset() for moment in seasons) for zone in zones}
+    return zones[0] if len(clocks) == 1 else None
+
+
+@functools.cache
+def _countries() -> dict[str, list[str]]:
+    """Their zones, by their names in English and Russian."""
+    from babel.core import Locale, get_global
+
+    known, zones = set(time_zones()), get_global("territory_zones")
+    names = (pair for language in ("en", "ru") for pair in Locale(language).territories.items())
+    return {_plain(name): sorted(known.intersection(zones.get(code, ()))) for code, name in names}
 
 
 def _plain(name: str) -> str:

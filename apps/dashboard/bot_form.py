@@ -15,6 +15,7 @@ from django.utils.translation import gettext_lazy as _
 from apps.billing.entitlements import Entitlements, models_for
 from apps.bots.models import Bot
 from apps.bots.validators import time_zones
+from apps.chats.zones import zone_label
 from apps.core.encryption import Undecryptable, decrypt, encrypt
 from apps.llm.models import Duty
 from apps.llm.routes import assignments
@@ -70,7 +71,7 @@ class LongSelect(forms.Select):
 class BotForm(_BotModelForm):
     time_zone = forms.ChoiceField(
         label=_("Time zone"),
-        choices=lambda: [(zone, zone.replace("_", " ")) for zone in time_zones()],
+        choices=lambda: [(zone, zone_label(zone).replace("_", " ")) for zone in time_zones()],
         initial="UTC",
         widget=LongSelect,
         help_text=_("For daily fields and schedules, in chats that have not named their own."),

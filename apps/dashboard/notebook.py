@@ -16,7 +16,7 @@ from apps.dashboard.access import MemberRequest, action, form_page, go_back, pag
 from apps.dashboard.forms import cleaned, number_from, posted, show_refusal
 from apps.dashboard.frames import bot_page, chat_in, page_of
 from apps.notebook.models import LONGEST_TITLE, Note, Setback
-from apps.notebook.notes import delete_note, edit_note, versions_of
+from apps.notebook.notes import delete_note, edit_note, holding, versions_of
 from apps.notebook.setbacks import count_by_reason
 
 PER_PAGE = 30
@@ -32,7 +32,7 @@ class NoteForm(forms.Form):
 def notes(request: MemberRequest, bot: Bot) -> HttpResponse:
     chat, words = chat_in(request, bot), cleaned(request.GET).get("q", "").strip()
     found = Note.objects.filter(Q(chat=chat) if chat else Q(), bot=bot).select_related("chat").order_by("-updated_at")
-    found = found.filter(Q(title__icontains=words) | Q(text__icontains=words)) if words else found
+    found = found.filter(holding(words, bot.id)) if words else found
     context: dict[str, Any] = {"page": page_of(request, found, PER_PAGE), "words": words, "of_chat": chat}
     return bot_page(request, "assistant/notes", bot, "assistant", section="notes", **context)
 

@@ -43,7 +43,7 @@ class ScheduleForm(forms.Form):
         label=_("Title"),
         required=False,
         max_length=LONGEST_TITLE,
-        help_text=_("Optional. People see it in /reminders."),
+        help_text=_("Optional. People see it in /reminders beforehand, in place of a fixed text."),
     )
     repeat = forms.ChoiceField(label=_("When"), choices=Repeat.choices, initial=Repeat.ONCE)
     at = forms.CharField(label=_("Date and time"), required=False, widget=forms.TextInput({"type": "datetime-local"}))

@@ -40,6 +40,7 @@ TOOL_NAMES = {
     "delete_note": _("Deleting a note"),
     "log_failure": _("Adding to the failure log"),
     "count_failures": _("Reading the failure log"),
+    "ask_specialist": _("Asking a specialist"),
     "search_web": _("Web search"),
     "search_history": _("Searching the history"),
     "look_up_card": _("Looking up a name"),

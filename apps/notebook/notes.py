@@ -1,6 +1,8 @@
 """Writing, revising and finding a chat's notes."""
 
-from django.db.models import QuerySet
+from uuid import UUID
+
+from django.db.models import Q, QuerySet
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
@@ -30,6 +32,12 @@ def find_notes(chat: Chat, words: str, count: int) -> list[Note]:
     """By their words in any form, the best first."""
     ids = best_first(word_scores(notes_of(chat), terms_of(words), chat.bot_id))[:count]
     return sorted(notes_of(chat).filter(id__in=ids), key=lambda note: ids.index(note.id))
+
+
+def holding(words: str, bot_id: UUID) -> Q:
+    """A condition on notes: they have these very letters, or all the words in any form."""
+    as_typed, keys = Q(title__icontains=words) | Q(text__icontains=words), keys_of(terms_of(words), bot_id)
+    return as_typed | Q(keys__contains=keys) if keys else as_typed
 
 
 def add_note(chat: Chat, *, title: str, text: str, source: Message) -> Note:

@@ -18,6 +18,7 @@ from apps.core.database import fetch
 from apps.core.jobs.enqueue import enqueue
 from apps.schedules import wording
 from apps.schedules.audience import Audience, last_speaker
+from apps.schedules.misses import send_kept
 from apps.schedules.models import Cancellation, Schedule, Timer
 from apps.schedules.timing import SHORTEST_GAP, Repeat
 
@@ -90,7 +91,9 @@ def _move_on(timer: Timer, chat: Chat, now: datetime, *, can_go: bool, busy: boo
     day = timing.day_of(due_at, chat.zone)
     upcoming = timing.next_after(now, chat.zone, done=day)
     gives_way = upcoming and (busy or now - due_at > SHORTEST_GAP > upcoming - now)
-    if can_go and not gives_way:
+    if can_go and timer.sent and timing.repeat == Repeat.ONCE:
+        send_kept(timer, chat)
+    elif can_go and not gives_way:
         message = _message(chat, timer.schedule, due_at=due_at, first=not timer.sent)
         timer.sent, timer.done = timer.sent + 1, day
     timer.due_at, timer.wake_at, timer.zone = upcoming, upcoming, str(chat.zone)

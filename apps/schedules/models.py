@@ -58,6 +58,10 @@ class Schedule(TenantModel):
         return Timing(self.repeat, self.at, self.time, tuple(self.weekdays), self.day, self.minutes, self.month)
 
     @property
+    def goes_by_many_clocks(self) -> bool:
+        return self.chat_id is None and self.timing.follows_the_clock
+
+    @property
     def shown_to_users(self) -> str:
         """A prompt that the owner wrote stays the owner's, like the system prompt."""
         return self.title or (_("A message from the bot") if self.is_prompt and not self.source_id else self.text)
@@ -81,6 +85,7 @@ class Timer(TenantModel):
     zone = models.TextField(help_text="The one that `due_at` was worked out in.")
     done = models.DateField(null=True, help_text="The local day of the last one that was sent.")
     sent = models.PositiveIntegerField(default=0)
+    missed = models.PositiveIntegerField(db_default=0, default=0, help_text="Of those, how many reached nobody.")
 
     moves_with_its_chat = Q(broadcast=False)  # The chat that stays has its own for each broadcast.
 

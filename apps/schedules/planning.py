@@ -6,7 +6,7 @@ from dataclasses import asdict
 from typing import Any
 
 from django.db import transaction
-from django.db.models import Count, Exists, Min, OuterRef, Q, QuerySet, Subquery, Sum
+from django.db.models import Count, Exists, F, Min, OuterRef, Q, QuerySet, Subquery, Sum
 from django.db.models.functions import Coalesce
 from django.utils import timezone
 from django.utils.translation import gettext as _
@@ -31,12 +31,13 @@ _SETTINGS = ("title", "text", "is_prompt", "private_only", "active")
 
 
 def schedules_of(bot: Bot) -> QuerySet[Schedule]:
-    """Each with `next_at`, `sent` and `cancelled`, over all its chats."""
+    """Each with `next_at`, `sent`, `failed` and `cancelled`, over all its chats."""
     timers = Timer.objects.filter(schedule=OuterRef("id")).values("schedule")
     cancellations = Cancellation.objects.filter(schedule=OuterRef("id")).values("schedule")
     return Schedule.objects.filter(bot=bot).annotate(
         next_at=Subquery(timers.annotate(first=Min("due_at")).values("first")),
-        sent=Coalesce(Subquery(timers.annotate(total=Sum("sent")).values("total")), 0),
+        sent=Coalesce(Subquery(timers.annotate(total=Sum(F("sent") - F("missed"))).values("total")), 0),
+        failed=Coalesce(Subquery(timers.annotate(total=Sum("missed")).values("total")), 0),
         cancelled=Coalesce(Subquery(cancellations.annotate(total=Count("*")).values("total")), 0),
     )
 
@@ -58,7 +59,8 @@ def add_schedule(bot: Bot, chat: Chat | None, values: Mapping[str, Any], source:
     if chat and chat.is_import:
         raise Refusal(_("An imported chat is only a history. Nobody can be answered in it."), field="chat_id")
     now = timezone.now()
-    schedule = Schedule(workspace_id=bot.workspace_id, bot=bot, chat=chat, source=source, since=now, created_at=now)
+    schedule = Schedule(workspace_id=bot.workspace_id, bot=bot, chat=chat, source=source, created_at=now)
+    schedule.since = max(now, values.get("since", now))
     _fill(schedule, values, timing_from(values, (chat or bot).zone, now))
     with _changing(bot, chat):
         others = list(_others_ahead(schedule))
@@ -92,9 +94,9 @@ def edit_schedule(*, schedule: Schedule, values: Mapping[str, Any]) -> None:
             return
         # A one-off that only pauses remembers whom it has reached, so that going on sends nobody a second copy.
         if schedule.timing == was and was.repeat == Repeat.ONCE:
-            timers = timers.filter(sent=0)
+            timers = timers.filter(Q(sent=0) | ~Q(due_at=None))
         purge(timers)
-        schedule.since, schedule.reached = now, None
+        schedule.since, schedule.reached = max(now, schedule.since), None
         schedule.save()
         start_timers(schedule)
 

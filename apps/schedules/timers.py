@@ -22,6 +22,7 @@ from apps.schedules.timing import Repeat
 
 AT_ONCE = 1000
 OVERLAP = timedelta(minutes=5)  # A chat shows up when its transaction commits, which is after its `created_at`.
+DAILY_MAY_BE_LATE = timedelta(hours=1)  # After a change of zone. Yesterday's check-in is no use at five in the morning.
 LONG_AGO = datetime(2000, 1, 1, tzinfo=UTC)
 
 
@@ -127,8 +128,8 @@ def _move(timers: Iterable[Timer], place: Chat | Bot) -> None:
         if timing.follows_the_clock and timer.due_at and timer.due_at > now:
             # Its time may have passed in the new zone. It is then late, rather than lost for a month.
             same_day = timing.on(timing.day_of(timer.due_at, ZoneInfo(timer.zone)), place.zone)
-            timer.due_at = timer.wake_at = min(
-                same_day, timing.next_after(now, place.zone, done=timer.done) or same_day
-            )
+            upcoming = timing.next_after(max(now, timer.schedule.since), place.zone, done=timer.done) or same_day
+            is_stale = timing.repeat == Repeat.DAILY and now - same_day > DAILY_MAY_BE_LATE
+            timer.due_at = timer.wake_at = upcoming if is_stale else min(same_day, upcoming)
         timer.zone = str(place.zone)
     Timer.objects.bulk_update(timers, ["zone", "due_at", "wake_at"], batch_size=200)

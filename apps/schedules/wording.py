@@ -6,6 +6,7 @@ from zoneinfo import ZoneInfo
 from django.utils import dateformat, timezone, translation
 from django.utils.dates import WEEKDAYS_ABBR
 from django.utils.translation import gettext as _
+from django.utils.translation import ngettext
 
 from apps.chats.models import Person
 from apps.schedules.timing import LEAP_YEAR, WEEKDAYS, Repeat, Timing
@@ -22,8 +23,7 @@ def timing_in_words(timing: Timing, zone: ZoneInfo) -> str:
         assert timing.at
         return moment_in_words(timing.at, zone)
     if timing.minutes:
-        units = {24 * 60: _("Every %(n)d d"), 60: _("Every %(n)d h"), 1: _("Every %(n)d min")}
-        return next(words % {"n": timing.minutes // unit} for unit, words in units.items() if not timing.minutes % unit)
+        return _gap_in_words(timing.minutes)
     days = ", ".join(str(WEEKDAYS_ABBR[WEEKDAYS.index(day)]) for day in timing.weekdays)
     forms: dict[str, str] = {
         Repeat.DAILY: _("Every day at %(time)s"),
@@ -33,6 +33,17 @@ def timing_in_words(timing: Timing, zone: ZoneInfo) -> str:
     }
     day = dateformat.format(date(LEAP_YEAR, timing.month, timing.day or 1), "j E") if timing.month else timing.day
     return forms[timing.repeat] % {"time": f"{timing.time:%H:%M}", "days": days, "day": day}
+
+
+def _gap_in_words(minutes: int) -> str:
+    hours, days = minutes // 60, minutes // (24 * 60)
+    if minutes % 60:
+        return ngettext("Every %(n)d minute", "Every %(n)d minutes", minutes) % {"n": minutes}
+    if hours == 1:
+        return _("Every hour")
+    if hours % 24 or days == 1:
+        return ngettext("Every %(n)d hour", "Every %(n)d hours", hours) % {"n": hours}
+    return ngettext("Every %(n)d day", "Every %(n)d days", days) % {"n": days}
 
 
 def reminder(text: str, for_whom: Person | None) -> str:

@@ -85,6 +85,13 @@ def test_occurrence_whose_time_has_passed_in_the_new_zone_is_late_rather_than_lo
     assert (met.due(), met.listed("schedules")[0]["next_at"]) == ([(1, "Rent")], "2037-04-23T05:00:00Z")
 
 
+def test_daily_one_that_is_long_past_in_the_new_zone_waits_for_the_next_day(met):
+    met.schedule(chat=None, **DAILY)
+    work()
+    met.ask("/timezone Tokyo")
+    assert (met.due(), met.listed("schedules")[0]["next_at"]) == ([], "2037-03-23T23:00:00Z")
+
+
 def test_no_more_is_started_than_the_workers_finish_and_prompts_hold_up_no_text(met, clock, monkeypatch):
     for chat in range(2, 5):
         met.ask("hi", chat=chat)
@@ -211,6 +218,33 @@ def test_schedules_pause_while_the_user_has_blocked_the_bot(met, clock, how):
     assert met.due() == [(1, "Daily")]
 
 
+@pytest.mark.parametrize(("is_prompt", "text"), [(False, "Once"), (True, "re: [scheduled] Once")])
+def test_one_off_whose_send_learns_of_a_block_waits_and_is_not_written_again(met, model, clock, is_prompt, text):
+    def counts():
+        return [(one["sent"], one["failed"]) for one in met.listed("schedules")]
+
+    met.schedule("Once", is_prompt=is_prompt, at="2037-03-23T07:00")
+    met.account.script["sendMessage"].append(Refuse(403, "Forbidden: bot was blocked by the user"))
+    clock.set("2037-03-23T07:01")
+    assert (met.due(), counts()) == ([], [(0, 1)])
+    clock.forward(days=2)
+    assert met.due() == []
+    set_membership(met, "member")
+    clock.forward(hours=1)
+    assert (met.due(), counts(), len(model.seen("reply"))) == ([(1, text)], [(1, 0)], 1 + is_prompt)
+    clock.forward(hours=2)
+    assert met.due() == []
+
+
+def test_one_off_that_telegram_will_never_take_is_not_tried_again(met, clock):
+    met.schedule("Once", at="2037-03-23T07:00")
+    met.account.script["sendMessage"].append(Refuse(400, "Bad Request: TOPIC_CLOSED"))
+    for _ in range(2):
+        clock.forward(hours=2)
+        assert met.due() == []
+    assert [(one["failed"], one["next_at"]) for one in met.listed("schedules")] == [(1, None)]
+
+
 def test_broadcast_reaches_each_telegram_reader_once(met, owner, clock, monkeypatch):
     monkeypatch.setattr(timers, "AT_ONCE", 2)
     for topic in (7, 8):
@@ -251,7 +285,7 @@ def test_user_opts_out_of_one_broadcast_or_all_and_keeps_their_own_reminders(met
         return [text for _, text in met.due()]
 
     assert (next_day(), met.listed("schedules")[0]["cancelled"]) == (["Mine", "Tips"], 1)
-    assert "unsubscribed" in met.ask("/reminders off")
+    assert met.ask("/reminders off").endswith("That includes: Tips")
     assert (next_day(), met.chat()["opted_out"]) == (["Mine"], True)
     met.ask("/reminders on")
     assert next_day() == ["All", "Mine", "Tips"]
@@ -282,15 +316,19 @@ def test_past_a_limit_fixed_texts_go_on_and_a_broadcast_stays_silent(met, settin
     met.schedule("Prompt", chat=None, is_prompt=True, **DAILY)
     clock.forward(hours=2)
     assert met.due() == [(1, "Fixed")]
+    assert [(one["sent"], one["failed"]) for one in met.listed("schedules")] == [(1, 0), (0, 1)]
 
 
-def test_prompt_that_fails_is_reported_and_never_carried_out_later(met, model, clock):
+def test_prompt_that_fails_is_reported_and_never_carried_out_later(met, owner, model, clock):
     met.schedule("Own prompt", is_prompt=True, **DAILY)
     met.schedule("Common prompt", chat=None, is_prompt=True, **DAILY)
     model.next("reply", Fail(401), Fail(401))
     clock.forward(hours=2)
     assert ["could not prepare" in text for _, text in met.due()] == [True]
     assert (met.ask("hello"), met.problems()) == ("re: hello", ["model_key"])
+    assert [(one["sent"], one["failed"]) for one in met.listed("schedules")] == [(0, 1), (0, 1)]
+    assert owner.browser().get(f"/bots/{met.id}/schedules/").text.count("Not delivered: 1") == 2
+    assert "Not delivered" in owner.browser().get(f"/schedules/{met.listed('schedules')[0]['id']}/").text
 
 
 def test_downgrade_stops_schedules_and_deletes_nothing(met, owner, clock):

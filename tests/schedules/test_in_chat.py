@@ -55,6 +55,8 @@ def test_reminder_in_some_minutes_needs_no_zone_and_says_when_it_is_late(helper,
         ({"time": "09:00", "day": 40}, "1 to 31"),
         ({"time": "09:00", "day": 30, "month": 2}, "no such day"),
         ({"repeat": "yearly", "time": "09:00"}, "1 to 12"),
+        ({"repeat": "interval", "minutes": 60, "weekdays": ["mon", "tue"]}, "cannot keep to some weekdays"),
+        ({"repeat": "daily", "at": "9999-12-31T09:00"}, "within 10 years"),
         ({}, "Give the date"),
     ],
 )
@@ -80,13 +82,29 @@ def test_impossible_reminder_is_refused_to_the_model(helper, model, arguments, t
         ({"repeat": "weekly", "at": "2037-03-25T09:00"}, "Every Wed at 09:00"),
         ({"repeat": "yearly", "at": "1990-05-17T09:00"}, "Every year on 17 May at 09:00, next Sun 2037-05-17"),
         ({"repeat": "yearly", "time": "09:00", "day": 29, "month": 2}, "29 February at 09:00, next Sun 2038-02-28"),
-        ({"repeat": "interval", "minutes": 20160, "time": "09:00"}, "Every 14 d, next Tue 2037-03-24 09:00"),
+        ({"repeat": "daily", "at": "2037-05-01T00:00"}, "Every day at 00:00, next Fri 2037-05-01 00:00"),
+        ({"repeat": "monthly", "day": 1, "time": "10:00", "at": "2037-06-01"}, "next Mon 2037-06-01 10:00"),
+        ({"repeat": "interval", "minutes": 20160, "time": "09:00", "weekdays": ["fri"]}, "next Fri 2037-03-27 09:00"),
+        ({"repeat": "interval", "minutes": 60}, "Every hour, next"),
+        ({"time": "09:00", "day": 29, "month": 2}, "no such day"),
+        ({"repeat": "interval", "minutes": 20160, "time": "09:00"}, "Every 14 days, next Tue 2037-03-24 09:00"),
     ],
 )
 def test_times_are_taken_as_models_write_them(helper, model, clock, arguments, first):
     clock.set("2037-03-23T12:00")
     helper.ask("/timezone Moscow")
     assert first in remind(helper, model, **arguments)
+
+
+def test_repeat_that_starts_later_keeps_its_start_through_a_new_zone_and_a_pause(helper, owner, model, clock):
+    clock.set("2037-03-23T12:00")
+    helper.ask("/timezone Moscow")
+    remind(helper, model, repeat="daily", at="2037-05-01T09:00")
+    helper.ask("/timezone Tokyo")
+    assert "Every day at 09:00 (Fri, 1 May, 09:00)" in helper.ask("/reminders")
+    for active in (False, True):
+        owner.call("PATCH", f"schedules/{helper.listed('schedules')[0]['id']}/", {"active": active})
+    assert helper.listed("schedules")[0]["next_at"] == "2037-05-01T00:00:00Z"
 
 
 def test_reminder_in_a_group_names_whom_it_is_for(helper, model, clock):
@@ -138,12 +156,13 @@ def test_owners_prompt_is_neither_exported_nor_found_by_forgetting(helper, clock
 
 def test_reminders_are_listed_and_cancelled_by_number_button_and_model(helper, model):
     assert "Just ask me" in helper.ask("/reminders")
+    assert helper.ask("/reminders tomorrow at 9 call mum").startswith("Nothing was set")
     for number, text in enumerate(["Tea", "Cake", "Walk", "Sleep"], 1):
         remind(helper, model, text=text, minutes=number)
     helper.schedule("The owner's secret prompt", is_prompt=True, repeat="interval", minutes=120)
     listing = helper.ask("/reminders")
     assert ("— Cake\n3. " in listing, ") — A message from the bot" in listing) == (True, True)
-    assert (helper.ask("/reminders cancel 1"), helper.ask("/reminders stop 2")) == (
+    assert (helper.ask("/reminders cancel 1."), helper.ask("/reminders stop 2")) == (
         "Cancelled: Tea",
         "Cancelled: Cake",
     )

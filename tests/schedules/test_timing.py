@@ -118,6 +118,9 @@ def test_known_days_in_berlin(timing, start, expected):
         **{"UTC+3": "UTC+3", "gmt −5": "UTC-5", "+03:00": "UTC+3", "МСК+2": "UTC+5", "utc": "UTC", "UTC+0": "UTC"},
         **{"+5:30": "Asia/Kolkata", "Etc/GMT-3": "UTC+3", "Санкт-Петербург": "Europe/Moscow"},
         **{"Казань, Россия": "Europe/Moscow", "EST": "America/New_York", "San Francisco": "America/Los_Angeles"},
+        **{"Germany": "Europe/Berlin", "Япония": "Asia/Tokyo", "Moscow time": "Europe/Moscow", "Bern": "Europe/Zurich"},
+        **{"London, UK": "Europe/London", "Paris, France": "Europe/Paris", "Austin, Texas": "America/Chicago"},
+        **dict.fromkeys(["London, Ontario", "Paris, Canada", "Russia", "Africa"]),
         **dict.fromkeys(["Mars/Olympus", "UTC+15", "+3:60", "+1:10", "../../etc/passwd", "", "localtime", "3"]),
     }.items(),
 )

@@ -5,7 +5,9 @@ from django.db.models.functions import Now
 
 from apps.assistant.tools import notes
 from apps.assistant.tools.history import SearchHistory
+from apps.assistant.tools.toolbox import TOOLS_OF
 from apps.core.models import Job
+from apps.dashboard.tools import TOOL_NAMES
 from apps.llm import client
 from apps.llm.calls import Calling
 from tests.fakes.provider import Fail, Say, tool_call, use, use_all
@@ -236,6 +238,19 @@ def test_model_without_tools_still_answers_and_the_admin_says_so(helper, owner, 
     assert "Tools are off for this bot" in owner.browser().get(f"/bots/{helper.id}/tools/").text
     owner.override(more_models=["other"])
     assert helper.change(model="other")["problems"] == []
+
+
+def test_warning_that_tools_are_off_ends_when_one_is_called(helper, model, monkeypatch):
+    monkeypatch.setattr(client, "SECONDS_WITHOUT_TOOLS", 0)
+    model.next("reply", Fail(400, {"message": "gemma does not support tools"}))
+    helper.ask("hi")
+    assert helper.problems() == ["model_no_tools"]
+    model.next("reply", use("list_reminders"))
+    assert (helper.ask("any?"), helper.problems()) == ("re: None.", [])
+
+
+def test_every_tool_has_a_name_in_the_admin():
+    assert {tool.name for tools in TOOLS_OF.values() for tool in tools} == set(TOOL_NAMES)
 
 
 def test_neither_an_outage_nor_one_refusal_costs_a_model_its_tools_for_good(helper, model, monkeypatch):

@@ -106,6 +106,16 @@ def test_note_is_shown_as_markdown_with_no_markup_of_its_own(helper, owner, mode
     assert "Week Run map bad i" in owner.browser().get(f"/bots/{helper.id}/notes/").text
 
 
+@pytest.mark.parametrize(
+    ("words", "found"), [("яблоня", True), ("training run", True), ("rain", True), ("swim run", False), ("the", False)]
+)
+def test_admin_finds_a_note_by_its_letters_or_its_words_in_any_form(helper, owner, model, words, found):
+    model.next("reply", use("save_note", title="Training", text="Running, and полить яблони"))
+    helper.ask("note it")
+    page = owner.browser().get(f"/bots/{helper.id}/notes/", {"q": words}).text
+    assert (helper.listed("notes")[0]["id"] in page) == found
+
+
 def test_vault_has_safe_and_stable_names(helper, model):
     first = note(helper, model, '../CON: "план" [[x]]?' + "я" * 150, "# Heading\n- item")
     note(helper, model, "Twin", "a")

@@ -19,7 +19,7 @@ LONGEST_LINE = 120
 
 class SetReminder(Tool, When):
     """Schedule a message to this chat, once or repeatedly. Times are the user's local ones. To change a reminder,
-    cancel it and set a new one."""
+    set the new one and then cancel the old."""
 
     name, writes, for_schedules, undone_by = "set_reminder", True, False, "cancel_reminder"
 

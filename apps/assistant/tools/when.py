@@ -9,10 +9,11 @@ from pydantic import BaseModel, Field, WithJsonSchema, field_validator
 
 from apps.chats.models import Chat
 from apps.core.errors import Refusal
-from apps.schedules.checking import MOST_MINUTES, PARTS_OF, read_moment, timing_from
+from apps.schedules.checking import MOST_MINUTES, PARTS_OF, in_utc, read_moment, timing_from
 from apps.schedules.timing import WEEKDAYS, Repeat
 
 AGREEING = timedelta(minutes=2)
+WEEK_MINUTES = 7 * 24 * 60
 
 _CLOCK = re.compile(r"([0-9]{1,2})(?:[:.]([0-9]{2})(?::[0-9]{2})?)? ?(?:([ap])\.?m\.?)?")
 _NO_ZONE = (
@@ -26,7 +27,7 @@ TimeOfDay = Annotated[time, WithJsonSchema({"type": "string"})]
 
 class When(BaseModel):
     repeat: Literal["once", "daily", "weekly", "monthly", "yearly", "interval"] = "once"
-    at: str | None = Field(None, description="For once: YYYY-MM-DDTHH:MM, with no offset.")
+    at: str | None = Field(None, description="YYYY-MM-DDTHH:MM, with no offset. For once; or the start of a repeat.")
     minutes: int | None = Field(None, description="For once: from now, in place of `at`. For interval: the gap.")
     time: TimeOfDay | None = Field(None, description="For daily, weekly, monthly and yearly: HH:MM.")
     weekdays: list[Literal["mon", "tue", "wed", "thu", "fri", "sat", "sun"]] = Field([], description="For weekly.")
@@ -56,6 +57,8 @@ class When(BaseModel):
         repeat = "weekly" if self.repeat == "daily" and 0 < len(self.weekdays) < 7 else self.repeat
         if not chat.time_zone and (self.at or self.time is not None or "time" in PARTS_OF[repeat]):
             raise Refusal(_NO_ZONE)
+        if repeat == "interval" and 0 < len(self.weekdays) < 7 and not self._is_weeks_apart():
+            raise Refusal("An interval cannot keep to some weekdays. Set a weekly reminder for each time of day.")
         at = self._moment(chat)
         if "at" in PARTS_OF[repeat]:
             at = at or self._next_time(chat)
@@ -65,7 +68,12 @@ class When(BaseModel):
         if at:  # The first occurrence says what the others leave out.
             given |= {"time": at.time(), "weekdays": [WEEKDAYS[at.weekday()]], "day": at.day, "month": at.month}
         given |= {name: value for name in PARTS_OF[repeat] if name != "at" and (value := getattr(self, name))}
-        return {"repeat": repeat} | {name: given.get(name) for name in PARTS_OF[repeat]}
+        values = {"repeat": repeat} | {name: given.get(name) for name in PARTS_OF[repeat]}
+        return values | {"since": _eve_of(at, chat)} if at and repeat != "interval" else values
+
+    def _is_weeks_apart(self) -> bool:
+        """As in "every other Friday"."""
+        return len(self.weekdays) == 1 and not (self.minutes or 0) % WEEK_MINUTES
 
     def _next_time(self, chat: Chat) -> datetime | None:
         """For "at six", "on Friday at six" and "on 17 May at six"."""
@@ -74,7 +82,11 @@ class When(BaseModel):
         dated = Repeat.YEARLY if self.month else Repeat.MONTHLY
         repeat, now = Repeat.WEEKLY if self.weekdays else dated if self.day else Repeat.DAILY, timezone.now()
         parts = {name: getattr(self, name) for name in PARTS_OF[repeat]}
-        return timing_from({"repeat": repeat, **parts}, chat.zone, now).next_after(now, chat.zone)
+        timing = timing_from({"repeat": repeat, **parts}, chat.zone, now)
+        found = timing.next_after(now, chat.zone)
+        if found and timing.day and timing.day_of(found, chat.zone).day != timing.day:
+            raise Refusal("That month has no such day. Ask the user which date they mean.")
+        return found
 
     def _from_now(self, at: datetime | None, chat: Chat) -> datetime:
         assert self.minutes
@@ -95,3 +107,11 @@ class When(BaseModel):
         if at.tzinfo and at.utcoffset() != at.replace(tzinfo=chat.zone).utcoffset():
             raise Refusal("Give `at` as the user's local time, without Z or an offset.")
         return at.replace(tzinfo=None)
+
+
+def _eve_of(first: datetime, chat: Chat) -> datetime:
+    """The last moment before its local day; or now, for a day that has come, such as that of somebody's birth."""
+    now = timezone.now()
+    if first.date() <= now.astimezone(chat.zone).date():
+        return now
+    return in_utc(datetime.combine(first.date(), time.min, chat.zone), chat.zone, now) - timedelta(seconds=1)

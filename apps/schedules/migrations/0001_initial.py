@@ -137,6 +137,12 @@ class Migration(migrations.Migration):
                 ("done", models.DateField(help_text="The local day of the last one that was sent.", null=True)),
                 ("sent", models.PositiveIntegerField(default=0)),
                 (
+                    "missed",
+                    models.PositiveIntegerField(
+                        db_default=0, default=0, help_text="Of those, how many reached nobody."
+                    ),
+                ),
+                (
                     "bot",
                     models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, related_name="+", to="bots.bot"),
                 ),

@@ -1,0 +1,39 @@
+"""Occurrences that were started and reached nobody."""
+
+from django.db.models import F, QuerySet
+from django.db.models.functions import Least
+from django.utils import timezone
+
+from apps.chats.intake import TURN
+from apps.chats.models import Chat, Message
+from apps.core.jobs.enqueue import enqueue
+from apps.schedules.audience import Audience
+from apps.schedules.models import Timer
+from apps.schedules.timing import Repeat
+
+
+def count_miss(message: Message) -> None:
+    """For a prompt that got no answer, or a message that could not be sent."""
+    _timer_of(message).update(missed=Least(F("missed") + 1, F("sent")))
+
+
+def note_failed_send(message: Message) -> None:
+    """A send may be the first to learn of a block. A chat's one-off then waits, as if that had been known."""
+    count_miss(message)
+    own = _timer_of(message).filter(broadcast=False, schedule__repeat=Repeat.ONCE, due_at=None)
+    for timer in own.select_related("schedule__source__person", "chat__bot"):
+        if not Audience(timer.chat.bot, [timer.chat]).may_get(timer.chat, timer.schedule):
+            own.update(due_at=timer.schedule.at, wake_at=timezone.now())
+
+
+def send_kept(timer: Timer, chat: Chat) -> None:
+    """Call with both locked. What was written is sent, so a prompt is neither paid for nor carried out twice."""
+    failed = Message.objects.filter(chat=chat, scheduled=timer.schedule_id, delivery=Message.Delivery.FAILED)
+    kept = Message.objects.filter(id__in=failed.order_by("-seq").values("id")[:1], withheld=False)
+    if kept.update(delivery=Message.Delivery.PENDING, send_after=None, sent_at=timezone.now()):
+        Timer.objects.filter(id=timer.id).update(missed=0)
+        enqueue(TURN, chat.id, chat.workspace_id)
+
+
+def _timer_of(message: Message) -> QuerySet[Timer]:
+    return Timer.objects.filter(schedule__in=[message.scheduled], chat=message.chat_id)
