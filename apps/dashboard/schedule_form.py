@@ -57,7 +57,9 @@ class ScheduleForm(forms.Form):
         label=_("Month"), required=False, choices=list(MONTHS.items()), coerce=int, empty_value=None
     )
     day = forms.IntegerField(
-        label=_("Day of the month"), required=False, help_text=_("A shorter month takes its last day.")
+        label=_("Day of the month"),
+        required=False,
+        help_text=_("In a monthly repeat, a shorter month takes its last day."),
     )
     time = forms.TimeField(
         label=_("Time"),
