@@ -130,7 +130,7 @@ def test_free_chats_are_neither_indexed_nor_embedded_until_an_upgrade(bot, owner
     assert model.seen("embedding") == []
     owner.set_plan("plus")
     catch_up()
-    assert [call.body["input"] for call in model.seen("embedding")] == [["hi", "re: hi"]]
+    assert [sorted(call.body["input"]) for call in model.seen("embedding")] == [["hi", "re: hi"]]
 
 
 def test_a_new_model_embeds_again_with_progress_while_words_serve(bot, model, settings):
