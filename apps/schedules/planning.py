@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import asdict
 from typing import Any
+from zoneinfo import ZoneInfo
 
 from django.db import transaction
 from django.db.models import Count, Exists, F, Min, OuterRef, Q, QuerySet, Subquery, Sum
@@ -65,7 +66,7 @@ def add_schedule(bot: Bot, chat: Chat | None, values: Mapping[str, Any], source:
     with _changing(bot, chat):
         others = list(_others_ahead(schedule))
         for other in others if source else ():
-            same = (other.text, other.is_prompt, other.timing) == (schedule.text, schedule.is_prompt, schedule.timing)
+            same = _is_same(other, schedule, (chat or bot).zone)
             if same and other.active and other.source and source and other.source.person_id == source.person_id:
                 return other
         _check_room(schedule, others)
@@ -130,6 +131,13 @@ def _fill(schedule: Schedule, values: Mapping[str, Any], timing: Timing) -> None
     for name, value in ({name: values[name] for name in _SETTINGS if name in values} | asdict(timing)).items():
         setattr(schedule, name, list(value) if name == "weekdays" else value)
     schedule.title, schedule.text = without_tokens(one_line(schedule.title)), without_tokens(schedule.text)
+
+
+def _is_same(old: Schedule, new: Schedule, zone: ZoneInfo) -> bool:
+    """A repeat that starts on another day is another schedule."""
+    if (old.text, old.is_prompt, old.timing) != (new.text, new.is_prompt, new.timing):
+        return False
+    return old.timing.next_after(max(old.since, new.created_at), zone) == new.timing.next_after(new.since, zone)
 
 
 def _others_ahead(schedule: Schedule) -> QuerySet[Schedule]:

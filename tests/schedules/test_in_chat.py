@@ -107,6 +107,14 @@ def test_repeat_that_starts_later_keeps_its_start_through_a_new_zone_and_a_pause
     assert helper.listed("schedules")[0]["next_at"] == "2037-05-01T00:00:00Z"
 
 
+def test_repeat_with_another_start_is_another_reminder(helper, model, clock):
+    clock.set("2037-03-23T12:00")
+    helper.ask("/timezone UTC")
+    for day in ("03-23", "03-24", "05-01", "05-01"):
+        remind(helper, model, repeat="daily", at=f"2037-{day}T09:00")
+    assert sorted(one["next_at"][5:10] for one in helper.listed("schedules")) == ["03-24", "05-01"]
+
+
 def test_reminder_in_a_group_names_whom_it_is_for(helper, model, clock):
     remind(helper, model, {"chat": -5, "user": 2}, minutes=5)
     clock.forward(minutes=5)
