@@ -18,7 +18,7 @@ from apps.assistant.tools.toolbox import Toolbox
 from apps.billing.metering import give_reply_back
 from apps.billing.models import Purpose
 from apps.bots.models import Problem
-from apps.bots.problems import clear
+from apps.bots.problems import dismiss
 from apps.chats.locking import Outdated, committing
 from apps.chats.models import Message
 from apps.core.jobs.leases import LeaseLost
@@ -70,7 +70,7 @@ class Composer:
                     give_reply_back(completion.usage_id)
                 raise
             if not rounds:
-                clear(self._step.chat.bot, "model_no_tools")
+                dismiss(self._step.chat.bot, cause="model_no_tools")
             rounds.append(stored)
 
     def _complete(self) -> tuple[Completion, list[int]]:

@@ -1,7 +1,7 @@
 from datetime import timedelta
 from uuid import UUID
 
-from django.db.models import OuterRef, QuerySet
+from django.db.models import OuterRef, Q, QuerySet
 from django.utils import timezone
 
 from apps.bots.models import Bot, Problem
@@ -31,10 +31,5 @@ def recent_problems(bot: Bot | OuterRef) -> QuerySet[Problem]:
     return recent.exclude(cause__in=("limit_tokens", "limit_crowded", "limit_suspended")).order_by("-at")
 
 
-def clear(bot: Bot, cause: str) -> None:
-    Problem.objects.filter(bot=bot, cause=cause).delete()
-
-
-def dismiss(bot: Bot, area: Problem.Area | None = None) -> None:
-    problems = Problem.objects.filter(bot=bot)
-    (problems.filter(area=area) if area else problems).delete()
+def dismiss(bot: Bot, area: Problem.Area | None = None, cause: str = "") -> None:
+    Problem.objects.filter(Q(area=area) if area else Q(), Q(cause=cause) if cause else Q(), bot=bot).delete()

@@ -69,12 +69,18 @@ def undelivered_of(bot: Bot) -> QuerySet[Message]:
 
 
 def send_again(*, message: Message) -> None:
-    """For a reply that failed. Parts that did arrive are not repeated."""
     with locked(message.chat):
-        failed = Message.objects.filter(id=message.id, delivery=Message.Delivery.FAILED, withheld=False)
-        if not failed.update(delivery=Message.Delivery.PENDING, send_after=None):
+        if not put_back(message):
             raise Refusal(_("Only a message that failed can be sent again."))
-        enqueue(TURN, message.chat_id, message.workspace_id)
+
+
+def put_back(message: Message, **values: Any) -> bool:
+    """Call with the chat locked. Queues it again if it has failed. Parts that did arrive are not repeated."""
+    failed = Message.objects.filter(id=message.id, delivery=Message.Delivery.FAILED, withheld=False)
+    if not failed.update(delivery=Message.Delivery.PENDING, send_after=None, **values):
+        return False
+    enqueue(TURN, message.chat_id, message.workspace_id)
+    return True
 
 
 def deliver(chat: Chat, message: Message, channel: Channel, lease: Lease) -> None:

@@ -49,7 +49,8 @@ def find_zone(words: str) -> str | None:
     """The zone's name in the IANA database."""
     words = " ".join(words[:100].casefold().replace("−", "-").replace("–", "-").split()).rstrip(".")
     if not (offset := _OFFSET.fullmatch(words)):
-        return _of_a_place(*map(_plain, words.removesuffix(" time").partition(",")[::2]))
+        place, _, within = words.removesuffix(" time").partition(",")
+        return _of_a_place(_plain(place), _plain(within))
     base, sign, hours, minutes = offset.groups()
     ahead = int(f"{sign}1") * (60 * int(hours) + int(minutes or 0)) + 60 * MOSCOW_HOURS * (base in ("мск", "msk"))
     if int(minutes or 0) >= 60:

@@ -4,9 +4,8 @@ from django.db.models import F, QuerySet
 from django.db.models.functions import Least
 from django.utils import timezone
 
-from apps.chats.intake import TURN
 from apps.chats.models import Chat, Message
-from apps.core.jobs.enqueue import enqueue
+from apps.chats.outbox import put_back
 from apps.schedules.audience import Audience
 from apps.schedules.models import Timer
 from apps.schedules.timing import Repeat
@@ -29,10 +28,8 @@ def note_failed_send(message: Message) -> None:
 def send_kept(timer: Timer, chat: Chat) -> None:
     """Call with both locked. What was written is sent, so a prompt is neither paid for nor carried out twice."""
     failed = Message.objects.filter(chat=chat, scheduled=timer.schedule_id, delivery=Message.Delivery.FAILED)
-    kept = Message.objects.filter(id__in=failed.order_by("-seq").values("id")[:1], withheld=False)
-    if kept.update(delivery=Message.Delivery.PENDING, send_after=None, sent_at=timezone.now()):
+    if (kept := failed.order_by("-seq").first()) and put_back(kept, sent_at=timezone.now()):
         Timer.objects.filter(id=timer.id).update(missed=0)
-        enqueue(TURN, chat.id, chat.workspace_id)
 
 
 def _timer_of(message: Message) -> QuerySet[Timer]:

@@ -285,7 +285,9 @@ def test_user_opts_out_of_one_broadcast_or_all_and_keeps_their_own_reminders(met
         return [text for _, text in met.due()]
 
     assert (next_day(), met.listed("schedules")[0]["cancelled"]) == (["Mine", "Tips"], 1)
-    assert met.ask("/reminders off").endswith("That includes: Tips")
+    said = met.ask("/reminders off")
+    assert "unsubscribed" in said
+    assert said.endswith("That includes: Tips")
     assert (next_day(), met.chat()["opted_out"]) == (["Mine"], True)
     met.ask("/reminders on")
     assert next_day() == ["All", "Mine", "Tips"]
