@@ -88,6 +88,7 @@ INSTALLED_APPS = [
     "apps.assistant",
     "apps.memory",
     "apps.knowledge",
+    "apps.cards",
     "apps.notebook",
     "apps.schedules",
     "apps.search",

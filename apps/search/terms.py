@@ -63,13 +63,13 @@ def _term(word: str) -> str:
     # A stemmer keeps state while it works, so threads cannot share one.
     if _CYRILLIC.fullmatch(word):
         # The stemmer alone misses the forms whose stem changes. After the dictionary, it evens out wrong guesses.
-        lemma = _dictionary().parse(word)[0].normal_form.replace("ё", "е")
+        lemma = dictionary().parse(word)[0].normal_form.replace("ё", "е")
         return "" if lemma in _SKIPPED else str(snowballstemmer.stemmer("russian").stemWord(lemma))
     return str(snowballstemmer.stemmer("english").stemWord(_PLAIN.get(word, word))) if word.isascii() else word
 
 
 @functools.cache
-def _dictionary() -> Any:
+def dictionary() -> Any:
     import pymorphy3  # It takes 27 MB, which a process that meets no Russian is spared.
 
     return pymorphy3.MorphAnalyzer()

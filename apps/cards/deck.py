@@ -1,0 +1,101 @@
+"""Keeping a bot's cards in order: one card for one subject, and one statement for one thing said."""
+
+from collections.abc import Collection
+from datetime import date, timedelta
+from uuid import UUID
+
+from django.db.models import Exists, OuterRef, Q, QuerySet
+from django.utils import timezone
+
+from apps.bots.models import Bot
+from apps.cards.models import Aspect, Card, Claim, Deck, Match, Mention
+from apps.cards.statements import NEGATED, says_the_same
+from apps.core.database import fetch, purge
+from apps.search.terms import keys_of, terms_of
+
+NIGHT_HOUR = 4
+MOST_TWINS = 100
+
+_RECOUNT = """
+UPDATE cards_card AS card SET (statements, last_said_at) = (
+    SELECT count(DISTINCT statement), max(said_at) FROM (
+        SELECT statement, said_at FROM cards_claim JOIN cards_mention AS m ON m.id = mention_id WHERE card_id = card.id
+        UNION ALL
+        SELECT statement, said_at FROM cards_claim JOIN cards_mention AS m ON m.id = other_id WHERE card_id = card.id
+    ) AS said
+) WHERE id = ANY(%(ids)s) RETURNING 1
+"""
+
+
+def last_night(bot: Bot, hour: int = NIGHT_HOUR) -> date:
+    """The day on which the bot's clock last struck that hour."""
+    return (timezone.localtime(timezone=bot.zone) - timedelta(hours=hour)).date()
+
+
+def lock_deck(bot: Bot) -> Deck:
+    """Call in a transaction."""
+    defaults = {"workspace_id": bot.workspace_id, "night": last_night(bot)}
+    return Deck.objects.select_for_update().get_or_create(bot=bot, defaults=defaults)[0]
+
+
+def claims_on(card: Card | UUID) -> QuerySet[Claim]:
+    return Claim.objects.filter(mention__card=card).select_related("mention", "other")
+
+
+def twin_of(claim: Claim, card: Card) -> Claim | None:
+    """The latest claim on the card that says the same."""
+    alike = Q(keys__contains=claim.keys) | Q(keys__contained_by=claim.keys)
+    candidates = claims_on(card).filter(alike, kind=claim.kind).order_by("-said_at", "-seq", "-position")
+    for old in candidates[:MOST_TWINS]:
+        numbers = [term for term in terms_of(f"{claim.text} {old.text}") if not term.isalpha()]
+        brief = claim.done != old.done or (claim.aspect and claim.aspect == old.aspect)
+        if says_the_same(claim, old, telling=keys_of([NEGATED, *([] if brief else numbers)], card.bot_id)):
+            return old
+    return None
+
+
+def absorb(card: Card, other: Card) -> None:
+    """Makes two cards one, with the deck locked. What both say becomes one statement."""
+    fewer, more = sorted((card, other), key=lambda one: one.statements)
+    for claim in claims_on(fewer).order_by("statement", "-said_at").distinct("statement"):
+        if twin := twin_of(claim, more):
+            claims_on(fewer).filter(statement=claim.statement).update(statement=twin.statement)
+            if claim.slot not in Aspect.values:
+                claims_on(fewer).filter(slot=claim.slot).update(slot=twin.slot)
+    Mention.objects.filter(card=other).update(card=card)
+    for match in matches_of(other).order_by("apart"):
+        if (third := match.other_id if match.card_id == other.id else match.card_id) != card.id:
+            note_match(card, third, apart=match.apart)
+    if other.own_title and not card.own_title:
+        card.own_title, card.own_keys = other.own_title, other.own_keys
+    card.kind = Card.Kind.PROJECT if Card.Kind.PROJECT in (card.kind, other.kind) else card.kind
+    card.filed_as_id = card.filed_as_id or other.filed_as_id
+    card.save(update_fields=["own_title", "own_keys", "kind", "filed_as"])
+    purge(Card.objects.filter(id=other.id))
+    recount([card.id])
+
+
+def matches_of(card: Card) -> QuerySet[Match]:
+    return Match.objects.filter(Q(card=card) | Q(other=card))
+
+
+def note_match(card: Card, other_id: UUID, *, apart: bool = False) -> None:
+    """A member's word that they are apart outlasts any suggestion."""
+    stored = matches_of(card).filter(Q(card=other_id) | Q(other=other_id))
+    if not (stored.update(apart=True) if apart else stored.exists()):
+        whose = {"workspace_id": card.workspace_id, "bot_id": card.bot_id}
+        Match.objects.create(**whose, card=card, other_id=other_id, apart=apart)
+
+
+def recount(ids: Collection[UUID]) -> None:
+    fetch(_RECOUNT, {"ids": list(ids)})
+
+
+def tidy(ids: Collection[UUID]) -> None:
+    """After claims were removed from these cards: a name goes with the last thing said under it."""
+    said = (Exists(Claim.objects.filter(**{side: OuterRef("id")})) for side in ("mention", "other"))
+    idle = Mention.objects.filter(*(~one for one in said), card__in=ids, speaks=False)
+    purge(Mention.objects.filter(id__in=list(idle.values_list("id", flat=True))))
+    empty = Card.objects.filter(~Exists(Mention.objects.filter(card=OuterRef("id"))), id__in=ids)
+    purge(Card.objects.filter(id__in=list(empty.values_list("id", flat=True))))
+    recount(ids)

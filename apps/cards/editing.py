@@ -1,0 +1,112 @@
+"""What members do to cards. All of it works on every plan."""
+
+import uuid
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
+from uuid import UUID
+
+from django.db import transaction
+from django.db.models import Q, QuerySet
+from django.http import Http404
+from django.utils.translation import gettext as _
+
+from apps.bots.models import Bot
+from apps.cards.deck import absorb, claims_on, lock_deck, note_match, tidy
+from apps.cards.models import Card, Claim, Match, Mention, Name
+from apps.cards.names import add_name, hashed, identity_of
+from apps.core.database import purge
+from apps.core.errors import Refusal
+from apps.core.text import one_line, without_tokens
+
+
+def rename_card(*, card: Card, title: str) -> None:
+    """With no title, it goes by its fullest name again."""
+    card.own_title = without_tokens(one_line(title))
+    card.own_keys = hashed(identity_of(card.kind, card.own_title).keys, card.bot_id)
+    Card.objects.filter(id=card.id).update(own_title=card.own_title, own_keys=card.own_keys)
+
+
+def merge_cards(*, card: Card, other: Card) -> None:
+    """`card` stays."""
+    if card == other or card.bot_id != other.bot_id:
+        raise Refusal(_("Choose another card of the same bot."), field="card_id")
+    if (card.kind == Card.Kind.PERSON) != (other.kind == Card.Kind.PERSON):
+        raise Refusal(_("A person can be merged only with a person."), field="card_id")
+    with _holding(card.bot, card, other):
+        absorb(card, other)
+
+
+def keep_apart(*, match: Match) -> None:
+    Match.objects.filter(id=match.id).update(apart=True)
+
+
+def split_card(*, card: Card, mentions: Collection[UUID] = (), statements: Collection[UUID] = (), title: str = "") -> Card:
+    """Moves whole mentions, and single statements, to a new card. The two are not joined again unless by a member."""
+    with _holding(card.bot, card):
+        moving = Mention.objects.filter(card=card, id__in=mentions)
+        picked = claims_on(card).filter(id__in=statements)
+        single = claims_on(card).filter(statement__in=picked.values("statement")).exclude(mention__in=moving)
+        if moving.count() < len({*mentions}) or picked.count() < len({*statements}) or not (mentions or statements):
+            raise Refusal(_("Choose what belongs on the new card."))
+        if single and not title.strip():
+            raise Refusal(_("Give the new card a name."), field="title")
+        if not Mention.objects.filter(card=card).exclude(id__in=mentions).exists():
+            raise Refusal(_("Something has to stay on this card."))
+        new = Card.objects.create(workspace_id=card.workspace_id, bot_id=card.bot_id, kind=card.kind)
+        rename_card(card=new, title=title)
+        _move_claims(list(single), new)
+        Card.objects.filter(id=card.id, filed_as__mention__in=moving).update(filed_as=None)
+        moving.update(card=new)
+        for statement in set(claims_on(new).values_list("statement", flat=True)):
+            claims_on(new).filter(statement=statement).update(statement=uuid.uuid4())
+        note_match(card, new.id, apart=True)
+        tidy([card.id, new.id])
+    new.refresh_from_db()
+    return new
+
+
+def delete_card(*, card: Card) -> None:
+    """The messages stay, and are not read again."""
+    with _holding(card.bot, card):
+        linked = _cards_sharing(Claim.objects.filter(Q(mention__card=card) | Q(other__card=card)))
+        purge(Card.objects.filter(id=card.id))
+        tidy(linked)
+
+
+def delete_statement(*, claim: Claim) -> None:
+    with _holding(claim.bot, claim):
+        claims = claims_on(claim.mention.card_id).filter(statement=claim.statement)
+        linked = _cards_sharing(claims)
+        claims.delete()
+        tidy(linked)
+
+
+def tick_task(*, claim: Claim, done: bool) -> None:
+    """It holds until a later message says otherwise."""
+    if claim.kind != Claim.Kind.TASK:
+        raise Refusal(_("Only a task can be done."), field="done")
+    claims_on(claim.mention.card_id).filter(statement=claim.statement).update(ticked=done)
+
+
+@contextmanager
+def _holding(bot: Bot, *rows: Card | Claim) -> Iterator[None]:
+    """A run may have merged or moved them since they were read."""
+    with transaction.atomic():
+        lock_deck(bot)
+        for row in rows:
+            try:
+                row.refresh_from_db()
+            except row.DoesNotExist:
+                raise Http404 from None
+        yield
+
+
+def _move_claims(claims: list[Claim], card: Card) -> None:
+    for chat_id in {claim.chat_id for claim in claims}:
+        mention = Mention.objects.create(workspace_id=card.workspace_id, card=card, chat_id=chat_id)
+        add_name(mention, card.own_title, Name.Role.NAME)
+        Claim.objects.filter(id__in=[claim.id for claim in claims], chat=chat_id).update(mention=mention)
+
+
+def _cards_sharing(claims: QuerySet[Claim]) -> set[UUID]:
+    return {one for pair in claims.values_list("mention__card", "other__card").distinct() for one in pair if one}

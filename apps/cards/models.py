@@ -1,0 +1,252 @@
+"""Every word on a card is stored with the chat that it came from, except a title that a member typed.
+
+So a chat can be shown only what is its own, and erasing it leaves nothing behind on a card that others share.
+"""
+
+import uuid
+
+from django.contrib.postgres.fields import ArrayField
+from django.contrib.postgres.indexes import GinIndex
+from django.db import models
+from django.db.models import Q
+from django.urls import reverse
+from django.utils import timezone
+from django.utils.translation import gettext_lazy as _
+from django.utils.translation import pgettext_lazy
+
+from apps.accounts.models import TenantModel
+from apps.bots.causes import explain
+from apps.bots.models import Bot
+from apps.chats.models import Chat, Message, Person
+
+LONGEST_NAME = 100
+
+
+class Deck(TenantModel):
+    """A bot's cards as a whole. Whoever changes which card something is on locks this row, after any chat's."""
+
+    bot = models.OneToOneField(Bot, models.CASCADE, related_name="+")
+    night = models.DateField(help_text="The last one for which a run was considered.")
+
+
+class Card(TenantModel):
+    class Kind(models.TextChoices):
+        PERSON = "person", _("Person")
+        PROJECT = "project", _("Project")
+        TOPIC = "topic", _("Topic")
+        FACT = "fact", _("Fact")
+
+    id = models.UUIDField(primary_key=True, default=uuid.uuid4)
+    bot = models.ForeignKey(Bot, models.CASCADE, related_name="+", db_index=False)
+    kind = models.TextField(choices=Kind)
+    own_title = models.TextField(blank=True, help_text="A member's. Without it, the fullest name serves.")
+    own_keys = ArrayField(models.IntegerField(), default=list)
+    filed_as = models.ForeignKey(
+        "Name", models.SET_NULL, null=True, related_name="+", help_text="Names its note from the first export on."
+    )
+    statements = models.PositiveIntegerField(default=0, help_text="0 for a speaker of whom nothing is known yet.")
+    last_said_at = models.DateTimeField(null=True)
+    created_at = models.DateTimeField(default=timezone.now)
+
+    class Meta:
+        indexes = [
+            models.Index(fields=["bot", "statements"], name="cards_of_a_bot"),
+            models.Index(fields=["bot"], condition=~Q(own_title=""), name="renamed_cards"),
+        ]
+
+    def get_absolute_url(self) -> str:
+        return reverse("card", args=[self.id])
+
+
+class Mention(TenantModel):
+    """A card as one chat knows it. Merging and splitting move these."""
+
+    id = models.UUIDField(primary_key=True, default=uuid.uuid4)
+    card = models.ForeignKey(Card, models.CASCADE, related_name="+")
+    chat = models.ForeignKey(Chat, models.CASCADE, related_name="+", db_index=False)
+    person = models.ForeignKey(Person, models.CASCADE, null=True, related_name="+")
+    speaks = models.BooleanField(default=False, help_text="Writes in this chat, with or without a person's row.")
+    account = models.TextField(blank=True, help_text="What tells this speaker from all others, in any chat.")
+    created_at = models.DateTimeField(default=timezone.now)
+
+    class Meta:
+        indexes = [models.Index(fields=["chat", "person"], name="mentions_of_a_chat")]
+
+
+class Name(TenantModel):
+    class Role(models.TextChoices):
+        NAME = "name"
+        PROFILE = "profile"
+        ALIAS = "alias"
+        ID = "id", "What a nameless speaker is called by until a name is known"
+        HINT = "hint", "Who they are, which tells namesakes apart"
+
+    mention = models.ForeignKey(Mention, models.CASCADE, related_name="+")
+    message = models.ForeignKey(
+        Message, models.CASCADE, null=True, related_name="+", help_text="Null if it lasts as long as its mention."
+    )
+    role = models.TextField(choices=Role)
+    text = models.TextField()
+    keys = ArrayField(models.IntegerField(), help_text="A hash of each word that it is found by.")
+
+    class Meta:
+        indexes = [GinIndex(fields=["keys"], name="names_by_word", gin_pending_list_limit=128)]
+
+
+class Aspect(models.TextChoices):
+    """What has one value at a time, so that a later one supersedes it from whichever chat."""
+
+    HOME = "home", _("Lives in")
+    EMPLOYER = "employer", _("Works at")
+    OCCUPATION = "occupation", _("Occupation")
+    PARTNER = "partner", _("Partner")
+    BIRTHDAY = "birthday", _("Birthday")
+    PHONE = "phone", _("Phone")
+    EMAIL = "email", pgettext_lazy("on a card", "Email")
+    STATUS = "status", pgettext_lazy("on a card", "Status")
+    DEADLINE = "deadline", _("Deadline")
+    BUDGET = "budget", _("Budget")
+
+
+class Claim(TenantModel):
+    """What one message says about a card. The claims that say the same thing make one statement."""
+
+    class Kind(models.TextChoices):
+        FACT = "fact"
+        TASK = "task"
+        DECISION = "decision"
+        QUESTION = "question"
+
+    id = models.UUIDField(primary_key=True, default=uuid.uuid4)
+    bot = models.ForeignKey(Bot, models.CASCADE, related_name="+", db_index=False)
+    chat = models.ForeignKey(Chat, models.CASCADE, related_name="+", db_index=False)
+    message = models.ForeignKey(Message, models.CASCADE, related_name="+")
+    mention = models.ForeignKey(Mention, models.CASCADE, related_name="+")
+    other = models.ForeignKey(Mention, models.SET_NULL, null=True, related_name="+", help_text="Whom else it concerns.")
+    kind = models.TextField(choices=Kind)
+    aspect = models.TextField(choices=Aspect, blank=True)
+    text = models.TextField()
+    keys = ArrayField(models.IntegerField(), help_text="A hash of each of its terms.")
+    statement = models.UUIDField()
+    slot = models.TextField(help_text="Of a card's statements in one slot, the latest supersedes the others.")
+    wording = models.UUIDField(help_text="Shared by the claims whose one text was drawn from several messages.")
+    done = models.BooleanField(default=False)
+    ticked = models.BooleanField(null=True, help_text="A member's word on whether it is done, until a later claim.")
+    said_at = models.DateTimeField()
+    seq = models.PositiveBigIntegerField()
+    position = models.PositiveIntegerField(help_text="In the model's answer.")
+
+    class Meta:
+        indexes = [
+            models.Index(fields=["chat", "kind", "seq"], name="claims_of_a_chat"),
+            models.Index(fields=["bot", "kind"], name="claims_of_a_bot"),
+        ]
+
+
+class Match(TenantModel):
+    """Two cards that may be one; or, once a member has said so, two that are not."""
+
+    id = models.UUIDField(primary_key=True, default=uuid.uuid4)
+    bot = models.ForeignKey(Bot, models.CASCADE, related_name="+")
+    card = models.ForeignKey(Card, models.CASCADE, related_name="+")
+    other = models.ForeignKey(Card, models.CASCADE, related_name="+")
+    apart = models.BooleanField(default=False)
+    created_at = models.DateTimeField(default=timezone.now)
+
+
+class Bookmark(TenantModel):
+    """How far a chat has been read. It moves in the transaction that stores what was found."""
+
+    chat = models.OneToOneField(Chat, models.CASCADE, related_name="bookmark")
+    cursor = models.PositiveBigIntegerField(default=0)
+    wanted_seq = models.PositiveBigIntegerField(default=0, help_text="An import asked for cards up to this.")
+
+
+class Leftover(TenantModel):
+    """A message behind the bookmark that is to be read once more."""
+
+    class Reason(models.TextChoices):
+        BLANK = "blank", "It gave no card"
+        CHANGED = "changed", "It was edited, or a member asked for another try"
+        SKIPPED = "skipped", "No answer on it could be used. It waits for a member."
+
+    message = models.OneToOneField(Message, models.CASCADE, related_name="+")
+    chat = models.ForeignKey(Chat, models.CASCADE, related_name="+")
+    reason = models.TextField(choices=Reason)
+
+
+class Run(TenantModel):
+    """One pass over a bot's unread messages. It names nobody, and so survives erasure."""
+
+    class Trigger(models.TextChoices):
+        NIGHT = "night", _("Nightly")
+        IMPORT = "import", _("After an import")
+        MEMBER = "member", _("On request")
+
+    class Status(models.TextChoices):
+        PENDING = "pending", pgettext_lazy("a run", "Waiting")
+        RUNNING = "running", pgettext_lazy("a run", "Reading")
+        DONE = "done", pgettext_lazy("a run", "Done")
+        STOPPED = "stopped", pgettext_lazy("a run", "Stopped")
+        FAILED = "failed", pgettext_lazy("a run", "Failed")
+
+    id = models.UUIDField(primary_key=True, default=uuid.uuid4)
+    bot = models.ForeignKey(Bot, models.CASCADE, related_name="+")
+    trigger = models.TextField(choices=Trigger)
+    status = models.TextField(choices=Status, default=Status.PENDING)
+    cause = models.TextField(blank=True, help_text="Why it waits, or why it failed.")
+    created_at = models.DateTimeField(default=timezone.now)
+    finished_at = models.DateTimeField(null=True)
+
+    # Where it stands
+    chat_id = models.UUIDField(null=True)
+    batch_messages = models.PositiveIntegerField(null=True, help_text="Lowered after an answer that was of no use.")
+    batch_tokens = models.PositiveIntegerField(null=True, help_text="Lowered until a batch fits the model's window.")
+    failures = models.PositiveIntegerField(default=0, help_text="Of one message, in a row.")
+    skips_in_a_row = models.PositiveIntegerField(default=0)
+    counted_at = models.DateTimeField(null=True, help_text="Model calls up to this are in its figures.")
+
+    # Its figures
+    expected = models.PositiveBigIntegerField(default=0, help_text="The seqs that it has to pass.")
+    passed = models.PositiveBigIntegerField(default=0)
+    messages = models.PositiveBigIntegerField(default=0)
+    noise = models.PositiveBigIntegerField(default=0)
+    blank = models.PositiveBigIntegerField(default=0)
+    skipped = models.PositiveBigIntegerField(default=0)
+    chats = models.PositiveIntegerField(default=0)
+    statements = models.PositiveBigIntegerField(default=0)
+    rejected = models.PositiveBigIntegerField(default=0)
+    calls = models.PositiveBigIntegerField(default=0)
+    tokens = models.PositiveBigIntegerField(default=0)
+    cost = models.DecimalField(max_digits=20, decimal_places=10, null=True)
+    seconds = models.FloatField(default=0)
+    errors = models.JSONField(default=dict, help_text="How often each cause was met.")
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(
+                fields=["bot", "status"], condition=Q(status__in=["pending", "running"]), name="one_run_at_a_time"
+            )
+        ]
+
+    @property
+    def is_unfinished(self) -> bool:
+        return self.status in (self.Status.PENDING, self.Status.RUNNING)
+
+    @property
+    def percent(self) -> int:
+        return 100 if self.status == self.Status.DONE else min(100 * self.passed // max(self.expected, 1), 99)
+
+    @property
+    def blank_share(self) -> float | None:
+        """Of the messages that the model read."""
+        read = self.messages - self.noise
+        return min(self.blank / read, 1) if read else None
+
+    @property
+    def explanation(self) -> str:
+        return explain(self.cause)
+
+    @property
+    def explained_errors(self) -> list[dict[str, object]]:
+        return [{"code": cause, "error": explain(cause), "count": count} for cause, count in self.errors.items()]

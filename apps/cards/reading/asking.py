@@ -1,0 +1,144 @@
+"""Asking the model what a batch says, and keeping only the part of its answer that holds up."""
+
+from dataclasses import dataclass, field
+from typing import Annotated, Any, Literal
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
+
+from apps.billing.metering import Caller
+from apps.cards.models import LONGEST_NAME, Aspect, Card
+from apps.cards.naming.spelling import plain, words_in
+from apps.cards.reading.briefing import Briefing
+from apps.core.prompts import render_prompt
+from apps.core.text import one_line, shorten, without_tokens
+from apps.llm.answers import list_schema, object_schema
+from apps.llm.client import ask_for_json
+
+LONGEST_STATEMENT = 400
+MOST_ALIASES = 5
+MOST_SOURCES = 10
+MOST_A_MESSAGE = 20  # Statements.
+
+_TEXT = {"type": "string"}
+_SUBJECT = object_schema(
+    id=_TEXT, kind={**_TEXT, "enum": Card.Kind.values}, name=_TEXT, aka=list_schema(_TEXT), who=_TEXT
+)
+_STATEMENT = object_schema(
+    src=list_schema({"type": "integer"}),
+    about=_TEXT,
+    kind={**_TEXT, "enum": ["fact", "task", "done", "decision", "question"]},
+    aspect={**_TEXT, "enum": ["none", *Aspect.values]},
+    text=_TEXT,
+    link=_TEXT,
+    repeats=_TEXT,
+    replaces=_TEXT,
+)
+SCHEMA = object_schema(subjects=list_schema(_SUBJECT), statements=list_schema(_STATEMENT))
+
+
+def _as_line(given: Any) -> Any:
+    return "" if given is None else without_tokens(one_line(given)) if isinstance(given, str) else given
+
+
+def _as_list(given: Any) -> Any:
+    return given if isinstance(given, list) else [given] if given else []
+
+
+Line = Annotated[str, BeforeValidator(_as_line)]
+Lowered = BeforeValidator(lambda given: str(given).strip().lower())
+
+
+class Lenient(BaseModel):
+    """Without a schema to hold them, models leave out what is empty, and write one value for a list."""
+
+    model_config = ConfigDict(coerce_numbers_to_str=True)
+
+
+class Subject(Lenient):
+    id: Line = ""
+    kind: Annotated[Card.Kind, Lowered] = Card.Kind.PERSON
+    name: Line = ""
+    aka: Annotated[list[Line], BeforeValidator(_as_list)] = []
+    who: Line = ""
+
+
+class Said(Lenient):
+    src: Annotated[list[int], BeforeValidator(_as_list), Field(min_length=1)]
+    about: Line
+    kind: Annotated[Literal["fact", "task", "done", "decision", "question"], Lowered] = "fact"
+    aspect: Annotated[str, Lowered] = ""
+    text: Annotated[Line, Field(min_length=1)]
+    link: Line = ""
+    repeats: Line = ""
+    replaces: Line = ""
+
+
+class Answer(BaseModel):
+    """Each item is checked on its own, so that one bad item costs no other."""
+
+    subjects: Annotated[list[Any], BeforeValidator(_as_list)] = []
+    statements: list[Any]
+
+
+@dataclass
+class Findings:
+    subjects: dict[str, Subject] = field(default_factory=dict)  # By id: the new ones, and news of known ones.
+    statements: list[Said] = field(default_factory=list)
+    rejected: int = 0
+
+
+def ask(caller: Caller, briefing: Briefing) -> Findings:
+    """Raises ModelError."""
+    batch = briefing.batch
+    instructions = render_prompt("cards", russian=batch.chat.bot.language == "ru", again=bool(batch.leftovers))
+    answer = ask_for_json(caller, instructions=instructions, material=briefing.material(), schema=SCHEMA, shape=Answer)
+    findings = Findings(_subjects_in(answer, briefing))
+    ids = _ids_by_name(findings, briefing)
+    for given in answer.statements[: MOST_A_MESSAGE * len(batch.messages)]:
+        if said := _checked(given, ids, len(batch.messages)):
+            findings.statements.append(said)
+    findings.rejected = len(answer.statements) - len(findings.statements)
+    return findings
+
+
+def _subjects_in(answer: Answer, briefing: Briefing) -> dict[str, Subject]:
+    found = {}
+    for given in answer.subjects:
+        try:
+            subject = Subject.model_validate(given)
+        except ValidationError:
+            continue
+        names = [shorten(name, LONGEST_NAME) for name in (subject.name, *subject.aka) if words_in(name)]
+        key = (subject.id or subject.name).casefold()
+        if names or key in briefing.subjects:
+            values = {"name": next(iter(names), ""), "aka": names[1:][:MOST_ALIASES]}
+            found[key] = subject.model_copy(update=values | {"who": shorten(subject.who, LONGEST_NAME)})
+    return found
+
+
+def _ids_by_name(findings: Findings, briefing: Briefing) -> dict[str, str]:
+    """Models also refer to a subject by its name. That does where only one has it."""
+    named = [(key, subject.name) for key, subject in findings.subjects.items()]
+    named += [(key, naming.title) for key, naming in briefing.names.items()]
+    holders: dict[str, set[str]] = {}
+    for key, name in named:
+        holders.setdefault(plain(name), set()).add(key)
+    unique = {name: keys.pop() for name, keys in holders.items() if name and len(keys) == 1}
+    return unique | {plain(key): key for key in (*briefing.subjects, *findings.subjects)}
+
+
+def _checked(given: Any, ids: dict[str, str], count: int) -> Said | None:
+    try:
+        said = Said.model_validate(given)
+    except ValidationError:
+        return None
+    if plain(said.about) not in ids or not all(1 <= number <= count for number in said.src):
+        return None
+    values = {
+        "src": sorted(set(said.src))[:MOST_SOURCES],
+        "about": ids[plain(said.about)],
+        "link": ids.get(plain(said.link), ""),
+        "aspect": said.aspect if said.kind == "fact" and said.aspect in Aspect.values else "",
+        "text": shorten(said.text, LONGEST_STATEMENT),
+    }
+    return said.model_copy(update=values)

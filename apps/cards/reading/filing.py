@@ -1,0 +1,105 @@
+"""Storing what was found in a batch. Call with the chat and the deck locked."""
+
+import uuid
+from uuid import UUID
+
+from apps.cards.deck import recount, twin_of
+from apps.cards.models import Aspect, Claim, Mention
+from apps.cards.names import names_of_mentions
+from apps.cards.reading.asking import Findings, Said
+from apps.cards.reading.batches import Batch
+from apps.cards.reading.briefing import Briefing
+from apps.cards.reading.resolving import Resolver
+from apps.cards.statements import Statement, terms_in
+from apps.chats.models import Message
+from apps.search.terms import keys_of, terms_of
+
+
+def file_findings(briefing: Briefing, findings: Findings) -> set[UUID]:
+    """Returns the ids of the messages that gave something."""
+    batch, resolver, claims = briefing.batch, Resolver(briefing, findings), []
+    resolver.meet_known_subjects()
+    for position, said in enumerate(findings.statements):
+        other = resolver.mention_for(said.link) if said.link and said.link != said.about else None
+        claim = _claim(said, resolver.mention_for(said.about), other, position)
+        repeated, replaced = (briefing.known.get(key.casefold()) for key in (said.repeats, said.replaces))
+        _place(claim, repeated, replaced)
+        claims += _store(claim, [batch.messages[number - 1] for number in said.src])
+    _recount(claims)
+    return {claim.message_id for claim in claims}
+
+
+def file_repeats(batch: Batch) -> None:
+    """A fact that is said again word for word gains a source without the model."""
+    facts = list(Claim.objects.filter(message__in=[first for _, first in batch.repeats], kind=Claim.Kind.FACT))
+    copies = [
+        _store(fact, [again]) for again, first in batch.repeats for fact in facts if fact.message_id == first.id
+    ]
+    _recount([claim for some in copies for claim in some])
+
+
+def _claim(said: Said, mention: Mention, other: Mention | None, position: int) -> Claim:
+    naming, bot_id = names_of_mentions([mention])[mention.id], mention.card.bot_id
+    terms = terms_in(said.text, said.aspect, terms_of(" ".join([naming.title, *naming.aliases])))
+    statement = uuid.uuid4()
+    return Claim(
+        workspace_id=mention.workspace_id,
+        bot_id=bot_id,
+        chat_id=mention.chat_id,
+        mention=mention,
+        other=None if other == mention else other,
+        kind=Claim.Kind.TASK if said.kind == "done" else said.kind,
+        done=said.kind == "done",
+        aspect=said.aspect,
+        text=said.text,
+        keys=sorted(keys_of(terms, bot_id)),
+        statement=statement,
+        slot=said.aspect or statement.hex,
+        wording=uuid.uuid4(),
+        position=position,
+    )
+
+
+def _place(claim: Claim, repeated: Statement | None, replaced: Statement | None) -> None:
+    """Joins it to the statement that it repeats, or puts it in the slot of the one that it replaces."""
+    if claim.done and replaced:
+        repeated, replaced = repeated or replaced, None
+    old, is_a_repeat = _still(repeated or replaced), bool(repeated)
+    if old and is_a_repeat and old.kind != claim.kind:  # An answer does not repeat its question.
+        old, is_a_repeat = (old, False) if old.kind == Claim.Kind.QUESTION else (None, False)
+    if old and old.mention.card_id != claim.mention.card_id:
+        # Models file one affair now under its person and now under its project. A fact of one is not the other's.
+        if Claim.Kind.FACT in (old.kind, claim.kind) and old.kind != Claim.Kind.QUESTION:
+            old = None
+        else:
+            claim.mention, claim.other = old.mention, claim.mention
+    twin = old if old and is_a_repeat else twin_of(claim, claim.mention.card)
+    if twin and not (old and not is_a_repeat and twin.statement == old.statement and twin.keys != claim.keys):
+        claim.statement, claim.slot = twin.statement, claim.aspect or twin.slot
+    if old and not is_a_repeat:
+        if claim.aspect and old.slot not in Aspect.values:
+            Claim.objects.filter(mention=old.mention, slot=old.slot).update(slot=claim.slot)
+        claim.slot = claim.aspect or old.slot
+
+
+def _still(statement: Statement | None) -> Claim | None:
+    """As it is stored now: a merge may have regrouped it since the briefing."""
+    claims = Claim.objects.select_related("mention__card")
+    return claims.filter(id=statement.latest.id).first() if statement else None
+
+
+def _store(claim: Claim, sources: list[Message]) -> list[Claim]:
+    shared = {field.attname: getattr(claim, field.attname) for field in Claim._meta.concrete_fields}
+    said = Claim.objects.filter(message__in=sources, statement=claim.statement, done=claim.done)
+    stored = list(said)
+    copies = [
+        Claim(**shared | {"id": uuid.uuid4(), "message_id": one.id, "said_at": one.sent_at, "seq": one.seq})
+        for one in sources
+        if one.id not in {old.message_id for old in stored}
+    ]
+    return stored + Claim.objects.bulk_create(copies)
+
+
+def _recount(claims: list[Claim]) -> None:
+    if mentions := {one for claim in claims for one in (claim.mention_id, claim.other_id) if one}:
+        recount(set(Mention.objects.filter(id__in=mentions).values_list("card", flat=True)))

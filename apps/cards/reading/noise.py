@@ -1,0 +1,40 @@
+"""What is not worth a model's reading."""
+
+import re
+
+from apps.chats.models import Message
+from apps.search.terms import terms_of
+
+FEWEST_TERMS = 3  # Of a message that surely says something.
+
+_WORD = re.compile(r"[^\W_]+")
+_LINK = re.compile(r"https?://\S+|^/\w+(?:@\w+)?")
+_LAUGHTER = re.compile(r"[ах]+|[хе]+|[хи]+|[ha]+|[he]+|lo+l|хм+|hm+|м+|m+|о+|o+h?")
+_SMALL_TALK = """
+ok okay k kk oki yes yeah yep yup no nope nah sure fine good great cool nice wow thanks thank thx ty you u hi hello hey
+bye morning night evening see ya please pls welcome np right got it alright omg much very so too oh well
+ок окей оке оки да ага угу нет неа не ну ладно хорошо отлично супер класс круто понял поняла понятно ясно спасибо спс
+пасиб благодарю большое пожалуйста пж привет здравствуй здравствуйте пока доброе утро добрый день вечер доброй спокойной
+ночи давай давайте норм ого вау ой эх ух лол конечно точно тоже тебе вам и а за что как дела
+"""
+_EMPTY_WORDS = frozenset(_SMALL_TALK.split())
+
+
+def words_of(message: Message) -> list[str]:
+    return _WORD.findall(message.content.casefold().replace("ё", "е"))
+
+
+def is_noise(message: Message) -> bool:
+    """Stickers, bare links and commands, and such words as "ok"."""
+    if message.attachment == "sticker" or message.over_cap:
+        return True
+    words = _WORD.findall(_LINK.sub(" ", message.content).casefold().replace("ё", "е"))
+    return all(_is_empty(word) for word in words)
+
+
+def is_meaningful(message: Message) -> bool:
+    return len(terms_of(_LINK.sub(" ", message.content[:500]))) >= FEWEST_TERMS
+
+
+def _is_empty(word: str) -> bool:
+    return word in _EMPTY_WORDS or re.sub(r"(.)\1+", r"\1", word) in _EMPTY_WORDS or bool(_LAUGHTER.fullmatch(word))

@@ -1,0 +1,134 @@
+"""Starting and stopping the runs that make cards, and keeping their figures."""
+
+from collections.abc import Iterator
+from decimal import Decimal
+from uuid import UUID
+
+from django.db import transaction
+from django.db.models import Count, Exists, F, Max, OuterRef, Q, QuerySet, Sum
+from django.db.models.functions import Coalesce, Greatest, Now
+from django.utils import timezone
+from django_scopes import scope
+
+from apps.billing.entitlements import entitlements_of, require_plus
+from apps.billing.models import Purpose, Usage
+from apps.bots.models import Ability, Bot
+from apps.cards.apps import MAKE_CARDS
+from apps.cards.deck import last_night, lock_deck
+from apps.cards.models import Bookmark, Deck, Leftover, Run
+from apps.chats.models import ChannelName, Chat
+from apps.core.jobs.enqueue import enqueue
+
+UNFINISHED = (Run.Status.PENDING, Run.Status.RUNNING)
+CHATS_AT_ONCE = 20
+
+_NOT_PROGRESS = ("id", "workspace", "bot", "trigger", "status", "created_at", "finished_at")
+
+
+def runs_of(bot: Bot) -> QuerySet[Run]:
+    return Run.objects.filter(bot=bot).order_by("-created_at")
+
+
+def ask_for_cards(chat: Chat, through_seq: int) -> None:
+    """Call with the chat locked. The next run reads it that far, whether or not the bot's own chats are read."""
+    Bookmark.objects.get_or_create(chat=chat, defaults={"workspace_id": chat.workspace_id})
+    Bookmark.objects.filter(chat=chat).update(wanted_seq=Greatest("wanted_seq", through_seq))
+
+
+def unread_chats(bot: Bot) -> QuerySet[Chat]:
+    end = Coalesce("bookmark__wanted_seq", 0)
+    chats = Chat.objects.filter(bot=bot).alias(cursor=Coalesce("bookmark__cursor", 0))
+    own = ~Q(channel=ChannelName.IMPORT) & Q(last_seq__gt=F("cursor")) if Ability.CARDS in bot.tools else Q(pk=None)
+    leftovers = Leftover.objects.filter(chat=OuterRef("id")).exclude(reason=Leftover.Reason.SKIPPED)
+    return chats.alias(end=end).filter(own | Q(end__gt=F("cursor")) | Exists(leftovers))
+
+
+def skipped_in(bot: Bot) -> QuerySet[Leftover]:
+    return Leftover.objects.filter(chat__bot=bot, reason=Leftover.Reason.SKIPPED)
+
+
+@transaction.atomic
+def start_run(*, bot: Bot, trigger: Run.Trigger = Run.Trigger.MEMBER, retry_skipped: bool = False) -> Run:
+    """While one is under way, one more waits behind it."""
+    if trigger == Run.Trigger.MEMBER:
+        require_plus(bot.workspace)
+    enqueue(MAKE_CARDS, bot.id, bot.workspace_id)  # The job's row comes before the deck's, as in the job itself.
+    lock_deck(bot)
+    if retry_skipped:
+        skipped_in(bot).update(reason=Leftover.Reason.CHANGED)
+    defaults = {"workspace_id": bot.workspace_id, "trigger": trigger}
+    return Run.objects.get_or_create(bot=bot, status=Run.Status.PENDING, defaults=defaults)[0]
+
+
+def stop_runs(*, bot: Bot) -> None:
+    """What was read is kept, and the next run goes on from there."""
+    unfinished = Run.objects.filter(bot=bot, status__in=UNFINISHED)
+    unfinished.update(status=Run.Status.STOPPED, cause="", finished_at=timezone.now())
+
+
+def start_nightly() -> None:
+    """A night that the service slept through is made up for when it wakes."""
+    nights = dict(Deck.objects.values_list("bot", "night"))
+    bots = Bot.objects.filter(Q(tools__contains=[Ability.CARDS]) | Q(id__in=Deck.objects.values("bot")))
+    for bot in bots.select_related("workspace").defer("system_prompt", "memory_prompt"):
+        if bot.id in nights and nights[bot.id] >= last_night(bot):
+            continue
+        with scope(workspace=bot.workspace_id), transaction.atomic():
+            if bot.id in nights and _wants_a_run(bot):
+                start_run(bot=bot, trigger=Run.Trigger.NIGHT)
+            Deck.objects.filter(id=lock_deck(bot).id).update(night=last_night(bot))
+
+
+def take_up(bot_id: UUID) -> Run | None:
+    """The run that is under way, or else the one that waits."""
+    runs = Run.objects.filter(bot=bot_id, bot__deleted=False, status__in=UNFINISHED).select_related("bot", "workspace")
+    if (run := runs.order_by("-status").first()) is None or run.status == Run.Status.RUNNING:
+        return run
+    ends = F("last_seq") if Ability.CARDS in run.bot.tools else F("end")
+    expected = unread_chats(run.bot).aggregate(seqs=Sum(Greatest(ends - F("cursor"), 0), default=0))["seqs"]
+    runs.filter(id=run.id).update(status=Run.Status.RUNNING, counted_at=Now(), expected=expected)
+    return runs.filter(id=run.id).first()
+
+
+def from_where_it_stands(run: Run, chats: QuerySet[Chat]) -> Iterator[Chat]:
+    """`chats` are in the order of their making. One that was erased under the run sends it back to the first."""
+    place = Chat.objects.filter(id=run.chat_id).values_list("created_at", "id").first() if run.chat_id else None
+    onward = Q(created_at__gt=place[0]) | Q(created_at=place[0], id__gte=place[1]) if place else Q()
+    while some := list(chats.filter(onward)[:CHATS_AT_ONCE]):
+        yield from some
+        onward = Q(created_at__gt=some[-1].created_at) | Q(created_at=some[-1].created_at, id__gt=some[-1].id)
+
+
+def count_error(run: Run, cause: str) -> None:
+    run.errors[cause] = run.errors.get(cause, 0) + 1
+
+
+def note_wait(run: Run, cause: str, *, is_an_error: bool = False) -> None:
+    if is_an_error:
+        count_error(run, cause)
+    save_progress(run, cause)
+
+
+def save_progress(run: Run, cause: str = "") -> None:
+    """Calls are taken from the meter's records, so the figures hold those that failed or were cut off by a crash."""
+    calls = Usage.objects.filter(bot_id=run.bot_id, purpose=Purpose.CARDS, at__gt=run.counted_at)
+    spent = calls.aggregate(n=Count("*"), tokens=Sum(F("input_tokens") + F("output_tokens")), cost=Sum("cost"), at=Max("at"))
+    if spent["n"]:
+        run.calls, run.tokens, run.counted_at = run.calls + spent["n"], run.tokens + spent["tokens"], spent["at"]
+        run.cost = (run.cost or Decimal()) + spent["cost"] if spent["cost"] else run.cost
+    run.cause = cause
+    names = [field.name for field in Run._meta.fields if field.name not in _NOT_PROGRESS]
+    Run.objects.filter(id=run.id).update(**{name: getattr(run, name) for name in names})
+
+
+def finish(run: Run, status: Run.Status, cause: str = "") -> None:
+    save_progress(run, cause)
+    Run.objects.filter(id=run.id, status__in=UNFINISHED).update(status=status, finished_at=timezone.now())
+
+
+def _wants_a_run(bot: Bot) -> bool:
+    """What a member stopped stays stopped until they, or an import, start it again."""
+    latest = runs_of(bot).values_list("status", flat=True).first()
+    if latest in (Run.Status.STOPPED, *UNFINISHED) or not entitlements_of(bot.workspace).memory:
+        return False
+    return unread_chats(bot).exists()

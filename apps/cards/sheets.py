@@ -1,0 +1,169 @@
+"""Reading cards: whole for members and the bot's admin, and for any other chat only what was said in it."""
+
+from collections.abc import Collection, Iterable
+from dataclasses import dataclass, field
+from uuid import UUID
+
+from django.db.models import Exists, F, OuterRef, Q, QuerySet, TextField, Value
+from django.db.models.functions import Coalesce, NullIf
+
+from apps.bots.models import Bot
+from apps.cards.models import Aspect, Card, Claim, Match, Mention, Name
+from apps.cards.names import Naming, hashed, mentions_holding, names_of_cards
+from apps.cards.naming.spelling import words_in
+from apps.cards.naming.spotting import Text
+from apps.cards.statements import Statement, fold
+from apps.chats.models import Chat
+
+MOST_SEARCHED_WORDS = 6
+LONGEST_TEXT = 4000
+
+
+@dataclass(frozen=True)
+class Label:
+    """A card as it is named to one reader."""
+
+    card: Card
+    naming: Naming
+
+    @property
+    def title(self) -> str:
+        return self.naming.title
+
+
+@dataclass(frozen=True)
+class Line:
+    """A statement with the cards that it is about, except the one that it is shown on."""
+
+    statement: Statement
+    about: Label | None
+    link: Label | None
+
+
+@dataclass
+class Sheet:
+    label: Label
+    lines: list[Line] = field(default_factory=list)
+
+    @property
+    def sections(self) -> dict[str, list[Line]]:
+        """Only those that hold something. The latest comes first in each, after a person's main facts and open tasks."""
+        found: dict[str, list[Line]] = {name: [] for name in ("fact", "decision", "question", "task", "superseded")}
+        for line in sorted(reversed(self.lines), key=lambda line: _precedence(line.statement)):
+            found["superseded" if line.statement.until else line.statement.kind].append(line)
+        return {name: lines for name, lines in found.items() if lines}
+
+    @property
+    def related(self) -> list[Label]:
+        labels = (label for line in self.lines for label in (line.about, line.link) if label)
+        return list({label.card.id: label for label in labels}.values())
+
+    @property
+    def involved(self) -> list[Label]:
+        is_a_project = self.label.card.kind == Card.Kind.PROJECT
+        return [label for label in self.related if is_a_project and label.card.kind == Card.Kind.PERSON]
+
+    @property
+    def also(self) -> list[Label]:
+        involved = {label.card.id for label in self.involved}
+        return [label for label in self.related if label.card.id not in involved]
+
+
+def cards_of(bot: Bot) -> QuerySet[Card]:
+    return Card.objects.filter(bot=bot, statements__gt=0)
+
+
+def labels_of(cards: Collection[Card], only: Chat | None = None) -> list[Label]:
+    names = names_of_cards(cards, only)
+    return [Label(card, names[card.id]) for card in cards]
+
+
+def with_sources(claims: QuerySet[Claim]) -> QuerySet[Claim]:
+    """Each with its mentions, and with what names its source: `chat_name` and `message_number`."""
+    return claims.select_related("mention", "other").annotate(
+        chat_name=Coalesce(NullIf("chat__title", Value("")), "chat__external_id", output_field=TextField()), message_number=F("message__external_id")
+    )
+
+
+def sheets_of(cards: Collection[Card], only: Chat | None = None, *, most: int | None = None) -> list[Sheet]:
+    """With `most`, of that many latest claims."""
+    mentions = set(Mention.objects.filter(Q(chat=only) if only else Q(), card__in=cards).values_list("id", flat=True))
+    claims = with_sources(Claim.objects.filter(Q(mention__in=mentions) | Q(other__in=mentions)))
+    found = list(claims.order_by("-said_at", "-seq")[:most])
+    # What a linked statement became was perhaps said without the link.
+    slots = {claim.slot for claim in found if claim.mention_id not in mentions}
+    if slots:
+        theirs = Q(mention__card__in={claim.mention.card_id for claim in found}, slot__in=slots)
+        found += with_sources(Claim.objects.filter(theirs, Q(chat=only) if only else Q()))
+    statements = fold(set(found))
+    labels = _labels_for(statements, cards, only)
+    sheets = {card.id: Sheet(labels[card.id]) for card in cards}
+    for statement in statements:
+        about, link = labels[statement.card_id], statement.other_id and labels[statement.other_id]
+        if statement.card_id in sheets:
+            sheets[statement.card_id].lines.append(Line(statement, None, link))
+        if statement.other_id and statement.other_id in sheets:
+            sheets[statement.other_id].lines.append(Line(statement, about, None))
+    return list(sheets.values())
+
+
+def lines_of(claims: QuerySet[Claim], only: Chat | None = None) -> list[Line]:
+    """Statements of any cards."""
+    statements = fold(with_sources(claims))
+    labels = _labels_for(statements, [], only)
+    return [Line(one, labels[one.card_id], one.other_id and labels[one.other_id]) for one in statements]
+
+
+def named_in(text: str, bot: Bot, only: Chat | None) -> list[Card]:
+    """The cards that a text names, by words alone. A chat finds a card only by the names that it knows itself."""
+    words = Text(text[:LONGEST_TEXT])
+    where = Q(mention__chat=only) if only else Q(mention__card__statements__gt=0)
+    cards = [mention.card for mention in mentions_holding(words.keys, bot.id, where)]
+    if words.keys and not only:
+        cards += cards_of(bot).exclude(own_title="").filter(own_keys__overlap=hashed(words.keys, bot.id))
+    return words.named_among({label.card: label.naming.identity for label in labels_of([*dict.fromkeys(cards)], only)})
+
+
+def called(words: str, bot: Bot) -> Q:
+    """A condition on cards, for a search box: each word is a part of one of its names, or a form of one."""
+    found = Q()
+    for word in words_in(words)[:MOST_SEARCHED_WORDS]:
+        like = Q(text__icontains=word) | Q(keys__overlap=hashed(Text(word).keys, bot.id))
+        found &= Q(own_title__icontains=word) | Exists(Name.objects.filter(like, mention__card=OuterRef("id")))
+    return found
+
+
+def tasks_of(bot: Bot, *, done: bool) -> QuerySet[Claim]:
+    """The latest claim of each task that nothing has replaced."""
+    later = Q(said_at__gt=OuterRef("said_at")) | Q(said_at=OuterRef("said_at"), seq__gt=OuterRef("seq"))
+    later |= Q(message=OuterRef("message"), statement=OuterRef("statement"), position__gt=OuterRef("position"))
+    followed = Claim.objects.filter(later, bot=bot, slot=OuterRef("slot"), mention__card=OuterRef("mention__card"))
+    tasks = Claim.objects.filter(~Exists(followed), bot=bot, kind=Claim.Kind.TASK)
+    return tasks.alias(state=Coalesce("ticked", "done")).filter(state=done)
+
+
+def whole_statements(latest: Collection[Claim]) -> list[Line]:
+    """In the order of the claims."""
+    claims = Claim.objects.filter(
+        bot__in={claim.bot_id for claim in latest},
+        kind__in={claim.kind for claim in latest},
+        statement__in={claim.statement for claim in latest},
+    )
+    lines = {line.statement.latest.statement: line for line in lines_of(claims)}
+    return [lines[key] for key in dict.fromkeys(claim.statement for claim in latest) if key in lines]
+
+
+def suggestions_of(bot: Bot) -> QuerySet[Match]:
+    matches = Match.objects.filter(bot=bot, apart=False, card__statements__gt=0, other__statements__gt=0)
+    return matches.select_related("card", "other").order_by("created_at")
+
+
+def _labels_for(statements: Iterable[Statement], cards: Collection[Card], only: Chat | None) -> dict[UUID, Label]:
+    ids = {one for statement in statements for one in (statement.card_id, statement.other_id) if one}
+    others = Card.objects.filter(id__in=ids - {card.id for card in cards})
+    return {label.card.id: label for label in labels_of([*cards, *others], only)}
+
+
+def _precedence(statement: Statement) -> tuple[bool, int]:
+    aspect = statement.fullest.aspect
+    return statement.done, Aspect.values.index(aspect) if aspect and not statement.until else len(Aspect.values)

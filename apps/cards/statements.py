@@ -1,0 +1,117 @@
+"""Claims folded into statements. Nothing here is stored, so it holds for whichever claims a reader may see."""
+
+import itertools
+import re
+from collections import defaultdict
+from collections.abc import Collection, Iterable
+from dataclasses import dataclass
+from datetime import datetime
+from uuid import UUID
+
+from apps.cards.models import Aspect, Claim
+from apps.cards.naming.spelling import stems_of
+from apps.search.terms import terms_of
+
+NEGATED = "!"
+PHONE_DIGITS = 10  # Without the country's, which is written in several ways.
+
+_NEGATION = re.compile(r"\b(?:не|нет|без|никогда|no|not|never|without)\b|n['’]t\b", re.IGNORECASE)
+_AROUND_A_VALUE = stems_of("lives moved works now city живет переехал работает теперь сейчас город")
+
+
+@dataclass
+class Statement:
+    claims: list[Claim]  # The earliest first.
+    since: datetime
+    until: datetime | None = None  # When another took its place.
+
+    @property
+    def id(self) -> UUID:
+        return self.claims[0].id
+
+    @property
+    def latest(self) -> Claim:
+        return self.claims[-1]
+
+    @property
+    def kind(self) -> str:
+        return self.latest.kind
+
+    @property
+    def card_id(self) -> UUID:
+        return self.latest.mention.card_id
+
+    @property
+    def other_id(self) -> UUID | None:
+        others = (claim.other.card_id for claim in reversed(self.claims) if claim.other)
+        return next((one for one in others if one != self.card_id), None)
+
+    @property
+    def done(self) -> bool:
+        return self.latest.done if self.latest.ticked is None else self.latest.ticked
+
+    @property
+    def is_open(self) -> bool:
+        return self.kind in (Claim.Kind.TASK, Claim.Kind.QUESTION) and not (self.done or self.until)
+
+    @property
+    def fullest(self) -> Claim:
+        """A task is worded as it was set, not as it was reported done."""
+        return max(self.claims, key=lambda claim: (not claim.done, bool(claim.aspect), len(claim.keys)))
+
+    @property
+    def text(self) -> str:
+        return line_of(self.fullest)
+
+    @property
+    def sources(self) -> list[Claim]:
+        return list({claim.message_id: claim for claim in self.claims}.values())
+
+
+def line_of(claim: Claim) -> str:
+    return f"{Aspect(claim.aspect).label}: {claim.text}" if claim.aspect else claim.text
+
+
+def fold(claims: Iterable[Claim]) -> list[Statement]:
+    """In the order in which they were first said. The claims come with their mentions."""
+    ordered = sorted(claims, key=lambda claim: (claim.said_at, claim.seq, claim.position))
+    statements: dict[UUID, Statement] = {}
+    for claim in ordered:
+        statements.setdefault(claim.statement, Statement([], claim.said_at)).claims.append(claim)
+    slots = defaultdict[tuple[UUID, str], list[Claim]](list)
+    for claim in ordered:
+        slots[claim.mention.card_id, statements[claim.statement].latest.slot].append(claim)
+    for in_a_slot in slots.values():
+        standing: set[UUID] = set()
+        # Two values in one message, such as two phones, stand together.
+        for _, together in itertools.groupby(in_a_slot, lambda claim: claim.message_id):
+            said = {claim.statement: claim.said_at for claim in together}
+            for old in standing - said.keys():
+                statements[old].until = min(said.values())
+            for new in said.keys() - standing:
+                statements[new].since, statements[new].until = said[new], None
+            standing = set(said)
+    return list(statements.values())
+
+
+def terms_in(text: str, aspect: str, subject: Collection[str]) -> set[str]:
+    """What two wordings are compared by. `subject` holds the terms of its own name, which a wording may leave out."""
+    if aspect == Aspect.PHONE and (digits := re.sub(r"\D", "", text)):
+        return {digits[-PHONE_DIGITS:]}
+    terms = set(stems_of(text) - _AROUND_A_VALUE if aspect else terms_of(text))
+    return (terms - set(subject) or terms or {text.casefold()}) | ({NEGATED} if _NEGATION.search(text) else set())
+
+
+def says_the_same(new: Claim, old: Claim, *, telling: Collection[int]) -> bool:
+    """One may add a little to the other, but no word may differ. `telling` are keys that neither may lack."""
+    ours, theirs = set(new.keys), set(old.keys)
+    if new.other and old.other and new.other.card_id != old.other.card_id:
+        return False
+    if (new.aspect and old.aspect and new.aspect != old.aspect) or (ours ^ theirs) & set(telling):
+        return False
+    if new.aspect and new.aspect == old.aspect:
+        return ours <= theirs  # "Kazan" repeats "Kazan, Bauman Street", and the street supersedes the city.
+    shorter, longer = sorted((ours, theirs), key=len)
+    if new.kind == Claim.Kind.TASK and new.done != old.done:  # Whoever reports a task done is brief.
+        return shorter <= longer and (len(shorter) > 1 or len(longer) <= 2)
+    return shorter <= longer and 3 * len(shorter) >= 2 * len(longer)
