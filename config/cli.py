@@ -6,10 +6,13 @@ import sys
 from django.core.exceptions import ImproperlyConfigured
 from django.core.management import execute_from_command_line
 
-from config import environment
+from config import environment, vault_folder
 
 
 def main() -> None:
+    if sys.argv[1:2] == ["vault"]:  # It runs on an owner's computer, with no database and no settings.
+        vault_folder.main(sys.argv[2:], "remembot vault")
+        return
     os.environ["DJANGO_SETTINGS_MODULE"] = "config.settings"
     try:
         environment.load()

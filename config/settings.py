@@ -6,7 +6,7 @@ from urllib.parse import unquote, urlsplit
 
 import environ
 
-from config import environment, variables
+from config import environment, proxies, variables
 
 environment.load()
 
@@ -36,6 +36,11 @@ WEB_SEARCHES_PER_DAY = variables.number("WEB_SEARCHES_PER_DAY", 200, least=1)
 MODEL_TIMEOUT = variables.number("MODEL_TIMEOUT", 120, least=1)
 
 TELEGRAM_API_URL = variables.http_url("TELEGRAM_API_URL", "https://api.telegram.org", "https://api.telegram.org")
+TELEGRAM_API_ID = variables.number("TELEGRAM_API_ID", 0)
+TELEGRAM_API_HASH = variables.text("TELEGRAM_API_HASH")
+TELEGRAM_PROXIES = proxies.listed_in("TELEGRAM_PROXIES")
+if bool(TELEGRAM_API_ID) != bool(TELEGRAM_API_HASH):
+    variables.mistakes.append("TELEGRAM_API_ID and TELEGRAM_API_HASH go together. Set both, or neither.")
 
 STRIPE_SECRET_KEY = variables.text("STRIPE_SECRET_KEY")
 STRIPE_WEBHOOK_SECRET = variables.text("STRIPE_WEBHOOK_SECRET")

@@ -288,15 +288,15 @@ class LiveBot:
     def trace(self, chat=1):
         return self.owner.call("GET", f"messages/{self.messages(chat)[-1]['id']}/trace/")
 
-    def post_file(self, route, name, content):
+    def post_file(self, route, name, content, **fields):
         headers = {"Authorization": f"Bearer {self.owner.key}"}
         return Client().post(
-            f"/api/v1/bots/{self.id}/{route}/", {"file": SimpleUploadedFile(name, content)}, headers=headers
+            f"/api/v1/bots/{self.id}/{route}/", {"file": SimpleUploadedFile(name, content), **fields}, headers=headers
         )
 
-    def upload(self, name, content, route="documents"):
+    def upload(self, name, content, route="documents", **fields):
         """Returns its state once it has been read."""
-        response = self.post_file(route, name, content)
+        response = self.post_file(route, name, content, **fields)
         assert response.status_code == 201, response.content
         work()
         return self.owner.call("GET", f"{route}/{response.json()['id']}/")

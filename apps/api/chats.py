@@ -11,6 +11,7 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from apps.api.base import Plain, WorkspaceView, route
+from apps.api.cards import StatementSerializer
 from apps.api.documents import PassageSerializer
 from apps.api.history import SummarySerializer
 from apps.api.profiles import TraitSerializer
@@ -85,6 +86,7 @@ class TraceSerializer(Plain):
     rules = RuleSerializer(many=True, help_text="As they were worded then.")
     passages = PassageSerializer(many=True)
     recalled = MessageSerializer(many=True)
+    cards = StatementSerializer(many=True, help_text="The statements that it was given, as they stand now.")
     tool_calls = ToolCallSerializer(many=True)
     words_only = serializers.BooleanField(
         source="trace.words_only",

@@ -9,6 +9,7 @@ from apps.assistant.syntax import DEAD_LINK, Command, parse_command
 from apps.assistant.targeting import choose_target
 from apps.billing.entitlements import entitlements_of
 from apps.bots.access import standing_of
+from apps.cards.sheets import titles_from
 from apps.chats.channels import Channel
 from apps.chats.locking import committing, raise_epoch
 from apps.chats.models import Chat, Message
@@ -81,6 +82,8 @@ def _listing(chat: Chat, message: Message) -> str:
         stored.append("\n".join([notices.DOCUMENTS(language), *names]))
     if titles := notes_of(chat).values_list("title", flat=True)[:LISTED_NOTES]:
         stored.append("\n".join([notices.NOTES(language), *titles]))
+    if titles_of_cards := titles_from(chat, LISTED_NOTES):
+        stored.append("\n".join([notices.CARDS(language), *titles_of_cards]))
     if failures := Setback.objects.filter(chat=chat).count():
         stored.append(notices.FAILURES(language, count=failures))
     if rules_of(chat.bot, chat).exists():

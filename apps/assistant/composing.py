@@ -112,7 +112,7 @@ class Composer:
         context = self._context
         if history:
             self._history_tokens = context.tokens_in(history) // 2
-        elif context.retrieved.passages or context.retrieved.recalled:
+        elif context.retrieved.can_be_lighter:
             self._context = context.lighter()
         elif context.tools == "offered":
             self._history_tokens, self._context = 0, context.without_tools()

@@ -86,7 +86,7 @@ class Context:
 
     def lighter(self) -> "Context":
         """For a window that overflows even with no history."""
-        return replace(self, retrieved=replace(self.retrieved, passages=[], recalled=[]))
+        return replace(self, retrieved=replace(self.retrieved, passages=[], recalled=[], cards=None))
 
     def without_tools(self) -> "Context":
         return replace(self, tools="withdrawn") if self.tools else self

@@ -1,6 +1,7 @@
 from datetime import datetime
 
 from apps.bots.models import Bot
+from apps.cards.erasure import read_again
 from apps.chats.intake import Incoming
 from apps.chats.locking import raise_epoch
 from apps.chats.media import media_of
@@ -32,4 +33,5 @@ def apply_edit(bot: Bot, edit: Incoming, edited_at: datetime) -> None:
     if message.addressed:  # Or a busy group's corrections of its own chatter would keep voiding the bot's reply.
         raise_epoch(chat)
     reindex(chat, message)
+    read_again(chat, message)
     message_edited(chat, message, old_text)

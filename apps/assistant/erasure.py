@@ -10,12 +10,14 @@ from uuid import UUID
 
 from django.db.models import Exists, OuterRef, Q, QuerySet
 
-from apps.assistant.rounds import erase_rounds
+from apps.assistant.rounds import erase_copies_of, erase_rounds
 from apps.assistant.unlearning import replies_quoting, traits_to_forget, unlearn
 from apps.bots.models import Problem
+from apps.cards.erasure import drop_what_came_of, erase_from_cards
 from apps.chats.dialog import in_order, people_in, positioned_before, questions_by_answer
 from apps.chats.locking import raise_epoch
 from apps.chats.models import Chat, Message, Person, Reaction
+from apps.core.database import purge
 from apps.knowledge.erasure import Dropped, sentences_read_in
 from apps.knowledge.models import Passage
 from apps.memory import erasure as memory
@@ -88,6 +90,8 @@ def erase_member(chat: Chat, reach: Reach, command: Message | None) -> None:
     _clear_quotes(chat, quoting, of=[m for m in messages if m.seq in theirs or m.seq in repeats])
     Message.objects.filter(chat=chat, seq__in=repeats).update(withheld=True)
     undo_versions_by(chat, reach.person, command.seq if command else None)
+    drop_what_came_of(chat, _before(chat, command).filter(seq__in=theirs))
+    erase_from_cards(chat, reach.person)
     _before(chat, command).filter(seq__in=theirs).delete()
     forget_in_notes(chat, None, clues.stated_in)
     Message.objects.filter(chat=chat, person=reach.person).exclude(scheduled=None).delete()
@@ -100,6 +104,7 @@ def erase_member(chat: Chat, reach: Reach, command: Message | None) -> None:
 def erase_chat(chat: Chat, command: Message) -> None:
     people = [person.id for person in people_in(chat)]
     memory.erase_memory(chat)
+    erase_from_cards(chat)
     Trait.objects.filter(id__in=traits_to_forget(chat, Reach(), command).values("id")).delete()
     _before(chat, command).delete()
     Message.objects.filter(chat=chat).exclude(scheduled=None).delete()  # Those that have come due since, too.
@@ -108,6 +113,16 @@ def erase_chat(chat: Chat, command: Message) -> None:
     Chat.objects.filter(id=chat.id, is_group=False).update(title="")
     _close(chat, command)
     _drop_people(command, people)
+
+
+def erase_history(chat: Chat, seqs: Collection[int]) -> None:
+    """Messages that an import put before a live chat's own, with what memory, summaries and cards made of them."""
+    messages = Message.objects.filter(chat=chat, seq__in=seqs)
+    memory.erase_person(chat, Reach(Person(), frozenset(seqs)), _user_texts(_dialog_before(chat, None)))
+    drop_what_came_of(chat, messages)
+    purge(messages)
+    redo_from(chat, min(seqs))
+    _close(chat, None)
 
 
 def _before(chat: Chat, command: Message | None) -> QuerySet[Message]:
@@ -150,6 +165,8 @@ def _close(chat: Chat, command: Message | None) -> None:
     """Remove the stray copies, and void the jobs that read the chat before."""
     _before(chat, command).filter(kind__in=(Message.Kind.LISTING, Message.Kind.ASIDE)).delete()
     erase_rounds(chat)
+    erase_copies_of(chat)
+    drop_what_came_of(chat, Message.objects.filter(chat=chat, withheld=True))
     drop_withheld(chat)
     Problem.objects.filter(bot=chat.bot, chat_id=chat.id, cause="model_rejected").update(detail="")
     void_drafts(chat)

@@ -9,6 +9,8 @@ from apps.assistant.models import ToolCall
 from apps.assistant.rounds import rounds_after
 from apps.billing.models import Usage
 from apps.bots.models import Bot, PromptVersion
+from apps.cards.models import Claim
+from apps.cards.sheets import Line, whole_statements
 from apps.chats.dialog import in_order
 from apps.chats.models import Message
 from apps.knowledge.models import Passage, Rule, Wording
@@ -39,6 +41,7 @@ class Explanation:
     rules: list[Rule]  # As they were worded then.
     passages: list[Passage]
     recalled: list[Message]
+    cards: list[Line]  # As they stand now.
     tool_calls: list[ToolCall]
 
     @property
@@ -63,6 +66,7 @@ def explain_reply(reply: Message) -> Explanation:
     others = [*(one.row.usage_id for one in rounds), *(call.trace.get("usage") or 0 for call in calls)]
     return Explanation(
         tool_calls=calls,
+        cards=_statements_in([trace, *(call.trace for call in calls)]),
         trace=trace,
         prompts=prompts,
         memory=memory,
@@ -107,6 +111,12 @@ def remarks_before(reply: Message) -> QuerySet[Message]:
     """The chat's requests to remember something that made no rule, the latest first."""
     remarks = Message.objects.filter(chat=reply.chat, seq__lt=reply.seq, seq__gt=reply.seq - REMARKS_WITHIN)
     return remarks.exclude(remark__in=("", "stored", "repeat")).filter(withheld=False).order_by("-seq")
+
+
+def _statements_in(traces: list[dict[str, Any]]) -> list[Line]:
+    ids = [one for trace in traces for one in trace.get("cards", ())]
+    claims = sorted(Claim.objects.filter(id__in=ids), key=lambda claim: ids.index(str(claim.id)))
+    return whole_statements(claims) if claims else []
 
 
 def _usage_of(last: int, others: list[int]) -> Usage | None:

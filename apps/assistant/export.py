@@ -8,6 +8,8 @@ from django.utils import timezone
 
 from apps.assistant.models import ToolCall
 from apps.bots.access import standing_of
+from apps.cards.models import Claim
+from apps.cards.sheets import lines_of
 from apps.chats.dialog import chats_of, in_order, is_shared, questions_by_answer
 from apps.chats.models import Chat, Message, Person
 from apps.chats.reactions import reactions_by
@@ -106,9 +108,20 @@ def _chat(chat: Chat, only: Person | None) -> dict[str, Any]:
                 {"id": one.id, "name": one.name, "passages": list(passages_of(one).values("heading", "page", "text"))}
                 for one in Document.objects.filter(chat=chat, **({"source__person": only} if only else {}))
             ],
+            "cards": _cards(chat, only),
             "summaries": list(summaries.values("through_seq", "known", "discussing", "created_at")),
         }
     )
+
+
+def _cards(chat: Chat, only: Person | None) -> list[dict[str, Any]]:
+    """A person's are those statements that came from their own messages."""
+    claims = Claim.objects.filter(chat=chat, **({"message__person": only} if only else {}))
+    return [
+        {"about": line.about and line.about.title, "kind": line.statement.kind, "text": line.statement.text}
+        | {"sources": [claim.seq for claim in line.statement.sources]}
+        for line in lines_of(claims, chat)
+    ]
 
 
 def _stored_by_tools(chat: Chat, only: Person | None) -> dict[str, Any]:

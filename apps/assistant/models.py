@@ -6,6 +6,8 @@ from apps.accounts.models import TenantModel
 from apps.chats.models import Message
 from apps.core.text import clean_json
 
+COPIED_FROM = "copied_from"  # In a call's trace: the other chats whose cards its result holds.
+
 
 class ToolRound(TenantModel):
     """One answer of the model that called tools. It is stored before they run, so a retried turn goes on from it."""
@@ -33,6 +35,9 @@ class ToolCall(TenantModel):
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["round", "position"], name="call_is_numbered_once")]
+        indexes = [
+            models.Index(fields=["workspace"], condition=models.Q(trace__has_key=COPIED_FROM), name="copying_calls")
+        ]
 
     @property
     def seconds(self) -> float:

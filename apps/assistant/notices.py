@@ -83,6 +83,7 @@ DOCUMENTS_GONE = Notice("Documents deleted: {count}.", "Удалено доку�
 NOTES_GONE = Notice("Notes changed or deleted: {count}.", "Изменено или удалено заметок: {count}.")
 REMINDERS_GONE = Notice("Reminders cancelled: {count}.", "Отменено напоминаний: {count}.")
 NOTES = Notice("Notes (/forget and a title deletes one):", "Заметки (удалить: /forget и название):")
+CARDS = Notice("Cards made from this chat:", "Карточки по этому чату:")
 FAILURES = Notice("Entries in the failure log: {count}.", "Записей в журнале несделанного: {count}.")
 
 REMEMBER_WHAT = Notice(

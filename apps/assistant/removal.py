@@ -7,9 +7,11 @@ from django.db import transaction
 from apps.accounts.models import Member
 from apps.accounts.roles import check_an_owner_stays, require
 from apps.assistant.erasure import drop_people_without_messages, erase_member, reach_of
+from apps.assistant.rounds import erase_copies_of
 from apps.billing.models import Subscription
 from apps.billing.payments.cancelling import cancel_soon
 from apps.bots.models import Problem
+from apps.cards.erasure import erase_from_cards
 from apps.chats.dialog import chats_of, is_shared, people_in
 from apps.chats.locking import Outdated, locked
 from apps.chats.models import ChannelName, Chat, Person
@@ -24,6 +26,8 @@ def delete_chat(*, chat: Chat) -> None:
     list(rows.select_for_update().values_list("id"))
     people = [person.id for person in people_in(chat)]
     Problem.objects.filter(bot=chat.bot_id, chat_id=chat.id).update(chat_id=None, detail="")
+    erase_copies_of(chat)
+    erase_from_cards(chat)
     purge(rows)
     drop_people_without_messages(people)
 

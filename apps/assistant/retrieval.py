@@ -1,4 +1,4 @@
-"""What code brings into a reply besides memory and the dialog: the profile, rules, passages and older messages."""
+"""What code brings into a reply besides memory and the dialog: profile, rules, passages, cards, older messages."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -7,6 +7,7 @@ from uuid import UUID
 
 from django.utils import timezone
 
+from apps.assistant.cards import Hand, deal
 from apps.billing.entitlements import Entitlements
 from apps.chats import dialog
 from apps.chats.media import media_of
@@ -28,6 +29,7 @@ RECALLED_OF_A_DAY = 24
 LONGEST_RECALLED = 600
 FEW_TERMS = 3  # A message with no more, such as "and in winter?", is searched with the one before it.
 FRESH_MESSAGES = 10
+FOLLOW_UPS = 2
 
 # One statement, so that a bot with nothing to search pays for no more.
 _ANYTHING = """
@@ -35,7 +37,8 @@ SELECT EXISTS (SELECT FROM knowledge_rule WHERE bot_id = %(bot)s AND chat_id IS 
         OR EXISTS (SELECT FROM knowledge_rule WHERE chat_id = %(chat)s),
        EXISTS (SELECT FROM knowledge_document WHERE bot_id = %(bot)s AND chat_id IS NULL)
         OR EXISTS (SELECT FROM knowledge_document WHERE chat_id = %(chat)s),
-       EXISTS (SELECT FROM memory_trait WHERE person_id = ANY(%(people)s))
+       EXISTS (SELECT FROM memory_trait WHERE person_id = ANY(%(people)s)),
+       EXISTS (SELECT FROM cards_card WHERE bot_id = %(bot)s AND statements > 0)
 """
 
 
@@ -45,6 +48,7 @@ class Retrieved:
     rules: list[Rule] = field(default_factory=list)
     passages: list[Passage] = field(default_factory=list)
     recalled: list[Message] = field(default_factory=list)
+    cards: Hand | None = None
     terms: list[str] = field(default_factory=list)
     words_only: bool = False
 
@@ -53,7 +57,11 @@ class Retrieved:
         rows: dict[str, Sequence[Any]] = {"profile": self.profile, "rules": self.rules, "passages": self.passages}
         found: dict[str, Any] = {name: [str(row.id) for row in some] for name, some in rows.items()}
         found |= {"recalled": [message.seq for message in self.recalled], "words_only": self.words_only}
-        return {name: value for name, value in found.items() if value}
+        return {name: value for name, value in found.items() if value} | (self.cards.trace if self.cards else {})
+
+    @property
+    def can_be_lighter(self) -> bool:
+        return bool(self.passages or self.recalled or (self.cards and self.cards.sheets))
 
     def for_prompt(self, chat: Chat) -> dict[str, Any]:
         return {
@@ -61,6 +69,7 @@ class Retrieved:
             "bot_rules": [rule for rule in self.rules if not rule.chat_id],
             "chat_rules": [rule for rule in self.rules if rule.chat_id],
             "passages": self.passages,
+            "cards": self.cards,
             "recalled": [recalled_line(chat, message, self.terms) for message in self.recalled],
         }
 
@@ -73,7 +82,8 @@ def recalled_line(chat: Chat, message: Message, terms: list[str]) -> str:
 def retrieve(chat: Chat, new: list[Message], shown: list[Message], allowed: Entitlements, *, older: bool) -> Retrieved:
     """`shown` is the history that the model gets anyway, and `older` whether the chat has more than that."""
     people = speakers_of(new)
-    [(rules, documents, traits)] = fetch(_ANYTHING, {"bot": chat.bot_id, "chat": chat.id, "people": list(people)})
+    whose = {"bot": chat.bot_id, "chat": chat.id, "people": list(people)}
+    [(rules, documents, traits, cards)] = fetch(_ANYTHING, whose)
     said = "\n".join(message.content for message in new)
     about_a_day = _asks_about_a_day(chat, said)
     question = Question("", chat.bot, chat, allowed)
@@ -90,6 +100,7 @@ def retrieve(chat: Chat, new: list[Message], shown: list[Message], allowed: Enti
         rules=fetch_rules(question) if rules else [],
         passages=fetch_passages(question, [UUID(m.document) for m in recent if m and m.document]) if documents else [],
         recalled=dialog.in_order(recalled),
+        cards=deal(chat, [said, *_said_before(new, shown)], has_cards=cards),
         terms=question.terms,
         words_only=question.failed,
     )
@@ -108,3 +119,9 @@ def _with_its_context(said: str, new: list[Message], shown: list[Message]) -> st
         asked[-1:] if len(terms_of(said[:LONGEST_RECALLED])) <= FEW_TERMS else []
     )
     return "\n".join([said, *(text[:LONGEST_RECALLED] for text in before)])
+
+
+def _said_before(new: list[Message], shown: list[Message]) -> list[str]:
+    """ "And where does he work?" names nobody, and goes on from a message that did."""
+    asked = [message.content for message in reversed(shown) if message.addressed]
+    return [*(message.quote for message in new if message.quote), *asked[:FOLLOW_UPS]]

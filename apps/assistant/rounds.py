@@ -5,7 +5,9 @@ import json
 from collections.abc import Collection
 from dataclasses import dataclass
 
-from apps.assistant.models import ToolCall, ToolRound
+from django.db.models import QuerySet
+
+from apps.assistant.models import COPIED_FROM, ToolCall, ToolRound
 from apps.billing.metering import give_reply_back
 from apps.chats.models import Chat, Message
 from apps.core.text import estimate_tokens
@@ -76,7 +78,17 @@ def give_up_rounds(new: Collection[Message]) -> None:
 def erase_rounds(chat: Chat, *, after: Message | None = None) -> None:
     """They copy from anywhere in the chat. The rows stay, or a turn under way would do its work again."""
     rounds = ToolRound.objects.filter(question__chat=chat).exclude(said="")
-    rounds = rounds.filter(question=after) if after else rounds
+    _erase(rounds.filter(question=after) if after else rounds)
+
+
+def erase_copies_of(chat: Chat) -> None:
+    """In an admin's chat, the calls that looked up cards which came from this one."""
+    calls = ToolCall.objects.filter(trace__has_key=COPIED_FROM, trace__contains={COPIED_FROM: [str(chat.id)]})
+    if ids := list(calls.values_list("round", flat=True)):
+        _erase(ToolRound.objects.filter(id__in=ids))
+
+
+def _erase(rounds: QuerySet[ToolRound]) -> None:
     calls = ToolCall.objects.filter(round__in=rounds)
     calls.filter(result="").update(failed=True)
     calls.filter(failed=True).update(arguments="{}", result=NOT_RUN, trace={})

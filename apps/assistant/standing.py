@@ -20,3 +20,10 @@ def runs_the_chat(chat: Chat, person: Person | None, channel: Channel | None) ->
     if not chat.is_group:
         return True
     return bool(person and (admin_behind(chat, person) or (channel and channel.is_admin(person))))
+
+
+def is_an_admins_own(chat: Chat) -> bool:
+    """Whether nobody but an admin of the bot reads it. A private chat in Telegram has its user's id."""
+    if chat.is_group or chat.channel not in (ChannelName.TELEGRAM, ChannelName.PLAYGROUND):
+        return False
+    return admin_behind(chat, Person(external_id=chat.external_id)) is not None

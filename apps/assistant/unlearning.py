@@ -4,6 +4,7 @@ import re
 
 from django.db.models import Q, QuerySet
 
+from apps.cards.erasure import forget_in_cards
 from apps.chats.dialog import people_in
 from apps.chats.models import Chat, Message
 from apps.core.words import stems
@@ -48,7 +49,7 @@ def unlearn(chat: Chat, target: Target, reach: Reach, command: Message, removed:
         dropped.notes.add(note.id)
         dropped.seqs |= seqs
     _forget_what_tools_stored(chat, reach, lambda text: names.stated_in(text) or named.stated_in(text), target, dropped)
-    removed.sources |= dropped.seqs
+    removed.sources |= dropped.seqs | forget_in_cards(chat, reach.person, named.stated_in)
     return dropped
 
 

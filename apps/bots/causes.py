@@ -62,10 +62,52 @@ EXPLANATIONS = {
     "file_busy": _("Too many files were being read just then. Send it again."),
     "file_gone": _("The file is no longer in storage. Upload it again."),
     "file_no_room": _("There is no room for more documents here. Some have to be deleted first."),
-    "export_not_json": _("The file is not valid JSON, or is cut short."),
-    "export_html": _("This is an export in HTML. Export the chat again, and choose JSON as its format."),
-    "export_unknown": _("This is not a result.json from Telegram Desktop: it holds no chat."),
+    "export_not_json": _("The file is empty, cut short or not valid JSON."),
+    "export_html": _("This page holds no chat. Upload an export's messages.html, or a zip of its whole folder."),
+    "export_unknown": _(
+        "The file holds neither a chat from Telegram Desktop, nor rows with session_id and message (or role and "
+        "content), nor rows with content and embedding."
+    ),
     "export_bad_message": _("The export holds a message that cannot be read."),
+    "import_kind": _("Only JSON, HTML, CSV and zip files can be imported, and this is none of them."),
+    "import_too_many": _("The file holds more than 200,000 chats or sessions. Split it."),
+    "archive_kind": _("Only an ordinary zip can be unpacked. Pack the files again as one."),
+    "archive_empty": _("The zip holds no result.json, no messages.html and no table."),
+    "archive_mixed": _("The zip holds files of different kinds. Upload exports and tables separately."),
+    "archive_too_large": _("Unpacked, the zip's messages are over the limit of 2 GB."),
+    "table_workbook": _("This is a spreadsheet's or an editor's own format. Save the table as CSV."),
+    "table_columns": _(
+        "No row names the columns. A table needs session_id and message; or session_id, role and content; or "
+        "content and embedding."
+    ),
+    "table_bad_row": _("A row cannot be read: it is cut short, has more cells than the header, or holds broken JSON."),
+    "table_no_session": _("A row has no session_id."),
+    "table_role": _("A row's role is not known. Roles are user, human, assistant, ai, system and tool."),
+    "table_rounded_id": _(
+        "A spreadsheet has rounded an id, and its digits are lost. Upload the file as the database saved it."
+    ),
+    "table_dates": _("A date cannot be read, or its day cannot be told from its month. Write dates as 2025-01-31."),
+    "table_empty": _("The table has no rows with text."),
+    "table_too_long": _("The table is over the limit of 40,000 rows, or of 25 MB of text."),
+    "table_no_room": _("The bot would have more than 2,000 rules. Import the rows as passages."),
+    "table_long_rule": _("A row is longer than the 4,000 characters of a rule. Import the rows as passages."),
+    "sync_off": _("Account sync is off. Whoever runs this service has to set TELEGRAM_API_ID and TELEGRAM_API_HASH."),
+    "sync_app": _("Telegram refuses this service. Whoever runs it has to check TELEGRAM_API_ID and TELEGRAM_API_HASH."),
+    "sync_dead": _("Telegram has ended the session of the synced account. Sign in again under Cards → Sync."),
+    "sync_unreachable": _(
+        "Telegram could not be reached. If it is blocked here, whoever runs this service has to set TELEGRAM_PROXIES."
+    ),
+    "sync_flood": _("Telegram has asked for a long pause. Sync goes on when it is over."),
+    "sync_chats": _("Some chosen chats can no longer be read:"),
+    "sync_refused": _("Telegram refused a request."),
+    "sync_phone": _("Telegram knows no account with this number. Write it with its country code."),
+    "sync_banned": _("Telegram has banned this number."),
+    "sync_code": _("This is not the code that Telegram sent."),
+    "sync_code_expired": _("The code has expired. Ask for a new one."),
+    "sync_password": _("This is not the account's two-step password."),
+    "sync_too_often": _("There have been too many tries. Try again later."),
+    "cards_paused": _("The bot is paused, because the workspace has more bots than its plan allows."),
+    "cards_held_back": _("The last fifth of the month's tokens is kept for replies, so cards wait."),
     "memory_full": _("A chat's memory is full, and the model could not shorten it."),
     "plus_required": _("Memory needs the Plus plan."),
     "prompt_changed": _("The memory prompt was changed in the meantime."),

@@ -160,6 +160,8 @@ class Problem(TenantModel):
         TOOLS = "tools", _("Tools")
         WEB_SEARCH = "web_search", _("Web search")
         SPECIALISTS = "specialists", _("Specialists")
+        CARDS = "cards", _("Cards")
+        SYNC = "sync", _("Account sync")
         TELEGRAM = "telegram", "Telegram"
 
     bot = models.ForeignKey(Bot, models.CASCADE, related_name="+", db_index=False)

@@ -42,6 +42,10 @@ def claims_on(card: Card | UUID) -> QuerySet[Claim]:
     return Claim.objects.filter(mention__card=card).select_related("mention", "other")
 
 
+def cards_sharing(claims: QuerySet[Claim]) -> set[UUID]:
+    return {one for pair in claims.values_list("mention__card", "other__card").distinct() for one in pair if one}
+
+
 def twin_of(claim: Claim, card: Card) -> Claim | None:
     """The latest claim on the card that says the same."""
     alike = Q(keys__contains=claim.keys) | Q(keys__contained_by=claim.keys)

@@ -6,14 +6,14 @@ from contextlib import contextmanager
 from uuid import UUID
 
 from django.db import transaction
-from django.db.models import Q, QuerySet
+from django.db.models import Q, Subquery
 from django.http import Http404
 from django.utils.translation import gettext as _
 
 from apps.bots.models import Bot
-from apps.cards.deck import absorb, claims_on, lock_deck, note_match, tidy
+from apps.cards.deck import absorb, cards_sharing, claims_on, lock_deck, note_match, tidy
 from apps.cards.models import Card, Claim, Match, Mention, Name
-from apps.cards.names import add_name, hashed, identity_of
+from apps.cards.names import Naming, add_name, hashed, identity_of
 from apps.core.database import purge
 from apps.core.errors import Refusal
 from apps.core.text import one_line, without_tokens
@@ -24,6 +24,15 @@ def rename_card(*, card: Card, title: str) -> None:
     card.own_title = without_tokens(one_line(title))
     card.own_keys = hashed(identity_of(card.kind, card.own_title).keys, card.bot_id)
     Card.objects.filter(id=card.id).update(own_title=card.own_title, own_keys=card.own_keys)
+
+
+def name_for_filing(card: Card, naming: Naming) -> str:
+    """Fixed by the first export, so that its note keeps its file name while the card gains names or is renamed."""
+    name = next((name for name in naming.names if name.id == card.filed_as_id), None)
+    if name is None and (name := naming.best):
+        still_there = Name.objects.filter(id=name.id).values("id")
+        Card.objects.filter(id=card.id).update(filed_as=Subquery(still_there))
+    return name.text if name else ""
 
 
 def merge_cards(*, card: Card, other: Card) -> None:
@@ -40,7 +49,9 @@ def keep_apart(*, match: Match) -> None:
     Match.objects.filter(id=match.id).update(apart=True)
 
 
-def split_card(*, card: Card, mentions: Collection[UUID] = (), statements: Collection[UUID] = (), title: str = "") -> Card:
+def split_card(
+    *, card: Card, mentions: Collection[UUID] = (), statements: Collection[UUID] = (), title: str = ""
+) -> Card:
     """Moves whole mentions, and single statements, to a new card. The two are not joined again unless by a member."""
     with _holding(card.bot, card):
         moving = Mention.objects.filter(card=card, id__in=mentions)
@@ -68,7 +79,7 @@ def split_card(*, card: Card, mentions: Collection[UUID] = (), statements: Colle
 def delete_card(*, card: Card) -> None:
     """The messages stay, and are not read again."""
     with _holding(card.bot, card):
-        linked = _cards_sharing(Claim.objects.filter(Q(mention__card=card) | Q(other__card=card)))
+        linked = cards_sharing(Claim.objects.filter(Q(mention__card=card) | Q(other__card=card)))
         purge(Card.objects.filter(id=card.id))
         tidy(linked)
 
@@ -76,7 +87,7 @@ def delete_card(*, card: Card) -> None:
 def delete_statement(*, claim: Claim) -> None:
     with _holding(claim.bot, claim):
         claims = claims_on(claim.mention.card_id).filter(statement=claim.statement)
-        linked = _cards_sharing(claims)
+        linked = cards_sharing(claims)
         claims.delete()
         tidy(linked)
 
@@ -106,7 +117,3 @@ def _move_claims(claims: list[Claim], card: Card) -> None:
         mention = Mention.objects.create(workspace_id=card.workspace_id, card=card, chat_id=chat_id)
         add_name(mention, card.own_title, Name.Role.NAME)
         Claim.objects.filter(id__in=[claim.id for claim in claims], chat=chat_id).update(mention=mention)
-
-
-def _cards_sharing(claims: QuerySet[Claim]) -> set[UUID]:
-    return {one for pair in claims.values_list("mention__card", "other__card").distinct() for one in pair if one}

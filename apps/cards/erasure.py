@@ -1,11 +1,11 @@
 """Taking out of the cards what came from a chat. Call everything here with the chat locked."""
 
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Collection
+from uuid import UUID
 
-from django.db.models import Q, QuerySet
+from django.db.models import Exists, OuterRef, Q, QuerySet
 
-from apps.cards.deck import lock_deck, tidy
+from apps.cards.deck import cards_sharing, lock_deck, tidy
 from apps.cards.models import Bookmark, Claim, Leftover, Mention, Name
 from apps.cards.names import names_of_mentions
 from apps.chats.models import Chat, Message, Person
@@ -18,25 +18,25 @@ def gave_cards(chat: Chat) -> bool:
 
 def erase_from_cards(chat: Chat, speaker: Person | None = None) -> None:
     """All that the chat gave; or one speaker's place in it, with what they and others said of them there."""
-    with _tidying(chat):
-        purge(Mention.objects.filter(Q(person=speaker) if speaker else Q(), chat=chat))
+    _drop(chat, Mention.objects.filter(Q(person=speaker) if speaker else Q(), chat=chat))
 
 
 def drop_what_came_of(chat: Chat, messages: QuerySet[Message]) -> None:
     """A wording that was drawn from several messages goes with any one of them."""
-    with _tidying(chat) as has_any:
-        if has_any:
-            wordings = Claim.objects.filter(message__in=messages).values("wording")
-            purge(Claim.objects.filter(chat=chat, wording__in=wordings))
-            purge(Name.objects.filter(message__in=messages))
+    if not gave_cards(chat):
+        return
+    lock_deck(chat.bot)
+    claims = Claim.objects.filter(chat=chat, wording__in=Claim.objects.filter(message__in=messages).values("wording"))
+    cards = cards_sharing(claims)
+    purge(claims)
+    purge(Name.objects.filter(message__in=messages))
+    tidy(cards)
 
 
-def drop_silent_speakers(chat: Chat) -> None:
-    """After some messages were deleted."""
-    with _tidying(chat):
-        writing = Message.objects.filter(chat=chat, person__isnull=False).values("person")
-        silent = Mention.objects.filter(chat=chat, person__isnull=False).exclude(person__in=writing)
-        purge(Mention.objects.filter(id__in=list(silent.values_list("id", flat=True))))
+def drop_silent_speakers(chat: Chat, people: Collection[UUID]) -> None:
+    """Those of them who have no message left in the chat."""
+    writing = Message.objects.filter(chat=chat, person=OuterRef("person"))
+    _drop(chat, Mention.objects.filter(~Exists(writing), chat=chat, person__in=people))
 
 
 def forget_in_cards(chat: Chat, speaker: Person | None, states: Callable[[str], bool]) -> set[int]:
@@ -65,11 +65,10 @@ def read_again(chat: Chat, message: Message) -> None:
         Leftover.objects.update_or_create(message_id=message_id, defaults=values)
 
 
-@contextmanager
-def _tidying(chat: Chat) -> Iterator[bool]:
-    if has_any := gave_cards(chat):
+def _drop(chat: Chat, mentions: QuerySet[Mention]) -> None:
+    if mentions.exists():
         lock_deck(chat.bot)
-    cards = set(Mention.objects.filter(chat=chat).values_list("card", flat=True)) if has_any else set()
-    yield has_any
-    if cards:
+        found = dict(mentions.values_list("id", "card"))
+        cards = {*found.values(), *cards_sharing(Claim.objects.filter(Q(mention__in=found) | Q(other__in=found)))}
+        purge(Mention.objects.filter(id__in=found))
         tidy(cards)

@@ -142,6 +142,10 @@ class Claim(TenantModel):
             models.Index(fields=["bot", "kind"], name="claims_of_a_bot"),
         ]
 
+    def get_absolute_url(self) -> str:
+        """Of its message, among those around it."""
+        return Message(chat_id=self.chat_id, seq=self.seq).get_absolute_url()
+
 
 class Match(TenantModel):
     """Two cards that may be one; or, once a member has said so, two that are not."""

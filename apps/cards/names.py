@@ -52,8 +52,17 @@ class Naming:
         if self.kind != Card.Kind.PERSON:
             return (name.role != Name.Role.ALIAS,)
         identity = identity_of(self.kind, name.text, name.role)
-        is_full, is_a_name = bool(identity.firsts and identity.lasts), bool(identity.keys) and not name.text.startswith("@")
-        return is_full, is_a_name, name.role != Name.Role.ID, name.role == Name.Role.PROFILE, name.role != Name.Role.ALIAS
+        is_full, is_a_name = (
+            bool(identity.firsts and identity.lasts),
+            bool(identity.keys) and not name.text.startswith("@"),
+        )
+        return (
+            is_full,
+            is_a_name,
+            name.role != Name.Role.ID,
+            name.role == Name.Role.PROFILE,
+            name.role != Name.Role.ALIAS,
+        )
 
 
 def identity_of(kind: str, text: str, role: str = Name.Role.NAME) -> Identity:

@@ -1,6 +1,6 @@
 """Starting and stopping the runs that make cards, and keeping their figures."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from decimal import Decimal
 from uuid import UUID
 
@@ -15,32 +15,38 @@ from apps.billing.models import Purpose, Usage
 from apps.bots.models import Ability, Bot
 from apps.cards.apps import MAKE_CARDS
 from apps.cards.deck import last_night, lock_deck
-from apps.cards.models import Bookmark, Deck, Leftover, Run
+from apps.cards.models import Deck, Leftover, Run
 from apps.chats.models import ChannelName, Chat
+from apps.core.database import fetch
 from apps.core.jobs.enqueue import enqueue
 
 UNFINISHED = (Run.Status.PENDING, Run.Status.RUNNING)
 CHATS_AT_ONCE = 20
 
 _NOT_PROGRESS = ("id", "workspace", "bot", "trigger", "status", "created_at", "finished_at")
+_WANT = """
+INSERT INTO cards_bookmark AS mark (workspace_id, chat_id, cursor, wanted_seq)
+SELECT workspace_id, id, 0, seq FROM unnest(%(chats)s::uuid[], %(seqs)s::bigint[]) AS wanted (id, seq)
+JOIN chats_chat USING (id) FOR KEY SHARE OF chats_chat
+ON CONFLICT (chat_id) DO UPDATE SET wanted_seq = greatest(mark.wanted_seq, excluded.wanted_seq) RETURNING 1
+"""
 
 
 def runs_of(bot: Bot) -> QuerySet[Run]:
     return Run.objects.filter(bot=bot).order_by("-created_at")
 
 
-def ask_for_cards(chat: Chat, through_seq: int) -> None:
-    """Call with the chat locked. The next run reads it that far, whether or not the bot's own chats are read."""
-    Bookmark.objects.get_or_create(chat=chat, defaults={"workspace_id": chat.workspace_id})
-    Bookmark.objects.filter(chat=chat).update(wanted_seq=Greatest("wanted_seq", through_seq))
+def ask_for_cards(through: Mapping[UUID, int]) -> None:
+    """The next run reads each of these chats up to its seq, whether or not the bot's own chats are read."""
+    fetch(_WANT, {"chats": list(through), "seqs": list(through.values())})
 
 
 def unread_chats(bot: Bot) -> QuerySet[Chat]:
     end = Coalesce("bookmark__wanted_seq", 0)
-    chats = Chat.objects.filter(bot=bot).alias(cursor=Coalesce("bookmark__cursor", 0))
+    chats = Chat.objects.filter(bot=bot).annotate(cursor=Coalesce("bookmark__cursor", 0))
     own = ~Q(channel=ChannelName.IMPORT) & Q(last_seq__gt=F("cursor")) if Ability.CARDS in bot.tools else Q(pk=None)
     leftovers = Leftover.objects.filter(chat=OuterRef("id")).exclude(reason=Leftover.Reason.SKIPPED)
-    return chats.alias(end=end).filter(own | Q(end__gt=F("cursor")) | Exists(leftovers))
+    return chats.annotate(end=end).filter(own | Q(end__gt=F("cursor")) | Exists(leftovers))
 
 
 def skipped_in(bot: Bot) -> QuerySet[Leftover]:
@@ -112,7 +118,9 @@ def note_wait(run: Run, cause: str, *, is_an_error: bool = False) -> None:
 def save_progress(run: Run, cause: str = "") -> None:
     """Calls are taken from the meter's records, so the figures hold those that failed or were cut off by a crash."""
     calls = Usage.objects.filter(bot_id=run.bot_id, purpose=Purpose.CARDS, at__gt=run.counted_at)
-    spent = calls.aggregate(n=Count("*"), tokens=Sum(F("input_tokens") + F("output_tokens")), cost=Sum("cost"), at=Max("at"))
+    spent = calls.aggregate(
+        n=Count("*"), tokens=Sum(F("input_tokens") + F("output_tokens")), cost=Sum("cost"), at=Max("at")
+    )
     if spent["n"]:
         run.calls, run.tokens, run.counted_at = run.calls + spent["n"], run.tokens + spent["tokens"], spent["at"]
         run.cost = (run.cost or Decimal()) + spent["cost"] if spent["cost"] else run.cost

@@ -1,22 +1,34 @@
 """Reading cards: whole for members and the bot's admin, and for any other chat only what was said in it."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass, field
+from typing import Any
 from uuid import UUID
+from zoneinfo import ZoneInfo
 
-from django.db.models import Exists, F, OuterRef, Q, QuerySet, TextField, Value
+from django.db.models import Count, Exists, F, Max, OuterRef, Q, QuerySet, Subquery, TextField, Value
 from django.db.models.functions import Coalesce, NullIf
+from django.utils.translation import gettext_lazy as _
 
 from apps.bots.models import Bot
 from apps.cards.models import Aspect, Card, Claim, Match, Mention, Name
-from apps.cards.names import Naming, hashed, mentions_holding, names_of_cards
+from apps.cards.names import Naming, hashed, mentions_holding, names_of_cards, names_of_mentions
 from apps.cards.naming.spelling import words_in
 from apps.cards.naming.spotting import Text
 from apps.cards.statements import Statement, fold
 from apps.chats.models import Chat
+from apps.core.text import one_line
 
 MOST_SEARCHED_WORDS = 6
 LONGEST_TEXT = 4000
+KINDS: dict[str, Any] = {"person": _("People"), "project": _("Projects"), "topic": _("Topics"), "fact": _("Facts")}
+SECTIONS = {
+    "fact": _("Facts"),
+    "decision": _("Decided"),
+    "question": _("Unsettled"),
+    "task": _("Tasks"),
+    "superseded": _("No longer so"),
+}
 
 
 @dataclass(frozen=True)
@@ -40,6 +52,21 @@ class Line:
     link: Label | None
 
 
+@dataclass(frozen=True)
+class Place:
+    mention: Mention
+    naming: Naming
+    claims: int
+
+
+@dataclass(frozen=True)
+class Pair:
+    """A suggestion. The fuller card comes first."""
+
+    id: UUID
+    cards: list[Label]
+
+
 @dataclass
 class Sheet:
     label: Label
@@ -47,9 +74,9 @@ class Sheet:
 
     @property
     def sections(self) -> dict[str, list[Line]]:
-        """Only those that hold something. The latest comes first in each, after a person's main facts and open tasks."""
-        found: dict[str, list[Line]] = {name: [] for name in ("fact", "decision", "question", "task", "superseded")}
-        for line in sorted(reversed(self.lines), key=lambda line: _precedence(line.statement)):
+        """Those that hold something. The latest comes first in each, after the main facts and open tasks."""
+        found: dict[str, list[Line]] = {name: [] for name in SECTIONS}
+        for line in sorted(self.lines, key=lambda line: _precedence(line.statement)):
             found["superseded" if line.statement.until else line.statement.kind].append(line)
         return {name: lines for name, lines in found.items() if lines}
 
@@ -78,11 +105,25 @@ def labels_of(cards: Collection[Card], only: Chat | None = None) -> list[Label]:
     return [Label(card, names[card.id]) for card in cards]
 
 
+def titles_from(chat: Chat, most: int) -> list[str]:
+    """Of the cards on which the chat last said something, as it knows them."""
+    said = Claim.objects.filter(chat=chat).values("mention__card").annotate(last=Max("seq")).order_by("-last")
+    cards = Card.objects.filter(id__in=[row["mention__card"] for row in said[:most]])
+    return sorted(label.title for label in labels_of(list(cards), chat))
+
+
 def with_sources(claims: QuerySet[Claim]) -> QuerySet[Claim]:
     """Each with its mentions, and with what names its source: `chat_name` and `message_number`."""
     return claims.select_related("mention", "other").annotate(
-        chat_name=Coalesce(NullIf("chat__title", Value("")), "chat__external_id", output_field=TextField()), message_number=F("message__external_id")
+        chat_name=Coalesce(NullIf("chat__title", Value("")), "chat__external_id", output_field=TextField()),
+        message_number=F("message__external_id"),
     )
+
+
+def source_of(claim: Claim, zone: ZoneInfo, quoted: Callable[[str], str] = one_line) -> str:
+    """Its chat, message id and date, for a claim that came `with_sources`."""
+    named: Any = claim
+    return f"{quoted(named.chat_name)}, #{named.message_number or claim.seq}, {claim.said_at.astimezone(zone):%Y-%m-%d}"
 
 
 def sheets_of(cards: Collection[Card], only: Chat | None = None, *, most: int | None = None) -> list[Sheet]:
@@ -99,7 +140,7 @@ def sheets_of(cards: Collection[Card], only: Chat | None = None, *, most: int | 
     labels = _labels_for(statements, cards, only)
     sheets = {card.id: Sheet(labels[card.id]) for card in cards}
     for statement in statements:
-        about, link = labels[statement.card_id], statement.other_id and labels[statement.other_id]
+        about, link = labels[statement.card_id], labels[statement.other_id] if statement.other_id else None
         if statement.card_id in sheets:
             sheets[statement.card_id].lines.append(Line(statement, None, link))
         if statement.other_id and statement.other_id in sheets:
@@ -111,7 +152,7 @@ def lines_of(claims: QuerySet[Claim], only: Chat | None = None) -> list[Line]:
     """Statements of any cards."""
     statements = fold(with_sources(claims))
     labels = _labels_for(statements, [], only)
-    return [Line(one, labels[one.card_id], one.other_id and labels[one.other_id]) for one in statements]
+    return [Line(one, labels[one.card_id], labels[one.other_id] if one.other_id else None) for one in statements]
 
 
 def named_in(text: str, bot: Bot, only: Chat | None) -> list[Card]:
@@ -129,8 +170,16 @@ def called(words: str, bot: Bot) -> Q:
     found = Q()
     for word in words_in(words)[:MOST_SEARCHED_WORDS]:
         like = Q(text__icontains=word) | Q(keys__overlap=hashed(Text(word).keys, bot.id))
-        found &= Q(own_title__icontains=word) | Exists(Name.objects.filter(like, mention__card=OuterRef("id")))
+        found &= Q(own_title__icontains=word) | Q(Exists(Name.objects.filter(like, mention__card=OuterRef("id"))))
     return found
+
+
+def places_of(card: Card) -> list[Place]:
+    """The chats that know it, each with its own names for it."""
+    said = Subquery(Claim.objects.filter(mention=OuterRef("id")).values("mention").annotate(n=Count("*")).values("n"))
+    mentions = Mention.objects.filter(card=card).select_related("card", "chat").annotate(said=Coalesce(said, 0))
+    names = names_of_mentions(found := list(mentions.order_by("created_at")))
+    return [Place(mention, names[mention.id], mention.said) for mention in found]
 
 
 def tasks_of(bot: Bot, *, done: bool) -> QuerySet[Claim]:
@@ -158,12 +207,19 @@ def suggestions_of(bot: Bot) -> QuerySet[Match]:
     return matches.select_related("card", "other").order_by("created_at")
 
 
+def pairs_in(matches: Collection[Match]) -> list[Pair]:
+    labels = {one.card.id: one for one in labels_of({card for match in matches for card in (match.card, match.other)})}
+    pairs = ((match.id, [labels[match.card_id], labels[match.other_id]]) for match in matches)
+    return [Pair(match_id, sorted(both, key=lambda label: -label.card.statements)) for match_id, both in pairs]
+
+
 def _labels_for(statements: Iterable[Statement], cards: Collection[Card], only: Chat | None) -> dict[UUID, Label]:
     ids = {one for statement in statements for one in (statement.card_id, statement.other_id) if one}
     others = Card.objects.filter(id__in=ids - {card.id for card in cards})
     return {label.card.id: label for label in labels_of([*cards, *others], only)}
 
 
-def _precedence(statement: Statement) -> tuple[bool, int]:
+def _precedence(statement: Statement) -> tuple[bool, int, float]:
     aspect = statement.fullest.aspect
-    return statement.done, Aspect.values.index(aspect) if aspect and not statement.until else len(Aspect.values)
+    rank = Aspect.values.index(aspect) if aspect and not statement.until else len(Aspect.values)
+    return statement.done, rank, -statement.since.timestamp()

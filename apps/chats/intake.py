@@ -66,7 +66,8 @@ INSERT INTO chats_chat AS chat
 VALUES (%(id)s, %(workspace)s, %(bot)s, %(channel)s, %(external_id)s, %(topic)s, %(title)s, %(is_group)s,
         1, now(), now())
 ON CONFLICT (bot_id, channel, external_id, topic, account) DO UPDATE
-SET last_seq = chat.last_seq + 1, title = excluded.title, blocked = false, last_message_at = now()
+SET last_seq = chat.last_seq + 1, title = excluded.title, blocked = false, last_message_at = now(),
+    dormant = false, created_at = CASE WHEN chat.dormant THEN now() ELSE chat.created_at END
 RETURNING id, last_seq
 """
 _PERSON = """

@@ -38,6 +38,7 @@ class Chat(TenantModel):
     paused = models.BooleanField(db_default=False, help_text="A member answers here instead of the bot.")
     time_zone = models.TextField(db_default="", default="", help_text="Empty until its user has named one.")
     opted_out = models.BooleanField(db_default=False, default=False, help_text="Gets no broadcasts.")
+    dormant = models.BooleanField(db_default=False, default=False, help_text="Only an import has written in it so far.")
     last_seq = models.PositiveBigIntegerField(db_default=0)
     answered_seq = models.PositiveBigIntegerField(db_default=0)
     dialog_seq = models.PositiveBigIntegerField(db_default=0, help_text="The current dialog starts after this.")

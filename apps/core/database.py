@@ -1,4 +1,4 @@
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from django.db import connection, models
@@ -33,3 +33,16 @@ def purge(rows: models.QuerySet[Any]) -> None:
 def relations_to(model: Any) -> list[Any]:
     """Every foreign key that points at the model, the hidden ones included."""
     return list(get_candidate_relations_to_delete(model._meta))
+
+
+def copy_in(model: Any, shared: Mapping[str, Any], names: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
+    """For bulk, where the ORM would take most of the time. Names are columns; any other gets its default."""
+    unnamed = [field for field in model._meta.concrete_fields if field.column not in names]
+    usual = {
+        one.column: one.get_default() for one in unnamed if not (one.has_db_default() or one.null or one.primary_key)
+    }
+    constant = usual | dict(shared)
+    sql = f"COPY {model._meta.db_table} ({', '.join([*names, *constant])}) FROM STDIN"
+    with connection.cursor() as cursor, connection.wrap_database_errors, cursor.copy(sql) as copy:
+        for row in rows:
+            copy.write_row([*row, *constant.values()])

@@ -17,13 +17,19 @@ _NOT_TEXT = re.compile(r"[\x00-\x08\x0e-\x19\x1c-\x1f\ufffd]")
 
 def decode(content: bytes) -> str:
     """With plain line ends."""
-    text = content.decode(_encoding_of(content), "replace").lstrip("\ufeff").rstrip("\0\x1a")
-    if len(_NOT_TEXT.findall(text)) > len(text) // 100 + 1:
+    text = content.decode(encoding_of(content), "replace").lstrip("\ufeff").rstrip("\0\x1a")
+    if is_binary(text):
         raise Unreadable("file_binary")
     return "\n".join(text.splitlines())
 
 
-def _encoding_of(content: bytes) -> str:
+def is_binary(text: str) -> bool:
+    return len(_NOT_TEXT.findall(text)) > len(text) // 100 + 1
+
+
+def encoding_of(content: bytes) -> str:
+    if content.startswith((codecs.BOM_UTF32_LE, codecs.BOM_UTF32_BE)):
+        return "utf-32"
     if content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
         return "utf-16"
     for encoding, high_bytes in (("utf-16-le", content[1::2]), ("utf-16-be", content[::2])):

@@ -1,7 +1,12 @@
+from collections.abc import Callable
+from typing import Any, TypeVar
+
 from django.core.files.uploadhandler import TemporaryFileUploadHandler
 from django.http import HttpRequest
 
 from apps.core.text import clean_text, one_line, without_tokens
+
+View = TypeVar("View", bound=Callable[..., Any])
 
 MEGABYTE = 1024 * 1024
 USUAL_LIMIT = 20 * MEGABYTE
@@ -11,13 +16,29 @@ LONGEST_NAME = 200
 class CappedUploadHandler(TemporaryFileUploadHandler):
     """Writes no more of a file than the limit. Its `size` is still the true one, for the refusal to go by."""
 
-    def __init__(self, request: HttpRequest | None = None, *, limit: int = USUAL_LIMIT) -> None:
+    def __init__(self, request: HttpRequest | None = None, *, limit: int | None = None) -> None:
         super().__init__(request)
-        self.limit = limit
+        self.limit = limit or _limit_for(request)
 
     def receive_data_chunk(self, raw_data: bytes, start: int) -> None:
         if start < self.limit:
             super().receive_data_chunk(raw_data, start)
+
+
+def takes_files_up_to(limit: int) -> Callable[[View], View]:
+    """For a page. Its form is read for the CSRF check, before the view could choose a handler."""
+
+    def marked(view: View) -> View:
+        vars(view)["largest_file"] = limit
+        return view
+
+    return marked
+
+
+def _limit_for(request: HttpRequest | None) -> int:
+    view = request and request.resolver_match and request.resolver_match.func
+    limit = getattr(view, "largest_file", None)
+    return int(limit) if limit and request and request.user.is_authenticated else USUAL_LIMIT
 
 
 def tidy_name(name: str) -> str:

@@ -19,9 +19,11 @@ from apps.accounts.roles import require
 from apps.accounts.workspaces import memberships_of, note_language, switch_to
 from apps.billing.entitlements import Entitlements, entitlements_of
 from apps.bots.models import Bot, Link, Standing
+from apps.cards.models import Card, Claim, Match
 from apps.chats.locking import Outdated
 from apps.chats.models import Chat, Message, Person
 from apps.core.errors import Forbidden, Refusal
+from apps.imports.models import Import
 from apps.knowledge.models import Document, Rule
 from apps.llm.models import OwnKey
 from apps.memory.models import Entry, Replay, Trait
@@ -34,12 +36,15 @@ View = Callable[Concatenate["MemberRequest", ...], HttpResponseBase]
 # `<uuid:chat>` in an address reaches its view as the chat, together with these relations.
 _NAMED: dict[str, tuple[Any, str]] = {
     "bot": (Bot, "workspace"),
+    "card": (Card, "bot"),
     "chat": (Chat, "bot"),
+    "claim": (Claim, "bot"),
     "document": (Document, "bot"),
     "entry": (Entry, "chat__bot"),
     "invitation": (Invitation, "workspace"),
     "key": (ApiKey, "workspace"),
     "link": (Link, "bot"),
+    "match": (Match, "bot"),
     "member": (Member, "user"),
     "message": (Message, "chat__bot"),
     "note": (Note, "bot"),
@@ -51,6 +56,7 @@ _NAMED: dict[str, tuple[Any, str]] = {
     "setback": (Setback, "bot"),
     "trait": (Trait, "person"),
     "standing": (Standing, "bot"),
+    "upload": (Import, "bot"),
 }
 
 

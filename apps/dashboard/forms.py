@@ -1,5 +1,6 @@
 """What every form of the web admin shares."""
 
+import re
 from uuid import UUID
 
 from django import forms
@@ -37,3 +38,14 @@ def id_from(given: QueryDict, name: str) -> UUID | None:
         return UUID(given.get(name, ""))
     except ValueError:
         return None
+
+
+def ids_from(given: QueryDict, name: str) -> list[UUID]:
+    return [
+        UUID(text) for text in given.getlist(name) if re.fullmatch(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}", text)
+    ]
+
+
+def numbers_from(given: QueryDict, name: str) -> list[int]:
+    """Of ticked boxes, where a wrong one is as good as none."""
+    return [int(text) for text in given.getlist(name) if re.fullmatch(r"-?[0-9]{1,18}", text)]

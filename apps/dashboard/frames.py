@@ -9,8 +9,9 @@ from django.shortcuts import render
 from django.utils import timezone
 
 from apps.bots.access import has_admin
-from apps.bots.models import Bot
+from apps.bots.models import Ability, Bot
 from apps.bots.problems import recent_problems
+from apps.cards.sheets import suggestions_of
 from apps.chats.audience import awaits_a_member, is_shut_out
 from apps.chats.models import Chat
 from apps.dashboard.forms import id_from
@@ -51,7 +52,14 @@ def chat_page(request: HttpRequest, template: str, chat: Chat, section: str, **c
     )
 
 
-def page_of(request: HttpRequest, rows: "QuerySet[Any, Any]", size: int, default: int = 1) -> "Page[Any]":
+def cards_page(request: HttpRequest, template: str, bot: Bot, section: str, **context: Any) -> HttpResponse:
+    frame: dict[str, Any] = {"section": section, "suggested": suggestions_of(bot).count()}
+    return bot_page(
+        request, f"cards/{template}", bot, "cards", reads_own_chats=Ability.CARDS in bot.tools, **frame, **context
+    )
+
+
+def page_of(request: HttpRequest, rows: "QuerySet[Any, Any] | list[Any]", size: int, default: int = 1) -> "Page[Any]":
     return Paginator(rows, size).get_page(request.GET.get("page", default))
 
 

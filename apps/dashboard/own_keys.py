@@ -44,7 +44,6 @@ class DutiesForm(forms.Form):
             self.fields[duty] = forms.ModelChoiceField(
                 providers, label=duty.label, required=False, empty_label=ours, to_field_name="slug"
             )
-            self.fields[duty].help_text = _("Nothing makes cards yet.") if duty == Duty.CARDS else ""
             self.fields[f"{duty}_model"] = forms.CharField(label=_("Model"), max_length=LONGEST_MODEL, required=False)
             self.initial |= {duty: row.key.provider, f"{duty}_model": row.model} if row else {}  # type: ignore[operator]
 

@@ -26,7 +26,9 @@ ABOUT: dict[str, Any] = {
     Ability.WEB_SEARCH: _("Looks up fresh facts, and links its sources."),
     Ability.SPECIALISTS: _("Hands a question to your other bots, such as an accountant or a vet."),
     Ability.HISTORY: _("Searches the chat again by words, date or speaker, when the first look was not enough."),
-    Ability.CARDS: _("Gathers what the chat knows about a person, project or topic, by name."),
+    Ability.CARDS: _(
+        "Reads the bot's chats each night into cards on people, projects and topics, and looks them up by name."
+    ),
 }
 TOOL_NAMES = {
     "set_reminder": _("Setting a reminder"),

@@ -1,8 +1,11 @@
 from django.apps import AppConfig
 
-from apps.core.jobs.kinds import register_job
+from apps.core.jobs.kinds import register_job, register_routine
 
 IMPORT = "import"
+ERASE_IMPORT = "import.erase"
+SYNC = "sync"
+TELL_OF_SYNC = "sync.tell"
 
 
 class ImportsConfig(AppConfig):
@@ -10,3 +13,8 @@ class ImportsConfig(AppConfig):
 
     def ready(self) -> None:
         register_job(IMPORT, "apps.imports.running.run_import", queue="background", deadline=24 * 3600)
+        register_job(ERASE_IMPORT, "apps.imports.removal.erase_import", queue="background", deadline=1800)
+        register_job(SYNC, "apps.imports.sync.nights.sync_account", queue="background", deadline=3600)
+        register_job(TELL_OF_SYNC, "apps.imports.sync.nights.tell_owners", queue="background", deadline=300)
+        register_routine("apps.imports.uploads.drop_unconfirmed", every=3600)
+        register_routine("apps.imports.sync.nights.start_nightly", every=300)

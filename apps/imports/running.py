@@ -1,136 +1,182 @@
-"""Taking an uploaded history, and the job that stores it.
+"""The job that stores an uploaded file.
 
-The whole file is read before anything is stored, so a bad one stores nothing. A message is stored once, so a second
-run, after a crash or of a newer export, adds only what is missing.
+The whole file is read before anything is stored, so a bad one stores nothing. Each batch commits with its part's
+position, so a second run goes on where the first ended.
 """
 
-import itertools
-import json
 import tempfile
 import threading
 from collections.abc import Iterator
-from contextlib import closing, suppress
-from dataclasses import dataclass, field
-from typing import IO, Any
+from contextlib import closing, contextmanager, suppress
+from datetime import UTC, datetime
+from typing import Any
 
-from django.utils.translation import gettext as _
+from django.db import transaction
+from django.db.models import Q, Sum
 
-from apps.accounts.models import Member
-from apps.billing.entitlements import require_plus
-from apps.bots.models import Bot
+from apps.cards.models import Run
 from apps.chats.locking import Outdated
 from apps.core.database import release_connection
-from apps.core.errors import Refusal
-from apps.core.files import FileIsGone, StorageIsDown, on_disk, storing
+from apps.core.files import FileIsGone, StorageIsDown, on_disk
 from apps.core.jobs.enqueue import enqueue
 from apps.core.jobs.leases import Lease, RetryLater, backoff
 from apps.core.jobs.slots import one_of
 from apps.core.progress import UNFINISHED, Status
 from apps.core.sandbox import Unreadable, read_apart
-from apps.core.uploads import MEGABYTE, tidy_name
-from apps.imports.apps import IMPORT
-from apps.imports.histories import History, Source
-from apps.imports.models import Import
+from apps.imports.models import ChatKind, Import, Part
+from apps.imports.readers.records import Kind, Said
+from apps.imports.readers.spool import Source, Spool
+from apps.imports.storing.histories import History
+from apps.imports.storing.knowledge import store_knowledge
+from apps.imports.storing.matching import chat_for
+from apps.imports.storing.sessions import Session
+from apps.imports.storing.writing import Deleted, Writer, hold
+from apps.imports.uploads import make_cards_of, parts_of
 from apps.search.apps import EMBED
 
-LARGEST = 2048 * MEGABYTE
-MOST_WAITING = 5
-SECONDS = 3600
-MESSAGES_AT_ONCE = 500
+SECONDS = 4 * 3600
+MESSAGES_AT_ONCE = 2000
+CHARACTERS_AT_ONCE = 2_000_000
+PARTS_AT_ONCE = 500
 CRASHES_BEFORE_GIVING_UP = 5
-READING_SHARE = 10  # Of the progress.
+READING_SHARE = 20  # Of the progress.
 
 _places = threading.BoundedSemaphore(2)
 
 
-class TooLarge(Refusal):
-    def __init__(self) -> None:
-        super().__init__(_("The file is over the limit of 2 GB."), field="file", code="file_too_large")
-
-
-@dataclass
-class Contents:
-    account: str = ""
-    chats: list[Source] = field(default_factory=list)
-
-
-def start_import(*, bot: Bot, name: str, size: int, content: IO[bytes], by: Member) -> Import:
-    require_plus(bot.workspace)
-    if size > LARGEST:
-        raise TooLarge
-    if Import.objects.filter(status__in=UNFINISHED).count() >= MOST_WAITING:
-        raise Refusal(_("Too many imports are waiting. Try again when one has finished."), code="busy")
-    with storing(content, bot.workspace_id) as file:
-        enqueue(IMPORT, bot.id, bot.workspace_id)
-        return Import.objects.create(workspace_id=bot.workspace_id, bot=bot, member=by, name=tidy_name(name), file=file)
-
-
 def run_import(lease: Lease) -> bool:
     """A bot's imports run one at a time, as two may hold the same chat."""
-    waiting = Import.objects.filter(bot=lease.subject, bot__deleted=False, status__in=UNFINISHED)
-    if (run := waiting.select_related("bot", "file").order_by("created_at").first()) is None:
+    waiting = Import.objects.filter(bot=lease.subject, bot__deleted=False, deleted=False, status__in=UNFINISHED)
+    waiting = waiting.filter(Q(kind="") | Q(confirmed_at__isnull=False))
+    if (upload := waiting.select_related("bot", "file").order_by("created_at").first()) is None:
         return False
-    with suppress(Outdated):  # Its bot was deleted meanwhile.
+    with suppress(Deleted):
         try:
             if lease.crashes >= CRASHES_BEFORE_GIVING_UP:
                 raise Unreadable("internal")
-            with one_of(_places), tempfile.TemporaryFile("w+", encoding="utf-8") as spool:
-                _store(run, _read(run, spool), spool, lease)
+            with one_of(_places), _read(upload) as spool:
+                if not upload.kind:
+                    _list_parts(upload, spool)
+                if upload.confirmed_at:
+                    _store(upload, spool, lease)
         except Unreadable as error:
-            _note(run, status=Status.FAILED, cause=error.cause, detail=error.detail, file=None)
+            _note(upload, status=Status.FAILED, cause=error.cause, detail=error.detail, file=None)
         except FileIsGone:
-            _note(run, status=Status.FAILED, cause="file_gone", file=None)
+            _note(upload, status=Status.FAILED, cause="file_gone", file=None)
         except StorageIsDown:
             raise RetryLater(backoff(lease.retries)) from None
     return True
 
 
-def _read(run: Import, spool: IO[str]) -> Contents:
-    assert run.file
-    contents, count, senders = Contents(), 0, set[str]()
-    _note(run, status=Status.RUNNING)
-    with on_disk(run.file) as path:
-        records = read_apart("apps.imports.telegram_json.read_export", str(path), run.bot.time_zone, seconds=SECONDS)
-        with closing(records):
-            for record in records:
-                match record:
-                    case {"message": message}:
-                        print(json.dumps(message, ensure_ascii=False), file=spool)
-                        count += 1
-                        senders |= {message["from_id"]} if len(senders) < 3 else set()
-                    case {"chat": chat}:
-                        contents.chats.append(Source(**chat, messages=count, senders=frozenset(senders)))
-                        count, senders = 0, set()
-                    case {"account": account}:
-                        contents.account = account
-                    case {"progress": share}:
-                        _note(run, percent=round(share * READING_SHARE))
-    return contents
+@contextmanager
+def _read(upload: Import) -> Iterator[Spool]:
+    assert upload.file
+    _note(upload, status=Status.RUNNING)
+    with tempfile.NamedTemporaryFile(prefix="remembot-") as spool:
+        with on_disk(upload.file) as path:
+            arguments = (str(path), upload.name, upload.bot.time_zone, spool.name)
+            with closing(read_apart("apps.imports.readers.read_file", *arguments, seconds=SECONDS)) as records:
+                for record in records:
+                    percent = round(record["progress"] * (READING_SHARE if upload.confirmed_at else 99))
+                    if percent > upload.percent:
+                        _note(upload, percent=percent)
+        with closing(Spool(spool.name)) as opened:
+            yield opened
 
 
-def _store(run: Import, contents: Contents, spool: IO[str], lease: Lease) -> None:
-    spool.seek(0)
-    sources = [source for source in contents.chats if source.messages]
-    total, seen = sum(source.messages for source in sources), 0
-    for source in sources:
-        history: History | None = History(run.bot, source, contents.account)
-        for batch in _batches(itertools.islice(spool, source.messages)):
-            seen += len(batch)
-            try:
-                run.messages += history.add(batch, lease) if history else 0
-            except Outdated:  # Somebody erased the chat, and it must stay erased.
-                history = None
-            _note(run, messages=run.messages, percent=READING_SHARE + (99 - READING_SHARE) * seen // total)
-    enqueue(EMBED, run.bot_id, run.workspace_id)
-    _note(run, status=Status.DONE, percent=100, chats=len(sources), file=None)
+@transaction.atomic
+def _list_parts(upload: Import, spool: Spool) -> None:
+    hold(upload)
+    parts = (_part(upload, spool.kind, source) for source in spool.sources())
+    while some := [part for _, part in zip(range(PARTS_AT_ONCE), parts, strict=False)]:
+        Part.objects.bulk_create(some)
+    upload.kind, upload.skipped = spool.kind.value, spool.skipped
+    upload.status = Status.RUNNING if upload.confirmed_at else Status.PENDING
+    upload.save(update_fields=["kind", "skipped", "status"])
 
 
-def _batches(lines: Iterator[str]) -> Iterator[list[dict[str, Any]]]:
-    while batch := list(map(json.loads, itertools.islice(lines, MESSAGES_AT_ONCE))):
+def _part(upload: Import, kind: Kind, source: Source) -> Part:
+    first_at, last_at = (at and datetime.fromtimestamp(at, UTC) for at in (source.first_at, source.last_at))
+    chat_kind = {Kind.CHATS: ChatKind.of(source.type) or "", Kind.SESSIONS: ChatKind.SESSION}.get(kind, "")
+    return Part(
+        workspace_id=upload.workspace_id,
+        upload=upload,
+        number=source.number,
+        external_id=source.id,
+        title=source.name,
+        kind=chat_kind,
+        messages=source.messages,
+        size=source.size,
+        first_at=first_at or None,
+        last_at=last_at or None,
+        left_out=chat_kind == ChatKind.CHANNEL and not upload.confirmed_at,
+    )
+
+
+def _store(upload: Import, spool: Spool, lease: Lease) -> None:
+    totals = parts_of(upload).aggregate(all=Sum("messages", default=0), done=Sum("position", default=0))
+    done = totals["done"]
+    for count in (
+        store_knowledge(upload, spool, lease) if spool.kind == Kind.KNOWLEDGE else _chats(upload, spool, lease)
+    ):
+        done += count
+        if (percent := READING_SHARE + (99 - READING_SHARE) * done // totals["all"]) > upload.percent:
+            _note(upload, percent=percent)
+    chats = parts_of(upload).filter(outcome=Part.Outcome.STORED).values("chat").distinct().count()
+    with transaction.atomic():
+        enqueue(EMBED, upload.bot_id, upload.workspace_id)
+        if upload.cards and chats:
+            make_cards_of(upload=upload, trigger=Run.Trigger.IMPORT)
+        hold(upload)
+        Import.objects.filter(id=upload.id).update(status=Status.DONE, percent=100, chats=chats, file=None)
+
+
+def _chats(upload: Import, spool: Spool, lease: Lease) -> Iterator[int]:
+    """Yields how many messages it has passed."""
+    exporters, after = _exporters_in(spool), -1
+    while parts := list(parts_of(upload).filter(outcome="", number__gt=after).order_by("number")[:PARTS_AT_ONCE]):
+        for part in parts:
+            part.upload, source, after = upload, spool.source(part.number), part.number
+            with (
+                suppress(Outdated),
+                closing(_writer_for(part, source, spool, exporters)) as writer,
+            ):  # Or it was erased.
+                for batch in _batches(spool.said_in(source, part.position)):
+                    with writer.committing(lease):
+                        has_room = writer.add(batch)
+                    yield len(batch)
+                    if not has_room:
+                        break
+                outcome = Part.Outcome.STORED if part.position >= part.messages else Part.Outcome.OCCUPIED
+                Part.objects.filter(id=part.id).update(outcome=outcome)
+
+
+def _writer_for(part: Part, source: Source, spool: Spool, exporters: set[str]) -> Writer:
+    if spool.kind == Kind.SESSIONS:
+        return Session(part)
+    sample = [*spool.said_in(source, 0, 20), *spool.said_in(source, max(source.messages - 20, 20))]
+    return History(part, lambda: chat_for(part, source, sample), exporters)
+
+
+def _exporters_in(spool: Spool) -> set[str]:
+    """Without ids, whoever made an export is known as the other side of a chat that is named after a sender."""
+    pairs = ((source, {one for one in source.senders if one[1:] != source.name}) for source in spool.sources())
+    return {min(others) for source, others in pairs if len(source.senders) == 2 and len(others) == 1}
+
+
+def _batches(messages: Iterator[Said]) -> Iterator[list[Said]]:
+    batch, size = list[Said](), 0
+    for said in messages:
+        batch.append(said)
+        if len(batch) >= MESSAGES_AT_ONCE or (size := size + len(said.text)) >= CHARACTERS_AT_ONCE:
+            yield batch
+            batch, size = [], 0
+    if batch:
         yield batch
 
 
-def _note(run: Import, **values: Any) -> None:
-    if not Import.objects.filter(id=run.id, bot__deleted=False).update(**values):
-        raise Outdated
+def _note(upload: Import, **values: Any) -> None:
+    if not Import.objects.filter(id=upload.id, bot__deleted=False, deleted=False).update(**values):
+        raise Deleted
+    upload.percent = values.get("percent", upload.percent)
     release_connection()

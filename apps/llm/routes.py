@@ -63,5 +63,5 @@ def assignments() -> dict[Duty, Assignment]:
 def metered_gauges(gauges: Sequence[Gauge]) -> list[Gauge]:
     """Those that can still stop something, now that own keys do what they do."""
     own = assignments().keys() if gauges else set()
-    stops = {"replies": {Duty.REPLIES}, "tokens": {Duty.REPLIES, Duty.BACKGROUND}}
+    stops = {"replies": {Duty.REPLIES}, "tokens": set(Duty)}
     return [gauge for gauge in gauges if stops[gauge.name] - own]

@@ -82,6 +82,7 @@ def _unreached(schedule: Any, bot: Any) -> QuerySet[Chat]:
         ~Exists(Chat.objects.filter(**same, created_at__lt=OuterRef("created_at"))),
         bot=bot,
         channel=ChannelName.TELEGRAM,
+        dormant=False,
     )
 
 

@@ -3,16 +3,20 @@
 import copy
 from collections.abc import Iterable
 from contextlib import suppress
+from datetime import datetime
+from uuid import UUID
 
 from django.db.models import F
 
 from apps.chats.locking import Outdated, locked
 from apps.chats.models import TO_BE_INDEXED, Chat, Message
+from apps.core.database import copy_in
 from apps.core.jobs.enqueue import enqueue_politely
 from apps.core.jobs.leases import Lease
 from apps.search.apps import EMBED, INDEX, TAG
 from apps.search.finding import indexed
 from apps.search.models import IndexedMessage
+from apps.search.terms import keys_of, terms_of
 
 MESSAGES_AT_ONCE = 500
 CHATS_AT_ONCE = 50
@@ -29,6 +33,14 @@ def index_some(chat: Chat) -> bool:
         chat.indexed_seq = messages[-1].seq if len(messages) == MESSAGES_AT_ONCE else chat.last_seq
         chat.save(update_fields=["indexed_seq"])
     return chat.indexed_seq < chat.last_seq
+
+
+def index_in_bulk(chat: Chat, messages: Iterable[tuple[UUID, int, datetime, str]]) -> None:
+    """Each is an id, a seq, a time and a text. Call with the chat locked, and move its `indexed_seq` past them."""
+    rows = [(one[:3], keys_of(terms_of(one[3]), chat.id)) for one in messages if one[3]]
+    shared = {"workspace_id": chat.workspace_id, "bot_id": chat.bot_id, "chat_id": chat.id}
+    names = ("message_id", "seq", "sent_at", "keys", "length")
+    copy_in(IndexedMessage, shared, names, ((*row, f"{{{str(keys)[1:-1]}}}", len(keys)) for row, keys in rows))
 
 
 def catch_up(chat: Chat) -> None:

@@ -3,7 +3,7 @@ from django.db.migrations.executor import MigrationExecutor
 
 from apps.chats.models import Chat
 from apps.core.jobs.runner import run_routine
-from tests.support import catch_up, rows, work
+from tests.support import catch_up, export_of, rows, work
 
 FIRST_RELEASE = [
     ("llm", None),
@@ -25,10 +25,16 @@ FOURTH_RELEASE = [
 ]
 
 
+FIFTH_RELEASE = [
+    *(("cards", None), ("imports", "0001_initial"), ("assistant", "0001_initial")),
+    *(("chats", "0005_zones_and_triggers"), ("bots", "0006_tools")),
+]
+
+
 def upgrade_from(release):
     """Migrating back leaves just what that release stored."""
     try:
-        for target in FOURTH_RELEASE if release is FOURTH_RELEASE else (*SINCE_THE_THIRD, *release):
+        for target in release if release in (FOURTH_RELEASE, FIFTH_RELEASE) else (*SINCE_THE_THIRD, *release):
             MigrationExecutor(connection).migrate([target])
     finally:
         executor = MigrationExecutor(connection)
@@ -98,3 +104,19 @@ def test_data_of_the_fourth_release_opens_whole_and_gets_the_new_commands(keeper
 
     assert (keeper.get(""), keeper.chats(), keeper.memory(), keeper.messages(), keeper.trace()) == before
     assert "timezone" in str(keeper.account.called("setMyCommands"))
+
+
+def test_imports_of_the_fifth_release_open_whole_and_can_be_extended_read_and_deleted(bot, owner, model):
+    first, second = (bot.upload("result.json", export_of(["we keep bees"], id=n, start=n), "imports") for n in (2, 3))
+    before = bot.chats(), bot.messages(2)
+    upgrade_from(FIFTH_RELEASE)
+
+    assert (bot.chats(), bot.messages(2)) == before
+    assert [(one["kind"], one["confirmed_by"]) for one in bot.listed("imports")] == [("chats", str(owner.member.id))] * 2
+    model.calls.clear()
+    owner.call("POST", f"imports/{first['id']}/cards/")
+    work()
+    assert [list(call.numbered) for call in model.seen("cards")] == [[1]]
+    assert bot.upload("result.json", export_of(["we keep bees", "more"], start=2), "imports")["messages"] == 1
+    owner.call("DELETE", f"imports/{second['id']}/")
+    assert [chat["external_id"] for chat in bot.chats()] == ["2"]

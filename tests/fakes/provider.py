@@ -21,6 +21,7 @@ KINDS = {
     "split": "Below is a bot's system prompt",
     "tags": "You tag the messages",
     "photos": "Describe ",
+    "cards": "You keep index cards",
 }
 UNSCRIPTED = {
     "memory": {"set": [], "remove": []},
@@ -30,6 +31,7 @@ UNSCRIPTED = {
     "rule": {"rules": [], "asks_more": True},
     "split": {"rules": []},
     "tags": {"tags": []},
+    "cards": {"subjects": [], "statements": []},
     "photos": "a photo",
     "transcription": "something said",
     "web": {"output": []},

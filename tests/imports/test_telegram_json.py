@@ -1,17 +1,15 @@
 import json
+import re
 
 import pytest
+from apps.imports.storing.histories import History
 
 from apps.core.models import Job
-from apps.imports import running
-from apps.imports.histories import History
+from apps.imports import running, uploads
+from tests.imports.files import load, stored
 from tests.support import catch_up, export_of, routine, stored_files, work
 
 PLAIN = export_of(["Привет", "hello"])
-
-
-def load(bot, content):
-    return bot.upload("result.json", content, "imports")
 
 
 def texts(bot, chat=2):
@@ -55,9 +53,11 @@ def test_an_export_becomes_a_chat_of_its_own_that_nobody_answers(bot, owner, mod
         json.dumps(dict(reversed(json.loads(PLAIN).items())), indent=1, ensure_ascii=False)
         .replace("\n", "\r\n")
         .encode(),
+        json.dumps(json.loads(PLAIN), ensure_ascii=False).encode("cp1251"),
+        re.sub(rb'"\w+":', lambda key: key[0].upper(), PLAIN),
         json.dumps({"personal_information": {"user_id": 1}, "chats": {"list": [json.loads(PLAIN)]}}).encode(),
     ],
-    ids=["mark", "utf-16", "keys reversed", "whole account"],
+    ids=["mark", "utf-16", "keys reversed", "windows", "capitals", "whole account"],
 )
 def test_it_is_the_same_chat_however_it_was_saved(bot, content):
     assert load(bot, content)["messages"] == 2
@@ -112,7 +112,16 @@ def test_after_a_crash_it_goes_on_without_repeats(bot, monkeypatch):
 
 
 def test_it_needs_plus_and_keeps_to_its_limit(bot, owner, monkeypatch):
-    monkeypatch.setattr(running, "LARGEST", 9)
+    monkeypatch.setattr(uploads, "LARGEST", 9)
     assert bot.post_file("imports", "result.json", PLAIN).status_code == 413
     owner.set_plan("free")
     assert bot.post_file("imports", "result.json", PLAIN).json()["code"] == "plus_required"
+
+
+def test_exports_of_any_year_fill_one_chat(bot):
+    new = json.loads(export_of(["one", "two", "three"]))
+    shifted = [one | {"from_id": 2**32 + int(one["from_id"][4:])} for one in new["messages"]]
+    oldest = {"name": "Anna then", "type": "personal_chat", "messages": shifted[:1]}
+    for export in ({"chats": {"list": [oldest]}}, new | {"id": 2**32 + 2, "messages": shifted[:2]}, new):
+        assert load(bot, json.dumps(export).encode())["messages"] == 1
+    assert (stored(bot), [one["user_id"] for one in bot.messages(2)]) == ({"Anna then": ["one", "two", "three"]}, ["2", "1", "2"])

@@ -55,6 +55,30 @@ rules/<rule>/delete/                                    POST 403
 documents/<document>/                                   GET 200
 documents/<document>/file/                              GET 200
 documents/<document>/delete/                            POST 403
+bots/<bot>/cards/                                       GET 200
+bots/<bot>/cards/switch/                                POST 403
+bots/<bot>/tasks/                                       GET 200
+bots/<bot>/suggestions/                                 GET 200
+bots/<bot>/card-runs/                                   GET 200  POST 403
+bots/<bot>/card-runs/stop/                              POST 403
+bots/<bot>/obsidian/                                    GET 200
+bots/<bot>/imports/                                     GET 200  POST 403
+bots/<bot>/sync/                                        GET 200  POST 403
+bots/<bot>/sync/chats/                                  POST 403
+bots/<bot>/sync/now/                                    POST 403
+bots/<bot>/sync/sign-out/                               POST 403
+cards/<card>/                                           GET 200
+cards/<card>/rename/                                    POST 403
+cards/<card>/merge/                                     GET 200  POST 403
+cards/<card>/split/                                     GET 200  POST 403
+cards/<card>/delete/                                    POST 403
+statements/<claim>/tick/                                POST 403
+statements/<claim>/delete/                              POST 403
+suggestions/<match>/                                    POST 403
+imports/<upload>/                                       GET 200  POST 403
+imports/<upload>/cards/                                 POST 403
+imports/<upload>/delete/                                POST 403
+remembot_vault.py                                       GET 200
 bots/<bot>/tools/                                       GET 200  POST 403
 bots/<bot>/schedules/                                   GET 200  POST 403
 bots/<bot>/notes/                                       GET 200
@@ -150,7 +174,22 @@ api/v1/rules/<rule>/share/                              POST 403
 api/v1/documents/<document>/                            GET 200  DELETE 403
 api/v1/documents/<document>/file/                       GET 200
 api/v1/documents/<document>/passages/                   GET 200
-api/v1/imports/<import>/                                GET 200
+api/v1/imports/<import>/                                GET 200  DELETE 403
+api/v1/imports/<import>/chats/                          GET 200
+api/v1/imports/<import>/start/                          POST 403
+api/v1/imports/<import>/cards/                          POST 403
+api/v1/bots/<bot>/sync/                                 GET 200  POST 403  DELETE 403
+api/v1/bots/<bot>/sync/now/                             POST 403
+api/v1/bots/<bot>/sync/chats/                           GET 200  POST 403
+api/v1/bots/<bot>/cards/                                GET 200
+api/v1/bots/<bot>/tasks/                                GET 200
+api/v1/bots/<bot>/suggestions/                          GET 200
+api/v1/bots/<bot>/card-runs/                            GET 200  POST 403  DELETE 403
+api/v1/cards/<card>/                                    GET 200  PATCH 403  DELETE 403
+api/v1/cards/<card>/merge/                              POST 403
+api/v1/cards/<card>/split/                              POST 403
+api/v1/statements/<statement>/                          PATCH 403  DELETE 403
+api/v1/suggestions/<suggestion>/                        DELETE 403
 api/v1/bots/<bot>/specialists/                          GET 200  PUT 403
 api/v1/bots/<bot>/schedules/                            GET 200  POST 403
 api/v1/bots/<bot>/notes/                                GET 200
@@ -245,7 +284,7 @@ def stored():
     theirs = ("accounts_apikey", "accounts_user", "django_session", "chats_activity", "chats_presence")
     tables = [model._meta.db_table for model in apps.get_models() if model._meta.db_table not in theirs]
     with db.connection.cursor() as cursor:
-        rows = " UNION ALL ".join(f"SELECT to_jsonb(row) - 'counted_seq' - 'opened_at' FROM {t} row" for t in tables)
+        rows = " UNION ALL ".join(f"SELECT to_jsonb(row) - 'counted_seq' - 'opened_at' - 'filed_as_id' FROM {t} row" for t in tables)
         cursor.execute(rows)
         return sorted(cursor.fetchall())
 
@@ -314,10 +353,10 @@ def test_editor_is_refused_what_only_an_owner_may_do(keeper, owner, model):
     ids, editor = furnish(keeper, SECRET, model), owner.colleague("editor")
     before = stored()
     for route, statuses in table(PAGES).items():
-        if "POST" in statuses and re.match("workspaces|members|invit|provider|bots/<bot>/delete", route):
+        if "POST" in statuses and re.match("workspaces|members|invit|provider|bots/<bot>/(delete|sync)", route):
             assert browse(editor.browser(), "POST", address(route, ids)).status_code == 403, route
     for route, statuses in table(API).items():
-        if re.match("api/v1/(workspace|members|invitations|billing|provider|models|bots/<bot>/$)", route):
+        if re.match("api/v1/(workspace|members|invitations|billing|provider|models|bots/<bot>/($|sync))", route):
             for method in statuses.keys() - ({"GET", "PATCH"} if "bots" in route else {"GET"}):
                 assert call(editor.key, method, address(route, ids)).status_code == 403, (method, route)
     assert stored() == before

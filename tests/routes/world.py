@@ -32,7 +32,10 @@ def furnish(bot, text, model):
         name=text, greeting=text, system_prompt=text, memory_prompt="Name: <name>\nFood: <food>", daily_fields=["Food"]
     )
     rule, document = bot.rule(text, text), bot.upload(f"{text}.md", f"# `{text}`\n{text}".encode())
-    imported = bot.upload(text, export_of([text], name=text, id=5), "imports")
+    subjects = [{"id": f"n{n}", "name": name, "aka": [text], "who": text} for n, name in enumerate(("Anna Li", "Anna"))]
+    said = [{"src": [1], "about": one, "kind": "task", "text": text, "link": "s1"} for one in ("n0", "n1")]
+    model.next("cards", {"subjects": [*subjects, {"id": "n2", "kind": "topic", "name": text}], "statements": [*said, said[0] | {"about": "n2"}]})
+    imported = bot.upload(text, export_of([{"text": f"Anna Li {text}", "from": "Anna"}], name=text, id=5), "imports")
     model.next("rule", rule_from(text, text))
     model.next("memory", lambda call: reads_pairs(call) | {"profile": [{"label": "Me", "value": text, "source": 1}]})
     for said in (f"Remember: {text}", f"Name={text}", "Food=3"):
@@ -71,7 +74,10 @@ def furnish(bot, text, model):
         "setback": bot.listed("failure-log")[0]["id"],
         "rule": rule["id"],
         "document": document["id"],
-        "import": imported["id"],
+        **dict.fromkeys(("import", "upload"), imported["id"]),
+        **dict.fromkeys(("statement", "claim"), bot.listed("tasks")[0]["id"]),
+        **dict.fromkeys(("suggestion", "match"), bot.listed("suggestions")[0]["id"]),
+        "card": bot.listed("cards")[0]["id"],
         "trait": rows(Trait).get().id,
         "ownkey": own_key["id"],
         "code": link["url"].partition("start=")[2],

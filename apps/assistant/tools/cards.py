@@ -1,5 +1,7 @@
 from pydantic import Field
 
+from apps.assistant.cards import Hand, deal
+from apps.assistant.models import COPIED_FROM
 from apps.assistant.retrieval import recalled_line
 from apps.assistant.tools.base import Result, Tool, Turn
 from apps.assistant.tools.history import earlier_messages, people_named
@@ -22,8 +24,8 @@ LONGEST_EXCERPT = 400
 
 
 class LookUpCard(Tool):
-    """Get the card of a person, project or topic by its name: what this chat's memory, notes and messages hold on
-    it, with dates. If there is none, say so rather than guess."""
+    """Get the card of a person, project or topic by its name: what is on record, and what this chat's memory,
+    notes and messages hold on it, with dates. If there is none, say so rather than guess."""
 
     name, seconds = "look_up_card", 20
 
@@ -42,7 +44,9 @@ class LookUpCard(Tool):
         question = Question(self.subject, chat.bot, chat, turn.step.allowed, by_meaning=False)
         mentions = [one for one in earlier_messages(turn, question, Filters(), 4 * MENTIONS) if names_it(one.content)]
         mentions = in_order(mentions[:MENTIONS])
+        hand = deal(chat, [self.subject]) or Hand(chat)
         parts = {
+            "Cards": hand.texts,
             "Memory": [
                 " ".join(map(str, filter(None, (row.day, row.about, f"{row.label}: {row.value}".removeprefix(": ")))))
                 for row in inspect_memory(chat).filled
@@ -57,7 +61,10 @@ class LookUpCard(Tool):
             "Messages": [recalled_line(chat, message, terms) for message in mentions],
         }
         card = "\n\n".join("\n".join([f"{heading}:", *lines]) for heading, lines in parts.items() if lines)
-        return Result(card or "Nothing is known under that name.", {"recalled": [one.seq for one in mentions]})
+        trace = hand.trace | {"recalled": [one.seq for one in mentions]}
+        if others := {str(claim.chat_id) for claim in hand.claims} - {str(chat.id)}:
+            trace[COPIED_FROM] = sorted(others)
+        return Result(card or "Nothing is known under that name.", trace)
 
 
 TOOLS = [LookUpCard]

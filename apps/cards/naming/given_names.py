@@ -1,6 +1,6 @@
 """First names that are one name. Each line holds a name and its short and foreign forms; a form may be on several.
 
-Plain transliterations need no entry: "Sasha" and "Dmitry" are spelled like «Саша» and «Дмитрий» before they are looked up.
+Plain transliterations need no entry: "Sasha" and "Dmitry" are spelled like «Саша» and «Дмитрий» before any lookup.
 """
 
 FAMILIES = """

@@ -9,6 +9,7 @@ from apps.cards.naming import spelling
 from apps.cards.naming.spelling import Keys
 
 MOST_WORDS = 4
+EXPORTER = "me-"  # Begins the account of whoever made an export without ids. They may have any real one.
 
 _AFTERWORD = re.compile(r"(?<=\w)\W*[|(,/•·]")  # "Anna | Design studio"
 _TITLES = frozenset({"mr", "mrs", "ms", "dr", "prof"})
@@ -75,7 +76,8 @@ def of_a_person(name: str, *, is_alias: bool = False, is_profile: bool = False) 
     lasts = [word for word in rest if not spelling.is_patronymic(word)]
     if not lasts and not spelling.plain(rest[0]).endswith(("вна", "чна", "vna")) and spelling.is_surname(rest[-1]):
         lasts = rest[-1:]  # Абрамович.
-    return handles | Identity(firsts=spelling.given_keys(first) or spelling.spellings(first), lasts=_spelled(lasts))
+    firsts = spelling.given_keys(first) or spelling.spellings(first)
+    return handles | Identity(firsts=firsts, lasts=_spelled(lasts), others=_spelled([] if lasts else rest))
 
 
 def compare(one: Identity, other: Identity) -> Likeness:
@@ -86,7 +88,7 @@ def compare(one: Identity, other: Identity) -> Likeness:
         return Likeness.DOUBTFUL if within else Likeness.DIFFERENT
     if one.accounts & other.accounts:
         return Likeness.CERTAIN
-    two_accounts = _differ(one.accounts, other.accounts)
+    two_accounts = _differ(*(frozenset(a for a in who.accounts if not a.startswith(EXPORTER)) for who in (one, other)))
     if one.usernames & other.usernames:
         return Likeness.DOUBTFUL if two_accounts else Likeness.CERTAIN
     if _differ(one.firsts, other.firsts):

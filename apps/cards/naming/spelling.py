@@ -89,7 +89,9 @@ def is_common_word(word: str) -> bool:
 
 def nominative(words: list[str]) -> list[str]:
     """A person's name in any case. Its words agree, which tells «Ивана Петрова» from «Анна Петрова»."""
-    readings = [[one for one in _parses(word) if one.tag.grammemes & _OF_PEOPLE and "sing" in one.tag] for word in words]
+    readings = [
+        [one for one in _parses(word) if _may_name(one) and "sing" in one.tag] for word in words
+    ]
     for case, gender in itertools.product(("nomn", "gent", "datv", "accs", "ablt", "loct"), ("masc", "femn")):
         chosen = [next((one for one in some if _is_in(one, case, gender)), None) for some in readings]
         if all(one or not some for one, some in zip(chosen, readings, strict=True)):
@@ -142,6 +144,11 @@ def _parses(word: str) -> list[Any]:
 
 def _likeliest(word: str) -> frozenset[str]:
     return next((frozenset(one.tag.grammemes) for one in _parses(word)), frozenset())
+
+
+def _may_name(parse: Any) -> bool:
+    """The dictionary takes a surname such as «Соколовский» for an adjective."""
+    return bool(parse.tag.grammemes & _OF_PEOPLE or parse.normal_form.endswith(("ский", "цкий")))
 
 
 def _is_in(parse: Any, case: str, gender: str) -> bool:

@@ -63,7 +63,10 @@ class Briefing:
     def _subject_line(self, key: str, subject: Speaker | Mention) -> str:
         naming = self.names.get(key) or Naming("")
         if isinstance(subject, Speaker):
-            kind, names = "person, writes here", [subject.label, *(naming.names and [naming.title]), *naming.aliases]
+            kind, names = (
+                "person, writes here",
+                [subject.label, *([naming.title] if naming.names else []), *naming.aliases],
+            )
         else:
             kind, names = subject.card.kind, [naming.title, *naming.aliases]
         others = (name for name in names[1:6] if name not in names[0])
@@ -113,7 +116,10 @@ def brief(batch: Batch) -> Briefing:
     mentions = {mention.id: mention for mention in (*named, *(statement.latest.mention for statement in known))}
     names |= names_of_mentions(mention for mention in mentions.values() if mention.id not in names)
     writing = {spoke[speaker].id for speaker in speakers if speaker in spoke}
-    subjects = [*speakers, *(mention for mention in mentions.values() if mention.id not in writing)]
+    subjects: list[Speaker | Mention] = [
+        *speakers,
+        *(mention for mention in mentions.values() if mention.id not in writing),
+    ]
     for number, subject in enumerate(subjects, 1):
         briefing.subjects[key := f"s{number}"] = subject
         if mention := spoke.get(subject) if isinstance(subject, Speaker) else subject:

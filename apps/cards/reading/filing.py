@@ -32,9 +32,7 @@ def file_findings(briefing: Briefing, findings: Findings) -> set[UUID]:
 def file_repeats(batch: Batch) -> None:
     """A fact that is said again word for word gains a source without the model."""
     facts = list(Claim.objects.filter(message__in=[first for _, first in batch.repeats], kind=Claim.Kind.FACT))
-    copies = [
-        _store(fact, [again]) for again, first in batch.repeats for fact in facts if fact.message_id == first.id
-    ]
+    copies = [_store(fact, [again]) for again, first in batch.repeats for fact in facts if fact.message_id == first.id]
     _recount([claim for some in copies for claim in some])
 
 

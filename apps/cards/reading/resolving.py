@@ -8,7 +8,7 @@ from django.db.models import Q
 from apps.cards.deck import absorb, matches_of, note_match
 from apps.cards.models import LONGEST_NAME, Card, Mention, Name
 from apps.cards.names import add_name, identity_of, mentions_holding, names_of_cards, names_of_mentions
-from apps.cards.naming.identity import Identity, Likeness, compare, united
+from apps.cards.naming.identity import EXPORTER, Identity, Likeness, compare, united
 from apps.cards.naming.spotting import Text
 from apps.cards.reading.asking import Findings, Subject
 from apps.cards.reading.briefing import Briefing, Speaker
@@ -30,7 +30,7 @@ class Resolver:
         self._taken: set[UUID] = set()  # By a new subject of this answer, and so by no other.
 
     def meet_known_subjects(self) -> None:
-        """Every speaker gets a card, so that what is later said of them elsewhere finds it. It shows once it is used."""
+        """Every speaker gets a card, so that what is said of them elsewhere finds it. It shows once it is used."""
         for key, subject in self._briefing.subjects.items():
             mention, is_news = self._of_a_speaker(subject) if isinstance(subject, Speaker) else (subject, False)
             self._found[key] = mention.id
@@ -128,7 +128,10 @@ def _are_one(equals: list[Card], card: Card) -> bool:
     if len(equals) > 1:
         return False
     theirs = names_of_cards(equals)[equals[0].id].identity
-    rivals = {one.card for one in mentions_holding(theirs.telling_keys, card.bot_id, _like(card.kind))} - {card, *equals}
+    rivals = {one.card for one in mentions_holding(theirs.telling_keys, card.bot_id, _like(card.kind))} - {
+        card,
+        *equals,
+    }
     return all(compare(theirs, naming.identity) < Likeness.LIKELY for naming in names_of_cards(rivals).values())
 
 
@@ -150,6 +153,8 @@ def _account_of(chat: Chat, person: Person | None) -> str:
         return f"chat:{chat.id}"
     if person.channel not in (ChannelName.TELEGRAM, ChannelName.IMPORT):
         return f"person:{person.id}"
+    if person.external_id.startswith(EXPORTER):
+        return person.external_id
     return f"telegram:{person.external_id}" if re.fullmatch(r"-?\d+", person.external_id) else ""
 
 

@@ -1,0 +1,88 @@
+"""Browsing cards, tasks and suggestions."""
+
+import inspect
+from typing import Any
+
+from django.db.models import Count, Q
+from django.http import HttpResponse
+
+from apps.bots.models import Bot
+from apps.cards import sheets
+from apps.cards.deck import matches_of
+from apps.cards.models import Card
+from apps.cards.runs import runs_of
+from apps.core.mail import public_address
+from apps.dashboard.access import MemberRequest, page
+from apps.dashboard.forms import cleaned
+from apps.dashboard.frames import cards_page, page_of
+from config import vault_folder
+
+CARDS_PER_PAGE = 48
+LINES_PER_PAGE = 150
+TASKS_PER_PAGE = 50
+PAIRS_PER_PAGE = 10
+LINES_OF_A_PAIR = 4
+SHOWN_PLACES = 20
+
+
+@page
+def cards(request: MemberRequest, bot: Bot) -> HttpResponse:
+    words, kind = cleaned(request.GET).get("q", "").strip(), request.GET.get("kind", "")
+    found = sheets.cards_of(bot).filter(sheets.called(words, bot))
+    counts = dict(found.values_list("kind").annotate(Count("id")))
+    found = found.filter(Q(kind=kind) if kind in sheets.KINDS else Q()).order_by("-statements", "-last_said_at", "id")
+    listed = page_of(request, found, CARDS_PER_PAGE)
+    context: dict[str, Any] = {
+        "page": listed,
+        "labels": sheets.labels_of(list(listed)),
+        "kinds": [(name, label, counts[name]) for name, label in sheets.KINDS.items() if name in counts],
+        "run": runs_of(bot).first(),
+    }
+    return cards_page(request, "cards", bot, "cards", words=words, kind=kind, **context)
+
+
+@page
+def card_page(request: MemberRequest, card: Card) -> HttpResponse:
+    [sheet] = sheets.sheets_of([card])
+    rows = [(sheets.SECTIONS[name], line) for name, lines in sheet.sections.items() for line in lines]
+    doubts = sheets.pairs_in(list(sheets.suggestions_of(card.bot) & matches_of(card))[:PAIRS_PER_PAGE])
+    places = sorted(sheets.places_of(card), key=lambda place: -place.claims)
+    context: dict[str, Any] = {
+        "page": page_of(request, rows, LINES_PER_PAGE),
+        "doubts": [(pair, label) for pair in doubts for label in pair.cards if label.card != card],
+        "places": places[:SHOWN_PLACES],
+        "more_places": max(len(places) - SHOWN_PLACES, 0),
+    }
+    return cards_page(request, "card", card.bot, "cards", card=card, sheet=sheet, **context)
+
+
+@page
+def tasks(request: MemberRequest, bot: Bot) -> HttpResponse:
+    done = request.GET.get("show") == "done"
+    listed = page_of(request, sheets.tasks_of(bot, done=done).order_by("-said_at", "id"), TASKS_PER_PAGE)
+    return cards_page(
+        request, "tasks", bot, "tasks", page=listed, lines=sheets.whole_statements(list(listed)), done=done
+    )
+
+
+@page
+def suggestions(request: MemberRequest, bot: Bot) -> HttpResponse:
+    listed = page_of(request, sheets.suggestions_of(bot), PAIRS_PER_PAGE)
+    pairs = sheets.pairs_in(list(listed))
+    found = sheets.sheets_of({label.card for pair in pairs for label in pair.cards})
+    glimpses = {
+        one.label.card.id: [line for some in one.sections.values() for line in some][:LINES_OF_A_PAIR] for one in found
+    }
+    return cards_page(request, "suggestions", bot, "suggestions", page=listed, pairs=pairs, glimpses=glimpses)
+
+
+@page
+def obsidian(request: MemberRequest, bot: Bot) -> HttpResponse:
+    site = public_address("", request.build_absolute_uri("/"))
+    return cards_page(request, "obsidian", bot, "cards", command=f"python3 remembot_vault.py {site}")
+
+
+@page
+def vault_command(request: MemberRequest) -> HttpResponse:
+    headers = {"Content-Disposition": 'attachment; filename="remembot_vault.py"'}
+    return HttpResponse(inspect.getsource(vault_folder), "text/x-python; charset=utf-8", headers=headers)

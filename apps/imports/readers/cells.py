@@ -1,0 +1,89 @@
+"""Single values of a table, and what spreadsheets do to them."""
+
+import json
+import re
+from collections.abc import Callable, Iterable
+from contextlib import suppress
+from datetime import UTC, datetime, timedelta
+from functools import cached_property
+from typing import Any
+from zoneinfo import ZoneInfo
+
+from dateutil import parser
+
+from apps.core.sandbox import Unreadable
+from apps.imports.readers.records import as_name
+
+_NULLS = ("", "null", "\\n", "[null]", "<null>", "none", "nan")
+_SLASHED = re.compile(r"\s*(\d\d?)[/-](\d\d?)[/-]\d{2,4}\b")
+_DAY_ZERO = datetime(1899, 12, 30, tzinfo=UTC)  # Of a spreadsheet's dates.
+
+
+def is_null(value: Any) -> bool:
+    return value is None or (isinstance(value, str) and len(value) < 12 and value.strip().lower() in _NULLS)
+
+
+def id_in(value: Any) -> str:
+    written = re.sub(r"""^(?:'(-?\d+)|="(.*)")$""", r"\1\2", as_name(value))
+    if re.fullmatch(r"-?\d([.,]\d+)?E\+\d+", written, re.IGNORECASE):
+        raise Unreadable("table_rounded_id", f"({written})")
+    if re.fullmatch(r"-?\d{1,3}([ ,]\d{3})+", written):
+        return re.sub("[ ,]", "", written)
+    return re.sub(r"^(-?\d+)[.,]0+$", r"\1", written)
+
+
+def json_in(value: Any) -> Any:
+    """Tools write a JSON column as text, some of them twice over. Raises ValueError."""
+    for _ in range(2):
+        if isinstance(value, str):
+            try:
+                value = json.loads(value, strict=False, parse_constant=lambda _: None)
+            except ValueError:  # COPY's own text format doubles backslashes.
+                value = json.loads(value.replace("\\\\", "\\"), strict=False, parse_constant=lambda _: None)
+    return value
+
+
+class Dates:
+    """One column's. A time without a zone is the bot's."""
+
+    def __init__(self, zone: ZoneInfo, column: Callable[[], Iterable[Any]]) -> None:
+        self._zone, self._column = zone, column
+
+    def read(self, value: Any) -> float | None:
+        """Raises ValueError."""
+        if is_null(value):
+            return None
+        try:
+            moment = self._moment(str(value).strip())
+        except (OverflowError, OSError):
+            raise ValueError from None
+        if not 1970 <= moment.year < 3000:
+            raise ValueError
+        return (moment if moment.tzinfo else moment.replace(tzinfo=self._zone)).timestamp()
+
+    def _moment(self, written: str) -> datetime:
+        if re.fullmatch(r"\d{5}([.,]\d+)?", written):
+            seconds = round(float(written.replace(",", ".")) * 24 * 3600)
+            return (_DAY_ZERO + timedelta(seconds=seconds)).replace(tzinfo=None)
+        if re.fullmatch(r"\d{9,13}(\.\d+)?", written):
+            return datetime.fromtimestamp(float(written) / (1000 if float(written) > 1e11 else 1), UTC)
+        with suppress(ValueError):
+            return datetime.fromisoformat(written)
+        if not re.search(r"\d{4}|\d[./-]\d+[./-]\d", written):  # Or the missing day would be taken for today.
+            raise ValueError
+        slashed = _SLASHED.match(written)
+        day_first = slashed[1] != slashed[2] and self._day_first if slashed else bool(re.match(r"\d\d?\.", written))
+        # dateutil reads "GMT+3" the POSIX way, as three hours behind.
+        return parser.parse(re.sub(r"(?:GMT|UTC)(?=[+-])|\(.*\)", "", written), dayfirst=day_first)
+
+    @cached_property
+    def _day_first(self) -> bool:
+        """Whether 03/04 is the third of April. Some other row has to show it."""
+        twelve_hours = False
+        for value in map(str, self._column()):
+            if (found := _SLASHED.match(value)) and max(int(found[1]), int(found[2])) > 12:
+                return int(found[1]) > 12
+            twelve_hours |= bool(re.search(r"[AP]M\s*$", value))
+        if not twelve_hours:
+            raise Unreadable("table_dates")
+        return False

@@ -1,0 +1,81 @@
+"""The rows of a table that a database tool or a spreadsheet saved as text."""
+
+import csv
+import itertools
+import re
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+from apps.core.sandbox import Unreadable
+from apps.imports.readers.columns import BOTS_ROLES, UNSEEN_ROLES, USERS_ROLES, columns_in, kind_of
+from apps.imports.readers.texts import Text
+
+SEPARATORS = ",;\t|"
+HEADER_WITHIN = 100  # Lines.
+LONGEST_CELL = 16 * 1024 * 1024
+
+_END = "\uffff"
+_FURNITURE = re.compile(r"[-+=|\s]*|\(\d+ \w+\)")  # What psql draws under the header and the last row.
+
+
+def csv_rows(text: Text) -> Iterator[tuple[int, dict[str, Any]]]:
+    """Each with its line's number."""
+    csv.field_size_limit(LONGEST_CELL)
+    skipped, separator, header = _layout_of(head := text.head)
+    escape = next((mark for mark in "'\\" if re.search(f'(?<!")"[{{[]{re.escape(mark)}"', head)), "")
+    with text.open() as file:
+        lines: Iterable[str] = (line.rstrip("\x1a") for line in itertools.islice(file, skipped, None))
+        lines = _with_doubled_quotes(lines, escape) if escape else lines
+        reader = csv.reader(itertools.chain(lines, [_END]), delimiter=separator, skipinitialspace=True)
+        number = skipped + 1
+        try:
+            for cells in reader:
+                if cells == [_END]:
+                    return
+                if any(cell.strip() for cell in cells[len(header) :]) or _END in "".join(cells[-1:]):
+                    break
+                if cells != header and not _FURNITURE.fullmatch("".join(cells)):
+                    yield number, dict(zip(header, cells, strict=False))
+                number = skipped + reader.line_num + 1
+        except csv.Error:
+            pass
+    raise Unreadable("table_bad_row", f"(#{number})")
+
+
+def _layout_of(head: str) -> tuple[int, str, list[str]]:
+    """How many lines come before the rows, the separator, and the columns."""
+    lines = head.split("\n")[:HEADER_WITHIN]
+    for number, line in enumerate(lines):
+        for separator in SEPARATORS:
+            cells = next(csv.reader([line], delimiter=separator, skipinitialspace=True), [])
+            if header := _header_for(cells):
+                return number, separator, header
+            if all(len(cell) < 64 for cell in cells) and kind_of(columns_in(cells)):
+                return number + 1, separator, cells
+    raise Unreadable("table_columns")
+
+
+def _header_for(cells: list[str]) -> list[str]:
+    """For a row of a table that was saved without one."""
+    for place, cell in enumerate(cells[1:3], 1):
+        before = ["id", "session_id"][-place:]
+        if re.match(r"""\s*\{.*(type|content)['\\]?"+\s*:""", cell):
+            return [*before, "message", "created_at"]
+        if cell.strip().lower() in BOTS_ROLES | USERS_ROLES | UNSEEN_ROLES and len(cells) > place + 1:
+            return [*before, "role", "content", "created_at", "metadata"]
+    return []
+
+
+def _with_doubled_quotes(lines: Iterable[str], escape: str) -> Iterator[str]:
+    """Inside a quoted cell, pgAdmin puts an apostrophe before each quote, and MySQL a backslash."""
+    inside = False
+
+    def standard(found: re.Match[str]) -> str:
+        nonlocal inside
+        if inside and len(found[0]) == 2:
+            return '""' if found[0][1] == '"' else escape
+        inside ^= found[0].endswith('"')
+        return found[0]
+
+    marks = re.compile(f'{re.escape(escape)}["{re.escape(escape)}]|"')
+    return (marks.sub(standard, line) for line in lines)

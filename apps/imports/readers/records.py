@@ -1,0 +1,70 @@
+"""What every reader yields."""
+
+from enum import StrEnum
+from typing import Any, NamedTuple
+
+from apps.core.text import clean_text, one_line, without_tokens
+
+LONGEST_NAME = 255
+UNNUMBERED = "?"  # Before a sender's name, where the file has no id for them.
+
+
+class Kind(StrEnum):
+    CHATS = "chats"
+    SESSIONS = "sessions"
+    KNOWLEDGE = "knowledge"
+
+
+class Said(NamedTuple):
+    """A message. A row of a vector table is one too, with its heading as `name` and its page as `id`."""
+
+    id: str
+    at: float | None
+    text: str
+    sender: str = ""
+    name: str = ""
+    username: str = ""
+    attachment: str = ""
+    forwarded: bool = False
+    reply_to: str = ""
+    by_the_bot: bool = False
+    metadata: str | None = None  # As JSON.
+
+
+class Row(NamedTuple):
+    """Of a table, in which sessions are mixed. Without `said`, it holds nothing to keep."""
+
+    kind: Kind
+    session: str
+    rank: int | None
+    said: Said | None
+
+
+class Heading(NamedTuple):
+    """Names the chat of the messages before it, since a file that was saved again may have its keys in any order."""
+
+    id: str
+    name: str
+    type: str
+
+
+class Exporter(NamedTuple):
+    id: str
+
+
+Record = Said | Row | Heading | Exporter
+
+
+def as_name(value: Any) -> str:
+    return without_tokens(one_line(clean_text("" if value is None else str(value))))[:LONGEST_NAME]
+
+
+def as_text(text: str) -> str:
+    return without_tokens(clean_text(text)).strip()
+
+
+def as_id(value: Any) -> str:
+    """Of a message. Raises ValueError or TypeError."""
+    if abs(number := int(value)) >= 2**63:
+        raise ValueError
+    return str(number)

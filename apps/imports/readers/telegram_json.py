@@ -1,0 +1,125 @@
+"""Telegram Desktop's result.json, of one chat or a whole account."""
+
+import re
+from collections.abc import Iterator
+from datetime import UTC, datetime
+from typing import Any
+from zoneinfo import ZoneInfo
+
+import ijson
+
+from apps.core.rich_text import words_in
+from apps.core.sandbox import Unreadable
+from apps.imports.readers.records import UNNUMBERED, Exporter, Heading, Record, Said, as_id, as_name, as_text
+from apps.imports.readers.texts import Text
+
+Json = dict[str, Any]
+Events = Iterator[tuple[str, str, Any]]
+
+# Until 2021 an id was a bare number, with this added once for a user and twice for a chat.
+OLD_SHIFT = 2**32
+
+_CHATS = ("", "chats.list.item", "left_chats.list.item")
+_MESSAGES = {f"{chat}.messages".lstrip(".") for chat in _CHATS}
+_A_MESSAGE = {f"{messages}.item" for messages in _MESSAGES}
+_OF_A_CHAT = {f"{chat}.{key}".lstrip(".") for chat in _CHATS for key in ("id", "name", "type")}
+_ATTACHMENTS = {"voice_message": "voice", "video_message": "video note", "video_file": "video", "audio_file": "audio"}
+_OTHER_KINDS = {"photo": "photo", "file": "document", "poll": "poll"}
+_OTHER_KINDS |= {"contact_information": "contact", "location_information": "location"}
+_PEER = re.compile(r"(user|channel|chat|)(-?\d+)", re.IGNORECASE)
+
+
+def read_export(text: Text, zone: ZoneInfo) -> Iterator[Record]:
+    chats = 0
+    with text.open_as_utf8() as file:
+        for record in _records(ijson.parse(file, use_float=True), zone):
+            chats += isinstance(record, Heading)
+            yield record
+    if not chats:
+        raise Unreadable("export_unknown")
+
+
+def _records(events: Events, zone: ZoneInfo) -> Iterator[Record]:
+    chat: Json = {}
+    for where, event, value in events:
+        prefix = where.lower()
+        if prefix in _A_MESSAGE and event == "start_map" and "count" in chat:
+            given = _object_at(where, events)
+            chat["count"] += 1
+            chat["is_old"] = chat.get("is_old") or _is_shifted(given.get("from_id") or given.get("actor_id"))
+            if message := _message(given, zone, chat["count"]):
+                yield message
+        elif prefix in _MESSAGES and event == "start_array":
+            chat["count"] = 0
+        elif prefix in _OF_A_CHAT and event in ("string", "number"):
+            chat[prefix.rpartition(".")[2]] = as_name(value)
+        elif prefix == "personal_information.user_id" and event in ("string", "number"):
+            yield Exporter(as_name(value))
+        elif prefix in _CHATS and event == "end_map":
+            if "count" in chat and (chat["count"] or chat.keys() & {"id", "type"}):
+                number = chat.get("id", "")
+                number = str(int(number) % OLD_SHIFT) if chat.get("is_old") and number.isdecimal() else number
+                yield Heading(number, chat.get("name", ""), chat.get("type", "").lower())
+            chat = {}
+
+
+def _object_at(prefix: str, events: Events) -> Json:
+    builder = ijson.ObjectBuilder()
+    builder.event("start_map", None)
+    for where, event, value in events:
+        if event == "end_map" and where == prefix:
+            break
+        builder.event(event, value.lower() if event == "map_key" else value)
+    return dict(builder.value)
+
+
+def _message(given: Json, zone: ZoneInfo, number: int) -> Said | None:
+    """None for a service message."""
+    if str(given.get("type")).lower() in ("service", "unsupported"):
+        return None
+    try:
+        text = _text(given.get("text") or "") or words_in(given.get("rich_message")) or given.get("sticker_emoji", "")
+        kind = given.get("media_type") or next((name for key, name in _OTHER_KINDS.items() if key in given), "")
+        return Said(
+            id=as_id(given["id"]),
+            at=_time(given, zone).timestamp(),
+            text=as_text(text),
+            sender=_sender(given),
+            name=as_name(given.get("from")),
+            attachment=kind and as_name(_ATTACHMENTS.get(kind, kind)),
+            forwarded="forwarded_from" in given,
+            reply_to=as_name(given["reply_to_message_id"]) if "reply_to_message_id" in given else "",
+        )
+    except (KeyError, ValueError, TypeError, AttributeError, OverflowError, OSError):
+        raise Unreadable("export_bad_message", f"(#{number}, id {as_name(given.get('id'))[:20] or '?'})") from None
+
+
+def _text(text: Any) -> str:
+    parts = [text] if isinstance(text, str) else text
+    return "".join(part if isinstance(part, str) else part.get("text", "") for part in parts)
+
+
+def _time(given: Json, zone: ZoneInfo) -> datetime:
+    """Exports before 2022 have only the exporter's local time, for which the bot's zone is the best guess."""
+    if seconds := given.get("date_unixtime"):
+        moment = datetime.fromtimestamp(int(seconds), UTC)
+    else:
+        moment = datetime.fromisoformat(given["date"])
+    if not 1970 <= moment.year < 3000:
+        raise ValueError
+    return moment if moment.tzinfo else moment.replace(tzinfo=zone)
+
+
+def _sender(given: Json) -> str:
+    """As the Bot API names them: a user by their number, and a channel or group with its prefix."""
+    sender = given.get("from_id")
+    if _is_shifted(sender):
+        shifts, number = divmod(given["from_id"], OLD_SHIFT)
+        return f"{'-100' if shifts > 1 else ''}{number}"
+    if found := _PEER.fullmatch(sender := as_name(sender)):
+        return {"channel": "-100", "chat": "-"}.get(found[1].lower(), "") + found[2]
+    return sender or ((name := as_name(given.get("from"))) and UNNUMBERED + name)
+
+
+def _is_shifted(sender: Any) -> bool:
+    return isinstance(sender, int) and sender > OLD_SHIFT

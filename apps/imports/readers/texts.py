@@ -1,0 +1,61 @@
+"""A file of any size as text, in whichever encoding it was saved."""
+
+import io
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import cached_property
+from typing import IO
+
+from apps.core.decoding import encoding_of
+
+SAMPLE = 256 * 1024
+
+
+@dataclass
+class Text:
+    """An upload, or a file inside one. It can be read more than once."""
+
+    name: str
+    size: int
+    open_bytes: Callable[[], IO[bytes]]
+    _reading: IO[bytes] | None = None
+
+    @property
+    def position(self) -> int:
+        return self._reading.tell() if self._reading and not self._reading.closed else 0
+
+    @property
+    def head(self) -> str:
+        with self.open() as file:
+            return file.read(SAMPLE)
+
+    @contextmanager
+    def open(self) -> Iterator[IO[str]]:
+        """With plain line ends, and without a byte order mark."""
+        encoding, outer = self._encoding, self._reading
+        with self.open_bytes() as self._reading, io.TextIOWrapper(self._reading, encoding, "replace") as file:
+            yield file
+        self._reading = outer
+
+    @contextmanager
+    def open_as_utf8(self) -> Iterator["_AsUtf8"]:
+        with self.open() as file:
+            yield _AsUtf8(file)
+
+    @cached_property
+    def _encoding(self) -> str:
+        """The first letter outside ASCII may be far into the file."""
+        with self.open_bytes() as file:
+            while (sample := file.read(SAMPLE)) and sample.isascii() and b"\0" not in sample:
+                pass
+            encoding = encoding_of(sample + file.read(SAMPLE))
+        return "utf-8-sig" if encoding == "utf-8" else encoding
+
+
+@dataclass
+class _AsUtf8:
+    file: IO[str]
+
+    def read(self, size: int) -> bytes:
+        return self.file.read(size).encode()

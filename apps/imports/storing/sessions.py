@@ -1,0 +1,60 @@
+"""Storing a session of a table as the beginning of a live chat."""
+
+import itertools
+import re
+from collections.abc import Sequence
+from datetime import timedelta
+
+from django.db.models import Max
+
+from apps.chats.models import ChannelName, Chat, Message
+from apps.imports.models import Import, Part, Span
+from apps.imports.readers.records import Said
+from apps.imports.storing.writing import Writer
+
+UNDATED_AGE = timedelta(days=1)  # Or the rows of a table without times would all count as said today.
+
+
+class Session(Writer):
+    """History joins only an empty chat, or one that holds nothing but the start of this very history."""
+
+    def __init__(self, part: Part) -> None:
+        super().__init__(part, lambda: _chat_for(part))
+        self._last_at = (part.first_at or part.upload.created_at - UNDATED_AGE).timestamp()
+
+    def add(self, batch: Sequence[Said]) -> bool:
+        chat, spans = self.chat, Span.objects.filter(part__chat=self.chat)
+        imported, ours = (
+            some.aggregate(end=Max("last", default=0))["end"] for some in (spans, spans.filter(part=self.part))
+        )
+        later = Message.objects.filter(chat=chat, seq__gt=ours).order_by("seq")
+        stored = list(later.values_list("seq", "text")[: len(batch)])
+        pairs = zip(stored, batch, strict=False)
+        same = [
+            seq for (seq, _), _ in itertools.takewhile(lambda p: p[0][0] <= imported and p[0][1] == p[1].text, pairs)
+        ]
+        has_room = len(same) == len(stored)
+        new = [self._completed(said) for said in batch[len(same) :]] if has_room else []
+        people = self._people({said.sender: said for said in new if said.sender})
+        seqs = self._append(new, people, to_the_bot=True)
+        if new:  # As after an upgrade, memory reads only the end of it.
+            Chat.objects.filter(id=chat.id).update(free_from=1, free_to=chat.last_seq)
+        self._record([*same, *seqs], passed=len(same) + len(new), added=len(new))
+        return has_room
+
+    def _completed(self, said: Said) -> Said:
+        """A private chat in Telegram has its user's id."""
+        self._last_at = said.at or self._last_at
+        is_the_users = self.chat.channel == ChannelName.TELEGRAM and not (self.chat.is_group or said.by_the_bot)
+        return said._replace(at=self._last_at, sender=self.chat.external_id if is_the_users else "")
+
+
+def _chat_for(part: Part) -> Chat:
+    """A session whose id cannot be a Telegram chat's stays a session."""
+    upload, session = part.upload, part.external_id
+    in_telegram = upload.sessions_as == Import.SessionsAs.TELEGRAM and bool(
+        re.fullmatch(r"-?[1-9][0-9]{0,15}", session)
+    )
+    key = {"bot": upload.bot, "channel": ChannelName.TELEGRAM if in_telegram else ChannelName.HTTP, "topic": ""}
+    values = {"workspace_id": upload.workspace_id, "is_group": in_telegram and session.startswith("-"), "dormant": True}
+    return Chat.objects.get_or_create(**key, external_id=session, account="", defaults=values)[0]

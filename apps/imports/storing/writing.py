@@ -1,0 +1,116 @@
+"""What storing a chat's history takes, whichever kind of file or account it comes from."""
+
+import itertools
+import secrets
+import time
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from datetime import UTC, datetime
+from typing import Any
+from uuid import UUID
+
+from django.db import transaction
+from django.db.models import F
+
+from apps.chats.locking import Outdated, locked
+from apps.chats.models import Chat, Message, Person
+from apps.core.database import copy_in
+from apps.core.jobs.leases import Lease
+from apps.imports.models import Import, Part, Span
+from apps.imports.readers.records import Said
+from apps.search.indexing import index_in_bulk
+
+_COLUMNS = (
+    *("id", "seq", "sent_at", "text", "external_id", "person_id", "attachment", "forwarded", "quote_of", "metadata"),
+    *("role", "addressed", "answers_seq", "delivery"),
+)
+
+
+class Deleted(Exception):
+    """The import, or its bot, was deleted while it was being stored."""
+
+
+def hold(upload: Import) -> None:
+    """Call in a transaction. A deletion waits for its end, and so finds all that it stored."""
+    alive = Import.objects.filter(id=upload.id, deleted=False, bot__deleted=False)
+    if not alive.select_for_update(no_key=True, of=["self"]).values_list("id"):
+        raise Deleted
+
+
+class Writer:
+    """Stores one part. Raises Outdated once its chat has been erased."""
+
+    def __init__(self, part: Part, find_chat: Callable[[], Chat]) -> None:
+        self.part = part
+        with transaction.atomic():
+            chat = Chat.objects.filter(id=part.chat_id).first() if part.chat_id else find_chat()
+            if chat is None:
+                raise Outdated
+            with locked(chat):
+                hold(part.upload)
+                if not Part.objects.filter(id=part.id).update(chat=chat):
+                    raise Outdated
+        self.chat = part.chat = chat
+
+    def add(self, batch: Sequence[Said]) -> bool:
+        """Call while `committing`. Returns whether the chat has room for more."""
+        raise NotImplementedError
+
+    def close(self) -> None:
+        pass
+
+    @contextmanager
+    def committing(self, lease: Lease) -> Iterator[None]:
+        with locked(self.chat):
+            lease.check()
+            hold(self.part.upload)
+            yield
+
+    def _append(self, new: Sequence[Said], people: Mapping[str, UUID], *, to_the_bot: bool) -> range:
+        """Returns their seqs. They are searchable by words from the same commit."""
+        chat, seqs = self.chat, range(self.chat.last_seq + 1, self.chat.last_seq + 1 + len(new))
+        if not new:
+            return seqs
+        rows: list[tuple[Any, ...]] = [
+            (
+                *(message_id, seq, datetime.fromtimestamp(one.at or 0, UTC), one.text, one.id, people.get(one.sender)),
+                *(one.attachment, bool(one.forwarded), one.reply_to, one.metadata),
+                *(("assistant", False, seq - 1, "sent") if one.by_the_bot else ("user", to_the_bot, None, "")),
+            )
+            for message_id, seq, one in zip(_ids_in_order(), seqs, new, strict=False)
+        ]
+        copy_in(Message, {"workspace_id": chat.workspace_id, "chat_id": chat.id}, _COLUMNS, rows)
+        index_in_bulk(chat, ((row[0], row[1], row[2], row[3]) for row in rows))
+        latest = datetime.fromtimestamp(max(one.at or 0 for one in new), UTC)
+        chat.last_message_at = max(latest, chat.last_message_at) if chat.last_seq else latest
+        # Nobody has just written them, so they are neither answered nor counted in the bot's activity.
+        chat.last_seq = chat.answered_seq = chat.counted_seq = chat.indexed_seq = seqs[-1]
+        chat.save(update_fields=["last_seq", "answered_seq", "counted_seq", "indexed_seq", "last_message_at"])
+        return seqs
+
+    def _record(self, held: Collection[int], *, passed: int, added: int) -> None:
+        part = self.part
+        runs = ([seq for _, seq in run] for _, run in itertools.groupby(enumerate(sorted(held)), lambda p: p[1] - p[0]))
+        Span.objects.bulk_create(Span(workspace_id=part.workspace_id, part=part, first=r[0], last=r[-1]) for r in runs)
+        part.position, part.added = part.position + passed, part.added + added
+        part.save(update_fields=["position", "added"])
+        Import.objects.filter(id=part.upload_id).update(messages=F("messages") + added)
+
+    def _people(self, senders: Mapping[str, Said]) -> dict[str, UUID]:
+        """By their ids. One who is stored already keeps their name, and gains a username."""
+        place = {"workspace_id": self.chat.workspace_id, "bot_id": self.chat.bot_id, "channel": self.chat.channel}
+        people = [Person(**place, external_id=key, name=senders[key].name) for key in sorted(senders)]
+        Person.objects.bulk_create(people, ignore_conflicts=True)
+        stored = list(
+            Person.objects.filter(**place, external_id__in=senders).order_by("id").select_for_update(no_key=True)
+        )
+        for person in stored:
+            if senders[person.external_id].username not in ("", person.username):
+                Person.objects.filter(id=person.id).update(username=senders[person.external_id].username)
+        return {person.external_id: person.id for person in stored}
+
+
+def _ids_in_order() -> Iterator[UUID]:
+    """Of version 7. Random ones would land all over an index, which then has to fit in memory."""
+    start = time.time_ns() // 1_000_000 << 80 | 0x7 << 76 | 0x2 << 62
+    return (UUID(int=start | (count & 0xFFF) << 64 | secrets.randbits(62)) for count in itertools.count())

@@ -1,0 +1,202 @@
+"""The one client of Telegram accounts. Nothing above it meets Telethon's types or its event loop."""
+
+import asyncio
+import logging
+from collections.abc import Awaitable, Callable, Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from typing import Any, TypeVar
+
+from django.conf import settings
+from python_socks import ProxyError
+from telethon import TelegramClient, connection, errors, functions, types, utils
+from telethon.sessions import StringSession
+
+from apps.core.database import release_connection
+from apps.core.rich_text import words_in
+from apps.imports.readers.records import Said, as_name, as_text
+from apps.imports.sync.errors import Dead, Flood, NeedsPassword, SyncError, Unreachable
+from config.proxies import Proxy
+
+logger = logging.getLogger(__name__)
+
+Result = TypeVar("Result")
+
+SECONDS_TO_CONNECT = 20
+SECONDS_A_CALL = 120
+MESSAGES_A_PAGE = 100
+MOST_DIALOGS = 2000
+
+_CAUSES = {
+    (errors.PhoneNumberInvalidError, errors.PhoneNumberUnoccupiedError): "sync_phone",
+    (errors.PhoneNumberBannedError,): "sync_banned",
+    (errors.PhoneCodeInvalidError, errors.PhoneCodeEmptyError): "sync_code",
+    (errors.PhoneCodeExpiredError,): "sync_code_expired",
+    (errors.PasswordHashInvalidError,): "sync_password",
+    (errors.PhonePasswordFloodError, errors.PhoneNumberFloodError): "sync_too_often",
+    (errors.ApiIdInvalidError, errors.ApiIdPublishedFloodError): "sync_app",
+}
+_DEAD = (errors.UnauthorizedError, errors.AuthKeyDuplicatedError, errors.AuthKeyNotFound)
+_DOWN = (OSError, EOFError, ProxyError, errors.ServerError, errors.TimedOutError, errors.InvalidBufferError)
+_GARBLED = (errors.InvalidChecksumError, errors.SecurityError, errors.TypeNotFoundError)
+_ATTACHMENTS = {"sticker": "sticker", "voice": "voice", "video_note": "video note", "gif": "animation"}
+_ATTACHMENTS |= {name: name for name in ("video", "audio", "photo", "document", "poll", "contact")} | {
+    "geo": "location"
+}
+
+
+@dataclass(frozen=True)
+class Me:
+    id: str
+    name: str
+
+
+@dataclass(frozen=True)
+class Listed:
+    peer: int
+    access_hash: int
+    title: str
+    type: str
+    top_id: int
+
+
+@dataclass(frozen=True)
+class Page:
+    messages: list[Said]
+    last_id: int  # Service messages included. 0 if there was nothing more.
+
+
+class Client:
+    def __init__(self, runner: asyncio.Runner, telethon: Any, proxy: Proxy) -> None:
+        self._runner, self._telethon, self.proxy = runner, telethon, proxy
+
+    @property
+    def session(self) -> str:
+        return str(self._telethon.session.save())
+
+    def send_code(self, phone: str) -> str:
+        """Returns the hash that goes with the code."""
+        return str(self._run(lambda: self._telethon.send_code_request(phone)).phone_code_hash)
+
+    def enter_code(self, phone: str, code: str, code_hash: str) -> Me:
+        """Raises NeedsPassword."""
+        return _me(self._run(lambda: self._telethon.sign_in(phone, code, phone_code_hash=code_hash)))
+
+    def enter_password(self, password: str) -> Me:
+        return _me(self._run(lambda: self._telethon.sign_in(password=password)))
+
+    def sign_out(self) -> None:
+        self._run(lambda: self._telethon(functions.auth.LogOutRequest()))
+
+    def dialogs(self) -> list[Listed]:
+        found = self._run(lambda: self._telethon.get_dialogs(MOST_DIALOGS))
+        return [
+            Listed(
+                one.id,
+                getattr(one.entity, "access_hash", 0) or 0,
+                as_name(one.name),
+                _type_of(one),
+                one.dialog.top_message,
+            )
+            for one in found
+        ]
+
+    def messages_after(self, peer: int, access_hash: int, last_id: int) -> Page:
+        """The oldest first."""
+        number, kind = utils.resolve_id(peer)
+        chat = {types.PeerUser: types.InputPeerUser, types.PeerChannel: types.InputPeerChannel}.get(kind)
+        given = chat(number, access_hash) if chat else types.InputPeerChat(number)
+        found = self._run(lambda: self._telethon.get_messages(given, MESSAGES_A_PAGE, min_id=last_id, reverse=True))
+        own = self._run(self._telethon.get_me) if any(one.out and not one.sender for one in found) else None
+        said = [_said(one, own) for one in found if not one.action]
+        return Page(said, max((one.id for one in found), default=0))
+
+    def _run(self, call: Callable[[], Awaitable[Result]], seconds: float = SECONDS_A_CALL) -> Any:
+        async def in_time() -> Result:
+            return await asyncio.wait_for(call(), seconds)
+
+        release_connection()
+        try:
+            return self._runner.run(in_time())
+        except errors.SessionPasswordNeededError:
+            raise NeedsPassword from None
+        except (errors.FloodWaitError, errors.FloodPremiumWaitError) as error:
+            raise Flood(error.seconds) from None
+        except _DEAD:
+            raise Dead from None
+        except (*_DOWN, *_GARBLED, asyncio.CancelledError) as error:
+            logger.warning("Telegram was not reached through %s: %s", self.proxy, type(error).__name__)
+            raise Unreachable from None
+        except errors.RPCError as error:
+            cause = next((cause for kinds, cause in _CAUSES.items() if isinstance(error, kinds)), "")
+            raise SyncError(cause or "sync_refused", "" if cause else f"({type(error).__name__})") from None
+
+
+@contextmanager
+def connected(session: str, proxies: list[Proxy]) -> Iterator[Client]:
+    """Through the first of the proxies that works. Raises SyncError, as everything that the client does."""
+    for proxy in proxies:
+        with asyncio.Runner() as runner:
+            client = Client(runner, telethon := runner.run(_made(session, proxy)), proxy)
+            try:
+                try:
+                    client._run(telethon.connect, SECONDS_TO_CONNECT)
+                except Unreachable:
+                    continue
+                yield client
+                return
+            finally:
+                with suppress(SyncError):
+                    client._run(telethon.disconnect, SECONDS_TO_CONNECT)
+    raise Unreachable
+
+
+async def _made(session: str, proxy: Proxy) -> Any:
+    """Inside its loop, which a client keeps."""
+    route: dict[str, Any] = {}
+    if proxy.kind == "mtproto":  # Telethon strips a leading "dd", also from a secret that merely begins so.
+        route = {"connection": connection.ConnectionTcpMTProxyRandomizedIntermediate}
+        route["proxy"] = (proxy.host, proxy.port, f"dd{proxy.secret}")
+    elif proxy.host:
+        route["proxy"] = (proxy.kind, proxy.host, proxy.port, True, proxy.username or None, proxy.secret or None)
+    return TelegramClient(
+        StringSession(session),
+        settings.TELEGRAM_API_ID,
+        settings.TELEGRAM_API_HASH,
+        **route,
+        device_model="Remembot",
+        connection_retries=0,
+        auto_reconnect=False,
+        flood_sleep_threshold=0,  # A wait is spent in Postgres, not in a thread.
+        raise_last_call_error=True,
+        receive_updates=False,
+    )
+
+
+def _me(user: Any) -> Me:
+    return Me(str(user.id), as_name(utils.get_display_name(user)))
+
+
+def _type_of(dialog: Any) -> str:
+    if dialog.is_user:
+        return "saved_messages" if dialog.entity.is_self else "personal_chat"
+    if dialog.is_channel:
+        return "private_supergroup" if dialog.is_group else "private_channel"
+    return "private_group"
+
+
+def _said(message: Any, own: Any) -> Said:
+    sender = message.sender or (own if message.out else None)
+    rich = message.rich_message and words_in(message.rich_message.to_dict())
+    has_media = message.media and not message.web_preview
+    return Said(
+        id=str(message.id),
+        at=message.date.timestamp(),
+        text=as_text(message.message or rich or ""),
+        sender=str(message.sender_id or (sender.id if sender else "")),
+        name=as_name(utils.get_display_name(sender)),
+        username=as_name(getattr(sender, "username", None)),
+        attachment=next((name for kind, name in _ATTACHMENTS.items() if has_media and getattr(message, kind)), ""),
+        forwarded=message.fwd_from is not None,
+        reply_to=str(message.reply_to_msg_id or ""),
+    )

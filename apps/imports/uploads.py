@@ -1,0 +1,114 @@
+"""Taking a file, and a member's word on what to import from it."""
+
+from collections.abc import Collection
+from datetime import timedelta
+from typing import IO, Any
+
+from django.db import transaction
+from django.db.models import Count, Max, QuerySet, Sum
+from django.utils import timezone
+from django.utils.translation import gettext as _
+
+from apps.accounts.models import Member
+from apps.billing.entitlements import require_plus
+from apps.bots.models import Bot
+from apps.cards.models import Run
+from apps.cards.runs import ask_for_cards, start_run, unread_chats
+from apps.core.database import purge
+from apps.core.errors import Refusal
+from apps.core.files import storing
+from apps.core.jobs.enqueue import enqueue
+from apps.core.progress import UNFINISHED, Status
+from apps.core.uploads import MEGABYTE, tidy_name
+from apps.imports.apps import IMPORT
+from apps.imports.models import Import, Part, Span
+
+LARGEST = 2048 * MEGABYTE
+MOST_WAITING = 5
+REVIEW_WITHIN = timedelta(days=7)
+# A guess: the text, a line's heading, and as much again for instructions, known statements and the answer.
+TOKENS_A_BYTE, TOKENS_A_MESSAGE = 0.5, 20
+
+
+class TooLarge(Refusal):
+    def __init__(self) -> None:
+        super().__init__(_("The file is over the limit of 2 GB."), field="file", code="file_too_large")
+
+
+def imports_of(bot: Bot) -> QuerySet[Import]:
+    return Import.objects.filter(bot=bot, deleted=False)
+
+
+def parts_of(upload: Import) -> QuerySet[Part]:
+    return Part.objects.filter(upload=upload)
+
+
+def start_import(
+    *, bot: Bot, name: str, size: int, content: IO[bytes], by: Member, review: bool = False, **options: Any
+) -> Import:
+    """Without `review`, this is the member's confirmation, and all of the file is taken."""
+    require_plus(bot.workspace)
+    if size > LARGEST:
+        raise TooLarge
+    if Import.objects.filter(status__in=UNFINISHED, deleted=False).count() >= MOST_WAITING:
+        raise Refusal(_("Too many imports are waiting. Finish or delete one first."), code="busy")
+    values = {"name": tidy_name(name), "confirmed_at": None if review else timezone.now(), "cards": True, **options}
+    with storing(content, bot.workspace_id) as file:
+        enqueue(IMPORT, bot.id, bot.workspace_id)
+        return Import.objects.create(workspace_id=bot.workspace_id, bot=bot, member=by, file=file, **values)
+
+
+def choose_parts(*, upload: Import, among: QuerySet[Part], taken: bool) -> None:
+    _check_awaits_review(upload)
+    among.update(left_out=not taken)
+
+
+def chosen_in(upload: Import) -> dict[str, int]:
+    """How many chats and messages, and roughly the tokens that their cards would take."""
+    chosen = parts_of(upload).filter(left_out=False)
+    found = chosen.aggregate(chats=Count("*"), count=Sum("messages", default=0), size=Sum("size", default=0))
+    tokens = found["size"] * TOKENS_A_BYTE + found["count"] * TOKENS_A_MESSAGE
+    return {"chats": found["chats"], "messages": found["count"], "tokens": int(float(f"{tokens:.2g}"))}
+
+
+@transaction.atomic
+def confirm_import(*, upload: Import, by: Member, leave_out: Collection[int] | None = None, **options: Any) -> None:
+    """`leave_out` holds numbers of parts, in place of earlier choices. Of those, not even a title is kept."""
+    require_plus(upload.workspace)
+    enqueue(IMPORT, upload.bot_id, upload.workspace_id)
+    upload.refresh_from_db(from_queryset=Import.objects.select_for_update(no_key=True))
+    _check_awaits_review(upload)
+    if leave_out is not None:
+        parts_of(upload).update(left_out=False)
+        if parts_of(upload).filter(number__in=leave_out).update(left_out=True) < len({*leave_out}):
+            raise Refusal(_("The file holds no chat with such a number."), field="leave_out")
+    purge(parts_of(upload).filter(left_out=True))
+    if not parts_of(upload).exists():
+        raise Refusal(_("Choose at least one chat."))
+    Import.objects.filter(id=upload.id).update(member=by, confirmed_at=timezone.now(), percent=0, **options)
+    upload.refresh_from_db()
+
+
+@transaction.atomic
+def make_cards_of(*, upload: Import, trigger: Run.Trigger = Run.Trigger.MEMBER) -> None:
+    if trigger == Run.Trigger.MEMBER:
+        require_plus(upload.workspace)
+        if upload.kind == Import.Kind.KNOWLEDGE or upload.status != Status.DONE:
+            raise Refusal(_("Cards are made only of a finished import of messages."))
+    ends = Span.objects.filter(part__upload=upload).values_list("part__chat").annotate(Max("last"))
+    ask_for_cards(dict(ends))
+    Import.objects.filter(id=upload.id).update(cards=True)
+    if unread_chats(upload.bot).filter(id__in=parts_of(upload).values("chat")).exists():
+        start_run(bot=upload.bot, trigger=trigger)
+
+
+def drop_unconfirmed() -> None:
+    """Nobody has said that their participants consent."""
+    old = Import.objects.filter(status=Status.PENDING, confirmed_at=None, created_at__lt=timezone.now() - REVIEW_WITHIN)
+    with transaction.atomic():
+        purge(Import.objects.filter(id__in=list(old.select_for_update(skip_locked=True).values_list("id", flat=True))))
+
+
+def _check_awaits_review(upload: Import) -> None:
+    if not upload.awaits_review:
+        raise Refusal(_("This import is not waiting for a choice."), code="not_in_review")

@@ -1,0 +1,111 @@
+"""One person, one card; one thing said, one statement."""
+
+from tests.cards.reading import card, group, said_on, titles
+
+IVAN = {"from": "Иван Петров", "from_id": "user77"}
+
+
+def test_one_person_named_three_ways_in_three_chats_gets_one_card_with_all_sources(bot):
+    group(bot, 1, [IVAN | {"text": "I > plays chess"}])
+    group(bot, 2, ["Петрову > sells a boat"], day=1)
+    group(bot, 3, ["Vanya Petrov > has two cats"], day=2)
+    assert titles(bot) == ["Иван Петров"]
+    assert said_on(bot, "Иван Петров") == {
+        "plays chess": [("Group 1", "1")],
+        "sells a boat": [("Group 2", "1")],
+        "has two cats": [("Group 3", "1")],
+    }
+    assert bot.listed("suggestions") == []
+
+
+def test_a_telegram_id_a_username_and_a_nickname_lead_to_the_same_card(bot):
+    bot.change(tools=["cards"])
+    group(bot, 1, ["@vanp > collects stamps"])
+    group(bot, 2, ["Шершень > runs marathons"])
+    group(bot, 3, [IVAN | {"text": "I > plays chess"}, "Иван Петров (Шершень) > keeps bees"])
+    bot.ask("I > likes tea", chat=77, **{"from": {"id": 77, "first_name": "🙂", "username": "vanp"}})
+    group(bot, 4, ["nothing at all here"])
+    assert titles(bot) == ["Иван Петров"]
+    assert len(said_on(bot, "Иван Петров")) == 5
+
+
+def test_namesakes_stay_two_and_a_bare_first_name_is_only_a_suggestion(bot, owner):
+    group(bot, 1, ["Саша Иванов > builds houses", "Саша Орлов > sings tenor"])
+    group(bot, 2, [{"text": "I > drives a truck", "from": "Олег", "from_id": "user8"}])
+    group(bot, 3, [{"text": "I > bakes bread", "from": "Олег", "from_id": "user9"}])
+    assert (titles(bot), bot.listed("suggestions")) == (["Олег", "Олег", "Саша Иванов", "Саша Орлов"], [])
+
+    group(bot, 4, ["Sasha > owns a parrot"])
+    suggested = {frozenset(one["title"] for one in pair["cards"]): pair["id"] for pair in bot.listed("suggestions")}
+    assert suggested.keys() == {frozenset(["Sasha", name]) for name in ("Саша Иванов", "Саша Орлов")}
+    owner.call("DELETE", f"suggestions/{suggested[frozenset(['Sasha', 'Саша Иванов'])]}/")
+    owner.call("POST", f"cards/{card(bot, 'Саша Орлов')['id']}/merge/", {"card_id": card(bot, "Sasha")["id"]})
+    assert (sorted(said_on(bot, "Саша Орлов")), bot.listed("suggestions")) == (["owns a parrot", "sings tenor"], [])
+
+
+def test_two_of_one_name_in_one_chat_are_told_apart_by_who_they_are(bot):
+    group(bot, 1, ["Маша [dentist] > works on Fridays", "Маша [neighbour] > has our spare key"])
+    assert sorted(one["who"] for one in bot.listed("cards")) == ["dentist", "neighbour"]
+
+
+def test_a_split_is_not_undone_by_later_messages(bot, owner):
+    first = ["Иван Петров > plays chess"]
+    group(bot, 1, first)
+    group(bot, 2, ["Иван Петров > sells a boat"])
+    whole = card(bot, "Иван Петров")
+    new = owner.call("POST", f"cards/{whole['id']}/split/", {"mentions": [whole["mentions"][1]["id"]], "title": "Boatman"})
+    group(bot, 1, [*first, "Иван Петров (Ivan Petrov, @chess_ivan) > won a cup"])
+    assert [one["text"] for one in new["statements"]] == ["sells a boat"]
+    assert (titles(bot), sorted(said_on(bot, "Иван Петров"))) == (["Boatman", "Иван Петров"], ["plays chess", "won a cup"])
+
+    moved = {"statements": [card(bot, "Иван Петров")["statements"][0]["id"]]}
+    assert "name" in owner.api("POST", f"cards/{whole['id']}/split/", moved).json()["detail"]
+    owner.call("POST", f"cards/{whole['id']}/split/", moved | {"title": "Another"})
+    assert (len(said_on(bot, "Another")), len(said_on(bot, "Иван Петров"))) == (1, 1)
+
+
+def test_a_fact_said_again_gains_a_source_and_one_that_changes_is_superseded(bot):
+    group(bot, 1, ["Иван Петров > home: Казань", "Иван Петров > играет в шахматы"])
+    group(bot, 2, ["Иван Петров > home: Москва", "Петров > играл в шахматы", "Петров > не играет в го"], day=30)
+    group(bot, 3, ["Иван Петров > home: Kazan", "Петров > играет в го"], day=-30)
+    found = {one["text"]: one for one in card(bot, "Иван Петров")["statements"]}
+    dates = {text: (one["since"][:10], one["until"] and one["until"][:10], len(one["sources"])) for text, one in found.items()}
+    assert dates == {
+        "Lives in: Москва": ("2023-12-14", None, 1),
+        "Lives in: Kazan": ("2023-10-15", "2023-12-14", 2),
+        "играет в шахматы": ("2023-11-14", None, 2),
+        "не играет в го": ("2023-12-14", None, 1),
+        "играет в го": ("2023-10-15", None, 1),
+    }
+
+
+def test_a_project_shows_who_is_involved_what_was_decided_and_what_is_unsettled(bot, owner):
+    early = ["I > !draw the logo -> #Orion", "#Orion > ?which host to use", "#Orion > ?who pays for ads"]
+    early += ["Oleg Smirnov > !sign the lease -> #Orion"]
+    group(bot, 1, early)
+    group(bot, 1, [*early, "I > +draw the logo", "#Orion > =we use our own server <- which host"])
+    project = card(bot, "Orion")
+    assert sorted(one["title"] for one in project["involved"]) == ["Anna", "Oleg Smirnov"]
+    assert [(one["kind"], one["text"], one["done"], bool(one["until"])) for one in project["statements"]] == [
+        ("decision", "we use our own server", False, False),
+        ("question", "who pays for ads", False, False),
+        ("task", "sign the lease", False, False),
+        ("task", "draw the logo", True, False),
+        ("question", "which host to use", False, True),
+    ]
+    (task,) = bot.listed("tasks")
+    assert (task["about"]["title"], task["link"]["title"]) == ("Oleg Smirnov", "Orion")
+    assert owner.call("PATCH", f"statements/{task['id']}/", {"done": True})["done"]
+    assert (bot.listed("tasks"), len(bot.get("tasks/?done=true")["results"])) == ([], 2)
+
+
+def test_a_member_renames_finds_and_deletes(bot, owner):
+    group(bot, 1, ["Иван Петров > plays chess", "Иван Петров > sings", "~Coffee > costs more"])
+    ivan = card(bot, "Иван Петров")
+    assert owner.call("PATCH", f"cards/{ivan['id']}/", {"title": "Uncle Bob"})["aliases"] == ["Иван Петров"]
+    for query in ("q=ivan", "q=петровым", "q=Пет", "q=bob", "kind=person"):
+        assert [one["title"] for one in bot.get(f"cards/?{query}")["results"]] == ["Uncle Bob"], query
+    assert owner.api("POST", f"cards/{ivan['id']}/merge/", {"card_id": card(bot, "Coffee")["id"]}).status_code == 400
+    owner.call("DELETE", f"statements/{card(bot, 'Coffee')['statements'][0]['id']}/")
+    owner.call("DELETE", f"cards/{ivan['id']}/")
+    assert titles(bot) == []
