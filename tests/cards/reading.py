@@ -26,7 +26,9 @@ def reads_marks(call):
         return subjects.setdefault(written, subject)["id"]
 
     for number, line in call.numbered.items():
-        if found := re.fullmatch(r".*? \((s\d+)\).*?: (.*?) > ([!+=?]?)(?:(\w+): )?(.*?)(?: -> (.*))?(?: <- (.*))?", line):
+        if found := re.fullmatch(
+            r".*? \((s\d+)\).*?: (.*?) > ([!+=?]?)(?:(\w+): )?(.*?)(?: -> (.*))?(?: <- (.*))?", line
+        ):
             writer, about, mark, aspect, text, link, old = found.groups("")
             statements.append(
                 {"src": [number], "about": id_of(about, writer), "kind": KINDS.get(mark, "fact"), "text": text}
@@ -72,7 +74,10 @@ def everything(bot):
         (
             one["title"],
             sorted(one["aliases"]),
-            sorted((s["text"], s["done"], str(s["until"]), [x["external_id"] for x in s["sources"]]) for s in one["statements"]),
+            sorted(
+                (s["text"], s["done"], str(s["until"]), [x["external_id"] for x in s["sources"]])
+                for s in one["statements"]
+            ),
         )
         for one in whole
     )

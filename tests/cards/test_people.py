@@ -53,10 +53,15 @@ def test_a_split_is_not_undone_by_later_messages(bot, owner):
     group(bot, 1, first)
     group(bot, 2, ["Иван Петров > sells a boat"])
     whole = card(bot, "Иван Петров")
-    new = owner.call("POST", f"cards/{whole['id']}/split/", {"mentions": [whole["mentions"][1]["id"]], "title": "Boatman"})
+    new = owner.call(
+        "POST", f"cards/{whole['id']}/split/", {"mentions": [whole["mentions"][1]["id"]], "title": "Boatman"}
+    )
     group(bot, 1, [*first, "Иван Петров (Ivan Petrov, @chess_ivan) > won a cup"])
     assert [one["text"] for one in new["statements"]] == ["sells a boat"]
-    assert (titles(bot), sorted(said_on(bot, "Иван Петров"))) == (["Boatman", "Иван Петров"], ["plays chess", "won a cup"])
+    assert (titles(bot), sorted(said_on(bot, "Иван Петров"))) == (
+        ["Boatman", "Иван Петров"],
+        ["plays chess", "won a cup"],
+    )
 
     moved = {"statements": [card(bot, "Иван Петров")["statements"][0]["id"]]}
     assert "name" in owner.api("POST", f"cards/{whole['id']}/split/", moved).json()["detail"]
@@ -69,7 +74,10 @@ def test_a_fact_said_again_gains_a_source_and_one_that_changes_is_superseded(bot
     group(bot, 2, ["Иван Петров > home: Москва", "Петров > играл в шахматы", "Петров > не играет в го"], day=30)
     group(bot, 3, ["Иван Петров > home: Kazan", "Петров > играет в го"], day=-30)
     found = {one["text"]: one for one in card(bot, "Иван Петров")["statements"]}
-    dates = {text: (one["since"][:10], one["until"] and one["until"][:10], len(one["sources"])) for text, one in found.items()}
+    dates = {
+        text: (one["since"][:10], one["until"] and one["until"][:10], len(one["sources"]))
+        for text, one in found.items()
+    }
     assert dates == {
         "Lives in: Москва": ("2023-12-14", None, 1),
         "Lives in: Kazan": ("2023-10-15", "2023-12-14", 2),

@@ -32,7 +32,11 @@ def test_the_admin_gets_a_named_card_with_its_sources(bot, model):
 
 def test_without_a_card_the_model_is_told_to_say_so(bot, model):
     system = briefing(bot, model, "What do I know about Kuznetsov?", chat=ADMIN)
-    assert ("No card matches" in system, "say that you have no record" in system, "zebras" in system) == (True, True, False)
+    assert ("No card matches" in system, "say that you have no record" in system, "zebras" in system) == (
+        True,
+        True,
+        False,
+    )
 
 
 def test_any_other_chat_sees_only_what_was_said_in_it(bot, model, owner):
@@ -52,7 +56,11 @@ def test_any_other_chat_sees_only_what_was_said_in_it(bot, model, owner):
     ]
     bot.talk("Кто такой Петров?", session=str(ADMIN), user_id=str(ADMIN))
     run(bot)
-    for seen in (*others, model.seen("reply")[-1].system, *(call.last.replace("Шершень? Orion", "") for call in model.seen("cards")[1:])):
+    for seen in (
+        *others,
+        model.seen("reply")[-1].system,
+        *(call.last.replace("Шершень? Orion", "") for call in model.seen("cards")[1:]),
+    ):
         assert not any(word in seen for word in ("zebras", "Шершень", "Orion", "Secret", "Family")), seen
     assert "boats" not in others[2]
     assert all(word in briefing(bot, model, "Петров?", chat=ADMIN) for word in ("zebras", "boats"))
@@ -90,13 +98,22 @@ def test_forgetting_editing_and_erasing_reach_cards(bot, owner, model):
     run(bot)
     assert "keeps llamas" in str(owner.call("GET", f"chats/{bot.chat()['id']}/export/")["chats"][0]["cards"])
     bot.ask("/forget llamas")
-    bot.deliver({"update_id": 9999, "edited_message": edited["message"] | {"text": "Olga Smirnova > plays cello", "edit_date": 2_000_000_000}})
+    bot.deliver(
+        {
+            "update_id": 9999,
+            "edited_message": edited["message"] | {"text": "Olga Smirnova > plays cello", "edit_date": 2_000_000_000},
+        }
+    )
     assert list(said_on(bot, "Olga Smirnova")) == ["rides horses"]
     run(bot)
     assert sorted(said_on(bot, "Olga Smirnova")) == ["plays cello", "rides horses"]
     bot.ask("/forget all", chat=GROUP, user=7)
     bot.ask("/forget all")
-    assert (list(said_on(bot, "Olga Smirnova")), tables_holding("fossils"), tables_holding("cello")) == (["rides horses"], [], [])
+    assert (list(said_on(bot, "Olga Smirnova")), tables_holding("fossils"), tables_holding("cello")) == (
+        ["rides horses"],
+        [],
+        [],
+    )
 
 
 def test_what_is_erased_while_the_model_reads_it_gives_no_card(bot, owner, model):

@@ -43,7 +43,14 @@ def test_a_run_that_is_killed_midway_ends_as_an_unbroken_one_does(bot, owner, mo
 
 
 def test_noise_reaches_no_model_and_a_repeat_gains_a_source_without_one(bot, model):
-    noise = ["ok", "Спасибо!!", "👍", "ахахах", "https://example.com/x", {"media_type": "sticker", "sticker_emoji": "x"}]
+    noise = [
+        "ok",
+        "Спасибо!!",
+        "👍",
+        "ахахах",
+        "https://example.com/x",
+        {"media_type": "sticker", "sticker_emoji": "x"},
+    ]
     group(bot, 1, [*noise, {"type": "service"}])
     assert (model.seen("cards"), bot.listed("card-runs")[0]["noise"]) == ([], 6)
     group(bot, 2, ["Oleg Smirnov > keeps bees", "ок", "Oleg Smirnov > keeps bees"])
@@ -68,7 +75,14 @@ def test_meaningful_messages_that_gave_nothing_get_one_second_pass(bot, model):
 
 
 def test_a_bad_answer_puts_the_batch_back_smaller_until_one_message_is_skipped(bot, model):
-    model.always("cards", lambda call: Say('{"subj', "length") if "] Anna (s1): poison" in call.last or "s2): poison" in call.last else reads_marks(call))
+    model.always(
+        "cards",
+        lambda call: (
+            Say('{"subj', "length")
+            if "] Anna (s1): poison" in call.last or "s2): poison" in call.last
+            else reads_marks(call)
+        ),
+    )
     group(bot, 1, [*STORY[:6], "poison", STORY[7]])
     [done] = bot.listed("card-runs")
     assert (done["status"], done["skipped"], done["statements"], done["calls"] < 16) == ("done", 1, 7, True)
@@ -96,10 +110,15 @@ def test_batches_shrink_to_the_models_window(bot, model):
 
 def test_a_provider_with_only_json_object_mode_works(bot, model):
     refusal = Fail(400, {"message": "This response_format type is unavailable now"})
-    model.always("cards", lambda call: refusal if call.body["response_format"]["type"] == "json_schema" else reads_marks(call))
+    model.always(
+        "cards", lambda call: refusal if call.body["response_format"]["type"] == "json_schema" else reads_marks(call)
+    )
     group(bot, 1, STORY[:1])
     strict, loose = model.seen("cards")
-    assert (strict.body["response_format"]["json_schema"]["strict"], loose.body["response_format"]) == (True, {"type": "json_object"})
+    assert (strict.body["response_format"]["json_schema"]["strict"], loose.body["response_format"]) == (
+        True,
+        {"type": "json_object"},
+    )
     assert titles(bot) == ["Иван Петров"]
 
 
@@ -110,7 +129,9 @@ def test_an_outage_is_waited_out_and_a_run_has_its_figures(bot, model):
     assert (bot.listed("card-runs")[0]["code"], titles(bot)) == ("model_outage", [])
     work(retries=1)
     [done] = bot.listed("card-runs")
-    figures = [done[name] for name in ("status", "trigger", "code", "messages", "chats", "tokens", "cost", "blank_share")]
+    figures = [
+        done[name] for name in ("status", "trigger", "code", "messages", "chats", "tokens", "cost", "blank_share")
+    ]
     assert figures == ["done", "import", "", 3, 1, 18, 0.000025, 0]
 
 
@@ -128,7 +149,10 @@ def test_own_chats_are_read_each_night_once_cards_are_on(bot, model, clock):
 
 def test_a_stopped_run_stays_stopped_until_it_is_started_again(bot, owner, model, clock, monkeypatch):
     monkeypatch.setattr(job, "MOST_MESSAGES", 5)
-    model.next("cards", lambda call: meanwhile(lambda: owner.call("DELETE", f"bots/{bot.id}/card-runs/"), reads_marks(call))(call))
+    model.next(
+        "cards",
+        lambda call: meanwhile(lambda: owner.call("DELETE", f"bots/{bot.id}/card-runs/"), reads_marks(call))(call),
+    )
     group(bot, 1, STORY)
     clock.forward(days=1)
     routine("cards.runs.start_nightly")

@@ -52,7 +52,9 @@ class Front(Fake):
         self.owner = None
 
     def handle(self, request, body):
-        response = self.owner.api("GET", request.path.removeprefix("/api/v1/"), Authorization=request.headers["Authorization"])
+        response = self.owner.api(
+            "GET", request.path.removeprefix("/api/v1/"), Authorization=request.headers["Authorization"]
+        )
         content = response.getvalue()
         request.send_response(response.status_code)
         request.send_header("Content-Length", str(len(content)))

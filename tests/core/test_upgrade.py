@@ -112,7 +112,9 @@ def test_imports_of_the_fifth_release_open_whole_and_can_be_extended_read_and_de
     upgrade_from(FIFTH_RELEASE)
 
     assert (bot.chats(), bot.messages(2)) == before
-    assert [(one["kind"], one["confirmed_by"]) for one in bot.listed("imports")] == [("chats", str(owner.member.id))] * 2
+    assert [(one["kind"], one["confirmed_by"]) for one in bot.listed("imports")] == [
+        ("chats", str(owner.member.id))
+    ] * 2
     model.calls.clear()
     owner.call("POST", f"imports/{first['id']}/cards/")
     work()

@@ -14,7 +14,7 @@ from telethon.password import check_prime_and_good
 
 CODE, START = "12345", datetime(2024, 1, 1, tzinfo=UTC)
 # The one prime that Telethon accepts without a primality test.
-PRIME = next(one for one in check_prime_and_good.__code__.co_consts if isinstance(one, bytes))
+PRIME = bytes(next(one for one in check_prime_and_good.__code__.co_consts if isinstance(one, tuple)))
 
 
 def user(number, name, **more):

@@ -7,7 +7,11 @@ import json
 import zipfile
 from datetime import UTC, datetime
 
-TALK = [("111", "human", "Привет, это \"Тузик\"; it's a dog"), ("111", "ai", "Записал:\n- бигль 🐶"), ("-222", "human", "hi")]
+TALK = [
+    ("111", "human", 'Привет, это "Тузик"; it\'s a dog'),
+    ("111", "ai", "Записал:\n- бигль 🐶"),
+    ("-222", "human", "hi"),
+]
 
 
 def load(bot, content, name="result.json", **options):
@@ -16,7 +20,10 @@ def load(bot, content, name="result.json", **options):
 
 def stored(bot):
     """Every chat's messages, by the chat's title or id."""
-    found = {chat["title"] or chat["external_id"]: bot.owner.call("GET", f"chats/{chat['id']}/messages/") for chat in bot.chats()}
+    found = {
+        chat["title"] or chat["external_id"]: bot.owner.call("GET", f"chats/{chat['id']}/messages/")
+        for chat in bot.chats()
+    }
     assert len(found) == len(bot.chats())
     return {name: [message["text"] for message in page["results"]] for name, page in found.items()}
 
@@ -27,9 +34,13 @@ def page_of(texts, *, title="Anna", first=1, start=1_700_000_000, zone=" UTC+00:
     for number, text in enumerate(texts, first):
         when = f"{datetime.fromtimestamp(start + 60 * number, UTC):%d.%m.%Y %H:%M:%S}{zone}"
         sender = f'<div class="from_name">\n{("Boris", "Anna")[number % 2]}\n   </div>'
-        look, body = text if isinstance(text, tuple) else ("", f'{sender}<div class="text">\n{html.escape(text)}\n   </div>')
+        look, body = (
+            text if isinstance(text, tuple) else ("", f'{sender}<div class="text">\n{html.escape(text)}\n   </div>')
+        )
         date = f'<div class="pull_right date details" title="{when}">\n12:00\n</div>'
-        blocks.append(f'<div class="message default clearfix {look}" id="message{number}"><div class="body">{date}{body}</div></div>')
+        blocks.append(
+            f'<div class="message default clearfix {look}" id="message{number}"><div class="body">{date}{body}</div></div>'
+        )
     header = f'<div class="page_header"><a class="content"><div class="text bold">\n{title}\n</div></a></div>'
     service = '<div class="message service" id="message-1"><div class="body details">14 November</div></div>'
     body = f'<div class="page_wrap">{header}<div class="page_body"><div class="history">{service}{"".join(blocks)}</div></div></div>'
@@ -51,12 +62,20 @@ def n8n_rows(talk=TALK):
 
 
 def own_rows(talk=TALK):
-    return [{"session_id": session, "role": {"ai": "assistant"}.get(role, "user"), "content": text} for session, role, text in talk]
+    return [
+        {"session_id": session, "role": {"ai": "assistant"}.get(role, "user"), "content": text}
+        for session, role, text in talk
+    ]
 
 
 def csv_of(rows, **dialect):
     writer = csv.DictWriter(content := io.StringIO(), list(rows[0]), **dialect)
     writer.writeheader()
     for row in rows:
-        writer.writerow({name: json.dumps(one, ensure_ascii=False) if isinstance(one, dict | list) else one for name, one in row.items()})
+        writer.writerow(
+            {
+                name: json.dumps(one, ensure_ascii=False) if isinstance(one, dict | list) else one
+                for name, one in row.items()
+            }
+        )
     return content.getvalue()

@@ -21,13 +21,21 @@ ACCOUNT = json.dumps({"personal_information": {"user_id": 1}, "chats": {"list": 
 def test_a_reviewed_import_stores_only_the_chosen_chats_and_records_consent(bot, owner, model):
     state = load(bot, ACCOUNT, review=True)
     listed = owner.call("GET", f"imports/{state['id']}/chats/")["results"]
-    assert [(one["title"], one["kind"], one["messages"]) for one in listed] == [("Anna", "private", 1), ("Secret club", "group", 1), ("News", "channel", 1)]
+    assert [(one["title"], one["kind"], one["messages"]) for one in listed] == [
+        ("Anna", "private", 1),
+        ("Secret club", "group", 1),
+        ("News", "channel", 1),
+    ]
     assert (state["awaits_review"], state["confirmed_by"], bot.chats()) == (True, None, [])
     start, editor = f"imports/{state['id']}/start/", owner.colleague("editor")
     assert [owner.api("POST", start, {"leave_out": wrong}).status_code for wrong in ([9], [0, 1, 2])] == [400, 400]
     assert editor.call("POST", start, {"leave_out": [1], "cards": False})["confirmed_by"] == str(editor.member.id)
     work()
-    assert (stored(bot), tables_holding("Secret club"), model.seen("cards")) == ({"Anna": ["with Anna"], "News": ["headline"]}, [], [])
+    assert (stored(bot), tables_holding("Secret club"), model.seen("cards")) == (
+        {"Anna": ["with Anna"], "News": ["headline"]},
+        [],
+        [],
+    )
     assert owner.api("POST", start, {}).json()["code"] == "not_in_review"
     owner.call("POST", f"imports/{state['id']}/cards/")
     work()
@@ -37,14 +45,19 @@ def test_a_reviewed_import_stores_only_the_chosen_chats_and_records_consent(bot,
 def test_the_admin_asks_for_consent_and_takes_a_large_file(bot, owner, monkeypatch):
     monkeypatch.setattr(handlers, "USUAL_LIMIT", 10)
     browser = owner.browser()
-    address = browser.post(f"/bots/{bot.id}/imports/", {"file": SimpleUploadedFile("result.json", b" " * 200_000 + ACCOUNT)}).url
+    address = browser.post(
+        f"/bots/{bot.id}/imports/", {"file": SimpleUploadedFile("result.json", b" " * 200_000 + ACCOUNT)}
+    ).url
     work()
     assert "explicit, continuing consent" in browser.get(address).text
     ticks = {"shown": [0, 1], "take": [0]}
     assert (browser.post(address, ticks).status_code, work(), bot.chats()) == (200, None, [])
     browser.post(address, ticks | {"consent": "on"})
     work()
-    assert (list(stored(bot)), "Consent confirmed by owner@example.com" in browser.get(address).text) == (["Anna"], True)
+    assert (list(stored(bot)), "Consent confirmed by owner@example.com" in browser.get(address).text) == (
+        ["Anna"],
+        True,
+    )
 
 
 def test_a_file_that_nobody_confirms_is_dropped(bot, clock):

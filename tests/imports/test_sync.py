@@ -74,7 +74,10 @@ def test_signing_in_with_a_code_and_a_password_from_the_admin(bot, owner, networ
     work()
     assert [one["title"] for one in bot.listed("sync/chats")] == ["Anna Li", "Oleg", "Club"]
     secrets = (rows(Account).get().session[:40], "7700900123", "correct horse")
-    assert ([tables_holding(secret) for secret in secrets], network.asked(functions.messages.GetHistoryRequest)) == ([[]] * 3, [])
+    assert ([tables_holding(secret) for secret in secrets], network.asked(functions.messages.GetHistoryRequest)) == (
+        [[]] * 3,
+        [],
+    )
 
 
 def test_each_night_fetches_only_what_is_new_in_the_chosen_chats(synced, network, night, model):
@@ -126,14 +129,20 @@ def test_a_flood_wait_is_obeyed_and_nothing_is_fetched_twice(synced, owner, netw
     assert (synced.listed("imports")[0]["messages"], synced.get("sync/")["not_before"], mailoutbox) == (150, None, [])
 
 
-@pytest.mark.parametrize("error", [errors.SessionRevokedError, errors.AuthKeyDuplicatedError, errors.UserDeactivatedError, None])
+@pytest.mark.parametrize(
+    "error", [errors.SessionRevokedError, errors.AuthKeyDuplicatedError, errors.UserDeactivatedError, None]
+)
 def test_a_dead_session_asks_the_owner_to_sign_in_again(synced, network, night, mailoutbox, error):
     network.say(ANNA, "while it was dead", ANNA)
     network.failures.append(error) if error else network.keys.clear()
     night()
     connections = len(network.routes)
     night()
-    assert (synced.get("sync/")["state"], synced.problems(), len(network.routes)) == ("dead", ["sync_dead"], connections)
+    assert (synced.get("sync/")["state"], synced.problems(), len(network.routes)) == (
+        "dead",
+        ["sync_dead"],
+        connections,
+    )
     assert [(mail.to, "Sign in again" in mail.body) for mail in mailoutbox] == [(["owner@example.com"], True)]
     sign_in(synced)
     assert (stored(synced), synced.problems()) == ({"Anna Li": ["while it was dead"]}, [])
@@ -157,7 +166,11 @@ def test_any_other_failed_night_is_reported_and_keeps_the_session(synced, networ
 
 
 def test_proxies_fail_over_and_the_one_that_works_is_kept(bot, network, night, settings):
-    written = ["socks5://u:p@127.0.0.1:1", f"tg://proxy?server=127.0.0.1&port=2&secret={SECRET}", "socks4://127.0.0.1:3"]
+    written = [
+        "socks5://u:p@127.0.0.1:1",
+        f"tg://proxy?server=127.0.0.1&port=2&secret={SECRET}",
+        "socks4://127.0.0.1:3",
+    ]
     settings.TELEGRAM_PROXIES, network.broken_routes = [*map(proxies.parse, written)], {1}
     sign_in(bot)
     assert network.routes == [("socks5", "127.0.0.1", 1), *[("127.0.0.1", 2, f"dd{SECRET}")] * 3]
@@ -179,12 +192,25 @@ def test_telethons_own_connection_goes_through_each_proxy_in_turn(bot, settings)
         threading.Thread(target=hang_up, args=[server], daemon=True).start()
         port = server.getsockname()[1]
         written = [f"socks5://127.0.0.1:{port}", f"https://t.me/proxy?server=127.0.0.1&port={port}&secret=dd{SECRET}"]
-        settings.TELEGRAM_API_ID, settings.TELEGRAM_API_HASH, settings.TELEGRAM_PROXIES = 1, "hash", [*map(proxies.parse, written)]
+        settings.TELEGRAM_API_ID, settings.TELEGRAM_API_HASH, settings.TELEGRAM_PROXIES = (
+            1,
+            "hash",
+            [*map(proxies.parse, written)],
+        )
         assert step(bot, phone="+447700900123")["code"] == "sync_unreachable"
     assert (greetings[0][0], len(greetings[1])) == (5, 64)
 
 
-@pytest.mark.parametrize("written", ["127.0.0.1:1", "socks5://host", "socks5://h:99999", "tg://proxy?server=h&port=1&secret=ab", f"tg://proxy?server=h&port=1&secret=ee{SECRET}00"])
+@pytest.mark.parametrize(
+    "written",
+    [
+        "127.0.0.1:1",
+        "socks5://host",
+        "socks5://h:99999",
+        "tg://proxy?server=h&port=1&secret=ab",
+        f"tg://proxy?server=h&port=1&secret=ee{SECRET}00",
+    ],
+)
 def test_a_proxy_that_cannot_work_is_refused(written):
     with pytest.raises(ValueError, match=r"write it|secret|range"):
         proxies.parse(written)
@@ -192,9 +218,15 @@ def test_a_proxy_that_cannot_work_is_refused(written):
 
 def test_the_account_is_its_members_own(synced, owner, network):
     other, editor = owner.colleague("owner", "second@example.com"), owner.colleague("editor")
-    assert [one["title"] for one in other.call("GET", f"bots/{synced.id}/sync/chats/")["results"]] == ["Anna Li", "Club"]
+    assert [one["title"] for one in other.call("GET", f"bots/{synced.id}/sync/chats/")["results"]] == [
+        "Anna Li",
+        "Club",
+    ]
     assert "Oleg" not in other.browser().get(f"/bots/{synced.id}/sync/").text
-    assert [one.api("POST", f"bots/{synced.id}/sync/chats/", {"add": [3]}).status_code for one in (other, editor)] == [403, 403]
+    assert [one.api("POST", f"bots/{synced.id}/sync/chats/", {"add": [3]}).status_code for one in (other, editor)] == [
+        403,
+        403,
+    ]
     owner.browser().post(f"/bots/{synced.id}/sync/chats/", {"chats": [3]})  # Without consent.
     assert [one["synced"] for one in synced.listed("sync/chats")] == [True, False, True]
     other.call("DELETE", f"bots/{synced.id}/sync/")

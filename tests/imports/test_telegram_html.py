@@ -8,10 +8,22 @@ def test_a_page_is_read_with_its_senders_replies_forwards_and_media(bot, owner):
     forward = '<div class="forwarded body"><div class="from_name">News <span class="date details" title="01.01.2020 00:00:00">x</span></div>'
     texts = [
         "a < b & c",
-        ("joined", '<div class="text">\n two<br>\n  lines, <a href="https://example.com">a <strong>link</strong></a>\n</div>'),
-        ("", f'<div class="from_name">Boris <span class="details"> via @gif</span></div>{forward}<div class="text">news</div></div>'),
-        ("joined", '<div class="reply_to details">In reply to <a href="#go_to_message1">this</a></div><div class="text">yes</div>'),
-        ("joined", '<div class="media_wrap"><div class="media media_photo"><div class="body"><div class="title bold">Sticker</div></div></div></div>'),
+        (
+            "joined",
+            '<div class="text">\n two<br>\n  lines, <a href="https://example.com">a <strong>link</strong></a>\n</div>',
+        ),
+        (
+            "",
+            f'<div class="from_name">Boris <span class="details"> via @gif</span></div>{forward}<div class="text">news</div></div>',
+        ),
+        (
+            "joined",
+            '<div class="reply_to details">In reply to <a href="#go_to_message1">this</a></div><div class="text">yes</div>',
+        ),
+        (
+            "joined",
+            '<div class="media_wrap"><div class="media media_photo"><div class="body"><div class="title bold">Sticker</div></div></div></div>',
+        ),
     ]
     assert load(bot, page_of(texts, zone=" UTC-03:30"), "messages.html")["status"] == "done"
     [chat] = bot.chats()
@@ -23,7 +35,11 @@ def test_a_page_is_read_with_its_senders_replies_forwards_and_media(bot, owner):
         ("Boris", "yes", ""),
         ("Boris", "", "sticker"),
     ]
-    assert (chat["title"], chat["is_group"], exported["messages"][2]["sent_at"]) == ("Anna", False, "2023-11-15T01:46:20Z")
+    assert (chat["title"], chat["is_group"], exported["messages"][2]["sent_at"]) == (
+        "Anna",
+        False,
+        "2023-11-15T01:46:20Z",
+    )
 
 
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "cp1251"])
@@ -36,21 +52,44 @@ def test_a_page_reads_the_same_however_it_was_saved(bot, encoding):
 def test_html_and_json_of_one_chat_fill_it_once_in_either_order(bot):
     bot.change(time_zone="Asia/Tokyo")
     texts = ["one", "two", "three", "four", "five"]
-    files = [page_of(texts[:2], zone=""), export_of(texts[:3]), page_of(texts[:4], title="Renamed"), page_of(texts[4:], first=5)]
+    files = [
+        page_of(texts[:2], zone=""),
+        export_of(texts[:3]),
+        page_of(texts[:4], title="Renamed"),
+        page_of(texts[4:], first=5),
+    ]
     assert [load(bot, content, "file")["messages"] for content in files] == [2, 1, 1, 1]
     assert (stored(bot), bot.chats()[0]["external_id"]) == ({"Anna": texts}, "2")
 
 
 def test_a_zip_gives_every_chat_with_its_pages_in_order(bot):
-    files = {f"Export/chats/chat_1/messages{n if n > 1 else ''}.html": page_of([f"page {n}"], first=n) for n in range(11, 0, -1)}
-    files |= {f"Export/chats/chat_{n}/messages.html": page_of([f"gone {n}"], title="Deleted Account", first=100 * n) for n in (2, 3)}
-    files |= {"Other/result.json": export_of(["json"], name="Boris", id=7, start=1), "Export/export_results.html": b"<html>"}
-    files |= {"__MACOSX/Other/._result.json": b"\0\5", "Export/chats/chat_1/files/result.json": b"{", "photos/1.jpg": b"\xff"}
+    files = {
+        f"Export/chats/chat_1/messages{n if n > 1 else ''}.html": page_of([f"page {n}"], first=n)
+        for n in range(11, 0, -1)
+    }
+    files |= {
+        f"Export/chats/chat_{n}/messages.html": page_of([f"gone {n}"], title="Deleted Account", first=100 * n)
+        for n in (2, 3)
+    }
+    files |= {
+        "Other/result.json": export_of(["json"], name="Boris", id=7, start=1),
+        "Export/export_results.html": b"<html>",
+    }
+    files |= {
+        "__MACOSX/Other/._result.json": b"\0\5",
+        "Export/chats/chat_1/files/result.json": b"{",
+        "photos/1.jpg": b"\xff",
+    }
     assert load(bot, zip_of(files), "export.zip")["messages"] == 14
     state = load(bot, zip_of(files), "export.zip")
     [anna] = [chat for chat in bot.chats() if chat["title"] == "Anna"]
     texts = [one["text"] for one in bot.owner.call("GET", f"chats/{anna['id']}/messages/")["results"]]
-    assert (texts, len(bot.chats()), state["chats"], state["messages"]) == ([f"page {n}" for n in range(1, 12)], 4, 4, 0)
+    assert (texts, len(bot.chats()), state["chats"], state["messages"]) == (
+        [f"page {n}" for n in range(1, 12)],
+        4,
+        4,
+        0,
+    )
 
 
 def encrypted():
@@ -82,7 +121,7 @@ def swollen():
         (b"Rar!\x1a\7\0", "archive_kind"),
         (bytes(range(256)), "import_kind"),
         (b" \n", "file_empty"),
-        (b"[" * 100_000, "export_not_json"),
+        (b"[" * 100_000, "file_too_complex"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )

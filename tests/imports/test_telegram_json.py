@@ -2,10 +2,10 @@ import json
 import re
 
 import pytest
-from apps.imports.storing.histories import History
 
 from apps.core.models import Job
 from apps.imports import running, uploads
+from apps.imports.storing.histories import History
 from tests.imports.files import load, stored
 from tests.support import catch_up, export_of, routine, stored_files, work
 
@@ -54,10 +54,11 @@ def test_an_export_becomes_a_chat_of_its_own_that_nobody_answers(bot, owner, mod
         .replace("\n", "\r\n")
         .encode(),
         json.dumps(json.loads(PLAIN), ensure_ascii=False).encode("cp1251"),
+        re.sub(rb'("id": \d+)', rb"\1.0", PLAIN),
         re.sub(rb'"\w+":', lambda key: key[0].upper(), PLAIN),
         json.dumps({"personal_information": {"user_id": 1}, "chats": {"list": [json.loads(PLAIN)]}}).encode(),
     ],
-    ids=["mark", "utf-16", "keys reversed", "windows", "capitals", "whole account"],
+    ids=["mark", "utf-16", "keys reversed", "windows", "decimals", "capitals", "whole account"],
 )
 def test_it_is_the_same_chat_however_it_was_saved(bot, content):
     assert load(bot, content)["messages"] == 2
@@ -124,4 +125,7 @@ def test_exports_of_any_year_fill_one_chat(bot):
     oldest = {"name": "Anna then", "type": "personal_chat", "messages": shifted[:1]}
     for export in ({"chats": {"list": [oldest]}}, new | {"id": 2**32 + 2, "messages": shifted[:2]}, new):
         assert load(bot, json.dumps(export).encode())["messages"] == 1
-    assert (stored(bot), [one["user_id"] for one in bot.messages(2)]) == ({"Anna then": ["one", "two", "three"]}, ["2", "1", "2"])
+    assert (stored(bot), [one["user_id"] for one in bot.messages(2)]) == (
+        {"Anna then": ["one", "two", "three"]},
+        ["2", "1", "2"],
+    )

@@ -284,7 +284,9 @@ def stored():
     theirs = ("accounts_apikey", "accounts_user", "django_session", "chats_activity", "chats_presence")
     tables = [model._meta.db_table for model in apps.get_models() if model._meta.db_table not in theirs]
     with db.connection.cursor() as cursor:
-        rows = " UNION ALL ".join(f"SELECT to_jsonb(row) - 'counted_seq' - 'opened_at' - 'filed_as_id' FROM {t} row" for t in tables)
+        rows = " UNION ALL ".join(
+            f"SELECT to_jsonb(row) - 'counted_seq' - 'opened_at' - 'filed_as_id' FROM {t} row" for t in tables
+        )
         cursor.execute(rows)
         return sorted(cursor.fetchall())
 

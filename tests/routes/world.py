@@ -34,7 +34,13 @@ def furnish(bot, text, model):
     rule, document = bot.rule(text, text), bot.upload(f"{text}.md", f"# `{text}`\n{text}".encode())
     subjects = [{"id": f"n{n}", "name": name, "aka": [text], "who": text} for n, name in enumerate(("Anna Li", "Anna"))]
     said = [{"src": [1], "about": one, "kind": "task", "text": text, "link": "s1"} for one in ("n0", "n1")]
-    model.next("cards", {"subjects": [*subjects, {"id": "n2", "kind": "topic", "name": text}], "statements": [*said, said[0] | {"about": "n2"}]})
+    model.next(
+        "cards",
+        {
+            "subjects": [*subjects, {"id": "n2", "kind": "topic", "name": text}],
+            "statements": [*said, said[0] | {"about": "n2"}],
+        },
+    )
     imported = bot.upload(text, export_of([{"text": f"Anna Li {text}", "from": "Anna"}], name=text, id=5), "imports")
     model.next("rule", rule_from(text, text))
     model.next("memory", lambda call: reads_pairs(call) | {"profile": [{"label": "Me", "value": text, "source": 1}]})

@@ -89,9 +89,7 @@ def is_common_word(word: str) -> bool:
 
 def nominative(words: list[str]) -> list[str]:
     """A person's name in any case. Its words agree, which tells «Ивана Петрова» from «Анна Петрова»."""
-    readings = [
-        [one for one in _parses(word) if _may_name(one) and "sing" in one.tag] for word in words
-    ]
+    readings = [[one for one in _parses(word) if _may_name(one) and "sing" in one.tag] for word in words]
     for case, gender in itertools.product(("nomn", "gent", "datv", "accs", "ablt", "loct"), ("masc", "femn")):
         chosen = [next((one for one in some if _is_in(one, case, gender)), None) for some in readings]
         if all(one or not some for one, some in zip(chosen, readings, strict=True)):

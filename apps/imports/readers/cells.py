@@ -36,10 +36,7 @@ def json_in(value: Any) -> Any:
     """Tools write a JSON column as text, some of them twice over. Raises ValueError."""
     for _ in range(2):
         if isinstance(value, str):
-            try:
-                value = json.loads(value, strict=False, parse_constant=lambda _: None)
-            except ValueError:  # COPY's own text format doubles backslashes.
-                value = json.loads(value.replace("\\\\", "\\"), strict=False, parse_constant=lambda _: None)
+            value = json.loads(value, strict=False, parse_constant=lambda _: None)
     return value
 
 

@@ -14,6 +14,8 @@ SEPARATORS = ",;\t|"
 HEADER_WITHIN = 100  # Lines.
 LONGEST_CELL = 16 * 1024 * 1024
 
+_CONTROLS = {"\\": "\\", "n": "\n", "r": "\r", "t": "\t", "N": ""}
+_COPY_ESCAPE = re.compile(r"\\([\\nrtN])")
 _END = "\uffff"
 _FURNITURE = re.compile(r"[-+=|\s]*|\(\d+ \w+\)")  # What psql draws under the header and the last row.
 
@@ -26,6 +28,8 @@ def csv_rows(text: Text) -> Iterator[tuple[int, dict[str, Any]]]:
     with text.open() as file:
         lines: Iterable[str] = (line.rstrip("\x1a") for line in itertools.islice(file, skipped, None))
         lines = _with_doubled_quotes(lines, escape) if escape else lines
+        if separator == "\t" and not skipped and _is_from_copy(head):
+            lines = map(_quoted_and_unescaped, lines)
         reader = csv.reader(itertools.chain(lines, [_END]), delimiter=separator, skipinitialspace=True)
         number = skipped + 1
         try:
@@ -64,6 +68,16 @@ def _header_for(cells: list[str]) -> list[str]:
         if cell.strip().lower() in BOTS_ROLES | USERS_ROLES | UNSEEN_ROLES and len(cells) > place + 1:
             return [*before, "role", "content", "created_at", "metadata"]
     return []
+
+
+def _is_from_copy(head: str) -> bool:
+    """COPY's own text format quotes nothing, and has a backslash only before another or in place of a control."""
+    return "\\" in head and not re.search(r'\t"|\\.', _COPY_ESCAPE.sub("", head))
+
+
+def _quoted_and_unescaped(line: str) -> str:
+    cells = (_COPY_ESCAPE.sub(lambda found: _CONTROLS[found[1]], cell) for cell in line.rstrip("\n").split("\t"))
+    return "\t".join('"' + cell.replace('"', '""') + '"' for cell in cells) + "\n"
 
 
 def _with_doubled_quotes(lines: Iterable[str], escape: str) -> Iterator[str]:

@@ -56,6 +56,8 @@ Record = Said | Row | Heading | Exporter
 
 
 def as_name(value: Any) -> str:
+    if isinstance(value, float) and value.is_integer():  # Some tools write every number so.
+        value = int(value)
     return without_tokens(one_line(clean_text("" if value is None else str(value))))[:LONGEST_NAME]
 
 
