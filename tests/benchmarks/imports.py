@@ -15,7 +15,7 @@ from pathlib import Path
 
 import psutil
 
-from tests.cards.reading import reads_marks
+from tests.fakes.cards import reads_marks
 from tests.fakes.provider import Provider
 from tests.fakes.telegram import Telegram
 from tests.imports.files import csv_of, n8n_rows, page_of
@@ -43,9 +43,8 @@ def write_json(path, sizes, said):
     with path.open("w") as file:
         file.write('{"personal_information": {"user_id": 1}, "chats": {"list": [')
         for chat, size in enumerate(sizes):
-            file.write(
-                f'{"," * bool(chat)}{{"name": "Chat {chat}", "type": "private_supergroup", "id": {chat + 1}, "messages": ['
-            )
+            about = f'"name": "Chat {chat}", "type": "private_supergroup", "id": {chat + 1}'
+            file.write(f'{"," * bool(chat)}{{{about}, "messages": [')
             for number, text in enumerate(itertools.islice(said, size)):
                 message = {"id": number + 1, "type": "message", "date": "2020-01-01T00:00:00"}
                 message |= {"date_unixtime": str(1_500_000_000 + 60 * number), "from": f"Speaker {number % 30}"}
@@ -129,9 +128,8 @@ def make_cards(up, key, bot, upload):
     up.http.post(f"/api/v1/{upload}cards/", headers=headers).raise_for_status()
     seconds, memory = watch(up, lambda: up.call(key, "GET", f"{bot}card-runs/")["results"][0]["finished_at"])
     [run] = up.call(key, "GET", f"{bot}card-runs/")["results"]
-    print(
-        f"  cards: {seconds:.0f} s, worker {memory:.0f} MB, {run['calls']:,} calls, {run['statements']:,} statements, {run['status']}"
-    )
+    figures = {name: run[name] for name in ("status", "calls", "statements")}
+    print(f"  cards: {seconds:.0f} s, worker {memory:.0f} MB, {figures}")
     with up.database() as database:
         cards = database.execute(
             "SELECT id, statements FROM cards_card WHERE statements > 0 ORDER BY 2 DESC"

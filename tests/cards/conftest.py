@@ -1,6 +1,6 @@
 import pytest
 
-from tests.cards.reading import reads_marks
+from tests.fakes.cards import reads_marks
 
 
 @pytest.fixture

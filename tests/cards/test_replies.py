@@ -2,7 +2,8 @@
 
 import pytest
 
-from tests.cards.reading import group, reads_marks, run, said_on, titles
+from tests.cards.reading import group, run, said_on, titles
+from tests.fakes.cards import reads_marks
 from tests.fakes.provider import use
 from tests.support import meanwhile, tables_holding, work
 

@@ -3,7 +3,8 @@ import pytest
 from apps.billing.models import ListedModel
 from apps.cards.reading import job
 from apps.core.models import Job
-from tests.cards.reading import everything, group, reads_marks, run, said_on, titles
+from tests.cards.reading import everything, group, run, said_on, titles
+from tests.fakes.cards import reads_marks
 from tests.fakes.provider import Fail, Say
 from tests.support import meanwhile, routine, work
 

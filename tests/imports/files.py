@@ -38,12 +38,12 @@ def page_of(texts, *, title="Anna", first=1, start=1_700_000_000, zone=" UTC+00:
             text if isinstance(text, tuple) else ("", f'{sender}<div class="text">\n{html.escape(text)}\n   </div>')
         )
         date = f'<div class="pull_right date details" title="{when}">\n12:00\n</div>'
-        blocks.append(
-            f'<div class="message default clearfix {look}" id="message{number}"><div class="body">{date}{body}</div></div>'
-        )
+        opening = f'<div class="message default clearfix {look}" id="message{number}">'
+        blocks.append(f'{opening}<div class="body">{date}{body}</div></div>')
     header = f'<div class="page_header"><a class="content"><div class="text bold">\n{title}\n</div></a></div>'
     service = '<div class="message service" id="message-1"><div class="body details">14 November</div></div>'
-    body = f'<div class="page_wrap">{header}<div class="page_body"><div class="history">{service}{"".join(blocks)}</div></div></div>'
+    history = f'<div class="history">{service}{"".join(blocks)}</div>'
+    body = f'<div class="page_wrap">{header}<div class="page_body">{history}</div></div>'
     return f'<!DOCTYPE html>\n<html><head><meta charset="utf-8"/></head><body>{body}</body></html>'.encode()
 
 

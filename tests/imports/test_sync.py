@@ -8,8 +8,9 @@ from telethon import errors, functions, types
 from apps.imports.models import Account
 from apps.imports.sync import client, nights
 from config import proxies
-from tests.cards.reading import reads_marks, said_on
+from tests.cards.reading import said_on
 from tests.fakes.account import CODE, Network, supergroup, user
+from tests.fakes.cards import reads_marks
 from tests.imports.files import load, stored
 from tests.support import export_of, routine, rows, tables_holding, work
 

@@ -5,25 +5,16 @@ from tests.support import catch_up, export_of, stored_files
 
 
 def test_a_page_is_read_with_its_senders_replies_forwards_and_media(bot, owner):
-    forward = '<div class="forwarded body"><div class="from_name">News <span class="date details" title="01.01.2020 00:00:00">x</span></div>'
+    origin = '<div class="from_name">News <span class="date details" title="01.01.2020 00:00:00">x</span></div>'
+    forward = f'<div class="forwarded body">{origin}<div class="text">news</div></div>'
+    reply = '<div class="reply_to details">In reply to <a href="#go_to_message1">this</a></div>'
+    sticker = '<div class="media media_photo"><div class="body"><div class="title bold">Sticker</div></div></div>'
     texts = [
         "a < b & c",
-        (
-            "joined",
-            '<div class="text">\n two<br>\n  lines, <a href="https://example.com">a <strong>link</strong></a>\n</div>',
-        ),
-        (
-            "",
-            f'<div class="from_name">Boris <span class="details"> via @gif</span></div>{forward}<div class="text">news</div></div>',
-        ),
-        (
-            "joined",
-            '<div class="reply_to details">In reply to <a href="#go_to_message1">this</a></div><div class="text">yes</div>',
-        ),
-        (
-            "joined",
-            '<div class="media_wrap"><div class="media media_photo"><div class="body"><div class="title bold">Sticker</div></div></div></div>',
-        ),
+        ("joined", '<div class="text">\n two<br>\n  lines, <a href="/">a <strong>link</strong></a>\n</div>'),
+        ("", f'<div class="from_name">Boris <span class="details"> via @gif</span></div>{forward}'),
+        ("joined", f'{reply}<div class="text">yes</div>'),
+        ("joined", f'<div class="media_wrap">{sticker}</div>'),
     ]
     assert load(bot, page_of(texts, zone=" UTC-03:30"), "messages.html")["status"] == "done"
     [chat] = bot.chats()
