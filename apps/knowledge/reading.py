@@ -81,7 +81,7 @@ def _store(document: Document, lease: Lease, passages: list[dict[str, Any]], tot
         for row in rows:
             row.keys, row.length = list(row.keys), len(row.keys)
         with _holding(document):
-            lease.check()
+            lease.keep()
             Passage.objects.bulk_create(rows, ignore_conflicts=True)
         _note(document, percent=READING_SHARE + (100 - READING_SHARE) * start // len(passages))
     with _holding(document):

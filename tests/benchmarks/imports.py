@@ -115,7 +115,7 @@ def measure(folder, count, options):
                 path = f"imports/{up.http.post(f'/api/v1/{bot}imports/', **given).raise_for_status().json()['id']}/"
             seconds, memory = watch(up, lambda path=path: up.call(key, "GET", path)["status"] in ("done", "failed"))
             state, size = up.call(key, "GET", path), (folder / "file").stat().st_size / MEGABYTE
-            assert (state["error"], state["messages"]) == ("", count * (attempt == "first")), state
+            assert (state["error"], state["messages"]) == ("", count * (attempt == "first")), up.log
             print(f"{count:,} messages, {size:.0f} MB, {attempt}: {seconds:.1f} s, worker {memory:.0f} MB", flush=True)
         if options.cards:
             make_cards(up, key, bot, path)

@@ -5,6 +5,7 @@ import json
 from django.core.files.uploadedfile import SimpleUploadedFile
 
 from apps.core import uploads as handlers
+from apps.core.models import Job
 from apps.imports import removal, running
 from apps.imports.storing.histories import History
 from tests.imports.files import load, stored
@@ -102,3 +103,11 @@ def test_what_is_deleted_while_it_is_stored_stays_deleted(bot, owner, monkeypatc
     bot.post_file("imports", "result.json", json.dumps({"chats": {"list": chats}}).encode())
     work(retries=1)
     assert (len(batches), bot.chats(), bot.listed("imports")) == (4, [], [])
+
+
+def test_each_batch_renews_the_lease_that_the_heartbeat_cannot_reach(bot, monkeypatch):
+    add, ends = History.add, []
+    monkeypatch.setattr(running, "MESSAGES_AT_ONCE", 1)
+    monkeypatch.setattr(History, "add", lambda *given: ends.append(Job.objects.get().lease_until) or add(*given))
+    load(bot, export_of([*"abc"]))
+    assert ends[0] < ends[1] < ends[2]

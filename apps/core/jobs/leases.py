@@ -47,6 +47,15 @@ class Lease:
         if not fetch(sql + (" FOR UPDATE" if connection.in_atomic_block else ""), self._key):
             raise LeaseLost
 
+    def keep(self) -> None:
+        """Checks and renews. For a job that is nearly always in a transaction, whose locked row the heartbeat skips."""
+        sql = """
+            UPDATE core_job SET lease_until = now() + make_interval(secs => %(lease)s)
+            WHERE id = %(id)s AND token = %(token)s AND lease_until > now() RETURNING 1
+        """
+        if not fetch(sql, self._key | {"lease": LEASE_SECONDS}):
+            raise LeaseLost
+
     def finish(self, *, more: bool) -> None:
         sql = "DELETE FROM core_job WHERE id = %(id)s AND token = %(token)s AND NOT again RETURNING 1"
         if more or not fetch(sql, self._key):

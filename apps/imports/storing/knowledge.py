@@ -31,7 +31,7 @@ def store_knowledge(upload: Import, spool: Spool, lease: Lease) -> Iterator[int]
     source = spool.source(0)
     if upload.rows_as == Import.RowsAs.RULES:
         with transaction.atomic():
-            lease.check()
+            lease.keep()
             hold(upload)
             _store_rules(upload, source, spool.said_in(source))
         return
@@ -40,7 +40,7 @@ def store_knowledge(upload: Import, spool: Spool, lease: Lease) -> Iterator[int]
     rows = spool.said_in(source)
     while some := list(itertools.islice(rows, ROWS_AT_ONCE)):
         with transaction.atomic():
-            lease.check()
+            lease.keep()
             hold(upload)
             _store_passages(upload, source, some)
         yield len(some)

@@ -62,7 +62,7 @@ class Writer:
     @contextmanager
     def committing(self, lease: Lease) -> Iterator[None]:
         with locked(self.chat):
-            lease.check()
+            lease.keep()
             hold(self.part.upload)
             yield
 
