@@ -174,6 +174,13 @@ def called(words: str, bot: Bot) -> Q:
     return found
 
 
+def sole_chats_of(cards: Collection[Card]) -> dict[UUID, Chat]:
+    """For those that only one chat knows, which is often all that tells namesakes apart."""
+    counted = Mention.objects.filter(card__in=cards).values("card").annotate(chats=Count("chat", distinct=True))
+    sole = Mention.objects.filter(card__in=counted.filter(chats=1).values("card")).select_related("chat")
+    return {mention.card_id: mention.chat for mention in sole}
+
+
 def places_of(card: Card) -> list[Place]:
     """The chats that know it, each with its own names for it."""
     said = Subquery(Claim.objects.filter(mention=OuterRef("id")).values("mention").annotate(n=Count("*")).values("n"))

@@ -35,6 +35,7 @@ def cards(request: MemberRequest, bot: Bot) -> HttpResponse:
     context: dict[str, Any] = {
         "page": listed,
         "labels": sheets.labels_of(list(listed)),
+        "chats": sheets.sole_chats_of(list(listed)),
         "kinds": [(name, label, counts[name]) for name, label in sheets.KINDS.items() if name in counts],
         "run": runs_of(bot).first(),
     }

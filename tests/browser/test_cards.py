@@ -6,7 +6,7 @@ from tests.browser.test_walk import make_bot, press, say
 from tests.fakes.cards import reads_marks
 from tests.support import export_of
 
-FAMILY = ["Иван Петров > home: Kazan", "Иван Петров > !fix the roof -> #Orion", "Ваня > plays chess", "ok"]
+FAMILY = ["Иван Петров > home: Kazan", "Иван Петров > !fix the roof -> #Orion", "Петров > plays chess", "ok"]
 CHATS = [
     export_of(FAMILY, name="Family", id=5, type="private_supergroup"),
     export_of(["Ivan > owns a parrot"], name="Work", id=6, type="private_supergroup"),
