@@ -26,8 +26,8 @@ from apps.imports.models import Import, Part, Span
 LARGEST = 2048 * MEGABYTE
 MOST_WAITING = 5
 REVIEW_WITHIN = timedelta(days=7)
-# A guess: the text, a line's heading, and as much again for instructions, known statements and the answer.
-TOKENS_A_BYTE, TOKENS_A_MESSAGE = 0.5, 20
+# Most messages are read twice, each time with a share of the instructions and of what is known.
+TOKENS_A_BYTE, TOKENS_A_MESSAGE = 0.5, 60
 
 
 class TooLarge(Refusal):

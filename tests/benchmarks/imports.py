@@ -95,7 +95,8 @@ def watch(up, is_over):
 def measure(folder, count, options):
     """In a service of its own. Half of the messages are in one chat."""
     provider = Provider()
-    provider.always("cards", lambda call: (provider.calls.clear(), reads_marks(call))[1])
+    sent = []  # The size of each call.
+    provider.always("cards", lambda call: provider.calls.clear() or sent.append(len(call.text.encode())) or reads_marks(call))
     sizes = [count - count // 2 // (CHATS - 1) * (CHATS - 1), *[count // 2 // (CHATS - 1)] * (CHATS - 1)]
     {"json": write_json, "html": write_html, "csv": write_csv}[options.form](
         folder / "file", sizes, texts(count, options.cards)
@@ -119,6 +120,7 @@ def measure(folder, count, options):
             print(f"{count:,} messages, {size:.0f} MB, {attempt}: {seconds:.1f} s, worker {memory:.0f} MB", flush=True)
         if options.cards:
             make_cards(up, key, bot, path)
+            print(f"  {sum(sent) / 4 / count:.0f} tokens read for each message, at four bytes a token")
     finally:
         up.stop()
 

@@ -1,5 +1,6 @@
 """Whether two sets of names mean the same person, project or topic."""
 
+import functools
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass, fields
@@ -35,12 +36,12 @@ class Identity:
     def __or__(self, other: "Identity") -> "Identity":
         return Identity(*(getattr(self, part.name) | getattr(other, part.name) for part in fields(self)))
 
-    @property
+    @functools.cached_property
     def telling_keys(self) -> Keys:
         """Those that can settle a match, as a first name cannot."""
         return self.accounts.union(self.usernames, self.lasts, self.nicknames, self.others, *self.titles)
 
-    @property
+    @functools.cached_property
     def keys(self) -> Keys:
         return self.telling_keys | self.firsts
 
@@ -57,6 +58,7 @@ def of_a_thing(title: str) -> Identity:
     return Identity(titles=frozenset([stems] if stems else []))
 
 
+@functools.lru_cache(maxsize=5000)
 def of_a_person(name: str, *, is_alias: bool = False, is_profile: bool = False) -> Identity:
     usernames = frozenset(word.casefold() for word in spelling.words_in(name) if word.startswith("@"))
     bare = (word[1:] for word in usernames if not spelling.given_keys(word[1:]))

@@ -63,6 +63,7 @@ def spellings(word: str) -> Keys:
     return frozenset(_folded(re.sub("(?<!s)c(?![hk])|(?<=s)c(?!h)", c, latin).replace("j", j)) for c, j in ways)
 
 
+@functools.lru_cache(maxsize=20_000)
 def given_keys(word: str) -> Keys:
     """The names of which this is a form. Empty if it is not known as a first name."""
     if names := frozenset(name for key in spellings(word) for name in _families().get(key, ())):
@@ -70,6 +71,7 @@ def given_keys(word: str) -> Keys:
     return spellings(word) if "Name" in _likeliest(word) else frozenset()
 
 
+@functools.lru_cache(maxsize=20_000)
 def is_surname(word: str) -> bool:
     return "Surn" in _likeliest(word) or any(_SURNAME.search(key) for key in spellings(word))
 
@@ -82,6 +84,7 @@ def is_relation(word: str) -> bool:
     return plain(word) in _RELATIONS
 
 
+@functools.lru_cache(maxsize=20_000)
 def is_common_word(word: str) -> bool:
     """As far as the Russian dictionary can tell."""
     return bool(_parses(word)) and dictionary().word_is_known(plain(word)) and not _likeliest(word) & _OF_PEOPLE
@@ -110,6 +113,7 @@ def readings_of(word: str) -> Keys:
     return frozenset(keys | {name for key in keys for name in _families().get(key, ())})
 
 
+@functools.lru_cache(maxsize=20_000)
 def stems_of(text: str) -> Keys:
     """The name of a project or topic, or a short value: «Ромашке» and "Romashka" give the same."""
     terms = set(terms_of(text))
@@ -136,6 +140,7 @@ def _families() -> dict[str, set[str]]:
     return dict(found)
 
 
+@functools.lru_cache(maxsize=2000)
 def _parses(word: str) -> list[Any]:
     return list(dictionary().parse(plain(word))) if _RUSSIAN.fullmatch(plain(word)) else []
 
