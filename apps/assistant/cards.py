@@ -1,5 +1,6 @@
 """The cards that a reply may draw on, and how they are written out for the model."""
 
+import itertools
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
@@ -9,6 +10,7 @@ from django.utils import translation
 from apps.assistant.standing import is_an_admins_own
 from apps.bots.models import Ability
 from apps.cards.models import Claim
+from apps.cards.naming.spotting import Text
 from apps.cards.sheets import Line, Sheet, named_in, sheets_of, source_of
 from apps.chats.models import Chat
 from apps.core.text import one_line
@@ -18,6 +20,7 @@ MOST_CARDS = 4
 MOST_LINES = 60  # On all of them together.
 MOST_CLAIMS = 1500
 SOURCES_A_LINE = 2
+LONGEST_TEXT = 4000
 
 _MARKS = {"decision": "Decided: ", "question": "Unsettled: "}
 
@@ -29,6 +32,7 @@ class Hand:
     chat: Chat
     sheets: list[Sheet] = field(default_factory=list)
     left_out: int = 0  # Statements for which there was no room.
+    others: list[str] = field(default_factory=list)  # The titles of such cards.
 
     @property
     def texts(self) -> list[str]:
@@ -78,11 +82,14 @@ def deal(chat: Chat, texts: Sequence[str], *, has_cards: bool = True) -> Hand | 
     only = None if is_an_admins_own(chat) else chat
     if only and not is_on:
         return None
-    cards = next(filter(None, (named_in(text, chat.bot, only) for text in texts)), [])
-    sheets = [sheet for sheet in sheets_of(cards[: 3 * MOST_CARDS], only, most=MOST_CLAIMS) if sheet.lines][:MOST_CARDS]
-    asked = set(keys_of(terms_of(texts[0]), chat.bot_id))
+    words = Text(texts[0][:LONGEST_TEXT])
+    earlier = () if words.names_somebody else (Text(text[:LONGEST_TEXT]) for text in texts[1:])
+    cards = next(filter(None, (named_in(one, chat.bot, only) for one in itertools.chain([words], earlier))), [])
+    found = [sheet for sheet in sheets_of(cards[: 3 * MOST_CARDS], only, most=MOST_CLAIMS) if sheet.lines]
+    sheets, asked = found[:MOST_CARDS], set(keys_of(terms_of(texts[0]), chat.bot_id))
     shown = [replace(sheet, lines=_worth_telling(sheet, asked, MOST_LINES // len(sheets))) for sheet in sheets]
-    return Hand(chat, shown, sum(len(sheet.lines) for sheet in sheets) - sum(len(sheet.lines) for sheet in shown))
+    left_out = sum(len(sheet.lines) for sheet in sheets) - sum(len(sheet.lines) for sheet in shown)
+    return Hand(chat, shown, left_out, [sheet.label.title for sheet in found[MOST_CARDS:]])
 
 
 def _worth_telling(sheet: Sheet, asked: set[int], most: int) -> list[Line]:

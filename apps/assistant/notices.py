@@ -20,8 +20,8 @@ STORAGE_IN_BRIEF = Notice(
 PRIVACY = Notice(
     "I store the messages of this chat with their senders' names and ids, transcripts of recordings, descriptions of "
     "photos and summaries of long dialogs. When memory is on, I also store your rules, documents, notes, reminders "
-    "and time zone, and facts and cards made from your messages. The bot's owner can read all of it, and it is sent to an AI "
-    "provider to write my replies.\n\n"
+    "and time zone, and facts and cards made from your messages. The bot's owner can read all of it, and it is "
+    "sent to an AI provider to write my replies.\n\n"
     "/memory shows the facts.\n/forget and a few words forgets one thing.\n/forget all erases everything at once.\n\n"
     "In a group, /forget reaches only your own data, unless you are an admin.",
     "Я храню сообщения этого чата с именами и идентификаторами отправителей, расшифровки записей, описания фото и "

@@ -82,7 +82,7 @@ EXPLANATIONS = {
     ),
     "table_bad_row": _("A row cannot be read: it is cut short, has more cells than the header, or holds broken JSON."),
     "table_no_session": _("A row has no session_id."),
-    "table_role": _("A row's role is not known. Roles are user, human, assistant, ai, system and tool."),
+    "table_role": _("A row's role is missing or not known. Roles are user, human, assistant, ai, system and tool."),
     "table_rounded_id": _(
         "A spreadsheet has rounded an id, and its digits are lost. Upload the file as the database saved it."
     ),
@@ -102,6 +102,7 @@ EXPLANATIONS = {
     "sync_refused": _("Telegram refused a request."),
     "sync_phone": _("Telegram knows no account with this number. Write it with its country code."),
     "sync_banned": _("Telegram has banned this number."),
+    "sync_no_code": _("Telegram sent no code. Sign in with its own app first, and do what it asks there."),
     "sync_code": _("This is not the code that Telegram sent."),
     "sync_code_expired": _("The code has expired. Ask for a new one."),
     "sync_password": _("This is not the account's two-step password."),

@@ -1,6 +1,8 @@
 """Keeping a bot's cards in order: one card for one subject, and one statement for one thing said."""
 
-from collections.abc import Collection
+import itertools
+from collections import defaultdict
+from collections.abc import Collection, Iterator
 from datetime import date, timedelta
 from uuid import UUID
 
@@ -9,9 +11,8 @@ from django.utils import timezone
 
 from apps.bots.models import Bot
 from apps.cards.models import Aspect, Card, Claim, Deck, Match, Mention
-from apps.cards.statements import NEGATED, says_the_same
+from apps.cards.statements import says_the_same
 from apps.core.database import fetch, purge
-from apps.search.terms import keys_of, terms_of
 
 NIGHT_HOUR = 4
 MOST_TWINS = 100
@@ -50,22 +51,16 @@ def twin_of(claim: Claim, card: Card) -> Claim | None:
     """The latest claim on the card that says the same."""
     alike = Q(keys__contains=claim.keys) | Q(keys__contained_by=claim.keys)
     candidates = claims_on(card).filter(alike, kind=claim.kind).order_by("-said_at", "-seq", "-position")
-    for old in candidates[:MOST_TWINS]:
-        numbers = [term for term in terms_of(f"{claim.text} {old.text}") if not term.isalpha()]
-        brief = claim.done != old.done or (claim.aspect and claim.aspect == old.aspect)
-        if says_the_same(claim, old, telling=keys_of([NEGATED, *([] if brief else numbers)], card.bot_id)):
-            return old
-    return None
+    return next((old for old in candidates[:MOST_TWINS] if says_the_same(claim, old)), None)
 
 
 def absorb(card: Card, other: Card) -> None:
     """Makes two cards one, with the deck locked. What both say becomes one statement."""
     fewer, more = sorted((card, other), key=lambda one: one.statements)
-    for claim in claims_on(fewer).order_by("statement", "-said_at").distinct("statement"):
-        if twin := twin_of(claim, more):
-            claims_on(fewer).filter(statement=claim.statement).update(statement=twin.statement)
-            if claim.slot not in Aspect.values:
-                claims_on(fewer).filter(slot=claim.slot).update(slot=twin.slot)
+    for claim, twin in _twins_between(fewer, more):
+        claims_on(fewer).filter(statement=claim.statement).update(statement=twin.statement)
+        if claim.slot not in Aspect.values:
+            claims_on(fewer).filter(slot=claim.slot).update(slot=twin.slot)
     Mention.objects.filter(card=other).update(card=card)
     for match in matches_of(other).order_by("apart"):
         if (third := match.other_id if match.card_id == other.id else match.card_id) != card.id:
@@ -73,10 +68,24 @@ def absorb(card: Card, other: Card) -> None:
     if other.own_title and not card.own_title:
         card.own_title, card.own_keys = other.own_title, other.own_keys
     card.kind = Card.Kind.PROJECT if Card.Kind.PROJECT in (card.kind, other.kind) else card.kind
-    card.filed_as_id = card.filed_as_id or other.filed_as_id
-    card.save(update_fields=["own_title", "own_keys", "kind", "filed_as"])
+    card.filed_as_id, card.filed_under = card.filed_as_id or other.filed_as_id, card.filed_under or other.filed_under
+    card.save(update_fields=["own_title", "own_keys", "kind", "filed_as", "filed_under"])
     purge(Card.objects.filter(id=other.id))
     recount([card.id])
+
+
+def _twins_between(fewer: Card, more: Card) -> Iterator[tuple[Claim, Claim]]:
+    ours = list(claims_on(fewer).order_by("statement", "-said_at").distinct("statement"))
+    sharing = claims_on(more).filter(keys__overlap=list({key for claim in ours for key in claim.keys}))
+    by_key = defaultdict[int, list[Claim]](list)
+    for old in sharing.order_by("statement", "-said_at").distinct("statement") if ours else ():
+        for key in old.keys:
+            by_key[key].append(old)
+    for claim in ours:
+        rarest_first = sorted((by_key[key] for key in claim.keys), key=len)
+        candidates = itertools.islice(itertools.chain(*rarest_first), MOST_TWINS)
+        if twin := next((old for old in candidates if old.kind == claim.kind and says_the_same(claim, old)), None):
+            yield claim, twin
 
 
 def matches_of(card: Card) -> QuerySet[Match]:

@@ -8,12 +8,13 @@ from uuid import UUID
 from django.db import transaction
 from django.db.models import Q, Subquery
 from django.http import Http404
+from django.utils import timezone
 from django.utils.translation import gettext as _
 
 from apps.bots.models import Bot
 from apps.cards.deck import absorb, cards_sharing, claims_on, lock_deck, note_match, tidy
 from apps.cards.models import Card, Claim, Match, Mention, Name
-from apps.cards.names import Naming, add_name, hashed, identity_of
+from apps.cards.names import Naming, add_name, hashed, identity_of, names_of_mentions
 from apps.core.database import purge
 from apps.core.errors import Refusal
 from apps.core.text import one_line, without_tokens
@@ -31,7 +32,8 @@ def name_for_filing(card: Card, naming: Naming) -> str:
     name = next((name for name in naming.names if name.id == card.filed_as_id), None)
     if name is None and (name := naming.best):
         still_there = Name.objects.filter(id=name.id).values("id")
-        Card.objects.filter(id=card.id).update(filed_as=Subquery(still_there))
+        card.filed_under = card.filed_under or card.kind
+        Card.objects.filter(id=card.id).update(filed_as=Subquery(still_there), filed_under=card.filed_under)
     return name.text if name else ""
 
 
@@ -96,7 +98,7 @@ def tick_task(*, claim: Claim, done: bool) -> None:
     """It holds until a later message says otherwise."""
     if claim.kind != Claim.Kind.TASK:
         raise Refusal(_("Only a task can be done."), field="done")
-    claims_on(claim.mention.card_id).filter(statement=claim.statement).update(ticked=done)
+    claims_on(claim.mention.card_id).filter(statement=claim.statement).update(ticked=done, ticked_at=timezone.now())
 
 
 @contextmanager
@@ -113,7 +115,16 @@ def _holding(bot: Bot, *rows: Card | Claim) -> Iterator[None]:
 
 
 def _move_claims(claims: list[Claim], card: Card) -> None:
-    for chat_id in {claim.chat_id for claim in claims}:
-        mention = Mention.objects.create(workspace_id=card.workspace_id, card=card, chat_id=chat_id)
-        add_name(mention, card.own_title, Name.Role.NAME)
-        Claim.objects.filter(id__in=[claim.id for claim in claims], chat=chat_id).update(mention=mention)
+    """If their chat uses the card's title as one of several names, that name moves too, and brings later messages."""
+    title = identity_of(card.kind, card.own_title)
+    for old_id, naming in names_of_mentions({claim.mention for claim in claims}).items():
+        theirs = [claim for claim in claims if claim.mention_id == old_id]
+        mention = Mention.objects.create(workspace_id=card.workspace_id, card=card, chat_id=theirs[0].chat_id)
+        Claim.objects.filter(id__in=[claim.id for claim in theirs]).update(mention=mention)
+        names = [name for name in naming.names if name.role != Name.Role.HINT]
+        same = [name.id for name in names if name.message_id and identity_of(card.kind, name.text) == title]
+        if 0 < len(same) < len(names):
+            Card.objects.filter(filed_as__in=same).update(filed_as=None)
+            Name.objects.filter(id__in=same).update(mention=mention)
+        elif best := naming.best:  # The title is a member's, and not for that chat to see.
+            add_name(mention, best.text, Name.Role.ID, best.message_id)

@@ -44,6 +44,7 @@ class Card(TenantModel):
     filed_as = models.ForeignKey(
         "Name", models.SET_NULL, null=True, related_name="+", help_text="Names its note from the first export on."
     )
+    filed_under = models.TextField(choices=Kind, blank=True, help_text="Its kind at that export.")
     statements = models.PositiveIntegerField(default=0, help_text="0 for a speaker of whom nothing is known yet.")
     last_said_at = models.DateTimeField(null=True)
     created_at = models.DateTimeField(default=timezone.now)
@@ -78,7 +79,7 @@ class Name(TenantModel):
         NAME = "name"
         PROFILE = "profile"
         ALIAS = "alias"
-        ID = "id", "What a nameless speaker is called by until a name is known"
+        ID = "id", "Shown while there is no other, and never matched"
         HINT = "hint", "Who they are, which tells namesakes apart"
 
     mention = models.ForeignKey(Mention, models.CASCADE, related_name="+")
@@ -132,6 +133,7 @@ class Claim(TenantModel):
     wording = models.UUIDField(help_text="Shared by the claims whose one text was drawn from several messages.")
     done = models.BooleanField(default=False)
     ticked = models.BooleanField(null=True, help_text="A member's word on whether it is done, until a later claim.")
+    ticked_at = models.DateTimeField(null=True)
     said_at = models.DateTimeField()
     seq = models.PositiveBigIntegerField()
     position = models.PositiveIntegerField(help_text="In the model's answer.")
@@ -140,6 +142,7 @@ class Claim(TenantModel):
         indexes = [
             models.Index(fields=["chat", "kind", "seq"], name="claims_of_a_chat"),
             models.Index(fields=["bot", "kind"], name="claims_of_a_bot"),
+            GinIndex(fields=["keys"], name="claims_by_word", gin_pending_list_limit=128),
         ]
 
     def get_absolute_url(self) -> str:
@@ -159,11 +162,18 @@ class Match(TenantModel):
 
 
 class Bookmark(TenantModel):
-    """How far a chat has been read. It moves in the transaction that stores what was found."""
+    """How far a stretch of a chat has been read. It moves in the transaction that stores what was found.
 
-    chat = models.OneToOneField(Chat, models.CASCADE, related_name="bookmark")
+    A live chat is one stretch. An imported one has several, if cards were wanted of only some of its imports.
+    """
+
+    chat = models.ForeignKey(Chat, models.CASCADE, related_name="+", db_index=False)
+    start = models.PositiveBigIntegerField(default=0, help_text="The stretch begins after this seq.")
     cursor = models.PositiveBigIntegerField(default=0)
     wanted_seq = models.PositiveBigIntegerField(default=0, help_text="An import asked for cards up to this.")
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["chat", "start"], name="stretch_is_marked_once")]
 
 
 class Leftover(TenantModel):

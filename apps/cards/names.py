@@ -10,7 +10,6 @@ from django.db.models.expressions import RawSQL
 from apps.cards.models import Card, Mention, Name
 from apps.cards.naming.identity import Identity, of_a_person, of_a_thing, united
 from apps.cards.naming.spelling import plain
-from apps.chats.models import Chat
 from apps.search.terms import keys_of
 
 MOST_CANDIDATES = 300
@@ -95,10 +94,9 @@ def add_name(mention: Mention, text: str, role: str, message_id: UUID | None = N
     return True
 
 
-def names_of_cards(cards: Iterable[Card], only: Chat | None = None) -> dict[UUID, Naming]:
-    """With `only`, what that chat knows."""
-    found = {card.id: Naming(card.kind, "" if only else card.own_title) for card in cards}
-    for name in _in_order(Q(mention__card__in=found), Q(mention__chat=only) if only else Q()):
+def names_of_cards(cards: Iterable[Card]) -> dict[UUID, Naming]:
+    found = {card.id: Naming(card.kind, card.own_title) for card in cards}
+    for name in _in_order(Q(mention__card__in=found)):
         found[name.mention.card_id].names.append(name)
     return found
 

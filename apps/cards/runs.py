@@ -1,12 +1,12 @@
 """Starting and stopping the runs that make cards, and keeping their figures."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator
 from decimal import Decimal
 from uuid import UUID
 
 from django.db import transaction
-from django.db.models import Count, Exists, F, Max, OuterRef, Q, QuerySet, Sum
-from django.db.models.functions import Coalesce, Greatest, Now
+from django.db.models import Count, F, Max, Q, QuerySet, Sum
+from django.db.models.functions import Now
 from django.utils import timezone
 from django_scopes import scope
 
@@ -16,37 +16,28 @@ from apps.bots.models import Ability, Bot
 from apps.cards.apps import MAKE_CARDS
 from apps.cards.deck import last_night, lock_deck
 from apps.cards.models import Deck, Leftover, Run
-from apps.chats.models import ChannelName, Chat
-from apps.core.database import fetch
+from apps.cards.stretches import seqs_to_pass, unread_chats, want
+from apps.chats.models import Chat
 from apps.core.jobs.enqueue import enqueue
 
 UNFINISHED = (Run.Status.PENDING, Run.Status.RUNNING)
 CHATS_AT_ONCE = 20
 
 _NOT_PROGRESS = ("id", "workspace", "bot", "trigger", "status", "created_at", "finished_at")
-_WANT = """
-INSERT INTO cards_bookmark AS mark (workspace_id, chat_id, cursor, wanted_seq)
-SELECT workspace_id, id, 0, seq FROM unnest(%(chats)s::uuid[], %(seqs)s::bigint[]) AS wanted (id, seq)
-JOIN chats_chat USING (id) FOR KEY SHARE OF chats_chat
-ON CONFLICT (chat_id) DO UPDATE SET wanted_seq = greatest(mark.wanted_seq, excluded.wanted_seq) RETURNING 1
-"""
 
 
 def runs_of(bot: Bot) -> QuerySet[Run]:
     return Run.objects.filter(bot=bot).order_by("-created_at")
 
 
-def ask_for_cards(through: Mapping[UUID, int]) -> None:
-    """The next run reads each of these chats up to its seq, whether or not the bot's own chats are read."""
-    fetch(_WANT, {"chats": list(through), "seqs": list(through.values())})
-
-
-def unread_chats(bot: Bot) -> QuerySet[Chat]:
-    end = Coalesce("bookmark__wanted_seq", 0)
-    chats = Chat.objects.filter(bot=bot).annotate(cursor=Coalesce("bookmark__cursor", 0))
-    own = ~Q(channel=ChannelName.IMPORT) & Q(last_seq__gt=F("cursor")) if Ability.CARDS in bot.tools else Q(pk=None)
-    leftovers = Leftover.objects.filter(chat=OuterRef("id")).exclude(reason=Leftover.Reason.SKIPPED)
-    return chats.annotate(end=end).filter(own | Q(end__gt=F("cursor")) | Exists(leftovers))
+@transaction.atomic
+def ask_for_cards(bot: Bot, ranges: Iterable[tuple[UUID, int, int]], trigger: Run.Trigger) -> None:
+    """Has these seqs of these chats read, whether or not the bot's own chats are."""
+    enqueue(MAKE_CARDS, bot.id, bot.workspace_id)  # The job's row comes before the deck's, as in the job itself.
+    lock_deck(bot)
+    want(bot, ranges)
+    if _wants_a_run(bot) if trigger == Run.Trigger.NIGHT else unread_chats(bot).exists():
+        start_run(bot=bot, trigger=trigger)
 
 
 def skipped_in(bot: Bot) -> QuerySet[Leftover]:
@@ -58,7 +49,7 @@ def start_run(*, bot: Bot, trigger: Run.Trigger = Run.Trigger.MEMBER, retry_skip
     """While one is under way, one more waits behind it."""
     if trigger == Run.Trigger.MEMBER:
         require_plus(bot.workspace)
-    enqueue(MAKE_CARDS, bot.id, bot.workspace_id)  # The job's row comes before the deck's, as in the job itself.
+    enqueue(MAKE_CARDS, bot.id, bot.workspace_id)
     lock_deck(bot)
     if retry_skipped:
         skipped_in(bot).update(reason=Leftover.Reason.CHANGED)
@@ -90,9 +81,7 @@ def take_up(bot_id: UUID) -> Run | None:
     runs = Run.objects.filter(bot=bot_id, bot__deleted=False, status__in=UNFINISHED).select_related("bot", "workspace")
     if (run := runs.order_by("-status").first()) is None or run.status == Run.Status.RUNNING:
         return run
-    ends = F("last_seq") if Ability.CARDS in run.bot.tools else F("end")
-    expected = unread_chats(run.bot).aggregate(seqs=Sum(Greatest(ends - F("cursor"), 0), default=0))["seqs"]
-    runs.filter(id=run.id).update(status=Run.Status.RUNNING, counted_at=Now(), expected=expected)
+    runs.filter(id=run.id).update(status=Run.Status.RUNNING, counted_at=Now(), expected=seqs_to_pass(run.bot))
     return runs.filter(id=run.id).first()
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass, field
 from typing import Any
-from uuid import UUID
+from uuid import UUID, uuid5
 from zoneinfo import ZoneInfo
 
 from django.db.models import Count, Exists, F, Max, OuterRef, Q, QuerySet, Subquery, TextField, Value
@@ -20,7 +20,6 @@ from apps.chats.models import Chat
 from apps.core.text import one_line
 
 MOST_SEARCHED_WORDS = 6
-LONGEST_TEXT = 4000
 KINDS: dict[str, Any] = {"person": _("People"), "project": _("Projects"), "topic": _("Topics"), "fact": _("Facts")}
 SECTIONS = {
     "fact": _("Facts"),
@@ -101,15 +100,16 @@ def cards_of(bot: Bot) -> QuerySet[Card]:
 
 
 def labels_of(cards: Collection[Card], only: Chat | None = None) -> list[Label]:
-    names = names_of_cards(cards, only)
+    """With `only`, the cards are that chat's own view of them."""
+    names = names_of_mentions(Mention(id=card.id, card=card) for card in cards) if only else names_of_cards(cards)
     return [Label(card, names[card.id]) for card in cards]
 
 
 def titles_from(chat: Chat, most: int) -> list[str]:
     """Of the cards on which the chat last said something, as it knows them."""
-    said = Claim.objects.filter(chat=chat).values("mention__card").annotate(last=Max("seq")).order_by("-last")
-    cards = Card.objects.filter(id__in=[row["mention__card"] for row in said[:most]])
-    return sorted(label.title for label in labels_of(list(cards), chat))
+    said = Claim.objects.filter(chat=chat).values("mention").annotate(last=Max("seq")).order_by("-last")
+    cards = _as_cards(Mention.objects.filter(id__in=[row["mention"] for row in said[:most]]).select_related("card"))
+    return sorted({label.title for label in labels_of(cards, chat)})
 
 
 def with_sources(claims: QuerySet[Claim]) -> QuerySet[Claim]:
@@ -128,7 +128,8 @@ def source_of(claim: Claim, zone: ZoneInfo, quoted: Callable[[str], str] = one_l
 
 def sheets_of(cards: Collection[Card], only: Chat | None = None, *, most: int | None = None) -> list[Sheet]:
     """With `most`, of that many latest claims."""
-    mentions = set(Mention.objects.filter(Q(chat=only) if only else Q(), card__in=cards).values_list("id", flat=True))
+    theirs = Q(chat=only, id__in=[card.id for card in cards]) if only else Q(card__in=cards)
+    mentions = set(Mention.objects.filter(theirs).values_list("id", flat=True))
     claims = with_sources(Claim.objects.filter(Q(mention__in=mentions) | Q(other__in=mentions)))
     found = list(claims.order_by("-said_at", "-seq")[:most])
     # What a linked statement became was perhaps said without the link.
@@ -136,7 +137,7 @@ def sheets_of(cards: Collection[Card], only: Chat | None = None, *, most: int | 
     if slots:
         theirs = Q(mention__card__in={claim.mention.card_id for claim in found}, slot__in=slots)
         found += with_sources(Claim.objects.filter(theirs, Q(chat=only) if only else Q()))
-    statements = fold(set(found))
+    statements = _folded(set(found), only)
     labels = _labels_for(statements, cards, only)
     sheets = {card.id: Sheet(labels[card.id]) for card in cards}
     for statement in statements:
@@ -150,16 +151,16 @@ def sheets_of(cards: Collection[Card], only: Chat | None = None, *, most: int | 
 
 def lines_of(claims: QuerySet[Claim], only: Chat | None = None) -> list[Line]:
     """Statements of any cards."""
-    statements = fold(with_sources(claims))
+    statements = _folded(list(with_sources(claims)), only)
     labels = _labels_for(statements, [], only)
     return [Line(one, labels[one.card_id], labels[one.other_id] if one.other_id else None) for one in statements]
 
 
-def named_in(text: str, bot: Bot, only: Chat | None) -> list[Card]:
+def named_in(words: Text, bot: Bot, only: Chat | None) -> list[Card]:
     """The cards that a text names, by words alone. A chat finds a card only by the names that it knows itself."""
-    words = Text(text[:LONGEST_TEXT])
     where = Q(mention__chat=only) if only else Q(mention__card__statements__gt=0)
-    cards = [mention.card for mention in mentions_holding(words.keys, bot.id, where)]
+    mentions = mentions_holding(words.keys, bot.id, where)
+    cards = _as_cards(mentions) if only else [mention.card for mention in mentions]
     if words.keys and not only:
         cards += cards_of(bot).exclude(own_title="").filter(own_keys__overlap=hashed(words.keys, bot.id))
     return words.named_among({label.card: label.naming.identity for label in labels_of([*dict.fromkeys(cards)], only)})
@@ -220,9 +221,27 @@ def pairs_in(matches: Collection[Match]) -> list[Pair]:
     return [Pair(match_id, sorted(both, key=lambda label: -label.card.statements)) for match_id, both in pairs]
 
 
+def _as_cards(mentions: Iterable[Mention]) -> list[Card]:
+    """To one chat, each of its mentions is a card, since it may be only another chat that has shown two to be one."""
+    return [Card(id=mention.id, kind=mention.card.kind, bot_id=mention.card.bot_id) for mention in mentions]
+
+
+def _folded(claims: Collection[Claim], only: Chat | None) -> list[Statement]:
+    for claim in claims if only else ():
+        claim.statement = uuid5(claim.mention_id, claim.statement.hex)
+        for mention in filter(None, (claim.mention, claim.other)):
+            mention.card_id = mention.id
+    return fold(claims)
+
+
 def _labels_for(statements: Iterable[Statement], cards: Collection[Card], only: Chat | None) -> dict[UUID, Label]:
     ids = {one for statement in statements for one in (statement.card_id, statement.other_id) if one}
-    others = Card.objects.filter(id__in=ids - {card.id for card in cards})
+    ids -= {card.id for card in cards}
+    others = (
+        _as_cards(Mention.objects.filter(id__in=ids).select_related("card"))
+        if only
+        else Card.objects.filter(id__in=ids)
+    )
     return {label.card.id: label for label in labels_of([*cards, *others], only)}
 
 

@@ -10,12 +10,18 @@ from uuid import UUID
 
 from apps.cards.models import Aspect, Claim
 from apps.cards.naming.spelling import stems_of
-from apps.search.terms import terms_of
+from apps.search.terms import keys_of, terms_of
 
 NEGATED = "!"
 PHONE_DIGITS = 10  # Without the country's, which is written in several ways.
 
 _NEGATION = re.compile(r"\b(?:не|нет|без|никогда|no|not|never|without)\b|n['’]t\b", re.IGNORECASE)
+# One such word turns "smokes" into something else.
+_TURNING = terms_of(
+    "quit stopped former formerly ex used almost nearly maybe wants plans left deputy "
+    "бросил перестал бывший раньше почти возможно хочет планирует собирается ушел заместитель"
+)
+_DIRECTION = re.compile(r"\b(?:from|than|instead|before|after|из|от|чем|вместо|до|после)\b|\d\D+\d", re.IGNORECASE)
 _AROUND_A_VALUE = stems_of("lives moved works now city живет переехал работает теперь сейчас город")
 
 
@@ -98,20 +104,44 @@ def terms_in(text: str, aspect: str, subject: Collection[str]) -> set[str]:
     """What two wordings are compared by. `subject` holds the terms of its own name, which a wording may leave out."""
     if aspect == Aspect.PHONE and (digits := re.sub(r"\D", "", text)):
         return {digits[-PHONE_DIGITS:]}
+    if aspect == Aspect.EMAIL:
+        return {text.casefold()}
     terms = set(stems_of(text) - _AROUND_A_VALUE if aspect else terms_of(text))
     return (terms - set(subject) or terms or {text.casefold()}) | ({NEGATED} if _NEGATION.search(text) else set())
 
 
-def says_the_same(new: Claim, old: Claim, *, telling: Collection[int]) -> bool:
-    """One may add a little to the other, but no word may differ. `telling` are keys that neither may lack."""
+def says_the_same(new: Claim, old: Claim) -> bool:
+    """One may add a little to the other, but no word may differ. Losing a fact is worse than keeping a twin."""
     ours, theirs = set(new.keys), set(old.keys)
-    if new.other and old.other and new.other.card_id != old.other.card_id:
+    shorter, longer = sorted((ours, theirs), key=len)
+    if not shorter <= longer or (new.other and old.other and new.other.card_id != old.other.card_id):
         return False
-    if (new.aspect and old.aspect and new.aspect != old.aspect) or (ours ^ theirs) & set(telling):
+    if new.aspect and old.aspect and new.aspect != old.aspect:
+        return False
+    is_reported_done = new.kind == Claim.Kind.TASK and new.done != old.done
+    is_a_home = new.aspect == old.aspect == Aspect.HOME
+    numbers = (
+        []
+        if is_reported_done or is_a_home
+        else [term for term in terms_of(f"{new.text} {old.text}") if not term.isalpha()]
+    )
+    if (longer - shorter) & set(keys_of([NEGATED, *_TURNING, *numbers], new.bot_id)):
+        return False
+    if new.aspect in (Aspect.PHONE, Aspect.EMAIL) and new.aspect == old.aspect:
+        return True
+    if not _in_one_order(new.text, old.text):
         return False
     if new.aspect and new.aspect == old.aspect:
-        return ours <= theirs  # "Kazan" repeats "Kazan, Bauman Street", and the street supersedes the city.
-    shorter, longer = sorted((ours, theirs), key=len)
-    if new.kind == Claim.Kind.TASK and new.done != old.done:  # Whoever reports a task done is brief.
-        return shorter <= longer and (len(shorter) > 1 or len(longer) <= 2)
-    return shorter <= longer and 3 * len(shorter) >= 2 * len(longer)
+        # "Kazan" repeats "Kazan, Bauman Street", and the street supersedes the city.
+        return ours <= theirs if is_a_home else ours == theirs
+    if is_reported_done:  # Whoever does that is brief.
+        return len(shorter) > 1 or len(longer) <= 2
+    return 3 * len(shorter) >= 2 * len(longer)
+
+
+def _in_one_order(one: str, other: str) -> bool:
+    """Where order carries meaning, as in "from Omsk to Kazan" or a date."""
+    if not any(pattern.search(one) for pattern in (_NEGATION, _DIRECTION)):
+        return True
+    ours, theirs = terms_of(one), terms_of(other)
+    return [term for term in ours if term in theirs] == [term for term in theirs if term in ours]

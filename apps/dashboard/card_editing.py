@@ -42,7 +42,17 @@ def merge(request: MemberRequest, card: Card) -> HttpResponse:
     )
     listed = page_of(request, found.exclude(id=card.id).order_by("-statements", "id"), CANDIDATES_PER_PAGE)
     [label, *labels] = sheets.labels_of([card, *listed])
-    return cards_page(request, "merge", card.bot, "cards", label=label, labels=labels, page=listed, words=words)
+    return cards_page(
+        request,
+        "merge",
+        card.bot,
+        "cards",
+        label=label,
+        labels=labels,
+        page=listed,
+        words=words,
+        chats=sheets.sole_chats_of(list(listed)),
+    )
 
 
 @form_page()

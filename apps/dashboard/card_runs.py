@@ -11,6 +11,7 @@ from django.utils.translation import gettext as _
 from apps.bots.editing import update_bot
 from apps.bots.models import Ability, Bot
 from apps.cards import runs as stored
+from apps.cards.stretches import unread_chats
 from apps.dashboard.access import MemberRequest, action, form_page, go_back, is_htmx
 from apps.dashboard.frames import cards_page, in_zone, page_of
 
@@ -46,6 +47,6 @@ def switch(request: MemberRequest, bot: Bot) -> HttpResponseBase:
     tools = [one for one in Ability.values if (is_on if one == Ability.CARDS else one in bot.tools)]
     with transaction.atomic():
         update_bot(bot=bot, values={"tools": tools})
-        if is_on and stored.unread_chats(bot).exists():
+        if is_on and unread_chats(bot).exists():
             stored.start_run(bot=bot)
     return go_back(request)

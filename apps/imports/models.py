@@ -176,6 +176,7 @@ class Dialog(TenantModel):
     position = models.PositiveIntegerField(help_text="In Telegram's own list.")
     top_id = models.BigIntegerField(default=0, help_text="Of its latest message.")
     last_id = models.BigIntegerField(default=0, help_text="Messages up to this are not fetched again.")
+    since = models.DateTimeField(null=True, help_text="Older messages are not stored.")
     part = models.ForeignKey(Part, models.SET_NULL, null=True, related_name="+")
     chosen = models.BooleanField(default=False, help_text="Counts only while it has its part.")
 

@@ -5,7 +5,7 @@ from datetime import timedelta
 from typing import IO, Any
 
 from django.db import transaction
-from django.db.models import Count, Max, QuerySet, Sum
+from django.db.models import Count, QuerySet, Sum
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
@@ -13,7 +13,7 @@ from apps.accounts.models import Member
 from apps.billing.entitlements import require_plus
 from apps.bots.models import Bot
 from apps.cards.models import Run
-from apps.cards.runs import ask_for_cards, start_run, unread_chats
+from apps.cards.runs import ask_for_cards
 from apps.core.database import purge
 from apps.core.errors import Refusal
 from apps.core.files import storing
@@ -95,11 +95,10 @@ def make_cards_of(*, upload: Import, trigger: Run.Trigger = Run.Trigger.MEMBER) 
         require_plus(upload.workspace)
         if upload.kind == Import.Kind.KNOWLEDGE or upload.status != Status.DONE:
             raise Refusal(_("Cards are made only of a finished import of messages."))
-    ends = Span.objects.filter(part__upload=upload).values_list("part__chat").annotate(Max("last"))
-    ask_for_cards(dict(ends))
+    ask_for_cards(
+        upload.bot, Span.objects.filter(part__upload=upload).values_list("part__chat", "first", "last"), trigger
+    )
     Import.objects.filter(id=upload.id).update(cards=True)
-    if unread_chats(upload.bot).filter(id__in=parts_of(upload).values("chat")).exists():
-        start_run(bot=upload.bot, trigger=trigger)
 
 
 def drop_unconfirmed() -> None:

@@ -96,7 +96,9 @@ def measure(folder, count, options):
     """In a service of its own. Half of the messages are in one chat."""
     provider = Provider()
     sent = []  # The size of each call.
-    provider.always("cards", lambda call: provider.calls.clear() or sent.append(len(call.text.encode())) or reads_marks(call))
+    provider.always(
+        "cards", lambda call: provider.calls.clear() or sent.append(len(call.text.encode())) or reads_marks(call)
+    )
     sizes = [count - count // 2 // (CHATS - 1) * (CHATS - 1), *[count // 2 // (CHATS - 1)] * (CHATS - 1)]
     {"json": write_json, "html": write_html, "csv": write_csv}[options.form](
         folder / "file", sizes, texts(count, options.cards)

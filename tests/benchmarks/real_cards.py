@@ -27,7 +27,12 @@ CHATS = {
 
 def export():
     chats = [
-        {"id": month, "name": name, "type": "private_supergroup", "messages": [message(month, *one) for one in enumerate(texts, 1)]}
+        {
+            "id": month,
+            "name": name,
+            "type": "private_supergroup",
+            "messages": [message(month, *one) for one in enumerate(texts, 1)],
+        }
         for month, (name, texts) in enumerate(CHATS.items(), 1)
     ]
     return json.dumps({"chats": {"list": chats}})
@@ -45,8 +50,12 @@ def main(base_url, model):
         try:
             key = up.new_key()
             bot, headers = f"bots/{up.new_bot(key).bot_id}/", {"Authorization": f"Bearer {key}"}
-            up.http.post(f"/api/v1/{bot}imports/", files={"file": export().encode()}, headers=headers).raise_for_status()
-            eventually(lambda: any(run["finished_at"] for run in up.call(key, "GET", f"{bot}card-runs/")["results"]), 3600)
+            up.http.post(
+                f"/api/v1/{bot}imports/", files={"file": export().encode()}, headers=headers
+            ).raise_for_status()
+            eventually(
+                lambda: any(run["finished_at"] for run in up.call(key, "GET", f"{bot}card-runs/")["results"]), 3600
+            )
             print(up.call(key, "GET", f"{bot}card-runs/")["results"][0])
             for card in up.call(key, "GET", f"{bot}cards/")["results"]:
                 print(card["title"], card["kind"], card["aliases"])

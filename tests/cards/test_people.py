@@ -1,5 +1,7 @@
 """One person, one card; one thing said, one statement."""
 
+import pytest
+
 from tests.cards.reading import card, group, said_on, titles
 
 IVAN = {"from": "Иван Петров", "from_id": "user77"}
@@ -117,3 +119,66 @@ def test_a_member_renames_finds_and_deletes(bot, owner):
     owner.call("DELETE", f"statements/{card(bot, 'Coffee')['statements'][0]['id']}/")
     owner.call("DELETE", f"cards/{ivan['id']}/")
     assert titles(bot) == []
+
+
+@pytest.mark.parametrize(
+    ("names", "cards"),
+    [
+        (["Шершень", "Иван Петров", "Иван Петров (Шершень)"], ["Иван Петров"]),
+        (["Петров", "Шершень", "Иван Петров (Шершень)"], ["Иван Петров"]),
+        (
+            ["Иван Петров", "Олег Петров", "Петров", "Иван Петров", "Ivan Petrov"],
+            ["Иван Петров", "Олег Петров", "Петров"],
+        ),
+        (["Саша Шевченко", "Александр Шевченко", "Александра Шевченко"], ["Александра Шевченко", "Саша Шевченко"]),
+    ],
+)
+def test_the_order_in_which_names_are_met_joins_the_right_ones(bot, names, cards):
+    for number, name in enumerate(names, 1):
+        group(bot, number, [f"{name} > owns item {number}"])
+    assert titles(bot) == cards
+
+
+def test_a_patronymic_tells_somebody_from_a_speaker_of_that_first_name(bot):
+    group(bot, 1, ["I > sings", "Анна Сергеевна > teaches maths", "Анна Петровна > teaches art"])
+    assert titles(bot) == ["Anna", "Анна Петровна", "Анна Сергеевна"]
+
+
+@pytest.mark.parametrize(
+    ("first", "later", "superseded"),
+    [
+        ("budget: 1 500 000 руб", "budget: 500 000 руб", True),
+        ("occupation: заместитель директора", "occupation: директор", True),
+        ("deadline: 2024-06-15", "deadline: 2024-06-06", True),
+        ("deadline: 05.06.2024", "deadline: 06.05.2024", True),
+        ("email: ivan.petrov@example.com", "email: ivan@example.com", True),
+        ("любит кошек, не любит собак", "любит собак, не любит кошек", False),
+        ("летит из Москвы в Казань", "летит из Казани в Москву", False),
+        ("quit smoking cigars", "smokes cigars", False),
+    ],
+)
+def test_what_only_looks_alike_is_no_repeat(bot, first, later, superseded):
+    group(bot, 1, [f"#Orion > {first}"])
+    group(bot, 2, [f"#Orion > {later}"], day=1)
+    new, old = card(bot, "Orion")["statements"]
+    assert (new["text"].endswith(later.split(": ")[-1]), bool(old["until"])) == (True, superseded)
+
+
+def test_a_tick_outlasts_an_older_message(bot, owner):
+    group(bot, 1, ["Oleg Smirnov > !sign the lease"])
+    owner.call("PATCH", f"statements/{bot.listed('tasks')[0]['id']}/", {"done": True})
+    group(bot, 2, ["Oleg Smirnov > !sign the lease"], day=5)
+    assert bot.listed("tasks") == []
+    group(bot, 3, ["Oleg Smirnov > !sign the lease"], day=40_000)
+    assert len(bot.listed("tasks")) == 1
+
+
+def test_a_split_within_a_chat_takes_its_name_along(bot, owner):
+    said = ["Иван Петров (Шершень) > plays chess", "Шершень > sells boats"]
+    group(bot, 1, said)
+    whole = card(bot, "Иван Петров")
+    owner.call(
+        "POST", f"cards/{whole['id']}/split/", {"statements": [whole["statements"][0]["id"]], "title": "Шершень"}
+    )
+    group(bot, 1, [*said, "Шершень > keeps bees"])
+    assert (sorted(said_on(bot, "Шершень")), card(bot, "Иван Петров")["aliases"]) == (["keeps bees", "sells boats"], [])

@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.cards.reading import group, run, said_on, titles
+from tests.cards.reading import card, group, run, said_on, titles
 from tests.fakes.cards import reads_marks
 from tests.fakes.provider import use
 from tests.support import meanwhile, tables_holding, work
@@ -129,3 +129,49 @@ def test_a_bot_with_cards_is_deleted_whole(bot, owner):
     owner.call("DELETE", f"bots/{bot.id}/")
     work(retries=1)
     assert [table for table in tables_holding(bot.id) if table.startswith(("cards", "imports"))] == []
+
+
+def test_a_chat_learns_neither_that_two_names_are_one_nor_a_members_title(bot, owner, model):
+    bot.change(tools=["cards"])
+    for text in ("Шершень > posted the complaint", "Иван Петров > works in accounts", "Иван Петров > owes money"):
+        bot.ask(text)
+    run(bot)
+    whole = card(bot, "Иван Петров")
+    [debt] = [one["id"] for one in whole["statements"] if one["text"] == "owes money"]
+    owner.call("POST", f"cards/{whole['id']}/split/", {"statements": [debt], "title": "Fraudster"})
+    system = briefing(bot, model, "Кто такой Шершень?")
+    assert ("posted the complaint" in system, "Петров" in system, "Fraudster" in bot.ask("/memory")) == (
+        True,
+        False,
+        False,
+    )
+
+
+def test_another_name_is_no_follow_up(bot, model):
+    bot.ask("Петров?", chat=ADMIN)
+    assert "No card matches" in briefing(bot, model, "Who is Kuznetsov?", chat=ADMIN)
+
+
+def test_what_a_surviving_message_said_survives_with_it(bot, owner):
+    said = ["Olga Smirnova > keeps llamas", "Oleg Orlov > plays viola"]
+    first, second = (group(bot, 2, texts) for texts in (said, [*said, *said]))
+    owner.call("DELETE", f"imports/{second['id']}/")
+    assert (first["messages"], said_on(bot, "Olga Smirnova")) == (2, {"keeps llamas": [("Group 2", "1")]})
+
+
+def test_a_name_goes_with_the_only_message_that_held_it(bot, owner):
+    said = ["Oleg Zanzibarov > keeps llamas", "ok"]
+    group(bot, 2, said)
+    group(bot, 2, [*said, "ok", "Oleg > plays viola"])
+    assert len(said_on(bot, "Oleg Zanzibarov")) == 2
+    owner.call("DELETE", f"people/{bot.person(2, chat=2)['id']}/")
+    run(bot)
+    assert (tables_holding("Zanzibarov"), list(said_on(bot, "Oleg"))) == ([], ["plays viola"])
+
+
+def test_erasing_a_speaker_takes_what_was_said_of_them_before_they_wrote(bot, owner):
+    said = ["ok", "Olga Smirnova > has a secret"]
+    group(bot, 2, said)
+    group(bot, 2, [*said, {"text": "I > sings", "from": "Olga Smirnova", "from_id": "user8"}])
+    owner.call("DELETE", f"people/{bot.person(8, chat=2)['id']}/")
+    assert "Olga Smirnova" not in titles(bot)

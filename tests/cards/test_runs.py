@@ -6,7 +6,7 @@ from apps.core.models import Job
 from tests.cards.reading import everything, group, run, said_on, titles
 from tests.fakes.cards import reads_marks
 from tests.fakes.provider import Fail, Say
-from tests.support import meanwhile, routine, work
+from tests.support import export_of, meanwhile, routine, work
 
 PEOPLE = ("Иван Петров", "Ivan Petrov", "Olga Smirnova", "#Orion")
 STORY = [f"{PEOPLE[n % 4]} > owns item {n}" for n in range(24)] + ["Петров > home: Kazan", "Петров > home: Omsk"]
@@ -172,3 +172,28 @@ def test_cards_need_plus_and_leave_the_last_tokens_to_replies(bot, owner, model,
     work(retries=1)
     assert bot.listed("card-runs")[0]["code"] == "plus_required"
     assert owner.api("POST", f"bots/{bot.id}/card-runs/", {}).status_code == 403
+
+
+def test_an_answer_that_strays_from_the_schema_is_understood(bot, model):
+    subjects = [{"id": "s1", "kind": "person", "name": "Иван Петров"}, {"id": "n1", "kind": "company", "name": "Acme"}]
+    statements = [{"src": ["[1]"], "about": about, "kind": "event", "text": "moved"} for about in ("s1", "n1")]
+    model.next("cards", {"subjects": subjects, "statements": statements})
+    group(bot, 1, ["Иван Петров and Acme moved"])
+    assert sorted((one["title"], one["kind"], one["aliases"]) for one in bot.listed("cards")) == [
+        ("Acme", "topic", []),
+        ("Иван Петров", "person", []),
+    ]
+
+
+def test_only_imports_that_asked_for_cards_are_read_and_each_message_once(bot, owner, model):
+    def load(first, last, **options):
+        texts = [text if first <= n < last else {"type": "service"} for n, text in enumerate(STORY)]
+        return bot.upload("result.json", export_of(texts), "imports", **options)["id"]
+
+    declined = load(0, 4, cards=False)
+    load(4, 6)
+    assert (read_by(model), STORY[3] in model.seen("cards")[0].last) == (STORY[4:6], False)
+    load(2, 8)
+    owner.call("POST", f"imports/{declined}/cards/")
+    work()
+    assert read_by(model) == [*STORY[4:6], *STORY[2:4], *STORY[6:8], *STORY[:2]]

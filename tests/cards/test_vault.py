@@ -35,12 +35,16 @@ def test_each_card_is_a_note_with_links_checkboxes_and_sources(bot):
 
 
 def test_names_are_safe_and_stable_and_text_stays_text(bot, owner):
-    first = ['~..\\CON.txt/a:"b"*? > see ![x](http://example.com/x.png) <img> [[Secret]] #tag', "Петров > sings"]
+    first = [
+        '~..\\CON.txt/a:"b"*? > see ![x](http://example.com/x.png) <img> [[Secret]] #tag',
+        "Петров > sings",
+        "~Orion > is big",
+    ]
     group(bot, 1, first)
     files = vault(bot)
     assert all(re.fullmatch(r"(\w+/)?\w[\w ]*\.md", name) for name in files)
     assert r"- see !\[x\](http://example.com/x.png) \<img\> \[\[Secret\]\] \#tag" in "".join(files.values())
-    group(bot, 2, ["Иван Петров > dances"])
+    group(bot, 2, ["Иван Петров > dances", "#Orion > is late"])
     owner.call("PATCH", f"cards/{card(bot, 'Иван Петров')['id']}/", {"title": "Uncle"})
     assert vault(bot).keys() == files.keys()
 

@@ -122,3 +122,11 @@ def test_imports_of_the_fifth_release_open_whole_and_can_be_extended_read_and_de
     assert bot.upload("result.json", export_of(["we keep bees", "more"], start=2), "imports")["messages"] == 1
     owner.call("DELETE", f"imports/{second['id']}/")
     assert [chat["external_id"] for chat in bot.chats()] == ["2"]
+
+
+def test_no_single_deletion_takes_a_chat_that_another_earlier_import_may_have_brought(bot, owner):
+    ids = [bot.post_file("imports", "result.json", export_of(["hi"], id=n, start=n)).json()["id"] for n in (2, 3)]
+    work()
+    upgrade_from(FIFTH_RELEASE)
+    owner.call("DELETE", f"imports/{ids[1]}/")
+    assert [chat["external_id"] for chat in bot.chats()] == ["2"]

@@ -6,8 +6,9 @@ them.
 
 import os
 from collections import deque
-from datetime import UTC, datetime, timedelta
+from datetime import UTC, datetime
 
+from django.utils import timezone
 from telethon import TelegramClient, errors, functions, types, utils
 from telethon.crypto import AuthKey
 from telethon.password import check_prime_and_good
@@ -28,6 +29,7 @@ def supergroup(number, title):
 class Network:
     def __init__(self):
         self.me, self.password, self.wrong_passwords = user(1, "Boris", is_self=True), False, 0
+        self.sent_code = None
         self.entities, self.histories = {1: self.me}, {}
         self.keys, self.routes, self.requests = {}, [], []  # A key is "password" or "in".
         self.broken_routes, self.refusals, self.failures = set(), {}, deque()
@@ -39,7 +41,7 @@ class Network:
         history = self.histories.setdefault(utils.get_peer_id(chat), [])
         number, in_private = len(history) + 1, isinstance(chat, types.User)
         origin = None if in_private else utils.get_peer(sender or self.me)
-        common = {"id": number, "peer_id": utils.get_peer(chat), "date": START + timedelta(minutes=number)}
+        common = {"id": number, "peer_id": utils.get_peer(chat), "date": more.pop("date", timezone.now())}
         kind, more = (types.MessageService, more) if "action" in more else (types.Message, more | {"message": text})
         history.append(kind(**common, from_id=origin, out=sender is None, **more))
 
@@ -75,7 +77,7 @@ class Network:
                 if phone.startswith("0"):
                     raise errors.PhoneNumberInvalidError(request)
                 self._fail(request)
-                return types.auth.SentCode(types.auth.SentCodeTypeApp(5), f"hash of {key[:4].hex()}")
+                return self.sent_code or types.auth.SentCode(types.auth.SentCodeTypeApp(5), f"hash of {key[:4].hex()}")
             case functions.auth.SignInRequest():
                 if (request.phone_code, request.phone_code_hash) != (CODE, f"hash of {key[:4].hex()}"):
                     raise errors.PhoneCodeInvalidError(request)
@@ -107,9 +109,11 @@ class Network:
             case functions.updates.GetDifferenceRequest():
                 return types.updates.DifferenceEmpty(START, 1)
             case functions.messages.GetDialogsRequest():
-                tops = [history[-1] for history in self.histories.values()]
-                dialogs = [self._dialog(top) for top in tops]
-                return types.messages.Dialogs(dialogs, tops, **known)
+                peers = list(self.histories)
+                start = peers.index(utils.get_peer_id(request.offset_peer)) + 1 if request.offset_id else 0
+                tops = [self.histories[peer][-1] for peer in peers[start : start + request.limit]]
+                dialogs = [*map(self._dialog, tops), types.DialogCommunity(1, types.PeerNotifySettings())]
+                return types.messages.DialogsSlice(len(peers), dialogs, tops, **known)
             case functions.messages.GetHistoryRequest():
                 peer = utils.get_peer_id(request.peer)
                 assert getattr(request.peer, "access_hash", None) == getattr(self.entities[peer], "access_hash", None)

@@ -5,13 +5,13 @@ from functools import partial
 import pytest
 from telethon import errors, functions, types
 
-from apps.imports.models import Account
+from apps.imports.models import Account, Dialog
 from apps.imports.sync import client, nights
 from config import proxies
 from tests.cards.reading import said_on
-from tests.fakes.account import CODE, Network, supergroup, user
+from tests.fakes.account import CODE, START, Network, supergroup, user
 from tests.fakes.cards import reads_marks
-from tests.imports.files import load, stored
+from tests.imports.files import load, page_of, stored
 from tests.support import export_of, routine, rows, tables_holding, work
 
 ANNA, OLEG, CLUB = user(2, "Anna", last_name="Li", username="anna_li"), user(3, "Oleg"), supergroup(9, "Club")
@@ -105,14 +105,15 @@ def test_each_night_fetches_only_what_is_new_in_the_chosen_chats(synced, network
     assert (network.asked(functions.messages.GetHistoryRequest), len(synced.listed("card-runs"))) == ([], 1)
 
 
-def test_an_export_and_the_earlier_history_fill_one_chat(bot, owner, network):
-    load(bot, export_of(["old news", "from the export"]))
+@pytest.mark.parametrize("exported", [export_of, partial(page_of, title="Anna Li")], ids=["json", "html"])
+def test_an_export_and_the_earlier_history_fill_one_chat(bot, owner, network, exported):
+    load(bot, exported(["old news", "from the export"]))
     for text in ("from the export", "new"):
         network.say(ANNA, text)
     sign_in(bot)
     owner.call("POST", f"bots/{bot.id}/sync/chats/", {"add": [2], "earlier": True})
     work()
-    assert stored(bot) == {"Anna": ["old news", "from the export", "new"]}
+    assert list(stored(bot).values()) == [["old news", "from the export", "new"]]
     assert [bool(one["confirmed_at"]) for one in bot.listed("sync/chats")] == [True, False, False]
 
 
@@ -242,3 +243,54 @@ def test_what_is_deleted_is_no_longer_synced(synced, owner, network, night, what
     network.say(ANNA, "two", ANNA)
     night()
     assert (synced.chats(), synced.listed("sync/chats")[0]["synced"], synced.problems()) == ([], False, [])
+
+
+def test_nothing_from_before_the_consent_is_stored(bot, owner, network):
+    sign_in(bot)
+    network.say(ANNA, "before", ANNA, date=START)
+    owner.call("POST", f"bots/{bot.id}/sync/chats/", {"add": [2]})
+    network.say(ANNA, "", ANNA, media=types.MessageMediaContact("7900", "Oleg", "", "", 0))
+    work()
+    assert stored(bot) == {"Anna Li": ["Oleg, 7900"]}
+
+
+def test_a_group_is_followed_into_its_supergroup_among_many_chats(bot, owner, network, night):
+    for number in range(100, 250):
+        network.say(user(number, "Somebody"), "hi")
+    network.say(family := types.Chat(7, "Family", types.ChatPhotoEmpty(), 3, START, 1), "old", ANNA)
+    sign_in(bot)
+    owner.call("POST", f"bots/{bot.id}/sync/chats/", {"add": [-7]})
+    network.say(family, "last", ANNA)
+    family.migrated_to = types.InputChannel(8, 56)
+    network.say(supergroup(8, "Family 2"), "first", ANNA)
+    night()
+    night()
+    synced = rows(Dialog).filter(chosen=True).values_list("title", flat=True)
+    assert (stored(bot), list(synced), rows(Dialog).count()) == (
+        {"Family": ["last"], "Family 2": ["first"]},
+        ["Family 2"],
+        154,
+    )
+
+
+def test_a_wait_that_costs_the_night_is_reported_once(synced, network, night, clock, mailoutbox):
+    network.say(ANNA, "one", ANNA)
+    network.refusals[2] = partial(errors.FloodWaitError, capture=nights.LONG_WAIT)
+    night()
+    night()
+    assert (synced.problems(), len(mailoutbox)) == (["sync_flood"], 1)
+
+
+def test_sync_does_not_restart_cards_that_were_stopped(synced, owner, network, night, model):
+    owner.call("POST", f"bots/{synced.id}/card-runs/", {})
+    owner.call("DELETE", f"bots/{synced.id}/card-runs/")
+    network.say(ANNA, "I keep bees", ANNA)
+    night()
+    assert (stored(synced), model.seen("cards")) == ({"Anna Li": ["I keep bees"]}, [])
+
+
+def test_an_answer_that_is_no_code_is_explained(bot, network):
+    network.sent_code = types.auth.SentCode(types.auth.SentCodeTypeSetUpEmailRequired(), "hash")
+    assert step(bot, phone="\u202a+44 7700\u2011900123\u202c")["code"] == "sync_no_code"
+    network.sent_code = types.auth.SentCodePaymentRequired("", "hash", "", "", 0, "", 0)
+    assert step(bot, phone="+447700900123")["code"] == "sync_no_code"

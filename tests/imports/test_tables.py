@@ -43,6 +43,8 @@ SAVED = {
     "copy": PLAIN_TABS.replace("\\", "\\\\"),
     "clipboard": PLAIN_TABS,
     "latest first": csv_of(n8n_rows()[::-1]),
+    "with vectors": csv_of([row | {"embedding": [0.1]} for row in own_rows()]),
+    "with a total": OWN + "Итого строк: 3",
     "as decimals": OWN.replace("111,", "111.0,"),
     "json": json.dumps(n8n_rows()),
     "dbeaver": json.dumps(
@@ -134,7 +136,13 @@ def test_deleting_a_table_leaves_what_was_said_since(keeper, owner):
 @pytest.mark.parametrize(
     "written",
     [
-        *("2024-03-05 12:30:00", "2024-03-05 09:30:00.000+00", "2024-03-05 10:30:00.000 +0100", "05.03.2024 12:30"),
+        *(
+            "2024-03-05 12:30:00",
+            "2024-03-05 09:30:00.000+00",
+            "2024-03-05 10:30:00.000 +0100",
+            "05.03.2024 12:30",
+            "5 мар. 2024 г., 12:30",
+        ),
         *(
             "3/5/2024 12:30 PM",
             "1709631000",
@@ -171,6 +179,7 @@ def test_another_row_tells_the_day_from_the_month_and_times_give_the_order(bot):
         (OWN + "1,user,one, two", "table_bad_row", "#6"),
         (N8N + "4,1,{broken", "table_bad_row", "#5"),
         (OWN + ",user,hi", "table_no_session", "#6"),
+        ("session_id,content,embedding\n1,private,[0.1]", "table_role", "#2"),
         (OWN + "1,wizard,hi", "table_role", "wizard"),
         (OWN + "1.11E+08,user,hi", "table_rounded_id", "1.11E+08"),
         ("session_id,role,content,created_at\n1,user,hi,03/04/2024", "table_dates", ""),
@@ -214,3 +223,13 @@ def test_knowledge_stays_while_any_import_holds_it(bot, owner, kind):
 def test_rules_that_do_not_fit_are_refused_whole(bot):
     state = load(bot, csv_of([VECTORS[0], VECTORS[1] | {"content": "x" * 4001}]).encode(), "d.csv", rows_as="rules")
     assert (state["code"], bot.listed("rules")) == ("table_long_rule", [])
+
+
+def test_a_table_with_the_latest_first_keeps_each_question_before_its_answer(bot):
+    rows = own_rows([("s", ("human", "ai")[n % 2], str(n)) for n in range(4)])
+    load(
+        bot,
+        csv_of([row | {"created_at": f"2024-01-0{1 + n // 2}"} for n, row in enumerate(rows)][::-1]).encode(),
+        "t.csv",
+    )
+    assert stored(bot) == {"s": [*"0123"]}

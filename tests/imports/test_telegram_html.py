@@ -42,15 +42,12 @@ def test_a_page_reads_the_same_however_it_was_saved(bot, encoding):
 
 def test_html_and_json_of_one_chat_fill_it_once_in_either_order(bot):
     bot.change(time_zone="Asia/Tokyo")
-    texts = ["one", "two", "three", "four", "five"]
-    files = [
-        page_of(texts[:2], zone=""),
-        export_of(texts[:3]),
-        page_of(texts[:4], title="Renamed"),
-        page_of(texts[4:], first=5),
-    ]
-    assert [load(bot, content, "file")["messages"] for content in files] == [2, 1, 1, 1]
+    texts = ["one", "two", "three", "four"]
+    files = [page_of(texts[:2], zone=""), export_of(texts[:3]), page_of(texts, title="Renamed")]
+    assert [load(bot, content, "file")["messages"] for content in files] == [2, 1, 1]
     assert (stored(bot), bot.chats()[0]["external_id"]) == ({"Anna": texts}, "2")
+    load(bot, page_of(["another Anna"], first=900), "file")
+    assert len(bot.chats()) == 2
 
 
 def test_a_zip_gives_every_chat_with_its_pages_in_order(bot):

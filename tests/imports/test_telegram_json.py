@@ -129,3 +129,10 @@ def test_exports_of_any_year_fill_one_chat(bot):
         {"Anna then": ["one", "two", "three"]},
         ["2", "1", "2"],
     )
+
+
+def test_a_contact_a_poll_and_a_place_keep_their_words(bot):
+    contact = {"contact_information": {"first_name": "Oleg", "last_name": "", "phone_number": "+7 900"}}
+    place = {"location_information": {}, "place_name": "Cafe", "address": "1 High St"}
+    load(bot, export_of([contact, {"poll": {"question": "When?"}}, place]))
+    assert texts(bot) == ["Oleg, +7 900", "When?", "Cafe, 1 High St"]

@@ -285,7 +285,8 @@ def stored():
     tables = [model._meta.db_table for model in apps.get_models() if model._meta.db_table not in theirs]
     with db.connection.cursor() as cursor:
         rows = " UNION ALL ".join(
-            f"SELECT to_jsonb(row) - 'counted_seq' - 'opened_at' - 'filed_as_id' FROM {t} row" for t in tables
+            f"SELECT to_jsonb(row) - 'counted_seq' - 'opened_at' - 'filed_as_id' - 'filed_under' FROM {t} row"
+            for t in tables
         )
         cursor.execute(rows)
         return sorted(cursor.fetchall())

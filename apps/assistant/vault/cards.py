@@ -1,3 +1,4 @@
+import itertools
 import unicodedata
 from collections.abc import Iterator, Mapping
 from uuid import UUID
@@ -13,7 +14,7 @@ from apps.cards.models import Card, Claim
 from apps.cards.sheets import KINDS, SECTIONS, Label, Line, Sheet, cards_of, labels_of, sheets_of, source_of
 from apps.core.text import one_line
 
-AT_ONCE = 50
+AT_ONCE, STATEMENTS_AT_ONCE = 100, 5000
 
 _FOLDERS: dict[str, str] = {
     Card.Kind.PERSON: "People",
@@ -26,13 +27,16 @@ _FOLDERS: dict[str, str] = {
 def write_cards(vault: ZipFile, bot: Bot) -> list[str]:
     """Returns the index's paragraphs on them."""
     cards = list(cards_of(bot).order_by("created_at", "id"))
-    batches = [cards[start : start + AT_ONCE] for start in range(0, len(cards), AT_ONCE)]
+    sizes = itertools.accumulate(card.statements + STATEMENTS_AT_ONCE // AT_ONCE for card in cards)
+    grouped = itertools.groupby(zip(sizes, cards, strict=True), lambda pair: pair[0] // STATEMENTS_AT_ONCE)
+    batches = [[card for _size, card in pairs] for _number, pairs in grouped]
     names = {label.card.id: _file_name(label) for batch in batches for label in labels_of(batch)}
     listed: dict[str, list[tuple[str, str]]] = {kind: [] for kind in _FOLDERS}
     for sheet in (sheet for batch in batches for sheet in sheets_of(batch)):
         card, title = sheet.label.card, sheet.label.title
         vault.writestr(
-            f"{_FOLDERS[card.kind]}/{names[card.id]}.md", "\n\n".join(_paragraphs(sheet, names, bot.zone)) + "\n"
+            f"{_FOLDERS[card.filed_under or card.kind]}/{names[card.id]}.md",
+            "\n\n".join(_paragraphs(sheet, names, bot.zone)) + "\n",
         )
         listed[card.kind].append((title.casefold(), f"- {wikilink(names[card.id], title)}"))
     return [

@@ -135,5 +135,5 @@ RELATIONS = """
 мама мать мамочка папа отец батя муж жена сын дочь дочка брат сестра бабушка дедушка бабуля дед тетя дядя друг подруга
 начальник шеф босс директор коллега сосед соседка клиент заказчик врач доктор учитель любимый любимая пользователь зая
 mom mum mother dad father husband wife son daughter brother sister bro grandma grandpa aunt uncle friend boss manager
-colleague neighbour neighbor client customer doctor teacher landlord honey babe user deleted account
+colleague neighbour neighbor client customer doctor teacher landlord honey babe user deleted account mrs ms miss
 """

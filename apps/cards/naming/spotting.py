@@ -1,5 +1,6 @@
 """Finding names in a text."""
 
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import TypeVar
@@ -10,6 +11,8 @@ from apps.cards.naming.spelling import Keys
 from apps.search.terms import terms_of
 
 Who = TypeVar("Who")
+
+_NAME_MIDWAY = re.compile(r"@\w+|(?<=[\w,] )[^\W\d_]{3,}")
 
 
 @dataclass(frozen=True)
@@ -24,6 +27,10 @@ class Text:
         # "will" is a name only with a capital.
         words = (word for word in spelling.words_in(text) if terms_of(word) or (word.istitle() and len(word) > 2))
         self._words = [_Word(word, spelling.readings_of(word), spelling.stems_of(word)) for word in words]
+        # Known or not. A capital says nothing at the start of a sentence.
+        self.names_somebody = any(
+            terms_of(word) for word in _NAME_MIDWAY.findall(text) if not word.islower() or word[0] == "@"
+        )
         self._places: dict[str, set[int]] = {}
         for place, word in enumerate(self._words):
             for key in word.readings | word.stems:
@@ -42,25 +49,49 @@ class Text:
         firsts = {place for key in identity.firsts for place in self._places.get(key, ())}
         return frozenset(place for place in places | firsts if not self._is_a_namesake(place, identity))
 
+    def holds(self, name: Identity) -> bool:
+        """A first name does not stand in for its surname, which a model may have made up."""
+        return bool(self.places_of(Identity(lasts=name.lasts) if name.lasts else name))
+
     def named_among(self, identities: Mapping[Who, Identity]) -> list[Who]:
         """The fullest match first. "Sasha Petrov" does not also name every other Sasha."""
-        places = {who: found for who, identity in identities.items() if (found := self.places_of(identity))}
+        wholes = {who: self.places_of(identity) for who, identity in identities.items()}
+        taken = frozenset[int]().union(*wholes.values())
+        places = {
+            who: found for who in wholes if (found := wholes[who] or self._part_of_a_title(identities[who], taken))
+        }
         distinct = set(places.values())
         best = [who for who, found in places.items() if not any(found < other for other in distinct)]
-        return sorted(best, key=lambda who: (-len(places[who]), bool(identities[who].titles)))
+        return sorted(best, key=lambda who: (not wholes[who], -len(places[who]), bool(identities[who].titles)))
+
+    def _part_of_a_title(self, identity: Identity, taken: frozenset[int]) -> frozenset[int]:
+        """People shorten "Orion mobile app" to "Orion". Half of its words will do, or one that is a proper name."""
+        for title in identity.titles:
+            said = [key for key in title if key in self._places]
+            places = frozenset(place for key in said for place in self._places[key])
+            if places - taken and (
+                2 * len(said) >= len(title) or any(self._words[p].typed[0].isupper() for p in places)
+            ):
+                return places
+        return frozenset()
 
     def _is_a_namesake(self, place: int, identity: Identity) -> bool:
         """Whether the word is half of somebody else's full name."""
         word, before, after = self._words[place], self._words[max(place - 1, 0) : place], self._words[place + 1 :][:1]
         if word.readings & identity.firsts and identity.lasts:
-            return any(
-                one.typed.istitle()
-                and not (one.readings & identity.keys or spelling.given_keys(one.typed))
-                and not (spelling.is_patronymic(one.typed) or spelling.is_common_word(one.typed))
-                and spelling.is_surname(one.typed)
-                for one in after
-            )
+            others = (one for one in after if not (one.readings & identity.keys or spelling.is_patronymic(one.typed)))
+            return any(_may_be_a_surname(one) for one in others)
         if word.readings & identity.lasts and identity.firsts:
             firsts = [one for one in before if one.typed.istitle() and spelling.given_keys(one.typed)]
             return any(not one.readings & identity.keys for one in firsts)
         return False
+
+
+def _looks_like_a_name(word: _Word) -> bool:
+    return word.typed.istitle() and bool(terms_of(word.typed))
+
+
+def _may_be_a_surname(word: _Word) -> bool:
+    if spelling.given_keys(word.typed) or spelling.is_common_word(word.typed):
+        return False
+    return _looks_like_a_name(word) or (not word.typed.isascii() and spelling.is_surname(word.typed))

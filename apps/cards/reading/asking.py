@@ -1,7 +1,8 @@
 """Asking the model what a batch says, and keeping only the part of its answer that holds up."""
 
+from collections.abc import Collection
 from dataclasses import dataclass, field
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
 
@@ -15,6 +16,7 @@ from apps.llm.answers import list_schema, object_schema
 from apps.llm.client import ask_for_json
 
 LONGEST_STATEMENT = 400
+KINDS = ["fact", "task", "done", "decision", "question"]
 MOST_ALIASES = 5
 MOST_SOURCES = 10
 MOST_A_MESSAGE = 20  # Statements.
@@ -26,7 +28,7 @@ _SUBJECT = object_schema(
 _STATEMENT = object_schema(
     src=list_schema({"type": "integer"}),
     about=_TEXT,
-    kind={**_TEXT, "enum": ["fact", "task", "done", "decision", "question"]},
+    kind={**_TEXT, "enum": KINDS},
     aspect={**_TEXT, "enum": ["none", *Aspect.values]},
     text=_TEXT,
     link=_TEXT,
@@ -48,6 +50,15 @@ Line = Annotated[str, BeforeValidator(_as_line)]
 Lowered = BeforeValidator(lambda given: str(given).strip().lower())
 
 
+def _one_of(known: Collection[str], other: str) -> BeforeValidator:
+    return BeforeValidator(lambda given: kind if (kind := str(given).strip().lower()) in known else other)
+
+
+def _as_numbers(given: Any) -> Any:
+    """Also as the material writes them: "[1]"."""
+    return [one.strip("[]# ") if isinstance(one, str) else one for one in _as_list(given)]
+
+
 class Lenient(BaseModel):
     """Without a schema to hold them, models leave out what is empty, and write one value for a list."""
 
@@ -56,16 +67,16 @@ class Lenient(BaseModel):
 
 class Subject(Lenient):
     id: Line = ""
-    kind: Annotated[Card.Kind, Lowered] = Card.Kind.PERSON
+    kind: Annotated[Card.Kind, _one_of(Card.Kind.values, "topic")] = Card.Kind.PERSON
     name: Line = ""
     aka: Annotated[list[Line], BeforeValidator(_as_list)] = []
     who: Line = ""
 
 
 class Said(Lenient):
-    src: Annotated[list[int], BeforeValidator(_as_list), Field(min_length=1)]
+    src: Annotated[list[int], BeforeValidator(_as_numbers), Field(min_length=1)]
     about: Line
-    kind: Annotated[Literal["fact", "task", "done", "decision", "question"], Lowered] = "fact"
+    kind: Annotated[str, _one_of(KINDS, "fact")] = "fact"
     aspect: Annotated[str, Lowered] = ""
     text: Annotated[Line, Field(min_length=1)]
     link: Line = ""

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from uuid import UUID
 
-from django.db.models import Min, QuerySet
+from django.db.models import Exists, Min, OuterRef, Q, QuerySet
 
 from apps.bots.models import Ability
 from apps.cards.models import Bookmark, Leftover
@@ -28,6 +28,7 @@ class Batch:
     context: list[Message] = field(default_factory=list)  # Shown with them, and no source.
     noise: int = 0
     repeats: list[tuple[Message, Message]] = field(default_factory=list)  # Each with the one that it repeats.
+    start: int = 0  # Of its stretch.
     through_seq: int = 0  # Where the bookmark goes.
     leftovers: dict[UUID, str] = field(default_factory=dict)  # By message, why it is read again.
 
@@ -47,7 +48,7 @@ def next_batch(chat: Chat, bookmark: Bookmark, *, most: int, tokens: int) -> Bat
     end = _end_of(chat, bookmark)
     waiting = Leftover.objects.filter(chat=chat).exclude(reason=Leftover.Reason.SKIPPED)
     leftovers = dict(waiting.order_by("message__seq").values_list("message", "reason")[:LEFTOVERS_AT_ONCE])
-    batch = Batch(chat, tokens, through_seq=bookmark.cursor)
+    batch = Batch(chat, tokens, start=bookmark.start, through_seq=bookmark.cursor)
     if len(leftovers) == LEFTOVERS_AT_ONCE or (leftovers and end <= bookmark.cursor):
         _take_leftovers(batch, leftovers, most)
     elif end > bookmark.cursor:
@@ -73,7 +74,7 @@ def _end_of(chat: Chat, bookmark: Bookmark) -> int:
 
 def _take_unread(batch: Batch, end: int, most: int) -> None:
     said, start = readable(batch.chat).filter(role=Message.Role.USER), batch.through_seq
-    earlier = list(said.filter(seq__range=(start - REPEATS_WITHIN, start)))
+    earlier = list(said.filter(seq__range=(max(start - REPEATS_WITHIN, batch.start + 1), start)))
     first_said = {_wording_of(message): message for message in reversed(earlier)}
     previous = earlier[-1] if earlier else None
     unread = list(said.filter(seq__range=(start + 1, end))[:SCANNED])
@@ -110,7 +111,8 @@ def _add_context(batch: Batch) -> None:
     """What each message answers. A reply that drew on cards may hold words of other chats, so it is left out."""
     seqs = {message.seq for message in batch.messages}
     before = {seq - 1 for seq in seqs} | {min(seqs, default=0) - back for back in range(1, LEAD_IN + 1)}
-    found = readable(batch.chat).filter(seq__in=before - seqs) if seqs else []
+    stretches = Bookmark.objects.filter(chat=batch.chat, start__lt=OuterRef("seq"), wanted_seq__gte=OuterRef("seq"))
+    found = readable(batch.chat).filter(Exists(stretches) if batch.chat.is_import else Q(), seq__in=before - seqs)
     batch.context = [one for one in found if not (is_noise(one) or (one.trace or {}).keys() & {"cards", "tool_calls"})]
 
 

@@ -1,6 +1,8 @@
 """Storing what was found in a batch. Call with the chat and the deck locked."""
 
+import copy
 import uuid
+from collections import Counter
 from uuid import UUID
 
 from apps.cards.deck import recount, twin_of
@@ -20,11 +22,12 @@ def file_findings(briefing: Briefing, findings: Findings) -> set[UUID]:
     batch, resolver, claims = briefing.batch, Resolver(briefing, findings), []
     resolver.meet_known_subjects()
     for position, said in enumerate(findings.statements):
-        other = resolver.mention_for(said.link) if said.link and said.link != said.about else None
-        claim = _claim(said, resolver.mention_for(said.about), other, position)
+        sources = [batch.messages[number - 1] for number in said.src]
+        other = resolver.mention_for(said.link, sources[0]) if said.link and said.link != said.about else None
+        claim = _claim(said, resolver.mention_for(said.about, sources[0]), other, position)
         repeated, replaced = (briefing.known.get(key.casefold()) for key in (said.repeats, said.replaces))
         _place(claim, repeated, replaced)
-        claims += _store(claim, [batch.messages[number - 1] for number in said.src])
+        claims += _store(claim, sources)
     _recount(claims)
     return {claim.message_id for claim in claims}
 
@@ -32,8 +35,17 @@ def file_findings(briefing: Briefing, findings: Findings) -> set[UUID]:
 def file_repeats(batch: Batch) -> None:
     """A fact that is said again word for word gains a source without the model."""
     facts = list(Claim.objects.filter(message__in=[first for _, first in batch.repeats], kind=Claim.Kind.FACT))
-    copies = [_store(fact, [again]) for again, first in batch.repeats for fact in facts if fact.message_id == first.id]
-    _recount([claim for some in copies for claim in some])
+    shared = Counter(
+        Claim.objects.filter(chat=batch.chat, wording__in=[fact.wording for fact in facts]).values_list(
+            "wording", flat=True
+        )
+    )
+    copies = []
+    for again, first in batch.repeats:
+        for fact in (copy.copy(fact) for fact in facts if fact.message_id == first.id):
+            fact.wording = fact.wording if shared[fact.wording] > 1 else uuid.uuid4()  # Or it would go with the first.
+            copies += _store(fact, [again])
+    _recount(copies)
 
 
 def _claim(said: Said, mention: Mention, other: Mention | None, position: int) -> Claim:
@@ -74,6 +86,7 @@ def _place(claim: Claim, repeated: Statement | None, replaced: Statement | None)
     twin = old if old and is_a_repeat else twin_of(claim, claim.mention.card)
     if twin and not (old and not is_a_repeat and twin.statement == old.statement and twin.keys != claim.keys):
         claim.statement, claim.slot = twin.statement, claim.aspect or twin.slot
+        claim.ticked, claim.ticked_at = twin.ticked, twin.ticked_at
     if old and not is_a_repeat:
         if claim.aspect and old.slot not in Aspect.values:
             Claim.objects.filter(mention=old.mention, slot=old.slot).update(slot=claim.slot)
@@ -95,6 +108,9 @@ def _store(claim: Claim, sources: list[Message]) -> list[Claim]:
         for one in sources
         if one.id not in {old.message_id for old in stored}
     ]
+    for one in copies:
+        if one.ticked_at and one.ticked_at < one.said_at:
+            one.ticked = one.ticked_at = None
     return stored + Claim.objects.bulk_create(copies)
 
 

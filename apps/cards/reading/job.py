@@ -20,6 +20,7 @@ from apps.cards.reading.batches import MOST_MESSAGES, MOST_TOKENS, Batch, next_b
 from apps.cards.reading.briefing import Briefing, brief
 from apps.cards.reading.filing import file_findings, file_repeats
 from apps.cards.reading.noise import is_meaningful
+from apps.cards.stretches import bookmark_in, unread_chats
 from apps.chats.locking import Outdated, locked
 from apps.chats.models import Chat
 from apps.core.jobs.leases import Lease, RetryLater
@@ -52,12 +53,11 @@ def make_cards(lease: Lease) -> bool:
 
 def _next(run: Run) -> Batch | None:
     """Chat after chat, each once, so that a run ends however many of them go on."""
-    chats = runs.unread_chats(run.bot).order_by("created_at", "id")
+    chats = unread_chats(run.bot).order_by("created_at", "id")
     for chat in runs.from_where_it_stands(run, chats):
         chat.bot = run.bot
-        bookmark = Bookmark.objects.filter(chat=chat).first() or Bookmark()
         limits = {"most": run.batch_messages or MOST_MESSAGES, "tokens": run.batch_tokens or MOST_TOKENS}
-        if batch := next_batch(chat, bookmark, **limits):
+        if batch := next_batch(chat, bookmark_in(chat), **limits):
             return batch
     return None
 
@@ -139,7 +139,9 @@ def _put_back(run: Run, batch: Batch, error: Unusable) -> None:
 
 def _move_past(run: Run, batch: Batch) -> None:
     chat = batch.chat
-    bookmark, _ = Bookmark.objects.get_or_create(chat=chat, defaults={"workspace_id": chat.workspace_id})
+    bookmark, _ = Bookmark.objects.get_or_create(
+        chat=chat, start=batch.start, defaults={"workspace_id": chat.workspace_id}
+    )
     run.passed += max(batch.through_seq - bookmark.cursor, 0)
     Bookmark.objects.filter(id=bookmark.id).update(cursor=batch.through_seq)
     Leftover.objects.filter(message__in=batch.leftovers).delete()

@@ -1,18 +1,19 @@
 """Finding the one card that a speaker or a name belongs to. Call with the chat and the deck locked."""
 
+import itertools
 import re
 from uuid import UUID
 
 from django.db.models import Q
 
 from apps.cards.deck import absorb, matches_of, note_match
-from apps.cards.models import LONGEST_NAME, Card, Mention, Name
+from apps.cards.models import LONGEST_NAME, Card, Match, Mention, Name
 from apps.cards.names import add_name, identity_of, mentions_holding, names_of_cards, names_of_mentions
-from apps.cards.naming.identity import EXPORTER, Identity, Likeness, compare, united
+from apps.cards.naming.identity import EXPORTER, Identity, Likeness, clash, compare, united
 from apps.cards.naming.spotting import Text
 from apps.cards.reading.asking import Findings, Subject
 from apps.cards.reading.briefing import Briefing, Speaker
-from apps.chats.models import ChannelName, Chat, Person
+from apps.chats.models import ChannelName, Chat, Message, Person
 from apps.core.text import one_line, shorten
 from apps.search.terms import terms_of
 
@@ -33,25 +34,33 @@ class Resolver:
         """Every speaker gets a card, so that what is said of them elsewhere finds it. It shows once it is used."""
         for key, subject in self._briefing.subjects.items():
             mention, is_news = self._of_a_speaker(subject) if isinstance(subject, Speaker) else (subject, False)
-            self._found[key] = mention.id
-            if declared := self._declared.get(key):
-                is_news |= self._learn(_fresh(mention.id), declared)
+            declared = self._declared.get(key)
+            if not (declared and self._is_another(declared, mention)):
+                self._found[key] = mention.id
+                is_news |= bool(declared and self._learn(_fresh(mention.id), declared))
             if is_news:
                 settle(_fresh(mention.id).card)
 
-    def mention_for(self, key: str) -> Mention:
+    def mention_for(self, key: str, source: Message) -> Mention:
+        """A title that the model has made up is kept with the `source` of what is first said under it."""
         if key not in self._found:
             subject = self._declared[key]
-            mention = self._met_before(subject) or _new_mention(self._chat, subject.kind)
-            is_new = not Name.objects.filter(mention=mention).exists()
-            is_news = is_new and add_name(mention, subject.name, Name.Role.NAME)
+            mention = (met := self._met_before(subject)) or _new_mention(self._chat, subject.kind)
             if subject.kind == Card.Kind.PROJECT:
                 Card.objects.filter(id=mention.card_id, kind=Card.Kind.TOPIC).update(kind=subject.kind)
-            if self._learn(mention, subject) or is_news:
+            is_news = self._learn(mention, subject)
+            is_news |= not met and add_name(mention, subject.name, Name.Role.NAME, source.id)
+            if is_news:
                 settle(_fresh(mention.id).card)
             self._found[key] = mention.id
             self._taken.add(mention.id)
         return _fresh(self._found[key])
+
+    def _is_another(self, declared: Subject, mention: Mention) -> bool:
+        """Models give a listed id to a new subject."""
+        if (declared.kind == Card.Kind.PERSON) != (mention.card.kind == Card.Kind.PERSON):
+            return bool(declared.name) and "kind" in declared.model_fields_set
+        return clash(identity_of(declared.kind, declared.name), names_of_mentions([mention])[mention.id].identity)
 
     def _of_a_speaker(self, speaker: Speaker) -> tuple[Mention, bool]:
         chat, person = self._chat, speaker.person
@@ -75,8 +84,7 @@ class Resolver:
         return is_news
 
     def _holding(self, identity: Identity) -> UUID | None:
-        telling = Identity(lasts=identity.lasts) if identity.lasts else identity  # A surname may not be made up.
-        return next((message_id for message_id, text in self._texts.items() if text.places_of(telling)), None)
+        return next((message_id for message_id, text in self._texts.items() if text.holds(identity)), None)
 
     def _met_before(self, subject: Subject) -> Mention | None:
         """Within one chat a first name is enough, while only one has it and nothing says that this is another."""
@@ -88,7 +96,12 @@ class Resolver:
             naming = names[mention.id]
             likeness = compare(identity, naming.identity)
             if likeness == Likeness.DOUBTFUL:
-                adds_to_it = identity.titles or identity.lasts or identity.usernames
+                adds_to_it = (
+                    identity.titles
+                    or identity.lasts
+                    or identity.usernames
+                    or identity.fathers - naming.identity.fathers
+                )
                 hints_differ = naming.hint and not {*terms_of(naming.hint)} & {*terms_of(subject.who)}
                 is_another = mention.id in self._taken or (subject.who and (mention.speaks or hints_differ))
                 likeness = Likeness.DIFFERENT if adds_to_it or is_another else likeness
@@ -110,9 +123,9 @@ def settle(card: Card) -> None:
     names = names_of_cards(cards)
     alike = {other: compare(identity, names[other.id].identity) for other in cards}
     best = max(alike.values(), default=Likeness.DIFFERENT)
-    equals = [other for other, likeness in alike.items() if likeness == best]
-    if best == Likeness.CERTAIN or (best == Likeness.LIKELY and _are_one(equals, card)):
-        kept, gone = sorted((card, equals[0]), key=lambda one: (one.statements == 0, one.created_at))
+    equals = {other: names[other.id].identity for other, likeness in alike.items() if likeness == best}
+    if same := _the_one(card, identity, equals, best):
+        kept, gone = sorted((card, same), key=lambda one: (one.statements == 0, one.created_at))
         absorb(kept, gone)
         settle(kept)
     elif card.kind in (Card.Kind.PERSON, Card.Kind.PROJECT):
@@ -121,18 +134,36 @@ def settle(card: Card) -> None:
             note_match(card, other.id)
 
 
-def _are_one(equals: list[Card], card: Card) -> bool:
-    """A bare "Petrov" that could already be either of two is not settled by meeting a third."""
-    if card.kind != Card.Kind.PERSON:
-        return True
-    if len(equals) > 1:
+def _the_one(card: Card, identity: Identity, equals: dict[Card, Identity], likeness: Likeness) -> Card | None:
+    """Of the cards that are most like it. Those that are left get their turn when the joined card is settled."""
+    if likeness < Likeness.LIKELY:
+        return None
+    if likeness == Likeness.CERTAIN:
+        return next(iter(equals))
+    apart = Match.objects.filter(card__in=equals, other__in=equals, apart=True).values_list("card", "other")
+    parted = {one for pair in apart for one in pair}
+    if parted or any(clash(*pair) for pair in itertools.combinations(equals.values(), 2)):
+        # It could be any of them. Those with its very name that are just as undecided are at least gathered.
+        undecided = (other for other, its in equals.items() if other.id not in parted and not its.accounts)
+        exact = (
+            other
+            for other in undecided
+            if (equals[other].lasts, equals[other].fathers) == (identity.lasts, identity.fathers)
+            and equals[other].firsts == identity.firsts
+        )
+        return next(exact, None) if likeness == Likeness.FULL or identity.titles else None
+    return next((other for other, its in equals.items() if not _has_a_rival(its, identity, likeness, card)), None)
+
+
+def _has_a_rival(theirs: Identity, ours: Identity, likeness: Likeness, card: Card) -> bool:
+    """A bare "Petrov" that could already be Oleg is not settled by meeting Ivan."""
+    if card.kind != Card.Kind.PERSON or (
+        likeness == Likeness.FULL and theirs.firsts <= ours.firsts and theirs.fathers >= ours.fathers
+    ):
         return False
-    theirs = names_of_cards(equals)[equals[0].id].identity
-    rivals = {one.card for one in mentions_holding(theirs.telling_keys, card.bot_id, _like(card.kind))} - {
-        card,
-        *equals,
-    }
-    return all(compare(theirs, naming.identity) < Likeness.LIKELY for naming in names_of_cards(rivals).values())
+    rivals = {mention.card for mention in mentions_holding(theirs.telling_keys, card.bot_id, _like(card.kind))} - {card}
+    others = (naming.identity for naming in names_of_cards(rivals).values())
+    return any(compare(theirs, other) >= likeness and clash(ours, other) for other in others)
 
 
 def _like(kind: str) -> Q:

@@ -1,28 +1,47 @@
-"""An earlier import kept no record of what it stored. A chat is taken to be the last one's that was uploaded before it."""
+"""An earlier import kept no record of what it stored. Each chat is given to every import that may have begun it.
+
+Imports ran one at a time, in order, so a chat counts against the first that still has chats to account for.
+"""
+
+from datetime import timedelta
+from typing import Any
 
 from django.db import migrations
+from django.db.models import F
 
-FILL = """
-UPDATE imports_import SET confirmed_at = created_at, kind = CASE WHEN status = 'done' THEN 'chats' ELSE '' END;
+LONGEST_WAIT = timedelta(days=2)
 
-WITH parts AS (
-    INSERT INTO imports_part
-        (workspace_id, upload_id, number, external_id, title, kind, messages, size, left_out, chat_id, position, added, outcome)
-    SELECT chat.workspace_id, upload.id, row_number() OVER (PARTITION BY upload.id ORDER BY chat.created_at) - 1,
-           chat.external_id, chat.title, CASE WHEN chat.is_group THEN 'group' ELSE 'private' END,
-           chat.last_seq, 0, false, chat.id, chat.last_seq, chat.last_seq, 'stored'
-    FROM chats_chat AS chat, LATERAL (
-        SELECT id FROM imports_import WHERE bot_id = chat.bot_id AND status = 'done' AND created_at <= chat.created_at
-        ORDER BY created_at DESC LIMIT 1
-    ) AS upload
-    WHERE chat.channel = 'import' AND chat.last_seq > 0
-    RETURNING id, workspace_id, messages
-)
-INSERT INTO imports_span (workspace_id, part_id, first, last) SELECT workspace_id, id, 1, messages FROM parts;
-"""
+
+def fill(apps: Any, _: Any) -> None:
+    imports, parts, spans = (apps.get_model("imports", name)._base_manager for name in ("Import", "Part", "Span"))
+    imports.update(confirmed_at=F("created_at"))
+    imports.filter(status="done").update(kind="chats")
+    for bot_id in imports.values_list("bot", flat=True).distinct():
+        uploads = list(imports.filter(bot=bot_id, messages__gt=0).order_by("created_at"))
+        left = {one.id: one.chats if one.status == "done" else float("inf") for one in uploads}
+        chats = apps.get_model("chats", "Chat")._base_manager.filter(bot=bot_id, channel="import", last_seq__gt=0)
+        for number, chat in enumerate(chats.order_by("created_at")):
+            waited = ((one, chat.created_at - one.created_at) for one in uploads if left[one.id])
+            possible = [one for one, wait in waited if timedelta() <= wait < LONGEST_WAIT]
+            for first in possible[:1]:
+                left[first.id] -= 1
+            for upload in possible:
+                if upload.status in ("done", "failed"):  # One that is under way lists its own.
+                    part = parts.create(
+                        workspace_id=chat.workspace_id,
+                        upload=upload,
+                        number=number,
+                        chat=chat,
+                        external_id=chat.external_id,
+                        title=chat.title,
+                        kind="group" if chat.is_group else "private",
+                        outcome="stored",
+                        **dict.fromkeys(("messages", "position", "added"), chat.last_seq),
+                    )
+                    spans.create(workspace_id=chat.workspace_id, part=part, first=1, last=chat.last_seq)
 
 
 class Migration(migrations.Migration):
     dependencies = [("imports", "0002_parts_and_sync")]
 
-    operations = [migrations.RunSQL(FILL, migrations.RunSQL.noop)]
+    operations = [migrations.RunPython(fill, migrations.RunPython.noop)]

@@ -16,6 +16,11 @@ from apps.imports.readers.records import as_name
 
 _NULLS = ("", "null", "\\n", "[null]", "<null>", "none", "nan")
 _SLASHED = re.compile(r"\s*(\d\d?)[/-](\d\d?)[/-]\d{2,4}\b")
+_RUSSIAN, _ENGLISH = (
+    "янв фев мар апр май мая июн июл авг сен окт ноя дек",
+    "jan feb mar apr may may jun jul aug sep oct nov dec",
+)
+_MONTHS = dict(zip(_RUSSIAN.split(), _ENGLISH.split(), strict=True))
 _DAY_ZERO = datetime(1899, 12, 30, tzinfo=UTC)  # Of a spreadsheet's dates.
 
 
@@ -66,6 +71,7 @@ class Dates:
             return datetime.fromtimestamp(float(written) / (1000 if float(written) > 1e11 else 1), UTC)
         with suppress(ValueError):
             return datetime.fromisoformat(written)
+        written = re.sub(r"[а-я]+\.?", lambda word: _MONTHS.get(word[0][:3], ""), written.lower()).upper()
         if not re.search(r"\d{4}|\d[./-]\d+[./-]\d", written):  # Or the missing day would be taken for today.
             raise ValueError
         slashed = _SLASHED.match(written)

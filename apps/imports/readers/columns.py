@@ -29,7 +29,7 @@ def columns_in(header: Iterable[str]) -> dict[str, str]:
 def kind_of(columns: dict[str, str]) -> Kind | None:
     if "content" not in columns:
         return None
-    if "session" in columns and "embedding" not in columns:
+    if "session" in columns:  # Even with vectors. What one user said is not for the whole bot.
         return Kind.SESSIONS
     has_a_role = columns.get("role", "").strip().lower() == "role"
     return Kind.KNOWLEDGE if columns.keys() & {"embedding", "metadata"} and not has_a_role else None

@@ -17,7 +17,9 @@ LONGEST_CELL = 16 * 1024 * 1024
 _CONTROLS = {"\\": "\\", "n": "\n", "r": "\r", "t": "\t", "N": ""}
 _COPY_ESCAPE = re.compile(r"\\([\\nrtN])")
 _END = "\uffff"
-_FURNITURE = re.compile(r"[-+=|\s]*|\(\d+ \w+\)")  # What psql draws under the header and the last row.
+_FURNITURE = re.compile(
+    r"[-+=|\s]*|\(\d+ \w+\)|(?i:total|итого|всего)[^\d{]{0,20}\d+\s*"
+)  # Rules, and a count of the rows.
 
 
 def csv_rows(text: Text) -> Iterator[tuple[int, dict[str, Any]]]:

@@ -1,6 +1,7 @@
 """A file's contents, checked and sorted into chats, in a temporary SQLite database. No size of it takes memory."""
 
 import sqlite3
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import astuple, dataclass
 
@@ -58,6 +59,7 @@ class Spooler:
         self._kind: Kind | None = None
         self._exporter, self._first_of_the_file, self._skipped = "", 0, 0
         self._all_dated = self._all_ranked = True
+        self._steps = Counter[bool]()  # From one row of a source to the next, by whether it went back in time.
 
     def add(self, record: Record) -> None:
         kind = record.kind if isinstance(record, Row) else Kind.CHATS
@@ -93,6 +95,8 @@ class Spooler:
             ["source", *["at"] * (is_a_table and self._all_dated), *["rank"] * (is_a_table and self._all_ranked)]
         )
         self._database.execute(f"CREATE INDEX in_order ON said ({by})")
+        is_latest_first = is_a_table and self._all_dated and self._steps[True] and not self._steps[False]
+        by += ", rowid DESC" if is_latest_first else ", rowid"
         self._database.executemany(f"INSERT INTO sources VALUES (?{', ?' * 9})", map(astuple, self._sources))
         self._database.execute("INSERT INTO whole VALUES (?, ?, ?)", (self._kind, self._skipped, by))
         self._database.commit()
@@ -107,6 +111,8 @@ class Spooler:
         return self._sources[-1]
 
     def _write(self, source: Source, said: Said, rank: int | None) -> None:
+        if said.at and source.first_at and source.last_at and not source.first_at <= said.at <= source.last_at:
+            self._steps[said.at < source.first_at] += 1
         source.count(said)
         self._all_dated &= said.at is not None
         self._all_ranked &= rank is not None
@@ -134,7 +140,7 @@ class Spool:
         return Source(*self._database.execute("SELECT * FROM sources WHERE number = ?", [number]).fetchone())
 
     def said_in(self, source: Source, start: int = 0, most: int = -1) -> Iterator[Said]:
-        sql = f"SELECT {_SAID} FROM said WHERE source = ? ORDER BY {self._by}, rowid LIMIT ? OFFSET ?"
+        sql = f"SELECT {_SAID} FROM said WHERE source = ? ORDER BY {self._by} LIMIT ? OFFSET ?"
         return map(Said._make, self._database.execute(sql, [source.number, most, start]))
 
     def close(self) -> None:

@@ -53,6 +53,8 @@ def _session_of(row: Json, number: int) -> str:
 def _message(row: Json, dates: Dates, number: int) -> Said | None:
     """None for what no user saw: instructions, tool calls and their results."""
     role, content, calls = row.get("role"), row["content"], None
+    if is_null(role) and isinstance(content, str) and not content.lstrip().startswith(("{", '"')):
+        raise Unreadable("table_role", f"(#{number})")
     if is_null(role):
         message = _lowered(json_in(content))
         message |= _lowered(message.get("data") or message.get("kwargs") or {})

@@ -95,7 +95,7 @@ class _Page(HTMLParser):
             self._draft = self.header
 
     def handle_data(self, data: str) -> None:
-        if (part := self._parts[-1]) in ("title", "sender", "text", "media title"):
+        if (part := self._parts[-1]) in ("title", "sender", "text", "media title", "media detail"):
             self._draft.pieces.setdefault(part, []).append(data.replace("\0", ""))
 
     def _part_within(self, part: str, classes: list[str], given: dict[str, str]) -> str:
@@ -114,6 +114,8 @@ class _Page(HTMLParser):
                 return self._part_of_a_message(part, classes, given)
             case "media" if "title" in classes or "question" in classes:
                 return "media title"
+            case "media" if "description" in classes or ("status" in classes and self._draft.attachment == "contact"):
+                return "media detail"
             case "sender" if "details" in classes:  # "via @bot"
                 return "other"
         return part
@@ -138,13 +140,19 @@ def _message(draft: _Draft, sender: str, zone: ZoneInfo) -> Said:
     return Said(
         id=number,
         at=at,
-        text=as_text(draft.words("text")),
+        text=as_text(draft.words("text")) or _in_place_of_text(draft),
         sender=sender and UNNUMBERED + sender,
         name=sender,
         attachment=_MEDIA_BY_TITLE.get(draft.words("media title").strip().lower(), draft.attachment),
         forwarded=draft.forwarded,
         reply_to=draft.reply_to,
     )
+
+
+def _in_place_of_text(draft: _Draft) -> str:
+    parts = [as_text(draft.words(part)) for part in ("media title", "media detail")]
+    has_words = draft.attachment in ("contact", "poll") or (draft.attachment == "location" and parts[1])
+    return ", ".join(filter(None, parts)) if has_words else ""
 
 
 def _time(written: str, zone: ZoneInfo) -> float:

@@ -78,7 +78,7 @@ def _message(given: Json, zone: ZoneInfo, number: int) -> Said | None:
     if str(given.get("type")).lower() in ("service", "unsupported"):
         return None
     try:
-        text = _text(given.get("text") or "") or words_in(given.get("rich_message")) or given.get("sticker_emoji", "")
+        text = _text(given.get("text") or "") or words_in(given.get("rich_message")) or _in_place_of_text(given)
         kind = given.get("media_type") or next((name for key, name in _OTHER_KINDS.items() if key in given), "")
         return Said(
             id=as_id(given["id"]),
@@ -97,6 +97,13 @@ def _message(given: Json, zone: ZoneInfo, number: int) -> Said | None:
 def _text(text: Any) -> str:
     parts = [text] if isinstance(text, str) else text
     return "".join(part if isinstance(part, str) else part.get("text", "") for part in parts)
+
+
+def _in_place_of_text(given: Json) -> str:
+    contact, poll = given.get("contact_information") or {}, given.get("poll") or {}
+    name = " ".join(filter(None, (contact.get("first_name"), contact.get("last_name"))))
+    parts = [given.get("sticker_emoji"), name, contact.get("phone_number"), poll.get("question")]
+    return ", ".join(_text(part) for part in (*parts, given.get("place_name"), given.get("address")) if part)
 
 
 def _time(given: Json, zone: ZoneInfo) -> datetime:

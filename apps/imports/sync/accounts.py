@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager, suppress
-from datetime import timedelta
+from datetime import datetime, timedelta
 from typing import TYPE_CHECKING
 
 from django.conf import settings
@@ -52,13 +52,13 @@ def dialogs_of(account: Account, reader: Member) -> QuerySet[Dialog]:
 
 
 @contextmanager
-def reaching(account: Account, *, skipping: int = 0) -> Iterator["Client"]:
+def reaching(account: Account, *, skipping: int = 0, patient: bool = False) -> Iterator["Client"]:
     """The proxy that last worked comes first, unless it has just failed midway."""
     from apps.imports.sync.client import connected  # Telethon takes 30 MB, which most processes are spared.
 
     proxies = settings.TELEGRAM_PROXIES
     start = next((place + skipping for place, proxy in enumerate(proxies) if str(proxy) == account.proxy), 0)
-    with connected(account.session, [*proxies[start:], *proxies[:start]]) as client:
+    with connected(account.session, [*proxies[start:], *proxies[:start]], patient=patient) as client:
         account.proxy = str(client.proxy)
         yield client
 
@@ -66,7 +66,7 @@ def reaching(account: Account, *, skipping: int = 0) -> Iterator["Client"]:
 def ask_for_code(bot: Bot, phone: str, by: Member) -> Account:
     """Signing in again keeps the chosen chats, if it turns out to be the same account."""
     _check_allowed(bot, by)
-    if not re.fullmatch(r"\+?[0-9]{7,15}", phone := re.sub(r"[\s().-]", "", phone)):
+    if not re.fullmatch(r"\+?[0-9]{7,15}", phone := re.sub(r"[^\w+]", "", phone)):
         raise Refusal(explain("sync_phone"), field="phone", code="sync_phone")
     account = account_of(bot) or Account(workspace_id=bot.workspace_id, bot=bot, member=by)
     if account.state == State.ACTIVE or account.member != by:
@@ -86,7 +86,7 @@ def ask_for_code(bot: Bot, phone: str, by: Member) -> Account:
 
 def enter_code(bot: Bot, code: str, by: Member) -> Account:
     account = _awaiting(State.CODE, bot, by)
-    if not (code := re.sub(r"[\s-]", "", code)):
+    if not (code := re.sub(r"\W", "", code)):
         raise Refusal(explain("sync_code"), field="code", code="sync_code")
     with _refusing(account, "code"), reaching(account) as client:
         try:
@@ -137,17 +137,20 @@ def choose_dialogs(*, bot: Bot, peers: Collection[int], earlier: bool = False, b
     dialogs = list(Dialog.objects.filter(account=account, peer__in=peers).select_for_update().order_by("id"))
     if len(dialogs) < len({*peers}):
         raise Refusal(_("The account's list holds no such chat."), field="chats")
-    record, now = _record_of(account), timezone.now()
-    number = Part.objects.filter(upload=record).aggregate(last=Max("number", default=-1))["last"]
     for dialog in (one for one in dialogs if earlier or not one.is_synced):
-        if dialog.part_id is None:
-            about = {"external_id": bare_id(dialog.peer), "title": dialog.title, "kind": dialog.kind}
-            dialog.part = Part.objects.create(
-                workspace_id=bot.workspace_id, upload=record, number=(number := number + 1), **about
-            )
-        Part.objects.filter(id=dialog.part_id or 0).update(confirmed_at=now)
-        dialog.chosen, dialog.last_id = True, 0 if earlier else dialog.top_id
-        dialog.save()
+        dialog.last_id, dialog.since = (0, None) if earlier else (dialog.top_id, timezone.now().replace(microsecond=0))
+        start_syncing(account, dialog, timezone.now())
+
+
+def start_syncing(account: Account, dialog: Dialog, confirmed_at: datetime | None) -> None:
+    if dialog.part is None:
+        record = _record_of(account)
+        number = Part.objects.filter(upload=record).aggregate(last=Max("number", default=-1))["last"] + 1
+        about = {"external_id": bare_id(dialog.peer), "title": dialog.title, "kind": dialog.kind}
+        dialog.part = Part.objects.create(workspace_id=account.workspace_id, upload=record, number=number, **about)
+    Part.objects.filter(id=dialog.part.id).update(confirmed_at=confirmed_at)
+    dialog.chosen = True
+    dialog.save()
 
 
 def stop_syncing(*, bot: Bot, peers: Collection[int], by: Member) -> None:

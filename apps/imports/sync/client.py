@@ -23,9 +23,10 @@ logger = logging.getLogger(__name__)
 Result = TypeVar("Result")
 
 SECONDS_TO_CONNECT = 20
-SECONDS_A_CALL = 120
+SECONDS_A_CALL = 400  # Telethon may sleep through five short waits.
 MESSAGES_A_PAGE = 100
-MOST_DIALOGS = 2000
+DIALOGS_A_PAGE, MOST_DIALOGS = 100, 2000
+SHORT_WAIT = 60
 
 _CAUSES = {
     (errors.PhoneNumberInvalidError, errors.PhoneNumberUnoccupiedError): "sync_phone",
@@ -36,6 +37,7 @@ _CAUSES = {
     (errors.PhonePasswordFloodError, errors.PhoneNumberFloodError): "sync_too_often",
     (errors.ApiIdInvalidError, errors.ApiIdPublishedFloodError): "sync_app",
 }
+_CHATS = (types.User, types.Chat, types.Channel)
 _DEAD = (errors.UnauthorizedError, errors.AuthKeyDuplicatedError, errors.AuthKeyNotFound)
 _DOWN = (OSError, EOFError, ProxyError, errors.ServerError, errors.TimedOutError, errors.InvalidBufferError)
 _GARBLED = (errors.InvalidChecksumError, errors.SecurityError, errors.TypeNotFoundError)
@@ -58,6 +60,7 @@ class Listed:
     title: str
     type: str
     top_id: int
+    moved_to: int  # The supergroup that a group has become, or 0.
 
 
 @dataclass(frozen=True)
@@ -67,8 +70,8 @@ class Page:
 
 
 class Client:
-    def __init__(self, runner: asyncio.Runner, telethon: Any, proxy: Proxy) -> None:
-        self._runner, self._telethon, self.proxy = runner, telethon, proxy
+    def __init__(self, runner: asyncio.Runner, telethon: Any, proxy: Proxy, seconds: float) -> None:
+        self._runner, self._telethon, self.proxy, self._seconds = runner, telethon, proxy, seconds
 
     @property
     def session(self) -> str:
@@ -76,7 +79,15 @@ class Client:
 
     def send_code(self, phone: str) -> str:
         """Returns the hash that goes with the code."""
-        return str(self._run(lambda: self._telethon.send_code_request(phone)).phone_code_hash)
+
+        async def sent() -> Any:
+            with suppress(AttributeError, RuntimeError):  # Telethon's response to an answer that is no code.
+                return await self._telethon.send_code_request(phone)
+            return None
+
+        if (answer := self._run(sent)) is None or isinstance(answer.type, types.auth.SentCodeTypeSetUpEmailRequired):
+            raise SyncError("sync_no_code")
+        return str(answer.phone_code_hash)
 
     def enter_code(self, phone: str, code: str, code_hash: str) -> Me:
         """Raises NeedsPassword."""
@@ -89,17 +100,29 @@ class Client:
         self._run(lambda: self._telethon(functions.auth.LogOutRequest()))
 
     def dialogs(self) -> list[Listed]:
-        found = self._run(lambda: self._telethon.get_dialogs(MOST_DIALOGS))
-        return [
-            Listed(
-                one.id,
-                getattr(one.entity, "access_hash", 0) or 0,
-                as_name(one.name),
-                _type_of(one),
-                one.dialog.top_message,
-            )
-            for one in found
-        ]
+        """Telethon's own paging fails on the kinds of dialog that are no chat."""
+        found: dict[int, Listed] = {}
+        request = functions.messages.GetDialogsRequest(None, 0, types.InputPeerEmpty(), DIALOGS_A_PAGE, 0)
+        while len(found) < MOST_DIALOGS:
+            page, before = self._run(lambda: self._telethon(request)), len(found)
+            entities = {utils.get_peer_id(one): one for one in (*page.users, *page.chats) if isinstance(one, _CHATS)}
+            dates = {
+                (utils.get_peer_id(one.peer_id), one.id): one.date
+                for one in page.messages
+                if getattr(one, "date", None)
+            }
+            for dialog in (one for one in page.dialogs if isinstance(one, types.Dialog)):
+                if entity := entities.get(peer := utils.get_peer_id(dialog.peer)):
+                    found.setdefault(peer, _listed(entity, dialog.top_message))
+                    if date := dates.get((peer, dialog.top_message)):
+                        request.offset_date, request.offset_id = date, dialog.top_message
+                        request.offset_peer, request.exclude_pinned = (
+                            utils.get_input_peer(entity, check_hash=False),
+                            True,
+                        )
+            if len(found) == before or not isinstance(page, types.messages.DialogsSlice):
+                break
+        return list(found.values())
 
     def messages_after(self, peer: int, access_hash: int, last_id: int) -> Page:
         """The oldest first."""
@@ -111,9 +134,9 @@ class Client:
         said = [_said(one, own) for one in found if not one.action]
         return Page(said, max((one.id for one in found), default=0))
 
-    def _run(self, call: Callable[[], Awaitable[Result]], seconds: float = SECONDS_A_CALL) -> Any:
+    def _run(self, call: Callable[[], Awaitable[Result]], seconds: float = 0) -> Any:
         async def in_time() -> Result:
-            return await asyncio.wait_for(call(), seconds)
+            return await asyncio.wait_for(call(), seconds or self._seconds)
 
         release_connection()
         try:
@@ -133,11 +156,19 @@ class Client:
 
 
 @contextmanager
-def connected(session: str, proxies: list[Proxy]) -> Iterator[Client]:
-    """Through the first of the proxies that works. Raises SyncError, as everything that the client does."""
+def connected(session: str, proxies: list[Proxy], *, patient: bool) -> Iterator[Client]:
+    """Through the first of the proxies that works. A patient client sleeps through short flood waits.
+
+    Raises SyncError, as everything that the client does.
+    """
     for proxy in proxies:
         with asyncio.Runner() as runner:
-            client = Client(runner, telethon := runner.run(_made(session, proxy)), proxy)
+            client = Client(
+                runner,
+                telethon := runner.run(_made(session, proxy, patient)),
+                proxy,
+                SECONDS_A_CALL if patient else SECONDS_TO_CONNECT,
+            )
             try:
                 try:
                     client._run(telethon.connect, SECONDS_TO_CONNECT)
@@ -151,7 +182,7 @@ def connected(session: str, proxies: list[Proxy]) -> Iterator[Client]:
     raise Unreachable
 
 
-async def _made(session: str, proxy: Proxy) -> Any:
+async def _made(session: str, proxy: Proxy, patient: bool) -> Any:
     """Inside its loop, which a client keeps."""
     route: dict[str, Any] = {}
     if proxy.kind == "mtproto":  # Telethon strips a leading "dd", also from a secret that merely begins so.
@@ -167,7 +198,7 @@ async def _made(session: str, proxy: Proxy) -> Any:
         device_model="Remembot",
         connection_retries=0,
         auto_reconnect=False,
-        flood_sleep_threshold=0,  # A wait is spent in Postgres, not in a thread.
+        flood_sleep_threshold=SHORT_WAIT if patient else 0,
         raise_last_call_error=True,
         receive_updates=False,
     )
@@ -177,12 +208,27 @@ def _me(user: Any) -> Me:
     return Me(str(user.id), as_name(utils.get_display_name(user)))
 
 
-def _type_of(dialog: Any) -> str:
-    if dialog.is_user:
-        return "saved_messages" if dialog.entity.is_self else "personal_chat"
-    if dialog.is_channel:
-        return "private_supergroup" if dialog.is_group else "private_channel"
-    return "private_group"
+def _listed(entity: Any, top_id: int) -> Listed:
+    if isinstance(entity, types.User):
+        kind = "saved_messages" if entity.is_self else "personal_chat"
+    elif isinstance(entity, types.Channel):
+        kind = "private_channel" if entity.broadcast else "private_supergroup"
+    else:
+        kind = "private_group"
+    successor, title = getattr(entity, "migrated_to", None), as_name(utils.get_display_name(entity))
+    moved_to = utils.get_peer_id(types.PeerChannel(successor.channel_id)) if successor else 0
+    return Listed(utils.get_peer_id(entity), getattr(entity, "access_hash", 0) or 0, title, kind, top_id, moved_to)
+
+
+def _in_place_of_text(message: Any) -> str:
+    parts: list[str] = []
+    if contact := message.contact:
+        parts = [f"{contact.first_name} {contact.last_name}".strip(), contact.phone_number]
+    elif message.poll:
+        parts = [message.poll.poll.question.text]
+    elif message.venue:
+        parts = [message.venue.title, message.venue.address]
+    return ", ".join(filter(None, parts))
 
 
 def _said(message: Any, own: Any) -> Said:
@@ -192,7 +238,7 @@ def _said(message: Any, own: Any) -> Said:
     return Said(
         id=str(message.id),
         at=message.date.timestamp(),
-        text=as_text(message.message or rich or ""),
+        text=as_text(message.message or rich or _in_place_of_text(message)),
         sender=str(message.sender_id or (sender.id if sender else "")),
         name=as_name(utils.get_display_name(sender)),
         username=as_name(getattr(sender, "username", None)),

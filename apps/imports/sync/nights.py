@@ -9,7 +9,7 @@ from datetime import timedelta
 from typing import TYPE_CHECKING, Any
 
 from django.db import transaction
-from django.db.models import F
+from django.db.models import F, Q
 from django.urls import reverse
 from django.utils import timezone
 from django_scopes import scope
@@ -29,9 +29,9 @@ from apps.imports.apps import SYNC, TELL_OF_SYNC
 from apps.imports.models import Account, Dialog, Import, Part
 from apps.imports.readers.spool import Source
 from apps.imports.storing.histories import History
-from apps.imports.storing.matching import chat_for
+from apps.imports.storing.matching import candidates, chat_for
 from apps.imports.storing.writing import Deleted
-from apps.imports.sync.accounts import NIGHT_HOUR, State, bare_id, reaching, sync_is_on
+from apps.imports.sync.accounts import NIGHT_HOUR, State, bare_id, reaching, start_syncing, sync_is_on
 from apps.imports.sync.errors import Dead, Flood, NeedsPassword, SyncError, Unreachable
 from apps.imports.uploads import make_cards_of
 from apps.search.apps import EMBED
@@ -45,7 +45,7 @@ RETRIES, SECONDS_BEFORE_A_RETRY = 3, 600
 LONG_WAIT = 6 * 3600  # Then the night is lost, and the owners hear of it.
 CRASHES_BEFORE_GIVING_UP = 5
 
-_TOLD_ONCE = ("sync_dead", "sync_off", "plus_required")
+_TOLD_ONCE = ("sync_dead", "sync_off", "plus_required", "sync_flood")
 
 
 def start_nightly() -> None:
@@ -67,12 +67,12 @@ def sync_account(lease: Lease) -> bool:
         raise RetryLater(left)
     try:
         _check_possible(account, lease)
-        with reaching(account, skipping=int(bool(lease.retries and not account.not_before))) as client:
+        with reaching(account, skipping=int(bool(lease.retries and not account.not_before)), patient=True) as client:
             _note(account, proxy=account.proxy, session=client.session, not_before=None)
             unfinished = _fetch(account, client, lease)
     except Flood as flood:
         _note(account, not_before=timezone.now() + timedelta(seconds=flood.seconds))
-        if flood.seconds >= LONG_WAIT:
+        if lease.retrying_for + flood.seconds >= LONG_WAIT:
             _fail(account, flood)
         raise RetryLater(flood.seconds) from None
     except (Dead, NeedsPassword):
@@ -129,16 +129,37 @@ def _fetch(account: Account, client: "Client", lease: Lease) -> bool:
 
 
 def _list_dialogs(account: Account, client: "Client") -> set[int]:
-    place = {"workspace_id": account.workspace_id, "account": account}
-    dialogs = [Dialog(**place, **vars(one), position=position) for position, one in enumerate(client.dialogs())]
+    listed, stored = client.dialogs(), Dialog.objects.filter(account=account)
+    fields, place = (
+        ["access_hash", "title", "type", "top_id"],
+        {"workspace_id": account.workspace_id, "account": account},
+    )
+    dialogs = [
+        Dialog(**place, **{name: getattr(one, name) for name in ("peer", *fields)}, position=position)
+        for position, one in enumerate(listed)
+    ]
+    moves = {one.peer: one.moved_to for one in listed if one.moved_to}
     with transaction.atomic():
         if Account.objects.filter(id=account.id).select_for_update(no_key=True).values_list("id"):
-            fields = ["access_hash", "title", "type", "top_id", "position"]
+            key = ["account", "peer"]
             Dialog.objects.bulk_create(
-                dialogs, update_conflicts=True, unique_fields=["account", "peer"], update_fields=fields
+                dialogs, update_conflicts=True, unique_fields=key, update_fields=[*fields, "position"]
             )
-            Dialog.objects.filter(account=account, part=None).exclude(peer__in=[one.peer for one in dialogs]).delete()
-    return {dialog.peer for dialog in dialogs}
+            for old in stored.filter(peer__in=moves, chosen=True, part__isnull=False).select_related("part"):
+                _follow(account, old, moves[old.peer])
+            gone = Q(peer__in=moves) | ~Q(peer__in=[one.peer for one in listed])
+            stored.filter(gone, Q(part=None) | Q(chosen=False, peer__in=moves)).delete()
+    return {one.peer for one in listed}
+
+
+def _follow(account: Account, old: Dialog, peer: int) -> None:
+    """A group that becomes a supergroup gets a new id. Its people, and so their consent, are the same."""
+    assert old.part
+    if old.last_id >= old.top_id:  # Or else it is read to its end first, and dropped the night after.
+        Dialog.objects.filter(id=old.id).update(chosen=False)
+    if new := Dialog.objects.filter(account=account, peer=peer, part=None).first():
+        new.last_id, new.since = 0, old.since
+        start_syncing(account, new, old.part.confirmed_at)
 
 
 def _fetch_chat(account: Account, dialog: Dialog, client: "Client", lease: Lease, end: float) -> bool:
@@ -146,7 +167,10 @@ def _fetch_chat(account: Account, dialog: Dialog, client: "Client", lease: Lease
     part = dialog.part
     assert part
     source = Source(0, bare_id(dialog.peer), dialog.title, dialog.type, account.user_id)
-    with closing(History(part, lambda: chat_for(part, source))) as history:
+    may_be_stored = not part.chat_id and candidates(account.bot, source).exists()  # By an export, perhaps without ids.
+    sample = client.messages_after(dialog.peer, dialog.access_hash, 0).messages if may_be_stored else []
+    since = dialog.since.timestamp() if dialog.since else 0
+    with closing(History(part, lambda: chat_for(part, source, sample))) as history:
         while time.monotonic() < end:
             if not (page := client.messages_after(dialog.peer, dialog.access_hash, dialog.last_id)).last_id:
                 return False
@@ -154,7 +178,7 @@ def _fetch_chat(account: Account, dialog: Dialog, client: "Client", lease: Lease
                 unchanged = Dialog.objects.filter(id=dialog.id, chosen=True, last_id=dialog.last_id)
                 if not unchanged.update(last_id=page.last_id):
                     raise Outdated
-                history.add(page.messages)
+                history.add([said for said in page.messages if (said.at or 0) >= since])
                 Part.objects.filter(id=part.id).update(messages=F("added"), outcome=Part.Outcome.STORED)
             dialog.last_id = page.last_id
             time.sleep(SECONDS_BETWEEN_PAGES)
@@ -167,7 +191,7 @@ def _hand_over(account: Account) -> None:
         Import.objects.filter(id=record.id).update(chats=Part.objects.filter(upload=record, added__gt=0).count())
         if entitlements_of(account.workspace).memory:
             enqueue(EMBED, account.bot_id, account.workspace_id)
-            make_cards_of(upload=record, trigger=Run.Trigger.IMPORT)
+            make_cards_of(upload=record, trigger=Run.Trigger.NIGHT)
 
 
 @transaction.atomic
