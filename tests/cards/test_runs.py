@@ -197,3 +197,20 @@ def test_only_imports_that_asked_for_cards_are_read_and_each_message_once(bot, o
     owner.call("POST", f"imports/{declined}/cards/")
     work()
     assert read_by(model) == [*STORY[4:6], *STORY[2:4], *STORY[6:8], *STORY[:2]]
+
+
+def test_a_name_that_the_model_has_put_together_is_not_learned(bot, model):
+    said = {"src": [1], "about": "s1", "text": "knows the news"}
+    model.next("cards", {"subjects": [{"id": "s1", "name": "Anna Petrov"}], "statements": [said]})
+    group(bot, 1, ["Petrov has moved"])
+    assert titles(bot) == ["Anna"]
+
+
+def test_a_name_in_place_of_an_id_does_if_a_message_holds_it(bot, model):
+    said = [{"src": [1], "about": about, "text": "is new"} for about in ("Ivan Petrov", "Orion", "Oleg Orlov", "n1")]
+    model.next("cards", {"subjects": [], "statements": said})
+    group(bot, 1, ["Ivan Petrov is joining Orion"])
+    assert sorted((one["title"], one["kind"]) for one in bot.listed("cards")) == [
+        ("Ivan Petrov", "person"),
+        ("Orion", "topic"),
+    ]

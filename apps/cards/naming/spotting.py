@@ -50,8 +50,9 @@ class Text:
         return frozenset(place for place in places | firsts if not self._is_a_namesake(place, identity))
 
     def holds(self, name: Identity) -> bool:
-        """A first name does not stand in for its surname, which a model may have made up."""
-        return bool(self.places_of(Identity(lasts=name.lasts) if name.lasts else name))
+        """Both halves of a full name, since a model may have put it together itself."""
+        halves = [Identity(firsts=name.firsts), Identity(lasts=name.lasts)] if name.firsts and name.lasts else [name]
+        return all(map(self.places_of, halves))
 
     def named_among(self, identities: Mapping[Who, Identity]) -> list[Who]:
         """The fullest match first. "Sasha Petrov" does not also name every other Sasha."""

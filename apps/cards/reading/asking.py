@@ -1,5 +1,6 @@
 """Asking the model what a batch says, and keeping only the part of its answer that holds up."""
 
+import re
 from collections.abc import Collection
 from dataclasses import dataclass, field
 from typing import Annotated, Any
@@ -8,8 +9,11 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationEr
 
 from apps.billing.metering import Caller
 from apps.cards.models import LONGEST_NAME, Aspect, Card
-from apps.cards.naming.spelling import plain, words_in
+from apps.cards.names import identity_of
+from apps.cards.naming.spelling import given_keys, is_surname, plain, words_in
+from apps.cards.naming.spotting import Text
 from apps.cards.reading.briefing import Briefing
+from apps.chats.models import Message
 from apps.core.prompts import render_prompt
 from apps.core.text import one_line, shorten, without_tokens
 from apps.llm.answers import list_schema, object_schema
@@ -106,6 +110,8 @@ def ask(caller: Caller, briefing: Briefing) -> Findings:
     findings = Findings(_subjects_in(answer, briefing))
     ids = _ids_by_name(findings, briefing)
     for given in answer.statements[: MOST_A_MESSAGE * len(batch.messages)]:
+        if subject := _undeclared(given, ids, batch.messages):
+            findings.subjects[subject.id], ids[plain(subject.name)] = subject, subject.id
         if said := _checked(given, ids, len(batch.messages)):
             findings.statements.append(said)
     findings.rejected = len(answer.statements) - len(findings.statements)
@@ -135,7 +141,25 @@ def _ids_by_name(findings: Findings, briefing: Briefing) -> dict[str, str]:
     for key, name in named:
         holders.setdefault(plain(name), set()).add(key)
     unique = {name: keys.pop() for name, keys in holders.items() if name and len(keys) == 1}
-    return unique | {plain(key): key for key in (*briefing.subjects, *findings.subjects)}
+    shared = {name: "" for name, keys in holders.items() if keys}
+    return shared | unique | {plain(key): key for key in (*briefing.subjects, *findings.subjects)}
+
+
+def _undeclared(given: Any, ids: dict[str, str], messages: list[Message]) -> Subject | None:
+    """Some write a name in place of an id, and never list it. That does if the batch holds it."""
+    name = _as_line(given.get("about")) if isinstance(given, dict) else None
+    if (
+        not isinstance(name, str)
+        or plain(name) in ids
+        or not 2 < len(name) <= LONGEST_NAME
+        or re.fullmatch(r"\w\d+", name)
+    ):
+        return None
+    is_a_person = any(given_keys(word) or is_surname(word) for word in words_in(name))
+    kind = Card.Kind.PERSON if is_a_person else Card.Kind.TOPIC
+    if any(Text(message.content).holds(identity_of(kind, name)) for message in messages):
+        return Subject(id=f"named {plain(name)}", kind=kind, name=name)
+    return None
 
 
 def _checked(given: Any, ids: dict[str, str], count: int) -> Said | None:
@@ -143,7 +167,7 @@ def _checked(given: Any, ids: dict[str, str], count: int) -> Said | None:
         said = Said.model_validate(given)
     except ValidationError:
         return None
-    if plain(said.about) not in ids or not all(1 <= number <= count for number in said.src):
+    if not ids.get(plain(said.about)) or not all(1 <= number <= count for number in said.src):
         return None
     values = {
         "src": sorted(set(said.src))[:MOST_SOURCES],
