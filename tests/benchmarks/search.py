@@ -87,7 +87,7 @@ def test_search_at_two_sizes(bot, model, settings):
     chance = random.Random(1)
     model.always("embedding", lambda call: [vector_of(text, SIZE) for text in call.body["input"]])
     texts, questions = sentences(chance, MESSAGES, 12), sentences(chance, RUNS, 6)
-    bot.post_file("imports", "result.json", export_of(texts))
+    bot.post_file("imports", "result.json", export_of(texts), cards=False)
     print(f"\nImporting {MESSAGES} messages: {seconds(work, 'import'):.1f} s")
     catch_up()
     original = bot.chat(2)["id"]

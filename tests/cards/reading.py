@@ -34,17 +34,14 @@ def said_on(bot, title):
     }
 
 
+def outline(whole):
+    """A card, without what differs between two bots that read the same."""
+    statements = [
+        (one["text"], one["done"], str(one["until"]), [source["external_id"] for source in one["sources"]])
+        for one in whole["statements"]
+    ]
+    return whole["title"], sorted(whole["aliases"]), sorted(statements)
+
+
 def everything(bot):
-    """All cards, without what differs between two bots that read the same."""
-    whole = [bot.owner.call("GET", f"cards/{one['id']}/") for one in bot.listed("cards")]
-    return sorted(
-        (
-            one["title"],
-            sorted(one["aliases"]),
-            sorted(
-                (s["text"], s["done"], str(s["until"]), [x["external_id"] for x in s["sources"]])
-                for s in one["statements"]
-            ),
-        )
-        for one in whole
-    )
+    return sorted(outline(bot.owner.call("GET", f"cards/{one['id']}/")) for one in bot.listed("cards"))

@@ -7,10 +7,12 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
+from tests.cards.reading import outline
+from tests.fakes.cards import reads_marks
 from tests.fakes.provider import Provider, Say, use_all
 from tests.fakes.telegram import Telegram
 from tests.ops.running import Running
-from tests.support import sets
+from tests.support import export_of, sets
 from tests.waiting import eventually
 
 
@@ -107,6 +109,37 @@ def test_worker_killed_between_a_tools_effect_and_the_reply_repeats_nothing(up, 
     assert (account.texts(), [len(call.results) for call in provider.seen("reply")]) == (["Done."], [0, 2, 2])
     for route in ("notes", "schedules"):
         assert len(up.call(up.key, "GET", f"bots/{account.bot_id}/{route}/")["results"]) == 1
+
+
+def test_run_of_cards_whose_worker_is_killed_ends_as_an_unbroken_one_does(up, provider):
+    people, killed = ("Иван Петров", "Ivan Petrov", "Olga Smirnova", "#Orion"), threading.Event()
+    export = export_of([f"{people[number % 4]} > owns item {number}" for number in range(200)])
+
+    def import_into_a_new_bot():
+        bot = f"bots/{up.new_bot(up.key).bot_id}/"
+        given = {"files": {"file": ("result.json", export)}, "headers": {"Authorization": f"Bearer {up.key}"}}
+        up.http.post(f"/api/v1/{bot}imports/", **given).raise_for_status()
+        return bot
+
+    def cards_of(bot):
+        eventually(
+            lambda: [run["status"] for run in up.call(up.key, "GET", f"{bot}card-runs/")["results"]] == ["done"], 120
+        )
+        cards = up.call(up.key, "GET", f"{bot}cards/")["results"]
+        return sorted(outline(up.call(up.key, "GET", f"cards/{card['id']}/")) for card in cards)
+
+    provider.always("cards", reads_marks)
+    unbroken, batches = cards_of(import_into_a_new_bot()), [call.numbered for call in provider.seen("cards")]
+    assert (len(unbroken), sum(len(statements) for *_, statements in unbroken)) == (3, 200)
+
+    provider.reset()
+    provider.always("cards", lambda call: (len(provider.seen("cards")) == 1 or killed.wait(60)) and reads_marks(call))
+    bot = import_into_a_new_bot()
+    eventually(lambda: len(provider.seen("cards")) == 2, 60)
+    up.kill_and_await("worker background")
+    killed.set()
+    assert cards_of(bot) == unbroken
+    assert [call.numbered for call in provider.seen("cards")] == batches[:2] + batches[1:]
 
 
 def test_reminder_that_falls_due_during_a_power_cut_comes_once(up):
