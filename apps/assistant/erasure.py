@@ -23,7 +23,7 @@ from apps.knowledge.models import Passage
 from apps.memory import erasure as memory
 from apps.memory.clues import Clues
 from apps.memory.erasure import Reach, Target
-from apps.memory.models import Skip, Trait
+from apps.memory.models import Skip, Source, Trait
 from apps.memory.replay.schedule import void_drafts
 from apps.memory.summaries import redo_from
 from apps.notebook.erasure import forget_in_notes, undo_versions_by
@@ -118,7 +118,9 @@ def erase_chat(chat: Chat, command: Message) -> None:
 def erase_history(chat: Chat, seqs: Collection[int]) -> None:
     """Messages that an import put before a live chat's own, with what memory, summaries and cards made of them."""
     messages = Message.objects.filter(chat=chat, seq__in=seqs)
-    memory.erase_person(chat, Reach(Person(), frozenset(seqs)), _user_texts(_dialog_before(chat, None)))
+    # A long history goes piece by piece, so reading the whole dialog for each would take quadratic time.
+    cited = Message.objects.filter(id__in=Source.objects.filter(entry__chat=chat).values("message"))
+    memory.erase_person(chat, Reach(Person(), frozenset(seqs)), _user_texts(cited))
     drop_what_came_of(chat, messages)
     purge(messages)
     redo_from(chat, min(seqs))

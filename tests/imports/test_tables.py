@@ -4,7 +4,7 @@ from datetime import UTC, datetime, timedelta
 import pytest
 
 from tests.imports.files import TALK, csv_of, load, n8n_rows, own_rows, stored, zip_of
-from tests.support import catch_up, tables_holding, work
+from tests.support import catch_up, sets, tables_holding, work
 
 WANTED = {"111": [TALK[0][2], TALK[1][2]], "-222": ["hi"]}
 N8N, OWN = csv_of(n8n_rows()), csv_of(own_rows())
@@ -131,6 +131,16 @@ def test_deleting_a_table_leaves_what_was_said_since(keeper, owner):
     owner.call("DELETE", f"imports/{state['id']}/")
     assert (stored(keeper), tables_holding("Zanzibar")) == ({"s": ["Food=fish", "re: Food=fish"]}, [])
     assert (keeper.entry("Food", chat="s")["value"], keeper.talk("hi")) == ("fish", "re: hi")
+
+
+def test_deleting_a_table_leaves_the_part_of_a_fact_that_a_later_message_supports(keeper, owner, model):
+    state = load(keeper, csv_of(n8n_rows([("s", "human", "Food=porridge"), ("s", "ai", "ok")])).encode(), "t.csv")
+    keeper.talk("hi")
+    model.next("memory", sets("Food", "porridge, fish"))
+    keeper.talk("He ate fish too")
+    assert keeper.sources("s")["Food"] == ["Food=porridge", "He ate fish too"]
+    owner.call("DELETE", f"imports/{state['id']}/")
+    assert (keeper.entry("Food", chat="s")["value"], keeper.sources("s")["Food"]) == ("fish", ["He ate fish too"])
 
 
 @pytest.mark.parametrize(
