@@ -89,6 +89,15 @@ def test_a_fact_said_again_gains_a_source_and_one_that_changes_is_superseded(bot
     }
 
 
+def test_a_fact_that_comes_true_again_is_current_from_then_and_keeps_its_sources(bot):
+    for number, city in enumerate(["Kazan", "Omsk", "Kazan"], 1):
+        group(bot, number, [f"Ivan Petrov > home: {city}"], day=number)
+    assert {
+        one["text"]: (one["since"][:10], one["until"] and one["until"][:10], len(one["sources"]))
+        for one in card(bot, "Ivan Petrov")["statements"]
+    } == {"Lives in: Kazan": ("2023-11-17", None, 2), "Lives in: Omsk": ("2023-11-16", "2023-11-17", 1)}
+
+
 def test_a_project_shows_who_is_involved_what_was_decided_and_what_is_unsettled(bot, owner):
     early = ["I > !draw the logo -> #Orion", "#Orion > ?which host to use", "#Orion > ?who pays for ads"]
     early += ["Oleg Smirnov > !sign the lease -> #Orion"]
