@@ -1,6 +1,5 @@
 """The cards that a reply may draw on, and how they are written out for the model."""
 
-import itertools
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
@@ -10,7 +9,7 @@ from django.utils import translation
 from apps.assistant.standing import is_an_admins_own
 from apps.bots.models import Ability
 from apps.cards.models import Claim
-from apps.cards.naming.spotting import Text
+from apps.cards.naming.spotting import Text, names_somebody
 from apps.cards.sheets import Line, Sheet, named_in, sheets_of, source_of
 from apps.chats.models import Chat
 from apps.core.text import one_line
@@ -82,9 +81,8 @@ def deal(chat: Chat, texts: Sequence[str], *, has_cards: bool = True) -> Hand | 
     only = None if is_an_admins_own(chat) else chat
     if only and not is_on:
         return None
-    words = Text(texts[0][:LONGEST_TEXT])
-    earlier = () if words.names_somebody else (Text(text[:LONGEST_TEXT]) for text in texts[1:])
-    cards = next(filter(None, (named_in(one, chat.bot, only) for one in itertools.chain([words], earlier))), [])
+    searched = texts[:1] if names_somebody(texts[0][:LONGEST_TEXT]) else texts
+    cards = next(filter(None, (named_in(Text(text[:LONGEST_TEXT]), chat.bot, only) for text in searched)), [])
     found = [sheet for sheet in sheets_of(cards[: 3 * MOST_CARDS], only, most=MOST_CLAIMS) if sheet.lines]
     sheets, asked = found[:MOST_CARDS], set(keys_of(terms_of(texts[0]), chat.bot_id))
     shown = [replace(sheet, lines=_worth_telling(sheet, asked, MOST_LINES // len(sheets))) for sheet in sheets]

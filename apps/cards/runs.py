@@ -33,8 +33,7 @@ def runs_of(bot: Bot) -> QuerySet[Run]:
 @transaction.atomic
 def ask_for_cards(bot: Bot, ranges: Iterable[tuple[UUID, int, int]], trigger: Run.Trigger) -> None:
     """Has these seqs of these chats read, whether or not the bot's own chats are."""
-    enqueue(MAKE_CARDS, bot.id, bot.workspace_id)  # The job's row comes before the deck's, as in the job itself.
-    lock_deck(bot)
+    _wake_and_lock(bot)
     want(bot, ranges)
     if _wants_a_run(bot) if trigger == Run.Trigger.NIGHT else unread_chats(bot).exists():
         start_run(bot=bot, trigger=trigger)
@@ -49,12 +48,17 @@ def start_run(*, bot: Bot, trigger: Run.Trigger = Run.Trigger.MEMBER, retry_skip
     """While one is under way, one more waits behind it."""
     if trigger == Run.Trigger.MEMBER:
         require_plus(bot.workspace)
-    enqueue(MAKE_CARDS, bot.id, bot.workspace_id)
-    lock_deck(bot)
+    _wake_and_lock(bot)
     if retry_skipped:
         skipped_in(bot).update(reason=Leftover.Reason.CHANGED)
     defaults = {"workspace_id": bot.workspace_id, "trigger": trigger}
     return Run.objects.get_or_create(bot=bot, status=Run.Status.PENDING, defaults=defaults)[0]
+
+
+def _wake_and_lock(bot: Bot) -> None:
+    """The job's row comes before the deck's, as in the job itself."""
+    enqueue(MAKE_CARDS, bot.id, bot.workspace_id)
+    lock_deck(bot)
 
 
 def stop_runs(*, bot: Bot) -> None:

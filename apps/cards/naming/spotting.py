@@ -22,15 +22,16 @@ class _Word:
     stems: Keys
 
 
+def names_somebody(text: str) -> bool:
+    """Known or not. A capital says nothing at the start of a sentence."""
+    return any(terms_of(word) for word in _NAME_MIDWAY.findall(text) if not word.islower() or word[0] == "@")
+
+
 class Text:
     def __init__(self, text: str) -> None:
         # "will" is a name only with a capital.
         words = (word for word in spelling.words_in(text) if terms_of(word) or (word.istitle() and len(word) > 2))
         self._words = [_Word(word, spelling.readings_of(word), spelling.stems_of(word)) for word in words]
-        # Known or not. A capital says nothing at the start of a sentence.
-        self.names_somebody = any(
-            terms_of(word) for word in _NAME_MIDWAY.findall(text) if not word.islower() or word[0] == "@"
-        )
         self._places: dict[str, set[int]] = {}
         for place, word in enumerate(self._words):
             for key in word.readings | word.stems:
@@ -88,11 +89,8 @@ class Text:
         return False
 
 
-def _looks_like_a_name(word: _Word) -> bool:
-    return word.typed.istitle() and bool(terms_of(word.typed))
-
-
 def _may_be_a_surname(word: _Word) -> bool:
     if spelling.given_keys(word.typed) or spelling.is_common_word(word.typed):
         return False
-    return _looks_like_a_name(word) or (not word.typed.isascii() and spelling.is_surname(word.typed))
+    looks_like_a_name = word.typed.istitle() and bool(terms_of(word.typed))
+    return looks_like_a_name or (not word.typed.isascii() and spelling.is_surname(word.typed))

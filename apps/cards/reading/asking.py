@@ -11,9 +11,8 @@ from apps.billing.metering import Caller
 from apps.cards.models import LONGEST_NAME, Aspect, Card
 from apps.cards.names import identity_of
 from apps.cards.naming.spelling import given_keys, is_surname, plain, words_in
-from apps.cards.naming.spotting import Text
+from apps.cards.reading.batches import Batch
 from apps.cards.reading.briefing import Briefing
-from apps.chats.models import Message
 from apps.core.prompts import render_prompt
 from apps.core.text import one_line, shorten, without_tokens
 from apps.llm.answers import list_schema, object_schema
@@ -110,7 +109,7 @@ def ask(caller: Caller, briefing: Briefing) -> Findings:
     findings = Findings(_subjects_in(answer, briefing))
     ids = _ids_by_name(findings, briefing)
     for given in answer.statements[: MOST_A_MESSAGE * len(batch.messages)]:
-        if subject := _undeclared(given, ids, batch.messages):
+        if subject := _undeclared(given, ids, batch):
             findings.subjects[subject.id], ids[plain(subject.name)] = subject, subject.id
         if said := _checked(given, ids, len(batch.messages)):
             findings.statements.append(said)
@@ -145,7 +144,7 @@ def _ids_by_name(findings: Findings, briefing: Briefing) -> dict[str, str]:
     return shared | unique | {plain(key): key for key in (*briefing.subjects, *findings.subjects)}
 
 
-def _undeclared(given: Any, ids: dict[str, str], messages: list[Message]) -> Subject | None:
+def _undeclared(given: Any, ids: dict[str, str], batch: Batch) -> Subject | None:
     """Some write a name in place of an id, and never list it. That does if the batch holds it."""
     name = _as_line(given.get("about")) if isinstance(given, dict) else None
     if (
@@ -157,7 +156,7 @@ def _undeclared(given: Any, ids: dict[str, str], messages: list[Message]) -> Sub
         return None
     is_a_person = any(given_keys(word) or is_surname(word) for word in words_in(name))
     kind = Card.Kind.PERSON if is_a_person else Card.Kind.TOPIC
-    if any(Text(message.content).holds(identity_of(kind, name)) for message in messages):
+    if batch.first_holding(identity_of(kind, name)):
         return Subject(id=f"named {plain(name)}", kind=kind, name=name)
     return None
 

@@ -1,12 +1,15 @@
 """Which of a chat's messages the model reads next."""
 
 from dataclasses import dataclass, field
+from functools import cached_property
 from uuid import UUID
 
 from django.db.models import Exists, Min, OuterRef, Q, QuerySet
 
 from apps.bots.models import Ability
 from apps.cards.models import Bookmark, Leftover
+from apps.cards.naming.identity import Identity
+from apps.cards.naming.spotting import Text
 from apps.cards.reading.noise import is_meaningful, is_noise, words_of
 from apps.chats.models import Chat, Message
 from apps.core.text import estimate_tokens
@@ -31,6 +34,14 @@ class Batch:
     start: int = 0  # Of its stretch.
     through_seq: int = 0  # Where the bookmark goes.
     leftovers: dict[UUID, str] = field(default_factory=dict)  # By message, why it is read again.
+
+    def first_holding(self, name: Identity) -> UUID | None:
+        """The id of the first message that holds the name."""
+        return next((message_id for message_id, text in self._texts.items() if text.holds(name)), None)
+
+    @cached_property
+    def _texts(self) -> dict[UUID, Text]:
+        return {message.id: Text(message.content) for message in self.messages}
 
     @property
     def size(self) -> int:

@@ -10,7 +10,6 @@ from apps.cards.deck import absorb, matches_of, note_match
 from apps.cards.models import LONGEST_NAME, Card, Match, Mention, Name
 from apps.cards.names import add_name, identity_of, mentions_holding, names_of_cards, names_of_mentions
 from apps.cards.naming.identity import EXPORTER, Identity, Likeness, clash, compare, united
-from apps.cards.naming.spotting import Text
 from apps.cards.reading.asking import Findings, Subject
 from apps.cards.reading.briefing import Briefing, Speaker
 from apps.chats.models import ChannelName, Chat, Message, Person
@@ -27,7 +26,6 @@ class Resolver:
     def __init__(self, briefing: Briefing, findings: Findings) -> None:
         self._briefing, self._declared, self._chat = briefing, findings.subjects, briefing.batch.chat
         self._found: dict[str, UUID] = {}
-        self._texts = {message.id: Text(message.content) for message in briefing.batch.messages if findings.subjects}
         self._taken: set[UUID] = set()  # By a new subject of this answer, and so by no other.
 
     def meet_known_subjects(self) -> None:
@@ -76,15 +74,12 @@ class Resolver:
         """A name is kept only with the message that holds it. Returns whether any was new."""
         is_news, first = False, None
         for text, role in ((subject.name, Name.Role.NAME), *((alias, Name.Role.ALIAS) for alias in subject.aka)):
-            if source := self._holding(identity_of(mention.card.kind, text, role)):
+            if source := self._briefing.batch.first_holding(identity_of(mention.card.kind, text, role)):
                 is_news |= add_name(mention, text, role, source)
                 first = first or source
         if subject.who and first and mention.card.kind == Card.Kind.PERSON and not mention.speaks:
             add_name(mention, subject.who, Name.Role.HINT, first)
         return is_news
-
-    def _holding(self, identity: Identity) -> UUID | None:
-        return next((message_id for message_id, text in self._texts.items() if text.holds(identity)), None)
 
     def _met_before(self, subject: Subject) -> Mention | None:
         """Within one chat a first name is enough, while only one has it and nothing says that this is another."""
