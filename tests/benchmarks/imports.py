@@ -96,9 +96,13 @@ def measure(folder, count, options):
     """In a service of its own. Half of the messages are in one chat."""
     provider = Provider()
     sent = []  # The size of each call.
-    provider.always(
-        "cards", lambda call: provider.calls.clear() or sent.append(len(call.text.encode())) or reads_marks(call)
-    )
+
+    def answer(call):
+        provider.calls.clear()
+        sent.append(len(call.text.encode()))
+        return reads_marks(call)
+
+    provider.always("cards", answer)
     sizes = [count - count // 2 // (CHATS - 1) * (CHATS - 1), *[count // 2 // (CHATS - 1)] * (CHATS - 1)]
     {"json": write_json, "html": write_html, "csv": write_csv}[options.form](
         folder / "file", sizes, texts(count, options.cards)
@@ -107,21 +111,16 @@ def measure(folder, count, options):
     up.start(REMEMBOT_IGNORE_DOTENV="1", EMBEDDING_MODEL="none", OPENAI_API_KEY="sk-for-the-fake")
     try:
         key = up.new_key()
-        bot = f"bots/{up.new_bot(key).bot_id}/"
+        bot_id = up.new_bot(key).bot_id
         for attempt in ("first", "again"):
             with (folder / "file").open("rb") as file:
-                given = {
-                    "files": {"file": file},
-                    "data": {"cards": "false"},
-                    "headers": {"Authorization": f"Bearer {key}"},
-                }
-                path = f"imports/{up.http.post(f'/api/v1/{bot}imports/', **given).raise_for_status().json()['id']}/"
+                path = f"imports/{up.post_import(key, bot_id, file, cards='false')}/"
             seconds, memory = watch(up, lambda path=path: up.call(key, "GET", path)["status"] in ("done", "failed"))
             state, size = up.call(key, "GET", path), (folder / "file").stat().st_size / MEGABYTE
             assert (state["error"], state["messages"]) == ("", count * (attempt == "first")), up.log
             print(f"{count:,} messages, {size:.0f} MB, {attempt}: {seconds:.1f} s, worker {memory:.0f} MB", flush=True)
         if options.cards:
-            make_cards(up, key, bot, path)
+            make_cards(up, key, f"bots/{bot_id}/", path)
             print(f"  {sum(sent) / 4 / count:.0f} tokens read for each message, at four bytes a token")
     finally:
         up.stop()

@@ -49,10 +49,8 @@ def main(base_url, model):
         up.start(REPLY_MODEL=model, MODEL_TIMEOUT="900", EMBEDDING_MODEL="none", REMEMBOT_IGNORE_DOTENV="1")
         try:
             key = up.new_key()
-            bot, headers = f"bots/{up.new_bot(key).bot_id}/", {"Authorization": f"Bearer {key}"}
-            up.http.post(
-                f"/api/v1/{bot}imports/", files={"file": export().encode()}, headers=headers
-            ).raise_for_status()
+            up.post_import(key, bot_id := up.new_bot(key).bot_id, export().encode())
+            bot = f"bots/{bot_id}/"
             eventually(
                 lambda: any(run["finished_at"] for run in up.call(key, "GET", f"{bot}card-runs/")["results"]), 3600
             )

@@ -106,6 +106,10 @@ class Running:
         headers = {"Authorization": f"Bearer {key}"}
         return self.http.request(method, f"/api/v1/{path}", json=body, headers=headers).raise_for_status().json()
 
+    def post_import(self, key, bot_id, file, **options):
+        given = {"files": {"file": file}, "data": options, "headers": {"Authorization": f"Bearer {key}"}}
+        return self.http.post(f"/api/v1/bots/{bot_id}/imports/", **given).raise_for_status().json()["id"]
+
     def database(self):
         return psycopg.connect(read_values(self.folder / "home" / "servers.json")["DATABASE_URL"], autocommit=True)
 

@@ -116,10 +116,8 @@ def test_run_of_cards_whose_worker_is_killed_ends_as_an_unbroken_one_does(up, pr
     export = export_of([f"{people[number % 4]} > owns item {number}" for number in range(200)])
 
     def import_into_a_new_bot():
-        bot = f"bots/{up.new_bot(up.key).bot_id}/"
-        given = {"files": {"file": ("result.json", export)}, "headers": {"Authorization": f"Bearer {up.key}"}}
-        up.http.post(f"/api/v1/{bot}imports/", **given).raise_for_status()
-        return bot
+        up.post_import(up.key, bot_id := up.new_bot(up.key).bot_id, ("result.json", export))
+        return f"bots/{bot_id}/"
 
     def cards_of(bot):
         eventually(

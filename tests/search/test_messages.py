@@ -183,9 +183,9 @@ def test_a_provider_without_embeddings_is_reported_and_never_asked_by_a_search(b
 
 def test_embeddings_can_be_switched_off(bot, model, settings):
     settings.EMBEDDING_MODEL = "none"
-    imported(bot, FILLER)
+    assert bot.upload("result.json", export_of(FILLER), "imports", cards=False)["status"] == "done"
     catch_up()
-    assert (bot.search("walk 3", chat=2)[0], model.seen("embedding"), bot.problems()) == ("walk number 3", [], [])
+    assert (bot.search("walk 3", chat=2)[0], model.calls, bot.problems()) == ("walk number 3", [], [])
 
 
 def test_bulk_embedding_leaves_the_last_tokens_to_replies(bot, model, settings):
