@@ -3,7 +3,7 @@
 import json
 import re
 from collections.abc import Collection, Iterable, Mapping
-from datetime import datetime
+from datetime import date, datetime
 from typing import Any
 from zoneinfo import ZoneInfo
 
@@ -11,6 +11,7 @@ from django import template
 from django.template.context import RequestContext
 from django.templatetags.static import static
 from django.urls import reverse
+from django.utils import dateformat, timezone
 from django.utils.formats import number_format
 from django.utils.html import format_html, format_html_join
 from django.utils.http import urlencode
@@ -94,6 +95,14 @@ def diff(old: str | None, new: str | None) -> SafeString:
 @register.filter
 def at(mapping: Mapping[Any, Any] | None, key: Any) -> Any:
     return mapping.get(key) if mapping else None
+
+
+@register.filter(expects_localtime=True)
+def dated(day: date | None, form: str) -> str:
+    """Django's `date` for a form without a year, which follows the month's name unless it is this year."""
+    if not day:
+        return ""
+    return dateformat.format(day, form if day.year == timezone.localdate().year else re.sub("[EFMb]", r"\g<0> Y", form))
 
 
 @register.filter
