@@ -28,8 +28,8 @@ def layout_of(bot: Bot) -> Layout:
 
 
 @prepared
-def _columns(bot_id: UUID) -> QuerySet[Field, tuple[UUID, str, str, bool]]:
-    return fields_of(bot_id).values_list("id", "label", "hint", "daily")
+def _columns(bot_id: UUID) -> QuerySet[Field, tuple[UUID, str, str, bool, bool]]:
+    return fields_of(bot_id).values_list("id", "label", "hint", "daily", "summed")
 
 
 def labels_of(bot: Bot) -> dict[UUID | None, str]:
@@ -104,4 +104,4 @@ def _plan(
 
 
 def _layout(prompt: str, fields: Iterable[Field]) -> Layout:
-    return Layout(tuple(Column(field.id, field.label, field.hint, field.daily) for field in fields), prompt)
+    return Layout(tuple(Column(one.id, one.label, one.hint, one.daily, one.summed) for one in fields), prompt)

@@ -22,6 +22,7 @@ class Field(TenantModel):
     label = models.TextField()
     hint = models.TextField(blank=True)
     daily = models.BooleanField(default=False)
+    summed = models.BooleanField(db_default=False, default=False, help_text="Daily, and adds up as steps do.")
     position = models.PositiveIntegerField(null=True, help_text="Null once the prompt no longer has the field.")
 
 
@@ -85,6 +86,9 @@ class Entry(SlottedModel):
 class Source(TenantModel):
     entry = models.ForeignKey(Entry, models.CASCADE, related_name="+", db_index=False)
     message = models.ForeignKey(Message, models.CASCADE, related_name="+")
+    # Offsets rather than the words, so that a message that is blanked leaves no copy here.
+    quote_start = models.PositiveIntegerField(null=True, help_text="Where the message's content states the value.")
+    quote_end = models.PositiveIntegerField(null=True)
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["entry", "message"], name="source_is_named_once")]
@@ -143,6 +147,7 @@ class Summary(TenantModel):
     id = models.UUIDField(primary_key=True, default=uuid.uuid4)
     chat = models.ForeignKey(Chat, models.CASCADE, related_name="+", db_index=False)
     through_seq = models.PositiveBigIntegerField(help_text="Covers the dialog up to this user message, not its reply.")
+    through_at = models.DateTimeField(null=True, help_text="When that message was sent.")
     known = ArrayField(models.TextField())
     discussing = ArrayField(models.TextField())
     created_at = models.DateTimeField(default=timezone.now)
@@ -224,16 +229,21 @@ class Trait(TenantModel):
     """A lasting fact about a person, as one of their chats learned it. Their traits are their profile."""
 
     id = models.UUIDField(primary_key=True, default=uuid.uuid4)
-    person = models.ForeignKey(Person, models.CASCADE, related_name="+", db_index=False)
+    person = models.ForeignKey(Person, models.CASCADE, related_name="+")
     chat = models.ForeignKey(Chat, models.CASCADE, related_name="+")
     source = models.ForeignKey(Message, models.CASCADE, related_name="+")
     key = models.TextField(help_text="The label, folded.")
     label = models.TextField()
     value = models.TextField()
     said_at = models.DateTimeField()
+    replaced = models.BooleanField(db_default=False, default=False, help_text="Kept only to explain earlier replies.")
 
     class Meta:
-        constraints = [models.UniqueConstraint(fields=["person", "chat", "key"], name="one_trait_per_label")]
+        constraints = [
+            models.UniqueConstraint(
+                fields=["person", "chat", "key"], condition=models.Q(replaced=False), name="one_trait_per_label"
+            )
+        ]
 
     @property
     def line(self) -> str:

@@ -40,6 +40,7 @@ class Column:
     label: str
     hint: str = ""
     daily: bool = False
+    summed: bool = False  # A daily field that is not summed is measured.
 
 
 @dataclass(frozen=True)
