@@ -152,6 +152,7 @@ TEMPLATES = [
             "builtins": [
                 *("django.templatetags.i18n", "django.templatetags.static"),
                 *("apps.dashboard.templatetags.ui", "apps.dashboard.templatetags.plans"),
+                "apps.dashboard.templatetags.quotes",
             ],
         },
     }

@@ -80,6 +80,7 @@ class TraceSerializer(Plain):
     memory_version = serializers.IntegerField(source="trace.memory_version", allow_null=True)
     memory = serializers.CharField(source="memory.text", allow_null=True)
     earlier_days = serializers.CharField(source="memory.earlier_text", allow_null=True)
+    diary = serializers.CharField(help_text="The values and figures of the periods that the question named.")
     summary = SummarySerializer(allow_null=True)
     messages = MessageSerializer(many=True)
     profile = TraitSerializer(many=True)

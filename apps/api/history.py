@@ -5,6 +5,7 @@ from typing import Any
 from uuid import UUID
 
 from django.core.validators import MinValueValidator
+from django.http import HttpResponseBase
 from django.shortcuts import get_object_or_404
 from rest_framework import serializers
 from rest_framework.request import Request
@@ -12,8 +13,11 @@ from rest_framework.response import Response
 
 from apps.api.base import LARGEST_NUMBER, Plain, WorkspaceView, route
 from apps.api.memory import MemorySerializer, SeenSerializer, memory_of
+from apps.api.spreadsheets import CSV, CsvView, DelimiterSerializer
+from apps.bots.models import Bot
 from apps.chats.models import Chat
 from apps.memory.diary import diary_of, last_day_of
+from apps.memory.diary_csv import diaries_csv, diary_csv
 from apps.memory.editing import roll_back
 from apps.memory.history import steps_of, versions_of
 from apps.memory.models import Summary, Version
@@ -92,6 +96,18 @@ class Diary(WorkspaceView):
         chat = get_object_or_404(Chat, id=chat_id)
         span: dict[str, Any] = {"until": last_day_of(chat)} | self.query(DiaryQuerySerializer)
         return Response(DiarySerializer(diary_of(chat, **span)).data)
+
+
+class DiaryCsv(CsvView):
+    @route("Export a chat's whole diary", query=DelimiterSerializer, gives=CSV)
+    def get(self, request: Request, chat_id: UUID) -> HttpResponseBase:
+        return diary_csv(get_object_or_404(Chat, id=chat_id), **self.query(DelimiterSerializer))
+
+
+class DiariesCsv(CsvView):
+    @route("Export the diaries of all a bot's chats", query=DelimiterSerializer, gives=CSV)
+    def get(self, request: Request, bot_id: UUID) -> HttpResponseBase:
+        return diaries_csv(get_object_or_404(Bot, id=bot_id), **self.query(DelimiterSerializer))
 
 
 class Summaries(WorkspaceView):

@@ -1,8 +1,10 @@
 """A chat's memory as it is now, and changing it."""
 
+from typing import Any
 from uuid import UUID
 
 from django.shortcuts import get_object_or_404
+from drf_spectacular.utils import extend_schema_field
 from rest_framework import serializers
 from rest_framework.request import Request
 from rest_framework.response import Response
@@ -15,6 +17,11 @@ from apps.memory.inspection import Row, inspect_memory
 from apps.memory.models import Entry
 
 
+class QuoteSerializer(Plain):
+    message_id = serializers.UUIDField()
+    text = serializers.CharField()
+
+
 class EntrySerializer(Plain):
     id = serializers.UUIDField(source="entry.id")
     label = serializers.CharField()  # type: ignore[assignment]
@@ -22,7 +29,10 @@ class EntrySerializer(Plain):
     subject = serializers.SerializerMethodField(help_text="In a group: whom it is about.")
     subject_id = serializers.UUIDField(source="slot.subject", allow_null=True)
     day = serializers.DateField(allow_null=True)
+    said_on = serializers.DateField(source="said", allow_null=True, help_text="The day of its latest source or edit.")
+    estimated = serializers.BooleanField(source="is_estimate")
     sources = serializers.SerializerMethodField(help_text="Message ids.")
+    quotes = serializers.SerializerMethodField(help_text="The words that state it, where the model pointed at them.")
     expired_sources = serializers.SerializerMethodField(help_text="Those of them that have expired.")
     pinned = serializers.BooleanField(source="entry.pinned")
     edited_by = serializers.UUIDField(source="entry.edited_by_id", allow_null=True)
@@ -33,6 +43,10 @@ class EntrySerializer(Plain):
 
     def get_sources(self, row: Row) -> list[UUID]:
         return [message.id for message in row.sources]
+
+    @extend_schema_field(QuoteSerializer(many=True))
+    def get_quotes(self, row: Row) -> list[dict[str, Any]]:
+        return [{"message_id": message.id, "text": words} for message, words in row.quotes.items()]
 
     def get_expired_sources(self, row: Row) -> list[UUID]:
         return [message.id for message in row.sources if message.expired]

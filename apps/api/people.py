@@ -13,6 +13,7 @@ from rest_framework.utils.urls import replace_query_param
 
 from apps.api.base import LARGEST_NUMBER, PAGE_SIZE, Plain, WorkspaceView, route
 from apps.api.chats import ChatSerializer
+from apps.api.spreadsheets import CSV, CsvView, DelimiterSerializer
 from apps.assistant.export import export_person
 from apps.assistant.removal import erase_person
 from apps.bots.models import Bot
@@ -42,8 +43,8 @@ class TablePageQuerySerializer(TableQuerySerializer):
     offset = serializers.IntegerField(min_value=0, max_value=LARGEST_NUMBER, default=0)
 
 
-class CsvQuerySerializer(TableQuerySerializer):
-    delimiter = serializers.ChoiceField(["comma", "semicolon"], default="comma")
+class CsvQuerySerializer(TableQuerySerializer, DelimiterSerializer):
+    pass
 
 
 class CellSerializer(Plain):
@@ -79,15 +80,12 @@ class Table(WorkspaceView):
         return Response({"results": TableRowSerializer(rows, many=True).data, "next": following})
 
 
-class TableCsv(WorkspaceView):
-    @route("Export the people table", query=CsvQuerySerializer, gives={(200, "text/csv"): OpenApiTypes.STR})
+class TableCsv(CsvView):
+    @route("Export the people table", query=CsvQuerySerializer, gives=CSV)
     def get(self, request: Request, bot_id: UUID) -> HttpResponseBase:
         bot, asked = get_object_or_404(Bot, id=bot_id), self.query(CsvQuerySerializer)
-        delimiter = "," if asked.pop("delimiter") == "comma" else ";"
+        delimiter = asked.pop("delimiter")
         return people_csv(bot, Query(**asked), delimiter=delimiter)
-
-    def perform_content_negotiation(self, request: Request, force: bool = False) -> Any:
-        return super().perform_content_negotiation(request, force=True)  # `Accept: text/csv` is welcome.
 
 
 class ChatPeople(WorkspaceView):

@@ -16,6 +16,7 @@ from apps.api import (
     notebook,
     own_keys,
     people,
+    private_notes,
     profiles,
     prompts,
     replays,
@@ -37,6 +38,7 @@ _of_a_bot = [
     path("chats/", chats.BotChats.as_view()),
     path("table/", people.Table.as_view()),
     path("table/csv/", people.TableCsv.as_view()),
+    path("diary/csv/", history.DiariesCsv.as_view()),
     path("prompt-versions/", prompts.PromptVersions.as_view()),
     path("prompt-versions/<int:number>/", prompts.OnePromptVersion.as_view()),
     path("prompt-versions/<int:number>/restore/", prompts.PromptRestore.as_view()),
@@ -86,6 +88,8 @@ _of_a_chat = [
     path("memory/versions/", history.MemoryVersions.as_view()),
     path("memory/rollback/", history.Rollback.as_view()),
     path("diary/", history.Diary.as_view()),
+    path("diary/csv/", history.DiaryCsv.as_view()),
+    path("private-notes/", private_notes.PrivateNotes.as_view()),
     path("summaries/", history.Summaries.as_view()),
 ]
 urlpatterns = [
@@ -99,6 +103,7 @@ urlpatterns = [
     path("people/<uuid:person_id>/", people.OnePerson.as_view()),
     path("people/<uuid:person_id>/export/", people.PersonExport.as_view()),
     path("people/<uuid:person_id>/profile/", profiles.Profile.as_view()),
+    path("private-notes/<uuid:privatenote_id>/", private_notes.OnePrivateNote.as_view()),
     path("traits/<uuid:trait_id>/", profiles.OneTrait.as_view()),
     path("rules/<uuid:rule_id>/", rules.OneRule.as_view()),
     path("rules/<uuid:rule_id>/share/", rules.RuleSharing.as_view()),

@@ -89,7 +89,7 @@ def _about_the_link(chat: Chat, message: Message, command: Command) -> str:
 
 def _listing(chat: Chat, message: Message) -> str:
     """What is stored is shown on every plan, even while it is not used."""
-    reading, language = read_memory(chat, sources=False), chat.bot.language
+    reading, language = read_memory(chat), chat.bot.language
     stored = [reading.text, reading.earlier_text] if filled(reading.lines) or reading.earlier_text else []
     if profile := profile_in(chat, speakers_of([message])):
         stored.append("\n".join([notices.PROFILE(language), *(trait.line for trait in profile)]))

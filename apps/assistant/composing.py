@@ -22,6 +22,7 @@ from apps.bots.problems import dismiss
 from apps.chats.locking import Outdated, committing
 from apps.chats.models import Message
 from apps.core.jobs.leases import LeaseLost
+from apps.core.markers import without_markers, without_markers_so_far
 from apps.llm.answers import Watcher
 from apps.llm.client import Completion, Request, complete
 from apps.llm.errors import Blocked, NoTools, Overflow, Rejected, Unusable
@@ -41,7 +42,8 @@ class Composer:
     """Each thing that it gives up for a provider stays given up for the rest of the turn."""
 
     def __init__(self, step: Step, context: Context, watcher: Watcher | None) -> None:
-        self._step, self._watcher, self._toolbox = step, watcher, Toolbox(Turn(step, context))
+        self._step, self._toolbox = step, Toolbox(Turn(step, context))
+        self._watcher = watcher and _hiding_markers(watcher)
         self._context = context if self._toolbox.definitions else context.without_tools()
         self._history_tokens = MOST_HISTORY_TOKENS
 
@@ -135,7 +137,10 @@ class Composer:
         return result
 
     def _reply(self, completion: Completion, seqs: list[int]) -> Reply:
-        context, text = self._context, f"{completion.text}…" if completion.cut else completion.text
+        if not (said := without_markers(completion.text)):
+            give_reply_back(completion.usage_id)
+            raise Unusable("model_empty")
+        context, text = self._context, f"{said}…" if completion.cut else said
         trace = context.trace | context.retrieved.trace | {"messages": seqs, "usage": completion.usage_id}
         if not context.rounds:
             return Reply(text, trace, completion.usage_id)
@@ -143,6 +148,10 @@ class Composer:
         found = (call.trace.get("sources", ()) for call in calls if context.room_for_results)
         sources = [*dict.fromkeys(filter(None, itertools.chain(*itertools.zip_longest(*found))))]
         return Reply(with_sources(text, sources, self._step.language), trace | {"tool_calls": len(calls)}, None)
+
+
+def _hiding_markers(watcher: Watcher) -> Watcher:
+    return lambda so_far: watcher(lambda: without_markers_so_far(so_far()))
 
 
 def with_sources(text: str, sources: list[str], language: str) -> str:

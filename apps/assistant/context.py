@@ -8,6 +8,8 @@ from uuid import UUID
 from django.db.models import QuerySet
 from django.utils import timezone
 
+from apps.assistant.dating import markers_for
+from apps.assistant.diary import asked_of_the_diary, trace_of
 from apps.assistant.retrieval import Retrieved, retrieve
 from apps.assistant.rounds import Round, rounds_after
 from apps.assistant.step import Step
@@ -15,11 +17,18 @@ from apps.bots.models import Bot
 from apps.chats import dialog
 from apps.chats.models import Chat, Message
 from apps.chats.zones import zone_label
+from apps.core.days import time_in_words
+from apps.core.markers import unable_to_mark
 from apps.core.prepared import prepared
 from apps.core.prompts import render_prompt
 from apps.core.text import shorten
 from apps.llm.calls import Json
 from apps.llm.client import with_images
+from apps.memory.dated import dated_text
+from apps.memory.diary import read_periods
+from apps.memory.estimates import MARK
+from apps.memory.models import Summary
+from apps.memory.report import report_on
 from apps.memory.store import Reading, progress_of, read_memory
 from apps.memory.summaries import summary_of
 
@@ -27,7 +36,7 @@ MOST_MESSAGES = 200
 MOST_HISTORY_TOKENS = 48_000
 RESULTS_IN_WORDS = 48_000  # Characters.
 LONGEST_ARGUMENTS = 300
-_LEFT_OUT = {"memory_version": None, "summary": None}
+_LEFT_OUT: dict[str, Any] = {"memory_version": None, "summary": None, "periods": []}
 
 
 @dataclass(frozen=True)
@@ -51,18 +60,26 @@ class Context:
     rounds: list[Round] = field(default_factory=list)  # This turn's.
     room_for_results: int = RESULTS_IN_WORDS
     consultation: Consultation | None = None
+    diary: str = ""  # Of the periods that the new messages name.
 
     def prompt(self, history: Sequence[Message]) -> list[Json]:
         merged: list[Json] = [{"role": "system", "content": self._system_message()}]
         if self.recap:
             _append(merged, "assistant", self.recap)
-        for message in dialog.in_order([*history, *self.new]):
-            _append(merged, str(message.role), self._content(message))
-            merged += [sent for one in self._rounds_after(message) for sent in one.messages]
+        messages = dialog.in_order([*history, *self.new])
+        markers = markers_for(self.chat, messages, self.chat.bot.language)
+        for message in messages:
+            content, marker = unable_to_mark(self._content(message)), markers.get(message.seq)
+            if marker and message.role == Message.Role.USER:
+                content = f"{marker}\n{content}"
+            elif marker:  # A model that saw a marker on its own side would write one too.
+                _append(merged, "user", marker)
+            _append(merged, str(message.role), content)
+            merged += _as_sent(self._rounds_after(message))
         if self.consultation:
-            _append(merged, "user", f"[question for you] {self.consultation.question}")
+            _append(merged, "user", f"[question for you] {unable_to_mark(self.consultation.question)}")
         merged[-1]["content"] = with_images(merged[-1]["content"], self.images)
-        return merged + [sent for one in self.rounds if self.tools == "offered" for sent in one.messages]
+        return merged + _as_sent(self.rounds if self.tools == "offered" else [])
 
     def tokens_in(self, messages: Sequence[Message]) -> int:
         return dialog.tokens_in(messages) + sum(one.tokens for m in messages for one in self._rounds_after(m))
@@ -85,7 +102,7 @@ class Context:
         """The new messages with only what the owner wrote, and the names of the tools that have run."""
         rules = Retrieved(rules=[rule for rule in self.retrieved.rules if not rule.chat_id])
         bare = replace(self.without_tools(), room_for_results=0, trace=self.trace | _LEFT_OUT)
-        return replace(bare, memory=None, retrieved=rules, recap="", history=[])
+        return replace(bare, memory=None, retrieved=rules, recap="", history=[], diary="")
 
     def lighter(self) -> "Context":
         """For a window that overflows even with no history."""
@@ -103,11 +120,13 @@ class Context:
     def _system_message(self) -> str:
         chat, messages = self.chat, [*self.history, *self.new]
         bot = self.consultation.expert if self.consultation else chat.bot
+        memory = self.memory and dated_text(self.memory, bot.language)
         return render_prompt(
             f"reply.{bot.language}",
             system_prompt=bot.system_prompt,
-            memory=self.memory and self.memory.text,
-            earlier=self.memory and self.memory.earlier_text,
+            memory=memory,
+            diary=self.diary,
+            estimates=MARK in f"{memory}{self.diary}",
             group=chat.is_group,
             operator=any(message.operator for message in messages),
             attachments=any(message.attachment for message in messages),
@@ -116,7 +135,7 @@ class Context:
             results=self._results_in_words() if self.tools == "withdrawn" else [],
             consulted=bool(self.consultation),
             zone_is_a_guess=self.tools == "offered" and not chat.time_zone,
-            now=f"{timezone.localtime(timezone=chat.zone):%A, %Y-%m-%d %H:%M} ({zone_label(chat.zone)})",
+            now=f"{time_in_words(timezone.localtime(timezone=chat.zone), bot.language)} ({zone_label(chat.zone)})",
             **self.retrieved.for_prompt(chat),
         )
 
@@ -139,9 +158,7 @@ def gather(step: Step, images: Sequence[str]) -> Context:
     start = summary.through_seq if summary else chat.dialog_seq
     latest = _latest(chat.id, start, new[-1].seq, is_group=chat.is_group, speakers=chat.has_many_speakers)
     history = _without_dead_triggers(dialog.in_order(message for message in latest if message not in new))
-    summary_text = summary.text(bot.language) if summary else ""
-    recap = render_prompt(f"recap.{bot.language}", summary=summary_text) if summary_text else ""
-    context = Context(chat, None, Retrieved(), recap, history, new, {}, images)
+    context = Context(chat, None, Retrieved(), _recap(chat, summary), history, new, {}, images)
     if step.abilities:
         rounds = rounds_after([*history, new[-1]])
         earlier = {seq: [one for one in some if one.row.said] for seq, some in rounds.items() if seq != new[-1].seq}
@@ -154,9 +171,20 @@ def gather(step: Step, images: Sequence[str]) -> Context:
 
     # Read before the entries, so that an update in between makes the trace name too old a version, never too new.
     version = progress_of(chat).version if with_memory else None
-    memory = read_memory(chat, sources=False) if with_memory else None
+    memory = read_memory(chat) if with_memory else None
     trace = {"prompt_version": bot.prompt_version, "memory_version": version, "summary": summary and str(summary.id)}
+    if memory and (asked := asked_of_the_diary(memory, new, history)):
+        context = replace(context, diary=report_on(asked, read_periods(chat, memory, asked.periods), bot.language))
+        trace |= trace_of(asked)
     return replace(context, memory=memory, retrieved=retrieved, trace=trace)
+
+
+def _recap(chat: Chat, summary: Summary | None) -> str:
+    language = chat.bot.language
+    if not (summary and (text := summary.text(language))):
+        return ""
+    through = summary.through_at and time_in_words(summary.through_at.astimezone(chat.zone), language)
+    return render_prompt(f"recap.{language}", summary=text, through=through)
 
 
 @prepared
@@ -172,6 +200,12 @@ def _without_dead_triggers(history: list[Message]) -> list[Message]:
     """One that got no reply would be carried out with the user's next message, however much later."""
     answered = {message.answers_seq for message in history}
     return [message for message in history if not message.is_trigger or message.seq in answered]
+
+
+def _as_sent(rounds: list[Round]) -> list[Json]:
+    """A tool's result can hold what a user wrote."""
+    messages = (message for one in rounds for message in one.messages)
+    return [one | {"content": unable_to_mark(one["content"])} if one["role"] == "tool" else one for one in messages]
 
 
 def _append(merged: list[Json], role: str, content: str) -> None:

@@ -6,6 +6,7 @@ Without a command, it reaches everything.
 
 import re
 from collections.abc import Callable, Collection, Iterable
+from dataclasses import replace
 from uuid import UUID
 
 from django.db.models import Exists, OuterRef, Q, QuerySet
@@ -17,6 +18,7 @@ from apps.cards.erasure import drop_what_came_of, erase_from_cards
 from apps.chats.dialog import in_order, people_in, positioned_before, questions_by_answer
 from apps.chats.locking import raise_epoch
 from apps.chats.models import Chat, Message, Person, Reaction
+from apps.chats.private_notes import delete_private_notes, private_notes_of
 from apps.core.database import purge
 from apps.knowledge.erasure import Dropped, sentences_read_in
 from apps.knowledge.models import Passage
@@ -83,8 +85,9 @@ def erase_member(chat: Chat, reach: Reach, command: Message | None) -> None:
     assert reach.person
     messages = _dialog_before(chat, command)
     texts = _user_texts(messages)
-    clues = memory.erase_person(chat, reach, texts) | _numbers_in(texts.get(seq, "") for seq in reach.seqs)
-    theirs = reach.seqs | _answers_to(messages, reach.seqs)
+    theirs = reach.seqs | _answers_to(messages, reach.seqs)  # Memory also rests on what a member answered them.
+    clues = memory.erase_person(chat, replace(reach, seqs=theirs), texts)
+    clues |= _numbers_in(texts.get(seq, "") for seq in reach.seqs)
     first = min(reach.seqs)
     Reaction.objects.filter(message__chat=chat, reader=reach.person.external_id).delete()
     repeats = {seq for seq in _repeats(messages, clues.stated_in) if seq > first}
@@ -98,6 +101,7 @@ def erase_member(chat: Chat, reach: Reach, command: Message | None) -> None:
     erase_from_cards(chat, reach.person)
     _before(chat, command).filter(seq__in=theirs).delete()
     forget_in_notes(chat, None, clues.stated_in)
+    delete_private_notes(chat, (clues | Clues.of([*reach.person.name.split(), reach.person.username])).stated_in)
     Message.objects.filter(chat=chat, person=reach.person).exclude(scheduled=None).delete()
     redo_from(chat, first)
     _close(chat, command)
@@ -113,6 +117,7 @@ def erase_chat(chat: Chat, command: Message) -> None:
     _before(chat, command).delete()
     Message.objects.filter(chat=chat).exclude(scheduled=None).delete()  # Those that have come due since, too.
     Schedule.objects.filter(chat=chat).delete()
+    private_notes_of(chat).delete()
     set_zone(chat=chat, name="")
     Chat.objects.filter(id=chat.id, is_group=False).update(title="")
     _close(chat, command)
@@ -140,7 +145,8 @@ def _dialog_before(chat: Chat, command: Message | None) -> list[Message]:
 
 
 def _user_texts(messages: Iterable[Message]) -> dict[int, str]:
-    return {message.seq: message.content for message in messages if message.role == Message.Role.USER}
+    """Of those that memory is made from: users', and members' in the bot's place."""
+    return {one.seq: one.content for one in messages if one.role == Message.Role.USER or one.operator}
 
 
 def _numbers_in(texts: Iterable[str]) -> Clues:

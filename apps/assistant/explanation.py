@@ -1,10 +1,12 @@
 """What went into a reply, from the ids in its trace."""
 
+import itertools
 from dataclasses import dataclass, replace
 from typing import Any
 
 from django.db.models import QuerySet
 
+from apps.assistant.diary import asked_in
 from apps.assistant.models import ToolCall
 from apps.assistant.rounds import rounds_after
 from apps.billing.models import Usage
@@ -16,10 +18,12 @@ from apps.chats.models import Message
 from apps.knowledge.models import Passage, Rule, Wording
 from apps.knowledge.rules import within_reach
 from apps.memory.batches import day_of
+from apps.memory.dated import dated_text
 from apps.memory.fields import labels_of, layout_of
 from apps.memory.history import sheet_in
 from apps.memory.models import Summary, Trait
 from apps.memory.prompt import fold
+from apps.memory.report import report_on
 from apps.memory.sheet import Layout, Sheet, Slot
 from apps.memory.store import Reading
 
@@ -33,6 +37,8 @@ class Explanation:
     trace: dict[str, Any]
     prompts: PromptVersion | None
     memory: Reading | None
+    memory_text: str  # With the days, as the model read it.
+    diary: str
     summary: Summary | None
     messages: list[Message]
     usage: Usage | None  # The sum of the turn's calls, under the name of the model that wrote the reply.
@@ -61,6 +67,8 @@ def explain_reply(reply: Message) -> Explanation:
         memory = Reading(day_of(chat, reply), layout, sheet, {}).with_names()
     messages = in_order(Message.objects.filter(chat=chat, seq__in=trace.get("messages", [])).select_related("person"))
     question = next((message for message in messages if message.seq == reply.answers_seq), None)
+    answered = itertools.takewhile(lambda message: message.role == Message.Role.USER, reversed(messages))
+    asked, language = asked_in(trace, list(answered)), chat.bot.language
     rounds = rounds_after([question]).get(question.seq, []) if question and trace.get("tool_calls") else []
     calls = [call for one in rounds for call in one.calls]
     others = [*(one.row.usage_id for one in rounds), *(call.trace.get("usage") or 0 for call in calls)]
@@ -70,6 +78,8 @@ def explain_reply(reply: Message) -> Explanation:
         trace=trace,
         prompts=prompts,
         memory=memory,
+        memory_text=dated_text(memory, language) if memory else "",
+        diary=report_on(asked, memory, language) if asked and memory else "",
         summary=Summary.objects.filter(chat=chat, id=trace["summary"]).first() if trace.get("summary") else None,
         messages=messages,
         usage=_usage_of(trace.get("usage") or 0, others),

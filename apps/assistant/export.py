@@ -12,6 +12,7 @@ from apps.cards.models import Claim
 from apps.cards.sheets import has_expired, lines_of
 from apps.chats.dialog import chats_of, in_order, is_shared, questions_by_answer
 from apps.chats.models import Chat, Message, Person
+from apps.chats.private_notes import private_notes_of
 from apps.chats.reactions import reactions_by
 from apps.knowledge.documents import passages_of
 from apps.knowledge.erasure import chat_rules
@@ -54,7 +55,9 @@ def export_person(person: Person) -> JsonResponse:
 
 
 def export_chat(chat: Chat) -> JsonResponse:
-    return _file(f"chat-{chat.id}", {"bot": chat.bot.name, "chats": [_chat(chat, None)]})
+    """Only this one has the private notes: a person's export is made to be handed to them."""
+    notes = {"private_notes": list(private_notes_of(chat).values("text", "created_at"))}
+    return _file(f"chat-{chat.id}", {"bot": chat.bot.name, "chats": [_chat(chat, None) | notes]})
 
 
 def _chat(chat: Chat, only: Person | None) -> dict[str, Any]:
@@ -102,7 +105,7 @@ def _chat(chat: Chat, only: Person | None) -> dict[str, Any]:
             ],
             "profile": list(
                 Trait.objects.filter(chat=chat, **({"person": only} if only else {})).values(
-                    "label", "value", "said_at"
+                    "label", "value", "said_at", "replaced"
                 )
             ),
             "rules": list(chat_rules(chat, only).values("title", "text", "always", "created_at", "replaced_at")),

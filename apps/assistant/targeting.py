@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from uuid import UUID
 
+from django.db.models import Q
 from pydantic import BaseModel
 
 from apps.assistant.unlearning import stored_by_tools, traits_to_forget
@@ -11,7 +12,7 @@ from apps.billing.metering import Caller
 from apps.billing.models import Purpose
 from apps.bots.pausing import paused_bots
 from apps.chats.daily_cap import take_one
-from apps.chats.dialog import dialog_of
+from apps.chats.dialog import HAS_WORDS, dialog_of
 from apps.chats.models import Chat, Message
 from apps.core.prompts import render_prompt
 from apps.core.text import one_line
@@ -101,20 +102,21 @@ def _summary_lines(chat: Chat, reach: Reach) -> list[Thing]:
 
 def _rows(chat: Chat, reach: Reach, command: Message) -> list[Thing]:
     rules = chat_rules(chat, reach.person).filter(replaced_at=None)
+    traits = traits_to_forget(chat, reach, command).filter(replaced=False)
     stored = list(stored_by_tools(chat, reach).items())
     return [
-        *(Thing(trait.value, trait.label, row=trait.id) for trait in traits_to_forget(chat, reach, command)),
+        *(Thing(trait.value, trait.label, row=trait.id) for trait in traits),
         *(Thing(one_line(rule.text)[:500], rule.title, row=rule.id) for rule in rules),
         *(Thing(one_line(words)[:500], row=row.id) for row, words in stored[-RECENT_MESSAGES:]),
     ]
 
 
 def _messages(chat: Chat, reach: Reach, before: int) -> list[Thing]:
-    messages = dialog_of(chat).filter(role=Message.Role.USER, seq__lt=before).exclude(text="")
+    messages = dialog_of(chat).filter(Q(role=Message.Role.USER) | Q(operator__isnull=False), HAS_WORDS, seq__lt=before)
     if reach.person:
         messages = messages.filter(person=reach.person)
-    recent = messages.order_by("-seq").values_list("seq", "text")[:RECENT_MESSAGES]
-    return [Thing(one_line(text)[:500], seq=seq) for seq, text in sorted(recent)]
+    recent = list(messages.order_by("-seq")[:RECENT_MESSAGES])
+    return [Thing(one_line(message.content)[:500], seq=message.seq) for message in reversed(recent)]
 
 
 def _closest(pieces: list[Thing], wanted: frozenset[str]) -> list[Thing]:

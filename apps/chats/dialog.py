@@ -8,6 +8,8 @@ from django.db.models import Q, QuerySet
 from apps.chats.models import Chat, Message, Person
 from apps.core.text import estimate_tokens
 
+HAS_WORDS = ~Q(text="") | (Q(media__kind="image") & ~Q(description=""))  # A photo's are its description.
+
 
 def dialog_of(chat: Chat, *, triggers: bool = False) -> QuerySet[Message]:
     """Every message that a model may see. Triggers explain the replies to them, but nothing is learned from them."""

@@ -1,4 +1,5 @@
 import uuid
+from datetime import datetime
 from zoneinfo import ZoneInfo
 
 from django.contrib.postgres.fields import ArrayField
@@ -8,7 +9,7 @@ from django.urls import reverse
 from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
-from apps.accounts.models import TenantModel
+from apps.accounts.models import Member, TenantModel
 from apps.bots.models import Bot
 
 
@@ -44,6 +45,9 @@ class Chat(TenantModel):
     dialog_seq = models.PositiveBigIntegerField(db_default=0, help_text="The current dialog starts after this.")
     counted_seq = models.PositiveBigIntegerField(db_default=0, help_text="Messages up to this are in the activity.")
     indexed_seq = models.PositiveBigIntegerField(db_default=0, help_text="Messages up to this can be searched.")
+    undated_seq = models.PositiveBigIntegerField(
+        db_default=0, default=0, help_text="Messages up to this came from a table without times."
+    )
     free_from = models.PositiveBigIntegerField(null=True, help_text="The first seq of its latest stretch on Free.")
     free_to = models.PositiveBigIntegerField(null=True, help_text="The last, once a turn has found the plan changed.")
     limit = models.TextField(db_default="", help_text="The limit that it was told of since the last reply.")
@@ -84,6 +88,10 @@ class Chat(TenantModel):
 
     def get_absolute_url(self) -> str:
         return reverse("chat", args=[self.id])
+
+    def time_of(self, message: "Message") -> datetime | None:
+        """By this chat's clock. None where an import had to make the time up."""
+        return message.sent_at.astimezone(self.zone) if message.seq > self.undated_seq else None
 
 
 class Person(TenantModel):
@@ -283,3 +291,15 @@ class DailyCount(TenantModel):
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["bot", "day", "digest"], name="one_count_per_day")]
+
+
+class PrivateNote(TenantModel):
+    """What a member jots down about a chat for the other members. No model and nobody in the chat sees it."""
+
+    id = models.UUIDField(primary_key=True, default=uuid.uuid4)
+    chat = models.ForeignKey(Chat, models.CASCADE, related_name="+")
+    member = models.ForeignKey(Member, models.SET_NULL, null=True, related_name="+")
+    text = models.TextField()
+    created_at = models.DateTimeField(default=timezone.now)
+
+    moves_with_its_chat = True

@@ -5,13 +5,15 @@ from typing import Any
 from django.conf import settings
 from django.template import Context, Engine, Library
 
+from apps.core.markers import unable_to_mark
+
 register = Library()
 
 
 @register.filter
 def inside(text: str, tag: str) -> str:
     """Text for a `<tag>` block that cannot end the block, and so pass for the instructions around it."""
-    return re.sub(rf"<(?=[\s/]*{tag}\b)", "&lt;", text, flags=re.IGNORECASE)
+    return re.sub(rf"<(?=[\s/]*{tag}\b)", "&lt;", unable_to_mark(text), flags=re.IGNORECASE)
 
 
 @functools.cache

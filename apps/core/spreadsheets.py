@@ -2,8 +2,13 @@
 
 import csv
 import io
+import itertools
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+
+from django.http import StreamingHttpResponse
+from django.utils.http import content_disposition_header
+from django.utils.translation import get_language
 
 BOM = "\ufeff"  # Without it, Excel reads UTF-8 as the system's code page.
 
@@ -22,3 +27,17 @@ def csv_lines(rows: Iterable[Sequence[str]], delimiter: str) -> str:
     lines = io.StringIO()
     csv.writer(lines, delimiter=delimiter, quoting=csv.QUOTE_ALL).writerows(map(as_text, row) for row in rows)
     return lines.getvalue()
+
+
+def csv_response(chunks: Iterator[str], name: str) -> StreamingHttpResponse:
+    disposition = content_disposition_header(True, f"{name}.csv") or ""
+    return StreamingHttpResponse(
+        itertools.chain([BOM], chunks),
+        content_type="text/csv; charset=utf-8",
+        headers={"Content-Disposition": disposition},
+    )
+
+
+def local_delimiter() -> str:
+    """Excel splits a file at its system's list separator, which in Russian is the semicolon."""
+    return ";" if get_language() == "ru" else ","

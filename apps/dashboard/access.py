@@ -21,7 +21,7 @@ from apps.billing.entitlements import Entitlements, entitlements_of
 from apps.bots.models import Bot, Link, Standing
 from apps.cards.models import Card, Claim, Match
 from apps.chats.locking import Outdated
-from apps.chats.models import Chat, Message, Person
+from apps.chats.models import Chat, Message, Person, PrivateNote
 from apps.core.errors import Forbidden, Refusal
 from apps.imports.models import Import
 from apps.knowledge.models import Document, Rule
@@ -50,6 +50,7 @@ _NAMED: dict[str, tuple[Any, str]] = {
     "note": (Note, "bot"),
     "person": (Person, "bot"),
     "ownkey": (OwnKey, "provider"),
+    "privatenote": (PrivateNote, "chat"),
     "replay": (Replay, "bot"),
     "rule": (Rule, "bot"),
     "schedule": (Schedule, "bot"),

@@ -11,6 +11,7 @@ from apps.dashboard.access import MemberRequest, action, form_page, is_htmx, pag
 from apps.dashboard.conversation import MessageForm, conversation, pulse_of, update
 from apps.dashboard.forms import number_from, posted
 from apps.dashboard.frames import bot_page, chat_page, page_of
+from apps.dashboard.private_notes import notes_panel
 from apps.dashboard.tools import TOOL_NAMES
 
 SHOWN = 20
@@ -29,7 +30,7 @@ def dialog(request: MemberRequest, chat: Chat) -> HttpResponse:
             return redirect(chat)
     if is_htmx(request):
         return update(request, chat, form)
-    shown = conversation(chat, pulse_of(chat), around=number_from(request.GET, "at"))
+    shown = conversation(chat, pulse_of(chat), around=number_from(request.GET, "at")) | notes_panel(chat)
     return bot_page(request, "chat/dialog", chat.bot, "people", section="dialog", form=form, **shown)
 
 

@@ -4,16 +4,19 @@ from contextlib import suppress
 from datetime import date, timedelta
 
 from django.contrib import messages
-from django.http import Http404, HttpResponse
+from django.http import Http404, HttpResponse, HttpResponseBase
 from django.shortcuts import redirect
 from django.utils.translation import gettext as _
 
+from apps.bots.models import Bot
 from apps.chats.models import Chat
+from apps.core.spreadsheets import local_delimiter
 from apps.dashboard.access import MemberRequest, action, page
 from apps.dashboard.charts import line_chart
 from apps.dashboard.forms import number_from
 from apps.dashboard.frames import chat_page, page_of
 from apps.memory.diary import diary_of, last_day_of
+from apps.memory.diary_csv import diaries_csv, diary_csv
 from apps.memory.editing import roll_back
 from apps.memory.history import steps_of, versions_of
 from apps.memory.models import Summary
@@ -61,6 +64,16 @@ def diary(request: MemberRequest, chat: Chat) -> HttpResponse:
         "later": min(until + timedelta(days=DIARY_DAYS), latest) if until < latest else None,
     }
     return chat_page(request, "diary", chat, "diary", **context)
+
+
+@page
+def export_diary(request: MemberRequest, chat: Chat) -> HttpResponseBase:
+    return diary_csv(chat, delimiter=local_delimiter())
+
+
+@page
+def export_diaries(request: MemberRequest, bot: Bot) -> HttpResponseBase:
+    return diaries_csv(bot, delimiter=local_delimiter())
 
 
 @page

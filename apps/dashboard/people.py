@@ -7,12 +7,12 @@ from django.http import HttpResponse, HttpResponseBase, QueryDict
 from django.shortcuts import redirect
 from django.urls import reverse
 from django.utils import timezone
-from django.utils.translation import get_language
 from django.utils.translation import gettext_lazy as _
 
 from apps.bots.models import Bot
 from apps.chats.models import ChannelName
 from apps.core.errors import Refusal
+from apps.core.spreadsheets import local_delimiter
 from apps.dashboard.access import MemberRequest, page
 from apps.dashboard.forms import cleaned, show_refusal
 from apps.dashboard.frames import bot_page, page_of
@@ -49,6 +49,7 @@ def people(request: MemberRequest, bot: Bot) -> HttpResponse:
     headings = headings_of(bot)
     form = QueryForm(request.GET, headings)
     context: dict[str, Any] = {"form": form, "headings": headings, "today": timezone.localdate(timezone=bot.zone)}
+    context["has_diary"] = any(heading.daily for heading in headings)
     try:
         if form.is_valid():
             listed = page_of(request, find_chats(bot, headings, Query(**form.cleaned_data)), PER_PAGE)
@@ -63,5 +64,4 @@ def export_people(request: MemberRequest, bot: Bot) -> HttpResponseBase:
     form = QueryForm(request.GET, headings_of(bot))
     if not form.is_valid():
         return redirect(f"{reverse('chats', args=[bot.id])}?{request.GET.urlencode()}")
-    # Excel splits a file at its system's list separator, which in Russian is the semicolon.
-    return people_csv(bot, Query(**form.cleaned_data), delimiter=";" if get_language() == "ru" else ",")
+    return people_csv(bot, Query(**form.cleaned_data), delimiter=local_delimiter())

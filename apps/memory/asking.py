@@ -1,6 +1,8 @@
 """Asking the model what one batch changes. Live updates, rehearsals and rebuilds all ask here."""
 
+import functools
 from collections.abc import Callable, Mapping
+from datetime import date
 
 from apps.billing.entitlements import Entitlements
 from apps.billing.metering import Caller
@@ -8,9 +10,10 @@ from apps.billing.models import Purpose
 from apps.chats.models import Chat
 from apps.llm.client import ask_for_json
 from apps.memory.batches import Batch
-from apps.memory.briefing import brief
+from apps.memory.briefing import brief, days_named_in, said_before
 from apps.memory.compaction import within_cap
-from apps.memory.proposals import Proposal, Said, Situation, TraitUpdate, accept
+from apps.memory.models import Trait
+from apps.memory.proposals import Proposal, Said, Situation, TraitUpdate, accept, days_to_show
 from apps.memory.sheet import Changes, Slot
 from apps.memory.store import Reading
 
@@ -22,25 +25,45 @@ def ask_for_changes(
     *,
     edited: Mapping[Slot, int],
     every_day: Callable[[], Reading],
-    profile: list[str] | None = None,
+    profile: list[Trait] | None = None,
     allowed: Entitlements | None = None,
 ) -> tuple[Reading, Changes, list[TraitUpdate]]:
     """The changes that pass, the reading that they apply to, and what is proposed for the speakers' profiles.
 
     `every_day` is called if the past is touched. The profile shares this call, to save a turn another one.
     """
-    speakers = [message.person for message in batch.messages if chat.is_group and message.person]
-    reading = reading.knowing(speakers)
-    briefing = brief(chat, batch, reading, profile)
     caller = Caller(chat.workspace, chat.bot_id, chat.id, Purpose.MEMORY, allowed)
-    proposal = ask_for_json(
-        caller, instructions=briefing.instructions, material=briefing.material, schema=briefing.schema, shape=Proposal
+    before = said_before(chat, batch)
+    # A member's message has no sender, and is about somebody who wrote before it.
+    talk = [*before, *batch.messages] if any(message.operator for message in batch.messages) else batch.messages
+    speakers = [message.person for message in talk if chat.is_group and message.person]
+    whole = functools.cache(lambda: every_day().knowing(speakers))
+
+    def ask(days: set[date]) -> tuple[Proposal, Reading, Situation]:
+        shown = whole() if days else reading.knowing(speakers)
+        briefing = brief(chat, batch, shown, before=before, profile=profile, days=days)
+        proposal = ask_for_json(
+            caller,
+            instructions=briefing.instructions,
+            material=briefing.material,
+            schema=briefing.schema,
+            shape=Proposal,
+        )
+        read = whole() if any(item.days_ago for item in (*proposal.set, *proposal.remove)) else shown
+        return proposal, read, _situation(chat, batch, read, frozenset(read.sheet) - briefing.shown, edited)
+
+    named = days_named_in(batch) if reading.layout.has_days else set()
+    proposal, read, situation = ask(named)
+    if unseen := days_to_show(proposal, situation):
+        proposal, read, situation = ask(named | unseen)
+    return read, within_cap(caller, accept(proposal, situation), situation), proposal.profile
+
+
+def _situation(
+    chat: Chat, batch: Batch, reading: Reading, unseen: frozenset[Slot], edited: Mapping[Slot, int]
+) -> Situation:
+    said = [Said(message.seq, message.content, bool(batch.correction), message.quote) for message in batch.messages]
+    dated = chat.time_of(batch.messages[-1]) is not None
+    return Situation(
+        batch.day, reading.layout, reading.sheet, said, unseen, edited, reading.pinned, bool(batch.skip), dated
     )
-    if any(item.days_ago for item in (*proposal.set, *proposal.remove)):
-        reading = every_day().knowing(speakers)
-    said = [Said(message.seq, message.text, bool(batch.correction)) for message in batch.messages]
-    unseen = frozenset(reading.sheet) - briefing.shown
-    situation = Situation(
-        batch.day, reading.layout, reading.sheet, said, unseen, edited, reading.pinned, bool(batch.skip)
-    )
-    return reading, within_cap(caller, accept(proposal, situation), situation), proposal.profile

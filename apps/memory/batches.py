@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from datetime import date
 from uuid import UUID
 
-from django.db.models import Exists, OuterRef, QuerySet
+from django.db.models import Exists, OuterRef, Q, QuerySet
 
-from apps.chats.dialog import dialog_in, leading
+from apps.chats.dialog import HAS_WORDS, dialog_in, leading
 from apps.chats.models import Chat, Message
 from apps.core.prepared import fetch_prepared, prepared
 from apps.memory.models import Correction, Draft, Memory, Skip, Version
@@ -19,6 +19,8 @@ FAILURES_BEFORE_HALVING = 2
 FAILURES_BEFORE_SKIPPING = 3
 
 Progress = Memory | Draft
+
+TOLD = Q(addressed=True) | Q(operator__isnull=False)  # To the bot, or by a member in its place.
 
 _TO_BE_REPAIRED = """
 SELECT EXISTS (SELECT FROM memory_correction WHERE chat_id = %(chat)s)
@@ -43,7 +45,9 @@ def readable(chat: Chat) -> QuerySet[Message]:
 
 
 def _readable(chat_id: UUID, answered_seq: int, speakers: bool) -> QuerySet[Message]:
-    return dialog_in(chat_id, speakers=speakers).filter(seq__lte=answered_seq, addressed=True).exclude(text="")
+    # A member's message answers all that came before it, so it never overtakes one that is still waiting.
+    due = Q(seq__lte=answered_seq) | Q(operator__isnull=False)
+    return dialog_in(chat_id, speakers=speakers).filter(TOLD, HAS_WORDS, due)
 
 
 @prepared

@@ -1,6 +1,7 @@
 """The prompt of a memory update."""
 
 from dataclasses import dataclass
+from datetime import date
 from typing import Any
 from uuid import UUID
 
@@ -8,16 +9,23 @@ from django.db.models import QuerySet
 
 from apps.chats.dialog import dialog_in, in_order, positioned_before, speaker_of, words_of
 from apps.chats.models import Chat, Message
+from apps.core.days import day_in_words
 from apps.core.prepared import prepared
 from apps.core.prompts import render_prompt
 from apps.core.text import one_line
-from apps.memory.batches import Batch
+from apps.memory.batches import TOLD, Batch
+from apps.memory.estimates import asks_for_estimates
+from apps.memory.models import Trait
+from apps.memory.profile import lines_of
 from apps.memory.proposals import schema_for
-from apps.memory.sheet import EMPTY, Layout, Line, Slot
+from apps.memory.sheet import EMPTY, Layout, Line, Slot, daily_lines_on
 from apps.memory.store import Reading
+from apps.search.periods import periods_in
 
 CONTEXT_MESSAGES = 4
 CONTEXT_CHARACTERS = 400
+MOST_DAYS_ASKED_FOR = 7
+NAMED_WITHIN = 180  # Days. A date that lies further back is more likely a coming one.
 
 
 @dataclass(frozen=True)
@@ -28,9 +36,13 @@ class Briefing:
     shown: frozenset[Slot]
 
 
-def brief(chat: Chat, batch: Batch, reading: Reading, profile: list[str] | None) -> Briefing:
-    """Without a `profile`, the model is not asked to keep one."""
-    layout, lines, earlier = reading.layout, reading.lines, reading.earlier_days
+def brief(
+    chat: Chat, batch: Batch, reading: Reading, *, before: list[Message], profile: list[Trait] | None, days: set[date]
+) -> Briefing:
+    """`days` are shown whole, besides the recent ones. Without a `profile`, the model is not asked to keep one."""
+    layout, lines = reading.layout, reading.lines
+    asked_for = {day: daily_lines_on(day, reading.sheet, layout) for day in sorted(days)[-MOST_DAYS_ASKED_FOR:]}
+    earlier = dict(sorted((reading.earlier_days | asked_for).items()))
     instructions = render_prompt(
         "memory_update",
         notes=layout.allows_notes,
@@ -39,19 +51,25 @@ def brief(chat: Chat, batch: Batch, reading: Reading, profile: list[str] | None)
         edit=batch.correction,
         late=batch.skip,
         profile=profile is not None,
+        estimates=asks_for_estimates(layout.prompt),
+        operator=any(message.operator for message in batch.messages),
+        photos=any(message.description for message in batch.messages),
     )
     material = render_prompt(
         "memory_material",
         memory_prompt=layout.prompt,
-        today=f"{batch.day:%A}, {batch.day}",
-        daily=[column.label for column in layout.columns if column.daily],
-        entries=[_entry(line, reading, chat) for line in lines],
+        today=chat.time_of(batch.messages[-1]) and day_in_words(batch.day),
+        summed=[column.label for column in layout.columns if column.daily and column.summed],
+        measured=[column.label for column in layout.columns if column.daily and not column.summed],
+        entries=[_entry(line, reading) for line in lines],
         earlier=[
-            (f"{day:%A}, {day}", (batch.day - day).days, [_entry(line, reading, chat) for line in day_lines])
+            (day_in_words(day), (batch.day - day).days, [_entry(line, reading) for line in day_lines])
             for day, day_lines in earlier.items()
         ],
-        profile=profile,
-        context=_context(chat, batch),
+        profile=lines_of(
+            chat, profile or [], lambda trait, day: f"{trait.label}{_since(day, batch.day)}: {trait.value}"
+        ),
+        context=[f"{_heading(chat, message, batch)}: {_shortened(words_of(message))}" for message in before],
         messages=[_new_message(chat, message, batch) for message in batch.messages],
     )
     schema = schema_for(layout, _labels(layout, lines), len(batch.messages), profile=profile is not None)
@@ -59,30 +77,42 @@ def brief(chat: Chat, batch: Batch, reading: Reading, profile: list[str] | None)
     return Briefing(instructions, material, schema, shown)
 
 
+def days_named_in(batch: Batch) -> set[date]:
+    """Those before yesterday. Shown with their distance from today, they spare the model the counting."""
+    periods = (one for message in batch.messages for one in periods_in(message.text, batch.day))
+    return {one.first for one in periods if one.first == one.last and 1 < (batch.day - one.first).days <= NAMED_WITHIN}
+
+
+def said_before(chat: Chat, batch: Batch) -> list[Message]:
+    """What was said just before, so that a bare "twice" can be understood."""
+    first, last = batch.messages[0], batch.messages[-1]
+    return in_order(
+        _before(chat.id, first.seq, last.seq, speakers=chat.has_many_speakers, batch_size=len(batch.messages))
+    )
+
+
 def _labels(layout: Layout, lines: list[Line]) -> list[str]:
     return list(dict.fromkeys([*(column.label for column in layout.columns), *(line.label for line in lines)]))
 
 
-def _entry(line: Line, reading: Reading, chat: Chat) -> str:
+def _entry(line: Line, reading: Reading) -> str:
     about = f"[{reading.layout.names[line.slot.subject]}] " if line.slot.subject else ""
-    entry = None if line.slot.day else reading.entries.get(line.slot)
-    remark = f" (since {entry.updated_at.astimezone(chat.zone).date()})" if entry else ""
+    fact = None if line.slot.day else reading.sheet.get(line.slot)
+    remark = _since(fact.said if fact else None, reading.day)
     if line.slot in reading.pinned:
         remark = " (pinned by the owner; never change it)"
     return f"{about}{line.label}{remark}: {line.value or EMPTY}"
 
 
-def _context(chat: Chat, batch: Batch) -> list[str]:
-    """What was said just before, so that a bare "twice" can be understood."""
-    first, last = batch.messages[0], batch.messages[-1]
-    before = _before(chat.id, first.seq, last.seq, speakers=chat.has_many_speakers, batch_size=len(batch.messages))
-    return [f"{_heading(chat, message, batch)}: {_shortened(words_of(message))}" for message in in_order(before)]
+def _since(day: date | None, today: date) -> str:
+    """A member's edit, or a fact from another chat, can be younger than the messages that are being caught up on."""
+    return "" if day is None else f" (since {day})" if day <= today else " (newer than the messages)"
 
 
 @prepared
 def _before(chat_id: UUID, first: int, last: int, *, speakers: bool, batch_size: int) -> QuerySet[Message]:
     earlier = dialog_in(chat_id, speakers=speakers).filter(positioned_before(last))
-    return earlier.exclude(addressed=True, seq__gte=first).order_by("-seq")[: CONTEXT_MESSAGES + batch_size - 1]
+    return earlier.exclude(TOLD, seq__gte=first).order_by("-seq")[: CONTEXT_MESSAGES + batch_size - 1]
 
 
 def _new_message(chat: Chat, message: Message, batch: Batch) -> str:
@@ -95,9 +125,9 @@ def _new_message(chat: Chat, message: Message, batch: Batch) -> str:
 
 
 def _heading(chat: Chat, message: Message, batch: Batch) -> str:
-    local = message.sent_at.astimezone(chat.zone)
-    when = local.strftime("%H:%M" if local.date() == batch.day else "%Y-%m-%d %H:%M")
-    return f"{when} {speaker_of(chat, message)}"
+    local = chat.time_of(message)
+    when = local.strftime("%H:%M" if local.date() == batch.day else "%Y-%m-%d %H:%M") if local else ""
+    return f"{when} {speaker_of(chat, message)}".strip()
 
 
 def _shortened(text: str) -> str:

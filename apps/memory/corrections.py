@@ -4,7 +4,7 @@ from apps.chats.daily_cap import take_one
 from apps.chats.models import Chat, Message
 from apps.core.jobs.enqueue import enqueue_within
 from apps.memory.apps import UPDATE_MEMORY
-from apps.memory.models import Correction, Skip, Summary
+from apps.memory.models import Correction, Skip, Source, Summary
 from apps.memory.store import progress_of
 from apps.memory.summaries import redo_from
 
@@ -15,6 +15,7 @@ LATER_SECONDS = 6 * 3600
 
 def message_edited(chat: Chat, message: Message, old_text: str) -> None:
     """Call with the chat locked. Brings memory and the summary in line with the message's new text."""
+    Source.objects.filter(message=message).update(quote_start=None, quote_end=None)
     if message.withheld:
         return
     delay = 0 if take_one(chat, "edit", a_day=READ_AT_ONCE_A_DAY) else LATER_SECONDS

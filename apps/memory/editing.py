@@ -20,6 +20,7 @@ from apps.core.text import one_line
 from apps.memory import sheet as sheets
 from apps.memory.history import sheet_in, with_live_sources
 from apps.memory.models import Entry, Revision, Version
+from apps.memory.profile import follow_changes, profile_in
 from apps.memory.prompt import LONGEST_LABEL
 from apps.memory.sheet import CAP, Changes, Fact, Slot
 from apps.memory.store import Reading, progress_of, read_memory, today_in, write_changes
@@ -132,6 +133,8 @@ def _commit(
         memory = progress_of(chat)
         memory.edited_seq = chat.last_seq
         write_changes(chat, memory, reading, changes, Version.Author.MEMBER, by, restores=restores)
+        people = [person.id for person in people_in(chat)]
+        follow_changes(chat, profile_in(chat, people), reading, changes, by_hand=True)
         raise_epoch(chat)
 
 

@@ -99,7 +99,7 @@ def forget_facts(chat: Chat, target: Target, reach: Reach, texts: Mapping[int, s
 
 def _drop_past_copies(chat: Chat, clues: Clues, within_reach: Callable[[Revision], bool]) -> None:
     """A value may once have stood under another label, from which a rollback would bring it back."""
-    current = read_memory(chat, every_day=True, sources=False).sheet
+    current = read_memory(chat, every_day=True).sheet
     for revision in filter(within_reach, Revision.objects.filter(version__chat=chat).exclude(value="")):
         still_there = pieces_of(current.get(revision.slot, Fact("")).value)
         if copies := set(clues.pieces_in("", revision.value)) - set(still_there):

@@ -1,6 +1,6 @@
 """A chat's memory as it was, and what each version changed."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from datetime import date
 
@@ -10,6 +10,7 @@ from apps.chats.models import Chat, Message, Person
 from apps.memory.fields import labels_of
 from apps.memory.models import Revision, Version
 from apps.memory.sheet import Fact, Layout, Line, Sheet, Slot
+from apps.memory.store import day_said
 
 _PLACE = ("field_id", "note", "subject_id", "day")
 
@@ -50,13 +51,22 @@ def sheet_in(layout: Layout, chat: Chat, number: int) -> Sheet:
     latest = _latest(chat, number)
     written, lasting = {r.slot for r in latest}, {column.id for column in layout.columns if not column.daily}
     sheet: Sheet = {}
-    for revision in sorted((one for one in latest if one.value), key=lambda one: one.day or date.min):
-        slot = layout.fitted(revision.slot, revision.version.created_at.astimezone(chat.bot.zone).date())
+    for revision, fact in dated_facts(chat, sorted((r for r in latest if r.value), key=lambda r: r.day or date.min)):
+        slot = layout.fitted(revision.slot, fact.said or revision.version.created_at.astimezone(chat.zone).date())
         if slot == revision.slot or slot not in written:
-            sheet[slot] = replace(_fact(revision), label="" if slot.field else revision.label)
+            sheet[slot] = replace(fact, label="" if slot.field else revision.label)
         if slot.field in lasting and (undated := replace(slot, day=None)) not in written:
             sheet[undated] = sheet[slot]  # As when the switch went off: the latest day's value is the lasting one.
     return sheet
+
+
+def dated_facts(chat: Chat, revisions: Sequence[Revision]) -> Iterator[tuple[Revision, Fact]]:
+    cited = {seq for revision in revisions if not revision.day for seq in revision.source_seqs}
+    sent = dict(Message.objects.filter(chat=chat, seq__in=cited).values_list("seq", "sent_at"))
+    for revision in revisions:
+        last_sent = max((sent[seq] for seq in revision.source_seqs if seq in sent), default=None)
+        said = revision.day or day_said(chat, revision.source_seqs, last_sent, revision.version.created_at)
+        yield revision, replace(_fact(revision), said=said)
 
 
 def with_live_sources(chat: Chat, sheet: Sheet) -> Sheet:

@@ -1,13 +1,15 @@
 """A chat's whole memory with its sources, for the owner to read. This works on every plan."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from datetime import date
 from uuid import UUID
 
 from apps.chats.models import Chat, Message
+from apps.memory.estimates import is_estimate
 from apps.memory.fields import labels_of
-from apps.memory.models import Entry
-from apps.memory.sheet import Line, Slot
+from apps.memory.models import Entry, Source
+from apps.memory.sheet import Line, Slot, Span
 from apps.memory.store import progress_of, read_memory
 
 
@@ -19,6 +21,18 @@ class Row:
     slot: Slot
     entry: Entry | None  # None for a field that is empty.
     sources: list[Message]
+    said: date | None = None  # The day of its latest source, or of a member's edit.
+    spans: Mapping[int, Span] = field(default_factory=dict)  # Of its quotes, by their messages' seqs.
+
+    @property
+    def is_estimate(self) -> bool:
+        return is_estimate(self.value)
+
+    @property
+    def quotes(self) -> dict[Message, str]:
+        """The words that state it, in those of its sources where the model pointed at them."""
+        quoted = (message for message in self.sources if message.seq in self.spans and not message.expired)
+        return {message: message.content[slice(*self.spans[message.seq])] for message in quoted}
 
     @property
     def day(self) -> date | None:
@@ -42,18 +56,33 @@ class Inspection:
     def filled(self) -> list[Row]:
         return [row for row in self.current + self.earlier + self.retired if row.entry]
 
+    @property
+    def spans(self) -> dict[int, list[Span]]:
+        """All the quotes in each message, by its seq."""
+        found: dict[int, list[Span]] = {}
+        for row in self.filled:
+            for seq, span in row.spans.items():
+                found.setdefault(seq, []).append(span)
+        return found
+
 
 def inspect_memory(chat: Chat) -> Inspection:
     version = progress_of(chat).version  # Read first, so that an edit is never checked against more than was shown.
     reading, labels = read_memory(chat, every_day=True), labels_of(chat.bot)
     seqs = {seq for fact in reading.sheet.values() for seq in fact.sources}
     messages = {message.seq: message for message in Message.objects.filter(chat=chat, seq__in=seqs)}
+    spans: dict[UUID, dict[int, Span]] = {}
+    quoted = Source.objects.filter(entry__chat=chat, quote_start__isnull=False)
+    for entry_id, seq, start, end in quoted.values_list("entry", "message__seq", "quote_start", "quote_end"):
+        spans.setdefault(entry_id, {})[seq] = (start or 0, end or 0)
 
     def row(line: Line) -> Row:
         slot, fact = line.slot, reading.sheet.get(line.slot)
         sources = [messages[seq] for seq in sorted(fact.sources) if seq in messages] if fact else []
         about = reading.layout.names.get(slot.subject, "") if slot.subject else ""
-        return Row(line.shown_label, line.value, about, slot, reading.entries.get(slot), sources)
+        entry = reading.entries.get(slot)
+        said, quotes = fact.said if fact else None, spans.get(entry.id, {}) if entry else {}
+        return Row(line.shown_label, line.value, about, slot, entry, sources, said, quotes)
 
     current = reading.lines
     shown = {line.slot for line in current}

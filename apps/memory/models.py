@@ -94,6 +94,12 @@ class Source(TenantModel):
         constraints = [models.UniqueConstraint(fields=["entry", "message"], name="source_is_named_once")]
 
 
+def last_sent() -> models.Subquery:
+    """In a query of entries: when the latest source of each was sent."""
+    sources = Source.objects.filter(entry=models.OuterRef("id")).order_by("-message__sent_at")
+    return models.Subquery(sources.values("message__sent_at")[:1])
+
+
 class Version(TenantModel):
     """One change to a chat's memory. Replaying the revisions up to a version gives the memory as it then was."""
 

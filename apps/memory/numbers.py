@@ -1,15 +1,103 @@
-"""The number in a value such as "72,5 кг" or "about 10,000 steps". Python and Postgres read these patterns alike."""
+"""Reading a field's values as numbers, for whatever sorts, filters, charts or sums them."""
 
+import math
 import re
+import statistics
+from collections import Counter
+from collections.abc import Iterable
+from functools import cached_property
 
-_GROUPED = r"[1-9][0-9]{0,2}(?:[ ,\u00a0][0-9]{3}){1,4}(?![0-9])"
-_PLAIN = r"[0-9]{1,12}(?:[.,][0-9]{1,6})?"
-_LEAD = r"(?:[~≈$€£₽]|[Aa]bout|[Aa]round|[Оо]коло|[Пп]римерно)?"
-# Not the start of a date, a time, a phone number or a range.
-LEADING_NUMBER = rf"^{_LEAD} ?(-?(?:{_GROUPED}(?:[.][0-9]{{1,6}})?|{_PLAIN}))(?![0-9]|[-–.,:/ ][0-9])"
-GROUPING = r"[ \u00a0]|(?<!^0)(?<!^-0),(?=[0-9]{3}(?![0-9]))"
+from apps.core.text import language_of
+from apps.core.words import stems
+from apps.memory.amounts import Amount, amount_in
+from apps.memory.units import HOURS, KILOGRAMS, KILOMETRES, METRES, MINUTES, Unit, unit_asked_for
+
+FAR_OFF = 50  # A bare number this many times off the usual is in another unit: 500 among "1.5 l" and "2 l".
+_NO_UNIT = stems("times time x pcs out points today total so far раз раза шт штук балла баллов сегодня всего")
+_BODY_WEIGHT = stems("weight вес")
+_ASKS_FOR_A_NUMBER = re.compile(r"\b(?:how (?:many|much)|number|count|times|сколько|числ|количеств|кол-во)", re.I)
 
 
-def number_in(value: str) -> float | None:
-    found = re.match(LEADING_NUMBER, value)
-    return float(re.sub(GROUPING, "", found[1]).replace(",", ".")) if found else None
+class NumberReader:
+    """For one field. Its label, hint and `values` say what its unit is, and whether 58,350 is 58.35 or 58350."""
+
+    def __init__(self, label: str, hint: str, values: Iterable[str] = ()) -> None:
+        self._about = f"{hint} {label}"
+        self._amounts = [amount for value in values if (amount := amount_in(value))]
+
+    def read(self, value: str) -> float | None:
+        """In the field's unit. None if the value is no number, or one that cannot be compared with the others."""
+        if (amount := amount_in(value)) is None or (factor := self._factor(amount)) is None:
+            return None
+        number = amount.number * factor
+        if amount.separator and self._means_thousands(amount, number):
+            number *= 1000
+        return None if self._has_lost_its_unit(amount, number) else round(number, 6)
+
+    @cached_property
+    def unit(self) -> Unit | None:
+        asked = unit_asked_for(self._about)
+        written = Counter(one.unit or self._thing(one) for one in self._amounts if one.unit or self._thing(one))
+        if not written:
+            return asked
+        [(commonest, _)] = written.most_common(1)
+        if not isinstance(commonest, Unit):
+            return None
+        commonest = MINUTES if commonest == METRES and asked in (MINUTES, HOURS) else commonest
+        return asked if asked and asked.quantity == commonest.quantity else commonest
+
+    @cached_property
+    def unit_name(self) -> str:
+        """As the values spell it, or else as the prompt does."""
+        spelled = Counter(amount.word for amount in self._amounts if amount.unit and amount.unit == self.unit)
+        asked = self.unit and re.search(rf"(?<!\w)(?:{self.unit.words})(?!\w)", self._about.lower())
+        return spelled.most_common(1)[0][0] if spelled else asked[0] if asked else ""
+
+    def _thing(self, amount: Amount) -> str:
+        """What is counted, if it is neither a unit nor the field's own subject: the eggs of "2 eggs"."""
+        return "" if amount.unit else "".join(stems(amount.word) - _NO_UNIT - stems(self._about))
+
+    @cached_property
+    def _usual_thing(self) -> str:
+        things = Counter(self._thing(amount) for amount in self._amounts)
+        return things.most_common(1)[0][0] if things else ""
+
+    def _factor(self, amount: Amount) -> float | None:
+        own, unit = amount.unit, self.unit
+        if amount.is_clock:
+            return 1 if unit == HOURS else None
+        if own is None:
+            if (thing := self._thing(amount)) and self._amounts and thing != self._usual_thing:
+                return None if unit or not _ASKS_FOR_A_NUMBER.search(self._about) else 1
+            return 0.001 if amount.is_short and unit == KILOMETRES else 1
+        if unit is None:
+            return None if self._usual_thing else 1
+        own = MINUTES if own == METRES and unit.quantity == MINUTES.quantity else own
+        return own.size / unit.size if own.quantity == unit.quantity else None
+
+    @cached_property
+    def _usual(self) -> float | None:
+        """The size of the values that leave no doubt."""
+        clear = (abs(one.number) * (self._factor(one) or 0) for one in self._amounts if not one.separator)
+        return statistics.median(sizes) if (sizes := list(filter(None, clear))) else None
+
+    def _means_thousands(self, amount: Amount, as_decimals: float) -> bool:
+        unit = amount.unit or self.unit
+        if unit and unit.fine:
+            return True
+        if self._usual:
+            return abs(as_decimals) * math.sqrt(1000) < self._usual
+        if (unit == KILOGRAMS or (not unit and stems(self._about) & _BODY_WEIGHT)) and abs(amount.number) >= 10:
+            return False
+        if amount.number.is_integer() and not unit:  # Nobody writes ten as 10,000.
+            return True
+        # Russian sets thousands apart with a space, so there both signs come before decimals.
+        return amount.separator == "," and not self._is_russian(amount)
+
+    def _is_russian(self, amount: Amount) -> bool:
+        return language_of(amount.word if amount.word.isalpha() else self._about) == "ru"
+
+    def _has_lost_its_unit(self, amount: Amount, number: float) -> bool:
+        converts = self.unit and self.unit.quantity in ("mass", "volume", "length", "time")
+        usual = self._usual if converts and number and not amount.unit else None
+        return usual is not None and not usual / FAR_OFF < abs(number) < usual * FAR_OFF

@@ -1,56 +1,55 @@
 """Keeps each chat's row of the people table in step with its entries."""
 
+import itertools
+from collections.abc import Iterable, Sequence
+from datetime import date, datetime
+from typing import Any, NamedTuple
+from uuid import UUID
+
 from django.db import transaction
+from django.db.models import Q
 
 from apps.bots.models import Bot
 from apps.chats.models import Chat
-from apps.core.database import fetch
 from apps.core.jobs.leases import Lease
-from apps.core.prepared import fetch_prepared
-from apps.memory.numbers import GROUPING, LEADING_NUMBER
+from apps.memory.amounts import amount_in
+from apps.memory.models import Entry, Overview
+from apps.memory.numbers import NumberReader
+from apps.memory.sheet import UNLABELLED
 
 NOTES = "notes"
-_PATTERNS = {"number": LEADING_NUMBER, "gaps": GROUPING}
+CHATS_AT_ONCE = 500
+VALUES_COMPARED = 30
 
-# A daily field shows its latest day. In a group, each person's value comes after their name.
-_REFRESH = r"""
-WITH latest AS (
-    SELECT entry.*, rank() OVER (PARTITION BY chat_id, field_id ORDER BY day DESC) AS age
-    FROM memory_entry AS entry JOIN chats_chat AS chat ON chat.id = entry.chat_id
-    LEFT JOIN memory_field AS field ON field.id = field_id
-    WHERE {which} AND coalesce(daily, false) = (day IS NOT NULL)
-), cell AS (
-    SELECT chat_id, coalesce(field_id::text, 'notes') AS key, max(day) AS day,
-           string_agg(
-               concat_ws(': ', nullif(person.name, ''), nullif(regexp_replace(label, '^#.*', ''), ''), value),
-               '; ' ORDER BY created_at
-           ) AS value
-    FROM latest LEFT JOIN chats_person AS person ON person.id = subject_id
-    WHERE age = 1 GROUP BY chat_id, field_id
-), filled AS (
-    SELECT chat_id, translate(lower(string_agg(value, E'\n')), 'ё', 'е') AS words,
-           jsonb_object_agg(key, jsonb_strip_nulls(jsonb_build_object(
-               'value', value, 'day', day,
-               'number', replace(regexp_replace(substring(value FROM %(number)s), %(gaps)s, '', 'g'), ',', '.')::float
-           ))) AS cells
-    FROM cell GROUP BY chat_id
-)
-INSERT INTO memory_overview (workspace_id, chat_id, cells, words)
-SELECT chat.workspace_id, chat.id, coalesce(cells, '{{}}'), coalesce(words, '')
-FROM chats_chat AS chat LEFT JOIN filled ON filled.chat_id = chat.id WHERE {which}
-ON CONFLICT (chat_id) DO UPDATE SET cells = excluded.cells, words = excluded.words
-RETURNING 1
-"""
+
+class _Value(NamedTuple):
+    chat: UUID
+    field: UUID | None
+    day: date | None
+    person: str | None
+    label: str
+    text: str
+    field_label: str
+    hint: str
+    created_at: datetime
+
+    @property
+    def shown(self) -> str:
+        """In a group, each person's value comes after their name."""
+        label = "" if self.label.startswith(UNLABELLED) else self.label
+        return ": ".join(filter(None, (self.person, label, self.text)))
 
 
 def refresh_chat(chat: Chat) -> None:
     """Call with the chat locked."""
-    fetch_prepared(_REFRESH.format(which="chat.id = %(id)s"), {"id": chat.id, **_PATTERNS})
+    _refresh(chat.workspace_id, [chat.id])
 
 
 def refresh_bot(bot: Bot) -> None:
     """Call with all of the bot's chats locked."""
-    fetch(_REFRESH.format(which="chat.bot_id = %(id)s"), {"id": bot.id, **_PATTERNS})
+    ids = list(Chat.objects.filter(bot=bot).values_list("id", flat=True))
+    for start in range(0, len(ids), CHATS_AT_ONCE):
+        _refresh(bot.workspace_id, ids[start : start + CHATS_AT_ONCE])
 
 
 @transaction.atomic
@@ -60,3 +59,44 @@ def refresh_job(lease: Lease) -> bool:
         list(Chat.objects.filter(bot=bot).select_for_update(no_key=True).values_list("id"))
         refresh_bot(bot)
     return False
+
+
+def values_like(value: str, field: UUID, chat: UUID | None = None) -> list[str]:
+    """Where `value` reads in two ways, some of its field's other values: the chat's own if they settle it."""
+    if not ((amount := amount_in(value)) and amount.separator):
+        return []
+    everywhere = Entry.objects.filter(field=field).values_list("value", flat=True)
+    own = list(everywhere.filter(chat=chat).order_by("-day")[:VALUES_COMPARED]) if chat else []
+    settled = any((other := amount_in(one)) and not other.separator for one in own)
+    return own if settled else list(everywhere[:VALUES_COMPARED])
+
+
+def _refresh(workspace_id: UUID, chats: Sequence[UUID]) -> None:
+    cells: dict[UUID, dict[str, Any]] = {chat: {} for chat in chats}
+    for (chat, field), values in itertools.groupby(_latest_values(chats), lambda value: (value.chat, value.field)):
+        cells[chat][str(field or NOTES)] = _cell(list(values))
+    rows = [Overview(workspace_id=workspace_id, chat_id=c, cells=row, words=_words(row)) for c, row in cells.items()]
+    Overview.objects.bulk_create(rows, update_conflicts=True, unique_fields=["chat"], update_fields=["cells", "words"])
+
+
+def _latest_values(chats: Sequence[UUID]) -> Iterable[_Value]:
+    in_use = Q(day=None) & ~Q(field__daily=True) | Q(day__isnull=False, field__daily=True)
+    place = ("chat_id", "field_id", "note", "subject_id")
+    latest = Entry.objects.filter(in_use, chat__in=chats).order_by(*place, "-day").distinct(*place)
+    columns = ("chat", "field", "day", "subject__name", "label", "value", "field__label", "field__hint", "created_at")
+    return itertools.starmap(_Value, latest.values_list(*columns))
+
+
+def _cell(values: list[_Value]) -> dict[str, Any]:
+    """A daily field shows its latest day."""
+    last = max(values, key=lambda value: value.day or date.min)
+    shown = sorted((value for value in values if value.day == last.day), key=lambda value: value.created_at)
+    text, number = "; ".join(value.shown for value in shown), None
+    if last.field:
+        number = NumberReader(last.field_label, last.hint, values_like(text, last.field, last.chat)).read(text)
+    cell = {"value": text, "day": last.day and last.day.isoformat(), "number": number}
+    return {name: part for name, part in cell.items() if part is not None}
+
+
+def _words(cells: dict[str, Any]) -> str:
+    return "\n".join(cell["value"] for cell in cells.values()).lower().replace("ё", "е")

@@ -18,8 +18,8 @@ from apps.chats.models import ChannelName, Chat, Person
 from apps.core.errors import Refusal
 from apps.memory.fields import layout_of
 from apps.memory.models import Skip
-from apps.memory.numbers import number_in
-from apps.memory.overview import NOTES
+from apps.memory.numbers import NumberReader
+from apps.memory.overview import NOTES, values_like
 
 MOST_SILENT_DAYS = 36_500
 
@@ -44,6 +44,7 @@ class Heading:
     key: str  # A field's id, or NOTES.
     label: str
     daily: bool = False
+    hint: str = ""
 
 
 @dataclass(frozen=True)
@@ -72,7 +73,7 @@ class Query:
 
 def headings_of(bot: Bot) -> list[Heading]:
     layout = layout_of(bot)
-    headings = [Heading(str(column.id), column.label, column.daily) for column in layout.columns]
+    headings = [Heading(str(column.id), column.label, column.daily, column.hint) for column in layout.columns]
     return [*headings, Heading(NOTES, str(_("Notes")))] if layout.allows_notes else headings
 
 
@@ -90,7 +91,7 @@ def find_chats(bot: Bot, headings: Sequence[Heading], query: Query) -> "QuerySet
     if query.q:
         chats = _searched(chats, bot, query.q)
     if query.field:
-        chats = _tested(chats, query)
+        chats = _tested(chats, next(one for one in headings if one.key == query.field), query)
     return chats.order_by(*_order(query.sort or "-last_message")).values_list("id", flat=True)
 
 
@@ -141,10 +142,11 @@ def _searched(chats: QuerySet[Chat], bot: Bot, text: str) -> QuerySet[Chat]:
     return chats
 
 
-def _tested(chats: QuerySet[Chat], query: Query) -> QuerySet[Chat]:
+def _tested(chats: QuerySet[Chat], heading: Heading, query: Query) -> QuerySet[Chat]:
     text = _part(query.field, "value")
     if query.test in (Test.AT_LEAST, Test.AT_MOST):
-        if (number := number_in(query.value)) is None:
+        others = [] if heading.key == NOTES else values_like(query.value, UUID(heading.key))
+        if (number := NumberReader(heading.label, heading.hint, others).read(query.value)) is None:
             raise Refusal(str(_("Write a number to compare with.")), field="value")
         chats = chats.alias(number=Cast(_part(query.field, "number"), FloatField()))
         return chats.filter(**{"number__gte" if query.test == Test.AT_LEAST else "number__lte": number})

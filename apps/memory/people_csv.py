@@ -4,7 +4,6 @@ from collections.abc import Iterator, Sequence
 from uuid import UUID
 
 from django.http import StreamingHttpResponse
-from django.utils.http import content_disposition_header
 from django.utils.text import slugify
 from django.utils.translation import gettext as _
 from django_scopes import scope
@@ -12,7 +11,7 @@ from django_scopes import scope
 from apps.bots.models import Bot
 from apps.chats.models import ChannelName
 from apps.core.database import release_connection
-from apps.core.spreadsheets import BOM, csv_lines
+from apps.core.spreadsheets import csv_lines, csv_response
 from apps.memory.people import Heading, Query, Row, find_chats, headings_of, rows_of
 
 ROWS_AT_ONCE = 1000
@@ -24,16 +23,13 @@ def people_csv(bot: Bot, query: Query, *, delimiter: str) -> StreamingHttpRespon
     for heading in headings:
         titles += [heading.label, _("%(label)s: day") % {"label": heading.label}][: 1 + heading.daily]
     ids = list(find_chats(bot, headings, query))
-    name = f"{slugify(bot.name, allow_unicode=True) or 'people'}.csv"
-    return StreamingHttpResponse(
-        _chunks(bot, titles, headings, ids, delimiter),
-        content_type="text/csv; charset=utf-8",
-        headers={"Content-Disposition": content_disposition_header(True, name) or ""},
+    return csv_response(
+        _chunks(bot, titles, headings, ids, delimiter), slugify(bot.name, allow_unicode=True) or "people"
     )
 
 
 def _chunks(bot: Bot, titles: list[str], headings: list[Heading], ids: list[UUID], delimiter: str) -> Iterator[str]:
-    yield BOM + csv_lines([titles], delimiter)
+    yield csv_lines([titles], delimiter)
     for start in range(0, len(ids), ROWS_AT_ONCE):
         with scope(workspace=bot.workspace_id):  # The view's own scope has ended by now.
             rows = rows_of(ids[start : start + ROWS_AT_ONCE], headings)

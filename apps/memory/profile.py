@@ -4,17 +4,22 @@ Where others can read, only what was learned in that same place is used.
 """
 
 from collections.abc import Callable, Collection, Iterable, Sequence
+from datetime import date
 from uuid import UUID
 
 from django.db.models import QuerySet
 
 from apps.chats.models import ChannelName, Chat, Message
+from apps.core.days import day_in_words
 from apps.core.prepared import among, prepared
 from apps.core.text import one_line
-from apps.core.words import stems
+from apps.core.words import mostly_within, stems
+from apps.memory.clues import pieces_of
 from apps.memory.models import Trait
 from apps.memory.prompt import LONGEST_LABEL, fold
-from apps.memory.proposals import TraitUpdate
+from apps.memory.proposals import TraitUpdate, plain_label
+from apps.memory.sheet import Changes, Fact
+from apps.memory.store import Reading
 
 MOST_TRAITS = 30
 LONGEST_VALUE = 200
@@ -48,16 +53,28 @@ def _traits_of(people: list[UUID]) -> QuerySet[Trait]:
 
 
 def _in_order(traits: QuerySet[Trait]) -> QuerySet[Trait]:
-    return traits.select_related("person", "source").order_by("said_at", "source__seq")
+    return traits.filter(replaced=False).select_related("person", "source").order_by("said_at", "source__seq")
 
 
 def _last_said(rows: Iterable[Trait]) -> list[Trait]:
     return sorted({(trait.person_id, trait.key): trait for trait in rows}.values(), key=lambda trait: trait.key)
 
 
-def lines_of(chat: Chat, traits: Collection[Trait]) -> list[str]:
+def lines_of(
+    chat: Chat, traits: Collection[Trait], written: Callable[[Trait, date | None], str] | None = None
+) -> list[str]:
+    """For a model: each with the day on which it was said, unless `written` puts the two together another way."""
+
+    def with_its_day(trait: Trait, day: date | None) -> str:
+        return f"{trait.line} ({day_in_words(day, chat.bot.language)})" if day else trait.line
+
     named = chat.is_group or len({trait.person_id for trait in traits}) > 1
-    return [f"[{trait.person.label}] {trait.line}" if named else trait.line for trait in traits]
+    return [f"[{one.person.label}] " * named + (written or with_its_day)(one, _day_of(chat, one)) for one in traits]
+
+
+def _day_of(chat: Chat, trait: Trait) -> date | None:
+    is_undated = trait.chat_id == chat.id and chat.time_of(trait.source) is None
+    return None if is_undated else trait.said_at.astimezone(chat.zone).date()
 
 
 def learn(
@@ -65,11 +82,11 @@ def learn(
 ) -> None:
     """Call with the chat locked. A fact is only ever about whoever sent its message, in their own words."""
     if corrected:
-        Trait.objects.filter(source__in=batch).delete()
+        Trait.objects.filter(source__in=batch).update(replaced=True)
     # Models repeat what they were shown. Stored again, it would outlive its erasure in the chat that it came from.
     echoes = {(trait.person_id, trait.value.casefold()) for trait in shown}
     for update in updates:
-        label, value = one_line(update.label.replace(":", " ")), one_line(update.value or "")
+        label, value = plain_label(update.label), one_line(update.value or "")
         if not (1 <= update.source <= len(batch) and fold(label) and len(label) <= LONGEST_LABEL):
             continue
         message = batch[update.source - 1]
@@ -79,10 +96,42 @@ def learn(
             _learn(chat, message, message.person_id, label, value)
 
 
+def follow_changes(chat: Chat, traits: Collection[Trait], reading: Reading, changes: Changes, *, by_hand: bool) -> None:
+    """Call with the chat locked. What leaves an entry leaves the profile too, or replies would still get it.
+
+    A member's word is enough. The model also moves a value on, as "Trip: Paris" to "Rome", so its change reaches only
+    a trait with the entry's label or source.
+    """
+    for slot, new in changes.items():
+        if (old := reading.sheet.get(slot)) is None:
+            continue
+        label = column.label if (column := reading.layout.column_of(slot)) else old.label
+        for trait in traits:
+            akin = trait.key == fold(label) or (trait.chat_id == chat.id and trait.source.seq in old.sources)
+            if slot.subject in (None, trait.person_id) and (akin or by_hand) and _has_left(trait, old, new, akin=akin):
+                traits_in_reach(chat, [trait.person_id]).filter(key=trait.key).update(replaced=True)
+
+
+def _has_left(trait: Trait, old: Fact, new: Fact | None, *, akin: bool) -> bool:
+    """Whether the trait says something that `old` did and `new` does not."""
+    kept, told = stems(new.value) if new else frozenset(), stems(trait.value) or stems(trait.label)
+    for piece in pieces_of(old.value):
+        gone = stems(piece) - kept
+        if akin and gone & told:
+            return True
+        # A bare number, or one word of several, may be the same by chance.
+        if any(map(str.isalpha, gone & told)) and (mostly_within(told, stems(piece)) or stems(piece) <= told):
+            return True
+        if any(len(word) > 4 and word.isdigit() for word in gone & told):
+            return True
+    return False
+
+
 def forget_traits(traits: QuerySet[Trait], states: Callable[[Trait], bool]) -> list[Trait]:
     """Earlier values under the same label go too, or they would take its place."""
-    named = {(trait.person_id, trait.key) for trait in traits if states(trait)}
-    found = [trait for trait in traits.select_related("source") if (trait.person_id, trait.key) in named]
+    rows = list(traits.select_related("source"))
+    named = {(trait.person_id, trait.key) for trait in rows if not trait.replaced and states(trait)}
+    found = [trait for trait in rows if (trait.person_id, trait.key) in named or states(trait)]
     Trait.objects.filter(id__in=[trait.id for trait in found]).delete()
     return found
 
@@ -95,13 +144,15 @@ def delete_trait(*, trait: Trait) -> None:
 def _learn(chat: Chat, message: Message, person_id: UUID, label: str, value: str) -> None:
     known, key = traits_in_reach(chat, [person_id]), fold(label)
     if not value:
-        Trait.objects.filter(id__in=known.filter(key=key).values("id"), said_at__lte=message.sent_at).delete()
+        Trait.objects.filter(id__in=known.filter(key=key).values("id"), said_at__lte=message.sent_at).update(
+            replaced=True
+        )
         return
     profile = {trait.key: trait for trait in latest(known)}
     old = profile.get(key)
     if (old.value == value or old.said_at > message.sent_at) if old else len(profile) >= MOST_TRAITS:
         return
-    Trait.objects.filter(person=person_id, chat=chat, key=key).delete()
+    Trait.objects.filter(person=person_id, chat=chat, key=key).update(replaced=True)
     values = {"source": message, "key": key, "label": label, "value": value, "said_at": message.sent_at}
     Trait.objects.create(workspace_id=chat.workspace_id, person_id=person_id, chat=chat, **values)
 

@@ -1,8 +1,9 @@
 """What the model proposes for a chat's memory, and which of it code accepts."""
 
+import re
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import date, timedelta
 from typing import Any
 from uuid import UUID
@@ -13,11 +14,20 @@ from apps.core.text import one_line
 from apps.core.words import mostly_within, stems
 from apps.llm.answers import list_schema, object_schema
 from apps.llm.errors import BadAnswer
+from apps.memory.amounts import amount_in
+from apps.memory.estimates import marked, may_be_estimated
 from apps.memory.prompt import LONGEST_LABEL, fold
-from apps.memory.sheet import Changes, Fact, Layout, Sheet, Slot
+from apps.memory.quotes import find_quote, has_words
+from apps.memory.sheet import Changes, Fact, Layout, Sheet, Slot, Span
 
 FARTHEST_DAY = 366
 _NO_VALUE = frozenset({"", "—", "–", "-", "…", "...", "?", "n/a", "null", "unknown", "неизвестно", "нет данных"})
+_NONE_AT_ALL = re.compile(
+    r"n['’]?t\b|(?<![\d.,:])0(?![\d.,:]\d)|\b(?:no(?:t|ne|thing|pe)?|nah|never|zero|without|нет?|неа|ни|без)\b"
+    r"|\b(?:skip|miss|refus|forg[oe]t|stay|rest|fast|quit|sober|free|ничего|нисколько|н[оу]л[ья]|пропус|отказ|забы"
+    r"|отдых|дома|голода|брос|трезв)",
+    re.IGNORECASE,
+)
 
 
 class Removal(BaseModel):
@@ -27,6 +37,7 @@ class Removal(BaseModel):
     label: str
     about: str | None = None
     days_ago: int | None = 0
+    quote: str | list[str] | None = None
 
 
 class Update(Removal):
@@ -62,6 +73,7 @@ class Said:
     seq: int
     text: str
     is_correction: bool = False
+    replies_to: str = ""
 
 
 @dataclass(frozen=True)
@@ -74,6 +86,7 @@ class Situation:
     edited: Mapping[Slot, int] = field(default_factory=dict)  # The chat's last seq when a member edited the slot.
     pinned: frozenset[Slot] = frozenset()
     late: bool = False  # The batch is a skipped message, and memory has read later ones.
+    dated: bool = True  # Otherwise nobody knows on which day the batch was said.
 
 
 def schema_for(layout: Layout, labels: Sequence[str], messages: int, *, profile: bool) -> dict[str, Any]:
@@ -86,11 +99,19 @@ def schema_for(layout: Layout, labels: Sequence[str], messages: int, *, profile:
         place["about"] = {"type": ["string", "null"]}
     if layout.has_days:
         place["days_ago"] = {"type": "integer"}
+    quote = {"type": "string"}  # First, so that the model reads the message before it looks at the memory.
     return object_schema(
-        set=list_schema(object_schema(label=label, value={"type": "string"}, **place)),
-        remove=list_schema(object_schema(label=label, **place)),
+        set=list_schema(object_schema(quote=quote, label=label, value={"type": "string"}, **place)),
+        remove=list_schema(object_schema(quote=quote, label=label, **place)),
         **({"profile": list_schema(trait)} if profile else {}),
     )
+
+
+def days_to_show(proposal: Proposal, situation: Situation) -> set[date]:
+    """Those on which it would change a value that it has not seen, and so cannot have added to or corrected."""
+    places = ((item, _place(item, situation)) for item in (*proposal.remove, *proposal.set))
+    blind = ((item, place[0]) for item, place in places if place and place[0] in situation.unseen)
+    return {slot.day for item, slot in blind if slot.day and not _is_a_new_reading(item, slot, situation)}
 
 
 def accept(proposal: Proposal, situation: Situation) -> Changes:
@@ -100,9 +121,12 @@ def accept(proposal: Proposal, situation: Situation) -> Changes:
     if items and not placed:
         raise BadAnswer("No change names a message of the batch.")
     changes: Changes = {}
-    for item, (slot, said) in placed:
+    for item, (slot, cited) in placed:
         old = situation.sheet.get(slot)
         if slot in situation.pinned or not (old or slot.field or situation.layout.allows_notes):
+            continue
+        said, quotes = _evidence(item, cited, situation)
+        if not said or (slot.day and not situation.dated):
             continue
         if all(one.seq <= situation.edited.get(slot, 0) and not one.is_correction for one in said):
             continue
@@ -112,10 +136,39 @@ def accept(proposal: Proposal, situation: Situation) -> Changes:
             if old and slot not in situation.unseen:
                 changes[slot] = None
         elif fact := _updated(item, slot, said, situation, changes.get(slot)):
-            changes[slot] = fact
+            changes[slot] = replace(fact, quotes={**fact.quotes, **quotes})
         elif old and _value_of(item) == old.value and changes.get(slot, old) is None:
             del changes[slot]  # Both removed and set to what it was: it stays.
     return changes
+
+
+def _evidence(item: Removal, cited: list[Said], situation: Situation) -> tuple[list[Said], dict[int, Span]]:
+    """The messages that a change rests on, and its quote in them. None, if the quote shows that it was made up."""
+    quoted = [item.quote] if isinstance(item.quote, str) else item.quote or []
+    if not (quoted := [quote for quote in quoted if has_words(quote)]):
+        return cited, {}
+    value = _value_of(item) if isinstance(item, Update) else ""
+    if _is_an_invented_zero(value, cited):
+        return [], {}
+    for some in (cited, [one for one in situation.batch if one not in cited]):  # Models miscount messages.
+        if spans := {one.seq: span for one in some for quote in quoted if (span := find_quote(quote, one.text))}:
+            return cited if some is cited else [one for one in some if one.seq in spans], spans
+    # It may have been translated, or be of several messages, of the one replied to, or of the text before an edit.
+    text = " ".join(f"{one.replies_to} {one.text}" for one in cited)
+    holds = any(find_quote(quote, text) for quote in quoted) or mostly_within(stems(value), stems(text))
+    return cited if holds or cited[0].is_correction else [], {}
+
+
+def _is_an_invented_zero(value: str, cited: list[Said]) -> bool:
+    """Small models fill every count that nobody mentioned with 0."""
+    return value == "0" and not any(_NONE_AT_ALL.search(one.text) for one in cited)
+
+
+def _is_a_new_reading(item: Removal, slot: Slot, situation: Situation) -> bool:
+    """A day has one weight, so another takes its place whatever it was."""
+    column, old = situation.layout.column_of(slot), situation.sheet[slot]
+    measured = isinstance(item, Update) and column and not column.summed and amount_in(_value_of(item))
+    return bool(measured and amount_in(old.value))
 
 
 def _drops_newer(item: Removal, old: Fact, said: list[Said]) -> bool:
@@ -156,19 +209,28 @@ def _updated(item: Update, slot: Slot, said: list[Said], situation: Situation, e
     copied = column and fold(value.strip("<>")) == fold(column.hint)
     if value.casefold() in _NO_VALUE or (copied and not any(value.casefold() in one.text.casefold() for one in said)):
         return None
+    if column and may_be_estimated(column, situation.layout.prompt):
+        value = marked(value, old.value if old else "", " ".join(one.text for one in said))
     if old and value == old.value:
         # Models repeat entries that did not change. Only a message that really says it again becomes a source.
         said = [one for one in said if mostly_within(stems(value), stems(one.text)) and one.seq not in old.sources]
         if not said:
             return None
-    elif old and slot in situation.unseen:
+    elif old and slot in situation.unseen and not _is_a_new_reading(item, slot, situation):
         value = f"{old.value}; {value}"
     sources = frozenset(one.seq for one in said).union(*(fact.sources for fact in (old, earlier) if fact))
-    return Fact(value, sources, "" if slot.field else old.label if old else _label_of(item))
+    label = "" if slot.field else old.label if old else _label_of(item)
+    day = situation.day if situation.dated else None
+    return Fact(value, sources, label, day, {**(old.quotes if old else {}), **(earlier.quotes if earlier else {})})
 
 
 def _label_of(item: Removal) -> str:
-    return one_line(item.label.replace(":", " "))
+    return plain_label(item.label)
+
+
+def plain_label(label: str) -> str:
+    """Without the remark that the briefing puts after a label, which models copy."""
+    return one_line(re.sub(r"\((?:since|newer|pinned) [^()]*\)", " ", label).replace(":", " "))
 
 
 def _value_of(item: Update) -> str:

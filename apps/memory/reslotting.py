@@ -6,17 +6,17 @@ because a bot may have many thousands of chats.
 
 from typing import Any
 
-from django.db.models import DateField, Exists, F, OuterRef, QuerySet, Subquery, Value
-from django.db.models.functions import Cast, Coalesce, TruncDate
+from django.db.models import DateField, DateTimeField, Exists, F, Func, OuterRef, QuerySet, Subquery, TextField, Value
+from django.db.models.functions import Cast, Coalesce
 
 from apps.bots.models import Bot
 from apps.chats.models import Chat
-from apps.memory.models import Entry, Field, Revision
+from apps.memory.models import Entry, Field, Revision, last_sent
 from apps.memory.prompt import fold
 
 
 def follow_daily_switch(bot: Bot, field: Field) -> None:
-    """A lasting value becomes that of the day it was written; the latest day's value becomes the lasting one."""
+    """A lasting value becomes that of the day it was said; the latest day's value becomes the lasting one."""
     entries = Entry.objects.filter(field=field).annotate(new_day=_day_for(bot, field))
     twins = _alongside(Entry.objects.filter(field=field), "chat")
     if field.daily:
@@ -45,8 +45,14 @@ def adopt_notes(bot: Bot, field: Field) -> bool:
 
 def _day_for(bot: Bot, field: Field) -> Coalesce | Cast:
     if field.daily:
-        return Coalesce("former_day", TruncDate("updated_at", tzinfo=bot.zone))
+        return Coalesce("former_day", _local_day(bot, Coalesce(last_sent(), "updated_at")))
     return Cast(Value(None), DateField())
+
+
+def _local_day(bot: Bot, moment: Coalesce) -> Cast:
+    own_zone = Chat.objects.filter(id=OuterRef("chat")).exclude(time_zone="").values("time_zone")
+    zone = Coalesce(Subquery(own_zone), Value(bot.time_zone), output_field=TextField())
+    return Cast(Func(zone, moment, function="timezone", output_field=DateTimeField()), DateField())
 
 
 def _alongside(entries: QuerySet[Any], chat: str) -> QuerySet[Any]:

@@ -12,6 +12,8 @@ CAP = 4000
 EMPTY = "—"
 UNLABELLED = "#"  # A line of prose is kept as a note labelled "#1", so that a model can refer to it.
 
+Span = tuple[int, int]  # Where some words start and end in a message's content.
+
 
 @dataclass(frozen=True)
 class Slot:
@@ -28,6 +30,8 @@ class Fact:
     value: str
     sources: frozenset[int] = frozenset()  # Seqs of the messages that it came from.
     label: str = ""  # Of a note. A field's label comes from the layout, which is what makes renaming safe.
+    said: date | None = field(default=None, compare=False)  # The day of its latest source, or of a member's edit.
+    quotes: Mapping[int, Span] = field(default_factory=dict, compare=False)  # By seq, for the sources being added.
 
 
 Sheet = dict[Slot, Fact]
@@ -74,9 +78,18 @@ class Layout:
             return Slot(column.id, "", subject, day if column.daily else None)
         return Slot(None, fold(label), subject)
 
+    def column_of(self, slot: Slot) -> Column | None:
+        return next((column for column in self.columns if column.id == slot.field), None)
+
+    def has_place_for(self, slot: Slot) -> bool:
+        """Whether reading messages under this layout could fill the slot."""
+        if slot.field is None:
+            return self.allows_notes
+        return (column := self.column_of(slot)) is not None and column.daily == bool(slot.day)
+
     def fitted(self, slot: Slot, written: date) -> Slot:
         """Where a value belongs that was stored under another layout: a note under its new field, or on its day."""
-        column = next((c for c in self.columns if c.id == slot.field), None) if slot.field else self.column(slot.note)
+        column = self.column_of(slot) if slot.field else self.column(slot.note)
         if column is None or (slot.day and not column.daily):
             return slot
         return self.slot(column.label, slot.subject, slot.day or written)
@@ -121,6 +134,15 @@ def lines_on(day: date, sheet: Sheet, layout: Layout) -> list[Line]:
 
 def daily_lines_on(day: date, sheet: Sheet, layout: Layout) -> list[Line]:
     return [line for line in filled(lines_on(day, sheet, layout)) if line.slot.day]
+
+
+def last_known(day: date, sheet: Sheet, layout: Layout) -> list[Line]:
+    """For each daily field that is empty on `day`, its latest value before that. The newest come first."""
+    dated = (slot for slot in sheet if slot.day and slot.day <= day and layout.has_place_for(slot))
+    latest = {(slot.field, slot.subject): slot for slot in sorted(dated, key=lambda slot: slot.day or day)}
+    labels: dict[UUID | None, str] = {column.id: column.label for column in layout.columns}
+    lines = [Line(slot, labels[slot.field], sheet[slot].value) for slot in latest.values() if slot.day != day]
+    return sorted(lines, key=lambda line: line.slot.day or day, reverse=True)
 
 
 def filled(lines: Iterable[Line]) -> list[Line]:

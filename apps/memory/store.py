@@ -1,8 +1,9 @@
 """Reading a chat's memory from Postgres and writing changes back."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass, replace
-from datetime import date, timedelta
+from datetime import date, datetime, timedelta
+from typing import Any
 from uuid import UUID
 
 from django.contrib.postgres.expressions import ArraySubquery
@@ -14,7 +15,7 @@ from apps.chats.models import Chat, Person
 from apps.core.prepared import fetch_prepared, prepared, save_prepared, update_prepared
 from apps.memory import sheet as sheets
 from apps.memory.fields import layout_of
-from apps.memory.models import Entry, Memory, Revision, Source, Version
+from apps.memory.models import Entry, Memory, Revision, Source, Version, last_sent
 from apps.memory.overview import refresh_chat
 from apps.memory.sheet import Changes, Fact, Layout, Line, Sheet, Slot
 
@@ -23,10 +24,12 @@ RECENT_DAYS_CAP = 2000
 
 # A seq that names no message leaves the link without one, which Postgres refuses.
 _LINK = """
-INSERT INTO memory_source (workspace_id, entry_id, message_id)
-SELECT message.workspace_id, link.entry, message.id
-FROM unnest(%(entries)s::uuid[], %(seqs)s::bigint[]) AS link (entry, seq)
+INSERT INTO memory_source (workspace_id, entry_id, message_id, quote_start, quote_end)
+SELECT message.workspace_id, link.entry, message.id, link.quote_start, link.quote_end
+FROM unnest(%(entries)s::uuid[], %(seqs)s::bigint[], %(starts)s::int[], %(ends)s::int[])
+    AS link (entry, seq, quote_start, quote_end)
 LEFT JOIN LATERAL (SELECT * FROM chats_message WHERE chat_id = %(chat)s AND seq = link.seq LIMIT 1) AS message ON true
+ON CONFLICT (entry_id, message_id) DO UPDATE SET quote_start = excluded.quote_start, quote_end = excluded.quote_end
 RETURNING 1
 """
 
@@ -53,18 +56,23 @@ class Reading:
         return sheets.lines_on(self.day, self.sheet, self.layout)
 
     @property
-    def earlier_days(self) -> dict[date, list[Line]]:
+    def last_known(self) -> list[Line]:
+        return sheets.last_known(self.day, self.sheet, self.layout)
+
+    @property
+    def recent_days(self) -> dict[date, list[Line]]:
         """The last few days of the daily fields, newest first, as far as they fit a cap of their own."""
-        days, room = {}, RECENT_DAYS_CAP
-        for back in range(1, RECENT_DAYS + 1 if self.layout.has_days else 0):
-            day, kept = self.day - timedelta(days=back), []
-            for line in sheets.daily_lines_on(day, self.sheet, self.layout):
-                if len(str(line)) < room:
-                    kept.append(line)
-                    room -= len(str(line)) + 1
-            if kept:
-                days[day] = kept
-        return days
+        return _by_day(self._recent_lines)
+
+    @property
+    def earlier_days(self) -> dict[date, list[Line]]:
+        """The recent days, and the last known values that are older."""
+        return _by_day(dict.fromkeys([*self._recent_lines, *self.last_known]))
+
+    @property
+    def _recent_lines(self) -> list[Line]:
+        days = (self.day - timedelta(days=back) for back in range(1, RECENT_DAYS + 1 if self.layout.has_days else 0))
+        return [line for day in days for line in sheets.daily_lines_on(day, self.sheet, self.layout)]
 
     @property
     def earlier_text(self) -> str:
@@ -79,24 +87,48 @@ class Reading:
         return self.knowing(Person.objects.filter(id__in=subjects)) if subjects else self
 
 
+def _by_day(lines: Iterable[Line]) -> dict[date, list[Line]]:
+    days: dict[date, list[Line]] = {}
+    room = RECENT_DAYS_CAP
+    for line in lines:
+        if line.slot.day and len(str(line)) < room:
+            days.setdefault(line.slot.day, []).append(line)
+            room -= len(str(line)) + 1
+    return {day: sorted(some, key=lambda line: str(line.slot.subject or "")) for day, some in days.items()}
+
+
 def today_in(chat: Chat) -> date:
     return timezone.localdate(timezone=chat.zone)
 
 
-def read_memory(chat: Chat, day: date | None = None, *, every_day: bool = False, sources: bool = True) -> Reading:
-    """Whoever writes changes back must read with `sources`, or the old ones are lost."""
+def read_memory(chat: Chat, day: date | None = None, *, every_day: bool = False) -> Reading:
+    """Without `every_day`, of the days before the recent ones only each field's latest is read."""
     day = day or today_in(chat)
-    rows = _entries(chat.id, date.min if every_day else day - timedelta(days=RECENT_DAYS), sources=sources)
+    rows = _entries(chat.id, date.min if every_day else day - timedelta(days=RECENT_DAYS))
     entries = {entry.slot: entry for entry in rows}
-    sheet = {slot: Fact(e.value, frozenset(getattr(e, "seqs", ())), e.label) for slot, e in entries.items()}
+    sheet = {slot: _fact(chat, entry) for slot, entry in entries.items()}
     return Reading(day, layout_of(chat.bot), sheet, entries).with_names()
 
 
+def day_said(chat: Chat, sources: Collection[int], last_sent: datetime | None, written: datetime) -> date | None:
+    """That of the latest source, however much later it was read. A member's own value goes by when it was written."""
+    if sources and max(sources) <= chat.undated_seq:
+        return None
+    return (last_sent or written).astimezone(chat.zone).date()
+
+
+def _fact(chat: Chat, entry: Any) -> Fact:
+    said = day_said(chat, entry.seqs, entry.last_sent, entry.updated_at)
+    return Fact(entry.value, frozenset(entry.seqs), entry.label, said)
+
+
 @prepared
-def _entries(chat_id: UUID, since: date, *, sources: bool) -> QuerySet[Entry]:
-    rows = Entry.objects.filter(Q(day=None) | Q(day__gte=since), chat=chat_id).order_by("created_at")
-    seqs = Source.objects.filter(entry=OuterRef("id")).values("message__seq")
-    return rows.annotate(seqs=ArraySubquery(seqs)) if sources else rows
+def _entries(chat_id: UUID, since: date) -> QuerySet[Entry]:
+    older = Entry.objects.filter(chat=chat_id, day__lt=since).order_by("field_id", "subject_id", "-day")
+    wanted = Q(day=None) | Q(day__gte=since) | Q(id__in=older.distinct("field_id", "subject_id").values("id"))
+    sources = Source.objects.filter(entry=OuterRef("id"))
+    rows = Entry.objects.filter(wanted, chat=chat_id).order_by("created_at")
+    return rows.annotate(seqs=ArraySubquery(sources.values("message__seq")), last_sent=last_sent())
 
 
 @prepared
@@ -151,7 +183,7 @@ def _columns(workspace_id: UUID, slot: Slot, fact: Fact) -> dict[str, object]:
 
 
 def _write_entries(chat: Chat, reading: Reading, changes: Changes, member: Member | None) -> None:
-    links: list[tuple[Entry, int]] = []
+    links: list[tuple[object, ...]] = []
     for slot, fact in changes.items():
         entry, before = reading.entries.get(slot), reading.sheet.get(slot, Fact(""))
         if fact is None:
@@ -163,13 +195,16 @@ def _write_entries(chat: Chat, reading: Reading, changes: Changes, member: Membe
             entry = Entry(chat=chat, edited_by=author, **_columns(chat.workspace_id, slot, fact))
             save_prepared(entry)
         elif (fact.value, fact.label) != (before.value, before.label):
-            entry.value, entry.label, entry.updated_at, entry.former_day = fact.value, fact.label, timezone.now(), None
+            entry.value, entry.label, entry.former_day = fact.value, fact.label, None
+            if member or fact.sources:  # Shortening a member's words does not make them any newer.
+                entry.updated_at = timezone.now()
             if member or fact.sources - before.sources:  # Shortening a member's words leaves them the member's.
                 entry.edited_by = author
             update_prepared(entry, "value", "label", "edited_by", "updated_at", "former_day")
         if dropped := before.sources - fact.sources:
             Source.objects.filter(entry=entry, message__seq__in=dropped).delete()
-        links += [(entry, seq) for seq in fact.sources - before.sources]
+        linked = fact.sources - before.sources | (fact.sources & fact.quotes.keys())
+        links += [(entry.id, seq, *fact.quotes.get(seq, (None, None))) for seq in linked]
     if links:
-        pairs = {"entries": [entry.id for entry, _ in links], "seqs": [seq for _, seq in links]}
-        fetch_prepared(_LINK, pairs | {"chat": chat.id})
+        columns = zip(("entries", "seqs", "starts", "ends"), map(list, zip(*links, strict=True)), strict=True)
+        fetch_prepared(_LINK, {**dict(columns), "chat": chat.id})

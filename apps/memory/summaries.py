@@ -14,6 +14,7 @@ from apps.bots.problems import report
 from apps.chats import dialog
 from apps.chats.locking import Outdated, chat_of, committing, raise_epoch
 from apps.chats.models import Chat, Message
+from apps.core.days import time_in_words
 from apps.core.jobs.enqueue import enqueue_within
 from apps.core.jobs.leases import Lease
 from apps.core.prepared import prepared
@@ -105,15 +106,14 @@ def _merge(chat: Chat, previous: Summary | None, answered: list[Message], tokens
     )
     if not 0 < sum(map(len, known + discussing)) <= LONGEST_SUMMARY:
         raise BadAnswer("The summary is empty or far too long.")
-    return Summary(
-        workspace_id=chat.workspace_id, chat=chat, through_seq=messages[-1].seq, known=known, discussing=discussing
-    )
+    end = {"through_seq": messages[-1].seq, "through_at": chat.time_of(messages[-1])}
+    return Summary(workspace_id=chat.workspace_id, chat=chat, known=known, discussing=discussing, **end)
 
 
 def _ask(chat: Chat, previous: Summary | None, messages: list[Message]) -> Digest:
     lines = [
-        f"{message.sent_at.astimezone(chat.zone):%Y-%m-%d %H:%M} {dialog.speaker_of(chat, message)}: "
-        + one_line(dialog.words_of(message))
+        f"{time_in_words(local) if (local := chat.time_of(message)) else '(date unknown)'} "
+        f"{dialog.speaker_of(chat, message)}: " + one_line(dialog.words_of(message))
         for message in messages
     ]
     return ask_for_json(

@@ -12,7 +12,7 @@ from apps.memory.asking import ask_for_changes
 from apps.memory.batches import Batch, count_failure, move_past, next_batch
 from apps.memory.catching_up import pass_old_messages
 from apps.memory.models import Memory, Revision, Skip, Version
-from apps.memory.profile import learn, lines_of, profile_in, speakers_of
+from apps.memory.profile import follow_changes, learn, profile_in, speakers_of
 from apps.memory.sheet import Slot
 from apps.memory.store import progress_of, read_memory, write_changes
 
@@ -42,7 +42,7 @@ def _apply(chat: Chat, lease: Lease, memory: Memory, batch: Batch, allowed: Enti
             read_memory(chat, batch.day),
             edited=_edited_slots(chat, memory, batch),
             every_day=lambda: read_memory(chat, batch.day, every_day=True),
-            profile=lines_of(chat, known) if speakers else None,
+            profile=known if speakers else None,
             allowed=allowed,
         )
     except (Outage, Misconfigured) as error:
@@ -58,6 +58,7 @@ def _apply(chat: Chat, lease: Lease, memory: Memory, batch: Batch, allowed: Enti
         for done in filter(None, (batch.correction, batch.skip)):
             done.delete()
         write_changes(chat, memory, reading, changes, Version.Author.MODEL)
+        follow_changes(chat, known, reading, changes, by_hand=False)
         learn(chat, batch.messages, traits, known, corrected=bool(batch.correction))
     return batch.more
 

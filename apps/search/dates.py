@@ -13,13 +13,13 @@ from apps.core.text import fold_case
 YEARS_BACK = 15  # For a date without its year.
 MOST_DAYS = 6 * YEARS_BACK
 
-_MONTHS = (
+MONTHS = (
     *("jan(?:uary)?|январ[ьяе]|янв", "feb(?:ruary)?|феврал[ьяе]|фев", "mar(?:ch)?|март[ае]?|мар"),
     *("apr(?:il)?|апрел[ьяе]|апр", "may|ма[йяе]", "june?|июн[ьяе]", "july?|июл[ьяе]", "aug(?:ust)?|август[ае]?|авг"),
     *("sep(?:t|tember)?|сентябр[ьяе]|сент?", "oct(?:ober)?|октябр[ьяе]|окт", "nov(?:ember)?|ноябр[ьяе]|нояб?"),
     "dec(?:ember)?|декабр[ьяе]|дек",
 )
-_WEEKDAYS = (
+WEEKDAYS = (
     *("monday|понедельник", "tuesday|вторник", "wednesday|среду", "thursday|четверг", "friday|пятницу"),
     *("saturday|субботу", "sunday|воскресенье"),
 )
@@ -38,14 +38,15 @@ _ORDINALS_ON = (
     *(f"(?:twenty[- ]|двадцать )(?:{unit})" for unit in _ORDINALS[:9]),
     *("thirtieth|тридцатого", "thirty[- ]first|тридцать первого"),
 )
-_DAYS = (*_ORDINALS, *_ORDINALS_ON)
+DAYS = (*_ORDINALS, *_ORDINALS_ON)
 _DAYS_BACK = ("today|tonight|this morning|сегодня(?:шн\\w+)?", "yesterday|last night|вчера(?:шн\\w+)?")
-_NEAR = (*_DAYS_BACK, "day before yesterday|позавчера(?:шн\\w+)?")
+NEAR = (*_DAYS_BACK, "day before yesterday|позавчера(?:шн\\w+)?")
 
-_MONTH = f"(?P<month>{'|'.join(_MONTHS)})"
-_DAY = rf"(?P<day>\d\d?(?:st|nd|rd|th|-?го|-?е)?|{'|'.join(_DAYS)})"
+_MONTH = f"(?P<month>{'|'.join(MONTHS)})"
+_DAY = rf"(?P<day>\d\d?(?:st|nd|rd|th|-?го|-?е)?|{'|'.join(DAYS)})"
 _YEAR = r"(?P<year>(?:19|20)\d\d)(?: ?(?:года|году|г))?"
-_UNIT = r"(?P<unit>days?|день|дня|дней|weeks?|недел[юиье]|months?|месяц(?:а|е|ев)?|years?|год[ау]?|лет)"
+_UNIT = r"(?P<unit>days?|день|дня|дней|weeks?|недел[юиьея]|months?|месяц(?:а|е|ев|ем)?|years?|год[ау]?|лет)"
+_PREVIOUS = r"last|previous|прошл\w+|предыдущ\w+"
 
 
 @dataclass(frozen=True)
@@ -62,18 +63,25 @@ Found = re.Match[str]
 
 def dates_in(text: str, today: date) -> tuple[list[Days], str]:
     """The days that the text names, and the text without them."""
-    days: list[Days] = []
+    mentions, rest = mentions_in(text, today)
+    return [days for readings in mentions for days in readings][:MOST_DAYS], rest
+
+
+def mentions_in(text: str, today: date) -> tuple[list[list[Days]], str]:
+    """For each date in the text, the days that it may mean: "in May" is the May of any year."""
+    mentions: list[list[Days]] = []
     rest = " ".join(fold_case(text).split())
     for pattern, read in _FORMS:
         for found in reversed(list(pattern.finditer(rest))):
             with suppress(ValueError, OverflowError):
-                if named := list(read(found, today)):
-                    days += named
+                if readings := list(read(found, today)):
+                    mentions.append(readings)
                     rest = f"{rest[: found.start()]} {rest[found.end() :]}"
-    return days[:MOST_DAYS], rest
+    return mentions, rest
 
 
-def _number(text: str, names: tuple[str, ...]) -> int:
+def number_of(text: str, names: tuple[str, ...]) -> int:
+    """From its digits, or from its place among the patterns of `names`, counted from 1."""
     if digits := re.match(r"\d+", text):
         return int(digits[0])
     return next(number for number, name in enumerate(names, 1) if re.fullmatch(name, text))
@@ -87,7 +95,7 @@ def _years(found: Found, today: date) -> range:
 
 
 def _day(found: Found, today: date) -> Iterator[Days]:
-    month, day = _number(found["month"], _MONTHS), _number(found["day"], _DAYS)
+    month, day = number_of(found["month"], MONTHS), number_of(found["day"], DAYS)
     orders = [(month, day), (day, month)] if "/" in found[0] else [(month, day)]  # 3/4 is either, so both are taken.
     for year in _years(found, today):
         for order in orders:
@@ -96,7 +104,7 @@ def _day(found: Found, today: date) -> Iterator[Days]:
 
 
 def _month(found: Found, today: date) -> Iterator[Days]:
-    return (_whole_month(year, _number(found["month"], _MONTHS)) for year in _years(found, today))
+    return (_whole_month(year, number_of(found["month"], MONTHS)) for year in _years(found, today))
 
 
 def _whole_month(year: int, month: int) -> Days:
@@ -108,15 +116,15 @@ def _year(found: Found, today: date) -> Iterator[Days]:
 
 
 def _near(found: Found, today: date) -> Iterator[Days]:
-    yield _back(today, _number(found[0], _NEAR) - 1, "day")
+    yield _back(today, number_of(found[0], NEAR) - 1, "day")
 
 
 def _weekday(found: Found, today: date) -> Iterator[Days]:
-    yield _back(today, (today.isoweekday() - _number(found["weekday"], _WEEKDAYS)) % 7 or 7, "day")
+    yield _back(today, (today.isoweekday() - number_of(found["weekday"], WEEKDAYS)) % 7 or 7, "day")
 
 
 def _ago(found: Found, today: date) -> Iterator[Days]:
-    yield _back(today, _number(found["count"] or "1", _COUNTS), found["unit"])
+    yield _back(today, number_of(found["count"] or "1", _COUNTS), found["unit"])
 
 
 def _last_or_this(found: Found, today: date) -> Iterator[Days]:
@@ -145,11 +153,11 @@ _FORMS: list[tuple[re.Pattern[str], Callable[[Found, date], Iterator[Days]]]] = 
         (rf"{_DAY} (?:of )?{_MONTH}(?:\.?,? {_YEAR})?", _day),
         (rf"{_MONTH}\.? (?:the )?{_DAY}(?:[, ] ?{_YEAR})?", _day),
         (rf"{_MONTH},? (?:of )?{_YEAR}", _month),
-        (rf"(?:in|during|last|в|за) {_MONTH}(?P<year>)", _month),
+        (rf"(?:in|during|for|last|в|за) {_MONTH}(?P<year>)", _month),
         (rf"(?:in|during|в|за) {_YEAR}", _year),
-        ("|".join(_NEAR), _near),
-        (rf"(?:on|last|во?(?: прошл\w+)?) (?P<weekday>{'|'.join(_WEEKDAYS)})", _weekday),
+        ("|".join(NEAR), _near),
+        (rf"(?:on|last|во?(?: прошл\w+)?) (?P<weekday>{'|'.join(WEEKDAYS)})", _weekday),
         (rf"(?:(?P<count>\d{{1,3}}|{'|'.join(_COUNTS)}) )?{_UNIT} (?:ago|назад)", _ago),
-        (rf"(?:(?P<last>last|прошл(?:ой|ом|ую|ый))|this|эт(?:ой|ом|у|от)) {_UNIT}", _last_or_this),
+        (rf"(?:(?P<last>{_PREVIOUS})|this|current|эт(?:ой|ом|у|от|ого)|текущ\w+) {_UNIT}", _last_or_this),
     )
 ]

@@ -48,7 +48,12 @@ class LookUpCard(Tool):
         parts = {
             "Cards": hand.texts,
             "Memory": [
-                " ".join(map(str, filter(None, (row.day, row.about, f"{row.label}: {row.value}".removeprefix(": ")))))
+                " ".join(
+                    map(
+                        str,
+                        filter(None, (row.day or row.said, row.about, f"{row.label}: {row.value}".removeprefix(": "))),
+                    )
+                )
                 for row in inspect_memory(chat).filled
                 if names_it(f"{row.about} {row.label} {row.value}")
             ][:MOST_FACTS],

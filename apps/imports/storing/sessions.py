@@ -36,7 +36,8 @@ class Session(Writer):
         people = self._people({said.sender: said for said in new if said.sender})
         seqs = self._append(new, people, to_the_bot=True)
         if new:  # As after an upgrade, memory reads only the end of it.
-            Chat.objects.filter(id=chat.id).update(free_from=1, free_to=chat.last_seq)
+            undated = {} if self.part.first_at else {"undated_seq": chat.last_seq}
+            Chat.objects.filter(id=chat.id).update(free_from=1, free_to=chat.last_seq, **undated)
         self._record([*same, *seqs], passed=len(same) + len(new), added=len(new))
         return has_room
 

@@ -14,8 +14,9 @@ from apps.memory.asking import ask_for_changes
 from apps.memory.batches import Batch, count_failure, move_past, readable, unread_batch
 from apps.memory.fields import layout_of
 from apps.memory.models import Correction, Draft, Replay, Skip, Version
+from apps.memory.replay.given import Given, given_in
 from apps.memory.replay.schedule import advance, cancel
-from apps.memory.replay.sheets import Given, dump_sheet, given_in, load_sheet
+from apps.memory.replay.sheets import dump_sheet, load_sheet
 from apps.memory.sheet import Layout, Sheet
 from apps.memory.store import Reading, progress_of, read_memory, write_changes
 
@@ -89,7 +90,7 @@ def _read(draft: Draft, batch: Batch, given: Given, lease: Lease) -> None:
                 _fail(draft, error)
     else:
         move_past(draft, batch)
-        draft.sheet = dump_sheet(sheets.changed(reading.sheet, changes))
+        draft.sheet = dump_sheet(sheets.changed(reading.sheet, given.without_refused(changes)))
     with committing(chat, lease):
         _save(draft)
     if draft.failures:
@@ -118,11 +119,17 @@ def _finish(draft: Draft, lease: Lease) -> None:
 
 
 def _adopt(chat: Chat, draft: Draft, sheet: Sheet) -> None:
-    """The draft becomes the memory in one version. Values of fields that have left the prompt stay."""
+    """The draft becomes the memory in one version. What it had no way to make again stays.
+
+    That is whatever the layout has no place for, and whatever rests on a message that the model kept failing on.
+    """
     reading, memory = read_memory(chat, every_day=True), progress_of(chat)
-    covered = {None, *(column.id for column in reading.layout.columns)}
-    old = {slot: fact for slot, fact in reading.sheet.items() if slot.field in covered}
-    new = {slot: fact for slot, fact in sheet.items() if slot.field in covered}
+    unread = set(map(int, draft.skipped))
+    staying = {slot for slot, fact in reading.sheet.items() if fact.sources & unread}
+    old, new = (
+        {slot: fact for slot, fact in one.items() if reading.layout.has_place_for(slot) and slot not in staying}
+        for one in (reading.sheet, sheet)
+    )
     memory.cursor, memory.batch_limit, memory.failures = max(memory.cursor, draft.cursor), None, 0
     write_changes(chat, memory, reading, sheets.changes_between(old, new), Version.Author.REBUILD)
     for model in (Correction, Skip):

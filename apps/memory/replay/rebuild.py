@@ -21,7 +21,7 @@ from apps.memory.replay.schedule import advance
 
 SAMPLED_CHATS = 30
 SAMPLED_MESSAGES = 400
-TOKENS_PER_CALL = 750  # Fixed instructions, the context, the current entries and the answer.
+TOKENS_PER_CALL = 900  # Fixed instructions, the context, the current entries and the answer.
 TOKENS_PER_MESSAGE = 8  # Its number, time and speaker.
 
 # Ids are random, so the first chats by id are a fair sample.
@@ -31,7 +31,8 @@ FROM (SELECT id, answered_seq FROM chats_chat WHERE bot_id = %(bot)s AND answere
     AS chat
 LEFT JOIN chats_message AS message ON message.chat_id = chat.id
     AND message.seq > chat.answered_seq - %(messages)s AND message.seq <= chat.answered_seq
-    AND message.addressed AND message.kind = 'dialog' AND NOT message.withheld AND message.text <> ''
+    AND (message.addressed OR message.operator IS NOT NULL) AND message.kind = 'dialog' AND NOT message.withheld
+    AND (message.text <> '' OR message.media ->> 'kind' = 'image')
 GROUP BY chat.id, chat.answered_seq, (message.sent_at AT TIME ZONE %(zone)s)::date
 """
 # This lock holds up no message. It only keeps a chat from being deleted before its draft is stored.

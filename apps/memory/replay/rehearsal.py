@@ -87,7 +87,7 @@ def comparisons_of(replay: Replay) -> list[Comparison]:
 
 def _pairs(draft: Draft, layout: Layout) -> list[Pair]:
     """The lasting values, and the last few days for which either side has any."""
-    old = read_memory(draft.chat, every_day=True, sources=False)
+    old = read_memory(draft.chat, every_day=True)
     new = Reading(old.day, layout, load_sheet(draft.sheet), {}).with_names()
     days = sorted({slot.day for slot in (*old.sheet, *new.sheet) if slot.day}, reverse=True)[:SHOWN_DAYS] or [old.day]
     olds, news, names = _lines(old, days), _lines(new, days), {**old.layout.names, **new.layout.names}
