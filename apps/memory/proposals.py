@@ -23,7 +23,7 @@ from apps.memory.sheet import Changes, Fact, Layout, Sheet, Slot, Span
 FARTHEST_DAY = 366
 _NO_VALUE = frozenset({"", "—", "–", "-", "…", "...", "?", "n/a", "null", "unknown", "неизвестно", "нет данных"})
 _NONE_AT_ALL = re.compile(
-    r"n['’]?t\b|(?<![\d.,:])0(?![\d.,:]\d)|\b(?:no(?:t|ne|thing|pe)?|nah|never|zero|without|нет?|неа|ни|без)\b"
+    r"n['’]t\b|(?:did|do|does|has|have|was)nt\b|(?<![\d.,:])0(?![\d.,:]\d)|\b(?:no(?:t|ne|thing|pe)?|nah|never|zero|without|нет?|неа|ни|без)\b"
     r"|\b(?:skip|miss|refus|forg[oe]t|stay|rest|fast|quit|sober|free|ничего|нисколько|н[оу]л[ья]|пропус|отказ|забы"
     r"|отдых|дома|голода|брос|трезв)",
     re.IGNORECASE,

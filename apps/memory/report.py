@@ -114,7 +114,8 @@ def _heading(period: Days, today: date, language: str) -> str:
     if period.first == period.last:
         return first
     heading = _("%(first)s to %(last)s; days: %(days)d") % {"first": first, "last": last, "days": _length(period)}
-    return f"{heading} ({_('the last is today, which is not over')})" if period.last == today else heading
+    unfinished = _("the last is today, which is not over")
+    return f"{heading} ({unfinished})" if period.last == today else heading
 
 
 def _length(period: Days) -> int:

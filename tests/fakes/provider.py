@@ -117,6 +117,11 @@ class Call:
         return words_in(self.messages[-1])
 
     @property
+    def dialog(self):
+        """What follows the system message, without the date markers."""
+        return [one | {"content": re.sub(r"⟦.*?⟧\n?", "", words_in(one))} for one in self.messages[1:]]
+
+    @property
     def images(self):
         parts = [
             part for message in self.messages if isinstance(message["content"], list) for part in message["content"]

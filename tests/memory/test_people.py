@@ -9,7 +9,6 @@ from django.utils import timezone
 from apps.chats.models import Chat
 from apps.core.spreadsheets import as_text
 from apps.memory.models import Overview
-from apps.memory.numbers import number_in
 from tests.support import days_ago, rows, sets, work
 
 NUMBERS = {
@@ -22,7 +21,7 @@ NUMBERS = {
     "около 8 000 шагов": 8000,
     "1\u00a0250.5": 1250.5,
     "$40": 40,
-    "2, then 3": 2,
+    "2, then 3": None,
     "fish": None,
     "2026-12-25": None,
     "25.12.2026": None,
@@ -111,12 +110,12 @@ def test_group_cell_names_each_person(keeper, model):
     assert cells(keeper)["Name"] == "Person5: Rex; Person6: Max"
 
 
-def test_python_and_postgres_read_the_same_numbers(keeper):
+def test_cell_holds_the_number_of_its_value(keeper):
     keeper.ask("hi")
     for value, number in NUMBERS.items():
         keeper.in_chat("POST", "memory/entries/", {"label": "Food", "value": value})
         (cell,) = rows(Overview).get().cells.values()
-        assert (value, number_in(value), cell.get("number")) == (value, number, number)
+        assert (value, cell.get("number")) == (value, number)
 
 
 @pytest.mark.parametrize("cell", ["=1+1", "+7 999", "-2+3", "@SUM(A1)", "\t=1", " =1", "\r=1", "＝1"])

@@ -22,7 +22,9 @@ def bot(bot, model):
 
 
 def profile(model):
-    return model.seen("reply")[-1].system.partition("<profile>")[2].partition("</profile>")[0].strip()
+    """Without the day that ends each line."""
+    lines = model.seen("reply")[-1].system.partition("<profile>")[2].partition("</profile>")[0].strip()
+    return re.sub(r" \(\w+ [\d-]{10}\)$", "", lines, flags=re.MULTILINE)
 
 
 def test_facts_follow_a_person_across_sessions_and_nobody_else(bot, owner, model):

@@ -153,12 +153,70 @@ def test_rebuild_neither_restores_a_forgotten_fact_nor_loses_its_neighbour(keepe
     assert not any("thunder" in call.text for call in model.calls)
 
 
-def test_rollback_does_not_hold_a_later_rebuild_back(keeper):
-    keeper.ask("Name=Rex")
-    keeper.in_chat("POST", "memory/rollback/", {"to": 0})
+def test_rebuild_does_not_undo_a_rollback(keeper):
+    for text in ("Name=Rex", "Name=Wrong", "Fears=nonsense"):
+        keeper.ask(text)
+    keeper.in_chat("POST", "memory/rollback/", {"to": 1})
+    keeper.ask("Food=fish")
     rebuild(keeper)
     work()
-    assert values(keeper) == {"Name": "Rex"}
+    assert keeper.sources() == {"Name": ["Name=Rex"], "Food": ["Food=fish"]}
+    keeper.ask("Name=Max")
+    rebuild(keeper)
+    work()
+    assert values(keeper) == {"Name": "Max", "Food": "fish"}
+
+
+def test_rolled_back_note_does_not_return_under_another_label(owner, model):
+    bot = owner.bot()
+    model.next("memory", sets("Job", "astronaut"), sets("Occupation", "an astronaut"))
+    bot.ask("As if I were an astronaut")
+    bot.in_chat("POST", "memory/rollback/", {"to": 0})
+    rebuild(bot)
+    work()
+    assert (len(model.seen("memory")), values(bot)) == (2, {})
+
+
+def test_rolling_a_rebuild_back_does_not_hold_the_next_one_back(keeper, model):
+    keeper.ask("Name=Rex")
+    model.next("memory", sets("Name", "Poor"), sets("Name", "Better"))
+    rebuild(keeper)
+    work()
+    keeper.in_chat("POST", "memory/rollback/", {"to": 1})
+    rebuild(keeper)
+    work()
+    assert values(keeper) == {"Name": "Better"}
+
+
+def test_rebuild_keeps_the_days_of_a_field_that_is_no_longer_daily(keeper):
+    keeper.change(daily_fields=["Food"])
+    for days, food in ((3, "oats"), (2, "rice"), (1, "fish")):
+        keeper.ask(f"Food={food}", date=days_ago(days))
+    keeper.change(daily_fields=[])
+    rebuild(keeper)
+    work()
+    keeper.change(daily_fields=["Food"])
+    assert keeper.in_chat("GET", "diary/?days=3")["series"][0]["values"] == ["oats", "rice", "fish"]
+
+
+def test_rebuild_under_a_prompt_of_fields_only_keeps_free_notes(owner, model):
+    model.always("memory", reads_pairs)
+    bot = owner.bot()
+    bot.ask("Vet=Dr Lee")
+    bot.change(memory_prompt=CARD)
+    bot.ask("Name=Rex")
+    rebuild(bot)
+    work()
+    assert values(bot) == {"Name": "Rex", "Vet": "Dr Lee"}
+
+
+def test_rebuild_keeps_what_rests_on_a_message_that_it_could_not_read(keeper, model):
+    keeper.ask("Name=Rex", date=days_ago(1))
+    keeper.ask("Food=fish")
+    model.always("memory", lambda call: "prose" if "Name=Rex" in call.numbered[1] else reads_pairs(call))
+    rebuild(keeper)
+    work(retries=4)
+    assert (keeper.get("rebuild/")["status"], values(keeper)) == ("done", {"Name": "Rex", "Food": "fish"})
 
 
 def count(call):

@@ -22,7 +22,7 @@ def test_fifty_messages_fold_into_a_summary_that_opens_the_dialog(free, model):
     talk(free, 2, start=24)
     (call,) = model.seen("summary")
     assert call.last.endswith("User: m24.")
-    _, opening, question = model.seen("reply")[-1].messages
+    opening, question = model.seen("reply")[-1].dialog
     assert "What is known:\n- has a dog\n\nBeing discussed:\n- walks" in opening["content"]
     assert opening["content"].endswith("re: m24.")
     assert (opening["role"], question["content"]) == ("assistant", "m25.")
@@ -48,7 +48,7 @@ def test_failed_or_empty_summary_changes_nothing(free, model, answer):
     model.always("summary", answer)
     talk(free, 26)
     assert model.seen("summary")
-    assert model.seen("reply")[-1].messages[1]["content"] == "m0."
+    assert model.seen("reply")[-1].dialog[0]["content"] == "m0."
 
 
 def test_summary_never_passes_an_unanswered_message(free, model):

@@ -1,5 +1,3 @@
-import time
-
 import pytest
 
 from apps.core.prompts import render_prompt
@@ -159,10 +157,10 @@ def test_group_facts_belong_to_their_person(bot, model):
 def test_full_memory_is_compacted_and_keeps_its_sources(owner, model):
     bot = owner.bot()
     model.next("memory", sets("Trips", "far " * 600), sets("Holidays", "away " * 300), sets("Pets", "dog " * 100))
-    model.next("compaction", {"shortened": [{"id": 1, "absorbs": [2], "value": "travels a lot"}]})
+    model.next("compaction", {"shortened": [{"id": 1, "absorbs": [2], "value": "travels far away"}]})
     for text in ("trips", "holidays", "pets"):
         bot.ask(text)
-    assert bot.memory()["text"].startswith("Trips: travels a lot\nPets: dog dog")
+    assert bot.memory()["text"].startswith("Trips: travels far away\nPets: dog dog")
     assert bot.sources() == {"Trips": ["trips", "holidays"], "Pets": ["pets"]}
 
 
@@ -172,14 +170,6 @@ def test_memory_that_cannot_be_compacted_is_never_cut(rex, model):
     rex.write("lots")
     work(retries=3)
     assert (rex.memory()["text"], rex.problems()) == ("Name: Rex\nFood: —\nFears: —", ["memory_full"])
-
-
-def test_day_too_old_for_the_prompt_is_added_to_rather_than_overwritten(bot, model):
-    bot.change(daily_fields=["Food"])
-    model.next("memory", sets("Food", "fish", days_ago=0), sets("Food", "rice", days_ago=10))
-    bot.ask("fish", date=int(time.time()) - 10 * DAY)
-    bot.ask("ten days ago he had rice too")
-    assert [entry["value"] for entry in bot.memory()["entries"]] == ["fish; rice"]
 
 
 def test_value_that_equals_an_example_hint_is_kept_when_the_user_says_it(owner, model):

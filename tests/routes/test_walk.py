@@ -25,6 +25,7 @@ bots/<bot>/                                             GET 200  POST 403
 bots/<bot>/start-over/                                  POST 403
 bots/<bot>/chats/                                       GET 200
 bots/<bot>/chats/csv/                                   GET 200
+bots/<bot>/diary/csv/                                   GET 200
 bots/<bot>/prompts/                                     GET 200  POST 403
 bots/<bot>/fields/                                      POST 403
 bots/<bot>/prompts/versions/                            GET 200
@@ -103,6 +104,9 @@ chats/<chat>/memory/retry/                              POST 403
 chats/<chat>/timeline/                                  GET 200
 chats/<chat>/roll-back/                                 POST 403
 chats/<chat>/diary/                                     GET 200
+chats/<chat>/diary/csv/                                 GET 200
+chats/<chat>/private-notes/                             POST 403
+private-notes/<privatenote>/delete/                     POST 403
 chats/<chat>/summaries/                                 GET 200
 chats/<chat>/data/                                      GET 200
 chats/<chat>/export/                                    GET 200
@@ -215,6 +219,10 @@ api/v1/chats/<chat>/memory/retry/                       POST 403
 api/v1/chats/<chat>/memory/versions/                    GET 200
 api/v1/chats/<chat>/memory/rollback/                    POST 403
 api/v1/chats/<chat>/diary/                              GET 200
+api/v1/chats/<chat>/diary/csv/                          GET 200
+api/v1/bots/<bot>/diary/csv/                            GET 200
+api/v1/chats/<chat>/private-notes/                      GET 200  POST 403
+api/v1/private-notes/<privatenote>/                     PATCH 403  DELETE 403
 api/v1/chats/<chat>/summaries/                          GET 200
 api/v1/entries/<entry>/                                 PATCH 403  DELETE 403
 api/v1/messages/<message>/trace/                        GET 200

@@ -85,6 +85,7 @@ def furnish(bot, text, model):
         **dict.fromkeys(("suggestion", "match"), bot.listed("suggestions")[0]["id"]),
         "card": bot.listed("cards")[0]["id"],
         "trait": rows(Trait).get().id,
+        "privatenote": bot.in_chat("POST", "private-notes/", {"text": text})["id"],
         "ownkey": own_key["id"],
         "code": link["url"].partition("start=")[2],
         "bot": bot.id,

@@ -10,7 +10,7 @@ DRAFT_ROWS = """
 UPDATE memory_draft SET sheet = (
     SELECT jsonb_agg(fact || '[null, []]' ORDER BY place)
     FROM jsonb_array_elements(sheet) WITH ORDINALITY AS facts (fact, place)
-) WHERE sheet <> '[]'
+) WHERE jsonb_array_length(sheet -> 0) = 7
 """
 # The people table reads its numbers anew. That is left to the workers, so that a large installation starts at once.
 OVERVIEW_JOBS = """

@@ -1,0 +1,238 @@
+"""What an update may rest on, and how code checks what the model makes of it."""
+
+import itertools
+
+import pytest
+
+from apps.core.prompts import render_prompt
+from apps.core.text import estimate_tokens
+from tests.memory.diaries import fill, say, section
+from tests.support import reads_pairs, sets, tables_holding, work
+
+NOTHING = {"set": [], "remove": []}
+
+
+def values(bot, chat=1):
+    return {entry["label"]: entry["value"] for entry in bot.memory(chat)["entries"]}
+
+
+def test_fixed_instructions_stay_under_700_tokens():
+    options = ("notes", "days", "group", "edit", "late", "profile", "estimates", "operator", "photos")
+    assert estimate_tokens(render_prompt("memory_update", **dict.fromkeys(options, True))) < 700
+
+
+def test_quote_is_found_in_its_message_and_highlighted(bot, model, owner):
+    model.next("memory", sets("Name", "Rex", quote="my dog is REX"))
+    bot.ask("<b>Hi</b>! My dog is Rex, by the way")
+    assert [quote["text"] for quote in bot.entry("Name")["quotes"]] == ["My dog is Rex"]
+    for page in ("", "memory/?label=Name"):
+        html = owner.browser().get(f"/chats/{bot.chat()['id']}/{page}").text
+        assert "&lt;b&gt;Hi&lt;/b&gt;! <mark>My dog is Rex</mark>, by the way" in html
+
+
+def test_edit_of_the_message_drops_its_quote(bot, model):
+    model.next("memory", sets("Name", "Rex", quote="Rex"))
+    update = bot.write("Rex is here")
+    work()
+    bot.deliver(bot.account.edit(update, "Here is Rex"))
+    assert bot.entry("Name")["quotes"] == []
+
+
+@pytest.mark.parametrize(
+    ("said", "value", "quote", "kept"),
+    [
+        ("He had fish for breakfast", "porridge", "He had porridge for breakfast and liked it", False),
+        ("My dog is Rex", "0", "My dog is Rex", False),
+        ("We went out", "0", "We went out", False),
+        ("He didn't eat today", "0", "didn't eat", True),
+        ("Сегодня он не ел", "0", "не ел", True),
+        ("Он съел кашу", "каша", "he ate porridge", True),
+        ("He ate poridge this morning", "oats", "09:15 User: He ate porridge this morning", True),
+        ("🍖", "meat", "🍖", True),
+        *(("He ate something", "porridge", quote, True) for quote in ("", None, "—")),
+    ],
+)
+def test_change_is_dropped_only_if_its_quote_shows_it_made_up(bot, model, said, value, quote, kept):
+    model.next("memory", sets("Food", value, quote=quote))
+    bot.ask(said)
+    assert (values(bot), bot.problems()) == ({"Food": value} if kept else {}, [])
+
+
+def test_quote_mends_a_wrong_source_number(bot, model):
+    model.next("memory", sets("Name", "Rex", 1, quote="called Rex"))
+    bot.write("hello")
+    bot.ask("He is called Rex")
+    assert bot.sources() == {"Name": ["He is called Rex"]}
+
+
+def test_photo_without_a_caption_reaches_memory_and_can_be_forgotten(bot, model):
+    model.next("photos", "A plate of buckwheat")
+    model.next("memory", sets("Food", "buckwheat", quote="plate of buckwheat"))
+    bot.ask(photo=[bot.account.attach(b"image", width=90, height=90)])
+    assert model.seen("memory")[0].numbered[1].endswith("User: [photo: A plate of buckwheat]")
+    assert [quote["text"] for quote in bot.entry("Food")["quotes"]] == ["plate of buckwheat"]
+    bot.ask("/forget buckwheat")
+    bot.ask("hi")
+    assert "buckwheat" not in model.seen("reply")[-1].text
+
+
+@pytest.mark.parametrize(
+    "prompt",
+    [
+        "Food: <what they ate>\nCalories: <estimate>",
+        "Food: <что ел>\nCalories: <примерно, по еде>",
+        "Food: <what they ate>\nCalories: <kcal>\nEstimate the calories of each meal.",
+    ],
+)
+def test_estimate_is_allowed_where_it_is_asked_for_and_marked(owner, model, prompt):
+    bot = owner.bot(memory_prompt=prompt)
+    model.next("memory", {"set": [*sets("Calories", "about 450")["set"], *sets("Food", "oats")["set"]]})
+    bot.ask("I had porridge")
+    assert "asks for an estimate" in model.seen("memory")[0].system
+    assert values(bot) == {"Food": "oats", "Calories": "≈450"}
+    assert [entry["estimated"] for entry in bot.memory()["entries"]] == [False, True]
+    model.next("memory", sets("Calories", "380"))
+    bot.ask("The pack says 380")
+    assert '"≈" marks an estimate' in model.seen("reply")[-1].system
+    assert values(bot)["Calories"] == "380"
+
+
+@pytest.mark.parametrize("rule", ["", "Never guess.", "Do not estimate anything.", "Ничего не оценивай."])
+def test_guessing_stays_forbidden_elsewhere(owner, model, rule):
+    owner.bot(memory_prompt=f"Food: <what they ate>\nCalories: <kcal>\n{rule}").ask("I had porridge")
+    assert "Never guess." in model.seen("memory")[0].system
+
+
+def take_over(bot, text, chat=1):
+    bot.in_chat("PATCH", "", {"paused": True}, chat=chat)
+    bot.in_chat("POST", "messages/", {"text": text}, chat=chat)
+    work()
+    bot.in_chat("PATCH", "", {"paused": False}, chat=chat)
+
+
+def test_what_a_member_tells_the_client_is_remembered_once_and_survives_a_rebuild(owner, model):
+    model.always("memory", reads_pairs)
+    bot = owner.bot()
+    bot.ask("hi")
+    take_over(bot, "Appointment=Friday at 10")
+    assert "Operator is a person" in model.seen("memory")[-1].system
+    bot.ask("thanks")
+    assert [len(call.numbered) for call in model.seen("memory")] == [1, 1, 1]
+    owner.call("POST", f"bots/{bot.id}/rebuild/")
+    work()
+    assert bot.sources() == {"Appointment": ["Appointment=Friday at 10"]}
+    bot.ask("/forget appointment")
+    bot.ask("hi")
+    assert "Friday at 10" not in model.seen("reply")[-1].text
+
+
+@pytest.mark.parametrize("about", ["Person5", None])
+def test_what_a_member_told_somebody_in_a_group_is_erased_with_them(owner, model, about):
+    bot = owner.bot()
+    bot.ask(f"{bot.mention} hi", chat=-1, user=6)
+    bot.in_chat("PATCH", "", {"paused": True}, chat=-1)
+    bot.ask(f"{bot.mention} when?", chat=-1, user=5)
+    model.next("memory", NOTHING, sets("Appointment", "Zanzibar clinic", about=about))
+    take_over(bot, "One moment", -1)
+    take_over(bot, "At the Zanzibar clinic", -1)
+    assert values(bot, -1) == {"Appointment": "Zanzibar clinic"}
+    bot.ask("/forget all", chat=-1, user=5)
+    assert tables_holding("Zanzibar") == []
+
+
+@pytest.fixture
+def february(coach, calendar):
+    say(coach, "hi")
+    for label, some in {"Weight": ["92,4", "82"], "Steps": [50000, 10], "Food": ["fish", "soup"]}.items():
+        fill(coach, label, some, start="2026-02-20")
+    return lambda label: next(
+        one["value"] for one in coach.memory()["entries"] if (one["label"], one["day"]) == (label, "2026-02-20")
+    )
+
+
+def test_correction_of_an_old_reading_replaces_it(coach, february, model):
+    model.next("memory", sets("Weight", "82,4", days_ago=10))
+    say(coach, "That day I mistyped, it was 82,4")
+    assert (february("Weight"), len(model.seen("memory"))) == ("82,4", 2)
+
+
+@pytest.mark.parametrize(("label", "blind", "seeing"), [("Steps", "5000", "5000"), ("Food", "rice", "fish, rice")])
+def test_model_is_shown_an_old_day_before_it_may_change_its_sum(coach, february, model, label, blind, seeing):
+    model.next("memory", sets(label, blind, days_ago=10), sets(label, seeing, days_ago=10))
+    say(coach, "About that day")
+    first, second = model.seen("memory")[-2:]
+    assert ("Food: fish" in first.last, "Food: fish" in second.last, february(label)) == (False, True, seeing)
+
+
+def test_day_that_a_message_names_is_shown_at_once(coach, february, model):
+    model.next("memory", sets("Steps", "5000", days_ago=10))
+    say(coach, "On 20 February it was 5000")
+    assert "MEMORY OF Friday 2026-02-20 (days_ago 10)\nSteps: 50000" in model.seen("memory")[-1].last
+    assert (february("Steps"), len(model.seen("memory"))) == ("5000", 2)
+
+
+@pytest.mark.parametrize(
+    ("second", "text"),
+    [
+        ("daily; vet Dr Quill, 555 0142", "Walks: daily; vet Dr Quill, 555 0142\nToys"),
+        ("daily; has a vet, Dr Quill", "Walks: daily; has a vet, Dr Quill\nVet: Dr Quill, 555 0142\nToys"),
+    ],
+)
+def test_shortening_that_loses_a_line_is_asked_for_again_and_never_loses_it(owner, model, second, text):
+    bot = owner.bot()
+    bot.ask("hi")
+    bot.put_memory(f"Walks: {'stroll ' * 550}\nVet: Dr Quill, 555 0142")
+    model.next("memory", sets("Toys", "ball, " * 30))
+    model.next("compaction", *({"shortened": [{"id": 1, "absorbs": [2], "value": one}]} for one in ("daily", second)))
+    bot.ask("He loves his ball")
+    assert "out of the value: 2." in model.seen("compaction")[1].system
+    assert bot.memory()["text"].startswith(text)
+
+
+def knows(entries, traits):
+    changes = [sets(label, value)["set"] for label, value in entries.items()]
+    profile = [{"label": label, "value": value, "source": 1} for label, value in traits.items()]
+    return {"set": list(itertools.chain(*changes)), "profile": profile}
+
+
+@pytest.fixture
+def ann(owner, model):
+    bot = owner.bot()
+    entries = {"City": "Omsk", "Name": "Rex", "Allergies": "nuts, honey"}
+    model.next("memory", knows(entries, {"Home": "lives in Omsk", "Name": "Ann", "Allergy": "honey"}))
+    bot.ask("hi")
+    bot.ask("again")
+    return bot
+
+
+@pytest.mark.parametrize(
+    ("change", "gone"),
+    [
+        (lambda bot: bot.owner.call("DELETE", f"entries/{bot.entry('City')['id']}/"), "Omsk"),
+        (lambda bot: bot.owner.call("PATCH", f"entries/{bot.entry('City')['id']}/", {"value": "Tver"}), "Omsk"),
+        (lambda bot: bot.put_memory("City: Omsk\nName: Max\nAllergies: nuts"), "honey"),
+    ],
+)
+def test_fact_that_a_member_takes_out_of_memory_leaves_the_profile_and_no_other(ann, model, change, gone):
+    change(ann)
+    assert len(ann.trace()["profile"]) == 3
+    ann.ask("hi")
+    assert gone not in model.seen("reply")[-1].system
+    assert len(section(model, "profile").splitlines()) == 2
+
+
+def test_fact_that_the_user_corrects_leaves_the_profile(ann, model):
+    model.next("memory", sets("City", "Tver"))
+    ann.ask("I have moved to Tver")
+    ann.ask("hi")
+    assert "Omsk" not in model.seen("reply")[-1].system
+
+
+def test_reply_is_explained_by_the_profile_as_it_was_until_that_is_forgotten(ann, model, owner):
+    why = f"/messages/{ann.messages()[-1]['id']}/why/"
+    model.next("memory", knows({}, {"Name": "Annette"}))
+    ann.ask("Call me otherwise")
+    assert "Name: Ann <" in owner.browser().get(why).text
+    ann.ask("/forget Ann")
+    assert "Name: Ann <" not in owner.browser().get(why).text
+    assert "Name: Annette" in ann.ask("/memory")
