@@ -13,8 +13,11 @@ from apps.bots.models import Bot
 from apps.bots.problems import recent_problems
 from apps.bots.retention import PERIODS
 from apps.bots.starters import starters
-from apps.memory.fields import fields_of
+from apps.memory.fields import Choices, fields_of, ignored_lines_of, kind_of
+from apps.memory.kinds import Kind
+from apps.memory.labelled_lines import Reason
 from apps.memory.models import Field
+from apps.memory.sheet import Column
 from apps.telegram.closing import delete_bot
 from apps.telegram.setup import connection_of, save_bot
 
@@ -22,11 +25,25 @@ _SETTINGS = (
     *("name", "system_prompt", "memory_prompt", "greeting", "language", "time_zone", "model", "temperature"),
     *("access", "allowed_user_ids", "daily_cap", "tagging", "tools", *PERIODS),
 )
+_CHOICES = ("daily_fields", "field_kinds", "renamed_fields")
 
 
-def renamed_fields() -> serializers.DictField:
-    explanation = "By new label, the id of the field whose values it keeps. Needed only if the hint changes too."
-    return serializers.DictField(child=serializers.UUIDField(), required=False, help_text=explanation)
+class FieldChoicesSerializer(Plain):
+    daily_fields = serializers.ListField(
+        child=serializers.CharField(), required=False, help_text="Every daily field. If left out, new ones are guessed."
+    )
+    field_kinds = serializers.DictField(
+        child=serializers.ChoiceField(list(Kind)), required=False, help_text="By label, for any of the fields."
+    )
+    renamed_fields = serializers.DictField(
+        child=serializers.UUIDField(allow_null=True),
+        required=False,
+        help_text="By label, the id of the field whose values it keeps, or null to have it start empty.",
+    )
+
+
+def pop_choices(values: dict[str, Any]) -> Choices:
+    return Choices(*(values.pop(name, None) for name in _CHOICES))
 
 
 class FieldSerializer(Plain):
@@ -34,6 +51,16 @@ class FieldSerializer(Plain):
     label = serializers.CharField()  # type: ignore[assignment]
     hint = serializers.CharField()
     daily = serializers.BooleanField()
+    kind = serializers.SerializerMethodField()
+
+    def get_kind(self, field: Field | Column) -> Kind:
+        return kind_of(field)
+
+
+class IgnoredLineSerializer(Plain):
+    text = serializers.CharField()
+    code = serializers.ChoiceField(Reason.values, source="reason")
+    detail = serializers.CharField(source="reason.label")
 
 
 class ProblemSerializer(Plain):
@@ -48,17 +75,15 @@ class ConnectionSerializer(Plain):
     live = serializers.BooleanField(source="is_live")
 
 
-class BotSettingsSerializer(serializers.ModelSerializer[Bot]):
+class BotSettingsSerializer(serializers.ModelSerializer[Bot], FieldChoicesSerializer):
     telegram_token = serializers.CharField(
         required=False, allow_blank=True, allow_null=True, help_text="Empty disconnects."
     )
-    daily_fields = serializers.ListField(child=serializers.CharField(), required=False)
-    renamed_fields = renamed_fields()
     seen_version = seen_version("the prompts")
 
     class Meta:
         model = Bot
-        fields = [*_SETTINGS, "daily_fields", "renamed_fields", "seen_version", "telegram_token"]
+        fields = [*_SETTINGS, *_CHOICES, "seen_version", "telegram_token"]
 
     def validate_tools(self, tools: list[str]) -> list[str]:
         return list(dict.fromkeys(tools))
@@ -70,6 +95,7 @@ class BotSerializer(serializers.ModelSerializer[Bot]):
     retired_fields = serializers.SerializerMethodField(
         help_text="Those that have left the prompt. Their values are kept."
     )
+    ignored_lines = serializers.SerializerMethodField(help_text="The memory prompt's lines that only look like fields.")
     telegram = serializers.SerializerMethodField()
     problems = serializers.SerializerMethodField()
 
@@ -77,7 +103,7 @@ class BotSerializer(serializers.ModelSerializer[Bot]):
         model = Bot
         fields = [
             *("id", *_SETTINGS, "daily_fields", "memory_fields", "retired_fields", "prompt_version", "telegram"),
-            *("problems", "created_at"),
+            *("ignored_lines", "problems", "created_at"),
         ]
 
     def get_daily_fields(self, bot: Bot) -> list[str]:
@@ -90,6 +116,10 @@ class BotSerializer(serializers.ModelSerializer[Bot]):
     @extend_schema_field(FieldSerializer(many=True))
     def get_retired_fields(self, bot: Bot) -> Any:
         return FieldSerializer(Field.objects.filter(bot=bot, position=None).order_by("label"), many=True).data
+
+    @extend_schema_field(IgnoredLineSerializer(many=True))
+    def get_ignored_lines(self, bot: Bot) -> Any:
+        return IgnoredLineSerializer(ignored_lines_of(bot), many=True).data
 
     @extend_schema_field(ConnectionSerializer(allow_null=True))
     def get_telegram(self, bot: Bot) -> Any:
@@ -120,8 +150,7 @@ class BotView(WorkspaceView):
             by=self.member,
             bot=bot,
             token=(values.pop("telegram_token") or "") if "telegram_token" in values else None,
-            daily_fields=values.pop("daily_fields", None),
-            renames=values.pop("renamed_fields", None),
+            choices=pop_choices(values),
             seen_version=values.pop("seen_version", None),
             values=values,
         )

@@ -1,8 +1,10 @@
 """Versions of the prompts."""
 
+from typing import Any
 from uuid import UUID
 
 from django.shortcuts import get_object_or_404
+from drf_spectacular.utils import extend_schema_field
 from rest_framework import serializers
 from rest_framework.request import Request
 from rest_framework.response import Response
@@ -12,15 +14,20 @@ from apps.api.bots import BotSerializer, FieldSerializer
 from apps.bots.models import Bot, PromptVersion
 from apps.bots.versions import versions_of
 from apps.core.diffs import diff
+from apps.memory.sheet import Layout
 from apps.telegram.setup import restore_prompts
 
 
 class PromptVersionSerializer(serializers.ModelSerializer[PromptVersion]):
-    memory_fields = FieldSerializer(source="fields", many=True)
+    memory_fields = serializers.SerializerMethodField()
 
     class Meta:
         model = PromptVersion
         fields = ["number", "system_prompt", "memory_prompt", "memory_fields", "member", "created_at"]
+
+    @extend_schema_field(FieldSerializer(many=True))
+    def get_memory_fields(self, version: PromptVersion) -> Any:
+        return FieldSerializer(Layout.of(version.memory_prompt, version.fields).columns, many=True).data
 
 
 class PieceSerializer(Plain):

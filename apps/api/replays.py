@@ -10,7 +10,7 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from apps.api.base import Plain, WorkspaceView, route
-from apps.api.bots import renamed_fields
+from apps.api.bots import FieldChoicesSerializer, pop_choices
 from apps.bots.models import Bot
 from apps.memory.models import Draft, Replay
 from apps.memory.replay.rebuild import estimate_rebuild, rebuilds_of, start_rebuild, tally_of, troubled_drafts
@@ -20,13 +20,11 @@ from apps.memory.replay.schedule import cancel
 SHOWN_TROUBLES = 100
 
 
-class NewRehearsalSerializer(Plain):
+class NewRehearsalSerializer(FieldChoicesSerializer):
     memory_prompt = serializers.CharField(
         allow_blank=True, validators=list(Bot._meta.get_field("memory_prompt").validators)
     )
     chats = serializers.ListField(child=serializers.UUIDField(), source="chat_ids", help_text="From 1 to 5 chat ids.")
-    daily_fields = serializers.ListField(child=serializers.CharField(), required=False)
-    renamed_fields = renamed_fields()
 
 
 class LineSerializer(Plain):
@@ -103,7 +101,7 @@ class Rehearsals(WorkspaceView):
     )
     def post(self, request: Request, bot_id: UUID) -> Response:
         bot, values = get_object_or_404(Bot, id=bot_id), self.valid(NewRehearsalSerializer)
-        replay = rehearse(bot=bot, by=self.member, renames=values.pop("renamed_fields", None), **values)
+        replay = rehearse(bot=bot, by=self.member, choices=pop_choices(values), **values)
         return Response(RehearsalSerializer(replay).data, 201)
 
 

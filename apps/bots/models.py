@@ -112,10 +112,6 @@ class PromptVersion(TenantModel):
     class Meta:
         constraints = [models.UniqueConstraint(fields=["bot", "number"], name="prompt_version_is_numbered_once")]
 
-    @property
-    def daily_fields(self) -> list[str]:
-        return [field["label"] for field in self.fields if field["daily"]]
-
 
 class Link(TenantModel):
     """The payload of a t.me deep link. With a member, it makes one account the bot's admin; without, it invites."""

@@ -1,5 +1,7 @@
 """The prompt editors and their versions."""
 
+from typing import Any
+
 from django.contrib import messages
 from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
@@ -10,13 +12,12 @@ from apps.bots.models import Bot
 from apps.bots.versions import versions_of
 from apps.dashboard.access import MemberRequest, action, form_page, page
 from apps.dashboard.bot_form import PROMPTS, BotForm
-from apps.dashboard.field_switches import posted_switches, switches_for
+from apps.dashboard.field_switches import daily_kinds_in, posted_switches, switches_for
 from apps.dashboard.forms import cleaned, number_from, posted
 from apps.dashboard.frames import bot_page, page_of
 from apps.dashboard.rehearsal import chats_to_offer
 from apps.dashboard.settings import try_saving
 from apps.knowledge.prompt_split import LONG_PROMPT
-from apps.memory.fields import fields_of
 from apps.memory.replay.rebuild import chats_to_rebuild
 from apps.telegram.setup import restore_prompts
 
@@ -28,17 +29,20 @@ def prompts(request: MemberRequest, bot: Bot) -> HttpResponse:
     data, theirs = posted(request), None
     form = BotForm(data, bot, PROMPTS)
     if data is None:
-        switches = switches_for(bot.memory_prompt, [field.label for field in fields_of(bot) if field.daily])
+        switches = switches_for(bot.memory_prompt, bot)
     else:
         switches, seen = posted_switches(data, bot), number_from(data, "version")
-        more = {"daily_fields": switches.daily, "renames": switches.renames, "seen_version": seen}
         old_prompt = bot.memory_prompt
-        if try_saving(request, form, bot, **more)[0]:
+        if try_saving(request, form, bot, choices=switches.choices, seen_version=seen)[0]:
+            if switches.leaving:  # The form may have been sent before its list showed this.
+                left = _("Left the prompt: %(labels)s. The stored values are kept, and return with the field.")
+                messages.warning(request, left % {"labels": ", ".join(switches.leaving)})
             return _after_saving(request, bot, old_prompt)
         bot.refresh_from_db()
         if seen != bot.prompt_version:  # The page shows what they saved, so the next save overwrites it knowingly.
             theirs = versions_of(bot).first()
     context = {"form": form, "switches": switches, "theirs": theirs, "offered": chats_to_offer(bot)}
+    context["their_kinds"] = daily_kinds_in(theirs) if theirs else ""
     context["long_prompt"] = len(bot.system_prompt) > LONG_PROMPT
     return bot_page(request, "prompts/edit", bot, "prompts", section="edit", **context)
 
@@ -58,7 +62,8 @@ def prompt_versions(request: MemberRequest, bot: Bot, number: int | None = None)
     restoring = request.GET.get("against") == "current"
     base = versions.filter(number=bot.prompt_version if restoring else version.number - 1).first()
     listed = page_of(request, versions.defer("system_prompt", "memory_prompt"), VERSIONS_PER_PAGE)
-    context = {"version": version, "base": base or version, "restoring": restoring, "page": listed}
+    context: dict[str, Any] = {"version": version, "base": base or version, "restoring": restoring, "page": listed}
+    context |= {"base_kinds": daily_kinds_in(base or version), "kinds": daily_kinds_in(version)}
     return bot_page(request, "prompts/versions", bot, "prompts", section="versions", **context)
 
 

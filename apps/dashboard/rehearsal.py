@@ -59,8 +59,7 @@ def start_rehearsal(request: MemberRequest, bot: Bot) -> HttpResponse:
     try:
         if not form.is_valid():
             raise Refusal(" ".join(map(str, form.errors["memory_prompt"])))
-        fields: dict[str, Any] = {"daily_fields": switches.daily, "renames": switches.renames}
-        replay = rehearse(bot=bot, by=request.member, chat_ids=_ticked(data), **form.values, **fields)
+        replay = rehearse(bot=bot, by=request.member, chat_ids=_ticked(data), choices=switches.choices, **form.values)
     except Refusal as refusal:
         return in_zone(request, "prompts/_rehearsal", bot, error=refusal.detail)
     return _results(request, replay)

@@ -36,13 +36,13 @@ def new_bot(request: MemberRequest) -> HttpResponse:
         check_room_for_a_bot(request.member.workspace)
         if "starter" not in request.GET:
             return render(request, "dashboard/wizard/templates.html", offered_starters(request))
-    values, daily = (starter.values, starter.daily_fields) if starter else ({"language": get_language()}, [])
+    values = starter.values if starter else {"language": get_language()}
     form = BotForm(data, None, (*PROMPTS, *SETTINGS, "access"), initial=values)
     form.preset = {"tools": values.get("tools", [])}
     form.offer_models(request.entitlements)
-    switches = posted_switches(data, None) if data else switches_for(values.get("memory_prompt", ""), daily)
+    switches = posted_switches(data, None) if data else switches_for(values.get("memory_prompt", ""), None)
     with_schedules = data is None or "schedules" in data
-    bot, foreign_host = try_saving(request, form, None, daily_fields=switches.daily)
+    bot, foreign_host = try_saving(request, form, None, choices=switches.choices)
     if bot:
         for schedule in starter.schedules if starter and with_schedules else ():
             add_schedule(bot, None, schedule)

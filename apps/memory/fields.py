@@ -2,21 +2,33 @@
 
 import copy
 from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass
 from uuid import UUID
 
 from django.db.models import QuerySet
+from django.db.models.functions import Length
 from django.utils.translation import gettext as _
 
 from apps.bots.models import Bot
 from apps.core.errors import Refusal
 from apps.core.prepared import prepared
+from apps.memory.kinds import Kind, daily_kind, guess_kinds
+from apps.memory.labelled_lines import FieldLine, IgnoredLine, Reason
 from apps.memory.models import Field
 from apps.memory.overview import refresh_bot
-from apps.memory.prompt import FieldLine, fold, parse_prompt
+from apps.memory.prompt import fold, parse_prompt
+from apps.memory.renames import FORMER, Renames, match_fields
 from apps.memory.reslotting import adopt_notes, follow_daily_switch
 from apps.memory.sheet import Column, Layout
 
-Renames = Mapping[str, UUID]  # The field that a label continues, where the label and hint do not show it.
+
+@dataclass(frozen=True)
+class Choices:
+    """What the owner says about a prompt's fields, by label. The rest stays as it is stored, or is guessed."""
+
+    daily: Collection[str] | None = None  # Every daily field.
+    kinds: Mapping[str, Kind] | None = None
+    renames: Renames | None = None
 
 
 def fields_of(bot: Bot | UUID) -> QuerySet[Field]:
@@ -37,38 +49,32 @@ def labels_of(bot: Bot) -> dict[UUID | None, str]:
     return dict(Field.objects.filter(bot=bot).values_list("id", "label"))
 
 
-def match_fields(
-    stored: Sequence[Field], lines: Sequence[FieldLine], renames: Renames | None = None
-) -> list[Field | None]:
-    """For each line of a new prompt, the stored field that it continues: as told, by its label, or else by its hint.
-
-    A wrong match would show one field's values under another's label in every chat, so a doubtful one is no match.
-    """
-    by_id, labels = {field.id: field for field in stored}, {fold(line.label) for line in lines}
-    wanted = {fold(label): field_id for label, field_id in (renames or {}).items() if fold(label) in labels}
-    told = {label: by_id.pop(field_id) for label, field_id in wanted.items() if field_id in by_id}
-    free = sorted(by_id.values(), key=lambda field: field.position is not None)
-    by_label = {fold(field.label): field for field in free} | told
-    matches = [by_label.get(fold(line.label)) for line in lines]
-    gone = [field for field in stored if field.position is not None and field not in matches]
-    new = [position for position, match in enumerate(matches) if match is None]
-    for position in new:
-        hint = fold(lines[position].hint)
-        olds = [field for field in gone if fold(field.hint) == hint]
-        rivals = sum(fold(lines[other].hint) == hint for other in new)
-        if len(olds) == rivals == 1 and (hint or olds[0].position == position):
-            matches[position] = olds[0]
-    return matches
+def kind_of(field: Field | Column) -> Kind:
+    return Kind.of(field.daily, field.summed)
 
 
-def planned_layout(bot: Bot, prompt: str, daily: Collection[str] | None, renames: Renames | None) -> Layout:
+def ignored_lines_of(bot: Bot) -> list[IgnoredLine]:
+    """With the lines that were no fields to the release that saved the prompt."""
+    parsed, stored = parse_prompt(bot.memory_prompt), {fold(column.label) for column in layout_of(bot).columns}
+    unsaved = [line for line in parsed.fields if fold(line.label) not in stored]
+    return [*parsed.ignored, *(IgnoredLine(f"{line.label}: {line.hint}".strip(), Reason.UNSAVED) for line in unsaved)]
+
+
+def choices_that_restore(layout: Layout) -> Choices:
+    """Each field gets back its kind and its values, whatever it has been called since."""
+    labels = {fold(line.label) for line in parse_prompt(layout.prompt).fields}
+    columns = [column for column in layout.columns if fold(column.label) in labels]
+    return Choices(kinds={one.label: kind_of(one) for one in columns}, renames={one.label: one.id for one in columns})
+
+
+def planned_layout(bot: Bot, prompt: str, choices: Choices) -> Layout:
     """The layout that saving this prompt would give. Nothing is stored."""
-    return _layout(prompt, (field for field, _old in _plan(bot, prompt, daily, renames)))
+    return _layout(prompt, (field for field, _old in _plan(bot, prompt, choices)))
 
 
-def sync_fields(bot: Bot, daily: Collection[str] | None = None, renames: Renames | None = None) -> Layout:
-    """Call in the transaction that saved the prompt. `daily` names every daily field; None changes no switch."""
-    plan, moved = _plan(bot, bot.memory_prompt, daily, renames), False
+def sync_fields(bot: Bot, choices: Choices) -> Layout:
+    """Call in the transaction that saved the prompt."""
+    plan, moved = _plan(bot, bot.memory_prompt, choices), False
     Field.objects.filter(bot=bot).update(position=None)
     for field, old in plan:
         field.save()
@@ -77,30 +83,64 @@ def sync_fields(bot: Bot, daily: Collection[str] | None = None, renames: Renames
             moved = True
         if not (old and old.position is not None and fold(old.label) == fold(field.label)):
             moved |= adopt_notes(bot, field)
+    _mark_former_labels(bot, {fold(field.label) for field, _old in plan})
     if moved:
         refresh_bot(bot)
     return _layout(bot.memory_prompt, (field for field, _old in plan))
 
 
-def _plan(
-    bot: Bot, prompt: str, daily: Collection[str] | None, renames: Renames | None
-) -> list[tuple[Field, Field | None]]:
+def _mark_former_labels(bot: Bot, taken: set[str]) -> None:
+    """No two of a bot's fields share a label, or a list of them could not tell one from the other."""
+    for field in Field.objects.filter(bot=bot, position=None).order_by(Length("label")):
+        label = field.label
+        while fold(label) in taken:
+            label += FORMER
+        taken.add(fold(label))
+        if label != field.label:
+            Field.objects.filter(id=field.id).update(label=label)
+
+
+def _plan(bot: Bot, prompt: str, choices: Choices) -> list[tuple[Field, Field | None]]:
     """Each field as it will be, and as it is now."""
-    lines, stored = parse_prompt(prompt).fields, list(Field.objects.filter(bot=bot))
-    for name, labels in (("daily_fields", daily), ("renamed_fields", renames)):
-        for label in labels or ():
-            if fold(label) not in {fold(line.label) for line in lines}:
-                raise Refusal(_("The memory prompt has no field called “%(label)s”.") % {"label": label}, field=name)
-    if not {field.id for field in stored}.issuperset((renames or {}).values()):
-        raise Refusal(_("This bot never had a field with that id."), field="renamed_fields")
-    plan = []
-    for position, (line, old) in enumerate(zip(lines, match_fields(stored, lines, renames), strict=True)):
-        field = copy.copy(old) or Field(workspace_id=bot.workspace_id, bot=bot)
+    parsed, stored = parse_prompt(prompt), list(Field.objects.filter(bot=bot))
+    _check(choices, parsed.fields, stored)
+    matches, plan = match_fields(stored, parsed.fields, choices.renames or {}), []
+    for position, (line, match, guess) in enumerate(zip(parsed.fields, matches, guess_kinds(parsed), strict=True)):
+        field = copy.copy(match.field) or Field(workspace_id=bot.workspace_id, bot=bot)
+        kind = _chosen_kind(line, choices, kind_of(match.field) if match.field else guess)
         field.label, field.hint, field.position = line.label, line.hint, position
-        if daily is not None:
-            field.daily = fold(line.label) in map(fold, daily)
-        plan.append((field, old))
+        field.daily, field.summed = kind.daily, kind == Kind.SUMMED
+        plan.append((field, match.field))
     return plan
+
+
+def _chosen_kind(line: FieldLine, choices: Choices, otherwise: Kind) -> Kind:
+    for label, kind in (choices.kinds or {}).items():
+        if fold(label) == fold(line.label):
+            return kind
+    if choices.daily is None:
+        return otherwise
+    if fold(line.label) not in map(fold, choices.daily):
+        return Kind.LASTING
+    return otherwise if otherwise.daily else daily_kind(line.label, line.hint)
+
+
+def _check(choices: Choices, lines: Sequence[FieldLine], stored: list[Field]) -> None:
+    known = {fold(line.label) for line in lines}
+    given = {"daily_fields": choices.daily, "field_kinds": choices.kinds, "renamed_fields": choices.renames}
+    for name, labels in given.items():
+        for label in labels or ():
+            if fold(label) not in known:
+                raise Refusal(_("The memory prompt has no field called “%(label)s”.") % {"label": label}, field=name)
+    for label, kind in (choices.kinds or {}).items():
+        if choices.daily is not None and kind.daily != (fold(label) in map(fold, choices.daily)):
+            mistake = _("daily_fields and field_kinds disagree on whether “%(label)s” is daily.")
+            raise Refusal(mistake % {"label": label}, field="field_kinds")
+    continued = [field_id for field_id in (choices.renames or {}).values() if field_id]
+    if not {field.id for field in stored}.issuperset(continued):
+        raise Refusal(_("This bot never had a field with that id."), field="renamed_fields")
+    if len(set(continued)) < len(continued):
+        raise Refusal(_("Only one field can keep the values of another."), field="renamed_fields")
 
 
 def _layout(prompt: str, fields: Iterable[Field]) -> Layout:

@@ -3,35 +3,36 @@
 import functools
 import itertools
 import re
+from collections import Counter
 from dataclasses import dataclass
 
 from apps.core.text import fold_case, one_line
+from apps.memory.labelled_lines import (
+    LONGEST_LABEL,
+    FieldLine,
+    IgnoredLine,
+    Line,
+    Reason,
+    describes_a_value,
+    gives_an_order,
+    is_about_the_prompt,
+    is_ruler,
+    read_line,
+    undecorated,
+)
 
-LONGEST_LABEL = 60
+__all__ = ["LONGEST_LABEL", "ParsedPrompt", "fold", "is_ruler", "parse_prompt", "undecorated"]
 
-_BULLET = re.compile(r"^\s*(?:[-*+•·▪◦‣–—>#]+|\(?\d{1,2}[.)](?!\d))\s*")
-_RULER = re.compile(r"^\s*(?:[-=_*~—–─━.#+]\s*){3,}$|^\s*(?:```|\"\"\")\w*\s*$")
-_EMPHASIS = re.compile(r"\*+|`|(?<![\w_])__(?=[^\W_])|(?<=[^\W_])__(?![\w_])")
-_PLACEHOLDER = re.compile(
-    r"(?:[:：=]|\s[-–—])\s*(?:<+([^<>]*)>+|\[+([^\[\]]*)\]+|\{+([^{}]*)\}+|\(([^()]*)\)|«([^«»]*)»|…|\.{3,}|_{2,})"
-    r"|\s(?:<([^<>]+)>|\[([^\[\]]+)\]|\{([^{}]+)\})\s*[.,;]?$"
+_SECTION = re.compile(
+    r"(?:(?:for )?(?:each|every) day|каждый день|ежедневно)(?: \w+){0,2}|(?:daily|per day|today|by day|diary|journal"
+    r"|permanent|lasting|general|за (?:каждый )?день|по дням|на каждый день|сегодня|дневник|ежедневн\w+|постоянн\w+"
+    r"|общ[еиа][ея])(?: (?:log|diary|facts|fields|data|info|entries|данные|поля|записи|сведения|факты|информация))?"
 )
-_PLAIN = re.compile(r"([^:：]+?)\s*(?:[:：](?!//)|\s[-–—]\s)(.*)")
-_VERB = (
-    r"(?:keep|remember|store|save|track|record|write|use|fill|include|invent"
-    r"|(?:веди|запоминай|запомни|храни|сохраняй|записывай|пиши|используй|заполняй|отслеживай|выдумывай)(?:те)?"
-    r"|запоминать|хранить|сохранять|записывать)\b"
-)
-_PROHIBITION = re.compile(rf"(?:please )?(?:never|do not|don['’]t|(?:никогда )?не) {_VERB}", re.IGNORECASE)
-_INSTRUCTION = re.compile(
-    rf"{_VERB}|(?:please|never|always|do not|don['’]t|only|also|if|you|here"
-    r"|пожалуйста|никогда|всегда|только|также|если|ты|вот)\b",
-    re.IGNORECASE,
-)
-_HEADING = re.compile(
-    r"(?:memory |output )?(?:format|template|fields|example|for example|important|note|rules?|instructions?|tone|length"
-    r"|style|формат|шаблон|поля|пример|например|важно|примечание|правил[ао]|инструкция|тон|длина|стиль)(?: памяти)?",
-    re.IGNORECASE,
+_TITLE = re.compile(
+    r".*\b(?:card|profile|diary|journal|log|template|format|fields|memory|following|details|data|info|information|facts"
+    r"|record|tracker|sheet|this|these|track|remember|keep|карточк\w+|анкет\w+|профиль|дневник|журнал|шаблон|формат|поля"
+    r"|память|следующ\w+|данные|информация|сведения|досье|так|трекер|запоминать|записывай)\b.*|(?:about|об?) .+"
+    r"|(?:the )?(?:owner|client|customer|user|student|patient|basics|клиент|хозяин|ученик|пациент|основное)"
 )
 _EXTRAS = re.compile(
     r"\b(?:(?:any|every)thing else|whatever else|other (?:\w+ )?(?:things|facts|details|information|info|notes)"
@@ -47,23 +48,11 @@ _FALSE_NEGATION = re.compile(r"\b(?:do not|don't|never) forget\b|\bне забы
 
 
 @dataclass(frozen=True)
-class FieldLine:
-    label: str
-    hint: str
-
-
-@dataclass(frozen=True)
 class ParsedPrompt:
     fields: tuple[FieldLine, ...]
     allows_notes: bool
-
-
-@dataclass(frozen=True)
-class _Line:
-    text: str
-    bulleted: bool
-    fields: tuple[FieldLine, ...]
-    certain: bool  # It has a placeholder, so it cannot be a sentence that happens to hold a colon.
+    ignored: tuple[IgnoredLine, ...]
+    prose: str  # The lines that hold no field.
 
 
 def fold(label: str) -> str:
@@ -72,81 +61,121 @@ def fold(label: str) -> str:
     return re.sub(r"^[^\w#]+|[\s:?.]+$", "", folded) or folded
 
 
-def undecorated(line: str) -> str:
-    return one_line(_BULLET.sub("", _EMPHASIS.sub("", line)))
-
-
-def is_ruler(line: str) -> bool:
-    return bool(_RULER.match(line))
-
-
 @functools.lru_cache(maxsize=2048)
 def parse_prompt(prompt: str) -> ParsedPrompt:
-    lines = [_read(line) for line in prompt.replace("\ufeff", "").splitlines()]
-    runs = [list(run) for is_field, run in itertools.groupby(lines, lambda line: bool(line.fields)) if is_field]
-    if any(line.certain for line in lines):
-        runs = [run for run in runs if any(line.certain for line in run)]
-    fields: dict[str, FieldLine] = {}
-    chosen: list[_Line] = []
-    for run in runs:
-        section = ""
-        for line in run:
-            if (line is run[0] or section) and _is_title(line, lines):
-                section = line.fields[0].label
-                continue
-            chosen.append(line)
-            for field in line.fields:
-                if section and fold(field.label) in fields:  # As in "Owner:" and "Pet:", each with a "Name".
-                    field = FieldLine(f"{section} {field.label}", field.hint)
-                fields.setdefault(fold(field.label), field)
-    if len(fields) == 1 and not _stands_alone(chosen[0], lines):
-        return ParsedPrompt((), allows_notes=True)
+    lines = [read_line(line) for line in prompt.replace("\ufeff", "").splitlines()]
+    listed = _listed(lines)
+    refused = dict.fromkeys(_titles(lines), Reason.TITLE)
+    refused |= _instructions([line for line in lines if line not in refused], listed)
+    if (lone := _lone_field(lines, refused)) and not describes_a_value(lone.fields[0].hint):
+        refused[lone] = Reason.INSTRUCTION if lone.certain else Reason.SENTENCE
+    fields, ignored = _collect(lines, refused)
+    chosen = {line for line in lines if line.fields and line not in refused}
+    firm = (chosen & listed) - {lone}
     prose = "\n".join(line.text for line in lines if line not in chosen)
-    return ParsedPrompt(tuple(fields.values()), allows_notes=not fields or _asks_for_more(prose))
+    # A field outside the list may also be a request, as "Other: anything else important" is.
+    asks_for_more = _asks_for_more("\n".join(line.text for line in lines if line not in firm))
+    return ParsedPrompt(fields, not fields or asks_for_more or (not firm and bool(prose.strip())), ignored, prose)
 
 
-def _read(raw: str) -> _Line:
-    text = "" if is_ruler(raw) else undecorated(raw)
-    bulleted = bool(_BULLET.match(raw.replace("**", "")))
-    fields, start = [], 0
-    for found in _PLACEHOLDER.finditer(text):
-        label = re.split(r"[:：]|[.!] (?=[A-ZА-ЯЁ])", text[start : found.start()])[-1].strip(" ,;|.")
-        start = found.end()
-        if _could_be_label(label, words=10) and (found[0][0] != " " or _could_be_plain_label(label)):
-            fields.append(FieldLine(label, next(filter(None, found.groups()), "").strip()))
-    if fields:
-        return _Line(text, bulleted, tuple(fields), certain=True)
-    plain = _PLAIN.fullmatch(text)
-    if plain and _could_be_plain_label(plain[1]) and not _PROHIBITION.match(plain[2].strip()):
-        return _Line(text, bulleted, (FieldLine(plain[1], plain[2].strip()),), certain=False)
-    return _Line(text, bulleted, (), certain=False)
+def _listed(lines: list[Line]) -> set[Line]:
+    """The lines that are plainly a list of fields: where some have placeholders, those and their neighbours."""
+    groups = itertools.groupby(lines, lambda line: bool(line.fields) and not line.doubtful)
+    runs = [list(run) for is_field, run in groups if is_field]
+    with_placeholders = [run for run in runs if any(line.certain for line in run)]
+    return {line for run in with_placeholders or runs for line in run}
 
 
-def _could_be_label(label: str, *, words: int) -> bool:
-    short = len(label) <= LONGEST_LABEL and len(label.split()) <= words
-    return short and any(map(str.isalpha, label)) and not _PROHIBITION.match(label)
+def _titles(lines: list[Line]) -> list[Line]:
+    """Lines such as "Pet card:", which introduce fields rather than being one."""
+    written = [line for line in lines if line.text]
+    openers = {line for before, line in itertools.pairwise([read_line(""), *lines]) if not before.fields}
+    bare = [(line, following) for line, following in itertools.pairwise(written) if _is_bare(line)]
+    labels = Counter(fold(field.label) for line in lines for field in line.fields)
+    # Several blocks that each open with a bare label, amid fields with hints, are sections.
+    in_sections = len(bare) > 1 and all(line in openers and not _is_bare(following) for line, following in bare)
+    titles = []
+    for line, following in bare:
+        label, opens = fold(line.fields[0].label), line in openers
+        nests = following.indent > line.indent or (following.bulleted and not line.bulleted)
+        if not following.fields:
+            is_title = opens and nests
+        else:
+            repeats = labels[fold(following.fields[0].label)] > 1 and not _is_bare(following)
+            looks_like_one = in_sections or _TITLE.fullmatch(label)
+            is_title = nests or repeats or bool(_SECTION.fullmatch(label) or (opens and looks_like_one))
+            is_title |= opens and following.bulleted != line.bulleted
+        if is_title:
+            titles.append(line)
+    return titles
 
 
-def _could_be_plain_label(label: str) -> bool:
-    return _could_be_label(label, words=5) and not _INSTRUCTION.match(label) and not _HEADING.fullmatch(label)
+def _is_bare(line: Line) -> bool:
+    return bool(line.fields) and not line.certain and not line.fields[0].hint
 
 
-def _is_title(first: _Line, lines: list[_Line]) -> bool:
-    """Whether it is a line such as "Pet card:", which introduces fields rather than being one."""
-    if first.certain or first.fields[0].hint:
-        return False
-    index = next(index for index, line in enumerate(lines) if line is first)
-    following = next((line for line in lines[index + 1 :] if line.text), None)
-    if following is None or not following.fields:
-        return following is not None and following.bulleted and not first.bulleted
-    return following.certain or bool(following.fields[0].hint) or following.bulleted != first.bulleted
+def _instructions(lines: list[Line], listed: set[Line]) -> dict[Line, Reason]:
+    """Away from the list, "Language: answer in Russian" is an order, and a dash is mostly a sentence's."""
+    found = {}
+    for line in lines:
+        if line.fields and line not in listed:
+            if gives_an_order(line.fields[0].hint):
+                found[line] = Reason.INSTRUCTION
+            elif line.dashed and not (line.bulleted or describes_a_value(line.fields[0].hint)):
+                found[line] = Reason.SENTENCE
+    return found
 
 
-def _stands_alone(line: _Line, lines: list[_Line]) -> bool:
-    """Amid prose, a single `Label: words` or `Format: <...>` is an instruction rather than the only field."""
+def _lone_field(lines: list[Line], refused: dict[Line, Reason]) -> Line | None:
+    """Amid prose, a single `Label: words` or `Format: <...>` may be an instruction rather than the only field."""
+    chosen = [line for line in lines if line.fields and line not in refused]
+    if len({fold(field.label) for line in chosen for field in line.fields}) != 1:
+        return None
+    line = chosen[0]
     if line.certain:
-        return not _HEADING.fullmatch(line.fields[0].label)
-    return line.bulleted or (sum(bool(other.text) for other in lines) == 1 and "," not in line.text)
+        return line if is_about_the_prompt(line.fields[0].label) else None
+    is_all_there_is = sum(bool(other.text) for other in lines) == 1 and "," not in line.text
+    return None if line.bulleted or is_all_there_is else line
+
+
+def _collect(lines: list[Line], refused: dict[Line, Reason]) -> tuple[tuple[FieldLine, ...], tuple[IgnoredLine, ...]]:
+    fields: dict[str, FieldLine] = {}
+    ignored: list[IgnoredLine] = []
+    section = heading = ""
+    blank = read_line("")
+    for before, line, after in zip([blank, *lines], lines, [*lines[1:], blank], strict=False):
+        if line in refused:
+            ignored.append(IgnoredLine(line.text, refused[line]))
+        if refused.get(line) == Reason.TITLE:
+            section = heading = line.fields[0].label
+        elif line.fields and line not in refused:
+            for field in line.fields:
+                label = field.label
+                if section and fold(label) in fields:  # As in "Owner:" and "Pet:", each with a "Name".
+                    label = f"{section} {label}"
+                if fold(label) in fields or len(label) > LONGEST_LABEL:
+                    text = line.text if len(line.fields) == 1 else f"{field.label}: {field.hint}"
+                    ignored.append(IgnoredLine(text, Reason.DUPLICATE))
+                else:
+                    fields[fold(label)] = FieldLine(label, field.hint, heading)
+        elif _lacks_a_colon(before, line, after):
+            ignored.append(IgnoredLine(line.text, Reason.NO_COLON))
+        elif line.text or (before.fields and before not in refused):
+            section, heading = "", line.text
+        ignored += line.ignored
+    return tuple(fields.values()), tuple(ignored)
+
+
+def _lacks_a_colon(before: Line, line: Line, after: Line) -> bool:
+    """Whether it is a few words in a list, which the owner may have meant as a field."""
+    if not _is_a_few_words(line) or _SECTION.fullmatch(fold(line.text)) or _EXTRAS.search(line.text):
+        return False
+    return _is_a_few_words(before) or _is_a_few_words(after) or (bool(before.fields) and not _is_bare(before))
+
+
+def _is_a_few_words(line: Line) -> bool:
+    is_short = 0 < len(line.text.split()) <= 5 and not line.text.endswith((".", "!"))
+    return is_short and not (line.fields or line.ignored)
 
 
 def _asks_for_more(prose: str) -> bool:

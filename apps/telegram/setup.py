@@ -1,10 +1,9 @@
 """Saving a bot together with its fields and its Telegram connection, for the web admin and the API."""
 
 import secrets
-from collections.abc import Collection, Mapping
+from collections.abc import Mapping
 from contextlib import suppress
 from typing import Any
-from uuid import UUID
 
 from django.db import IntegrityError, transaction
 from django_scopes import scope
@@ -16,7 +15,8 @@ from apps.bots.problems import report
 from apps.bots.versions import record_version
 from apps.core.jobs.enqueue import enqueue
 from apps.core.jobs.leases import RetryLater
-from apps.memory.fields import Renames, sync_fields
+from apps.memory.fields import Choices, choices_that_restore, layout_of, sync_fields
+from apps.memory.sheet import Layout
 from apps.schedules.timers import follow_bot_zone
 from apps.telegram.apps import REGISTER
 from apps.telegram.client import Client, TelegramFailure
@@ -34,8 +34,7 @@ def save_bot(
     by: Member,
     bot: Bot | None,
     values: Mapping[str, Any],
-    daily_fields: Collection[str] | None = None,
-    renames: Renames | None = None,
+    choices: Choices | None = None,
     seen_version: int | None = None,
     token: str | None = None,
     replace_webhook: bool = True,
@@ -48,7 +47,10 @@ def save_bot(
             saved = update_bot(bot=bot, values=values, seen_version=seen_version)
         else:
             saved = create_bot(workspace=by.workspace, values=values)
-        record_version(saved, sync_fields(saved, daily_fields, renames).fields, by)
+        # A later release may read more fields out of the same prompt, which saving a greeting must not add.
+        about_fields = "memory_prompt" in values or choices not in (None, Choices())
+        layout = sync_fields(saved, choices or Choices()) if about_fields else layout_of(saved)
+        record_version(saved, layout.fields, by)
         if old_zone not in (None, saved.time_zone):
             follow_bot_zone(saved)
         if old and token is not None and not (checked and checked.telegram_id == old.telegram_id):
@@ -65,13 +67,12 @@ def save_bot(
 
 
 def restore_prompts(*, version: PromptVersion, by: Member, seen_version: int | None = None) -> Bot:
-    """As a new version. Each field gets back the values that it had, whatever it has been called since."""
+    """As a new version."""
     return save_bot(
         by=by,
         bot=version.bot,
         values={"system_prompt": version.system_prompt, "memory_prompt": version.memory_prompt},
-        daily_fields=version.daily_fields,
-        renames={field["label"]: UUID(field["id"]) for field in version.fields},
+        choices=choices_that_restore(Layout.of(version.memory_prompt, version.fields)),
         seen_version=seen_version,
     )
 

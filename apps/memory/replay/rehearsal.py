@@ -13,7 +13,7 @@ from apps.billing.entitlements import require_memory
 from apps.bots.models import Bot
 from apps.chats.models import Chat
 from apps.core.errors import Refusal
-from apps.memory.fields import Renames, planned_layout
+from apps.memory.fields import Choices, planned_layout
 from apps.memory.models import Draft, Replay
 from apps.memory.replay.schedule import advance
 from apps.memory.replay.sheets import load_sheet
@@ -60,8 +60,7 @@ def rehearse(
     by: Member,
     memory_prompt: str,
     chat_ids: Collection[UUID],
-    daily_fields: Collection[str] | None = None,
-    renames: Renames | None = None,
+    choices: Choices,
 ) -> Replay:
     """Replaces the member's earlier rehearsal of this bot."""
     require_memory(by.workspace)
@@ -70,7 +69,7 @@ def rehearse(
     chats = Chat.objects.filter(bot=bot, id__in=chat_ids)
     if len(chats) < len(set(chat_ids)):
         raise Refusal(_("One of these chats does not exist in this bot."), field="chats")
-    layout = planned_layout(bot, memory_prompt, daily_fields, renames)
+    layout = planned_layout(bot, memory_prompt, choices)
     mine = {"workspace": by.workspace, "bot": bot, "member": by, "kind": Replay.Kind.REHEARSAL}
     Replay.objects.filter(**mine).delete()
     replay = Replay.objects.create(**mine, memory_prompt=memory_prompt, fields=layout.fields)

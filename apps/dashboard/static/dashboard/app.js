@@ -74,15 +74,11 @@ on("change", "[data-largest]", (input) => {
   input.reportValidity();
 });
 
-// A field that continues another starts with that one's daily switch. Captured, so that htmx posts the new state.
-document.addEventListener(
-  "change",
-  ({ target }) => {
-    const daily = target.matches(".switches select") && target.selectedOptions[0].dataset.daily;
-    if (daily) target.closest("li").querySelector("[name=daily]").checked = daily === "yes";
-  },
-  true,
-);
+// A guessed kind is posted as no choice at all. Clicking it makes it the owner's, so that it stops following the text.
+on("click", ".kinds input[value='']", (radio) => {
+  radio.value = radio.dataset.kind;
+  radio.dispatchEvent(new Event("change", { bubbles: true }));
+});
 on("keydown", "[data-no-submit]", (_, event) => event.key === "Enter" && event.preventDefault());
 // A field that the browser refuses must be visible, or the form would just not react.
 document.addEventListener("invalid", ({ target }) => target.closest("details")?.setAttribute("open", ""), true);
