@@ -63,7 +63,9 @@ def _shortened(caller: Caller, day: date, sheet: Sheet, situation: Situation) ->
     )
     lost: list[int] = []
     for _ in range(TRIES):
-        instructions = render_prompt("compaction", size=sheets.size_on(day, sheet, layout), target=TARGET, lost=lost)
+        instructions = render_prompt(
+            "compaction", size=sheets.size_on(day, sheet, layout), target=TARGET, lost=[*map(str, lost)]
+        )
         answer = ask_for_json(caller, instructions=instructions, material=material, schema=_SCHEMA, shape=Compaction)
         changes, lost = compacted(sheet, lines, answer)
         if not lost:

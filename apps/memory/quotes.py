@@ -18,12 +18,16 @@ def has_words(quote: str) -> bool:
 
 
 def find_quote(quote: str, text: str) -> Span | None:
-    """Case and punctuation do not count."""
-    wanted = [fold_case(word) for word in _WORD.findall(_HEADING.sub("", quote))][:LONGEST_QUOTE]
+    """Case, punctuation and the endings of long words do not count."""
+    wanted = _WORD.findall(_HEADING.sub("", quote))[:LONGEST_QUOTE]
     words = list(_WORD.finditer(text))
-    matcher = difflib.SequenceMatcher(None, [fold_case(word[0]) for word in words], wanted, autojunk=False)
+    matcher = difflib.SequenceMatcher(None, [_key(word[0]) for word in words], [*map(_key, wanted)], autojunk=False)
     runs = [run for run in matcher.get_matching_blocks() if run.size]
     found = sum(len(word) for run in runs for word in wanted[run.b : run.b + run.size])
     if not runs or found < LEAST_SHARE * sum(map(len, wanted)):
         return None
     return words[runs[0].a].start(), words[runs[-1].a + runs[-1].size - 1].end()
+
+
+def _key(word: str) -> str:
+    return fold_case(f"{word[:3]}…" if len(word) > 5 and word.isalpha() else word)

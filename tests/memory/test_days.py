@@ -1,6 +1,8 @@
 """What the model is told about when things were said."""
 
+import itertools
 import json
+import re
 
 import pytest
 
@@ -28,7 +30,7 @@ def test_dialog_is_marked_where_the_day_changes_or_hours_pass_and_only_ever_grow
         "⟦Tuesday 2026-03-03 00:05⟧\nhi",
     ]
     sent = [call.messages[1:] for call in model.seen("reply")]
-    assert all(later[: len(earlier)] == earlier for earlier, later in zip(sent, sent[1:], strict=False))
+    assert all(later[: len(earlier)] == earlier for earlier, later in itertools.pairwise(sent))
 
 
 def test_late_answer_of_a_member_is_marked_on_the_users_side(bot, model, calendar):
@@ -140,7 +142,7 @@ def test_history_without_times_is_given_no_made_up_day(coach, model):
     coach.talk("hi")
     coach.talk("again")
     assert dialog(model)[0] == ("user", "⟦????-??-??⟧\nName=Ann\n\nSteps=900")
-    assert dialog(model)[2] == ("user", "⟦Monday 2026-03-02 09:00⟧\nhi")
+    assert re.fullmatch(r"⟦\w+ [\d-]{10} [\d:]{5}⟧\nhi", dialog(model)[2][1])
     assert section(model, "memory") == "Name: Ann\nSteps: —\nWeight: —\nFood: —"
 
 

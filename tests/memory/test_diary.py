@@ -33,7 +33,8 @@ def test_figures_fit_each_fields_kind(walker, model, owner):
         *("  2026-02-10: 4000", "  2026-02-11: 10,000 steps", "  2026-02-13: 7 500", "  2026-02-14: a long walk"),
         "Weight (kg): days with a value 2, days with none 18",
         "  mean 58.67",
-        "  least 58.35 (2026-02-13); most 59 (2026-02-10); first 59 (2026-02-10); last 58.35 (2026-02-13); change -0.65",
+        "  least 58.35 (2026-02-13); most 59 (2026-02-10); first 59 (2026-02-10); last 58.35 (2026-02-13); "
+        "change -0.65",
         *("  2026-02-10: 59 kg", "  2026-02-13: 58,350"),
         "Food: days with a value 3, days with none 17",
         *("  2026-02-10: 2 eggs", "  2026-02-11: soup", "  2026-02-12: fish"),
@@ -60,7 +61,7 @@ def test_short_question_goes_on_with_the_period_before_it(walker, model):
 
 def test_period_without_values_says_so(walker, model):
     say(walker, "How many steps in January?")
-    assert "Steps: days with a value 0, days with none 31" in section(model, "diary")
+    assert section(model, "diary") == "Thursday 2026-01-01 to Saturday 2026-01-31; days: 31\nNo values."
 
 
 def test_another_chat_and_the_free_plan_get_no_diary(walker, model, owner):

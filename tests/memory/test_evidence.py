@@ -85,7 +85,7 @@ def test_photo_without_a_caption_reaches_memory_and_can_be_forgotten(bot, model)
     ],
 )
 def test_estimate_is_allowed_where_it_is_asked_for_and_marked(owner, model, prompt):
-    bot = owner.bot(memory_prompt=prompt)
+    bot = owner.bot(memory_prompt=prompt, language="en")
     model.next("memory", {"set": [*sets("Calories", "about 450")["set"], *sets("Food", "oats")["set"]]})
     bot.ask("I had porridge")
     assert "asks for an estimate" in model.seen("memory")[0].system

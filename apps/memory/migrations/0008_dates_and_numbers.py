@@ -20,6 +20,6 @@ SELECT workspace_id, 'overview', id, 'background' FROM bots_bot ON CONFLICT DO N
 
 
 class Migration(migrations.Migration):
-    dependencies = [("memory", "0006_kinds_quotes_and_days"), ("imports", "0004_undated_chats")]
+    dependencies = [("memory", "0007_summed_or_measured"), ("imports", "0004_undated_chats")]
 
     operations = [migrations.RunSQL(sql, migrations.RunSQL.noop) for sql in (SUMMARY_DATES, DRAFT_ROWS, OVERVIEW_JOBS)]
