@@ -36,7 +36,7 @@ def new_bot(request: MemberRequest) -> HttpResponse:
         check_room_for_a_bot(request.member.workspace)
         if "starter" not in request.GET:
             return render(request, "dashboard/wizard/templates.html", offered_starters(request))
-    values = starter.values if starter else {"language": get_language()}
+    values: dict[str, Any] = starter.values if starter else {"language": get_language()}
     form = BotForm(data, None, (*PROMPTS, *SETTINGS, "access"), initial=values)
     form.preset = {"tools": values.get("tools", [])}
     form.offer_models(request.entitlements)

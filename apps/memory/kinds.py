@@ -40,13 +40,12 @@ def guess_kinds(parsed: ParsedPrompt) -> list[Kind]:
 def daily_kind(label: str, hint: str) -> Kind:
     """For a field that is known to be daily. In doubt it is summed, which overwrites nothing said earlier that day."""
     label, hint = _plain(label), _plain(hint)
-    if words.TIMES.search(label) or words.TIMES.search(hint):
+    if words.TIMES.search(label) or words.TIMES.search(hint) or words.EPISODES.search(label):
         return Kind.SUMMED
     if words.SCALE.search(hint) or words.STATE.search(label):
         return Kind.MEASURED
-    if words.TALLY.search(label) or words.EVENT.search(label):
-        is_a_reading = words.READING.search(label) and not words.TALLY.search(label) and "sugar" in label
-        return Kind.MEASURED if is_a_reading else Kind.SUMMED
+    if words.TALLY.search(label) or (words.EVENT.search(label) and not words.READING.search(label)):
+        return Kind.SUMMED
     is_a_reading = words.READING.search(label) or words.READING.search(hint) or words.STATE.search(hint)
     return Kind.MEASURED if is_a_reading else Kind.SUMMED
 
@@ -82,15 +81,16 @@ def _is_daily_by_its_words(label: str, hint: str) -> bool | None:
         return True
     if words.DEED.search(both) or words.TIMES.search(label) or words.SCALE.search(hint):
         return True
-    if words.AMOUNT.search(both) and (words.EVENT.search(label) or words.TALLY.search(hint)):
+    if words.COUNT_OF_DEEDS.search(label) or words.EFFORT.search(hint) or words.TIMES.search(hint):
         return True
-    return True if words.TIMES.search(hint) or re.search(r"\bhow .*\bfe(?:els?|lt)\b|как себя чувств", hint) else None
+    if words.AMOUNT.search(both) and (words.EVENT.search(label) or words.TALLY.search(hint) or words.PAST.search(both)):
+        return True
+    return True if words.FEELING.search(hint) or (words.EVENT.search(label) and words.STATE.search(label)) else None
 
 
 def _suits_a_diary(field: FieldLine) -> bool:
     label, hint = _plain(field.label), _plain(field.hint)
-    happened = words.PAST.search(label) or (words.AMOUNT.search(hint) and words.PAST.search(hint))
-    return bool(words.EVENT.search(label) or happened)
+    return bool(words.EVENT.search(label) or words.PAST.search(label) or words.HOW_MUCH.search(f"{label} / {hint}"))
 
 
 def _is_a_heading(text: str) -> bool:

@@ -71,9 +71,9 @@ def parse_prompt(prompt: str) -> ParsedPrompt:
         refused[lone] = Reason.INSTRUCTION if lone.certain else Reason.SENTENCE
     fields, ignored = _collect(lines, refused)
     chosen = {line for line in lines if line.fields and line not in refused}
-    firm = (chosen & listed) - {lone}
+    firm = (chosen & listed) - {lone, *_possible_titles(lines)}
     prose = "\n".join(line.text for line in lines if line not in chosen)
-    # A field outside the list may also be a request, as "Other: anything else important" is.
+    # A field outside the list may also ask for notes, as "Other: anything else important" does.
     asks_for_more = _asks_for_more("\n".join(line.text for line in lines if line not in firm))
     return ParsedPrompt(fields, not fields or asks_for_more or (not firm and bool(prose.strip())), ignored, prose)
 
@@ -110,6 +110,19 @@ def _titles(lines: list[Line]) -> list[Line]:
     return titles
 
 
+def _possible_titles(lines: list[Line]) -> list[Line]:
+    """Bare labels above a line with a hint, in a block that opens with one."""
+    found, in_such_a_block = [], False
+    for index, line in enumerate(lines):
+        following = next((other for other in lines[index + 1 :] if other.text), None) if _is_bare(line) else None
+        could_be = following is not None and bool(following.fields) and not _is_bare(following)
+        if not (index and lines[index - 1].fields and not lines[index - 1].doubtful):
+            in_such_a_block = could_be
+        if in_such_a_block and could_be:
+            found.append(line)
+    return found
+
+
 def _is_bare(line: Line) -> bool:
     return bool(line.fields) and not line.certain and not line.fields[0].hint
 
@@ -134,7 +147,8 @@ def _lone_field(lines: list[Line], refused: dict[Line, Reason]) -> Line | None:
     line = chosen[0]
     if line.certain:
         return line if is_about_the_prompt(line.fields[0].label) else None
-    is_all_there_is = sum(bool(other.text) for other in lines) == 1 and "," not in line.text
+    others = [other for other in lines if other.text and other is not line and refused.get(other) != Reason.TITLE]
+    is_all_there_is = not others and "," not in line.text
     return None if line.bulleted or is_all_there_is else line
 
 

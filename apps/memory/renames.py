@@ -67,8 +67,7 @@ def match_fields(stored: Sequence[Field], lines: Sequence[FieldLine], renames: R
                 doubts[rival] = field
                 if _may_have_moved(field, line, rival, lines, new):
                     found[line], doubts[line] = None, field
-    gone = {field.position: field for field in active if field not in found.values()}
-    doubts = {line: gone[place] for place, line in enumerate(lines) if line in new and place in gone} | doubts
+    doubts = _replaced(active, lines, found, new) | doubts
     return [Match(found.get(line), doubts.get(line)) for line in lines]
 
 
@@ -93,6 +92,26 @@ def _with_the_hint_of(line: FieldLine, active: list[Field], lines: Sequence[Fiel
     # "<name>" says little, but it was the hint of "Name", which now has another.
     was_its_label = hint == fold(olds[0].label) and any(fold(other.label) == hint for other in lines)
     return olds[0] if is_distinctive(hint) or was_its_label else None
+
+
+def _replaced(
+    active: list[Field], lines: Sequence[FieldLine], found: dict[FieldLine, Field | None], new: list[FieldLine]
+) -> dict[FieldLine, Field]:
+    """Each new line that stands where a field has gone: after the same field that stays, or at the top."""
+    staying = set(found.values())
+    gone: dict[Field | None, list[Field]] = {}
+    above, replaced = None, {}
+    for field in sorted(active, key=lambda field: field.position or 0):
+        if field in staying:
+            above = field
+        else:
+            gone.setdefault(above, []).append(field)
+    above = None
+    for line in lines:
+        if line in new and gone.get(above):
+            replaced[line] = gone[above].pop(0)
+        above = found.get(line) or above
+    return replaced
 
 
 def _qualifies(line: FieldLine, field: Field) -> bool:

@@ -37,6 +37,10 @@ def fact(page, label):
     return page.locator("#memory .facts > div").filter(has=page.locator("dt", has_text=label))
 
 
+def kind(page, label, name):
+    return page.get_by_role("radiogroup", name=f"Kind of {label}", exact=True).get_by_role("radio", name=name)
+
+
 def test_from_sign_up_to_a_rehearsal_and_a_rebuild(page, running, fakes):
     model, finish = fakes[0], threading.Event()
     model.always("memory", reads_pairs)
@@ -73,7 +77,7 @@ def test_from_sign_up_to_a_rehearsal_and_a_rebuild(page, running, fakes):
     press(page, "Prompts", "link")
     prompt = page.get_by_label("Memory prompt")
     prompt.fill(prompt.input_value() + "\nToy: <what it plays with>")
-    expect(page.get_by_role("switch", name="Toy is daily")).not_to_be_checked()
+    expect(kind(page, "Toy", "Lasting")).to_be_checked()
     press(page, "Rehearse")
     expect(page.locator("#rehearsal tr.differs")).to_contain_text("ball")
 
@@ -117,13 +121,13 @@ def test_owner_becomes_admin_takes_a_chat_over_and_switches_to_russian(page, run
     expect(page.get_by_text("Telegram доставляет сообщения в этот сервис.")).to_be_visible()
 
 
-def test_retyped_field_keeps_its_daily_switch_and_a_double_click_saves_once(page, running):
+def test_retyped_field_keeps_its_kind_and_a_double_click_saves_once(page, running):
     make_bot(page, running, "Pet diary")
     press(page, "Prompts", "link")
     page.get_by_label("Memory prompt").fill("Name: <the pet's name>\nOutings: <times outside>")
-    page.get_by_label("Values of Outings").select_option(label="keeps the values of Walks")
-    expect(page.locator("#switches .notice")).not_to_contain_text("Walks")
-    expect(page.get_by_role("switch", name="Outings is daily")).to_be_checked()
+    page.get_by_label("Values of Outings").select_option(label="keeps the values of Walks · how many walks, a number")
+    expect(page.locator("#switches > .notice")).not_to_contain_text("Walks")
+    expect(kind(page, "Outings", "Daily total")).to_be_checked()
     submits = """form => {
         const sent = [];
         addEventListener("submit", (event) => (sent.push(!event.defaultPrevented), event.preventDefault()));
@@ -131,6 +135,34 @@ def test_retyped_field_keeps_its_daily_switch_and_a_double_click_saves_once(page
         return sent;
     }"""
     assert page.locator("form[data-guard]").evaluate(submits) == [True, False]
+
+
+def test_kind_follows_the_typing_until_it_is_chosen_and_a_rename_can_be_refused(page, running):
+    make_bot(page, running, "Pet diary")
+    press(page, "Prompts", "link")
+    prompt = page.get_by_label("Memory prompt")
+    kept = prompt.input_value().replace("Name: <the pet's name>", "Pet name: <the pet's name>\nName: <the owner's>")
+    kept = kept.replace("Walks: <how many walks, a number>", "Baths: <a number>") + "\nImportant: be brief"
+    prompt.fill(f"{kept}\nWei:")
+    expect(kind(page, "Wei", "Lasting")).to_be_checked()
+    prompt.press("ArrowLeft")
+    prompt.press_sequentially("ght")
+    expect(kind(page, "Weight", "Daily reading")).to_be_checked()
+    kind(page, "Weight", "Daily reading").click()
+    prompt.press_sequentially(" goal", delay=300)
+    expect(kind(page, "Weight goal", "Daily reading")).to_be_checked()
+    held = []
+    page.route("**/fields/", lambda route: held.append(route), times=1)
+    with page.expect_request("**/fields/"):
+        page.get_by_label("Values of Pet name").select_option(label="new, starts empty")
+    kind(page, "Baths", "Daily total").check()  # While the list is on its way.
+    held[0].continue_()
+    expect(page.get_by_label("Values of Name").locator(":checked")).to_contain_text("keeps the values of Name")
+    assert page.evaluate("document.documentElement.scrollWidth") <= page.viewport_size["width"]
+    press(page, "Save")
+    expect(page.get_by_text("Left the prompt: Walks.")).to_be_visible()
+    expect(kind(page, "Weight goal", "Daily reading")).to_be_checked()
+    expect(kind(page, "Baths", "Daily total")).to_be_checked()
 
 
 def test_from_the_locked_memory_through_checkout_to_working_memory(page, running, fakes, fake_stripe):

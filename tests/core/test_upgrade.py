@@ -2,8 +2,10 @@ from django.core.management import call_command
 from django.db import connection
 from django.db.migrations.executor import MigrationExecutor
 
+from apps.bots.models import Bot, PromptVersion
 from apps.chats.models import Chat
 from apps.core.jobs.runner import run_routine
+from apps.memory.models import Replay
 from tests.support import catch_up, export_of, rows, work
 
 FIRST_RELEASE = [
@@ -31,7 +33,8 @@ FIFTH_RELEASE = [
     *(("chats", "0005_zones_and_triggers"), ("bots", "0006_tools")),
 ]
 SIXTH_RELEASE = [("chats", "0006_dormant_chats"), ("bots", "0007_cards_and_sync"), ("core", "0002_stored_files")]
-LATER_RELEASES = (FOURTH_RELEASE, FIFTH_RELEASE, SIXTH_RELEASE)
+SEVENTH_RELEASE = [("memory", "0005_profiles")]
+LATER_RELEASES = (FOURTH_RELEASE, FIFTH_RELEASE, SIXTH_RELEASE, SEVENTH_RELEASE)
 
 
 def upgrade_from(release):
@@ -141,3 +144,36 @@ def test_data_of_the_sixth_release_opens_whole_and_is_kept(keeper):
 
     assert (keeper.get(""), keeper.chats(), keeper.memory(), keeper.messages(), keeper.trace()) == before
     assert keeper.ask("hi") == "re: hi"
+
+
+def test_daily_fields_of_the_seventh_release_become_summed_or_measured(keeper, owner):
+    prompt = "Name: <pet's name>\nSteps: <number>\nWeight: <kg>\nMeals: <how many>"
+    keeper.change(memory_prompt=prompt, daily_fields=["Steps", "Weight"])
+    keeper.ask("Name=Rex")
+    owner.call("POST", f"bots/{keeper.id}/rebuild/")
+    for row in (*rows(PromptVersion).all(), *rows(Replay).all()):
+        fields = [{name: value for name, value in field.items() if name != "summed"} for field in row.fields]
+        rows(type(row)).filter(id=row.id).update(fields=fields)
+    upgrade_from(SEVENTH_RELEASE)
+    work()
+
+    kinds = ["lasting", "summed", "measured", "lasting"]
+    saved = keeper.change(memory_prompt=prompt)
+    assert ([field["kind"] for field in saved["memory_fields"]], saved["prompt_version"]) == (kinds, 2)
+    assert keeper.get("rebuild/")["status"] == "done"
+    keeper.change(daily_fields=[])
+    restored = owner.call("POST", f"bots/{keeper.id}/prompt-versions/2/restore/", {})
+    assert restored["memory_fields"] == saved["memory_fields"]
+
+
+def test_line_that_was_no_field_becomes_one_only_when_the_prompt_is_saved(bot):
+    before = bot.change(memory_prompt="Name: <name>")
+    prompt = "Name: <name>\n\nAllergies: what they cannot eat"
+    rows(Bot).update(memory_prompt=prompt)
+    rows(PromptVersion).update(memory_prompt=prompt)
+
+    after = bot.change(greeting="Hi")
+    assert (after["memory_fields"], after["prompt_version"]) == (before["memory_fields"], before["prompt_version"])
+    assert [line["code"] for line in after["ignored_lines"]] == ["unsaved"]
+    saved = bot.change(memory_prompt=prompt)
+    assert ([field["label"] for field in saved["memory_fields"]], saved["ignored_lines"]) == (["Name", "Allergies"], [])

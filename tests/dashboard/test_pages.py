@@ -5,6 +5,7 @@ from html.parser import HTMLParser
 import pytest
 from django.template.loader import render_to_string
 from django.test import Client
+from django.urls import reverse
 
 from apps.accounts.models import ApiKey
 from apps.bots.models import Bot
@@ -80,6 +81,67 @@ def test_daily_switch_follows_a_renamed_field(bot, owner):
     bot.change(daily_fields=["Food"])
     submit(owner.browser(), f"/bots/{bot.id}/prompts/", memory_prompt="Name: <pet's name>\nDiet: <what it eats>")
     assert owner.call("GET", f"bots/{bot.id}/")["daily_fields"] == ["Diet"]
+
+
+def retype(browser, path, values, prompt, **clicks):
+    """What the form holds once the list of fields has been drawn for this prompt."""
+    listed = browser.post(path, values | clicks | {"memory_prompt": prompt}, headers=HTMX)
+    return BotForm(listed).values | {"memory_prompt": prompt}
+
+
+def kinds_of(bot):
+    return {field["label"]: field["kind"] for field in bot["memory_fields"]}
+
+
+def test_pasted_prompt_gets_its_kinds_though_the_list_had_no_time_to_follow(owner):
+    prompt = "Dog's name:\nTimes he ate:\nWhat he ate:\nWeight:"
+    submit(owner.browser(), "/bots/new/?starter=shop-support.en", memory_prompt=prompt)
+    (made,) = owner.call("GET", "bots/")["results"]
+    assert list(kinds_of(made).values()) == ["lasting", "summed", "summed", "measured"]
+
+
+@pytest.mark.parametrize(("clicks", "kind"), [({}, "summed"), ({"kind_0": "measured"}, "measured")])
+def test_guess_follows_the_typing_until_the_owner_chooses(bot, owner, clicks, kind):
+    browser, path = owner.browser(), f"/bots/{bot.id}/prompts/"
+    preview = reverse("preview-fields", args=[bot.id])
+    values = retype(browser, preview, {}, "S:")
+    values = retype(browser, preview, values, "S:", **clicks)
+    for prompt in ("St:", "Ste:", "Ste", "", "Ste:", "City:\nSte:", "City:\nStep:"):
+        values = retype(browser, preview, values, prompt)
+    form = {"system_prompt": "Hi", "version": 1, "memory_prompt": "City:\nSteps:"}
+    browser.post(path, values | form)
+    assert kinds_of(bot.get("")) == {"City": "lasting", "Steps": kind}
+
+
+SPLIT = "Pet name: <pet's name>\nName: <the owner's name>"
+
+
+@pytest.mark.parametrize(
+    ("prompt", "clicks", "text"),
+    [
+        (SPLIT, {}, "Pet name: Rex\nName: —"),
+        (SPLIT, {"continues_0": "empty"}, "Pet name: —\nName: Rex"),
+        (SPLIT, {"continues_0": "empty", "continues_1": "empty"}, "Pet name: —\nName: —"),
+        ("Called: <pet's name>", {"continues_0": "empty"}, "Called: —"),
+        ("Name: <the owner's name>", {"continues_0": "empty"}, "Name: —"),
+    ],
+)
+def test_every_proposed_rename_can_be_refused(keeper, owner, prompt, clicks, text):
+    keeper.ask("Name=Rex")
+    browser, preview = owner.browser(), reverse("preview-fields", args=[keeper.id])
+    values = retype(browser, preview, {}, prompt)
+    assert clicks.keys() <= values.keys()
+    values = retype(browser, preview, values, prompt, **clicks)
+    browser.post(f"/bots/{keeper.id}/prompts/", values | {"system_prompt": "Hi", "version": 1})
+    assert keeper.memory()["text"] == text
+
+
+def test_editor_asks_about_a_replaced_field_and_explains_an_ignored_line(bot, owner):
+    bot.change(memory_prompt="Name:\nCity:")
+    typed = {"memory_prompt": "Name:\nPhone:\nImportant: be brief"}
+    listed = owner.browser().post(reverse("preview-fields", args=[bot.id]), typed, headers=HTMX).text
+    assert "Is this a new field, or the former “City”?" in listed
+    assert re.search(r"Important: be brief.*An instruction to the bot", listed)
 
 
 def test_fields_are_previewed_as_typed(owner):
@@ -184,7 +246,7 @@ def test_owner_says_which_field_a_retyped_one_continues(keeper, owner):
     browser, typed = owner.browser(), {"memory_prompt": "Name: <pet's name>\nDiet: <meals>"}
     preview = browser.post(f"/bots/{keeper.id}/fields/", typed, headers=HTMX)
     food = re.search(r'value="([\w-]+)"[^>]*>keeps the values of Food', preview.text)[1]
-    submit(browser, f"/bots/{keeper.id}/prompts/", **typed, **BotForm(preview).values, continues_1=food)
+    submit(browser, f"/bots/{keeper.id}/prompts/", **typed, **BotForm(preview).values | {"continues_1": food})
     assert keeper.memory()["text"] == "Name: —\nDiet: fish"
 
 

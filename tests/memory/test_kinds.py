@@ -49,6 +49,38 @@ FIELDS = {
         Во сколько лёг; Текущий вес; Энергия; Сатурация
     """,
 }
+# Written after the rules, to see how they do on wording that they were not made for.
+RARER_FIELDS = {
+    "lasting": """
+        Horse's name; Stable; Coat colour; Spayed; Flea treatment: which product; Sleeping spot; Child's age; Nursery;
+        First words; School year; Subjects; Learning style; Homework policy; Ring size; Wishlist; Complaints: past issues;
+        Therapy goals; Medication allergies; Family history; Emergency contact; Mortgage; Credit score; Net salary;
+        Quit date; Why they quit; Industry; Competitors; Contract value; Training days; Dietary restrictions;
+        Water goal: litres; Wake-up goal; Running shoes; Marathon time; Pregnancy week; Partner; Cuisine: what they enjoy;
+        Cooking skill; Plants: which they own; Visa status; Guests: how many; Bedrooms: a number; Food allergies;
+        Имя ребёнка; Детский сад; Школа; Предметы; Размер кольца; Список желаний; Цели терапии; Наследственность;
+        Экстренный контакт; Ипотека; Зарплата; Почему бросил; Отрасль; Конкуренты; Сумма договора; Дни тренировок;
+        Ограничения в еде; Норма воды; Кроссовки; Партнёр; Кухня: какую любит; Растения; Сколько комнат; Гостей: сколько;
+        Пищевая аллергия; Любимое лакомство; Чем кормят; Хронические болезни; Место работы; Сколько детей; Питомец; Вуз
+    """,
+    "summed": """
+        Times fed; What the cat ate; Hay: kg given; Rides: minutes; Dirty diapers; Milk: ml; Tantrums: how many;
+        Problems solved; Vocabulary learned; Reading: pages; Coffees; Taxi fares: what they paid; Income today;
+        Vapes: how many puffs; Meetings held; Leads contacted; Pull-ups; Cycling: km; Carbs; Junk food: what they had;
+        Meditation: minutes; Meds taken; Seizures; Kind acts; What I ate; Outings: how many times; Active minutes;
+        Money in; Hot flashes: a count; Glasses of water; Cash spent; Bathroom trips;
+        Сколько раз кормили; Что съел кот; Сено: сколько дали; Молоко: мл; Истерики: сколько было; Выучено слов;
+        Чтение: страниц; Кофе: чашек; Такси: сколько заплатил; Доход за сегодня; Затяжки: сколько; Обработано заявок;
+        Приседания; Велосипед: км; Углеводы; Медитация; Принятые лекарства; Что я ел; Выгулы; Сколько воды выпил;
+        Сколько прошёл; Потраченные деньги; Сколько раз покакал; Съел за день; Занятия: сколько минут
+    """,
+    "measured": """
+        Baby's weight; Fasting glucose; BP; Oxygen level; Sleep score; Anxiety level; Motivation: 1-10; Knee pain;
+        Mood today; How they are feeling; Fever; Neck: cm; Skin condition; Tiredness; Lights out: time; Confidence: 1 to 5;
+        Вес малыша; Сахар натощак; Артериальное давление; Качество сна; Уровень тревоги; Мотивация: 1-10; Настроение дня;
+        Как самочувствие; Температура тела; Шея: см; Усталость; Во сколько встал; Уверенность: от 1 до 5; Пульс в покое
+    """,
+}
 
 
 def kinds_in(prompt):
@@ -64,6 +96,12 @@ def mistakes_in(labelled):
 
 def test_common_fields_get_their_kinds():
     assert mistakes_in(FIELDS)[0] == []
+
+
+def test_rarer_fields_mostly_get_their_kinds_and_a_lasting_one_is_hardly_ever_made_daily():
+    mistakes, total = mistakes_in(RARER_FIELDS)
+    assert len(mistakes) <= total * 0.12
+    assert sum(kind == "lasting" for _label, _hint, kind, _guess in mistakes) <= 2
 
 
 @pytest.mark.parametrize(

@@ -80,3 +80,78 @@ def test_prose_has_no_fields_and_allows_notes(prompt):
 )
 def test_sentence_may_ask_for_more_than_the_fields(sentence, allowed):
     assert parse_prompt(f"Name: <name>\nAge: <years>\n{sentence}").allows_notes == allowed
+
+
+@pytest.mark.parametrize(
+    ("line", "label"),
+    [
+        ("Allergies: what they cannot eat", "Allergies"),
+        ("Style: clothes they like", "Style"),
+        ("Стиль: casual или классика", "Стиль"),
+        ("Format: online or in person", "Format"),
+        ("Length: hair length", "Length"),
+        ("Store: which branch they visit", "Store"),
+        ("Примечание: любые детали", "Примечание"),
+        ("Аллергии — что нельзя есть", "Аллергии"),
+        ("How many times he went outside: a number", "How many times he went outside"),
+        ("Weight: in kilos <a number>", "Weight"),
+        ("Phone:", "Phone"),
+        ("Style:", "Style"),
+        ("Loyalty card:", "Loyalty card"),
+    ],
+)
+@pytest.mark.parametrize("gap", ["\n", "\n\n", "\nBe careful.\n"])
+def test_labelled_line_is_a_field_wherever_it_stands(line, label, gap):
+    parsed = parse_prompt(f"Name: <name>\nAge: <years>{gap}{line}")
+    assert ([field.label for field in parsed.fields], parsed.ignored) == (["Name", "Age", label], ())
+
+
+@pytest.mark.parametrize(
+    ("prompt", "labels"),
+    [
+        ("Pet card:\nName:", ["Name"]),
+        ("Name:\nAge: <years>", ["Name", "Age"]),
+        ("Pet card:\nName:\nAge:", ["Name", "Age"]),
+        ("Name: <name>, City: where they live", ["Name", "City"]),
+        ("Name: <name>\nEach day:\nSteps: <number>", ["Name", "Steps"]),
+        ("Здоровье:\nВес: <кг>\n\nПитание:\nЗавтрак: <что>", ["Вес", "Завтрак"]),
+        ("Owner:\nName: <a>\nPet:\nName: <b>", ["Name", "Pet Name"]),
+        ("Name: <name>\n\nWe open at 9:30 on weekdays", ["Name"]),
+    ],
+)
+def test_titles_are_told_from_fields(prompt, labels):
+    assert [field.label for field in parse_prompt(prompt).fields] == labels
+
+
+@pytest.mark.parametrize(
+    ("line", "reason"),
+    [
+        ("Important: be brief", "instruction"),
+        ("Style: short bullet points", "instruction"),
+        ("Language: answer in Russian", "instruction"),
+        ("Never store: passwords", "prohibition"),
+        ("Не запоминай: <пароли>", "prohibition"),
+        ("Keep the card like this:", "title"),
+        ("NAME: <again>", "duplicate"),
+        (f"{'Very ' * 13}long: <x>", "too_long"),
+        ("123: <x>", "no_letters"),
+        ("Our shop sells just one thing: shoes", "sentence"),
+        ("Этот бот — дневник собаки", "sentence"),
+    ],
+)
+def test_labelled_line_that_is_no_field_says_why(line, reason):
+    parsed = parse_prompt(f"Name: <name>\nAge: <years>\n\n{line}")
+    assert (len(parsed.fields), [(one.text, one.reason) for one in parsed.ignored]) == (2, [(line, reason)])
+
+
+def test_list_without_colons_says_what_it_lacks():
+    assert [one.reason for one in parse_prompt("Dog's name\nTimes he ate\nWhat he ate").ignored] == ["no_colon"] * 3
+
+
+@pytest.mark.parametrize(
+    "prompt",
+    ["Name: <name>\n\nOther: anything else important", "Remember their goals.\nAllergies: what they cannot eat"],
+)
+def test_field_apart_from_any_list_does_not_stop_the_notes_that_the_prompt_asks_for(prompt):
+    parsed = parse_prompt(prompt)
+    assert (parsed.allows_notes, parsed.fields[-1].label) == (True, prompt.split("\n")[-1].partition(":")[0])

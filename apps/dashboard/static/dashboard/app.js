@@ -79,6 +79,11 @@ on("click", ".kinds input[value='']", (radio) => {
   radio.value = radio.dataset.kind;
   radio.dispatchEvent(new Event("change", { bubbles: true }));
 });
+// A list that was asked for before the owner's latest choice would undo it. Captured, to run before htmx asks anew.
+let listIsStale = false;
+document.addEventListener("change", ({ target }) => (listIsStale ||= Boolean(target.closest("#switches"))), true);
+on("htmx:beforeSend", ".pair.editor", () => (listIsStale = false));
+on("htmx:beforeSwap", "#switches", (_, { detail }) => (detail.shouldSwap &&= !listIsStale));
 on("keydown", "[data-no-submit]", (_, event) => event.key === "Enter" && event.preventDefault());
 // A field that the browser refuses must be visible, or the form would just not react.
 document.addEventListener("invalid", ({ target }) => target.closest("details")?.setAttribute("open", ""), true);
