@@ -49,6 +49,7 @@ LASTING_THING = _words(r"""
     books products orders lessons_done purchases_made certificates? disorders? conditions (?:medical|health)_condition
     apnea provider subscription membership tracker device app source rate(?<!heart_rate) price cost(?!s) rent debts?
     loans? deadline years? version (?:fitness|activity|skill|english)_level
+    ^(?:owner|client|customer|user|student|patient|pet|dog|cat|baby|child)$ manager vaccin*
     имя фамилия кличка зовут возраст порода пол рост город страна адрес телефон почта дата размер* тип вид модель
     професси* должность компани* язык дет(?:и|ей) семья диагноз* ветеринар врач тренер последн* следующ* перв(?:ый|ая)
     предыдущ* лучш* рекорд* максимальн* минимальн* зарплат* маршрут* место проблем* триггер* ограничени* опыт
@@ -56,6 +57,7 @@ LASTING_THING = _words(r"""
     контакт* интерес* хобби травм* страхи боится групп[аы] поставщик* авто автомобиля машины часы_(?:работы|приема)
     питомцев комнат сотрудников стран курсов книг заболевани* расстройств* абонемент подписка источник цена стоимость
     ставка аренда долг* кредит* срок* лет подготовки
+    ^(?:хозяин|владелец|клиент|ученик|пациент|питомец|собака|кот|кошка|малыш|ребенок)$ менеджер прививки
 """)
 HABIT = _words(r"""
     eats (?:he|she|it|dog|cat|pet|baby)_(?:drinks|walks|runs|sleeps|trains|smokes|works|spends) takes
@@ -131,12 +133,13 @@ EVENT = _words(r"""
     slips? episodes? tantrums? accidents? incidents? odd unusual events? activit* training sport yoga running reading
     practice study pages hours tasks? homework calls? meetings? sales leads income tips wins? thoughts? dreams purchases
     groceries solids fruits? veg* prayers? swimming cycling gym wine beer visits lessons? sessions? demos deals
-    injections? behaviou?r highlights? achievements? mistakes_made play games? toilet
+    injections? behaviou?r highlights? achievements? mistakes_made play games? toilet strange
     еда пища питани* рацион меню напитки алкогол* кофе чай сладкое молоко смесь прикорм лакомств* лекарств* таблетк*
     препарат* доз[аы] витамин* добавки инсулин симптом* жалоб* приступ* атак[иа]? мигрен* тяга срыв* эпизод* истерик*
     необычное странност* событи* активност* спорт йога чтение практика заняти* упражнени* страниц* час(?:ы|ов) задач*
     дела домашн* звон(?:ки|ков) встреч* продаж* лид(?:ы|ов) доход* чаевые побед* успехи мысли сны туалет покупки овощи
     фрукты молитв* бассейн плавание велосипед зал вино пиво урок* укол* инъекци* поведение достижения игры заявк* сделки
+    странное
 """)
 AMOUNT = _words(r"""
     how_(?:many|much|long) number count amount total cups glasses ml grams? minutes hours units portions servings reps

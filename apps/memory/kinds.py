@@ -75,11 +75,15 @@ def _is_daily(field: FieldLine, resets: list[str], first_heading: str) -> bool |
 
 def _is_daily_by_its_words(label: str, hint: str) -> bool | None:
     both = f"{label} / {hint}"
-    if words.STANDING.search(hint) or (words.HABIT.search(both) and not words.TIMES.search(both)):
-        return False
-    if words.READING.search(label) or words.TALLY.search(label) or words.EVERY_DAY.search(both):
+    if words.DEED.search(label) or words.TIMES.search(label):
         return True
-    if words.DEED.search(both) or words.TIMES.search(label) or words.SCALE.search(hint):
+    is_tracked = words.READING.search(label) or words.TALLY.search(label)
+    is_counted = words.TIMES.search(hint) or (is_tracked and words.EVERY_DAY.search(hint))
+    if words.STANDING.search(hint) or (words.HABIT.search(both) and not is_counted):
+        return False
+    if is_tracked or words.EVERY_DAY.search(both):
+        return True
+    if words.DEED.search(hint) or words.SCALE.search(hint):
         return True
     if words.COUNT_OF_DEEDS.search(label) or words.EFFORT.search(hint) or words.TIMES.search(hint):
         return True

@@ -18,8 +18,8 @@ FIELDS = {
         Fears: what scares it; Vet; Vaccinations: which it has had; Parcel weight; Pain points: what the lead needs;
         Style: clothes they like; Meals per day: how many he usually gets; Total spent: over all time; Toy; Notes;
         Bed: where it sleeps; Education: where they studied; Work experience: where they worked; Water filter model;
-        Favourite drink; Coping strategies: what helps; Savings goal; Injuries; Personal best; Days sober;
-        Кличка; Имя: как зовут; Порода; Возраст; Любимая еда; Еда: что ест; Целевой вес; Желаемый вес: кг; Рост: см;
+        Favourite drink; Coping strategies: what helps; Savings goal; Injuries; Personal best; Days sober; Кличка;
+        Имя: как зовут; Порода; Возраст; Любимая еда; Еда: что ест; Целевой вес; Желаемый вес: кг; Рост: см;
         Норма калорий в день; Количество детей; Размер обуви; Аллергии: что нельзя есть; Город; Телефон: номер;
         Заказы: что покупал; Начальный вес; Вес при рождении; Цель по шагам; Диагноз; Группа крови; Бюджет;
         Лекарства: что принимает постоянно; Последний визит; Доход в месяц; Дата отказа от алкоголя; Уровень;
@@ -43,42 +43,44 @@ FIELDS = {
     "measured": """
         Weight; Weight: kg; Mood; Mood: 1 to 10; Temperature; Blood pressure; Pulse; Blood sugar; How he feels;
         Pain level; Anxiety: 0-10; Energy; Stress level; Sleep: hours slept; Sleep quality; Bedtime; Woke up at;
-        Appetite; Waist: cm; Resting heart rate; Today's weight; Current weight; Wellbeing; Body fat: %;
-        Вес; Вес: кг; Настроение; Температура; Давление; Пульс; Сахар в крови; Самочувствие; Как себя чувствует;
-        Уровень боли; Тревога: от 1 до 10; Уровень стресса; Сон: сколько часов спал; Аппетит; Талия: см; Вес утром;
-        Во сколько лёг; Текущий вес; Энергия; Сатурация
+        Appetite; Waist: cm; Resting heart rate; Today's weight; Current weight; Wellbeing; Body fat: %; Вес; Вес: кг;
+        Настроение; Температура; Давление; Пульс; Сахар в крови; Самочувствие; Как себя чувствует; Уровень боли;
+        Тревога: от 1 до 10; Уровень стресса; Сон: сколько часов спал; Аппетит; Талия: см; Вес утром; Во сколько лёг;
+        Текущий вес; Энергия; Сатурация
     """,
 }
 # Written after the rules, to see how they do on wording that they were not made for.
 RARER_FIELDS = {
     "lasting": """
         Horse's name; Stable; Coat colour; Spayed; Flea treatment: which product; Sleeping spot; Child's age; Nursery;
-        First words; School year; Subjects; Learning style; Homework policy; Ring size; Wishlist; Complaints: past issues;
-        Therapy goals; Medication allergies; Family history; Emergency contact; Mortgage; Credit score; Net salary;
-        Quit date; Why they quit; Industry; Competitors; Contract value; Training days; Dietary restrictions;
-        Water goal: litres; Wake-up goal; Running shoes; Marathon time; Pregnancy week; Partner; Cuisine: what they enjoy;
-        Cooking skill; Plants: which they own; Visa status; Guests: how many; Bedrooms: a number; Food allergies;
-        Имя ребёнка; Детский сад; Школа; Предметы; Размер кольца; Список желаний; Цели терапии; Наследственность;
-        Экстренный контакт; Ипотека; Зарплата; Почему бросил; Отрасль; Конкуренты; Сумма договора; Дни тренировок;
-        Ограничения в еде; Норма воды; Кроссовки; Партнёр; Кухня: какую любит; Растения; Сколько комнат; Гостей: сколько;
-        Пищевая аллергия; Любимое лакомство; Чем кормят; Хронические болезни; Место работы; Сколько детей; Питомец; Вуз
+        First words; School year; Subjects; Learning style; Homework policy; Ring size; Wishlist;
+        Complaints: past issues; Therapy goals; Medication allergies; Family history; Emergency contact; Mortgage;
+        Credit score; Net salary; Quit date; Why they quit; Industry; Competitors; Contract value; Training days;
+        Dietary restrictions; Water goal: litres; Wake-up goal; Running shoes; Marathon time; Pregnancy week; Partner;
+        Cuisine: what they enjoy; Cooking skill; Plants: which they own; Visa status; Guests: how many;
+        Bedrooms: a number; Food allergies; Имя ребёнка; Детский сад; Школа; Предметы; Размер кольца; Список желаний;
+        Цели терапии; Наследственность; Экстренный контакт; Ипотека; Зарплата; Почему бросил; Отрасль; Конкуренты;
+        Сумма договора; Дни тренировок; Ограничения в еде; Норма воды; Кроссовки; Партнёр; Кухня: какую любит;
+        Растения; Сколько комнат; Гостей: сколько; Пищевая аллергия; Любимое лакомство; Чем кормят;
+        Хронические болезни; Место работы; Сколько детей; Питомец; Вуз
     """,
     "summed": """
         Times fed; What the cat ate; Hay: kg given; Rides: minutes; Dirty diapers; Milk: ml; Tantrums: how many;
         Problems solved; Vocabulary learned; Reading: pages; Coffees; Taxi fares: what they paid; Income today;
         Vapes: how many puffs; Meetings held; Leads contacted; Pull-ups; Cycling: km; Carbs; Junk food: what they had;
         Meditation: minutes; Meds taken; Seizures; Kind acts; What I ate; Outings: how many times; Active minutes;
-        Money in; Hot flashes: a count; Glasses of water; Cash spent; Bathroom trips;
-        Сколько раз кормили; Что съел кот; Сено: сколько дали; Молоко: мл; Истерики: сколько было; Выучено слов;
-        Чтение: страниц; Кофе: чашек; Такси: сколько заплатил; Доход за сегодня; Затяжки: сколько; Обработано заявок;
-        Приседания; Велосипед: км; Углеводы; Медитация; Принятые лекарства; Что я ел; Выгулы; Сколько воды выпил;
-        Сколько прошёл; Потраченные деньги; Сколько раз покакал; Съел за день; Занятия: сколько минут
+        Money in; Hot flashes: a count; Glasses of water; Cash spent; Bathroom trips; Сколько раз кормили;
+        Что съел кот; Сено: сколько дали; Молоко: мл; Истерики: сколько было; Выучено слов; Чтение: страниц;
+        Кофе: чашек; Такси: сколько заплатил; Доход за сегодня; Затяжки: сколько; Обработано заявок; Приседания;
+        Велосипед: км; Углеводы; Медитация; Принятые лекарства; Что я ел; Выгулы; Сколько воды выпил; Сколько прошёл;
+        Потраченные деньги; Сколько раз покакал; Съел за день; Занятия: сколько минут
     """,
     "measured": """
         Baby's weight; Fasting glucose; BP; Oxygen level; Sleep score; Anxiety level; Motivation: 1-10; Knee pain;
-        Mood today; How they are feeling; Fever; Neck: cm; Skin condition; Tiredness; Lights out: time; Confidence: 1 to 5;
-        Вес малыша; Сахар натощак; Артериальное давление; Качество сна; Уровень тревоги; Мотивация: 1-10; Настроение дня;
-        Как самочувствие; Температура тела; Шея: см; Усталость; Во сколько встал; Уверенность: от 1 до 5; Пульс в покое
+        Mood today; How they are feeling; Fever; Neck: cm; Skin condition; Tiredness; Lights out: time;
+        Confidence: 1 to 5; Вес малыша; Сахар натощак; Артериальное давление; Качество сна; Уровень тревоги;
+        Мотивация: 1-10; Настроение дня; Как самочувствие; Температура тела; Шея: см; Усталость; Во сколько встал;
+        Уверенность: от 1 до 5; Пульс в покое
     """,
 }
 
@@ -110,6 +112,7 @@ def test_rarer_fields_mostly_get_their_kinds_and_a_lasting_one_is_hardly_ever_ma
         ("Dog's name:\nTimes he ate:\nWhat he ate:", "lss"),
         ("Dog's name:\nTimes he ate: <a number>\nWhat he ate: <food>", "lss"),
         ("Keep this:\n- Dog’s name: his name\n- Times he ate: how many\n- What he ate: a list", "lss"),
+        ("Times he ate: <usually 2 or 3>\nWhat he ate: <brand, and whether he likes it>", "ss"),
         ("Кличка собаки:\nСколько раз ела:\nЧто ела:", "lss"),
         ("Hobby: <a>\nEach day:\nKnitting: <rows>\nMood: <word>\n\nYarn: <which>", "lsml"),
         ("Каждый день записывай:\nИмя: <имя>\nСтихи: <какие>\nЦель по шагам: <число>", "lsl"),
