@@ -19,6 +19,10 @@ EVERY_DAY = _words(r"""
     daily (?:each|every|per|by)_(?:day|morning|evening|night) a_day day_by_day at_midnight
     ежедневн* кажд*_(?:день|утро|вечер) в_день в_сутки по_дням дневн(?:ой|ая|ое|ые) суточн*
 """)
+LONGER_THAN_A_DAY = _words(r"""
+    all_time lifetime ever since (?:per|a|each|this)_(?:week|month|year)
+    за_все_время (?:в|за)_(?:неделю|месяц|год)
+""")
 DIARY = _words("diary journal log tracker дневник* журнал* трекер*")
 FOR_GOOD = _words("permanent* lasting constant once unchanging постоянн* неизменн* один_раз навсегда")
 NEGATION = _words("not don't never except не кроме")

@@ -76,7 +76,7 @@ def _is_daily(field: FieldLine, resets: list[str], first_heading: str) -> bool |
 def _is_daily_by_its_words(label: str, hint: str) -> bool | None:
     both = f"{label} / {hint}"
     if words.DEED.search(label) or words.TIMES.search(label):
-        return True
+        return not words.LONGER_THAN_A_DAY.search(hint)
     is_tracked = words.READING.search(label) or words.TALLY.search(label)
     is_counted = words.TIMES.search(hint) or (is_tracked and words.EVERY_DAY.search(hint))
     if words.STANDING.search(hint) or (words.HABIT.search(both) and not is_counted):
