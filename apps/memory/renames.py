@@ -35,6 +35,8 @@ _GENERIC = re.compile(
     r"|коротко|одн(?:им|ой|о)|запятую|формат\w*|примерно|известно|кг|км|см|мм|мл|мг|гр|ккал|шт|штук\w*|руб|рубл\w+"
     r"|(?:кило)?(?:грамм|метр)\w*|литр\w*|стакан\w*|градус\w*|процент\w*|клиента|пользователя|дд|гг|гггг|чч"
 )
+# "Last name" and "Target weight" are added beside a field. "Pet name" may be what "Name" meant all along.
+_COMPANIONS = frozenset(["last", "middle", "target", "goal", "desired", "целевой", "желаемый"])
 
 
 @dataclass(frozen=True)
@@ -65,7 +67,7 @@ def match_fields(stored: Sequence[Field], lines: Sequence[FieldLine], renames: R
             found[line] = field
             for rival in (other for other in new if _qualifies(other, field)):
                 doubts[rival] = field
-                if _may_have_moved(field, line, rival, lines, new):
+                if _may_have_moved(field, line, rival, lines):
                     found[line], doubts[line] = None, field
     doubts = _replaced(active, lines, found, new) | doubts
     return [Match(found.get(line), doubts.get(line)) for line in lines]
@@ -119,18 +121,15 @@ def _qualifies(line: FieldLine, field: Field) -> bool:
     return _words(field.label) < _words(line.label)
 
 
-def _may_have_moved(
-    field: Field, namesake: FieldLine, rival: FieldLine, lines: Sequence[FieldLine], new: list[FieldLine]
-) -> bool:
+def _may_have_moved(field: Field, namesake: FieldLine, rival: FieldLine, lines: Sequence[FieldLine]) -> bool:
     """Whether the field may have become `rival`, leaving its label to a new line."""
     if field.position is None:
         return False
     took_its_place = lines.index(rival) == field.position
     if fold(namesake.hint) != fold(field.hint):
         return took_its_place or (is_distinctive(field.hint) and not _words(field.hint) <= _words(namesake.hint))
-    # A line that was only pushed down by new ones is the same line.
-    left_its_place = sum(line not in new for line in lines[: lines.index(namesake)]) > field.position
-    return took_its_place and left_its_place and not is_distinctive(field.hint)
+    is_a_companion = field.daily or _words(rival.label) - _words(field.label) <= _COMPANIONS
+    return took_its_place and not is_a_companion and not is_distinctive(field.hint)
 
 
 def _words(text: str) -> set[str]:

@@ -94,9 +94,9 @@ def test_unknown_daily_field_is_refused_and_nothing_changes(rex, owner):
 
 
 @pytest.mark.parametrize(
-    ("prompt", "text"), [("Name:\nDiet:", "Name: Rex\nDiet: fish"), ("City:\nJob:", "City: —\nJob: —")]
+    ("prompt", "text"), [("Name:\nDiet:", "Name: Rex\nDiet: —"), ("City:\nJob:", "City: —\nJob: —")]
 )
-def test_without_hints_only_a_single_changed_label_is_a_rename(rex, prompt, text):
+def test_without_hints_a_changed_label_starts_empty(rex, prompt, text):
     rex.change(memory_prompt="Name:\nFood:")
     rex.change(memory_prompt=prompt)
     assert rex.memory()["text"] == text

@@ -28,6 +28,7 @@ def continued(before, after):
         ("Name: <the dog's name>", "Name: <the owner's name>\nPet name: <what it is called>", "?, ?"),
         ("Name:", "Pet name:\nName: <the owner's>", "?, ?"),
         ("Name:\nAge:", "Pet name:\nAge:\nName:", "?, Age, ?"),
+        ("Name:\nAge:", "Pet name:\nName:\nAge:", "?, ?, Age"),
         ("Name:\nAge:", "Last name:\nName:\nAge:", "?, Name, Age"),
         ("Weight: <kg>", "Weight: <kilos>\nTarget weight: <kg>", "Weight, ?"),
         ("Meals: <a number>", "Walks: <a number>\nMeals: <how many meals>", "-, Meals"),
