@@ -8,8 +8,8 @@ from uuid import UUID
 from django.utils import timezone
 
 from apps.assistant.cards import Hand, deal
+from apps.assistant.recall import Recalled, recall
 from apps.billing.entitlements import Entitlements
-from apps.chats import dialog
 from apps.chats.media import media_of
 from apps.chats.models import Chat, Message
 from apps.core.prepared import fetch_prepared
@@ -19,14 +19,11 @@ from apps.knowledge.rules import fetch_rules
 from apps.memory.models import Trait
 from apps.memory.profile import lines_of, profile_in, speakers_of
 from apps.search.dates import Days, dates_in
-from apps.search.excerpts import excerpt
-from apps.search.messages import Filters, search_messages
+from apps.search.lines import recalled_line as recalled_line
 from apps.search.question import Question
 from apps.search.terms import terms_of
 
-RECALLED = 8
-RECALLED_OF_A_DAY = 24
-LONGEST_RECALLED = 600
+LONGEST_READ = 600  # Of a message that is looked through for a date, or searched along with a later one.
 FEW_TERMS = 3  # A message with no more, such as "and in winter?", is searched with the one before it.
 FRESH_MESSAGES = 10
 FOLLOW_UPS = 2
@@ -48,8 +45,9 @@ class Retrieved:
     rules: list[Rule] = field(default_factory=list)
     passages: list[Passage] = field(default_factory=list)
     recalled: list[Message] = field(default_factory=list)
+    recalled_lines: dict[int, str] = field(default_factory=dict)  # By seq.
+    matches_left_out: int = 0
     cards: Hand | None = None
-    terms: list[str] = field(default_factory=list)
     words_only: bool = False
 
     @property
@@ -70,13 +68,9 @@ class Retrieved:
             "chat_rules": [rule for rule in self.rules if rule.chat_id],
             "passages": self.passages,
             "cards": self.cards,
-            "recalled": [recalled_line(chat, message, self.terms) for message in self.recalled],
+            "recalled": [self.recalled_lines[message.seq] for message in self.recalled],
+            "matches_left_out": self.matches_left_out,
         }
-
-
-def recalled_line(chat: Chat, message: Message, terms: list[str]) -> str:
-    heading = f"{message.sent_at.astimezone(chat.zone):%a %Y-%m-%d %H:%M} {dialog.speaker_of(chat, message)}"
-    return f"{heading}: {excerpt(dialog.words_of(message), terms, LONGEST_RECALLED)}"
 
 
 def retrieve(chat: Chat, new: list[Message], shown: list[Message], allowed: Entitlements, *, older: bool) -> Retrieved:
@@ -87,38 +81,38 @@ def retrieve(chat: Chat, new: list[Message], shown: list[Message], allowed: Enti
     said = "\n".join(message.content for message in new)
     about_a_day = _asks_about_a_day(chat, said)
     question = Question("", chat.bot, chat, allowed)
-    if rules or documents or older or about_a_day:
+    if rules or documents or older:
         question = Question(said if about_a_day else _with_its_context(said, new, shown), chat.bot, chat, allowed)
-    recalled = []
-    if about_a_day or (older and question.terms):
+    found = Recalled()
+    if older and (about_a_day or question.terms):
         before = min(message.seq for message in (*shown, *new))
-        count, dated_before = (RECALLED_OF_A_DAY, new[0].seq) if about_a_day else (RECALLED, before)
-        recalled = search_messages(chat, question, Filters(), count, before=before, dated_before=dated_before)
+        found = recall(chat, question, before, about_a_day=about_a_day, has_cards=cards)
     recent = map(media_of, (*shown[-FRESH_MESSAGES:], *new))
     return Retrieved(
         profile=profile_in(chat, people) if traits else [],
         rules=fetch_rules(question) if rules else [],
         passages=fetch_passages(question, [UUID(m.document) for m in recent if m and m.document]) if documents else [],
-        recalled=dialog.in_order(recalled),
+        recalled=found.messages,
+        recalled_lines=found.lines,
+        matches_left_out=found.left_out,
         cards=deal(chat, [said, *_said_before(new, shown)], has_cards=cards),
-        terms=question.terms,
         words_only=question.failed,
     )
 
 
 def _asks_about_a_day(chat: Chat, said: str) -> bool:
-    """The model is told no times with the dialog, so even a day that it can see there has to be recalled."""
+    """ "Today" counts only in a question, since people say it of whatever they report."""
     today = timezone.localdate(timezone=chat.zone)
-    days, _ = dates_in(said[:LONGEST_RECALLED], today)
+    days, _ = dates_in(said[:LONGEST_READ], today)
     return any(one != Days(today, today) or "?" in said for one in days)
 
 
 def _with_its_context(said: str, new: list[Message], shown: list[Message]) -> str:
     asked = [message.content for message in shown if message.addressed]
     before = [message.quote for message in new if message.quote] or (
-        asked[-1:] if len(terms_of(said[:LONGEST_RECALLED])) <= FEW_TERMS else []
+        asked[-1:] if len(terms_of(said[:LONGEST_READ])) <= FEW_TERMS else []
     )
-    return "\n".join([said, *(text[:LONGEST_RECALLED] for text in before)])
+    return "\n".join([said, *(text[:LONGEST_READ] for text in before)])
 
 
 def _said_before(new: list[Message], shown: list[Message]) -> list[str]:

@@ -1,7 +1,7 @@
 """Asking Postgres which of some rows hold a question's words, and which are nearest to it in meaning."""
 
 import math
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 from typing import Any, Generic, TypeVar
 from uuid import UUID
@@ -39,6 +39,18 @@ class PassingRows(Rows[Row]):
         return super().ask(statement.__wrapped__, *values, **choices)
 
 
+@dataclass(frozen=True)
+class WordMatches:
+    """The rows that hold any of the terms, with the number and the mean length of all that were searched."""
+
+    matches: Sequence[ranking.Match[Any]] = ()
+    texts: int = 0
+    mean_length: float = 0
+
+    def scores(self, around: ranking.Around[Any] = ranking.alone) -> dict[Any, float]:
+        return ranking.by_words(self.matches, texts=self.texts, mean_length=self.mean_length, around=around)
+
+
 class _Target(Vector):
     __hash__ = object.__hash__  # Django hashes the values of a query that it orders.
 
@@ -49,35 +61,35 @@ def indexed(text: str, scope: UUID) -> dict[str, Any]:
     return {"keys": keys, "length": len(keys), "vector": None, "vector_model": "", "vector_size": 0}
 
 
-def word_scores(
-    rows: Rows[Any], terms: Collection[str], scope: UUID, *, by: str = "id", around: ranking.Around[Any] = ranking.alone
-) -> dict[Any, float]:
+def word_matches(rows: Rows[Any], terms: Collection[str], scope: UUID, *, by: str = "id") -> WordMatches:
     if not (keys := keys_of(terms, scope)):
-        return {}
+        return WordMatches()
     # Not prepared: only the words themselves tell Postgres whether their index or the chat's is the shorter way.
     held = RawSQL("ARRAY(SELECT key FROM unnest(keys) AS key WHERE key = ANY(%s::int[]))", [keys])
     found = rows.build(*rows.values).filter(keys__overlap=keys).values_list(by, "length", held)
     if not (matches := [ranking.Match(*row) for row in found]):
-        return {}
+        return WordMatches()
     [(texts, mean_length)] = rows.ask(_totals)
-    return ranking.by_words(matches, texts=texts, mean_length=mean_length, around=around)
+    return WordMatches(matches, texts, mean_length)
 
 
-def meaning_scores(
-    rows: Rows[Any], question: Question, *, by: str = "id", around: ranking.Around[Any] = ranking.alone
-) -> dict[Any, float]:
-    """An exact scan. Where there is nothing to compare with, the provider is not called."""
+def word_scores(rows: Rows[Any], terms: Collection[str], scope: UUID) -> dict[Any, float]:
+    return word_matches(rows, terms, scope).scores()
+
+
+def similarities(rows: Rows[Any], question: Question, *, by: str = "id") -> dict[Any, float]:
+    """Of the nearest, by an exact scan. Where there is nothing to compare with, the provider is not called."""
     if question.route is None or not rows.ask(_any_vector, question.route.model) or not (vector := question.vector):
         return {}
     nearest = rows.ask(_nearest, question.route.model, len(vector), _Target(vector), by=by)
-    return ranking.by_meaning({one: 1 - distance for one, distance in nearest if not math.isnan(distance)}, around)
+    return {one: 1 - distance for one, distance in nearest if not math.isnan(distance)}
 
 
 def best_of(rows: Rows[Row], question: Question, count: int) -> list[Row]:
     """For a bot's rules or passages, the best first. If all of them fit, nothing is searched."""
     if len(ids := sorted(rows.ask(_some_ids, count=count + 1))) > count:
         words = word_scores(rows, question.terms, question.bot.id)
-        ids = ranking.shortlist(words, meaning_scores(rows, question), count)
+        ids = ranking.shortlist(words, ranking.by_meaning(similarities(rows, question)), count)
     return sorted(rows.ask(_with_ids, ids) if ids else [], key=lambda row: ids.index(row.id))
 
 

@@ -14,8 +14,9 @@ from django.utils import timezone
 from apps.chats.models import Chat, Message, Person
 from apps.core.prepared import among, prepared
 from apps.search import ranking
+from apps.search.cues import TALK
 from apps.search.dates import Days, dates_in
-from apps.search.finding import PassingRows, Rows, meaning_scores, word_scores
+from apps.search.finding import PassingRows, Rows, WordMatches, similarities, word_matches
 from apps.search.indexing import catch_up
 from apps.search.models import IndexedMessage
 from apps.search.question import Question
@@ -24,46 +25,10 @@ from apps.search.terms import terms_of
 CANDIDATES = 200
 MOST_OF_THE_DAYS = 2000
 DATE_BONUS = 0.5  # Against 1 for the best match by words.
+WHOLE_DAY_BONUS = 2.0
 SPEAKER_FACTOR = 1.3
 FIRST_DAY, LAST_DAY = date(1970, 1, 2), date(9998, 12, 31)
 ANY_SEQ = 2**62
-
-_TALK = frozenset(  # The words of "what did we talk about yesterday?"
-    [
-        "say",
-        "tell",
-        "talk",
-        "discuss",
-        "write",
-        "ask",
-        "happen",
-        "remind",
-        "show",
-        "messag",
-        "chat",
-        "convers",
-        "mention",
-        "сказа",
-        "говор",
-        "рассказа",
-        "рассказыва",
-        "обсужда",
-        "обсуд",
-        "писа",
-        "написа",
-        "спрашива",
-        "спрос",
-        "случ",
-        "произойт",
-        "происход",
-        "напомн",
-        "показа",
-        "сообщен",
-        "разговор",
-        "разговарива",
-        "дела",
-    ]
-)
 
 
 @dataclass(frozen=True)
@@ -89,39 +54,68 @@ class Filters:
         return rows.filter(_any_of([Q(message__metadata__contains=one) for one in self.metadata]))
 
 
+@dataclass(frozen=True)
+class Findings:
+    """What the index says of a question. Messages are named by their seqs."""
+
+    words: WordMatches
+    near: dict[int, float]  # Similarities.
+    dated: set[int]  # Those of the days that it names.
+    about_whole_days: bool  # It asks about those days, and about nothing in particular.
+    before: int
+
+    @functools.cached_property
+    def undated_scores(self) -> dict[int, float]:
+        around = ranking.with_neighbours
+        scores = ranking.fused(self.words.scores(around), ranking.by_meaning(self.near, around))
+        return {seq: score for seq, score in scores.items() if seq < self.before}
+
+    @functools.cached_property
+    def scores(self) -> dict[int, float]:
+        bonus = WHOLE_DAY_BONUS if self.about_whole_days else DATE_BONUS
+        return self.undated_scores | {seq: self.undated_scores.get(seq, 0) + bonus for seq in self.dated}
+
+
 def search_messages(
-    chat: Chat, question: Question, filters: Filters, limit: int, *, before: int = ANY_SEQ, dated_before: int = ANY_SEQ
+    chat: Chat, question: Question, filters: Filters, limit: int, *, before: int = ANY_SEQ
 ) -> list[Message]:
-    """The best first; with no text to look for, the latest. A day that it names is searched up to its own seq."""
+    """The best first; with no text to look for, the latest."""
     catch_up(chat)
     if not question.text:
         latest = filters.rows_of(chat).order_by("-sent_at", "-seq").values_list("seq", flat=True)[:limit]
-        return _in_order(chat, list(latest))
+        return messages_at(chat, list(latest))
+    scores = look_up(chat, question, filters, before).scores
+    if filters != Filters():
+        scores = {seq: scores[seq] for seq in filters.rows_of(chat).values_list("seq", flat=True) if seq in scores}
+    return _best(chat, question, scores, limit)
 
+
+def look_up(chat: Chat, question: Question, filters: Filters, before: int) -> Findings:
+    """The matches by words ignore the filters and `before`, since a term's rarity is that of the whole chat."""
     days, rest = dates_in(question.text, timezone.localdate(timezone=chat.zone))
     dated: set[int] = set()
     if days:
-        on_the_days = filters.rows_of(chat).filter(_within(chat, days), seq__lt=dated_before).order_by("-sent_at")
+        on_the_days = filters.rows_of(chat).filter(_within(chat, days), seq__lt=before).order_by("-sent_at")
         dated.update(on_the_days.values_list("seq", flat=True)[:MOST_OF_THE_DAYS])
-    narrowed = filters != Filters()
     # A date's own words stay in: "we fly on 3 March" was said on another day.
-    words = word_scores(
-        Rows(_everything, (chat.id,)), question.terms, chat.id, by="seq", around=ranking.with_neighbours
-    )
-    if dated and _TALK.issuperset(terms_of(rest)):  # It asks about the day as a whole.
-        scores, bonus = words, 2.0
-    else:
-        older = Rows(_before, (chat.id, before))
-        if narrowed:
-            older = PassingRows(lambda: filters.rows_of(chat).filter(seq__lt=before), ())
-        near = meaning_scores(older, question, by="seq", around=ranking.with_neighbours)
-        scores, bonus = ranking.fused(words, near), DATE_BONUS
-    scores = {
-        seq: scores.get(seq, 0) + bonus * (seq in dated) for seq in {*scores, *dated} if seq < before or seq in dated
-    }
-    if narrowed:
-        scores = {seq: scores[seq] for seq in filters.rows_of(chat).values_list("seq", flat=True) if seq in scores}
-    return _best(chat, question, scores, limit)
+    words = word_matches(Rows(_everything, (chat.id,)), question.terms, chat.id, by="seq")
+    if dated and TALK.issuperset(terms_of(rest)):
+        return Findings(words, {}, dated, about_whole_days=True, before=before)
+    older = Rows(_before, (chat.id, before))
+    if filters != Filters():
+        older = PassingRows(lambda: filters.rows_of(chat).filter(seq__lt=before), ())
+    return Findings(words, similarities(older, question, by="seq"), dated, about_whole_days=False, before=before)
+
+
+def named_among(chat: Chat, question: Question, speakers: Collection[UUID | None]) -> set[UUID]:
+    """Names are matched here rather than indexed, since they change, and are erased with their person."""
+    people = Person.objects.filter(id__in={*speakers}) if chat.has_many_speakers else ()
+    return {person.id for person in people if {*terms_of(f"{person.name} {person.username}")} & {*question.terms}}
+
+
+def messages_at(chat: Chat, seqs: list[int]) -> list[Message]:
+    """In the order given, without those that may not be shown."""
+    return sorted(_messages(chat.id, seqs), key=lambda message: seqs.index(message.seq))
 
 
 def topics_of(chat: Chat) -> QuerySet[IndexedMessage, str]:
@@ -130,19 +124,13 @@ def topics_of(chat: Chat) -> QuerySet[IndexedMessage, str]:
 
 
 def _best(chat: Chat, question: Question, scores: dict[int, float], limit: int) -> list[Message]:
-    """Names are matched here rather than indexed, since they change, and are erased with their person."""
     candidates = ranking.best_first(scores)[:CANDIDATES]
     speakers = dict(_speakers(chat.id, candidates))
-    people = Person.objects.filter(id__in={*speakers.values()}) if chat.has_many_speakers else ()
-    named = {person.id for person in people if {*terms_of(f"{person.name} {person.username}")} & {*question.terms}}
+    named = named_among(chat, question, speakers.values())
     final = {
         seq: scores[seq] * (SPEAKER_FACTOR if speakers[seq] in named else 1) for seq in candidates if seq in speakers
     }
-    return _in_order(chat, ranking.best_first(final)[:limit])
-
-
-def _in_order(chat: Chat, seqs: list[int]) -> list[Message]:
-    return sorted(_messages(chat.id, seqs), key=lambda message: seqs.index(message.seq))
+    return messages_at(chat, ranking.best_first(final)[:limit])
 
 
 def _everything(chat_id: UUID) -> QuerySet[IndexedMessage]:

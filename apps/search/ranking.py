@@ -46,10 +46,24 @@ def by_words(
                 found[one] += share * count / damping
     scores: dict[Id, float] = defaultdict(float)
     for key, found in weights.items():
-        rarity = math.log(1 + (max(texts - holding[key], 0) + 0.5) / (holding[key] + 0.5))
+        rarity = rarity_of(holding[key], texts)
         for one, weight in found.items():
-            scores[one] += rarity * weight / (weight + SATURATION)
-    best = max(scores.values(), default=1)
+            scores[one] += rarity * saturated(weight)
+    return scaled(scores)
+
+
+def rarity_of(holding: int, texts: int) -> float:
+    return math.log(1 + (max(texts - holding, 0) + 0.5) / (holding + 0.5))
+
+
+def saturated(weight: float) -> float:
+    """Under 1, however often a term is repeated."""
+    return weight / (weight + SATURATION)
+
+
+def scaled(scores: Mapping[Id, float]) -> dict[Id, float]:
+    """So that the best is 1."""
+    best = max(scores.values(), default=0) or 1
     return {one: score / best for one, score in scores.items()}
 
 

@@ -1,16 +1,17 @@
 from pydantic import Field
 
-from apps.assistant.retrieval import recalled_line
 from apps.assistant.tools.base import Day, Result, Tool, Turn
 from apps.chats.dialog import in_order, people_in
 from apps.chats.models import Chat, Message, Person
 from apps.core.errors import Refusal
+from apps.search.lines import recalled_line
 from apps.search.messages import Filters, search_messages
 from apps.search.question import Question
 from apps.search.terms import terms_of
 
 FOUND = 20
 MOST_NAMESAKES = 3
+THERE_ARE_MORE = "More messages may match than are shown. To see them, search by speaker or by fewer days at a time."
 
 
 class SearchHistory(Tool):
@@ -32,10 +33,14 @@ class SearchHistory(Tool):
         if not whose:
             raise Refusal("Nobody of that name has written here. To find where they are mentioned, use `words`.")
         question, found = Question(self.words, chat.bot, chat, turn.step.allowed), list[Message]()
+        each, has_more = FOUND // len(whose), False
         for one in whose:
             filters = Filters(self.since, self.until, one.get("role", ""), one.get("user_id", ""))
-            found += earlier_messages(turn, question, filters, FOUND // len(whose))
+            some = earlier_messages(turn, question, filters, each + 1)
+            found += some[:each]
+            has_more |= len(some) > each
         lines = [recalled_line(chat, message, question.terms) for message in in_order(found)]
+        lines += [THERE_ARE_MORE] * has_more
         return Result("\n".join(lines) or "Nothing was found.", {"recalled": sorted(one.seq for one in found)})
 
 
@@ -45,7 +50,7 @@ _ROLES = {"": [""], "user": [Message.Role.USER.value], "bot": [Message.Role.ASSI
 def earlier_messages(turn: Turn, question: Question, filters: Filters, count: int) -> list[Message]:
     """Without those that are being answered, which would be the best match for their own words."""
     first = turn.step.new[0].seq
-    found = search_messages(turn.chat, question, filters, count + len(turn.step.new), before=first, dated_before=first)
+    found = search_messages(turn.chat, question, filters, count + len(turn.step.new), before=first)
     return [message for message in found if message.seq < first][:count]
 
 

@@ -1,0 +1,112 @@
+"""Ranking a dialog's messages for a reply, where the bot's long answers must not crowd out what people said.
+
+Messages are named by their seqs. docs/search.md explains the choices.
+"""
+
+import statistics
+from collections import Counter, defaultdict
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass
+
+from apps.search import ranking
+
+LENGTH_WEIGHT = 0.5  # Less than BM25's usual, since people state facts in passing, in messages about other things.
+NEIGHBOURS = {-2: 0.25, -1: 0.5, 1: 0.5, 2: 0.25}
+REPLY_SHARE = 0.5
+FACT_WEIGHT = 1.5  # Of a term in a remembered fact, against one use of it in the message.
+# What the bot's best reply is multiplied by, and each further one again.
+BOT_FACTOR, ASKED_BOT_FACTOR = 0.6, 0.9
+ASKED_BOT_BONUS = 1.3
+MATCH_SHARE = 0.4  # Of the best score: from here up a message is a match, and not just a guess.
+LEAST_SHARE = 0.05
+LATEST = 3
+KEEP_THEIR_PLACES = 2
+
+
+@dataclass(frozen=True)
+class Candidate:
+    seq: int
+    by_the_bot: bool  # An operator is a person.
+    answers_seq: int | None
+    length: int  # In terms.
+    keys: Sequence[int]  # Those of the question that it holds, with repeats.
+    fact_keys: Collection[int] = ()  # Those that are held by what was learned from it.
+
+
+@dataclass(frozen=True)
+class WordScores:
+    alone: dict[int, float]
+    in_context: dict[int, float]
+
+
+def by_words(candidates: Sequence[Candidate], worth: Mapping[int, float]) -> WordScores:
+    """BM25, with `worth` for each key's rarity. A message's length is compared with its own side's."""
+    by_seq = {one.seq: one for one in candidates}
+    usual = {
+        side: statistics.median([one.length for one in candidates if one.by_the_bot == side] or [1]) or 1
+        for side in (False, True)
+    }
+    own = {one.seq: _weights(one, usual[one.by_the_bot], LENGTH_WEIGHT) for one in candidates}
+    shared = {seq: defaultdict(float, weights) for seq, weights in own.items()}
+
+    def share(seq: int, weights: Mapping[int, float], part: float) -> None:
+        for key, weight in weights.items():
+            shared[seq][key] += part * weight
+
+    for one in candidates:
+        if not one.by_the_bot:
+            for offset, part in NEIGHBOURS.items():
+                if one.seq + offset in by_seq:
+                    share(one.seq + offset, own[one.seq], part)
+            continue
+        # However often a reply repeats a word, it counts for less than the person's own use of it.
+        if (asked := one.answers_seq) is not None and asked in by_seq:
+            share(asked, {key: ranking.saturated(weight) for key, weight in own[one.seq].items()}, REPLY_SHARE)
+        # "Which vet?" says what the next message is about. A long reply hardly does, so a person's length is the measure.
+        if one.seq + 1 in by_seq:
+            lead_in = _weights(one, usual[False], 1)
+            share(one.seq + 1, {key: min(weight, 1) for key, weight in lead_in.items()}, NEIGHBOURS[1])
+
+    def scores(weights: Mapping[int, Mapping[int, float]]) -> dict[int, float]:
+        return {seq: sum(worth[key] * ranking.saturated(w) for key, w in held.items()) for seq, held in weights.items()}
+
+    return WordScores(scores(own), ranking.scaled(scores(shared)))
+
+
+def people_first(scores: Mapping[int, float], replies: Collection[int], *, about_the_bot: bool) -> list[int]:
+    """The best first. Each of the bot's `replies` counts for less than the one before it, so only a few get in."""
+    factor, bonus = (ASKED_BOT_FACTOR, ASKED_BOT_BONUS) if about_the_bot else (BOT_FACTOR, 1)
+    final = dict(scores)
+    for place, seq in enumerate((seq for seq in ranking.best_first(scores) if seq in replies), 1):
+        final[seq] *= bonus * factor**place
+    least = LEAST_SHARE * max(final.values(), default=0)
+    return [seq for seq in ranking.best_first(final) if final[seq] > least]
+
+
+def matching(scores: Mapping[int, float]) -> set[int]:
+    least = MATCH_SHARE * max(scores.values(), default=0)
+    return {seq for seq, score in scores.items() if score > least}
+
+
+def with_the_latest(order: Sequence[int], matches: Mapping[int, float]) -> list[int]:
+    """Moves up the best match that is later than the best of all, then the best that is later still, and so on.
+
+    An old value is often said many times, and in the question's words; the one that replaced it, only once.
+    """
+    ever_later: list[int] = []
+    for seq in ranking.best_first(matches):
+        if not ever_later or seq > ever_later[-1]:
+            ever_later.append(seq)
+    latest = [*ever_later[:LATEST], *ever_later[-1:]]
+    return list(dict.fromkeys([*order[:KEEP_THEIR_PLACES], *reversed(latest), *order]))
+
+
+def after_their_successors(order: Sequence[int], successors: Mapping[int, Collection[int]]) -> list[int]:
+    """Puts the message that changed a fact just ahead of the one that stated it, so that it gets room first."""
+    return list(dict.fromkeys(one for seq in order for one in (*successors.get(seq, ()), seq)))
+
+
+def _weights(candidate: Candidate, usual_length: float, length_weight: float) -> dict[int, float]:
+    damping = 1 - length_weight + length_weight * max(candidate.length, 1) / usual_length
+    weights = {key: count / damping for key, count in Counter(candidate.keys).items()}
+    return weights | {key: weights.get(key, 0) + FACT_WEIGHT for key in candidate.fact_keys}

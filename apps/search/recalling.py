@@ -1,0 +1,125 @@
+"""Choosing which of a chat's older messages a reply is offered, and in what order."""
+
+from collections import Counter, defaultdict
+from collections.abc import Collection, Iterable, Mapping
+from dataclasses import dataclass
+from uuid import UUID
+
+from apps.chats.models import Chat, Message
+from apps.search import cues, ranking, recall_ranking
+from apps.search.indexing import catch_up
+from apps.search.messages import SPEAKER_FACTOR, WHOLE_DAY_BONUS, Filters, Findings, look_up, named_among
+from apps.search.question import Question
+from apps.search.recall_ranking import Candidate
+from apps.search.terms import keys_of, terms_of
+
+CANDIDATES = 300  # By each of several measures.
+LATEST_CANDIDATES = 100
+FRAMING_WEIGHT = 0.25
+DATED_FACTOR, DATED_BONUS = 1.5, 0.5
+FEW_DATED = 48  # Among more messages than a busy day's, the bonus is shared out.
+
+
+@dataclass(frozen=True)
+class Fact:
+    """Something that was learned from a message, in words that the message itself need not have."""
+
+    seq: int
+    text: str
+
+
+@dataclass(frozen=True)
+class Shortlist:
+    """Of seqs."""
+
+    order: list[int]  # The best first.
+    plain_order: list[int]  # As the chat's search gives them.
+    replies: set[int]  # The bot's own.
+    matches: set[int]  # Those that the model should know of, if they are left out.
+    about_the_bot: bool
+
+
+def shortlist(chat: Chat, question: Question, facts: Iterable[Fact], before: int) -> Shortlist:
+    catch_up(chat)
+    found = look_up(chat, question, Filters(), before)
+    fact_keys = _fact_keys(chat, question, facts)
+    candidates, speakers = _candidates(chat, found, fact_keys)
+    named = named_among(chat, question, speakers.values())
+    factors = {seq: SPEAKER_FACTOR if person in named else 1 for seq, person in speakers.items()}
+    replies, about_the_bot = (
+        {one.seq for one in candidates if one.by_the_bot},
+        cues.is_about_the_bots_words(question.text),
+    )
+
+    words = recall_ranking.by_words(candidates, _worth(chat, question, found, fact_keys))
+    fused = ranking.fused(words.in_context, ranking.by_meaning(found.near, ranking.with_neighbours))
+    scores = {seq: _with_its_day(found, seq, fused[seq]) * factor for seq, factor in factors.items()}
+    order = recall_ranking.people_first(scores, replies, about_the_bot=about_the_bot)
+
+    wanted = {seq for seq in scores if about_the_bot or seq not in replies}
+    matches = recall_ranking.matching({seq: words.alone[seq] for seq in wanted})
+    if found.about_whole_days:
+        matches = wanted & found.dated
+    elif found.dated:
+        matches = (matches & found.dated) or matches
+    else:
+        order = recall_ranking.with_the_latest(order, {seq: words.alone[seq] for seq in matches - replies})
+    plain = {seq: found.scores[seq] * factor for seq, factor in factors.items() if seq in found.scores}
+    return Shortlist(order, ranking.best_first(plain), replies, matches, about_the_bot)
+
+
+def _fact_keys(chat: Chat, question: Question, facts: Iterable[Fact]) -> dict[int, set[int]]:
+    """For each message, the question's keys that its facts hold."""
+    asked, held = set(question.terms), defaultdict[int, set[int]](set)
+    for fact in facts:
+        if shared := asked.intersection(terms_of(fact.text)):
+            held[fact.seq].update(keys_of(shared, chat.id))
+    return dict(held)
+
+
+def _candidates(
+    chat: Chat, found: Findings, fact_keys: Mapping[int, Collection[int]]
+) -> tuple[list[Candidate], dict[int, UUID | None]]:
+    """Also returns their speakers. The index knows no roles, so they are read for a bounded number of messages."""
+    held = {match.id: match.keys for match in found.words.matches if match.id < found.before}
+    by_facts = {seq: float(len(keys)) for seq, keys in fact_keys.items()}
+    seqs = set(sorted(held, reverse=True)[:LATEST_CANDIDATES])
+    for scores in (found.scores, found.undated_scores, by_facts):
+        seqs.update(ranking.best_first(scores)[:CANDIDATES])
+    readable = Message.objects.filter(
+        chat=chat, seq__in=[seq for seq in seqs if seq < found.before], withheld=False, indexed__isnull=False
+    )
+    rows = list(readable.values_list("seq", "role", "operator", "answers_seq", "indexed__length", "person"))
+    candidates = [
+        Candidate(
+            seq=seq,
+            by_the_bot=role == Message.Role.ASSISTANT and not operator,
+            answers_seq=answers_seq,
+            length=length,
+            keys=held.get(seq, ()),
+            fact_keys=fact_keys.get(seq, ()),
+        )
+        for seq, role, operator, answers_seq, length, _ in rows
+    ]
+    return candidates, {row[0]: row[-1] for row in rows}
+
+
+def _worth(
+    chat: Chat, question: Question, found: Findings, fact_keys: Mapping[int, Collection[int]]
+) -> dict[int, float]:
+    """Of each of the question's keys."""
+    holders = {(match.id, key) for match in found.words.matches for key in match.keys}
+    holders |= {(seq, key) for seq, keys in fact_keys.items() for key in keys}
+    holding, texts = Counter(key for _, key in holders), found.words.texts or chat.last_seq
+    return {
+        key: ranking.rarity_of(holding[key], texts) * (FRAMING_WEIGHT if term in cues.FRAMING else 1)
+        for term, key in zip(question.terms, keys_of(question.terms, chat.id), strict=True)
+    }
+
+
+def _with_its_day(found: Findings, seq: int, score: float) -> float:
+    if seq not in found.dated:
+        return score
+    if found.about_whole_days:
+        return score + WHOLE_DAY_BONUS
+    return score * DATED_FACTOR + DATED_BONUS * min(FEW_DATED / len(found.dated), 1)
