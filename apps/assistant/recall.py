@@ -1,17 +1,17 @@
 """The older messages that a reply gets: found by their own words and by what was learned from them."""
 
-from collections import defaultdict
-from collections.abc import Collection, Sequence
+import functools
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field
 
-from django.db.models import F, Q
+from django.contrib.postgres.expressions import ArraySubquery
+from django.db.models import F, OuterRef, Q
 
-from apps.cards.models import Aspect, Claim
+from apps.cards.models import Aspect, Claim, Name
 from apps.chats import dialog
 from apps.chats.models import Chat, Message
 from apps.core.text import estimate_tokens
-from apps.memory.models import Revision, Source, Trait, Version
-from apps.memory.sheet import Slot
+from apps.memory.models import Entry, Source, Trait
 from apps.search import lines
 from apps.search.messages import messages_at
 from apps.search.question import Question
@@ -22,11 +22,13 @@ from apps.search.terms import keys_of, terms_of
 # The room is what this many of a plain search's results would take, so it follows the length of a chat's messages.
 ROOM_IN_RESULTS, ROOM_FOR_A_DAY = 8, 24
 LEAST_TOKENS = 200
-WARNING_TOKENS = 35  # The sentence that says that matches were left out.
+WARNING_TOKENS = 45  # The sentence that says that matches were left out.
 MOST_MESSAGES = 60
-SHORT_EXCERPT = 240
+SHORT_EXCERPT, MEDIUM_EXCERPT, LONG_EXCERPT = 240, 400, 1200  # Characters of a reply of the bot's.
 MOST_FACTS = 500  # Of each kind, the latest.
-MOST_VERSIONS = 1000
+MOST_SOURCES = 50
+SOURCES_OF_A_VALUE = 3  # An entry keeps the sources of its earlier values too, and only the last ones gave it this one.
+MOST_NAMES = 5
 
 # A claim with an aspect holds only the value, such as "Lisbon".
 _ASPECT_WORDS: dict[str, str] = {
@@ -50,45 +52,64 @@ class Recalled:
     left_out: int = 0  # At least so many more matched.
 
 
+@dataclass(frozen=True)
+class _Entry:
+    text: str
+    is_daily: bool
+    seqs: list[int]  # Of its sources, the latest first.
+
+
 def recall(chat: Chat, question: Question, before: int, *, about_a_day: bool, has_cards: bool) -> Recalled:
-    remembered = _remembered(chat)
-    facts = [fact for some in remembered.values() for fact in some] + _traits(chat)
-    found = shortlist(chat, question, facts + (_claims(chat, question) if has_cards else []), before)
+    entries = _entries(chat)
+    facts = [Fact(seq, entry.text) for entry in entries for seq in entry.seqs[:SOURCES_OF_A_VALUE]]
+    facts += _traits(chat) + (_claims(chat, question) if has_cards else [])
+    found = shortlist(chat, question, facts, before)
+
     best = found.order[:MOST_MESSAGES]
-    successors = _changed_in_memory(chat, best, remembered)
-    for seq, later in _changed_on_cards(chat, best).items() if has_cards else ():
-        successors[seq] |= later
-    order = [seq for seq in after_their_successors(best, successors) if seq < before][:MOST_MESSAGES]
-    plain = found.plain_order[: ROOM_FOR_A_DAY if about_a_day else ROOM_IN_RESULTS]
+    changes = [(seq, entry.seqs[0]) for entry in entries if not entry.is_daily for seq in entry.seqs[1:]]
+    changes += _changes_on_cards(chat, best) if has_cards else []
+    order = [seq for seq in after_their_successors(best, changes) if seq < before][:MOST_MESSAGES]
+    results = ROOM_FOR_A_DAY if about_a_day and found.has_something_to_find else ROOM_IN_RESULTS
+    return _as_many_as_fit(chat, question, found, order, found.plain_order[:results])
+
+
+def _as_many_as_fit(chat: Chat, question: Question, found: Shortlist, order: list[int], plain: list[int]) -> Recalled:
+    """Of `order`, in the tokens that `plain` would take."""
     messages = {message.seq: message for message in messages_at(chat, [*order, *plain])}
 
+    @functools.cache
     def written(seq: int, most: int) -> str:
         return lines.recalled_line(chat, messages[seq], question.terms, most)
 
+    def forms(seq: int) -> Iterator[str]:
+        return (written(seq, most) for most in _lengths(found, seq))
+
     room = max(sum(estimate_tokens(written(seq, lines.LONGEST)) for seq in plain if seq in messages), LEAST_TOKENS)
-    offered = ((seq, written(seq, _longest(found, seq))) for seq in order if seq in messages)
-    kept = lines.fitting(offered, room)
-    if found.matches - kept.keys() and len(kept) > 1:
-        kept = lines.fitting(kept.items(), room - WARNING_TOKENS)
+    offered = [seq for seq in order if seq in messages]
+    kept = lines.fitting(offered, forms, room)
+    if found.matches - kept.keys():
+        kept = lines.fitting(offered, forms, room - WARNING_TOKENS)
     return Recalled(dialog.in_order(messages[seq] for seq in kept), kept, len(found.matches - kept.keys()))
 
 
-def _longest(found: Shortlist, seq: int) -> int:
-    is_background = seq in found.replies and not found.about_the_bot and seq != found.order[0]
-    return SHORT_EXCERPT if is_background else lines.LONGEST
+def _lengths(found: Shortlist, seq: int) -> tuple[int, ...]:
+    """What a message may be cut to. A person's is never cut further to fit, since its fact may be in any part."""
+    if seq not in found.replies:
+        return (lines.LONGEST,)
+    if not found.about_the_bot:
+        return (lines.LONGEST, SHORT_EXCERPT) if found.order[:1] == [seq] else (SHORT_EXCERPT,)
+    is_the_best = seq == next((one for one in found.order if one in found.replies), None)
+    return (LONG_EXCERPT, lines.LONGEST, SHORT_EXCERPT) if is_the_best else (MEDIUM_EXCERPT,)
 
 
-def _remembered(chat: Chat) -> dict[Slot, list[Fact]]:
-    """Entries without a day come first."""
-    sources = Source.objects.filter(entry__chat=chat, message__withheld=False)
-    rows = sources.order_by(F("entry__day").desc(nulls_first=True), "-message__seq").values_list(
-        *("message__seq", "entry__field", "entry__note", "entry__subject", "entry__day"),
-        *("entry__subject__name", "entry__field__label", "entry__label", "entry__value"),
-    )
-    facts = defaultdict[Slot, list[Fact]](list)
-    for seq, field_id, note, subject, day, *words in rows[:MOST_FACTS]:
-        facts[Slot(field_id, note, subject, day)].append(Fact(seq, " ".join(filter(None, words))))
-    return dict(facts)
+def _entries(chat: Chat) -> list[_Entry]:
+    sources = Source.objects.filter(entry=OuterRef("id")).order_by("-message__seq").values("message__seq")
+    entries = Entry.objects.filter(chat=chat).annotate(seqs=ArraySubquery(sources[:MOST_SOURCES]))
+    rows = entries.order_by(F("day").desc(nulls_first=True))[:MOST_FACTS]
+    return [
+        _Entry(" ".join(filter(None, words)), day is not None, seqs)
+        for day, seqs, *words in rows.values_list("day", "seqs", "subject__name", "field__label", "label", "value")
+    ]
 
 
 def _traits(chat: Chat) -> list[Fact]:
@@ -98,42 +119,21 @@ def _traits(chat: Chat) -> list[Fact]:
 
 
 def _claims(chat: Chat, question: Question) -> list[Fact]:
+    """Those that share a word with the question. Each also answers to this chat's names for its subject."""
     aspects = [aspect for aspect, words in _ASPECT_WORDS.items() if {*terms_of(words)} & {*question.terms}]
-    claims = Claim.objects.filter(
-        Q(keys__overlap=keys_of(question.terms, chat.bot_id)) | Q(aspect__in=aspects), chat=chat
-    )
-    rows = claims.order_by("-seq").values_list("message__seq", "aspect", "text")[:MOST_FACTS]
-    return [Fact(seq, f"{_ASPECT_WORDS.get(aspect, '')} {text}") for seq, aspect, text in rows]
+    fits = Q(keys__overlap=keys_of(question.terms, chat.bot_id)) | Q(aspect__in=aspects)
+    names = Name.objects.filter(mention=OuterRef("mention")).exclude(role=Name.Role.ID).values("text")
+    claims = Claim.objects.filter(fits, chat=chat).annotate(names=ArraySubquery(names[:MOST_NAMES]))
+    rows = claims.order_by("-seq").values_list("message__seq", "names", "aspect", "text")[:MOST_FACTS]
+    return [Fact(seq, " ".join([*whose, _ASPECT_WORDS.get(aspect, ""), text])) for seq, whose, aspect, text in rows]
 
 
-def _changed_in_memory(chat: Chat, seqs: Sequence[int], remembered: dict[Slot, list[Fact]]) -> dict[int, set[int]]:
-    """For each of these messages that once gave an entry its value: the last message that the entry now rests on."""
-    successors = defaultdict[int, set[int]](set)
-    if not remembered:
-        return successors
-    recent = Version.objects.filter(chat=chat).order_by("-number")[:MOST_VERSIONS]
-    revisions = Revision.objects.filter(version__in=recent, source_seqs__overlap=seqs)
-    for sources, *slot in revisions.values_list("source_seqs", "field", "note", "subject", "day"):
-        latest = max((fact.seq for fact in remembered.get(Slot(*slot), ())), default=0)
-        for seq in sources:
-            if seq < latest:
-                successors[seq].add(latest)
-    return successors
-
-
-def _changed_on_cards(chat: Chat, seqs: Collection[int]) -> dict[int, set[int]]:
-    """For each of these messages whose claim was superseded in this chat: the message of the claim that stands."""
-    claims = Claim.objects.filter(chat=chat, message__withheld=False)
-    stated = list(
-        claims.filter(message__chat=chat, message__seq__in=seqs).values_list(
-            "message__seq", "mention", "slot", "statement"
-        )
-    )
-    in_their_slots = claims.filter(mention__in={row[1] for row in stated}, slot__in={row[2] for row in stated})
-    last = in_their_slots.order_by("mention_id", "slot", "-said_at", "-seq").distinct("mention_id", "slot")
-    standing = {(row[1], row[2]): row for row in last.values_list("message__seq", "mention", "slot", "statement")}
-    successors = defaultdict[int, set[int]](set)
-    for seq, mention, slot, statement in stated:
-        if (latest := standing.get((mention, slot))) and latest[3] != statement:
-            successors[seq].add(latest[0])
-    return successors
+def _changes_on_cards(chat: Chat, seqs: Collection[int]) -> list[tuple[int, int]]:
+    """Each of these messages whose claim was superseded in this chat, with the message of the claim that stands."""
+    claims = Claim.objects.filter(chat=chat).values_list("message__seq", "mention", "slot", "statement", named=True)
+    stated = list(claims.filter(message__chat=chat, message__seq__in=seqs))
+    rivals = claims.filter(mention__in={one.mention for one in stated}, slot__in={one.slot for one in stated})
+    last = rivals.order_by("mention_id", "slot", "-said_at", "-seq").distinct("mention_id", "slot")
+    standing = {(one.mention, one.slot): one for one in last}
+    pairs = ((one, standing.get((one.mention, one.slot), one)) for one in stated)
+    return [(old.message__seq, new.message__seq) for old, new in pairs if old.statement != new.statement]

@@ -26,7 +26,8 @@ _ABOUT_THE_BOT = re.compile(
     | \byour\ (?:\w+\ )?(?:advice|answer|reply|list|plan|recipe|idea|tip|suggestion|recommendation)s?\b
     | \b(?:our|previous|earlier|last)\ (?:\w+\ )?(?:conversation|chat|discussion)\b
     | \bwe\ (?:\w+\ )?(?:discussed|talked)\b
-    | \bты\ (?:\w+\ ){0,3}\w{2,}[аеиыя]ла?\b | \bвы\ (?:\w+\ ){0,3}\w{2,}[аеиыя]ли\b
+    | \bты\ (?:(?!я\b)\w+\ ){0,3}\w+[аеиыя]ла?\b
+    | \bвы\ (?:(?!мы\b)\w+\ ){0,3}\w+[аеиыя]ли\b
     | \b(?:тво|ваш)\w*\ (?:\w+\ )?(?:совет|ответ|спис|план|рецепт|иде|рекомендаци)
     | \bмы\ (?:\w+\ ){0,3}обсуждали\b
     """,

@@ -1,6 +1,6 @@
 """Writing found messages out for a model, within a number of tokens."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Callable, Collection, Iterable
 
 from apps.chats import dialog
 from apps.chats.models import Chat, Message
@@ -16,13 +16,13 @@ def recalled_line(chat: Chat, message: Message, terms: Collection[str], most: in
     return f"{heading}: {excerpt(dialog.words_of(message), terms, most)}"
 
 
-def fitting(lines: Iterable[tuple[int, str]], tokens: int) -> dict[int, str]:
-    """Each is a seq and its line, the best first. One that is too long leaves its room to those after it."""
+def fitting(seqs: Iterable[int], forms: Callable[[int], Iterable[str]], tokens: int) -> dict[int, str]:
+    """For each seq in turn, the first of its forms that fits. One that has none leaves its room to the rest."""
     kept = {}
-    for seq, line in lines:
-        if (cost := estimate_tokens(line)) <= tokens:
-            kept[seq] = line
-            tokens -= cost
+    for seq in seqs:
         if tokens < LEAST_TOKENS:
             break
+        if line := next((form for form in forms(seq) if estimate_tokens(form) <= tokens), ""):
+            kept[seq] = line
+            tokens -= estimate_tokens(line)
     return kept

@@ -61,8 +61,12 @@ class Findings:
     words: WordMatches
     near: dict[int, float]  # Similarities.
     dated: set[int]  # Those of the days that it names.
-    about_whole_days: bool  # It asks about those days, and about nothing in particular.
+    has_subject: bool  # False for "what did we talk about yesterday?"
     before: int
+
+    @property
+    def about_whole_days(self) -> bool:
+        return bool(self.dated) and not self.has_subject
 
     @functools.cached_property
     def undated_scores(self) -> dict[int, float]:
@@ -99,12 +103,13 @@ def look_up(chat: Chat, question: Question, filters: Filters, before: int) -> Fi
         dated.update(on_the_days.values_list("seq", flat=True)[:MOST_OF_THE_DAYS])
     # A date's own words stay in: "we fly on 3 March" was said on another day.
     words = word_matches(Rows(_everything, (chat.id,)), question.terms, chat.id, by="seq")
-    if dated and TALK.issuperset(terms_of(rest)):
-        return Findings(words, {}, dated, about_whole_days=True, before=before)
+    has_subject = not TALK.issuperset(terms_of(rest))
+    if dated and not has_subject:
+        return Findings(words, {}, dated, has_subject, before)
     older = Rows(_before, (chat.id, before))
     if filters != Filters():
         older = PassingRows(lambda: filters.rows_of(chat).filter(seq__lt=before), ())
-    return Findings(words, similarities(older, question, by="seq"), dated, about_whole_days=False, before=before)
+    return Findings(words, similarities(older, question, by="seq"), dated, has_subject, before)
 
 
 def named_among(chat: Chat, question: Question, speakers: Collection[UUID | None]) -> set[UUID]:

@@ -5,18 +5,19 @@ Messages are named by their seqs. docs/search.md explains the choices.
 
 import statistics
 from collections import Counter, defaultdict
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from uuid import UUID
 
 from apps.search import ranking
 
 LENGTH_WEIGHT = 0.5  # Less than BM25's usual, since people state facts in passing, in messages about other things.
-NEIGHBOURS = {-2: 0.25, -1: 0.5, 1: 0.5, 2: 0.25}
+NEIGHBOURS = {1: 0.5, 2: 0.25, 3: 0.1, 4: 0.1}  # The share of a person's words, by distance.
 REPLY_SHARE = 0.5
 FACT_WEIGHT = 1.5  # Of a term in a remembered fact, against one use of it in the message.
-# What the bot's best reply is multiplied by, and each further one again.
-BOT_FACTOR, ASKED_BOT_FACTOR = 0.6, 0.9
-ASKED_BOT_BONUS = 1.3
+# What the score of the bot's best reply is multiplied by, and how fast that falls with each further one.
+BOT_FACTOR, BOT_DECAY = 0.6, 0.5
+ASKED_BOT_FACTOR, ASKED_BOT_DECAY = 1.2, 0.9
 MATCH_SHARE = 0.4  # Of the best score: from here up a message is a match, and not just a guess.
 LEAST_SHARE = 0.05
 LATEST = 3
@@ -27,6 +28,8 @@ KEEP_THEIR_PLACES = 2
 class Candidate:
     seq: int
     by_the_bot: bool  # An operator is a person.
+    person: UUID | None
+    in_the_first_person: bool
     answers_seq: int | None
     length: int  # In terms.
     keys: Sequence[int]  # Those of the question that it holds, with repeats.
@@ -55,14 +58,14 @@ def by_words(candidates: Sequence[Candidate], worth: Mapping[int, float]) -> Wor
 
     for one in candidates:
         if not one.by_the_bot:
-            for offset, part in NEIGHBOURS.items():
-                if one.seq + offset in by_seq:
-                    share(one.seq + offset, own[one.seq], part)
+            for distance, part in NEIGHBOURS.items():
+                for seq in {one.seq - distance, one.seq + distance} & by_seq.keys():
+                    share(seq, own[one.seq], part)
             continue
         # However often a reply repeats a word, it counts for less than the person's own use of it.
         if (asked := one.answers_seq) is not None and asked in by_seq:
             share(asked, {key: ranking.saturated(weight) for key, weight in own[one.seq].items()}, REPLY_SHARE)
-        # "Which vet?" says what the next message is about. A long reply hardly does, so a person's length is the measure.
+        # "Which vet?" says what the next message is about. A reply much longer than a person's message hardly does.
         if one.seq + 1 in by_seq:
             lead_in = _weights(one, usual[False], 1)
             share(one.seq + 1, {key: min(weight, 1) for key, weight in lead_in.items()}, NEIGHBOURS[1])
@@ -75,10 +78,10 @@ def by_words(candidates: Sequence[Candidate], worth: Mapping[int, float]) -> Wor
 
 def people_first(scores: Mapping[int, float], replies: Collection[int], *, about_the_bot: bool) -> list[int]:
     """The best first. Each of the bot's `replies` counts for less than the one before it, so only a few get in."""
-    factor, bonus = (ASKED_BOT_FACTOR, ASKED_BOT_BONUS) if about_the_bot else (BOT_FACTOR, 1)
+    factor, decay = (ASKED_BOT_FACTOR, ASKED_BOT_DECAY) if about_the_bot else (BOT_FACTOR, BOT_DECAY)
     final = dict(scores)
-    for place, seq in enumerate((seq for seq in ranking.best_first(scores) if seq in replies), 1):
-        final[seq] *= bonus * factor**place
+    for place, seq in enumerate(seq for seq in ranking.best_first(scores) if seq in replies):
+        final[seq] *= factor * decay**place
     least = LEAST_SHARE * max(final.values(), default=0)
     return [seq for seq in ranking.best_first(final) if final[seq] > least]
 
@@ -101,9 +104,12 @@ def with_the_latest(order: Sequence[int], matches: Mapping[int, float]) -> list[
     return list(dict.fromkeys([*order[:KEEP_THEIR_PLACES], *reversed(latest), *order]))
 
 
-def after_their_successors(order: Sequence[int], successors: Mapping[int, Collection[int]]) -> list[int]:
-    """Puts the message that changed a fact just ahead of the one that stated it, so that it gets room first."""
-    return list(dict.fromkeys(one for seq in order for one in (*successors.get(seq, ()), seq)))
+def after_their_successors(order: Sequence[int], changes: Iterable[tuple[int, int]]) -> list[int]:
+    """Each change is a message that stated a fact and the one that changed it, which must get room first."""
+    successors = defaultdict[int, list[int]](list)
+    for old, new in changes:
+        successors[old].append(new)
+    return list(dict.fromkeys(one for seq in order for one in (*successors[seq], seq)))
 
 
 def _weights(candidate: Candidate, usual_length: float, length_weight: float) -> dict[int, float]:

@@ -3,11 +3,14 @@
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass
-from uuid import UUID
+
+from django.db.models import Case, TextField, Value, When
+from django.db.models.functions import Left
 
 from apps.chats.models import Chat, Message
 from apps.search import cues, ranking, recall_ranking
 from apps.search.indexing import catch_up
+from apps.search.lines import LONGEST
 from apps.search.messages import SPEAKER_FACTOR, WHOLE_DAY_BONUS, Filters, Findings, look_up, named_among
 from apps.search.question import Question
 from apps.search.recall_ranking import Candidate
@@ -16,6 +19,9 @@ from apps.search.terms import keys_of, terms_of
 CANDIDATES = 300  # By each of several measures.
 LATEST_CANDIDATES = 100
 FRAMING_WEIGHT = 0.25
+FIRST_PERSON_FACTOR = (
+    1.2  # "Where did I buy it?" is answered by what they said of themselves, not by a task for the bot.
+)
 DATED_FACTOR, DATED_BONUS = 1.5, 0.5
 FEW_DATED = 48  # Among more messages than a busy day's, the bonus is shared out.
 
@@ -37,23 +43,27 @@ class Shortlist:
     replies: set[int]  # The bot's own.
     matches: set[int]  # Those that the model should know of, if they are left out.
     about_the_bot: bool
+    has_something_to_find: bool  # False if it asks only about days that none of these messages is from.
 
 
 def shortlist(chat: Chat, question: Question, facts: Iterable[Fact], before: int) -> Shortlist:
     catch_up(chat)
     found = look_up(chat, question, Filters(), before)
     fact_keys = _fact_keys(chat, question, facts)
-    candidates, speakers = _candidates(chat, found, fact_keys)
-    named = named_among(chat, question, speakers.values())
-    factors = {seq: SPEAKER_FACTOR if person in named else 1 for seq, person in speakers.items()}
-    replies, about_the_bot = (
-        {one.seq for one in candidates if one.by_the_bot},
-        cues.is_about_the_bots_words(question.text),
-    )
+    candidates = _candidates(chat, found, fact_keys)
+    replies = {one.seq for one in candidates if one.by_the_bot}
+    about_the_bot = cues.is_about_the_bots_words(question.text)
+    about_oneself = cues.is_in_the_first_person(question.text) and not about_the_bot
+    named = named_among(chat, question, {one.person for one in candidates})
 
     words = recall_ranking.by_words(candidates, _worth(chat, question, found, fact_keys))
     fused = ranking.fused(words.in_context, ranking.by_meaning(found.near, ranking.with_neighbours))
-    scores = {seq: _with_its_day(found, seq, fused[seq]) * factor for seq, factor in factors.items()}
+    scores, plain = {}, {}
+    for one in candidates:
+        factor = SPEAKER_FACTOR if one.person in named else 1
+        plain[one.seq] = found.scores.get(one.seq, 0) * factor
+        factor *= FIRST_PERSON_FACTOR if about_oneself and one.in_the_first_person else 1
+        scores[one.seq] = _with_its_day(found, one.seq, fused[one.seq]) * factor
     order = recall_ranking.people_first(scores, replies, about_the_bot=about_the_bot)
 
     wanted = {seq for seq in scores if about_the_bot or seq not in replies}
@@ -64,8 +74,8 @@ def shortlist(chat: Chat, question: Question, facts: Iterable[Fact], before: int
         matches = (matches & found.dated) or matches
     else:
         order = recall_ranking.with_the_latest(order, {seq: words.alone[seq] for seq in matches - replies})
-    plain = {seq: found.scores[seq] * factor for seq, factor in factors.items() if seq in found.scores}
-    return Shortlist(order, ranking.best_first(plain), replies, matches, about_the_bot)
+    has_something = bool(found.dated) or found.has_subject
+    return Shortlist(order, ranking.best_first(plain), replies, matches, about_the_bot, has_something)
 
 
 def _fact_keys(chat: Chat, question: Question, facts: Iterable[Fact]) -> dict[int, set[int]]:
@@ -77,10 +87,8 @@ def _fact_keys(chat: Chat, question: Question, facts: Iterable[Fact]) -> dict[in
     return dict(held)
 
 
-def _candidates(
-    chat: Chat, found: Findings, fact_keys: Mapping[int, Collection[int]]
-) -> tuple[list[Candidate], dict[int, UUID | None]]:
-    """Also returns their speakers. The index knows no roles, so they are read for a bounded number of messages."""
+def _candidates(chat: Chat, found: Findings, fact_keys: Mapping[int, Collection[int]]) -> list[Candidate]:
+    """The index knows no roles, so they are read for a bounded number of messages."""
     held = {match.id: match.keys for match in found.words.matches if match.id < found.before}
     by_facts = {seq: float(len(keys)) for seq, keys in fact_keys.items()}
     seqs = set(sorted(held, reverse=True)[:LATEST_CANDIDATES])
@@ -89,19 +97,23 @@ def _candidates(
     readable = Message.objects.filter(
         chat=chat, seq__in=[seq for seq in seqs if seq < found.before], withheld=False, indexed__isnull=False
     )
-    rows = list(readable.values_list("seq", "role", "operator", "answers_seq", "indexed__length", "person"))
-    candidates = [
+    opening = Case(
+        When(role=Message.Role.USER, then=Left("text", LONGEST)), default=Value(""), output_field=TextField()
+    )
+    rows = readable.values_list("seq", "role", "operator", "person", "answers_seq", "indexed__length", opening)
+    return [
         Candidate(
             seq=seq,
             by_the_bot=role == Message.Role.ASSISTANT and not operator,
+            person=person,
+            in_the_first_person=cues.is_in_the_first_person(text),
             answers_seq=answers_seq,
             length=length,
             keys=held.get(seq, ()),
             fact_keys=fact_keys.get(seq, ()),
         )
-        for seq, role, operator, answers_seq, length, _ in rows
+        for seq, role, operator, person, answers_seq, length, text in rows
     ]
-    return candidates, {row[0]: row[-1] for row in rows}
 
 
 def _worth(

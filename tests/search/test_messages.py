@@ -121,6 +121,9 @@ def test_a_question_about_yesterday_gets_that_days_messages_with_their_times(bot
     bot.ask("купил корм", date=days_ago(3))
     bot.ask("ходили к врачу", date=days_ago(1))
     bot.ask("О чём мы говорили вчера?")
+    assert recalled(model) == "", "it is in the dialog anyway"
+    bot.ask("/new")
+    bot.ask("О чём мы говорили вчера?")
     assert ("ходили к врачу" in recalled(model), "корм" in recalled(model)) == (True, False)
 
 
