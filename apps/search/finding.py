@@ -1,12 +1,12 @@
 """Asking Postgres which of some rows hold a question's words, and which are nearest to it in meaning."""
 
 import math
-from collections.abc import Callable, Collection, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Collection, Mapping, Sequence
+from dataclasses import dataclass, field
 from typing import Any, Generic, TypeVar
 from uuid import UUID
 
-from django.db.models import FloatField, Func, Model, QuerySet
+from django.db.models import Case, Count, FloatField, Func, Model, QuerySet, When
 from django.db.models.expressions import RawSQL
 from pgvector import Vector
 
@@ -46,9 +46,12 @@ class WordMatches:
     matches: Sequence[ranking.Match[Any]] = ()
     texts: int = 0
     mean_length: float = 0
+    holding: Mapping[int, int] = field(default_factory=dict)  # How many of those hold each key.
 
     def scores(self, around: ranking.Around[Any] = ranking.alone) -> dict[Any, float]:
-        return ranking.by_words(self.matches, texts=self.texts, mean_length=self.mean_length, around=around)
+        return ranking.by_words(
+            self.matches, texts=self.texts, mean_length=self.mean_length, around=around, holding=self.holding
+        )
 
 
 class _Target(Vector):
@@ -61,16 +64,36 @@ def indexed(text: str, scope: UUID) -> dict[str, Any]:
     return {"keys": keys, "length": len(keys), "vector": None, "vector_model": "", "vector_size": 0}
 
 
-def word_matches(rows: Rows[Any], terms: Collection[str], scope: UUID, *, by: str = "id") -> WordMatches:
+def word_matches(
+    rows: Rows[Any],
+    terms: Collection[str],
+    scope: UUID,
+    *,
+    by: str = "id",
+    most: int | None = None,
+    favoured: Collection[Any] = (),
+) -> WordMatches:
+    """If more than `most` rows match: the favoured ones, then those with the rarest terms, then the latest."""
     if not (keys := keys_of(terms, scope)):
         return WordMatches()
     # Not prepared: only the words themselves tell Postgres whether their index or the chat's is the shorter way.
     held = RawSQL("ARRAY(SELECT key FROM unnest(keys) AS key WHERE key = ANY(%s::int[]))", [keys])
-    found = rows.build(*rows.values).filter(keys__overlap=keys).values_list(by, "length", held)
-    if not (matches := [ranking.Match(*row) for row in found]):
+    matching = rows.build(*rows.values).filter(keys__overlap=keys)
+    found = matching.values_list(by, "length", held)
+    if not (matches := [ranking.Match(*row) for row in found[: most and most + 1]]):
         return WordMatches()
     [(texts, mean_length)] = rows.ask(_totals)
-    return WordMatches(matches, texts, mean_length)
+    if most is None or len(matches) <= most:
+        return WordMatches(matches, texts, mean_length, ranking.holders_of(matches))
+    each = RawSQL("unnest(ARRAY(SELECT key FROM unnest(%s::int[]) AS key WHERE key = ANY(keys)))", [keys])
+    holding = dict(matching.annotate(key=each).values_list("key").annotate(Count("pk")))
+    rarity = RawSQL(
+        "SELECT sum(rarity) FROM unnest(%s::int[], %s::float8[]) AS term (key, rarity) WHERE key = ANY(keys)",
+        [list(holding), [ranking.rarity_of(count, texts) for count in holding.values()]],
+    )
+    first = [Case(When(**{f"{by}__in": favoured}, then=0), default=1)] if favoured else []
+    best = found.order_by(*first, rarity.desc(), f"-{by}")
+    return WordMatches([ranking.Match(*row) for row in best[:most]], texts, mean_length, holding)
 
 
 def word_scores(rows: Rows[Any], terms: Collection[str], scope: UUID) -> dict[Any, float]:

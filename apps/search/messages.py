@@ -23,6 +23,7 @@ from apps.search.question import Question
 from apps.search.terms import terms_of
 
 CANDIDATES = 200
+MOST_MATCHES = 5000
 MOST_OF_THE_DAYS = 2000
 DATE_BONUS = 0.5  # Against 1 for the best match by words.
 WHOLE_DAY_BONUS = 2.0
@@ -102,7 +103,8 @@ def look_up(chat: Chat, question: Question, filters: Filters, before: int) -> Fi
         on_the_days = filters.rows_of(chat).filter(_within(chat, days), seq__lt=before).order_by("-sent_at")
         dated.update(on_the_days.values_list("seq", flat=True)[:MOST_OF_THE_DAYS])
     # A date's own words stay in: "we fly on 3 March" was said on another day.
-    words = word_matches(Rows(_everything, (chat.id,)), question.terms, chat.id, by="seq")
+    most = MOST_MATCHES if filters == Filters() else None  # A filter may want just those that would be cut.
+    words = word_matches(Rows(_everything, (chat.id,)), question.terms, chat.id, by="seq", most=most, favoured=dated)
     has_subject = not TALK.issuperset(terms_of(rest))
     if dated and not has_subject:
         return Findings(words, {}, dated, has_subject, before)

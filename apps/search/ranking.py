@@ -31,22 +31,33 @@ def with_neighbours(seq: int) -> Iterable[tuple[int, float]]:
     return [(seq, 1.0), (seq - 1, 0.5), (seq + 1, 0.5), (seq - 2, 0.25), (seq + 2, 0.25)]
 
 
+def holders_of(matches: Iterable[Match[Id]]) -> Counter[int]:
+    return Counter(key for match in matches for key in set(match.keys))
+
+
 def by_words(
-    matches: Iterable[Match[Id]], *, texts: int, mean_length: float, around: Around[Id] = alone
+    matches: Sequence[Match[Id]],
+    *,
+    texts: int,
+    mean_length: float,
+    around: Around[Id] = alone,
+    holding: Mapping[int, int] | None = None,
 ) -> dict[Id, float]:
-    """BM25 with each term's rarity among these `texts`, scaled so that the best is 1."""
-    holding: Counter[int] = Counter()
+    """BM25 with each term's rarity among these `texts`, scaled so that the best is 1.
+
+    `holding` says how many texts hold each key, where `matches` are only some of them.
+    """
+    holding = holding or holders_of(matches)
     weights: dict[int, dict[Id, float]] = defaultdict(lambda: defaultdict(float))
     for match in matches:
         damping = 1 - LENGTH_WEIGHT + LENGTH_WEIGHT * match.length / (mean_length or 1)
         for key in dict.fromkeys(match.keys):
-            holding[key] += 1
             count, found = match.keys.count(key), weights[key]
             for one, share in around(match.id):
                 found[one] += share * count / damping
     scores: dict[Id, float] = defaultdict(float)
     for key, found in weights.items():
-        rarity = rarity_of(holding[key], texts)
+        rarity = rarity_of(holding.get(key, 0), texts)
         for one, weight in found.items():
             scores[one] += rarity * saturated(weight)
     return scaled(scores)

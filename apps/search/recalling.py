@@ -120,9 +120,10 @@ def _worth(
     chat: Chat, question: Question, found: Findings, fact_keys: Mapping[int, Collection[int]]
 ) -> dict[int, float]:
     """Of each of the question's keys."""
-    holders = {(match.id, key) for match in found.words.matches for key in match.keys}
-    holders |= {(seq, key) for seq, keys in fact_keys.items() for key in keys}
-    holding, texts = Counter(key for _, key in holders), found.words.texts or chat.last_seq
+    own = {match.id: match.keys for match in found.words.matches}
+    holding = Counter(key for seq, keys in fact_keys.items() for key in keys if key not in own.get(seq, ()))
+    holding.update(found.words.holding)
+    texts = found.words.texts or chat.last_seq
     return {
         key: ranking.rarity_of(holding[key], texts) * (FRAMING_WEIGHT if term in cues.FRAMING else 1)
         for term, key in zip(question.terms, keys_of(question.terms, chat.id), strict=True)
