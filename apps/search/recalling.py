@@ -19,9 +19,8 @@ from apps.search.terms import keys_of, terms_of
 CANDIDATES = 300  # By each of several measures.
 LATEST_CANDIDATES = 100
 FRAMING_WEIGHT = 0.25
-FIRST_PERSON_FACTOR = (
-    1.2  # "Where did I buy it?" is answered by what they said of themselves, not by a task for the bot.
-)
+# "Where did I buy it?" is answered by what the person said of themselves, rather than by a task for the bot.
+FIRST_PERSON_FACTOR = 1.2
 DATED_FACTOR, DATED_BONUS = 1.5, 0.5
 FEW_DATED = 48  # Among more messages than a busy day's, the bonus is shared out.
 

@@ -51,7 +51,7 @@ def test_of_too_many_matches_those_of_a_named_day_or_with_rare_words_are_read(bo
     settings.EMBEDDING_MODEL = "none"
     monkeypatch.setattr("apps.search.messages.MOST_MATCHES", 5)
     old = [{"text": text, "date_unixtime": "1600000000"} for text in ("zebra", *"abc", "walk in the rain", *"defg")]
-    imported(bot, [*old, *(f"walk far {n}" for n in range(30))])
+    imported(bot, [*old, *["walk far"] * 30])
     assert bot.search("walk far zebra", chat=2)[0] == "zebra"
     assert "walk in the rain" not in bot.search("walk", chat=2, limit=50)
     assert bot.search("walk on 13 September 2020", chat=2)[0] == "walk in the rain"
