@@ -1,0 +1,28 @@
+"""Writing found messages out for a model, within a number of tokens."""
+
+from collections.abc import Callable, Collection, Iterable
+
+from apps.chats import dialog
+from apps.chats.models import Chat, Message
+from apps.core.text import estimate_tokens
+from apps.search.excerpts import excerpt
+
+LONGEST = 600  # Characters.
+LEAST_TOKENS = 12  # A heading and a few words.
+
+
+def recalled_line(chat: Chat, message: Message, terms: Collection[str], most: int = LONGEST) -> str:
+    heading = f"{message.sent_at.astimezone(chat.zone):%a %Y-%m-%d %H:%M} {dialog.speaker_of(chat, message)}"
+    return f"{heading}: {excerpt(dialog.words_of(message), terms, most)}"
+
+
+def fitting(seqs: Iterable[int], forms: Callable[[int], Iterable[str]], tokens: int) -> dict[int, str]:
+    """For each seq in turn, the first of its forms that fits. One that has none leaves its room to the rest."""
+    kept = {}
+    for seq in seqs:
+        if tokens < LEAST_TOKENS:
+            break
+        if line := next((form for form in forms(seq) if estimate_tokens(form) <= tokens), ""):
+            kept[seq] = line
+            tokens -= estimate_tokens(line)
+    return kept
