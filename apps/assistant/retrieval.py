@@ -19,7 +19,6 @@ from apps.knowledge.rules import fetch_rules
 from apps.memory.models import Trait
 from apps.memory.profile import lines_of, profile_in, speakers_of
 from apps.search.dates import Days, dates_in
-from apps.search.lines import recalled_line as recalled_line
 from apps.search.question import Question
 from apps.search.terms import terms_of
 

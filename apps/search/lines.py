@@ -12,7 +12,8 @@ LEAST_TOKENS = 12  # A heading and a few words.
 
 
 def recalled_line(chat: Chat, message: Message, terms: Collection[str], most: int = LONGEST) -> str:
-    heading = f"{message.sent_at.astimezone(chat.zone):%a %Y-%m-%d %H:%M} {dialog.speaker_of(chat, message)}"
+    when = f"{local:%a %Y-%m-%d %H:%M}" if (local := chat.time_of(message)) else "(date unknown)"
+    heading = f"{when} {dialog.speaker_of(chat, message)}"
     return f"{heading}: {excerpt(dialog.words_of(message), terms, most)}"
 
 

@@ -2,7 +2,6 @@ from pydantic import Field
 
 from apps.assistant.cards import Hand, deal
 from apps.assistant.models import COPIED_FROM
-from apps.assistant.retrieval import recalled_line
 from apps.assistant.tools.base import Result, Tool, Turn
 from apps.assistant.tools.history import earlier_messages, people_named
 from apps.chats.dialog import in_order
@@ -13,6 +12,7 @@ from apps.memory.models import Trait
 from apps.memory.profile import latest
 from apps.notebook.notes import find_notes
 from apps.search.excerpts import excerpt
+from apps.search.lines import recalled_line
 from apps.search.messages import Filters
 from apps.search.question import Question
 from apps.search.terms import terms_of
