@@ -230,7 +230,7 @@ def _label_of(item: Removal) -> str:
 
 def plain_label(label: str) -> str:
     """Without the remark that the briefing puts after a label, which models copy."""
-    return one_line(re.sub(r"\((?:since|newer|pinned) [^()]*\)", " ", label).replace(":", " "))
+    return one_line(re.sub(r"\((?:since|newer|pinned|so far) [^()]*\)", " ", label).replace(":", " "))
 
 
 def _value_of(item: Update) -> str:
