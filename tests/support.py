@@ -40,7 +40,7 @@ def work(*kinds, retries=0):
     jobs = jobs.filter(kind__in=kinds) if kinds else jobs
     for _ in range(1000):
         if job := jobs.filter(run_at__lte=Now()).first():
-            run_job(job.id, str(job.workspace_id), job.queue)
+            run_job(job.id)
         elif retries and jobs.update(run_at=Now()):
             rows(Message).exclude(send_after=None).update(send_after=None)
             retries -= 1

@@ -58,7 +58,7 @@ def jobs_parked_for(bot: Bot) -> QuerySet[Job]:
 def latest_parked(bot: Bot) -> list[Parked]:
     jobs = list(jobs_parked_for(bot)[:SHOWN])
     chats = set(_among("chats.Chat", bot, [job.subject for job in jobs]))
-    return [Parked(job.kind, job.woken_at, job.subject if job.subject in chats else None) for job in jobs]
+    return [Parked(job.kind, job.parked_at, job.subject if job.subject in chats else None) for job in jobs]
 
 
 def retry_parked(*, bot: Bot) -> None:

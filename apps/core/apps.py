@@ -11,5 +11,5 @@ class CoreConfig(AppConfig):
         from apps.core.jobs.kinds import register_routine
 
         checks.register(check_settings, "remembot")
-        register_routine("apps.core.jobs.sweeper.sweep", every=3, queue="replies")
+        register_routine("apps.core.jobs.sweeper.sweep", every=3)
         register_routine("apps.core.files.sweep_files", every=30)

@@ -1,11 +1,11 @@
-from collections.abc import Callable, Iterable, Mapping, Sequence
-from contextvars import ContextVar
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from django.db import connection, models
 from django.db.models.deletion import get_candidate_relations_to_delete
 
-before_waiting: ContextVar[Callable[[], None] | None] = ContextVar("before_waiting", default=None)
+# Selected by a lone statement, it lets the commit return before the disk has it. For what is redone after a crash.
+WITHOUT_WAITING = "set_config('synchronous_commit', 'off', true)"
 
 
 def release_connection() -> None:
@@ -13,8 +13,6 @@ def release_connection() -> None:
     if connection.in_atomic_block:
         raise RuntimeError("A transaction may not stay open across a network call.")
     connection.close()
-    if tell := before_waiting.get():
-        tell()
 
 
 def fetch(sql: str, params: Mapping[str, Any]) -> list[tuple[Any, ...]]:

@@ -12,7 +12,7 @@ class Job(models.Model):
     subject = models.UUIDField()
     queue = models.TextField()
     run_at = models.DateTimeField(db_default=Now())
-    woken_at = models.DateTimeField(db_default=Now())
+    sent_at = models.DateTimeField(null=True, help_text="When its Celery message was sent. Cleared when a run ends.")
     token = models.UUIDField(null=True)
     lease_until = models.DateTimeField(null=True)
     again = models.BooleanField(db_default=False, help_text="More work came while the job was running.")
@@ -20,8 +20,10 @@ class Job(models.Model):
     retrying_since = models.DateTimeField(null=True)
     crashes = models.PositiveIntegerField(db_default=0, help_text="Runs in a row that raised or never ended.")
     parked = models.BooleanField(db_default=False)
+    parked_at = models.DateTimeField(db_default=Now(), help_text="Meaningful only while the job is parked.")
 
     class Meta:
+        indexes = [models.Index(fields=["workspace_id", "queue"], name="jobs_of_a_workspace")]
         constraints = [models.UniqueConstraint(fields=["kind", "subject"], name="one_job_per_subject")]
 
 

@@ -14,7 +14,7 @@ from apps.core.database import release_connection
 from apps.core.files import FileIsGone, StorageIsDown, on_disk
 from apps.core.jobs.enqueue import enqueue
 from apps.core.jobs.leases import Lease, RetryLater, backoff
-from apps.core.jobs.slots import one_of
+from apps.core.jobs.semaphores import one_of
 from apps.core.progress import UNFINISHED, Status
 from apps.core.sandbox import Unreadable, read_apart
 from apps.knowledge.documents import delete_document, documents_of

@@ -37,7 +37,7 @@ def socket_folder() -> Iterator[Path]:
 
 
 def start_redis(supervisor: Supervisor, sockets: Path) -> str:
-    """It saves nothing to disk: it holds only wake-ups, which the sweeper repeats."""
+    """It saves nothing to disk: the sweeper sends again whatever job it held."""
     path = sockets / "redis.sock"
     settings = {"port": 0, "unixsocket": path, "unixsocketperm": 700, "save": "", "logfile": os.devnull}
     command = [str(installed_binaries() / "redis-server")]

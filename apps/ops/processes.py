@@ -3,6 +3,7 @@
 import os
 import sys
 import time
+import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -60,29 +61,24 @@ def web(host: str, port: str) -> None:
 
 
 def worker(queue: str) -> None:
-    from apps.chats.channels import registered
-    from apps.core.jobs.worker import serve
+    from celery.exceptions import SecurityWarning
 
+    from apps.chats.channels import registered
+    from config.celery import app
+
+    warnings.filterwarnings("ignore", category=SecurityWarning)  # Whoever runs it as root has chosen to.
     for path in registered.values():
         import_string(path)
-    serve(queue)
+    # A job mostly waits for a model, so a thread is enough for it.
+    options = ["--pool=threads", f"--concurrency={settings.QUEUE_THREADS[queue]}", f"--queues={queue}"]
+    quiet = ["--without-gossip", "--without-mingle", "--without-heartbeat"]
+    app.start(["--quiet", "worker", *options, f"--hostname={queue}-{os.getpid()}@%h", *quiet])
 
 
 def beat() -> None:
-    from apps.core.jobs.broker import RUN_ROUTINE, celery_app
-    from apps.core.jobs.kinds import routines
+    from config.celery import app
 
-    app = celery_app()
-    app.conf.beat_schedule = {
-        handler: {
-            "task": RUN_ROUTINE,
-            "args": [handler],
-            "schedule": routine.every,
-            "options": {"queue": routine.queue},
-        }
-        for handler, routine in routines.items()
-    }
-    app.start(["--quiet", "beat", "--scheduler=apps.core.jobs.broker:Punctual", "--max-interval=5"])
+    app.start(["--quiet", "beat"])
 
 
 def poller() -> None:

@@ -14,7 +14,7 @@ from apps.bots.models import Bot
 from apps.chats.locking import locked
 from apps.chats.models import ChannelName, Chat
 from apps.core.database import fetch
-from apps.core.jobs.enqueue import enqueue, enqueue_politely
+from apps.core.jobs.enqueue import enqueue, enqueue_unless_backing_off
 from apps.core.jobs.leases import Lease
 from apps.schedules.apps import SET_TIMERS
 from apps.schedules.models import Schedule, Timer
@@ -53,7 +53,7 @@ def notice_new_chats() -> None:
     first = Subquery(chats.order_by("created_at").values("id")[:1])
     behind = _broadcasts().alias(first=first).filter(first__isnull=False, bot__deleted=False)
     for bot_id, workspace_id in behind.values_list("bot", "workspace").distinct():
-        enqueue_politely(SET_TIMERS, bot_id, workspace_id)
+        enqueue_unless_backing_off(SET_TIMERS, bot_id, workspace_id)
 
 
 def set_timers(lease: Lease) -> bool:

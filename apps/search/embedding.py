@@ -17,7 +17,7 @@ from apps.billing.models import Purpose
 from apps.bots.models import Bot, Problem
 from apps.bots.outages import wait_out
 from apps.bots.problems import dismiss
-from apps.core.jobs.enqueue import enqueue_politely
+from apps.core.jobs.enqueue import enqueue_unless_backing_off
 from apps.core.jobs.leases import Lease
 from apps.core.prepared import WITHOUT_WAITING, fetch_prepared, prepared
 from apps.llm.client import embed
@@ -88,10 +88,10 @@ def embed_everywhere() -> None:
         route = route_for(workspace.id, Purpose.EMBEDDING)
         behind = [bot_id for bot_id, models in by_workspace[workspace.id].items() if models != {route.model}]
         for bot_id in behind if behind and route.is_on and entitlements_of(workspace).memory else ():
-            enqueue_politely(EMBED, bot_id, workspace.id)
+            enqueue_unless_backing_off(EMBED, bot_id, workspace.id)
     untagged = IndexedMessage.objects.filter(untagged=True, bot__tagging=True)
     for bot_id, workspace_id in untagged.values_list("bot", "workspace").distinct():
-        enqueue_politely(TAG, bot_id, workspace_id)
+        enqueue_unless_backing_off(TAG, bot_id, workspace_id)
 
 
 def progress_of(bot: Bot, allowed: Entitlements) -> Progress:

@@ -13,7 +13,7 @@ from apps.bots.models import Bot
 from apps.chats.locking import locked
 from apps.chats.models import TO_BE_INDEXED, Chat, Message
 from apps.core.database import copy_in
-from apps.core.jobs.enqueue import enqueue_politely
+from apps.core.jobs.enqueue import enqueue_unless_backing_off
 from apps.core.jobs.leases import Lease
 from apps.core.prepared import fetch_prepared, prepared
 from apps.search.apps import EMBED, INDEX, TAG
@@ -67,7 +67,7 @@ def catch_up(chat: Chat) -> None:
         return
     own = copy.copy(chat)  # Locking renews a chat's epoch, and a turn must keep the one at which it read.
     if all(index_some(own) for _ in range(ROUNDS_BEFORE_A_SEARCH)):
-        enqueue_politely(INDEX, chat.id, chat.workspace_id)
+        enqueue_unless_backing_off(INDEX, chat.id, chat.workspace_id)
     chat.indexed_seq = own.indexed_seq
 
 
@@ -84,7 +84,7 @@ def drop_withheld(chat: Chat) -> None:
 
 def index_everywhere() -> None:
     for bot_id, workspace_id in Chat.objects.filter(TO_BE_INDEXED).values_list("bot", "workspace").distinct():
-        enqueue_politely(INDEX, bot_id, workspace_id)
+        enqueue_unless_backing_off(INDEX, bot_id, workspace_id)
 
 
 def index_chats(lease: Lease) -> bool:
@@ -96,7 +96,7 @@ def index_chats(lease: Lease) -> bool:
         bot = chats[0].bot
         more = _index(bot, chats) or len(chats) == CHATS_AT_ONCE
     for kind in (EMBED, TAG) if bot.tagging else (EMBED,):
-        enqueue_politely(kind, bot.id, bot.workspace_id)
+        enqueue_unless_backing_off(kind, bot.id, bot.workspace_id)
     return more
 
 

@@ -33,7 +33,7 @@ def used(owner):
 
 def all_turns_at_once():
     jobs = list(Job.objects.filter(kind="turn"))
-    at_once(lambda job: run_job(job.id, str(job.workspace_id), job.queue), jobs)
+    at_once(lambda job: run_job(job.id), jobs)
 
 
 def test_past_the_limit_a_chat_is_told_once_and_commands_go_on(keeper, owner, model, settings):

@@ -437,11 +437,11 @@ def test_parked_job_of_a_silent_chat_gets_new_tries_after_an_hour(keeper, model,
     for _ in range(3):
         keeper.write("собака " * 2500)
         work("turn", retries=1)
-    (job := Job.objects.filter(kind=kind)).update(parked=True, woken_at=Now())
+    (job := Job.objects.filter(kind=kind)).update(parked=True, parked_at=Now())
     work()
     pass_time(40)
     assert (job.get().parked, texts(keeper)[0] is None) == (True, False)
-    job.update(woken_at=Now() - timedelta(minutes=61))
+    job.update(parked_at=Now() - timedelta(minutes=61))
     pass_time(1)
     work()
     pass_time(1)
@@ -455,7 +455,7 @@ def test_it_steps_aside_while_replies_wait_and_goes_on_from_there(bot, stranger,
     end_the_grace()
     Job.objects.update(run_at=Now() - timedelta(seconds=10))
     job = Job.objects.get(kind="retention")
-    run_job(job.id, str(job.workspace_id), job.queue)
+    run_job(job.id)
     assert texts(bot, 2) == [None, None, "c", "d", "e"]
     work(retries=1)
     assert texts(bot, 2) == [None] * 5

@@ -24,7 +24,7 @@ def main(names, replies, verbose):
     settings.TELEGRAM_API_URL, settings.PUBLIC_URL = telegram.url, "https://bots.example.com"
     pacing.PER_CHAT = pacing.PER_GROUP = pacing.PER_BOT = pacing.Limit(1000, 1)  # Days pass in seconds here.
     call_command("migrate", verbosity=0)
-    heartbeat.start("replies")  # It renews every lease of the process, which a slow call would outlive.
+    heartbeat.start()  # It renews every lease of the process, which a slow call would outlive.
 
     print(f"Replies ({replies}): {settings.REPLY_MODEL}. Memory: {settings.BACKGROUND_MODEL}.", flush=True)
     results = []

@@ -11,7 +11,7 @@ from apps.chats.locking import committing
 from apps.chats.media import Media, advance
 from apps.chats.models import Message
 from apps.core.jobs.leases import RetryLater, backoff
-from apps.core.jobs.slots import one_of
+from apps.core.jobs.semaphores import one_of
 from apps.core.uploads import MEGABYTE, USUAL_LIMIT
 
 LARGEST = {"sound": USUAL_LIMIT, "document": USUAL_LIMIT, "image": 5 * MEGABYTE}

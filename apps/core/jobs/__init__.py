@@ -1,1 +1,1 @@
-"""Durable jobs. Postgres holds them; Redis only wakes a worker to claim one."""
+"""Durable jobs. Postgres holds them, and Celery runs them."""

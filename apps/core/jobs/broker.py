@@ -1,45 +1,36 @@
-"""The Celery app, through which beat starts the routines."""
+"""Sending Celery tasks through Redis. A failure is only logged, because the sweeper sends every job again."""
 
-import functools
+import logging
+import time
+from typing import cast
 
-from celery import Celery
-from celery.beat import Scheduler
 from django.conf import settings
+from kombu.exceptions import OperationalError
+from redis import RedisError
 
-RUN_ROUTINE = "remembot.routine"
+from apps.core.redis_client import shared_redis
+from config.celery import app
 
+logger = logging.getLogger(__name__)
 
-class Punctual(Scheduler):
-    """It keeps no file: every routine is safe to run early, late or twice."""
+ROUTINES = "routines"  # A queue of their own, so that they never stand behind jobs.
+SECONDS_AFTER_A_FAILURE = 5
 
-    def adjust(self, n: float, drift: float = 0.001) -> float:
-        """Celery's wakes 10 ms early, and spins until the time has come."""
-        return n + drift if n and n > 0 else n
-
-
-def broker_url(redis_url: str) -> str:
-    """Left to itself, kombu takes any certificate for rediss://, and would give the password to whoever shows one."""
-    if redis_url.startswith("rediss://") and "ssl_cert_reqs=" not in redis_url:
-        return f"{redis_url}{'&' if '?' in redis_url else '?'}ssl_cert_reqs=required"
-    return redis_url.replace("unix://", "redis+socket://", 1)
+_paused_until = 0.0
 
 
-@functools.cache
-def celery_app() -> Celery:
-    # Without Celery's Django fix-up, which would check and close every connection around every task.
-    app = Celery("remembot", broker=broker_url(settings.REDIS_URL), fixups=[])
-    app.conf.update(
-        broker_connection_max_retries=None,
-        broker_transport_options={
-            "socket_timeout": 5,
-            "socket_connect_timeout": 2,
-            "max_retries": 0,
-            "ack_emulation": False,  # A routine that is lost comes again; Redis need not track them.
-        },
-        task_ignore_result=True,
-        task_publish_retry=False,
-        worker_enable_remote_control=False,
-        worker_hijack_root_logger=False,
-        worker_redirect_stdouts=False,
-    )
-    return app
+def publish(task: str, *arguments: object, queue: str, countdown: float | None = None) -> None:
+    """After a failure nothing is sent for a few seconds, or a Redis that hangs would hold up every webhook."""
+    global _paused_until
+    if not settings.REDIS_URL or time.monotonic() < _paused_until:
+        return
+    try:
+        app.send_task(task, arguments, queue=queue, countdown=countdown, ignore_result=True)
+    except (OperationalError, RedisError, OSError) as error:
+        _paused_until = time.monotonic() + SECONDS_AFTER_A_FAILURE
+        logger.warning("Redis is not answering (%s). Jobs wait in Postgres until it is back.", error)
+
+
+def queue_length(queue: str) -> int:
+    """How many messages no worker has taken yet. Raises RedisError."""
+    return cast(int, shared_redis().llen(queue))

@@ -1,4 +1,4 @@
-"""One thread per worker process keeps its leases alive and tells /healthz that the queue is served."""
+"""One thread per worker process keeps its leases alive and tells /healthz that its queues are served."""
 
 import logging
 import threading
@@ -29,7 +29,7 @@ def kept_alive(lease: Lease, seconds: float) -> Iterator[None]:
         del _deadlines[lease]
 
 
-def beat(queue: str) -> None:
+def beat(*queues: str) -> None:
     now = time.monotonic()
     try:
         if leases := [lease for lease, deadline in _deadlines.copy().items() if now < deadline]:
@@ -39,13 +39,14 @@ def beat(queue: str) -> None:
     finally:
         db.connection.close()
     with suppress(RedisError):
-        cache.set(f"worker:{queue}", True, timeout=3 * BEAT_SECONDS)
+        for queue in queues:
+            cache.set(f"worker:{queue}", True, timeout=3 * BEAT_SECONDS)
 
 
-def start(queue: str) -> None:
+def start(*queues: str) -> None:
     def beat_forever() -> None:
         while True:
-            beat(queue)
+            beat(*queues)
             time.sleep(BEAT_SECONDS)
 
     threading.Thread(target=beat_forever, name="heartbeat", daemon=True).start()

@@ -13,14 +13,8 @@ class Kind:
     deadline: float
 
 
-@dataclass(frozen=True)
-class Routine:
-    every: float
-    queue: Queue
-
-
 kinds: dict[str, Kind] = {}
-routines: dict[str, Routine] = {}
+routines: dict[str, float] = {}  # Each handler, and the seconds between its runs.
 
 
 def register_job(name: str, handler: str, *, queue: Queue, deadline: float) -> None:
@@ -28,6 +22,10 @@ def register_job(name: str, handler: str, *, queue: Queue, deadline: float) -> N
     kinds[name] = Kind(handler, queue, deadline)
 
 
-def register_routine(handler: str, *, every: float, queue: Queue = "background") -> None:
+def register_routine(handler: str, *, every: float) -> None:
     """Have beat call `handler()` every so many seconds, outside any workspace's scope."""
-    routines[handler] = Routine(every, queue)
+    routines[handler] = every
+
+
+def task_name(kind: str) -> str:
+    return f"remembot.{kind}"

@@ -1,39 +1,27 @@
-"""What a worker thread does with a wake-up."""
+"""The bodies of the Celery tasks: running one job, or one routine."""
 
 import logging
-from uuid import UUID
 
 from django import db
-from django.conf import settings
 from django.utils.module_loading import import_string
 from django_scopes import scope, scopes_disabled
 
 from apps.core.jobs.heartbeat import kept_alive
-from apps.core.jobs.kinds import kinds, routines
+from apps.core.jobs.kinds import kinds
 from apps.core.jobs.leases import CRASHES_BEFORE_PARKING, Lease, LeaseLost, RetryLater, claim
-from apps.core.jobs.slots import Slots
-from apps.core.jobs.sweeper import wake_next
 from apps.core.logs import logging_job
 
 logger = logging.getLogger(__name__)
 
-slots = {queue: Slots(threads) for queue, threads in settings.QUEUE_THREADS.items()}
 
-
-def run_job(job_id: int, workspace: str, queue: str) -> None:
+def run_job(job_id: int) -> None:
     """Safe to call twice, or for a job that is gone: only a successful claim runs anything."""
-    workspace_id, share = UUID(workspace), slots[queue]
-    if not share.take(workspace_id):
-        return
     try:
-        try:
-            if lease := claim(job_id):
-                with logging_job(lease.kind, lease.workspace_id, lease.subject):
-                    run_claimed(lease)
-        finally:
-            share.give_back(workspace_id)
-        if workspace_id in share.turned_away and not wake_next(workspace_id, queue):
-            share.turned_away.discard(workspace_id)
+        if lease := claim(job_id):
+            with logging_job(lease.kind, lease.workspace_id, lease.subject):
+                run_claimed(lease)
+    except db.Error:
+        logger.exception("Job %s could not be claimed or given back. The sweeper will send it again.", job_id)
     finally:
         db.connection.close()
 
@@ -63,8 +51,6 @@ def run_claimed(lease: Lease) -> None:
 
 
 def run_routine(handler: str) -> None:
-    if handler not in routines:
-        return
     with logging_job(handler), scopes_disabled():
         try:
             import_string(handler)()

@@ -10,7 +10,7 @@ from apps.bots.models import Ability, Bot
 from apps.cards.models import Bookmark, Leftover
 from apps.chats.dialog import dialog_of, positioned_after
 from apps.chats.models import Chat, Message
-from apps.core.jobs.enqueue import enqueue_politely, is_pending
+from apps.core.jobs.enqueue import enqueue_unless_backing_off, is_pending
 from apps.core.models import Job
 from apps.core.progress import UNFINISHED
 from apps.imports.apps import SYNC
@@ -112,4 +112,4 @@ def _prompt(kind: str, chat: Chat, purpose: Purpose, allowed: Entitlements) -> N
     if is_pending(kind, chat.id) or jobs.count() >= MOST_PROMPTED_JOBS:
         return
     if not must_save_tokens(route_for(chat.workspace_id, purpose), allowed):
-        enqueue_politely(kind, chat.id, chat.workspace_id)
+        enqueue_unless_backing_off(kind, chat.id, chat.workspace_id)

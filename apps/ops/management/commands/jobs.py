@@ -27,7 +27,7 @@ class Command(BaseCommand):
             row = "{:<10} {:<18} {:<17} {:<36} {}".format
             self.stdout.write(row("ID", "KIND", "PARKED (UTC)", "SUBJECT", "WORKSPACE"))
             for job in jobs:
-                self.stdout.write(row(job.id, job.kind, f"{job.woken_at:%F %R}", str(job.subject), job.workspace_id))
+                self.stdout.write(row(job.id, job.kind, f"{job.parked_at:%F %R}", str(job.subject), job.workspace_id))
             self.stdout.write(
                 "The log has each one's errors under its subject. `remembot jobs --retry` runs them again."
             )
