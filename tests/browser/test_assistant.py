@@ -1,8 +1,11 @@
+import pytest
 from playwright.sync_api import expect
 
 from tests.browser.test_walk import make_bot, press, say
 from tests.fakes.provider import use_all
 from tests.waiting import eventually
+
+pytestmark = pytest.mark.system
 
 
 def test_tools_schedules_notes_and_the_failure_log(page, running, fakes):

@@ -1,10 +1,13 @@
 import json
 
+import pytest
 from playwright.sync_api import expect
 
 from tests.browser.test_walk import make_bot, press, say
 from tests.fakes.cards import reads_marks
 from tests.support import export_of
+
+pytestmark = pytest.mark.system
 
 FAMILY = ["Иван Петров > home: Kazan", "Иван Петров > !fix the roof -> #Orion", "Петров > plays chess", "ok"]
 CHATS = [

@@ -5,7 +5,7 @@ from playwright.sync_api import expect
 
 from tests.browser.test_walk import make_bot, press
 
-pytestmark = pytest.mark.parametrize("page", ["desktop"], indirect=True)
+pytestmark = [pytest.mark.system, pytest.mark.parametrize("page", ["desktop"], indirect=True)]
 
 SMUGGLED = """() => new Promise((report) => {
     addEventListener("securitypolicyviolation", (event) => report(event.effectiveDirective));

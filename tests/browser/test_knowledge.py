@@ -1,8 +1,11 @@
+import pytest
 from playwright.sync_api import expect
 
 from tests.browser.test_walk import make_bot, press, say
 from tests.knowledge.files import pdf
 from tests.support import rule_from
+
+pytestmark = pytest.mark.system
 
 
 def test_rules_documents_and_search(page, running, fakes):

@@ -1,11 +1,14 @@
 import threading
 import uuid
 
+import pytest
 from playwright.sync_api import expect
 
 from tests.fakes.provider import Say
 from tests.support import reads_pairs
 from tests.waiting import eventually
+
+pytestmark = pytest.mark.system
 
 
 def press(page, name, role="button"):

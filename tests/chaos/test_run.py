@@ -3,12 +3,14 @@
 import subprocess
 import sys
 
+import pytest
 from django.conf import settings
 
 from tests.chaos.faults import plan
 from tests.chaos.servers import PGBOUNCER
 
 
+@pytest.mark.system
 def test_guarantees_hold_while_everything_breaks(tmp_path):
     command = [sys.executable, "-m", "tests.chaos", "--messages", "200", "--rate", "5", "--logs", str(tmp_path)]
     command += [] if PGBOUNCER else ["--direct"]

@@ -5,6 +5,7 @@ import signal
 import subprocess
 import threading
 from contextlib import suppress
+from pathlib import Path
 from urllib.parse import urlsplit
 
 import httpx2
@@ -12,12 +13,18 @@ import pytest
 from django.db import connection
 
 from apps.core import network
+from apps.core.jobs.heartbeat import unserved_queues
+from apps.core.models import Job
 from apps.telegram import polling
 from apps.telegram.models import PollerLease
 from tests.fakes.provider import Say
 from tests.ops.running import REMEMBOT, free_port
-from tests.support import routine, work
+from tests.support import routine, sets, work
 from tests.waiting import eventually
+
+pytestmark = pytest.mark.system
+
+CELERY = str(Path(REMEMBOT).with_name("celery"))
 
 
 @pytest.fixture
@@ -26,8 +33,8 @@ def start(service, model, telegram, tmp_path):
     env = os.environ | {"DATABASE_URL": database, "OPENAI_BASE_URL": model.url, "TELEGRAM_API_URL": telegram.url}
     started = []
 
-    def start(*arguments, **changes):
-        started.append(subprocess.Popen([REMEMBOT, *arguments], env=env | changes, cwd=tmp_path, process_group=0))
+    def start(*arguments, program=REMEMBOT, **changes):
+        started.append(subprocess.Popen([program, *arguments], env=env | changes, cwd=tmp_path, process_group=0))
         return started[-1]
 
     yield start
@@ -62,6 +69,20 @@ def test_sigterm_lets_a_worker_finish_its_running_turns(bot, model, start):
     assert worker.wait(60) == 0
     assert [bot.account.texts(chat) for chat in (1, 2)] == [["re: m1"], ["re: m2"]]
     assert [bot.messages(chat)[-1]["delivery"] for chat in (1, 2)] == ["sent", "sent"]
+
+
+def test_standard_celery_worker_serves_the_queues_and_inspect_shows_its_jobs(bot, model, start):
+    seen = threading.Event()
+    model.always("reply", lambda call: seen.wait(90) and "Hello")
+    model.always("memory", sets("Name", "Rex"))
+    start("-A", "config", "worker", "--concurrency=2", program=CELERY)
+    bot.write("His name is Rex")
+    eventually(lambda: model.seen("reply"), 90)
+    active = subprocess.run([CELERY, "-A", "config", "inspect", "-t", "5", "active"], capture_output=True, text=True)
+    assert f"'name': 'remembot.turn', 'args': [{Job.objects.get(kind='turn').id}]" in active.stdout
+    seen.set()
+    eventually(lambda: bot.account.texts() == ["Hello"] and "Rex" in bot.memory()["text"], 90)
+    assert unserved_queues() == []
 
 
 def test_web_server_starts_and_takes_messages_while_redis_is_down(bot, start):

@@ -3,7 +3,7 @@ import ssl
 import pytest
 from kombu import Connection
 
-from apps.core.jobs.broker import broker_url
+from config.celery import broker_url
 
 
 @pytest.mark.parametrize(

@@ -6,11 +6,10 @@ from django.db import transaction
 from django.db.models.functions import Now
 
 from apps.core.database import fetch, release_connection
-from apps.core.jobs import heartbeat, runner
+from apps.core.jobs import heartbeat
 from apps.core.jobs.enqueue import enqueue
 from apps.core.jobs.kinds import Kind, kinds
 from apps.core.jobs.leases import LeaseLost, RetryLater, backoff, claim
-from apps.core.jobs.slots import Slots
 from apps.core.jobs.sweeper import sweep
 from apps.core.models import Job
 from tests.support import at_once, work
@@ -39,7 +38,7 @@ def job(service, monkeypatch):
 
 
 def expire():
-    Job.objects.update(lease_until=Now() - timedelta(seconds=1), woken_at=Now() - timedelta(seconds=30))
+    Job.objects.update(lease_until=Now() - timedelta(seconds=1))
 
 
 def test_only_one_of_many_workers_claims_a_job(job):
@@ -108,19 +107,6 @@ def test_job_that_always_crashes_is_parked_until_new_work_comes(job):
     assert Job.objects.get().parked
     steps.append(lambda _: False)
     enqueue("test", SUBJECT, WORKSPACE)
-    work()
-    assert not Job.objects.exists()
-
-
-def test_flooding_workspace_leaves_a_fifth_of_the_slots_and_waits_in_postgres(job, monkeypatch):
-    slots = Slots(10)
-    monkeypatch.setitem(runner.slots, "background", slots)
-    assert sum(slots.take(WORKSPACE) for _ in range(10)) == 8
-    assert slots.take(uuid4())
-    runner.run_job(job.id, str(WORKSPACE), "background")
-    assert Job.objects.get().crashes == 0
-    slots.give_back(WORKSPACE)
-    steps.append(lambda _: False)
     work()
     assert not Job.objects.exists()
 

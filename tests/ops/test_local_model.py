@@ -62,6 +62,7 @@ def newcomer(tmp_path, hub, provider):
     return running
 
 
+@pytest.mark.system
 def test_default_model_is_fetched_once_then_answers_remembers_and_is_restarted(newcomer, hub, provider):
     weights = b"GGUF" + urlsplit(provider.url).netloc.encode()
     hub.repositories[REPOSITORY] = {"README.md": b"", "other-Q8_0.gguf": b"", FILE: weights}

@@ -15,6 +15,8 @@ from tests.ops.running import Running
 from tests.support import export_of, reads_pairs, sets
 from tests.waiting import eventually
 
+pytestmark = pytest.mark.system
+
 
 @pytest.fixture(scope="module")
 def provider():

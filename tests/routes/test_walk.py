@@ -1,6 +1,8 @@
 """Every route, as an anonymous visitor, a stranger and a viewer."""
 
+import io
 import re
+import zipfile
 
 import pytest
 from django import db
@@ -289,6 +291,13 @@ def call(key, method, path):
     return Client().generic(method, path, BODY, "application/json", headers={"Authorization": f"Bearer {key}"})
 
 
+def unzipped(body):
+    if not zipfile.is_zipfile(io.BytesIO(body)):
+        return body
+    with zipfile.ZipFile(io.BytesIO(body)) as archive:
+        return b"".join(name.encode() + archive.read(name) for name in archive.namelist())
+
+
 def stored():
     """Every row that the visitors have no right to change."""
     theirs = ("accounts_apikey", "accounts_user", "django_session", "chats_activity", "chats_presence")
@@ -336,15 +345,26 @@ def test_every_route_holds_against_a_visitor_a_stranger_and_a_viewer(keeper, own
                 assert answer.status_code in (302, 403), route
                 assert SECRET not in answer.text, route
     for route in PERSONAL:
-        for client in (Client(), stranger.browser(), viewer.browser()):
+        for client, is_member in ((Client(), False), (stranger.browser(), False), (viewer.browser(), True)):
             for method in ("GET", "POST"):
                 answer = browse(client, method, address(route, ids | {"key": "k", "uidb36": "1"}))
                 assert answer.status_code < 500 or route == "healthz", route
-                assert SECRET not in answer.text or "_auth_user_id" in client.session or "join" in route, route
+                assert SECRET not in answer.text or is_member or "join" in route, route
     assert SECRET not in stranger.browser().get("/").text
 
     theirs = str(stranger.member.workspace_id)
     assert [row for row in stored() if theirs not in row[0]] == [row for row in before if theirs not in row[0]]
+
+
+def test_strangers_own_pages_show_nothing_of_another_workspace(keeper, stranger, model):
+    """A query that lost its filter leaks here, where the access check has nothing to refuse."""
+    furnish(keeper, SECRET, model)
+    ids, browser = furnish(stranger.bot(), "Timbuktu", model), stranger.browser()
+    for route in ("", *(route for route, statuses in (table(PAGES) | table(API)).items() if "GET" in statuses)):
+        path = address(route, ids) + ("?label=Name&q=Name" if re.search("search|fetched|timeline", route) else "")
+        answer = call(stranger.key, "GET", path) if route.startswith("api/") else browser.get(path, follow=True)
+        assert answer.status_code == 200, route
+        assert SECRET.lower().encode() not in unzipped(answer.getvalue()).lower(), route
 
 
 @pytest.mark.parametrize("language", ["en", "ru"])

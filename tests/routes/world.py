@@ -61,7 +61,7 @@ def furnish(bot, text, model):
     calls |= {"log_failure": {"what": text, "why": text, "reason": "other"}}
     model.next("reply", use_all(*calls.items(), ("ask_specialist", {"specialist": text, "question": text})))
     bot.ask(text, **{"chat": 1, "from": party})
-    rows(Chat).filter(external_id="1").update(title=text)
+    rows(Chat).filter(bot=bot.id, external_id="1").update(title=text)
     bot.schedule(text, title=text, repeat="daily", time="08:00")
     catch_up()
     reply = bot.messages()[-1]
@@ -84,7 +84,7 @@ def furnish(bot, text, model):
         **dict.fromkeys(("statement", "claim"), bot.listed("tasks")[0]["id"]),
         **dict.fromkeys(("suggestion", "match"), bot.listed("suggestions")[0]["id"]),
         "card": bot.listed("cards")[0]["id"],
-        "trait": rows(Trait).get().id,
+        "trait": rows(Trait).get(workspace=owner.member.workspace).id,
         "privatenote": bot.in_chat("POST", "private-notes/", {"text": text})["id"],
         "ownkey": own_key["id"],
         "code": link["url"].partition("start=")[2],

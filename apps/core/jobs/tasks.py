@@ -15,11 +15,16 @@ from apps.core.jobs.kinds import kinds, routines, task_name
 from apps.core.jobs.runner import run_job, run_routine
 from config.celery import app
 
+
+def _run_routine(task: Any) -> None:
+    run_routine(task.name)
+
+
 for kind in kinds:
     app.task(name=task_name(kind))(run_job)
 
 for routine in routines:
-    app.task(name=routine)(lambda handler=routine: run_routine(handler))
+    app.task(name=routine, bind=True)(_run_routine)
 
 
 @app.task(name=DISPATCH)

@@ -58,7 +58,7 @@ def _restore(backup: Backup, home: Home, lock: int) -> None:
                 # In the same transaction, so that no table is ever seen as an older release protected it.
                 call_command("migrate", verbosity=0, skip_checks=True)
                 forget_routes()
-                Job.objects.exclude(token=None).update(token=None, lease_until=None, sent_at=None)  # Their workers are not here.
+                Job.objects.update(token=None, lease_until=None, sent_at=None)  # Their workers are not here.
         undo.pop_all()
         # The database comes last, because `up` takes its folder for proof that all the rest is there.
         for part in sorted(draft.path.iterdir(), key=lambda part: part == draft.postgres_folder):

@@ -16,7 +16,10 @@ NOWHERE = "http://127.0.0.1:9"
 
 
 class Command(BaseCommand):
-    help = "In a checkout: runs pytest, with the given arguments, on throw-away Postgres and Redis."
+    help = (
+        "In a checkout: runs pytest, with the given arguments, on throw-away Postgres and Redis. "
+        "--system runs the tests that start a whole `up` or a browser."
+    )
 
     def run_from_argv(self, argv: list[str]) -> None:
         status = 130
@@ -48,5 +51,14 @@ class Command(BaseCommand):
                 "TELEGRAM_API_URL": NOWHERE,
                 "STRIPE_API_URL": NOWHERE,
             }
-            command = [sys.executable, "-m", "pytest", *arguments]
+            command = [sys.executable, "-m", "pytest", *_selection(arguments)]
             return subprocess.run(command, env=env, cwd=settings.BASE_DIR, check=False).returncode
+
+
+def _selection(arguments: list[str]) -> list[str]:
+    """Named files run whole and in one process, as benchmarks and debuggers need."""
+    if "--system" in arguments:
+        return ["-m", "system", *(argument for argument in arguments if argument != "--system")]
+    if any(argument.partition("::")[0].endswith(".py") for argument in arguments):
+        return arguments
+    return ["-m", "not system", "--numprocesses=auto", "--maxprocesses=6", "--dist=worksteal", *arguments]

@@ -1,0 +1,127 @@
+"""What is sent to Celery's queues in Redis, and when."""
+
+from datetime import timedelta
+from uuid import uuid4
+
+import pytest
+from django.db.models import F
+
+from apps.core.jobs import broker
+from apps.core.jobs.beat import RoutineScheduler
+from apps.core.jobs.broker import ROUTINES, queue_length
+from apps.core.jobs.dispatch import MOST_UNCLAIMED
+from apps.core.jobs.enqueue import enqueue
+from apps.core.jobs.kinds import kinds, routines
+from apps.core.jobs.leases import claim
+from apps.core.jobs.sweeper import sweep
+from apps.core.models import Job
+from apps.core.redis_client import shared_redis
+from config.celery import app
+
+pytestmark = pytest.mark.usefixtures("service")
+
+FLOODING, QUIET = uuid4(), uuid4()
+
+
+def add_turns(workspace_id, count=1, **options):
+    subjects = [uuid4() for _ in range(count)]
+    for subject in subjects:
+        enqueue("turn", subject, workspace_id, **options)
+    return [Job.objects.get(subject=subject).id for subject in subjects]
+
+
+def take(queue="replies"):
+    """The next message's task and arguments, as a worker would get them."""
+    with app.connection_for_read() as connection:
+        message = connection.default_channel.basic_get(queue, no_ack=True)
+    return message and (message.headers["task"], *message.decode()[0])
+
+
+def a_minute_passes():
+    Job.objects.update(sent_at=F("sent_at") - timedelta(minutes=1), run_at=F("run_at") - timedelta(minutes=1))
+
+
+def test_every_kind_of_job_and_every_routine_is_a_named_task():
+    import apps.core.jobs.tasks  # noqa: F401
+
+    assert {*(f"remembot.{kind}" for kind in kinds), *routines} <= set(app.tasks)
+
+
+def test_job_is_sent_once_however_often_it_is_enqueued():
+    [job_id] = add_turns(QUIET)
+    enqueue("turn", Job.objects.get().subject, QUIET)
+    assert [take(), take()] == [("remembot.turn", job_id), None]
+
+
+def test_another_workspaces_job_does_not_stand_behind_a_flood():
+    flood, quiet = add_turns(FLOODING, 30), add_turns(QUIET)
+    assert [job_id for _, job_id in iter(take, None)] == flood[:MOST_UNCLAIMED] + quiet
+
+
+def test_each_claim_sends_the_next_job_until_a_fifth_of_the_threads_is_left(settings):
+    settings.QUEUE_THREADS = settings.QUEUE_THREADS | {"replies": 10}
+    flood = add_turns(FLOODING, 12)
+    running = [claim(job_id) for _, job_id in iter(take, None)]
+    assert [lease.job_id for lease in running] == flood[:8]
+    assert add_turns(QUIET) == [take()[1]]
+    running[0].finish(more=False)
+    sweep()
+    assert [take(), take()] == [("remembot.turn", flood[8]), None]
+
+
+def test_job_with_more_work_goes_to_the_end_of_its_workspaces_line():
+    first, *others = add_turns(FLOODING, 10)
+    claim(take()[1]).finish(more=True)
+    assert [claim(job_id).job_id for _, job_id in iter(take, None)] == [*others, first]
+
+
+def test_sweeps_and_beat_pile_nothing_up_while_no_worker_takes_messages():
+    add_turns(FLOODING, 30)
+    beat = RoutineScheduler(app)
+    for _ in range(5):
+        a_minute_passes()
+        sweep()
+        for entry in beat.schedule.values():
+            beat.apply_entry(entry)
+    assert (queue_length("replies"), queue_length(ROUTINES)) == (MOST_UNCLAIMED, len(routines))
+
+
+def test_job_is_sent_again_after_redis_is_emptied():
+    [job_id] = add_turns(QUIET)
+    shared_redis().flushdb()
+    assert sweep() == 0  # A worker may be about to claim it.
+    a_minute_passes()
+    assert (sweep(), take()) == (1, ("remembot.turn", job_id))
+
+
+def test_message_that_died_with_its_worker_is_sent_again_though_the_queue_is_never_empty():
+    [lost] = add_turns(QUIET)
+    take()
+    a_minute_passes()
+    _, waiting = add_turns(FLOODING, 2)
+    claim(take()[1])
+    sweep()
+    assert [job_id for _, job_id in iter(take, None)] == [waiting, lost]
+
+
+def test_delayed_job_is_sent_when_its_time_has_come():
+    [job_id] = add_turns(QUIET, delay=20)
+    assert (sweep(), take(), take(ROUTINES)) == (0, None, ("remembot.dispatch", QUIET, "replies"))
+    a_minute_passes()
+    assert (sweep(), take()) == (1, ("remembot.turn", job_id))
+
+
+def test_redis_that_is_down_loses_no_job_and_is_not_tried_for_each(monkeypatch):
+    tries = []
+
+    def refuse(*arguments, **options):
+        tries.append(arguments)
+        raise ConnectionRefusedError
+
+    with monkeypatch.context() as outage:
+        outage.setattr(broker, "_paused_until", 0.0)
+        outage.setattr(app, "send_task", refuse)
+        jobs = add_turns(QUIET, 3)
+    a_minute_passes()
+    sweep()
+    assert (len(tries), sorted(job_id for _, job_id in iter(take, None))) == (1, jobs)
