@@ -253,7 +253,7 @@ SPECTACULAR_SETTINGS = {
         for name in (
             *("Bots", "Talking", "Chats", "Memory", "History", "People", "Profiles", "Prompts", "Access", "Health"),
             *("Replays", "Rules", "Documents", "Schedules", "Tools", "Notebook", "Search", "Cards", "Card runs"),
-            *("Imports", "Sync", "Billing", "Usage", "Own keys", "Workspace", "Account"),
+            *("Private notes", "Imports", "Sync", "Billing", "Usage", "Own keys", "Workspace", "Account"),
         )
     ],
     "SERVE_INCLUDE_SCHEMA": False,
