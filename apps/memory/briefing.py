@@ -47,6 +47,7 @@ def brief(
         "memory_update",
         notes=layout.allows_notes,
         days=layout.has_days,
+        sums=layout.has_sums,
         group=chat.is_group,
         edit=batch.correction,
         late=batch.skip,
@@ -99,12 +100,8 @@ def _entry(line: Line, reading: Reading) -> str:
     about = f"[{reading.layout.names[line.slot.subject]}] " if line.slot.subject else ""
     fact = None if line.slot.day else reading.sheet.get(line.slot)
     remark = _since(fact.said if fact else None, reading.day)
-    column = reading.layout.column_of(line.slot)
     if line.slot in reading.pinned:
         remark = " (pinned by the owner; never change it)"
-    elif line.value and column and column.summed and line.slot.day == reading.day:
-        # Without this beside the value, a small model writes the new meal in place of the earlier ones.
-        remark = " (so far today; add to it)"
     return f"{about}{line.label}{remark}: {line.value or EMPTY}"
 
 

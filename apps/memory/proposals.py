@@ -42,6 +42,7 @@ class Removal(BaseModel):
 
 class Update(Removal):
     value: str | list[str] | None
+    corrects: bool | None = None
 
 
 class TraitUpdate(BaseModel):
@@ -100,8 +101,9 @@ def schema_for(layout: Layout, labels: Sequence[str], messages: int, *, profile:
     if layout.has_days:
         place["days_ago"] = {"type": "integer"}
     quote = {"type": "string"}  # First, so that the model reads the message before it looks at the memory.
+    corrects = {"corrects": {"type": "boolean"}} if layout.has_sums else {}
     return object_schema(
-        set=list_schema(object_schema(quote=quote, label=label, value={"type": "string"}, **place)),
+        set=list_schema(object_schema(quote=quote, label=label, value={"type": "string"}, **corrects, **place)),
         remove=list_schema(object_schema(quote=quote, label=label, **place)),
         **({"profile": list_schema(trait)} if profile else {}),
     )
@@ -218,10 +220,22 @@ def _updated(item: Update, slot: Slot, said: list[Said], situation: Situation, e
             return None
     elif old and slot in situation.unseen and not _is_a_new_reading(item, slot, situation):
         value = f"{old.value}; {value}"
+    elif old and column and column.summed and item.corrects is False and not said[0].is_correction:
+        value = _with_earlier_items(value, old.value)
     sources = frozenset(one.seq for one in said).union(*(fact.sources for fact in (old, earlier) if fact))
     label = "" if slot.field else old.label if old else _label_of(item)
     day = situation.day if situation.dated else None
     return Fact(value, sources, label, day, {**(old.quotes if old else {}), **(earlier.quotes if earlier else {})})
+
+
+def _with_earlier_items(value: str, old: str) -> str:
+    """Small models write the day's latest meal in place of its list. A total is left as the model has summed it."""
+    new, earlier = amount_in(value), amount_in(old)
+    if new and earlier and (new.unit or earlier.unit or not new.word or not earlier.word):
+        return value
+    words = {stem for stem in stems(value) if not stem.isdigit()}
+    items = (item.strip() for item in re.split(r";|,\s", old))
+    return ", ".join([*(item for item in items if stems(item) and not stems(item) & words), value])
 
 
 def _label_of(item: Removal) -> str:
@@ -230,7 +244,7 @@ def _label_of(item: Removal) -> str:
 
 def plain_label(label: str) -> str:
     """Without the remark that the briefing puts after a label, which models copy."""
-    return one_line(re.sub(r"\((?:since|newer|pinned|so far) [^()]*\)", " ", label).replace(":", " "))
+    return one_line(re.sub(r"\((?:since|newer|pinned) [^()]*\)", " ", label).replace(":", " "))
 
 
 def _value_of(item: Update) -> str:

@@ -70,6 +70,10 @@ class Layout:
     def has_days(self) -> bool:
         return any(column.daily for column in self.columns)
 
+    @property
+    def has_sums(self) -> bool:
+        return any(column.daily and column.summed for column in self.columns)
+
     def column(self, label: str) -> Column | None:
         return next((column for column in self.columns if fold(column.label) == fold(label)), None)
 

@@ -17,7 +17,7 @@ def values(bot, chat=1):
 
 
 def test_fixed_instructions_stay_under_700_tokens():
-    options = ("notes", "days", "group", "edit", "late", "profile", "estimates", "operator", "photos")
+    options = ("notes", "days", "sums", "group", "edit", "late", "profile", "estimates", "operator", "photos")
     assert estimate_tokens(render_prompt("memory_update", **dict.fromkeys(options, True))) < 700
 
 
@@ -236,3 +236,25 @@ def test_reply_is_explained_by_the_profile_as_it_was_until_that_is_forgotten(ann
     ann.ask("/forget Ann")
     assert "Name: Ann <" not in owner.browser().get(why).text
     assert "Name: Annette" in ann.ask("/memory")
+
+
+@pytest.mark.parametrize(
+    ("old", "value", "corrects", "stored"),
+    [
+        ("porridge", "chicken", False, "porridge, chicken"),
+        ("каша, курица", "курицу, рыбу", False, "каша, курицу, рыбу"),
+        ("2 eggs", "chicken", False, "2 eggs, chicken"),
+        ("porridge", "porridge twice, chicken", False, "porridge twice, chicken"),
+        ("2 eggs", "2 bananas", False, "2 eggs, 2 bananas"),
+        ("2 eggs", "3 eggs", False, "3 eggs"),
+        ("1 time", "twice", False, "twice"),
+        ("500 ml", "1 l", False, "1 l"),
+        ("porridge", "chicken", True, "chicken"),
+        ("porridge", "chicken", None, "chicken"),
+    ],
+)
+def test_days_list_loses_an_item_only_to_a_correction(coach, model, old, value, corrects, stored):
+    model.next("memory", sets("Food", old), sets("Food", value, corrects=corrects))
+    coach.ask("First this")
+    coach.ask("Then that")
+    assert values(coach) == {"Food": stored}
