@@ -1,13 +1,16 @@
+import copy
 import logging
 from typing import Any
 
 from allauth.account.adapter import DefaultAccountAdapter
 from allauth.account.models import EmailAddress
+from allauth.account.signals import password_reset
 from allauth.core import ratelimit
 from allauth.core.exceptions import ImmediateHttpResponse
 from django.conf import settings
 from django.contrib import messages
 from django.db import transaction
+from django.dispatch import receiver
 from django.http import HttpRequest
 from django.shortcuts import render
 from django.utils.translation import gettext as _
@@ -19,6 +22,8 @@ from apps.core.database import release_connection
 from apps.core.forwarding import client_address
 
 logger = logging.getLogger(__name__)
+
+_COUNTED_HOST = "localhost"
 
 
 class AccountAdapter(DefaultAccountAdapter):  # type: ignore[misc]
@@ -58,6 +63,14 @@ class AccountAdapter(DefaultAccountAdapter):  # type: ignore[misc]
     def get_client_ip(self, request: HttpRequest) -> str:
         return client_address(request)
 
-    def _get_login_attempts_cache_key(self, request: HttpRequest, **credentials: Any) -> str:
-        """allauth's own includes the Host header, so that each port named in it would bring more guesses."""
-        return str(credentials.get("email", credentials.get("username", ""))).lower()
+    def pre_authenticate(self, request: HttpRequest, **credentials: Any) -> None:
+        """allauth counts failed logins for each Host header, so each port named in it would bring more guesses."""
+        counted = copy.copy(request)
+        counted.META = request.META | {"HTTP_HOST": _COUNTED_HOST}
+        super().pre_authenticate(counted, **credentials)
+
+
+@receiver(password_reset)
+def forget_failed_logins(request: HttpRequest, user: User, **_kwargs: Any) -> None:
+    """allauth clears the count of the request's own host, which is not where `pre_authenticate` keeps it."""
+    ratelimit.clear(request, action="login_failed", key=f"{_COUNTED_HOST}:{user.email.lower()}")

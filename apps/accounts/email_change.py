@@ -1,6 +1,8 @@
 from allauth.account import forms
-from allauth.account.internal.flows.email_verification import send_verification_email_to_address
+from allauth.account.adapter import get_adapter
 from allauth.account.models import EmailAddress
+from allauth.core import ratelimit
+from django.contrib import messages
 from django.db import transaction
 from django.http import HttpRequest
 
@@ -11,5 +13,8 @@ class EmailChangeForm(forms.AddEmailForm):  # type: ignore[misc]
         with transaction.atomic():
             EmailAddress.objects.filter(user=self.user, verified=False).exclude(email=self.user.email).delete()
             address = EmailAddress.objects.create(user=self.user, email=self.cleaned_data["email"])
-        send_verification_email_to_address(request, address)
+        if ratelimit.consume(request, action="confirm_email", key=address.email.lower()):
+            address.send_confirmation(request)
+            sent = "account/messages/email_confirmation_sent.txt"
+            get_adapter().add_message(request, messages.INFO, sent, {"email": address.email})
         return address

@@ -1,3 +1,5 @@
+import re
+
 import pytest
 from django.test import Client
 
@@ -45,6 +47,16 @@ def test_guesses_at_one_account_are_limited_whatever_the_address_and_host(owner)
     for number in range(1, 6):
         post("login", f"203.0.113.{number}", host=f"localhost:{number}", login="Owner@example.com", password="guess")
     assert "Too many failed" in post("login", "203.0.113.9", login="owner@example.com", password=PASSWORD).text
+
+
+def test_resetting_the_password_lifts_the_limit_on_guesses(owner, mailoutbox):
+    with_password(owner)
+    for _ in range(5):
+        post("login", "203.0.113.1", login="owner@example.com", password="guess")
+    post("password/reset", "203.0.113.1", email="owner@example.com")
+    browser, link = Client(), re.search(r"/accounts/password/reset/key/\S+", mailoutbox[-1].body)[0]
+    browser.post(browser.get(link).url, {"password1": "a new long phrase", "password2": "a new long phrase"})
+    assert post("login", "203.0.113.1", login="owner@example.com", password="a new long phrase").status_code == 302
 
 
 @pytest.mark.parametrize(("page", "most"), [("login", 30), ("signup", 20), ("password/reset", 20)])
