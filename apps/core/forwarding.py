@@ -1,10 +1,11 @@
 """What a reverse proxy says about a request, and when it is believed."""
 
 import ipaddress
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from typing import Any
 from urllib.parse import urlsplit
+from wsgiref.types import StartResponse, WSGIApplication, WSGIEnvironment
 
 from django.conf import settings
 from django.http import HttpRequest, HttpResponse
@@ -30,6 +31,20 @@ def _parsed(written: str) -> ipaddress.IPv4Address | ipaddress.IPv6Address | Non
             address = ipaddress.ip_address(bare)
             return getattr(address, "ipv4_mapped", None) or address
     return None
+
+
+def with_any_host_for_telegram(application: WSGIApplication) -> WSGIApplication:
+    """Keeps bots answering behind a proxy that sends its upstream's name as the Host, as nginx does by default.
+
+    The webhook is guarded by its secret and builds no link, so ALLOWED_HOSTS has nothing to protect there.
+    """
+
+    def renaming(environ: WSGIEnvironment, start_response: StartResponse) -> Iterable[bytes]:
+        if environ["PATH_INFO"].startswith("/webhooks/telegram/"):
+            environ["HTTP_HOST"] = "localhost"
+        return application(environ, start_response)
+
+    return renaming
 
 
 class UnstatedScheme:

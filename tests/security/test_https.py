@@ -1,10 +1,14 @@
+import json
 import os
 import secrets
 import subprocess
+from urllib.parse import urlsplit
 
 import pytest
-from django.test import Client
+from django.core.wsgi import get_wsgi_application
+from django.test import Client, RequestFactory
 
+from apps.core.forwarding import with_any_host_for_telegram
 from tests.ops.running import REMEMBOT
 
 PUBLIC = "bots.example.com"
@@ -34,6 +38,24 @@ def test_only_a_page_that_the_proxy_got_over_http_is_redirected(https):
     for path in ("/healthz", "/metrics", "/webhooks/stripe/", "/api/v1/bots/"):
         for headers in ({}, plain):
             assert not get(path, "127.0.0.1:8000", **headers).has_header("Location"), path
+
+
+@pytest.mark.parametrize("scheme", [{}, {"X-Forwarded-Proto": "http"}])
+def test_only_telegrams_webhook_is_served_under_a_proxys_own_host(bot, https, scheme, caplog):
+    def post(path):
+        secret = {"X-Telegram-Bot-Api-Secret-Token": bot.account.webhook["secret_token"]}
+        body, answers = json.dumps(bot.account.update("hi")), []
+        request = RequestFactory().post(path, body, "application/json", headers={"Host": "web:8000"} | secret | scheme)
+        application = with_any_host_for_telegram(get_wsgi_application())
+        application(request.environ, lambda status, headers: answers.append((status, dict(headers)))).close()
+        return answers[0]
+
+    status, headers = post(urlsplit(bot.account.webhook["url"]).path)
+    assert status == "200 OK"
+    assert "Set-Cookie" not in headers
+    assert "Cookie" not in headers.get("Vary", "")  # As it would be, had the session been read.
+    assert post("/api/v1/bots/")[0] == "400 Bad Request"
+    caplog.clear()  # Django logs the refused host as an error.
 
 
 def test_forms_still_work_on_loopback(https):
