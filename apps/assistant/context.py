@@ -3,9 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal
-from uuid import UUID
 
-from django.db.models import QuerySet
 from django.utils import timezone
 
 from apps.assistant.dating import markers_for
@@ -19,7 +17,6 @@ from apps.chats.models import Chat, Message
 from apps.chats.zones import zone_label
 from apps.core.days import time_in_words
 from apps.core.markers import unable_to_mark
-from apps.core.prepared import prepared
 from apps.core.prompts import render_prompt
 from apps.core.text import shorten
 from apps.llm.calls import Json
@@ -156,7 +153,7 @@ def gather(step: Step, images: Sequence[str]) -> Context:
     chat, new, allowed = step.chat, step.new, step.allowed
     bot, summary, with_memory = chat.bot, summary_of(chat), allowed.memory
     start = summary.through_seq if summary else chat.dialog_seq
-    latest = _latest(chat.id, start, new[-1].seq, is_group=chat.is_group, speakers=chat.has_many_speakers)
+    latest = _latest(chat, after=start, before=new[-1].seq)
     history = _without_dead_triggers(dialog.in_order(message for message in latest if message not in new))
     context = Context(chat, None, Retrieved(), _recap(chat, summary), history, new, {}, images)
     if step.abilities:
@@ -187,13 +184,12 @@ def _recap(chat: Chat, summary: Summary | None) -> str:
     return render_prompt(f"recap.{language}", summary=text, through=through)
 
 
-@prepared
-def _latest(chat_id: UUID, after: int, before: int, *, is_group: bool, speakers: bool) -> QuerySet[Message]:
-    recent = dialog.dialog_in(chat_id, triggers=True, speakers=speakers).defer("trace", "metadata", "part_ids")
+def _latest(chat: Chat, *, after: int, before: int) -> list[Message]:
+    recent = dialog.dialog_of(chat, triggers=True).defer("trace", "metadata", "part_ids")
     recent = recent.filter(dialog.positioned_after(after), dialog.positioned_before(before))
-    if is_group:  # Or a capped member's questions would be answered whenever somebody else wrote.
+    if chat.is_group:  # Or a capped member's questions would be answered whenever somebody else wrote.
         recent = recent.filter(over_cap=Message.Cap.WITHIN)
-    return recent.order_by("-seq")[:MOST_MESSAGES]
+    return list(recent.order_by("-seq")[:MOST_MESSAGES])
 
 
 def _without_dead_triggers(history: list[Message]) -> list[Message]:

@@ -1,7 +1,6 @@
 """Messages that a limit leaves unanswered. The chat is told once, and the messages still reach memory."""
 
 from datetime import datetime, timedelta
-from uuid import UUID
 
 from django.conf import settings
 from django.db.models import QuerySet
@@ -19,7 +18,6 @@ from apps.chats.models import Chat, Message
 from apps.chats.outbox import pass_over, store_reply
 from apps.core.jobs.enqueue import enqueue_within
 from apps.core.jobs.leases import Lease
-from apps.core.prepared import prepared
 from apps.llm.routes import route_for
 from apps.memory.apps import UPDATE_MEMORY
 from apps.schedules.misses import count_miss
@@ -111,10 +109,5 @@ def _is_too_fast(chat: Chat) -> bool:
         return _told_since(chat, minute_ago)
     if chat.last_seq <= 2 * most:
         return False
-    return len(_replies_since(chat.id, chat.last_seq - most * MESSAGES_PER_REPLY, minute_ago)) >= most
-
-
-@prepared
-def _replies_since(chat_id: UUID, seq: int, moment: datetime) -> QuerySet[Message, int]:
-    recent = Message.objects.filter(chat=chat_id, seq__gt=seq, sent_at__gt=moment)
-    return recent.filter(kind=Message.Kind.DIALOG, answers_seq__isnull=False).values_list("seq", flat=True)
+    recent = Message.objects.filter(chat=chat, seq__gt=chat.last_seq - most * MESSAGES_PER_REPLY)
+    return recent.filter(kind=Message.Kind.DIALOG, answers_seq__isnull=False, sent_at__gt=minute_ago).count() >= most

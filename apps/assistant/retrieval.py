@@ -12,7 +12,7 @@ from apps.assistant.recall import Recalled, recall
 from apps.billing.entitlements import Entitlements
 from apps.chats.media import media_of
 from apps.chats.models import Chat, Message
-from apps.core.prepared import fetch_prepared
+from apps.core.database import fetch
 from apps.knowledge.documents import fetch_passages
 from apps.knowledge.models import Passage, Rule
 from apps.knowledge.rules import fetch_rules
@@ -27,7 +27,7 @@ FEW_TERMS = 3  # A message with no more, such as "and in winter?", is searched w
 FRESH_MESSAGES = 10
 FOLLOW_UPS = 2
 
-# One statement, so that a bot with nothing to search pays for no more.
+# Plain SQL, because every turn on Plus asks this of four unrelated tables, and the ORM would take four queries.
 _ANYTHING = """
 SELECT EXISTS (SELECT FROM knowledge_rule WHERE bot_id = %(bot)s AND chat_id IS NULL)
         OR EXISTS (SELECT FROM knowledge_rule WHERE chat_id = %(chat)s),
@@ -76,7 +76,7 @@ def retrieve(chat: Chat, new: list[Message], shown: list[Message], allowed: Enti
     """`shown` is the history that the model gets anyway, and `older` whether the chat has more than that."""
     people = speakers_of(new)
     whose = {"bot": chat.bot_id, "chat": chat.id, "people": list(people)}
-    [(rules, documents, traits, cards)] = fetch_prepared(_ANYTHING, whose)
+    [(rules, documents, traits, cards)] = fetch(_ANYTHING, whose)
     said = "\n".join(message.content for message in new)
     about_a_day = _asks_about_a_day(chat, said)
     question = Question("", chat.bot, chat, allowed)

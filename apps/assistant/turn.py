@@ -1,9 +1,8 @@
 """The job that answers a chat. Each run takes one step, so that every step has its own retries and deadline."""
 
 import itertools
-from uuid import UUID
 
-from django.db.models import Q, QuerySet, Subquery
+from django.db.models import Q, Subquery
 from django.db.models.functions import Least
 
 from apps.assistant.commands import run_command
@@ -15,7 +14,6 @@ from apps.chats.locking import Outdated, chat_of
 from apps.chats.models import Chat, Message
 from apps.chats.outbox import deliver, give_up
 from apps.core.jobs.leases import Lease
-from apps.core.prepared import prepared
 from apps.schedules.misses import note_failed_send
 
 MOST_MESSAGES = 50
@@ -26,7 +24,7 @@ CRASHES_BEFORE_MOVING_ON = 5  # One message that breaks the code must not silenc
 def take_turn(lease: Lease) -> bool:
     if (chat := chat_of(lease)) is None:
         return False
-    waiting = _waiting(chat.id, chat.answered_seq, is_group=chat.is_group, paused=chat.paused)
+    waiting = _waiting(chat)
     if not waiting:
         return False
     channel = channel_for(chat)
@@ -52,16 +50,16 @@ def take_turn(lease: Lease) -> bool:
     return (reply.answers_seq if chat.paused else chat.answered_seq) != waiting[-1].seq
 
 
-@prepared
-def _waiting(chat_id: UUID, answered_seq: int, *, is_group: bool, paused: bool) -> QuerySet[Message]:
+def _waiting(chat: Chat) -> list[Message]:
     """What is still to be sent, then what is still to be answered."""
-    unanswered = Q(seq__gt=answered_seq, addressed=True)
-    if paused:  # Commands still work: forgetting must not wait for a person.
+    messages, unsent = Message.objects.filter(chat=chat), Q(delivery=Message.Delivery.PENDING)
+    unanswered = Q(seq__gt=chat.answered_seq, addressed=True)
+    if chat.paused:  # Commands still work: forgetting must not wait for a person.
         unanswered &= Q(kind=Message.Kind.COMMAND)
-    unsent = Message.objects.filter(chat=chat_id, delivery=Message.Delivery.PENDING).order_by("seq")
-    first = Least(answered_seq, Subquery(unsent.values("seq")[:1]))  # So that no plan reads the whole chat.
-    due = Message.objects.filter(Q(delivery=Message.Delivery.PENDING) | unanswered, chat=chat_id, seq__gte=first)
-    return (due.select_related("person") if is_group else due).order_by("-delivery", "seq")[: MOST_MESSAGES + 1]
+    # Without a lower bound on seq, Postgres may read all of a long chat to evaluate the OR.
+    first = Least(chat.answered_seq, Subquery(messages.filter(unsent).order_by("seq").values("seq")[:1]))
+    due = messages.filter(unsent | unanswered, seq__gte=first).order_by("-delivery", "seq")
+    return list((due.select_related("person") if chat.is_group else due)[: MOST_MESSAGES + 1])
 
 
 def _send(chat: Chat, message: Message, channel: Channel, lease: Lease) -> None:

@@ -3,14 +3,11 @@
 from dataclasses import dataclass
 from datetime import UTC, date, datetime, time, timedelta
 from typing import Literal
-from uuid import UUID
 
-from django.db.models import QuerySet
 from django.utils import timezone
 
 from apps.billing.entitlements import Entitlements
 from apps.billing.models import Meter
-from apps.core.prepared import prepared
 
 WARN_AT_PERCENT = 80
 SHORTEST_SAMPLE = timedelta(days=1)  # A busy first hour says little about a month.
@@ -75,14 +72,8 @@ def start_of(day: date) -> datetime:
 
 def meter_of(allowed: Entitlements) -> Meter:
     """The stored row, or an unsaved one before the month's first call."""
-    for meter in _meter(allowed.holder, this_month()):
-        return meter
-    return Meter(replies=0, tokens=0, warnings=[], started_at=timezone.now())
-
-
-@prepared
-def _meter(holder: UUID, month: date) -> QuerySet[Meter]:
-    return Meter.objects.filter(holder=holder, month=month)
+    stored = Meter.objects.filter(holder=allowed.holder, month=this_month()).first()
+    return stored or Meter(replies=0, tokens=0, warnings=[], started_at=timezone.now())
 
 
 def gauges_of(allowed: Entitlements, meter: Meter | None = None) -> tuple[Gauge, Gauge]:

@@ -11,14 +11,14 @@ from django.utils.translation import gettext as _
 
 from apps.accounts.models import Workspace
 from apps.billing.models import IN_GOOD_STANDING, Grant, ListedModel, Override, Plan
+from apps.core.database import fetch
 from apps.core.errors import Refusal
 from apps.core.jobs.enqueue import hasten
-from apps.core.prepared import fetch_prepared
 
 LARGEST_LIMIT = 2**62
 NOTICE_OF_END = timedelta(days=7)
 
-# One statement, because every turn, model call and page asks. Its last two columns spare most turns two more.
+# Plain SQL, because every turn, model call and page reads these five tables, and the ORM would take five queries.
 _FACTS = """
 SELECT hand.plan, hand.until, paid.plus AND coalesce(paid.ends_at > %(now)s, true), paid.status, paid.ends_at,
        extra.suspended, extra.more_models, extra.bots, extra.replies, extra.tokens,
@@ -78,7 +78,7 @@ def limits_of(plan: Plan, *raised: int | None) -> Limits:
 
 
 def entitlements_of(workspace: Workspace) -> Entitlements:
-    [facts] = fetch_prepared(_FACTS, {"id": workspace.id, "now": timezone.now()})
+    [facts] = fetch(_FACTS, {"id": workspace.id, "now": timezone.now()})
     hand, hand_until, paid, status, paid_until, suspended, more_models, *raised, bots, own_keys = facts
     self_hosted = workspace.founding and not settings.STRIPE_SECRET_KEY
     plan = Plan(hand or (Plan.PLUS if paid or self_hosted else Plan.FREE))

@@ -10,7 +10,7 @@ from uuid import UUID
 
 from django.conf import settings
 from django.db import transaction
-from django.db.models import Exists, OuterRef
+from django.db.models import Exists, F, OuterRef
 from django.db.models.functions import Now
 
 from apps.accounts.models import Workspace
@@ -18,11 +18,12 @@ from apps.billing.allowance import this_month, untold
 from apps.billing.apps import WARN
 from apps.billing.entitlements import Entitlements
 from apps.billing.models import IN_FLIGHT, Meter, Purpose, Usage
+from apps.core.database import fetch
 from apps.core.jobs.enqueue import enqueue, is_pending
-from apps.core.prepared import fetch_prepared
 
 MOST_TOKENS = 2**31 - 1  # What a column takes, whatever a provider claims.
 
+# Plain SQL, because checking the meter and holding tokens on it must be one conditional upsert.
 _RECORD = f"""
 INSERT INTO billing_usage (workspace_id, bot_id, chat_id, purpose, model, own_key, input_tokens, output_tokens,
                            milliseconds, failure, held_tokens, meter_id)
@@ -41,6 +42,7 @@ WITH meter AS (
       AND (%(reply)s = 0 OR meter.replies + meter.held_replies < %(replies)s)
     RETURNING id
 ) {_RECORD}"""
+# Plain SQL, because one statement keeps the meter's row, which all of a workspace's calls share, locked most briefly.
 _SETTLE = f"""
 WITH call AS (
     UPDATE billing_usage AS call
@@ -63,10 +65,6 @@ SET tokens = meter.tokens + call.input_tokens + call.output_tokens,
     replies = meter.replies + (purpose = 'reply' AND failure = '')::int,
     held_tokens = meter.held_tokens - call.held_tokens, held_replies = meter.held_replies - (purpose = 'reply')::int
 FROM call WHERE meter.id = call.meter_id RETURNING meter.replies, meter.tokens, meter.warnings
-"""
-_GIVE_BACK = """
-WITH call AS (UPDATE billing_usage SET failure = 'discarded' WHERE id = %(id)s AND failure = '' RETURNING meter_id)
-UPDATE billing_meter SET replies = replies - 1 FROM call WHERE id = call.meter_id RETURNING 1
 """
 
 
@@ -94,7 +92,7 @@ def begin(caller: Caller, allowed: Entitlements, model: str, *, own_key: bool, r
     whose = {"workspace": caller.workspace.id, "bot": caller.bot_id, "chat": caller.chat_id}
     what = {"purpose": caller.purpose.value, "model": model, "own_key": own_key, "input": reads, "held": reads + cap}
     meter = {"holder": allowed.holder, "month": this_month(), "reply": int(caller.purpose == Purpose.REPLY)}
-    rows = fetch_prepared(_BEGIN_ON_OWN_KEY if own_key else _BEGIN, whose | what | meter | vars(allowed.limits))
+    rows = fetch(_BEGIN_ON_OWN_KEY if own_key else _BEGIN, whose | what | meter | vars(allowed.limits))
     return int(rows[0][0]) if rows else None
 
 
@@ -105,9 +103,12 @@ def settle(usage_id: int, spent: Spent, workspace: Workspace, allowed: Entitleme
             enqueue(WARN, workspace.id, workspace.id)
 
 
+@transaction.atomic
 def give_reply_back(usage_id: int) -> None:
     """For a reply that was written but never stored. Its tokens stay spent."""
-    fetch_prepared(_GIVE_BACK, {"id": usage_id})
+    call = Usage.objects.filter(id=usage_id)
+    if call.filter(failure="").update(failure="discarded"):
+        Meter.objects.filter(id__in=call.values("meter_id")).update(replies=F("replies") - 1)
 
 
 def settle_abandoned() -> None:
@@ -126,4 +127,4 @@ def settle_abandoned() -> None:
 
 def _settle(usage_id: int, spent: Spent) -> list[tuple[int, int, list[str]]]:
     tokens = {"input": min(spent.input, MOST_TOKENS), "output": min(spent.output, MOST_TOKENS)}
-    return fetch_prepared(_SETTLE, vars(spent) | tokens | {"id": usage_id})
+    return fetch(_SETTLE, vars(spent) | tokens | {"id": usage_id})

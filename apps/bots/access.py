@@ -2,14 +2,12 @@
 
 import re
 from typing import Any
-from uuid import UUID
 
 from django.db.models import Q, QuerySet
 from django.utils.translation import gettext as _
 
 from apps.bots.models import Bot, Standing
 from apps.core.errors import Forbidden, Refusal
-from apps.core.prepared import prepared
 
 TELEGRAM = "telegram"
 
@@ -23,14 +21,8 @@ class UserBlocked(Forbidden):
 
 def standing_of(bot: Bot, channel: str, external_id: str) -> Standing:
     """The stored row, or an unsaved one for a user about whom nothing was decided."""
-    for standing in _stored_standing(bot.id, str(channel), external_id):
-        return standing
-    return Standing(workspace_id=bot.workspace_id, bot=bot, channel=channel, external_id=external_id)
-
-
-@prepared
-def _stored_standing(bot_id: UUID, channel: str, external_id: str) -> QuerySet[Standing]:
-    return Standing.objects.filter(bot=bot_id, channel=channel, external_id=external_id)
+    stored = Standing.objects.filter(bot=bot, channel=channel, external_id=external_id).first()
+    return stored or Standing(workspace_id=bot.workspace_id, bot=bot, channel=channel, external_id=external_id)
 
 
 def standings_of(bot: Bot) -> QuerySet[Standing]:

@@ -14,16 +14,11 @@ from apps.accounts.roles import require
 from apps.billing.entitlements import Entitlements, entitlements_of
 from apps.bots.models import Bot
 from apps.core.errors import Refusal
-from apps.core.prepared import fetch_prepared
-
-_PAUSED = """
-SELECT id FROM bots_bot WHERE workspace_id = %(workspace)s AND NOT deleted
-ORDER BY kept DESC, created_at, id OFFSET %(limit)s
-"""
 
 
 def paused_bots(workspace_id: UUID, allowed: Entitlements) -> set[UUID]:
-    return {bot_id for (bot_id,) in fetch_prepared(_PAUSED, {"workspace": workspace_id, "limit": allowed.limits.bots})}
+    bots = Bot.objects.filter(workspace=workspace_id).order_by("-kept", "created_at", "id")
+    return set(bots.values_list("id", flat=True)[allowed.limits.bots :])
 
 
 @transaction.atomic

@@ -8,10 +8,11 @@ from django.utils.crypto import salted_hmac
 from apps.bots.access import standing_of
 from apps.bots.models import Bot
 from apps.chats.models import ChannelName, Chat, DailyCount, Message
-from apps.core.prepared import fetch_prepared
+from apps.core.database import fetch
 
 COUNT_LIFE = timedelta(days=2)
 
+# Plain SQL, because the ORM's upsert can neither add to the stored value nor take a condition.
 _TAKE = """
 INSERT INTO chats_dailycount AS count (workspace_id, bot_id, day, digest, taken)
 VALUES (%(workspace)s, %(bot)s, %(day)s, %(digest)s, 1)
@@ -42,7 +43,7 @@ def take_one_of_the_bots(bot: Bot, what: str, *, a_day: int) -> bool:
 
 def _take(bot: Bot, what: str, cap: int) -> bool:
     key = {"workspace": bot.workspace_id, "bot": bot.id, "day": timezone.localdate(timezone=bot.zone)}
-    return bool(fetch_prepared(_TAKE, key | {"digest": salted_hmac("daily cap", what).hexdigest(), "cap": cap}))
+    return bool(fetch(_TAKE, key | {"digest": salted_hmac("daily cap", what).hexdigest(), "cap": cap}))
 
 
 def prune_counts() -> None:

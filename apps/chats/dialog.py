@@ -1,7 +1,6 @@
 """Reading a chat's dialog, and writing its messages out for a model."""
 
 from collections.abc import Iterable, Sequence
-from uuid import UUID
 
 from django.db.models import Q, QuerySet
 
@@ -13,14 +12,9 @@ HAS_WORDS = ~Q(text="") | (Q(media__kind="image") & ~Q(description=""))  # A pho
 
 def dialog_of(chat: Chat, *, triggers: bool = False) -> QuerySet[Message]:
     """Every message that a model may see. Triggers explain the replies to them, but nothing is learned from them."""
-    return dialog_in(chat.id, triggers=triggers, speakers=chat.has_many_speakers)
-
-
-def dialog_in(chat_id: UUID, *, triggers: bool = False, speakers: bool) -> QuerySet[Message]:
-    """The same for a prepared query, which has no chat to look at."""
     kinds = [Message.Kind.DIALOG, Message.Kind.TRIGGER] if triggers else [Message.Kind.DIALOG]
-    messages = Message.objects.filter(chat=chat_id, kind__in=kinds, withheld=False)
-    return messages.select_related("person") if speakers else messages
+    messages = Message.objects.filter(chat=chat, kind__in=kinds, withheld=False)
+    return messages.select_related("person") if chat.has_many_speakers else messages
 
 
 def people_in(chat: Chat) -> QuerySet[Person]:

@@ -13,8 +13,8 @@ from apps.bots.models import Bot
 from apps.chats.daily_cap import count_message
 from apps.chats.media import Media
 from apps.chats.models import ChannelName, Chat, Message
+from apps.core.database import fetch
 from apps.core.jobs.enqueue import enqueue
-from apps.core.prepared import fetch_prepared, save_prepared
 
 TURN = "turn"
 SIBLING_WAIT = 1.0
@@ -59,7 +59,8 @@ class Incoming:
     has_siblings: bool = False
 
 
-# One statement creates or locks the chat, takes its next seq, and then stores the sender, if there is one.
+# Creates or locks the chat, takes its next seq, and then stores the sender, if there is one.
+# Plain SQL, because the ORM's upsert cannot add to the stored value.
 _NEXT_SEQ = """
 WITH chat AS (
     INSERT INTO chats_chat AS chat
@@ -91,12 +92,12 @@ def receive(bot: Bot, incoming: Incoming) -> Message:
     owner = {"workspace": bot.workspace_id, "bot": bot.id, "channel": incoming.address.channel.value}
     sender = incoming.sender or Sender("")
     who = {"sender": incoming.sender and sender.external_id, "name": sender.name, "username": sender.username}
-    [(chat_id, seq, person_id)] = fetch_prepared(_NEXT_SEQ, vars(incoming.address) | owner | who)
+    [(chat_id, seq, person_id)] = fetch(_NEXT_SEQ, vars(incoming.address) | owner | who)
     over_cap = _against_the_cap(bot, incoming)
     if incoming.address.is_group and incoming.media and incoming.media.album:
         addressed, over_cap = _join_album(chat_id, seq, incoming.media.album, incoming.addressed, over_cap)
         incoming = replace(incoming, addressed=addressed)
-    message = Message(
+    message = Message.objects.create(
         workspace_id=bot.workspace_id,
         chat_id=chat_id,
         seq=seq,
@@ -117,7 +118,6 @@ def receive(bot: Bot, incoming: Incoming) -> Message:
         quote_author=incoming.quote_author,
         metadata=incoming.metadata,
     )
-    save_prepared(message)
     if incoming.addressed:
         enqueue(TURN, chat_id, bot.workspace_id, delay=SIBLING_WAIT if incoming.has_siblings else 0)
     return message

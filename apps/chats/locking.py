@@ -2,19 +2,17 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from uuid import UUID
 
 from django.db import transaction
-from django.db.models import QuerySet
 
 from apps.chats.models import Chat
+from apps.core.database import fetch
 from apps.core.jobs.leases import STILL_OURS, Lease, LeaseLost
-from apps.core.prepared import fetch_prepared, prepared
 
-# The job's row is looked at only once the chat's is locked, since it is a part of that row's result.
+# Plain SQL, to lock two tables in one round trip. The lock order is chat, then job; MATERIALIZED enforces it.
 _LOCK = f"""
 WITH chat AS MATERIALIZED (
-    SELECT epoch, last_seq, answered_seq, paused FROM chats_chat WHERE id = %(chat)s FOR NO KEY UPDATE
+    SELECT epoch, last_seq, answered_seq, indexed_seq, paused FROM chats_chat WHERE id = %(chat)s FOR NO KEY UPDATE
 )
 SELECT *, EXISTS ({STILL_OURS} FOR UPDATE) FROM chat
 """
@@ -25,12 +23,7 @@ class Outdated(Exception):
 
 
 def chat_of(lease: Lease) -> Chat | None:
-    return next(iter(_chat(lease.subject)), None)
-
-
-@prepared
-def _chat(chat_id: UUID) -> QuerySet[Chat]:
-    return Chat.objects.select_related("bot", "workspace").filter(id=chat_id)
+    return Chat.objects.select_related("bot", "workspace").filter(id=lease.subject).first()
 
 
 @contextmanager
@@ -62,7 +55,7 @@ def raise_epoch(chat: Chat) -> None:
 def _lock(chat: Chat, lease: Lease | None = None) -> bool:
     """Returns whether the lease holds. It then does until the commit."""
     job = {"id": lease and lease.job_id, "token": lease and lease.token}
-    if not (rows := fetch_prepared(_LOCK, job | {"chat": chat.id})):
+    if not (rows := fetch(_LOCK, job | {"chat": chat.id})):
         raise Outdated
-    [(chat.epoch, chat.last_seq, chat.answered_seq, chat.paused, is_ours)] = rows
+    [(chat.epoch, chat.last_seq, chat.answered_seq, chat.indexed_seq, chat.paused, is_ours)] = rows
     return bool(is_ours)

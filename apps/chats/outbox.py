@@ -20,12 +20,9 @@ from apps.chats.moving import move_chat
 from apps.core.errors import Refusal
 from apps.core.jobs.enqueue import enqueue
 from apps.core.jobs.leases import RETRIES_WORTH_REPORTING, Lease, RetryLater, backoff
-from apps.core.prepared import fetch_prepared, insertion, update_prepared
 
 GIVE_UP_AFTER = timedelta(hours=24)
 NOTING_SECONDS = 120
-
-_MOVE_ON = "UPDATE chats_chat SET last_seq = %(seq)s, answered_seq = %(answered)s WHERE id = %(chat_id)s RETURNING 1"
 
 
 def store_reply(chat: Chat, text: str, *, answers: Message, kind: Message.Kind, **values: Any) -> Message:
@@ -48,8 +45,8 @@ def pass_over(chat: Chat, last: Message) -> None:
 def store_outgoing(chat: Chat, text: str, **values: Any) -> Message:
     """Call with the chat locked. Also saves the chat's `answered_seq`."""
     message = outgoing(chat, text, **values)
-    insert, columns = insertion(message)
-    fetch_prepared(f"WITH stored AS ({insert}) {_MOVE_ON}", columns | {"answered": chat.answered_seq})
+    message.save()
+    chat.save(update_fields=["last_seq", "answered_seq"])
     return message
 
 
@@ -156,7 +153,7 @@ def _postpone(message: Message, seconds: float) -> NoReturn:
 
 def _record(message: Message, **values: Any) -> None:
     vars(message).update(values)
-    update_prepared(message, *values)
+    Message.objects.filter(id=message.id).update(**values)
 
 
 def _report(chat: Chat, error: SendError) -> None:

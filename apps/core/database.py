@@ -2,8 +2,8 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextvars import ContextVar
 from typing import Any
 
-from django.db import connection, models
-from django.db.models.deletion import get_candidate_relations_to_delete
+from django.core.exceptions import EmptyResultSet
+from django.db import connection, models, transaction
 
 before_waiting: ContextVar[Callable[[], None] | None] = ContextVar("before_waiting", default=None)
 
@@ -24,20 +24,27 @@ def fetch(sql: str, params: Mapping[str, Any]) -> list[tuple[Any, ...]]:
         return list(cursor.fetchall())
 
 
+@transaction.atomic(savepoint=False)
 def purge(rows: models.QuerySet[Any]) -> None:
-    """Call in a transaction. Like `delete()`, but in one statement per relation, with no row loaded into memory."""
+    """Like `delete()`, but in one statement per relation, with no row loaded into memory."""
+    try:
+        ids, params = rows.order_by().values("pk").query.sql_with_params()
+    except EmptyResultSet:
+        return
     for relation in relations_to(rows.model):
         dependants = relation.related_model._base_manager.filter(**{f"{relation.field.name}__in": rows})
         if relation.on_delete is models.SET_NULL:
             dependants.update(**{relation.field.name: None})
         else:
             purge(dependants)
-    rows._raw_delete(rows.db)
+    with connection.cursor() as cursor:
+        cursor.execute(f"DELETE FROM {rows.model._meta.db_table} WHERE {rows.model._meta.pk.column} IN ({ids})", params)
 
 
 def relations_to(model: Any) -> list[Any]:
     """Every foreign key that points at the model, the hidden ones included."""
-    return list(get_candidate_relations_to_delete(model._meta))
+    fields = model._meta.get_fields(include_hidden=True)
+    return [one for one in fields if one.auto_created and not one.concrete and (one.one_to_one or one.one_to_many)]
 
 
 def copy_in(model: Any, shared: Mapping[str, Any], names: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:

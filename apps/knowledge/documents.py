@@ -24,7 +24,7 @@ from apps.core.uploads import MEGABYTE, USUAL_LIMIT, tidy_name
 from apps.knowledge.apps import READ_DOCUMENT
 from apps.knowledge.models import Document, Passage
 from apps.knowledge.rules import within_reach
-from apps.search.finding import Rows, best_of
+from apps.search.finding import best_of
 from apps.search.question import Question
 
 LARGEST = USUAL_LIMIT
@@ -106,11 +106,8 @@ def download(document: Document) -> FileResponse:
 
 def fetch_passages(question: Question, fresh: Collection[UUID] = ()) -> list[Passage]:
     """`fresh` are the ids of documents that were sent just now. "What is this about?" shares no word with those."""
-    found = best_of(Rows(_passages, question.reach), question, FETCHED)
+    passages = Passage.objects.filter(within_reach(*question.reach)).select_related("document")
+    found = best_of(passages, question, FETCHED)
     if fresh:
-        found += _passages(*question.reach).filter(document__in=fresh).order_by("position")[:FROM_A_FRESH_ONE]
+        found += passages.filter(document__in=fresh).order_by("position")[:FROM_A_FRESH_ONE]
     return sorted(set(found), key=lambda passage: (passage.document.created_at, passage.position))
-
-
-def _passages(bot_id: UUID, chat_id: UUID | None) -> QuerySet[Passage]:
-    return Passage.objects.filter(within_reach(bot_id, chat_id)).select_related("document")

@@ -7,6 +7,7 @@ from uuid import UUID
 
 from django.db import transaction
 from django.db.models import Count, Q, QuerySet
+from django.db.models.functions import Now
 from django.http import Http404
 from django.utils import timezone
 from django.utils.translation import gettext as _
@@ -17,22 +18,15 @@ from apps.bots.models import Bot
 from apps.chats.models import Chat
 from apps.core.errors import Refusal
 from apps.core.jobs.enqueue import enqueue
-from apps.core.prepared import fetch_prepared, prepared
 from apps.knowledge.models import Rule, Wording
 from apps.search.apps import EMBED
-from apps.search.finding import Rows, best_of, indexed
+from apps.search.finding import best_of, indexed
 from apps.search.question import Question
 
 FETCHED = 5
 MOST_OF_A_BOT, MOST_ALWAYS_OF_A_BOT = 2000, 50
 MOST_OF_A_CHAT, MOST_ALWAYS_OF_A_CHAT = 50, 20
 USE_IS_NOTED_EVERY = timedelta(minutes=1)
-
-# Many chats use one rule at once, and none should wait for another to note it.
-_NOTE_USE = """
-UPDATE knowledge_rule SET last_used_at = now()
-WHERE id IN (SELECT id FROM knowledge_rule WHERE id = ANY(%(ids)s) FOR NO KEY UPDATE SKIP LOCKED) RETURNING 1
-"""
 
 
 class NoRoom(Refusal):
@@ -51,22 +45,14 @@ def rules_of(bot: Bot, chat: Chat | None) -> QuerySet[Rule]:
 
 def fetch_rules(question: Question, count: int = FETCHED) -> list[Rule]:
     """Those that always apply, then the best of the others."""
-    return [*_always(*question.reach), *best_of(Rows(_searched, question.reach), question, count)]
+    rules = _in_force(*question.reach)
+    return [*rules.filter(always=True).order_by("created_at"), *best_of(rules.filter(always=False), question, count)]
 
 
 def _in_force(bot_id: UUID, chat_id: UUID | None) -> QuerySet[Rule]:
     rules = Rule.objects.filter(within_reach(bot_id, chat_id), replaced_at=None)
     overriding = Rule.objects.filter(bot=bot_id, chat=chat_id, chat__isnull=False, replaced_at=None)
     return rules.exclude(id__in=overriding.exclude(overrides=None).values("overrides"))
-
-
-@prepared
-def _always(bot_id: UUID, chat_id: UUID | None) -> QuerySet[Rule]:
-    return _in_force(bot_id, chat_id).filter(always=True).order_by("created_at")
-
-
-def _searched(bot_id: UUID, chat_id: UUID | None) -> QuerySet[Rule]:
-    return _in_force(bot_id, chat_id).filter(always=False)
 
 
 def try_message(bot: Bot, chat: Chat | None, text: str) -> tuple[list[Rule], bool]:
@@ -78,7 +64,10 @@ def try_message(bot: Bot, chat: Chat | None, text: str) -> tuple[list[Rule], boo
 def note_use(rules: Iterable[Rule]) -> None:
     recently = timezone.now() - USE_IS_NOTED_EVERY
     if ids := [rule.id for rule in rules if rule.last_used_at is None or rule.last_used_at < recently]:
-        fetch_prepared(_NOTE_USE, {"ids": ids})
+        # Many chats use one rule at once, and none should wait for another to note it.
+        unlocked = Rule.objects.filter(id__in=ids).select_for_update(no_key=True, skip_locked=True)
+        with transaction.atomic():
+            Rule.objects.filter(id__in=unlocked.values("id")).update(last_used_at=Now())
 
 
 @transaction.atomic

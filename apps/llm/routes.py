@@ -5,25 +5,17 @@ from dataclasses import dataclass, field
 from uuid import UUID
 
 from django.conf import settings
+from django_scopes import scope
 
 from apps.billing.allowance import Gauge, gauges_of
 from apps.billing.entitlements import Entitlements
 from apps.billing.models import Purpose
-from apps.core.encryption import decrypt
-from apps.core.prepared import fetch_prepared
 from apps.llm.models import Assignment, Duty
 
 SWITCHED_OFF = "none"  # As the name of the operator's embedding or transcription model.
 
 _DUTIES = dict.fromkeys((Purpose.REPLY, Purpose.TOOLS, Purpose.PHOTOS, Purpose.TRANSCRIPTION), Duty.REPLIES)
 _DUTIES[Purpose.CARDS] = Duty.CARDS
-_ASSIGNED = """
-SELECT provider.base_url, key.secret, assignment.model, provider.embedding_model, provider.transcription_model
-FROM llm_assignment AS assignment
-JOIN llm_ownkey AS key ON key.id = assignment.key_id
-JOIN llm_provider AS provider ON provider.id = key.provider_id AND provider.offered
-WHERE assignment.workspace_id = %(workspace)s AND assignment.duty = %(duty)s
-"""
 
 
 @dataclass(frozen=True)
@@ -41,16 +33,27 @@ class Route:
 def route_for(workspace_id: UUID, purpose: Purpose, allowed: Entitlements | None = None) -> Route:
     """What the workspace's provider lacks falls to the operator's."""
     duty = _DUTIES.get(purpose, Duty.BACKGROUND)
-    has_none = allowed and not allowed.may_have_own_keys
-    assigned = [] if has_none else fetch_prepared(_ASSIGNED, {"workspace": workspace_id, "duty": duty.value})
-    for base_url, sealed, model, embeds, hears in assigned:
-        if chosen := {Purpose.EMBEDDING: embeds, Purpose.TRANSCRIPTION: hears}.get(purpose, model):
-            return Route(base_url, decrypt(sealed), chosen, own_key=True)
+    may_have_own_keys = allowed is None or allowed.may_have_own_keys
+    if may_have_own_keys and (route := _own_route(workspace_id, duty, purpose)):
+        return route
     if purpose == Purpose.EMBEDDING:
         return Route(settings.EMBEDDING_BASE_URL, settings.EMBEDDING_API_KEY, settings.EMBEDDING_MODEL)
     if purpose == Purpose.TRANSCRIPTION:
         return Route(settings.TRANSCRIPTION_BASE_URL, settings.TRANSCRIPTION_API_KEY, settings.TRANSCRIPTION_MODEL)
     return Route(settings.OPENAI_BASE_URL, settings.OPENAI_API_KEY, operators_model(duty))
+
+
+def _own_route(workspace_id: UUID, duty: Duty, purpose: Purpose) -> Route | None:
+    models = {
+        Purpose.EMBEDDING: "key__provider__embedding_model",
+        Purpose.TRANSCRIPTION: "key__provider__transcription_model",
+    }
+    with scope(workspace=workspace_id):
+        assigned = Assignment.objects.filter(duty=duty, key__provider__offered=True)
+    for url, key, model in assigned.values_list("key__provider__base_url", "key__secret", models.get(purpose, "model")):
+        if model:
+            return Route(url, key, model, own_key=True)
+    return None
 
 
 def operators_model(duty: Duty) -> str:

@@ -4,13 +4,11 @@ import itertools
 from collections.abc import Collection
 from dataclasses import dataclass
 from datetime import date
-from uuid import UUID
 
 from django.db.models import Exists, OuterRef, Q, QuerySet
 
-from apps.chats.dialog import HAS_WORDS, dialog_in, leading
+from apps.chats.dialog import HAS_WORDS, dialog_of, leading
 from apps.chats.models import Chat, Message
-from apps.core.prepared import fetch_prepared, prepared
 from apps.memory.models import Correction, Draft, Memory, Skip, Version
 
 MOST_MESSAGES = 20
@@ -21,11 +19,6 @@ FAILURES_BEFORE_SKIPPING = 3
 Progress = Memory | Draft
 
 TOLD = Q(addressed=True) | Q(operator__isnull=False)  # To the bot, or by a member in its place.
-
-_TO_BE_REPAIRED = """
-SELECT EXISTS (SELECT FROM memory_correction WHERE chat_id = %(chat)s)
-    OR EXISTS (SELECT FROM memory_skip WHERE chat_id = %(chat)s AND retrying)
-"""
 
 
 @dataclass(frozen=True)
@@ -41,18 +34,9 @@ class Batch:
 
 def readable(chat: Chat) -> QuerySet[Message]:
     """The messages that memory is made from."""
-    return _readable(chat.id, chat.answered_seq, chat.has_many_speakers)
-
-
-def _readable(chat_id: UUID, answered_seq: int, speakers: bool) -> QuerySet[Message]:
     # A member's message answers all that came before it, so it never overtakes one that is still waiting.
-    due = Q(seq__lte=answered_seq) | Q(operator__isnull=False)
-    return dialog_in(chat_id, speakers=speakers).filter(TOLD, HAS_WORDS, due)
-
-
-@prepared
-def _unread(chat_id: UUID, cursor: int, answered_seq: int, *, speakers: bool) -> QuerySet[Message]:
-    return _readable(chat_id, answered_seq, speakers).filter(seq__gt=cursor).order_by("seq")[: MOST_MESSAGES + 1]
+    due = Q(seq__lte=chat.answered_seq) | Q(operator__isnull=False)
+    return dialog_of(chat).filter(TOLD, HAS_WORDS, due)
 
 
 def next_batch(chat: Chat, memory: Memory, more_stops: Collection[int]) -> Batch | None:
@@ -64,7 +48,7 @@ def next_batch(chat: Chat, memory: Memory, more_stops: Collection[int]) -> Batch
 def unread_batch(chat: Chat, progress: Progress, stops: Collection[int]) -> Batch | None:
     """It does not span any seq in `stops`. An edit stands for the messages before it, which may not count again."""
     limit = progress.batch_limit or MOST_MESSAGES
-    waiting = _unread(chat.id, progress.cursor, chat.answered_seq, speakers=chat.has_many_speakers)
+    waiting = list(readable(chat).filter(seq__gt=progress.cursor).order_by("seq")[: MOST_MESSAGES + 1])
     if not waiting:
         return None
     day = day_of(chat, waiting[0])
@@ -92,10 +76,11 @@ def move_past(progress: Progress, batch: Batch) -> None:
 
 
 def _repair(chat: Chat) -> Batch | None:
-    if fetch_prepared(_TO_BE_REPAIRED, {"chat": chat.id}) == [(False,)]:
+    corrections, retries = Correction.objects.filter(chat=chat), Skip.objects.filter(chat=chat, retrying=True)
+    if not corrections.values("id").union(retries.values("id"), all=True):  # One query for the usual case.
         return None
-    corrections = Correction.objects.filter(chat=chat, message__withheld=False).select_related("message__person")
-    retries = Skip.objects.filter(chat=chat, retrying=True, message__withheld=False).select_related("message__person")
+    corrections = corrections.filter(message__withheld=False).select_related("message__person")
+    retries = retries.filter(message__withheld=False).select_related("message__person")
     if skip := retries.order_by("message__seq").first():
         correction = corrections.filter(message=skip.message).first()
         return Batch([skip.message], day_of(chat, skip.message), more=True, correction=correction, skip=skip)

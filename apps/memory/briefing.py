@@ -3,14 +3,10 @@
 from dataclasses import dataclass
 from datetime import date
 from typing import Any
-from uuid import UUID
 
-from django.db.models import QuerySet
-
-from apps.chats.dialog import dialog_in, in_order, positioned_before, speaker_of, words_of
+from apps.chats.dialog import dialog_of, in_order, positioned_before, speaker_of, words_of
 from apps.chats.models import Chat, Message
 from apps.core.days import day_in_words
-from apps.core.prepared import prepared
 from apps.core.prompts import render_prompt
 from apps.core.text import one_line
 from apps.memory.batches import TOLD, Batch
@@ -86,9 +82,8 @@ def days_named_in(batch: Batch) -> set[date]:
 def said_before(chat: Chat, batch: Batch) -> list[Message]:
     """What was said just before, so that a bare "twice" can be understood."""
     first, last = batch.messages[0], batch.messages[-1]
-    return in_order(
-        _before(chat.id, first.seq, last.seq, speakers=chat.has_many_speakers, batch_size=len(batch.messages))
-    )
+    earlier = dialog_of(chat).filter(positioned_before(last.seq)).exclude(TOLD, seq__gte=first.seq)
+    return in_order(earlier.order_by("-seq")[: CONTEXT_MESSAGES + len(batch.messages) - 1])
 
 
 def _labels(layout: Layout, lines: list[Line]) -> list[str]:
@@ -111,12 +106,6 @@ def _entry(line: Line, reading: Reading) -> str:
 def _since(day: date | None, today: date) -> str:
     """A member's edit, or a fact from another chat, can be younger than the messages that are being caught up on."""
     return "" if day is None else f" (since {day})" if day <= today else " (newer than the messages)"
-
-
-@prepared
-def _before(chat_id: UUID, first: int, last: int, *, speakers: bool, batch_size: int) -> QuerySet[Message]:
-    earlier = dialog_in(chat_id, speakers=speakers).filter(positioned_before(last))
-    return earlier.exclude(TOLD, seq__gte=first).order_by("-seq")[: CONTEXT_MESSAGES + batch_size - 1]
 
 
 def _new_message(chat: Chat, message: Message, batch: Batch) -> str:

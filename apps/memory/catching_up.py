@@ -3,7 +3,6 @@
 from django.db.models import QuerySet
 
 from apps.chats.models import Chat, Message
-from apps.core.prepared import update_prepared
 from apps.memory.batches import readable
 from apps.memory.models import Memory
 
@@ -15,7 +14,7 @@ def note_plan(chat: Chat, seq: int, *, with_memory: bool) -> None:
     on_free = chat.free_from is not None and chat.free_to is None
     if on_free == with_memory:
         chat.free_from, chat.free_to = (chat.free_from, seq - 1) if with_memory else (seq, None)
-        update_prepared(chat, "free_from", "free_to")
+        Chat.objects.filter(id=chat.id).update(free_from=chat.free_from, free_to=chat.free_to)
 
 
 def missed_on_free(chat: Chat, memory: Memory) -> QuerySet[Message]:

@@ -11,7 +11,6 @@ from django.utils.translation import gettext as _
 
 from apps.bots.models import Bot
 from apps.core.errors import Refusal
-from apps.core.prepared import prepared
 from apps.memory.kinds import Kind, daily_kind, guess_kinds
 from apps.memory.labelled_lines import FieldLine, IgnoredLine, Reason
 from apps.memory.models import Field
@@ -31,17 +30,13 @@ class Choices:
     renames: Renames | None = None
 
 
-def fields_of(bot: Bot | UUID) -> QuerySet[Field]:
+def fields_of(bot: Bot) -> QuerySet[Field]:
     return Field.objects.filter(bot=bot, position__isnull=False).order_by("position")
 
 
 def layout_of(bot: Bot) -> Layout:
-    return Layout(tuple(Column(*field) for field in _columns(bot.id)), bot.memory_prompt)
-
-
-@prepared
-def _columns(bot_id: UUID) -> QuerySet[Field, tuple[UUID, str, str, bool, bool]]:
-    return fields_of(bot_id).values_list("id", "label", "hint", "daily", "summed")
+    fields = fields_of(bot).values_list("id", "label", "hint", "daily", "summed")
+    return Layout(tuple(Column(*field) for field in fields), bot.memory_prompt)
 
 
 def labels_of(bot: Bot) -> dict[UUID | None, str]:

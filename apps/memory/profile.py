@@ -11,7 +11,6 @@ from django.db.models import QuerySet
 
 from apps.chats.models import ChannelName, Chat, Message
 from apps.core.days import day_in_words
-from apps.core.prepared import among, prepared
 from apps.core.text import one_line
 from apps.core.words import mostly_within, stems
 from apps.memory.clues import pieces_of
@@ -37,26 +36,12 @@ def traits_in_reach(chat: Chat, people: Collection[UUID]) -> QuerySet[Trait]:
 
 
 def profile_in(chat: Chat, people: Collection[UUID]) -> list[Trait]:
-    if people and not chat.is_group and chat.channel != ChannelName.HTTP:  # Then all their traits are in reach.
-        return _last_said(_traits_of(list(people)))
     return latest(traits_in_reach(chat, people)) if people else []
 
 
 def latest(traits: QuerySet[Trait]) -> list[Trait]:
     """Of what several chats learned under one label, the last said."""
-    return _last_said(_in_order(traits))
-
-
-@prepared
-def _traits_of(people: list[UUID]) -> QuerySet[Trait]:
-    return _in_order(Trait.objects.filter(among("person", people)))
-
-
-def _in_order(traits: QuerySet[Trait]) -> QuerySet[Trait]:
-    return traits.filter(replaced=False).select_related("person", "source").order_by("said_at", "source__seq")
-
-
-def _last_said(rows: Iterable[Trait]) -> list[Trait]:
+    rows = traits.filter(replaced=False).select_related("person", "source").order_by("said_at", "source__seq")
     return sorted({(trait.person_id, trait.key): trait for trait in rows}.values(), key=lambda trait: trait.key)
 
 

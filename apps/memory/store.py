@@ -12,7 +12,7 @@ from django.utils import timezone
 
 from apps.accounts.models import Member
 from apps.chats.models import Chat, Person
-from apps.core.prepared import fetch_prepared, prepared, save_prepared, update_prepared
+from apps.core.database import fetch
 from apps.memory import sheet as sheets
 from apps.memory.fields import layout_of
 from apps.memory.models import Entry, Memory, Revision, Source, Version, last_sent
@@ -22,7 +22,8 @@ from apps.memory.sheet import Changes, Fact, Layout, Line, Sheet, Slot
 RECENT_DAYS = 3
 RECENT_DAYS_CAP = 2000
 
-# A seq that names no message leaves the link without one, which Postgres refuses.
+# Plain SQL, to look the messages up by seq and upsert the links in one statement.
+# A seq that names no message leaves its link without one, which Postgres refuses.
 _LINK = """
 INSERT INTO memory_source (workspace_id, entry_id, message_id, quote_start, quote_end)
 SELECT message.workspace_id, link.entry, message.id, link.quote_start, link.quote_end
@@ -122,7 +123,6 @@ def _fact(chat: Chat, entry: Any) -> Fact:
     return Fact(entry.value, frozenset(entry.seqs), entry.label, said)
 
 
-@prepared
 def _entries(chat_id: UUID, since: date) -> QuerySet[Entry]:
     older = Entry.objects.filter(chat=chat_id, day__lt=since).order_by("field_id", "subject_id", "-day")
     wanted = Q(day=None) | Q(day__gte=since) | Q(id__in=older.distinct("field_id", "subject_id").values("id"))
@@ -131,16 +131,9 @@ def _entries(chat_id: UUID, since: date) -> QuerySet[Entry]:
     return rows.annotate(seqs=ArraySubquery(sources.values("message__seq")), last_sent=last_sent())
 
 
-@prepared
-def _progress(chat_id: UUID) -> QuerySet[Memory]:
-    return Memory.objects.filter(chat=chat_id)
-
-
 def progress_of(chat: Chat) -> Memory:
     """The stored row, or an unsaved one for a chat that has no memory yet."""
-    for memory in _progress(chat.id):
-        return memory
-    return Memory(workspace_id=chat.workspace_id, chat=chat)
+    return Memory.objects.filter(chat=chat).first() or Memory(workspace_id=chat.workspace_id, chat=chat)
 
 
 def write_changes(
@@ -156,7 +149,7 @@ def write_changes(
     """Call with the chat locked. Saves `memory`, and the changes as one new version."""
     if changes:
         memory.version += 1
-        version = Version(
+        version = Version.objects.create(
             workspace_id=chat.workspace_id,
             chat=chat,
             number=memory.version,
@@ -165,12 +158,10 @@ def write_changes(
             seq=chat.last_seq,
             restores=restores,
         )
-        save_prepared(version)
-        for slot, fact in changes.items():
-            save_prepared(_revision(version, slot, fact or Fact("")))
+        Revision.objects.bulk_create(_revision(version, slot, fact or Fact("")) for slot, fact in changes.items())
         _write_entries(chat, reading, changes, member)
         refresh_chat(chat)
-    save_prepared(memory)
+    memory.save()
 
 
 def _revision(version: Version, slot: Slot, fact: Fact) -> Revision:
@@ -192,19 +183,18 @@ def _write_entries(chat: Chat, reading: Reading, changes: Changes, member: Membe
             continue
         author = None if fact.sources else member  # A value that a member rolls back to rests on its messages.
         if entry is None:
-            entry = Entry(chat=chat, edited_by=author, **_columns(chat.workspace_id, slot, fact))
-            save_prepared(entry)
+            entry = Entry.objects.create(chat=chat, edited_by=author, **_columns(chat.workspace_id, slot, fact))
         elif (fact.value, fact.label) != (before.value, before.label):
             entry.value, entry.label, entry.former_day = fact.value, fact.label, None
             if member or fact.sources:  # Shortening a member's words does not make them any newer.
                 entry.updated_at = timezone.now()
             if member or fact.sources - before.sources:  # Shortening a member's words leaves them the member's.
                 entry.edited_by = author
-            update_prepared(entry, "value", "label", "edited_by", "updated_at", "former_day")
+            entry.save(update_fields=["value", "label", "edited_by", "updated_at", "former_day"])
         if dropped := before.sources - fact.sources:
             Source.objects.filter(entry=entry, message__seq__in=dropped).delete()
         linked = fact.sources - before.sources | (fact.sources & fact.quotes.keys())
         links += [(entry.id, seq, *fact.quotes.get(seq, (None, None))) for seq in linked]
     if links:
         columns = zip(("entries", "seqs", "starts", "ends"), map(list, zip(*links, strict=True)), strict=True)
-        fetch_prepared(_LINK, {**dict(columns), "chat": chat.id})
+        fetch(_LINK, {**dict(columns), "chat": chat.id})

@@ -1,9 +1,7 @@
 """Folding the older part of a long dialog into a summary. Messages themselves are never touched."""
 
 from collections.abc import Sequence
-from uuid import UUID
 
-from django.db.models import QuerySet
 from pydantic import BaseModel
 
 from apps.billing.metering import Caller
@@ -17,7 +15,6 @@ from apps.chats.models import Chat, Message
 from apps.core.days import time_in_words
 from apps.core.jobs.enqueue import enqueue_within
 from apps.core.jobs.leases import Lease
-from apps.core.prepared import prepared
 from apps.core.prompts import render_prompt
 from apps.core.text import one_line
 from apps.llm.answers import list_schema, object_schema
@@ -43,12 +40,7 @@ class Digest(BaseModel):
 def summary_of(chat: Chat) -> Summary | None:
     if chat.answered_seq <= chat.dialog_seq:  # A summary never passes what has been answered.
         return None
-    return next(iter(_latest_after(chat.id, chat.dialog_seq)), None)
-
-
-@prepared
-def _latest_after(chat_id: UUID, seq: int) -> QuerySet[Summary]:
-    return Summary.objects.filter(chat=chat_id, through_seq__gt=seq).order_by("-through_seq")[:1]
+    return Summary.objects.filter(chat=chat, through_seq__gt=chat.dialog_seq).order_by("-through_seq").first()
 
 
 def is_due(unsummarised: Sequence[Message]) -> bool:

@@ -13,7 +13,7 @@ from apps.chats.models import Chat, Message
 from apps.core.errors import Conflict, Refusal
 from apps.core.text import one_line, without_tokens
 from apps.notebook.models import LONGEST_NOTE, Note, NoteVersion
-from apps.search.finding import PassingRows, word_scores
+from apps.search.finding import word_scores
 from apps.search.ranking import best_first
 from apps.search.terms import keys_of, terms_of
 
@@ -30,7 +30,7 @@ def versions_of(note: Note) -> QuerySet[NoteVersion]:
 
 def find_notes(chat: Chat, words: str, count: int) -> list[Note]:
     """By their words in any form, the best first."""
-    ids = best_first(word_scores(PassingRows(notes_of, (chat,)), terms_of(words), chat.bot_id))[:count]
+    ids = best_first(word_scores(notes_of(chat), terms_of(words), chat.bot_id))[:count]
     return sorted(notes_of(chat).filter(id__in=ids), key=lambda note: ids.index(note.id))
 
 

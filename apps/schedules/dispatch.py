@@ -5,7 +5,6 @@ import random
 import threading
 import time
 from collections import defaultdict
-from datetime import datetime
 from uuid import UUID
 
 from django import db
@@ -19,7 +18,6 @@ from apps.bots.models import Bot
 from apps.chats.intake import TURN
 from apps.core.database import release_connection
 from apps.core.models import Job
-from apps.core.prepared import prepared
 from apps.schedules.firing import LONGEST_WAIT, fire
 from apps.schedules.models import Timer
 
@@ -62,7 +60,7 @@ class Lane:
 
     def _next_bots(self) -> list[Bot]:
         """A few of each workspace's, by lot. Those with a chat's own reminder due go before those with a broadcast."""
-        if not _first_due(timezone.now(), prompts=self._prompts):  # As nearly always, every few seconds.
+        if not self._due().exists():  # This runs every few seconds, and nearly always finds nothing.
             return []
         own = Exists(self._due().filter(bot=OuterRef("id"), broadcast=False))
         bots = Bot.objects.filter(id__in=self._due().values("bot")).annotate(own=own)
@@ -105,12 +103,6 @@ class Lane:
         fresh = time.monotonic() - BUSY_SECONDS
         busy = sum(at > fresh for at in self.started.values())
         return busy >= self._most_busy or len(self.started) >= self._most_unfinished
-
-
-@prepared
-def _first_due(now: datetime, *, prompts: bool) -> QuerySet[Timer, int]:
-    due = Timer.objects.filter(is_prompt=prompts, wake_at__lte=now)
-    return due.order_by("wake_at").values_list("id", flat=True)[:1]
 
 
 _RATE = settings.SCHEDULED_PROMPTS_PER_SECOND

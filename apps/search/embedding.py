@@ -8,7 +8,7 @@ from uuid import UUID
 
 import pgvector
 from django.apps import apps
-from django.db.models import Count, OuterRef, QuerySet, Subquery
+from django.db.models import Count, OuterRef, Q, QuerySet, Subquery
 
 from apps.accounts.models import Workspace
 from apps.billing.entitlements import Entitlements, entitlements_of
@@ -17,9 +17,9 @@ from apps.billing.models import Purpose
 from apps.bots.models import Bot, Problem
 from apps.bots.outages import wait_out
 from apps.bots.problems import dismiss
+from apps.core.database import fetch
 from apps.core.jobs.enqueue import enqueue_politely
 from apps.core.jobs.leases import Lease
-from apps.core.prepared import WITHOUT_WAITING, fetch_prepared, prepared
 from apps.llm.client import embed
 from apps.llm.errors import Misconfigured, Outage, Overflow, Unusable
 from apps.llm.routes import Route, must_save_tokens, route_for
@@ -33,17 +33,11 @@ PROBE = "test"
 
 Vector = list[float] | None
 
-_STORE = f"""
-UPDATE {{table}} SET vector = %(vector)s::vector, vector_model = %(model)s, vector_size = %(size)s
-WHERE id = %(id)s AND keys::text = %(keys)s::integer[]::text RETURNING {WITHOUT_WAITING}
-"""
-_OUTDATE = """
-UPDATE {table} SET vector_model = '' WHERE id = ANY(ARRAY(
-    SELECT id FROM {table}
-    WHERE bot_id = %(bot)s AND vector_model = %(model)s AND vector_size > 0 AND vector_size < %(size)s
-    UNION ALL
-    SELECT id FROM {table} WHERE bot_id = %(bot)s AND vector_model = %(model)s AND vector_size > %(size)s
-)) RETURNING 1
+# Plain SQL, so that each row's commit need not wait for the disk: a vector that a crash loses is made again.
+# The keys are compared as text to keep Postgres from choosing their index over the primary key.
+_STORE = """
+UPDATE {table} SET vector = %(vector)s::vector, vector_model = %(model)s, vector_size = %(size)s
+WHERE id = %(id)s AND keys::text = %(keys)s::integer[]::text RETURNING set_config('synchronous_commit', 'off', true)
 """
 
 
@@ -56,7 +50,7 @@ class Progress:
 
 
 def embed_some(lease: Lease) -> bool:
-    if (bot := next(iter(_bot(lease.subject)), None)) is None:
+    if (bot := Bot.objects.select_related("workspace").filter(id=lease.subject).first()) is None:
         return False
     allowed = entitlements_of(bot.workspace)
     route = route_for(bot.workspace_id, Purpose.EMBEDDING, allowed)
@@ -108,38 +102,28 @@ def _kinds() -> list[type[Searchable]]:
     return sorted((m for m in apps.get_models() if issubclass(m, Searchable)), key=lambda kind: kind.urgency)
 
 
-@prepared
-def _bot(bot_id: UUID) -> QuerySet[Bot]:
-    return Bot.objects.select_related("workspace").filter(id=bot_id)
-
-
 def _ends() -> list[Subquery]:
     """For each kind, the first and the last of a bot's model names. Where both are the current one, all are."""
     rows = (kind._base_manager.filter(bot=OuterRef("id")).values("vector_model") for kind in _kinds())
     return [Subquery(some.order_by(f"{order}vector_model")[:1]) for some in rows for order in ("", "-")]
 
 
-@prepared
-def _ends_of(bot_id: UUID) -> QuerySet[Bot, Any]:
-    return Bot.objects.filter(id=bot_id).values_list(*_ends())
-
-
 def _behind(bot: Bot, route: Route) -> list[tuple[type[Searchable], str]]:
     """The kinds that have rows to embed, each with a model name that such rows carry. The empty name comes first."""
     kinds = [kind for kind in _kinds() for _ in ("first", "last")]
-    ends = [pair for models in _ends_of(bot.id) for pair in zip(kinds, models, strict=True)]
+    rows = Bot.objects.filter(id=bot.id).values_list(*_ends())
+    ends = [pair for models in rows for pair in zip(kinds, models, strict=True)]
     return [(kind, model) for kind, model in ends if model not in (None, route.model)]
-
-
-@prepared
-def _rows(bot_id: UUID, model: str, *, kind: type[Searchable]) -> QuerySet[Searchable]:
-    rows: QuerySet[Any] = kind.objects.filter(bot=bot_id, vector_model=model).defer(None).defer("vector")
-    return (rows.select_related("chat", "message__person") if kind is IndexedMessage else rows)[:TEXTS_AT_ONCE]
 
 
 def _next_batch(bot: Bot, route: Route, allowed: Entitlements) -> Sequence[Searchable]:
     for kind, model in _behind(bot, route)[:1]:
-        return [] if kind.urgency and must_save_tokens(route, allowed) else _rows(bot.id, model, kind=kind)
+        if kind.urgency and must_save_tokens(route, allowed):
+            return []
+        rows: QuerySet[Any] = kind.objects.filter(bot=bot, vector_model=model).defer(None).defer("vector")
+        return list(
+            (rows.select_related("chat", "message__person") if kind is IndexedMessage else rows)[:TEXTS_AT_ONCE]
+        )
     return []
 
 
@@ -169,10 +153,10 @@ def _probe(caller: Caller, route: Route) -> None:
 def _store(bot: Bot, route: Route, batch: Sequence[Searchable], vectors: list[Vector]) -> None:
     for row, vector in zip(batch, vectors, strict=True):
         # Row by row, so that it never waits for an erasure while holding what that needs. An edited row is left.
-        values = {"vector": pgvector.Vector(vector) if vector else None, "size": len(vector or ())}
+        values = {"vector": pgvector.Vector(vector).to_text() if vector else None, "size": len(vector or ())}
         which = {"id": row.pk, "keys": row.keys, "model": route.model}
-        fetch_prepared(_STORE.format(table=row._meta.db_table), values | which)
+        fetch(_STORE.format(table=row._meta.db_table), values | which)
     if size := max(len(vector or ()) for vector in vectors):  # Another size means another model under the old name.
-        current = {"bot": bot.id, "model": route.model, "size": size}
+        other_size = Q(vector_size__gt=0, vector_size__lt=size) | Q(vector_size__gt=size)
         for kind in _kinds():
-            fetch_prepared(_OUTDATE.format(table=kind._meta.db_table), current)
+            kind.objects.filter(other_size, bot=bot, vector_model=route.model).update(vector_model="")

@@ -1,13 +1,12 @@
 """Keeping a chat's messages searchable by words. A turn pays nothing: a routine, or the next search, catches up."""
 
 import copy
-import json
 from collections.abc import Iterable, Sequence
 from datetime import datetime
 from uuid import UUID
 
 from django.db import transaction
-from django.db.models import F, Q, QuerySet
+from django.db.models import F, Q
 
 from apps.bots.models import Bot
 from apps.chats.locking import locked
@@ -15,8 +14,8 @@ from apps.chats.models import TO_BE_INDEXED, Chat, Message
 from apps.core.database import copy_in
 from apps.core.jobs.enqueue import enqueue_politely
 from apps.core.jobs.leases import Lease
-from apps.core.prepared import fetch_prepared, prepared
 from apps.search.apps import EMBED, INDEX, TAG
+from apps.search.finding import indexed
 from apps.search.models import IndexedMessage
 from apps.search.terms import keys_of, terms_of
 
@@ -25,31 +24,10 @@ CHATS_AT_ONCE = 50
 SHARED_BY_SEVERAL = 100  # Messages. A webhook for any of the chats waits until all are indexed.
 ROUNDS_BEFORE_A_SEARCH = 4
 
-_WAITING = """
-SELECT message.id, chat_id, seq, sent_at, role, description, text
-FROM unnest(%(chats)s::uuid[], %(after)s::bigint[], %(through)s::bigint[]) AS part (chat, after, through),
-     LATERAL (SELECT * FROM chats_message WHERE chat_id = chat AND seq > after AND seq <= through OFFSET 0) AS message
-WHERE kind = 'dialog' AND NOT withheld
-"""
-# Merging a group with its supergroup can give a message a later seq.
-_STORE = """
-INSERT INTO search_indexedmessage (workspace_id, bot_id, message_id, chat_id, seq, sent_at, untagged, keys, length,
-                                   vector_model, vector_size, topic, sentiment)
-SELECT %(workspace)s, %(bot)s, id, chat, seq, sent_at, untagged, keys, cardinality(keys), '', 0, '', ''
-FROM json_to_recordset(%(rows)s::json)
-     AS row (id uuid, chat uuid, seq bigint, sent_at timestamptz, untagged boolean, keys integer[])
-ON CONFLICT (message_id) DO UPDATE SET seq = excluded.seq RETURNING 1
-"""
-_MOVE_ON = """
-UPDATE chats_chat SET indexed_seq = (%(through)s::bigint[])[array_position(%(chats)s::uuid[], id)]
-WHERE id = ANY(%(chats)s::uuid[]) RETURNING 1
-"""
-
 
 def index_some(chat: Chat) -> bool:
     """Returns whether more remains. Under the chat's lock, so that nothing is indexed just after its erasure."""
     with locked(chat):
-        [chat.indexed_seq] = _indexed_seq(chat.id)
         return _index(chat.bot, [chat])
 
 
@@ -75,7 +53,7 @@ def reindex(chat: Chat, message: Message) -> None:
     """Call with the chat locked, once a change to a message's words or kind is saved."""
     if Chat.objects.filter(id=chat.id, indexed_seq__gte=message.seq).exists():
         IndexedMessage.objects.filter(message=message).delete()
-        _store(chat.bot, [chat], [message.seq - 1], [message.seq])
+        _store(chat.bot, [chat], Q(chat=chat.id, seq=message.seq))
 
 
 def drop_withheld(chat: Chat) -> None:
@@ -100,40 +78,42 @@ def index_chats(lease: Lease) -> bool:
     return more
 
 
-@prepared
-def _indexed_seq(chat_id: UUID) -> QuerySet[Chat, int]:
-    return Chat.objects.filter(id=chat_id).values_list("indexed_seq", flat=True)
-
-
-@prepared
-def _lock_those_behind(subject: UUID, *, of_a_bot: bool) -> QuerySet[Chat]:
+def _lock_those_behind(subject: UUID, *, of_a_bot: bool) -> list[Chat]:
     """Waiting for one of a bot's chats while holding others could deadlock. The next round takes it."""
     which = TO_BE_INDEXED & Q(bot=subject) if of_a_bot else Q(id=subject, indexed_seq__lt=F("last_seq"))
     needed = ("channel", "indexed_seq", "last_seq", "bot__workspace", "bot__tagging")
     chats = Chat.objects.filter(which).select_related("bot").only(*needed)
-    return chats.select_for_update(of=["self"], no_key=True, skip_locked=of_a_bot)[:CHATS_AT_ONCE]
+    return list(chats.select_for_update(of=["self"], no_key=True, skip_locked=of_a_bot)[:CHATS_AT_ONCE])
 
 
 def _index(bot: Bot, chats: Sequence[Chat]) -> bool:
     """Call with them locked. Returns whether more remains."""
-    after, room = [chat.indexed_seq for chat in chats], MESSAGES_AT_ONCE if len(chats) == 1 else SHARED_BY_SEVERAL
+    waiting, room = Q(pk__in=[]), MESSAGES_AT_ONCE if len(chats) == 1 else SHARED_BY_SEVERAL
     for chat in chats:
-        taken = min(max(chat.last_seq - chat.indexed_seq, 0), room)
-        chat.indexed_seq, room = chat.indexed_seq + taken, room - taken
-    through = [chat.indexed_seq for chat in chats]
-    _store(bot, chats, after, through)
-    fetch_prepared(_MOVE_ON, {"chats": [chat.id for chat in chats], "through": through})
+        if taken := min(max(chat.last_seq - chat.indexed_seq, 0), room):
+            waiting |= Q(chat=chat.id, seq__range=(chat.indexed_seq + 1, chat.indexed_seq + taken))
+            chat.indexed_seq, room = chat.indexed_seq + taken, room - taken
+    _store(bot, chats, waiting)
+    Chat.objects.bulk_update(chats, ["indexed_seq"])
     return any(chat.indexed_seq < chat.last_seq for chat in chats)
 
 
-def _store(bot: Bot, chats: Sequence[Chat], after: list[int], through: list[int]) -> None:
+def _store(bot: Bot, chats: Sequence[Chat], which: Q) -> None:
     tagged = {chat.id for chat in chats if bot.tagging and not chat.is_import}
-    parts = {"chats": [chat.id for chat in chats], "after": after, "through": through}
+    messages = Message.objects.filter(which, kind=Message.Kind.DIALOG, withheld=False)
     rows = [
-        {"id": message_id, "chat": chat_id, "seq": seq, "sent_at": sent_at}
-        | {"untagged": chat_id in tagged and role == Message.Role.USER, "keys": keys_of(terms_of(content), chat_id)}
-        for message_id, chat_id, seq, sent_at, role, *words in fetch_prepared(_WAITING, parts)
-        if (content := "\n".join(words).strip())
+        IndexedMessage(
+            workspace_id=bot.workspace_id,
+            bot_id=bot.id,
+            chat_id=message.chat_id,
+            message_id=message.id,
+            seq=message.seq,
+            sent_at=message.sent_at,
+            untagged=message.chat_id in tagged and message.role == Message.Role.USER,
+            **indexed(message.content, message.chat_id),
+        )
+        for message in messages.only("chat", "seq", "sent_at", "role", "description", "text")
+        if message.content
     ]
-    if rows:
-        fetch_prepared(_STORE, {"workspace": bot.workspace_id, "bot": bot.id, "rows": json.dumps(rows, default=str)})
+    # Merging a group with its supergroup can give a message that is already indexed a later seq.
+    IndexedMessage.objects.bulk_create(rows, update_conflicts=True, unique_fields=["message"], update_fields=["seq"])

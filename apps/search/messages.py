@@ -12,11 +12,10 @@ from django.db.models import Count, F, Q, QuerySet
 from django.utils import timezone
 
 from apps.chats.models import Chat, Message, Person
-from apps.core.prepared import among, prepared
 from apps.search import ranking
 from apps.search.cues import TALK
 from apps.search.dates import Days, dates_in
-from apps.search.finding import PassingRows, Rows, WordMatches, similarities, word_matches
+from apps.search.finding import WordMatches, similarities, word_matches
 from apps.search.indexing import catch_up
 from apps.search.models import IndexedMessage
 from apps.search.question import Question
@@ -104,13 +103,11 @@ def look_up(chat: Chat, question: Question, filters: Filters, before: int) -> Fi
         dated.update(on_the_days.values_list("seq", flat=True)[:MOST_OF_THE_DAYS])
     # A date's own words stay in: "we fly on 3 March" was said on another day.
     most = MOST_MATCHES if filters == Filters() else None  # A filter may want just those that would be cut.
-    words = word_matches(Rows(_everything, (chat.id,)), question.terms, chat.id, by="seq", most=most, favoured=dated)
+    words = word_matches(_everything(chat.id), question.terms, chat.id, by="seq", most=most, favoured=dated)
     has_subject = not TALK.issuperset(terms_of(rest))
     if dated and not has_subject:
         return Findings(words, {}, dated, has_subject, before)
-    older = Rows(_before, (chat.id, before))
-    if filters != Filters():
-        older = PassingRows(lambda: filters.rows_of(chat).filter(seq__lt=before), ())
+    older = filters.rows_of(chat).filter(seq__lt=before)
     return Findings(words, similarities(older, question, by="seq"), dated, has_subject, before)
 
 
@@ -122,7 +119,9 @@ def named_among(chat: Chat, question: Question, speakers: Collection[UUID | None
 
 def messages_at(chat: Chat, seqs: list[int]) -> list[Message]:
     """In the order given, without those that may not be shown."""
-    return sorted(_messages(chat.id, seqs), key=lambda message: seqs.index(message.seq))
+    messages = _readable(chat.id, seqs).select_related("person")
+    tagged = messages.annotate(topic=F("indexed__topic"), sentiment=F("indexed__sentiment"))
+    return sorted(tagged, key=lambda message: seqs.index(message.seq))
 
 
 def topics_of(chat: Chat) -> QuerySet[IndexedMessage, str]:
@@ -132,7 +131,7 @@ def topics_of(chat: Chat) -> QuerySet[IndexedMessage, str]:
 
 def _best(chat: Chat, question: Question, scores: dict[int, float], limit: int) -> list[Message]:
     candidates = ranking.best_first(scores)[:CANDIDATES]
-    speakers = dict(_speakers(chat.id, candidates))
+    speakers = dict(_readable(chat.id, candidates).values_list("seq", "person"))
     named = named_among(chat, question, speakers.values())
     final = {
         seq: scores[seq] * (SPEAKER_FACTOR if speakers[seq] in named else 1) for seq in candidates if seq in speakers
@@ -144,23 +143,8 @@ def _everything(chat_id: UUID) -> QuerySet[IndexedMessage]:
     return IndexedMessage.objects.filter(chat=chat_id)
 
 
-def _before(chat_id: UUID, seq: int) -> QuerySet[IndexedMessage]:
-    return _everything(chat_id).filter(seq__lt=seq)
-
-
 def _readable(chat_id: UUID, seqs: list[int]) -> QuerySet[Message]:
-    return Message.objects.filter(among("seq", seqs), chat=chat_id, withheld=False, indexed__isnull=False)
-
-
-@prepared
-def _speakers(chat_id: UUID, seqs: list[int]) -> QuerySet[Message, tuple[int, Any]]:
-    return _readable(chat_id, seqs).values_list("seq", "person")
-
-
-@prepared
-def _messages(chat_id: UUID, seqs: list[int]) -> QuerySet[Message]:
-    messages = _readable(chat_id, seqs).select_related("person")
-    return messages.annotate(topic=F("indexed__topic"), sentiment=F("indexed__sentiment"))
+    return Message.objects.filter(chat=chat_id, seq__in=seqs, withheld=False, indexed__isnull=False)
 
 
 def _within(chat: Chat, days: Collection[Days]) -> Q:

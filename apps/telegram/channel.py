@@ -4,15 +4,11 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from typing import Any
-from uuid import UUID
-
-from django.db.models import QuerySet
 
 from apps.bots.problems import recent_problems
 from apps.chats.channels import Undeliverable
 from apps.chats.models import Chat, Message, Person
 from apps.core.database import release_connection
-from apps.core.prepared import prepared
 from apps.llm.answers import Watcher
 from apps.telegram import pacing, rendering
 from apps.telegram.client import Client, TelegramFailure
@@ -32,7 +28,8 @@ class Outgoing:
 class TelegramChannel:
     def __init__(self, chat: Chat) -> None:
         self._chat = chat
-        self._client = next(map(Client, _token_of(chat.bot_id)), None)
+        token = Connection.objects.filter(bot=chat.bot_id).values_list("token", flat=True).first()
+        self._client = None if token is None else Client(token)
         self._where: dict[str, Any] = {
             "chat_id": int(chat.external_id),
             "message_thread_id": int(chat.topic or 0) or None,
@@ -107,8 +104,3 @@ class TelegramChannel:
         except TelegramFailure:
             return False
         return member.get("status") in ("creator", "administrator")
-
-
-@prepared
-def _token_of(bot_id: UUID) -> QuerySet[Connection, str]:
-    return Connection.objects.filter(bot_id=bot_id).values_list("token", flat=True)

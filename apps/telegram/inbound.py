@@ -16,7 +16,7 @@ from apps.chats.models import ChannelName, Chat
 from apps.chats.moving import move_chat
 from apps.chats.reactions import react
 from apps.core import network
-from apps.core.prepared import fetch_prepared
+from apps.core.database import fetch
 from apps.core.text import clean_json
 from apps.telegram.client import Client, TelegramFailure
 from apps.telegram.door import admit, may_write
@@ -29,6 +29,7 @@ logger = logging.getLogger(__name__)
 # Telegram gives up on an update after a day, and may reuse its id after an idle week.
 REMEMBER_UPDATES = timedelta(days=3)
 
+# Plain SQL, because the ORM does not tell whether an insert that ignores conflicts stored its row.
 _FIRST_SIGHT = """
 INSERT INTO telegram_seenupdate (workspace_id, connection_id, update_id)
 VALUES (%(workspace)s, %(connection)s, %(update)s) ON CONFLICT DO NOTHING RETURNING 1
@@ -47,7 +48,7 @@ def take_update(connection: Connection, payload: Any) -> None:
         return
     with scope(workspace=connection.workspace_id), transaction.atomic():
         key = {"workspace": connection.workspace_id, "connection": connection.id, "update": update.update_id}
-        if not fetch_prepared(_FIRST_SIGHT, key):
+        if not fetch(_FIRST_SIGHT, key):
             return
         if press := update.callback_query:
             transaction.on_commit(lambda: network.start(_stop_spinning(Client(connection.token), press.id)))

@@ -3,13 +3,11 @@ import json
 from uuid import UUID
 
 from django.core.exceptions import RequestDataTooBig
-from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponse
 from django.views.decorators.csrf import csrf_exempt
 from django.views.decorators.http import require_POST
 from django_scopes import scopes_disabled
 
-from apps.core.prepared import prepared
 from apps.telegram.inbound import take_update
 from apps.telegram.models import Connection
 
@@ -17,8 +15,9 @@ from apps.telegram.models import Connection
 @csrf_exempt
 @require_POST
 def webhook_view(request: HttpRequest, connection_id: UUID) -> HttpResponse:
+    unused = ("token", "bot__system_prompt", "bot__memory_prompt", "bot__greeting")
     with scopes_disabled():
-        connection = next(iter(_connection(connection_id)), None)
+        connection = Connection.objects.select_related("bot").defer(*unused).filter(id=connection_id).first()
     if connection is None:
         return _plain("No bot is connected here.", 404)
     secret = request.META.get("HTTP_X_TELEGRAM_BOT_API_SECRET_TOKEN", "")
@@ -32,12 +31,6 @@ def webhook_view(request: HttpRequest, connection_id: UUID) -> HttpResponse:
         return _plain("The body is not JSON.", 400)
     take_update(connection, payload)
     return _plain("", 200)
-
-
-@prepared
-def _connection(connection_id: UUID) -> QuerySet[Connection]:
-    unused = ("token", "bot__system_prompt", "bot__memory_prompt", "bot__greeting")
-    return Connection.objects.select_related("bot").defer(*unused).filter(id=connection_id)
 
 
 def _plain(text: str, status: int) -> HttpResponse:

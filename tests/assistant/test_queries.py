@@ -13,7 +13,7 @@ def statements_of(action):
     return [sql for sql in seen if '"core_job"' not in sql]  # Those are the tests' own way to find a job.
 
 
-@pytest.mark.parametrize(("plan", "expected"), [("free", (6, 14, 0)), ("plus", (6, 19, 21))])
+@pytest.mark.parametrize(("plan", "expected"), [("free", (6, 15, 0)), ("plus", (6, 20, 21))])
 def test_statements_of_a_webhook_a_turn_and_a_memory_update(stranger, telegram, model, plan, expected):
     model.always("memory", reads_pairs)
     bot = Owner("owner@example.com", plan, telegram).bot(**({"memory_prompt": CARD} if plan == "plus" else {}))
