@@ -5,6 +5,7 @@ from django.db.models import QuerySet
 from django.utils.translation import gettext as _
 
 from apps.accounts.models import Invitation, Member, Workspace
+from apps.core.database import requires_transaction
 from apps.core.errors import Forbidden, Refusal
 
 
@@ -29,8 +30,9 @@ def change_role(*, member: Member, role: Member.Role) -> None:
     member.save(update_fields=["role"])
 
 
+@requires_transaction
 def check_an_owner_stays(*, without: Member) -> None:
-    """Call in a transaction. The lock keeps two owners from stepping down at the same moment."""
+    """The lock keeps two owners from stepping down at the same moment."""
     workspace = Workspace.objects.select_for_update(no_key=True).get(id=without.workspace_id)
     if not Member.objects.filter(role=Member.Role.OWNER).exclude(id=without.id).exists():
         detail = _("“%(name)s” needs an owner. Make another member its owner first.") % {"name": workspace.name}

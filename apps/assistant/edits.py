@@ -6,12 +6,14 @@ from apps.chats.intake import Incoming
 from apps.chats.locking import raise_epoch
 from apps.chats.media import media_of
 from apps.chats.models import Chat, Message
+from apps.core.database import requires_transaction
 from apps.memory.corrections import message_edited
 from apps.search.indexing import reindex
 
 
+@requires_transaction
 def apply_edit(bot: Bot, edit: Incoming, edited_at: datetime) -> None:
-    """Call in a transaction. An edit is not answered, never runs a command, and never brings back what was erased."""
+    """An edit is not answered, never runs a command, and never brings back what was erased."""
     address = edit.address
     chats = Chat.objects.filter(bot=bot, channel=address.channel, external_id=address.external_id, topic=address.topic)
     if (chat := chats.select_for_update(no_key=True).first()) is None:

@@ -3,10 +3,12 @@ from django.db.models.functions import TruncMonth
 
 from apps.accounts.models import User, Workspace
 from apps.billing.models import ClosedTotal, DailyUsage, Meter, Payment
+from apps.core.database import requires_transaction
 
 
+@requires_transaction
 def delete_workspace(workspace: Workspace) -> None:
-    """Call in a transaction, once it has neither members nor bots. Only its monthly sums stay."""
+    """For a workspace that has neither members nor bots. Only its monthly sums stay."""
     spent = DailyUsage._base_manager.filter(workspace=workspace, own_key=False).values(month=TruncMonth("day"))
     paid = Payment._base_manager.filter(workspace=workspace).values(
         "currency", month=TruncMonth("paid_at", DateField())

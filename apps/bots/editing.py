@@ -10,6 +10,7 @@ from apps.billing.entitlements import entitlements_of
 from apps.bots.models import Bot, Problem
 from apps.bots.problems import dismiss
 from apps.bots.retention import PERIODS, note_periods
+from apps.core.database import requires_transaction
 from apps.core.errors import Conflict, Refusal
 from apps.core.text import language_of
 
@@ -32,8 +33,9 @@ def create_bot(*, workspace: Workspace, values: Mapping[str, Any]) -> Bot:
     return Bot.objects.create(workspace=workspace, periods_changed_at=changed_at, **{"language": guessed, **values})
 
 
+@requires_transaction
 def update_bot(*, bot: Bot, values: Mapping[str, Any], seen_version: int | None = None) -> Bot:
-    """Call in a transaction. `seen_version` is the version of the prompts that the caller started from."""
+    """`seen_version` is the version of the prompts that the caller started from."""
     stored = Bot.objects.select_for_update(no_key=True).filter(id=bot.id).values_list("prompt_version", flat=True)
     if (version := stored.first()) is None:
         raise Refusal(_("This bot has just been deleted."))

@@ -11,6 +11,7 @@ from django.utils.translation import gettext as _
 from apps.accounts.models import Member
 from apps.bots.access import TELEGRAM, decide, standing_of
 from apps.bots.models import Bot, Link
+from apps.core.database import requires_transaction
 from apps.core.errors import Refusal
 
 CODE = re.compile(r"(?:admin|join)-[0-9a-f]{32}")
@@ -42,8 +43,9 @@ def create_admin_link(*, bot: Bot, member: Member) -> Link:
     return _create(bot, "admin", member=member, expires_at=timezone.now() + ADMIN_LINK_LIFE)
 
 
+@requires_transaction
 def redeem(bot: Bot, code: str, telegram_user_id: str) -> bool:
-    """Call in a transaction. Returns whether the link worked."""
+    """Returns whether the link worked."""
     alive = Link.objects.filter(Q(expires_at=None) | Q(expires_at__gt=timezone.now()), bot=bot, code=code)
     link, standing = alive.select_for_update().first(), standing_of(bot, TELEGRAM, telegram_user_id)
     if link is None or standing.blocked:

@@ -6,14 +6,16 @@ from django.db.models import QuerySet
 
 from apps.accounts.models import Member
 from apps.bots.models import Bot, PromptVersion
+from apps.core.database import requires_transaction
 
 
 def versions_of(bot: Bot) -> QuerySet[PromptVersion]:
     return PromptVersion.objects.filter(bot=bot).select_related("member__user").order_by("-number")
 
 
+@requires_transaction
 def record_version(bot: Bot, fields: list[dict[str, Any]], by: Member | None) -> None:
-    """Call in the transaction that saved the bot. A save that left the prompts alone makes no version."""
+    """A save that left the prompts alone makes no version."""
     content = {"system_prompt": bot.system_prompt, "memory_prompt": bot.memory_prompt, "fields": fields}
     if PromptVersion.objects.filter(bot=bot, number=bot.prompt_version, **content).exists():
         return

@@ -12,7 +12,7 @@ from django.utils import timezone
 from apps.bots.models import Bot
 from apps.cards.models import Aspect, Card, Claim, Deck, Match, Mention
 from apps.cards.statements import says_the_same
-from apps.core.database import fetch, purge
+from apps.core.database import fetch, purge, requires_transaction
 
 NIGHT_HOUR = 4
 MOST_TWINS = 100
@@ -33,8 +33,8 @@ def last_night(bot: Bot, hour: int = NIGHT_HOUR) -> date:
     return (timezone.localtime(timezone=bot.zone) - timedelta(hours=hour)).date()
 
 
+@requires_transaction
 def lock_deck(bot: Bot) -> Deck:
-    """Call in a transaction."""
     defaults = {"workspace_id": bot.workspace_id, "night": last_night(bot)}
     return Deck.objects.select_for_update().get_or_create(bot=bot, defaults=defaults)[0]
 

@@ -6,10 +6,12 @@ from django.db.models import F, QuerySet
 
 from apps.bots.models import Bot
 from apps.chats.models import Activity, Chat, Message, Person, Reaction
+from apps.core.database import requires_transaction
 
 
+@requires_transaction
 def react(bot: Bot, *, channel: str, chat_id: str, message_id: str, reader: str, liked: bool | None) -> None:
-    """Call in a transaction. `liked` is None when the reader has taken their thumb away."""
+    """`liked` is None when the reader has taken their thumb away."""
     # A reaction names no forum topic, so every topic of the chat is searched.
     chats = list(Chat.objects.filter(bot=bot, channel=channel, external_id=chat_id).values_list("id", flat=True))
     sent = Message.objects.filter(chat__in=chats, role=Message.Role.ASSISTANT, part_ids__contains=[message_id])

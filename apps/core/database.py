@@ -1,9 +1,13 @@
+import functools
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextvars import ContextVar
-from typing import Any
+from typing import Any, ParamSpec, TypeVar
 
 from django.core.exceptions import EmptyResultSet
 from django.db import connection, models, transaction
+
+Arguments = ParamSpec("Arguments")
+Result = TypeVar("Result")
 
 before_waiting: ContextVar[Callable[[], None] | None] = ContextVar("before_waiting", default=None)
 
@@ -15,6 +19,18 @@ def release_connection() -> None:
     connection.close()
     if tell := before_waiting.get():
         tell()
+
+
+def requires_transaction(function: Callable[Arguments, Result]) -> Callable[Arguments, Result]:
+    """For a function whose writes or locks must last exactly as long as its caller's."""
+
+    @functools.wraps(function)
+    def checked(*args: Arguments.args, **kwargs: Arguments.kwargs) -> Result:
+        if transaction.get_autocommit():
+            raise transaction.TransactionManagementError(f"{function.__name__}() must be called in a transaction.")
+        return function(*args, **kwargs)
+
+    return checked
 
 
 def fetch(sql: str, params: Mapping[str, Any]) -> list[tuple[Any, ...]]:

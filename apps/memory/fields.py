@@ -10,6 +10,7 @@ from django.db.models.functions import Length
 from django.utils.translation import gettext as _
 
 from apps.bots.models import Bot
+from apps.core.database import requires_transaction
 from apps.core.errors import Refusal
 from apps.memory.kinds import Kind, daily_kind, guess_kinds
 from apps.memory.labelled_lines import FieldLine, IgnoredLine, Reason
@@ -67,8 +68,9 @@ def planned_layout(bot: Bot, prompt: str, choices: Choices) -> Layout:
     return _layout(prompt, (field for field, _old in _plan(bot, prompt, choices)))
 
 
+@requires_transaction
 def sync_fields(bot: Bot, choices: Choices) -> Layout:
-    """Call in the transaction that saved the prompt."""
+    """Brings the stored fields in line with the memory prompt that has just been saved."""
     plan, moved = _plan(bot, bot.memory_prompt, choices), False
     Field.objects.filter(bot=bot).update(position=None)
     for field, old in plan:

@@ -45,18 +45,16 @@ def refresh_chat(chat: Chat) -> None:
     _refresh(chat.workspace_id, [chat.id])
 
 
+@transaction.atomic(savepoint=False)
 def refresh_bot(bot: Bot) -> None:
-    """Call with all of the bot's chats locked."""
-    ids = list(Chat.objects.filter(bot=bot).values_list("id", flat=True))
+    ids = list(Chat.objects.filter(bot=bot).select_for_update(no_key=True).values_list("id", flat=True))
     for start in range(0, len(ids), CHATS_AT_ONCE):
         _refresh(bot.workspace_id, ids[start : start + CHATS_AT_ONCE])
 
 
-@transaction.atomic
 def refresh_job(lease: Lease) -> bool:
     """Migrations queue this for each bot."""
     for bot in Bot.objects.filter(id=lease.subject):
-        list(Chat.objects.filter(bot=bot).select_for_update(no_key=True).values_list("id"))
         refresh_bot(bot)
     return False
 

@@ -13,7 +13,7 @@ from django.utils import timezone
 from apps.bots.models import Bot
 from apps.chats.locking import locked
 from apps.chats.models import ChannelName, Chat
-from apps.core.database import fetch
+from apps.core.database import fetch, requires_transaction
 from apps.core.jobs.enqueue import enqueue, enqueue_politely
 from apps.core.jobs.leases import Lease
 from apps.schedules.apps import SET_TIMERS
@@ -26,8 +26,9 @@ DAILY_MAY_BE_LATE = timedelta(hours=1)  # After a change of zone. Yesterday's ch
 LONG_AGO = datetime(2000, 1, 1, tzinfo=UTC)
 
 
+@requires_transaction
 def start_timers(schedule: Schedule) -> None:
-    """Call in the transaction that saved it. A job reaches the chats of a broadcast."""
+    """A reminder gets its timer at once, and a broadcast gets its timers from a job."""
     if schedule.active and schedule.chat:
         Timer.objects.bulk_create([_timer(schedule, schedule.chat)], ignore_conflicts=True)
     elif schedule.active:

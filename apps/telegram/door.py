@@ -14,6 +14,7 @@ from apps.bots.models import Bot, Standing
 from apps.chats.intake import Incoming
 from apps.chats.models import ChannelName, Person
 from apps.core import network
+from apps.core.database import requires_transaction
 from apps.telegram import pacing
 from apps.telegram.client import Client, TelegramFailure
 from apps.telegram.models import Connection
@@ -22,8 +23,9 @@ _PER_STRANGER = pacing.Limit(1, pacing.LONGEST_WINDOW)
 _PER_BOT = pacing.Limit(5, 1)  # A crowd of strangers must not use up the sends that the bot's own users need.
 
 
+@requires_transaction
 def admit(connection: Connection, incoming: Incoming) -> Incoming | None:
-    """Call in a transaction. The message as it is to be stored, or None. A blocked user is told nothing."""
+    """Returns the message as it is to be stored, or None. A blocked user is told nothing."""
     incoming = _follow_link(connection.bot, incoming)
     if may_write(connection, incoming):
         return (

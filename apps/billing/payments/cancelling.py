@@ -11,6 +11,7 @@ from apps.billing.apps import CANCEL, SYNC
 from apps.billing.models import Cancellation, Subscription
 from apps.billing.payments import client
 from apps.billing.payments.sync import later
+from apps.core.database import requires_transaction
 from apps.core.jobs.enqueue import enqueue
 from apps.core.jobs.leases import Lease
 
@@ -21,8 +22,9 @@ def subscriptions_that_go_with(user: User, workspace_ids: Collection[UUID]) -> Q
         return Subscription.objects.filter(Q(payer=user) | Q(workspace__in=workspace_ids)).select_related("workspace")
 
 
+@requires_transaction
 def cancel_soon(subscriptions: QuerySet[Subscription]) -> None:
-    """Call in the transaction that removes the payer. The workspace keeps Plus for what is already paid."""
+    """For when their payer is removed. The workspace keeps Plus for what is already paid."""
     for one in subscriptions.select_for_update(of=["self"]):
         cancellation = Cancellation.objects.create(
             customer_id=one.customer_id, live=one.live, checkout_id=one.checkout_id

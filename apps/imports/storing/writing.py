@@ -14,7 +14,7 @@ from django.db.models import F
 
 from apps.chats.locking import Outdated, locked
 from apps.chats.models import Chat, Message, Person
-from apps.core.database import copy_in
+from apps.core.database import copy_in, requires_transaction
 from apps.core.jobs.leases import Lease
 from apps.imports.models import Import, Part, Span
 from apps.imports.readers.records import Said
@@ -30,8 +30,9 @@ class Deleted(Exception):
     """The import, or its bot, was deleted while it was being stored."""
 
 
+@requires_transaction
 def hold(upload: Import) -> None:
-    """Call in a transaction. A deletion waits for its end, and so finds all that it stored."""
+    """Locks the import, so that deleting it waits for this transaction and then finds all that was stored."""
     alive = Import.objects.filter(id=upload.id, deleted=False, bot__deleted=False)
     if not alive.select_for_update(no_key=True, of=["self"]).values_list("id"):
         raise Deleted
