@@ -44,7 +44,7 @@ def run_command(chat: Chat, message: Message, channel: Channel | None, lease: Le
     if run := _WITH_MODULES.get(command.name):
         return run(chat, message, command.argument, channel, lease)
     kind = Message.Kind.NOTICE
-    with committing(chat, lease):
+    with committing(chat, lease) as locked_chat:
         match command.name:
             case "start":
                 greeting = chat.bot.greeting or notices.HELLO(language, name=chat.bot.name)
@@ -55,7 +55,7 @@ def run_command(chat: Chat, message: Message, channel: Channel | None, lease: Le
             case "new":
                 chat.dialog_seq = message.seq
                 chat.save(update_fields=["dialog_seq"])
-                raise_epoch(chat)
+                raise_epoch(locked_chat)
                 text = notices.NEW_DIALOG(language)
             case "privacy":
                 text = _privacy(chat.bot)
@@ -66,7 +66,7 @@ def run_command(chat: Chat, message: Message, channel: Channel | None, lease: Le
             case _:
                 menu = (f"/{name} — {purpose(language)}" for name, purpose in notices.MENU.items())
                 text = "\n".join([notices.HELP(language), "", *menu])
-        return store_reply(chat, text, answers=message, kind=kind)
+        return store_reply(locked_chat, text, answers=message, kind=kind)
 
 
 def _privacy(bot: Bot) -> str:
@@ -117,18 +117,18 @@ def _forget(chat: Chat, message: Message, command: Command, channel: Channel | N
     whole_chat = runs_the_chat(chat, person, channel)
     reach = reach_of(chat, None if whole_chat else person)
     target = None if command.erases_all else choose_target(chat, command.argument, reach, message)
-    with committing(chat, lease):
-        dropped = target and forget(chat, target, reach, message)
+    with committing(chat, lease) as locked_chat:
+        dropped = target and forget(locked_chat, target, reach, message)
         if target:
             notice = notices.FORGOTTEN if dropped else notices.NOTHING_TO_FORGET
         elif whole_chat:
-            erase_chat(chat, message)
+            erase_chat(locked_chat, message)
             notice = notices.CHAT_ERASED
         else:
-            erase_member(chat, reach, message)
+            erase_member(locked_chat, reach, message)
             notice = notices.PERSON_ERASED
         gone = {notices.RULES_GONE: dropped.rules, notices.DOCUMENTS_GONE: dropped.documents} if dropped else {}
         gone |= {notices.NOTES_GONE: len(dropped.notes), notices.REMINDERS_GONE: dropped.reminders} if dropped else {}
         parts = {notice: 1, **gone, notices.OTHER_TOPICS_STAY: int(bool(chat.topic))}
         text = " ".join(part(chat.bot.language, count=count) for part, count in parts.items() if count)
-        return store_reply(chat, text, answers=message, kind=Message.Kind.NOTICE)
+        return store_reply(locked_chat, text, answers=message, kind=Message.Kind.NOTICE)

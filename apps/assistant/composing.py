@@ -65,8 +65,10 @@ class Composer:
             if completion.calling is None:
                 return self._reply(completion, seqs)
             try:
-                with committing(self._step.chat, self._step.lease):
-                    stored = store_round(self._step.new[-1], len(rounds) + 1, completion.calling, completion.usage_id)
+                with committing(self._step.chat, self._step.lease) as locked_chat:
+                    stored = store_round(
+                        locked_chat, self._step.new[-1], len(rounds) + 1, completion.calling, completion.usage_id
+                    )
             except (Outdated, LeaseLost):
                 if not rounds:
                     give_reply_back(completion.usage_id)

@@ -3,7 +3,7 @@ from datetime import datetime
 from apps.bots.models import Bot
 from apps.cards.erasure import read_again
 from apps.chats.intake import Incoming
-from apps.chats.locking import raise_epoch
+from apps.chats.locking import lock_chats, raise_epoch
 from apps.chats.media import media_of
 from apps.chats.models import Chat, Message
 from apps.core.database import requires_transaction
@@ -16,7 +16,7 @@ def apply_edit(bot: Bot, edit: Incoming, edited_at: datetime) -> None:
     """An edit is not answered, never runs a command, and never brings back what was erased."""
     address = edit.address
     chats = Chat.objects.filter(bot=bot, channel=address.channel, external_id=address.external_id, topic=address.topic)
-    if (chat := chats.select_for_update(no_key=True).first()) is None:
+    if (chat := next(iter(lock_chats(chats.order_by("id")[:1])), None)) is None:
         return
     # A supergroup numbers its messages anew, so an id from before the move may repeat; with its date it does not.
     same = Message.objects.filter(chat=chat, external_id=edit.external_id, sent_at=edit.sent_at)

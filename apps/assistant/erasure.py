@@ -1,4 +1,4 @@
-"""Forgetting one fact, erasing one member of a group, and erasing a chat. Call each with the chat locked.
+"""Forgetting one fact, erasing one member of a group, and erasing a chat.
 
 Each reaches only as far as the command that asked for it: messages sent after that are still to be answered.
 Without a command, it reaches everything.
@@ -16,7 +16,7 @@ from apps.assistant.unlearning import replies_quoting, traits_to_forget, unlearn
 from apps.bots.models import Problem
 from apps.cards.erasure import drop_what_came_of, erase_from_cards
 from apps.chats.dialog import in_order, people_in, positioned_before, questions_by_answer
-from apps.chats.locking import raise_epoch
+from apps.chats.locking import LockedChat, raise_epoch
 from apps.chats.models import Chat, Message, Person, Reaction
 from apps.chats.private_notes import delete_private_notes, private_notes_of
 from apps.core.database import purge
@@ -42,7 +42,7 @@ def reach_of(chat: Chat, person: Person | None) -> Reach:
     return Reach(person, frozenset(Message.objects.filter(chat=chat, person=person).values_list("seq", flat=True)))
 
 
-def forget(chat: Chat, target: Target, reach: Reach, command: Message) -> Dropped | None:
+def forget(chat: LockedChat, target: Target, reach: Reach, command: Message) -> Dropped | None:
     """None if nothing was found. The messages that held the fact stay readable by the owner alone."""
     messages = _dialog_before(chat, command)
     texts = _user_texts(messages)
@@ -81,7 +81,7 @@ def forget(chat: Chat, target: Target, reach: Reach, command: Message) -> Droppe
     return dropped if removed.values or withheld or own_quotes or in_summary or dropped != Dropped() else None
 
 
-def erase_member(chat: Chat, reach: Reach, command: Message | None) -> None:
+def erase_member(chat: LockedChat, reach: Reach, command: Message | None) -> None:
     assert reach.person
     messages = _dialog_before(chat, command)
     texts = _user_texts(messages)
@@ -109,7 +109,7 @@ def erase_member(chat: Chat, reach: Reach, command: Message | None) -> None:
         _drop_people(command, [reach.person.id])
 
 
-def erase_chat(chat: Chat, command: Message) -> None:
+def erase_chat(chat: LockedChat, command: Message) -> None:
     people = [person.id for person in people_in(chat)]
     memory.erase_memory(chat)
     erase_from_cards(chat)
@@ -124,7 +124,7 @@ def erase_chat(chat: Chat, command: Message) -> None:
     _drop_people(command, people)
 
 
-def erase_history(chat: Chat, seqs: Collection[int]) -> None:
+def erase_history(chat: LockedChat, seqs: Collection[int]) -> None:
     """Messages that an import put before a live chat's own, with what memory, summaries and cards made of them."""
     messages = Message.objects.filter(chat=chat, seq__in=seqs)
     # A long history goes piece by piece, so reading the whole dialog for each would take quadratic time.
@@ -173,7 +173,7 @@ def _clear_quotes(chat: Chat, messages: Iterable[Message], *, of: Iterable[Messa
     Message.objects.filter(quoting, chat=chat).update(quote="", quote_author="")
 
 
-def _close(chat: Chat, command: Message | None) -> None:
+def _close(chat: LockedChat, command: Message | None) -> None:
     """Remove the stray copies, and void the jobs that read the chat before."""
     _before(chat, command).filter(kind__in=(Message.Kind.LISTING, Message.Kind.ASIDE)).delete()
     erase_rounds(chat)

@@ -13,7 +13,7 @@ from apps.billing.models import Purpose
 from apps.bots.models import Problem
 from apps.bots.pausing import paused_bots
 from apps.bots.problems import report
-from apps.chats.locking import committing
+from apps.chats.locking import LockedChat, committing
 from apps.chats.models import Chat, Message
 from apps.chats.outbox import pass_over, store_reply
 from apps.core.jobs.enqueue import enqueue_within
@@ -48,39 +48,41 @@ def limit_on(chat: Chat, new: list[Message], allowed: Entitlements) -> str:
 def turn_away(chat: Chat, new: list[Message], lease: Lease, limit: str, allowed: Entitlements) -> Message | None:
     """Returns the notice, if one is due. It may leave some of `new` for the next turn."""
     if new[0].is_trigger and _schedule_of(new[0]).filter(repeat=Repeat.ONCE).exists():
-        with committing(chat, lease):  # It never comes again, so it does not go unsaid.
-            return tell_of_a_miss(chat, new[0])
+        with committing(chat, lease) as locked_chat:  # It never comes again, so it does not go unsaid.
+            return tell_of_a_miss(locked_chat, new[0])
     if new[0].broadcast:
         told = None
     elif limit == DAILY_CAP:  # Each sender is told for themselves.
         told = next((message for message in new if message.over_cap == Message.Cap.FIRST_OVER), None)
     else:
         told = None if chat.limit == limit and _told_since(chat, start_of(this_month())) else new[-1]
-    with committing(chat, lease):
+    with committing(chat, lease) as locked_chat:
         if new[0].is_trigger:
             count_miss(new[0])
         if allowed.memory:
             enqueue_within(UPDATE_MEMORY, chat.id, chat.workspace_id, delay=MEMORY_WAITS_SECONDS)
         if told is None:
-            pass_over(chat, new[-1])
+            pass_over(locked_chat, new[-1])
             return None
         if limit != DAILY_CAP:
             Chat.objects.filter(id=chat.id).update(limit=limit, limit_told_at=timezone.now())
         if limit == RATE:  # The others are the whole workspace's, and have a banner for as long as they last.
             report(chat.bot, Problem.Area.REPLY, limit, chat_id=chat.id)
-        return store_reply(chat, notices.FOR_LIMIT[limit](chat.bot.language), answers=told, kind=Message.Kind.NOTICE)
+        return store_reply(
+            locked_chat, notices.FOR_LIMIT[limit](chat.bot.language), answers=told, kind=Message.Kind.NOTICE
+        )
 
 
-def tell_of_a_miss(chat: Chat, trigger: Message) -> Message:
-    """Call with the chat locked. The user's own words for the task still serve as a reminder."""
+def tell_of_a_miss(chat: LockedChat, trigger: Message) -> Message:
+    """Says that a scheduled prompt failed, and repeats the user's words for it so that they still remind."""
     count_miss(trigger)
     asked = _schedule_of(trigger).exclude(source=None).exists()
     text = notices.SCHEDULE_FAILED(chat.bot.language) + f"\n\n⏰ {trigger.text}" * asked
     return store_reply(chat, text, answers=trigger, kind=Message.Kind.LISTING)
 
 
-def limit_lifted(chat: Chat) -> None:
-    """Call with the chat locked, when a turn has passed the limits. The next limit is news again."""
+def limit_lifted(chat: LockedChat) -> None:
+    """For a turn that has passed the limits: the chat will be told of the next one that it meets."""
     if chat.limit:
         Chat.objects.filter(id=chat.id).update(limit="", limit_told_at=None)
 

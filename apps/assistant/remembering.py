@@ -37,10 +37,10 @@ def take_remark(step: Step, remark: Message) -> Message | None:
         step.report(Problem.Area.RULES, error.cause)
         return _give_up(step, remark)
     if not drafts:
-        with committing(chat, step.lease):
+        with committing(chat, step.lease) as locked_chat:
             _note(remark, "no_rule")
             points_at_a_quote = remark.quote and len(terms_of(remark.text)) <= 1  # «Запомни это»
-            return step.tell(notices.OWN_WORDS(step.language), about=remark) if points_at_a_quote else None
+            return step.tell(locked_chat, notices.OWN_WORDS(step.language), about=remark) if points_at_a_quote else None
     media = media_of(remark)
     return _store(step, remark, drafts, done=not (asks_more or (media and media.kind != "sound")))
 
@@ -56,18 +56,20 @@ def _store(step: Step, remark: Message, drafts: list[Draft], *, done: bool) -> M
             return admin is not None
         return in_charge or bool(rule.source and rule.source.person_id == remark.person_id)
 
-    with committing(chat, step.lease):
-        outcomes = [keep(chat, draft, may_change=may_change) for draft in drafts]
+    with committing(chat, step.lease) as locked_chat:
+        outcomes = [keep(locked_chat, draft, may_change=may_change) for draft in drafts]
         stored = [outcome.rule for outcome in outcomes if outcome.what == "stored"]
         _note(remark, "stored" if stored else outcomes[0].what.replace("owners", "protected"), done=done)
-        reindex(chat, remark)
+        reindex(locked_chat, remark)
         said = [_confirmation(outcome, step.language) for outcome in outcomes]
         buttons = [
             [notices.FOR_EVERYONE(step.language) + f": {rule.title}" * (len(stored) > 1), f"/rules share {rule.code}"]
             for rule in (stored if admin else ())
         ]
         said += [notices.THIS_CHAT_ONLY(step.language)] if buttons else []
-        return step.tell("\n\n".join(said), about=remark, kind=Message.Kind.LISTING, buttons=buttons or None)
+        return step.tell(
+            locked_chat, "\n\n".join(said), about=remark, kind=Message.Kind.LISTING, buttons=buttons or None
+        )
 
 
 def _confirmation(outcome: Outcome, language: str) -> str:
@@ -78,9 +80,9 @@ def _confirmation(outcome: Outcome, language: str) -> str:
 
 def _give_up(step: Step, remark: Message) -> Message:
     """Or the ordinary reply, which follows, would promise to remember."""
-    with committing(step.chat, step.lease):
+    with committing(step.chat, step.lease) as locked_chat:
         _note(remark, "failed")
-        return step.tell(notices.RULE_FAILED(step.language), about=remark)
+        return step.tell(locked_chat, notices.RULE_FAILED(step.language), about=remark)
 
 
 def _note(remark: Message, outcome: str, *, done: bool = False) -> None:

@@ -13,7 +13,7 @@ from apps.billing.payments.cancelling import cancel_soon
 from apps.bots.models import Problem
 from apps.cards.erasure import erase_from_cards
 from apps.chats.dialog import chats_of, is_shared, people_in
-from apps.chats.locking import Outdated, locked
+from apps.chats.locking import Outdated, lock_chats, locked
 from apps.chats.models import ChannelName, Chat, Person
 from apps.chats.reactions import reactions_by
 from apps.core.database import purge
@@ -23,23 +23,23 @@ from apps.core.database import purge
 def delete_chat(*, chat: Chat) -> None:
     """If its user writes again, a new chat begins."""
     rows = Chat.objects.filter(id=chat.id)
-    list(rows.select_for_update().values_list("id"))
-    people = [person.id for person in people_in(chat)]
-    Problem.objects.filter(bot=chat.bot_id, chat_id=chat.id).update(chat_id=None, detail="")
-    erase_copies_of(chat)
-    erase_from_cards(chat)
-    purge(rows)
-    drop_people_without_messages(people)
+    for locked_chat in lock_chats(rows, to_delete=True):
+        people = [person.id for person in people_in(chat)]
+        Problem.objects.filter(bot=chat.bot_id, chat_id=chat.id).update(chat_id=None, detail="")
+        erase_copies_of(chat)
+        erase_from_cards(locked_chat)
+        purge(rows)
+        drop_people_without_messages(people)
 
 
 def erase_person(*, person: Person) -> None:
     """Their own chats go whole. From a shared one go their messages and whatever was made from them."""
     for chat in chats_of(person).select_related("bot"):
-        with suppress(Outdated), locked(chat):
+        with suppress(Outdated), locked(chat) as locked_chat:
             if not is_shared(chat, person):
                 delete_chat(chat=chat)
             elif (reach := reach_of(chat, person)).seqs:
-                erase_member(chat, reach, None)
+                erase_member(locked_chat, reach, None)
     with transaction.atomic():
         reactions_by(person).delete()
         drop_people_without_messages([person.id])

@@ -99,18 +99,20 @@ def _prepare(step: Step) -> list[str] | Message | None:
 
 
 def _cannot_open(chat: Chat, new: list[Message], lease: Lease) -> Message | None:
-    with committing(chat, lease):
+    with committing(chat, lease) as locked_chat:
         if all(message.media for message in new):  # Each has had its notice.
-            pass_over(chat, new[-1])
+            pass_over(locked_chat, new[-1])
             return None
-        return store_reply(chat, notices.CANNOT_OPEN(chat.bot.language), answers=new[-1], kind=Message.Kind.NOTICE)
+        return store_reply(
+            locked_chat, notices.CANNOT_OPEN(chat.bot.language), answers=new[-1], kind=Message.Kind.NOTICE
+        )
 
 
 def _store(context: Context, written: Reply, lease: Lease, *, with_memory: bool) -> Message:
     chat, text, trace = context.chat, written.text, written.trace
-    with committing(chat, lease):
-        limit_lifted(chat)
-        reply = store_reply(chat, text, answers=context.new[-1], kind=Message.Kind.DIALOG, trace=trace)
+    with committing(chat, lease) as locked_chat:
+        limit_lifted(locked_chat)
+        reply = store_reply(locked_chat, text, answers=context.new[-1], kind=Message.Kind.DIALOG, trace=trace)
         if with_memory and not reply.scheduled:
             enqueue(UPDATE_MEMORY, chat.id, chat.workspace_id)
         if is_due([*context.history, *context.new, reply]):
@@ -123,18 +125,18 @@ def apologise(
     chat: Chat, new: list[Message], lease: Lease, cause: str, detail: str = "", *, withhold: bool = False
 ) -> Message | None:
     """The user gets a short notice and the owner gets the cause. The messages still reach memory."""
-    with committing(chat, lease):
+    with committing(chat, lease) as locked_chat:
         report(chat.bot, Problem.Area.REPLY, cause, detail, chat_id=chat.id)
         give_up_rounds(new)
         if new[-1].broadcast:  # Nobody asked for it, so nobody is told.
             count_miss(new[-1])
-            pass_over(chat, new[-1])
+            pass_over(locked_chat, new[-1])
             return None
-        limit_lifted(chat)
+        limit_lifted(locked_chat)
         if withhold:  # Left in the history, they would get every later turn rejected too.
             Message.objects.filter(id__in=[message.id for message in new]).update(withheld=True)
         enqueue(UPDATE_MEMORY, chat.id, chat.workspace_id)
         if new[-1].is_trigger:
-            return tell_of_a_miss(chat, new[-1])
+            return tell_of_a_miss(locked_chat, new[-1])
         notice = notices.DONE_UNSAID if has_written(new) else notices.FOR_CAUSE.get(cause, notices.CANNOT_ANSWER)
-        return store_reply(chat, notice(chat.bot.language), answers=new[-1], kind=Message.Kind.NOTICE)
+        return store_reply(locked_chat, notice(chat.bot.language), answers=new[-1], kind=Message.Kind.NOTICE)

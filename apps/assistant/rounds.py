@@ -9,6 +9,7 @@ from django.db.models import QuerySet
 
 from apps.assistant.models import COPIED_FROM, ToolCall, ToolRound
 from apps.billing.metering import give_reply_back
+from apps.chats.locking import LockedChat
 from apps.chats.models import Chat, Message
 from apps.core.text import estimate_tokens
 from apps.llm.calls import AUTHOR, Calling, Json
@@ -58,9 +59,8 @@ def turn_under_way(new: list[Message]) -> list[Message]:
     return new[: next((number for number, message in enumerate(new, 1) if message.id in begun), len(new))]
 
 
-def store_round(question: Message, number: int, calling: Calling, usage_id: int) -> Round:
-    """Call with the chat locked."""
-    ours = {"workspace_id": question.workspace_id}
+def store_round(chat: LockedChat, question: Message, number: int, calling: Calling, usage_id: int) -> Round:
+    ours = {"workspace_id": chat.workspace_id}
     row = ToolRound.objects.create(**ours, question=question, number=number, said=calling.stored, usage_id=usage_id)
     calls = [
         ToolCall(**ours, round=row, position=position, name=name, arguments=arguments)

@@ -39,7 +39,7 @@ def run_rules(chat: Chat, message: Message, argument: str, channel: Channel | No
     verb, *names = argument.casefold().replace(",", " ").split() or [""]
     in_charge = verb in _DELETE and runs_the_chat(chat, message.person, channel)
     asker, language = Asker(chat, message, admin_behind(chat, message.person), in_charge), chat.bot.language
-    with committing(chat, lease):
+    with committing(chat, lease) as locked_chat:
         rules, buttons = _rules_for(asker), None
         named, numbers = {rule.code: rule for rule in rules}, numbers_last_shown(chat, _BUTTON) if names else {}
         if not (names and verb in (*_DELETE, "share")) or (is_a_number(names[0]) and not numbers):
@@ -48,7 +48,7 @@ def run_rules(chat: Chat, message: Message, argument: str, channel: Channel | No
             act = _share if verb == "share" else _delete
             found = dict.fromkeys(named.get(numbers.get(name, name)) for name in names)
             text = "\n".join(act(asker, rule) if rule else notices.NO_SUCH_RULE(language) for rule in found)
-        return store_reply(chat, text, answers=message, kind=Message.Kind.LISTING, buttons=buttons)
+        return store_reply(locked_chat, text, answers=message, kind=Message.Kind.LISTING, buttons=buttons)
 
 
 def _rules_for(asker: Asker) -> list[Rule]:

@@ -10,7 +10,7 @@ from apps.assistant.standing import runs_the_chat
 from apps.billing.entitlements import entitlements_of
 from apps.bots.models import Ability
 from apps.chats.channels import Channel
-from apps.chats.locking import committing
+from apps.chats.locking import LockedChat, committing
 from apps.chats.models import ChannelName, Chat, Message
 from apps.chats.outbox import store_reply
 from apps.chats.zones import find_zone, zone_label
@@ -46,26 +46,26 @@ def run_reminders(chat: Chat, message: Message, argument: str, channel: Channel 
     verb, *names = re.sub("[,.]", " ", argument.casefold()).split() or [""]
     in_charge = verb in (*_CANCELLING, *_OPTING_OUT) and runs_the_chat(chat, message.person, channel)
     language, buttons = chat.bot.language, None
-    with committing(chat, lease), translation.override(language):
+    with committing(chat, lease) as locked_chat, translation.override(language):
         timers, numbers = list(timers_in(chat)), numbers_last_shown(chat, CANCEL)
         if verb in _OPTING_OUT and not names:
-            text = _opt(chat, timers, out=_OPTING_OUT[verb]) if in_charge else notices.ADMIN_DECIDES(language)
+            text = _opt(locked_chat, timers, out=_OPTING_OUT[verb]) if in_charge else notices.ADMIN_DECIDES(language)
         elif verb in _CANCELLING and names and (numbers or not is_a_number(names[0])):
             named = {timer.schedule.code: timer for timer in timers}
             found = dict.fromkeys(named.get(numbers.get(name, name)) for name in (named if names[0] in _ALL else names))
-            lines = [_cancel(timer, message, language, in_charge=in_charge) for timer in found]
+            lines = [_cancel(locked_chat, timer, message, language, in_charge=in_charge) for timer in found]
             text = "\n".join(lines) or notices.NO_REMINDERS(language)
         else:
             text, buttons = _listing(chat, timers)
             text = f"{notices.ONLY_LISTS(language)}\n\n{text}" if names and verb not in _CANCELLING else text
-        return store_reply(chat, text, answers=message, kind=Message.Kind.LISTING, buttons=buttons or None)
+        return store_reply(locked_chat, text, answers=message, kind=Message.Kind.LISTING, buttons=buttons or None)
 
 
 def run_timezone(chat: Chat, message: Message, argument: str, channel: Channel | None, lease: Lease) -> Message:
     """In a group anyone may name the zone, but only an admin may change it."""
     zone, language = find_zone(argument) if argument else None, chat.bot.language
     may = chat.time_zone in ("", zone) or (zone and runs_the_chat(chat, message.person, channel))
-    with committing(chat, lease):
+    with committing(chat, lease) as locked_chat:
         if zone and may:
             set_zone(chat=chat, name=zone)
             parts = [notices.ZONE_IS]
@@ -75,10 +75,10 @@ def run_timezone(chat: Chat, message: Message, argument: str, channel: Channel |
             parts = [notices.ZONE_IS if chat.time_zone else notices.ZONE_IS_THE_BOTS, notices.HOW_TO_SET_ZONE]
         now = {"zone": zone_label(chat.zone), "time": f"{timezone.localtime(timezone=chat.zone):%H:%M}"}
         text = "\n".join(part(language, **now) for part in parts)
-        return store_reply(chat, text, answers=message, kind=Message.Kind.LISTING)
+        return store_reply(locked_chat, text, answers=message, kind=Message.Kind.LISTING)
 
 
-def _opt(chat: Chat, timers: list[Timer], *, out: bool) -> str:
+def _opt(chat: LockedChat, timers: list[Timer], *, out: bool) -> str:
     set_opted_out(chat=chat, opted_out=out)
     language = chat.bot.language
     if not out:
@@ -87,13 +87,13 @@ def _opt(chat: Chat, timers: list[Timer], *, out: bool) -> str:
     return "\n".join([notices.OPTED_OUT(language), *[notices.STOPS_TOO(language, texts="; ".join(lost))] * bool(lost)])
 
 
-def _cancel(timer: Timer | None, message: Message, language: str, *, in_charge: bool) -> str:
+def _cancel(chat: LockedChat, timer: Timer | None, message: Message, language: str, *, in_charge: bool) -> str:
     if timer is None:
         return notices.NO_SUCH_REMINDER(language)
     source = timer.schedule.source
     if not (in_charge or (source and source.person_id == message.person_id)):
         return notices.NOT_YOUR_REMINDER(language)
-    cancel(timer)
+    cancel(chat, timer)
     said = notices.CANCELLED(language, text=shorten(one_line(timer.schedule.shown_to_users), LONGEST_LINE))
     return said if source else f"{said} {notices.HOW_TO_UNDO(language)}"
 

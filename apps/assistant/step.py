@@ -10,6 +10,7 @@ from apps.billing.models import Purpose
 from apps.bots.models import Problem
 from apps.bots.problems import report
 from apps.chats.channels import Channel
+from apps.chats.locking import LockedChat
 from apps.chats.media import media_of
 from apps.chats.models import Chat, Message
 from apps.chats.outbox import store_outgoing, store_reply
@@ -38,12 +39,14 @@ class Step:
     def report(self, area: Problem.Area, cause: str, detail: str = "") -> None:
         report(self.chat.bot, area, cause, detail, chat_id=self.chat.id)
 
-    def tell(self, text: str, *, about: Message, kind: Message.Kind = Message.Kind.NOTICE, **values: Any) -> Message:
-        """Call with the chat locked. It is the whole answer, unless the model still has something to answer."""
+    def tell(
+        self, chat: LockedChat, text: str, *, about: Message, kind: Message.Kind = Message.Kind.NOTICE, **values: Any
+    ) -> Message:
+        """Stores a notice. It is the whole answer, unless the model still has something to answer."""
         if any(needs_the_model(message) for message in self.new if message.seq <= about.seq):
-            return store_outgoing(self.chat, text, kind=Message.Kind.ASIDE, answers_seq=about.seq, **values)
-        limit_lifted(self.chat)
-        return store_reply(self.chat, text, answers=about, kind=kind, **values)
+            return store_outgoing(chat, text, kind=Message.Kind.ASIDE, answers_seq=about.seq, **values)
+        limit_lifted(chat)
+        return store_reply(chat, text, answers=about, kind=kind, **values)
 
 
 def needs_the_model(message: Message) -> bool:

@@ -17,24 +17,24 @@ def set_paused(*, chat: Chat, paused: bool) -> None:
     """Pausing drops a reply that is being written. On handing back, the bot answers what is still unanswered."""
     if chat.is_import:
         raise Refusal(_("An imported chat is only a history. Nobody can be answered in it."), code="imported")
-    with locked(chat):
+    with locked(chat) as locked_chat:
         if chat.paused != paused:
             chat.paused = paused
             chat.save(update_fields=["paused"])
-            raise_epoch(chat)
+            raise_epoch(locked_chat)
             enqueue(TURN, chat.id, chat.workspace_id)
 
 
 def answer_as_person(*, chat: Chat, text: str, by: Member) -> Message:
     """It answers whatever is waiting, and stays in the dialog that the model sees."""
-    with locked(chat):
+    with locked(chat) as locked_chat:
         if not chat.paused:
             raise Refusal(_("The bot is answering in this chat. Take it over first."), code="not_paused")
         waiting = Message.objects.filter(chat=chat, seq__gt=chat.answered_seq, addressed=True)
         if waiting.filter(kind=Message.Kind.COMMAND).exists():  # The cursor may not pass it.
             raise Conflict(_("A command in this chat is still running. Send your message again in a moment."))
         chat.answered_seq = chat.last_seq
-        message = store_outgoing(chat, without_tokens(text), operator=by.id)
+        message = store_outgoing(locked_chat, without_tokens(text), operator=by.id)
         for kind in (TURN, UPDATE_MEMORY, SUMMARISE):
             enqueue(kind, chat.id, chat.workspace_id)
     return message

@@ -1,4 +1,4 @@
-"""The part of forgetting that reaches beyond memory and the dialog. Call it with the chat locked."""
+"""The part of forgetting that reaches beyond memory and the dialog."""
 
 import re
 
@@ -6,6 +6,7 @@ from django.db.models import Q, QuerySet
 
 from apps.cards.erasure import forget_in_cards
 from apps.chats.dialog import people_in
+from apps.chats.locking import LockedChat
 from apps.chats.models import Chat, Message
 from apps.core.words import stems
 from apps.knowledge.erasure import Dropped, Test, forget_in_documents, forget_in_rules
@@ -31,7 +32,7 @@ def traits_to_forget(chat: Chat, reach: Reach, command: Message) -> QuerySet[Tra
     return Trait.objects.filter(Q(chat=chat) | Q(id__in=used_here.values("id")))
 
 
-def unlearn(chat: Chat, target: Target, reach: Reach, command: Message, removed: Removed) -> Dropped:
+def unlearn(chat: LockedChat, target: Target, reach: Reach, command: Message, removed: Removed) -> Dropped:
     """Adds the traits to what has left memory. A rule's or a document's other words are no clues to the fact."""
     named, traits = (
         target.asked | target.giveaways | Clues.to_values(removed.values),

@@ -4,6 +4,7 @@ import itertools
 from collections import defaultdict
 from collections.abc import Collection, Iterator
 from datetime import date, timedelta
+from typing import NewType
 from uuid import UUID
 
 from django.db.models import Exists, OuterRef, Q, QuerySet
@@ -27,6 +28,8 @@ UPDATE cards_card AS card SET (statements, last_said_at) = (
 ) WHERE id = ANY(%(ids)s) RETURNING 1
 """
 
+LockedDeck = NewType("LockedDeck", Deck)  # Only `lock_deck` makes one.
+
 
 def last_night(bot: Bot, hour: int = NIGHT_HOUR) -> date:
     """The day on which the bot's clock last struck that hour."""
@@ -34,9 +37,9 @@ def last_night(bot: Bot, hour: int = NIGHT_HOUR) -> date:
 
 
 @requires_transaction
-def lock_deck(bot: Bot) -> Deck:
+def lock_deck(bot: Bot) -> LockedDeck:
     defaults = {"workspace_id": bot.workspace_id, "night": last_night(bot)}
-    return Deck.objects.select_for_update().get_or_create(bot=bot, defaults=defaults)[0]
+    return LockedDeck(Deck.objects.select_for_update().get_or_create(bot=bot, defaults=defaults)[0])
 
 
 def claims_on(card: Card | UUID) -> QuerySet[Claim]:

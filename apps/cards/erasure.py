@@ -1,4 +1,4 @@
-"""Taking out of the cards what came from a chat. Call everything here with the chat locked."""
+"""Taking out of the cards what came from a chat."""
 
 from collections import defaultdict
 from collections.abc import Callable, Collection
@@ -10,6 +10,7 @@ from apps.cards.deck import cards_sharing, lock_deck, tidy
 from apps.cards.models import Bookmark, Claim, Leftover, Mention, Name
 from apps.cards.names import identity_of, names_of_mentions
 from apps.cards.naming.spotting import Text
+from apps.chats.locking import LockedChat
 from apps.chats.models import Chat, Message, Person
 from apps.core.database import purge
 
@@ -20,14 +21,14 @@ def gave_cards(chat: Chat) -> bool:
     return Mention.objects.filter(chat=chat).exists()
 
 
-def erase_from_cards(chat: Chat, speaker: Person | None = None) -> None:
+def erase_from_cards(chat: LockedChat, speaker: Person | None = None) -> None:
     """All that the chat gave; or one speaker's place in it, with what they and others said of them there."""
     mentions = Mention.objects.filter(chat=chat)
     theirs = Q(card__in=mentions.filter(person=speaker).values("card")) & (Q(person=speaker) | Q(speaks=False))
     _drop(chat, mentions.filter(theirs) if speaker else mentions)
 
 
-def drop_what_came_of(chat: Chat, messages: QuerySet[Message], *, edited: bool = False) -> None:
+def drop_what_came_of(chat: LockedChat, messages: QuerySet[Message], *, edited: bool = False) -> None:
     """A wording or a name that came of them goes whole. The other messages that it served are read again.
 
     Expired ones cannot be, so they keep what they can without giving away what is being erased.
@@ -48,13 +49,13 @@ def drop_what_came_of(chat: Chat, messages: QuerySet[Message], *, edited: bool =
     tidy(cards | _unname(chat, names, messages))
 
 
-def drop_silent_speakers(chat: Chat, people: Collection[UUID]) -> None:
+def drop_silent_speakers(chat: LockedChat, people: Collection[UUID]) -> None:
     """Those of them who have no message left in the chat."""
     writing = Message.objects.filter(chat=chat, person=OuterRef("person"))
     _drop(chat, Mention.objects.filter(~Exists(writing), chat=chat, person__in=people))
 
 
-def forget_in_cards(chat: Chat, speaker: Person | None, states: Callable[[str], bool]) -> set[int]:
+def forget_in_cards(chat: LockedChat, speaker: Person | None, states: Callable[[str], bool]) -> set[int]:
     """Returns the seqs of the messages whose claims state it. With a speaker, it reaches only what they said."""
     if not gave_cards(chat):
         return set()
@@ -76,7 +77,7 @@ def forget_in_cards(chat: Chat, speaker: Person | None, states: Callable[[str], 
     return seqs | set(stated.values())
 
 
-def read_again(chat: Chat, message: Message) -> None:
+def read_again(chat: LockedChat, message: Message) -> None:
     """After an edit."""
     if Bookmark.objects.filter(chat=chat, cursor__gte=message.seq).exists():
         drop_what_came_of(chat, Message.objects.filter(id=message.id), edited=True)

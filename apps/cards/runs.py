@@ -14,7 +14,7 @@ from apps.billing.entitlements import entitlements_of, require_plus
 from apps.billing.models import Purpose, Usage
 from apps.bots.models import Ability, Bot
 from apps.cards.apps import MAKE_CARDS
-from apps.cards.deck import last_night, lock_deck
+from apps.cards.deck import LockedDeck, last_night, lock_deck
 from apps.cards.models import Deck, Leftover, Run
 from apps.cards.stretches import seqs_to_pass, unread_chats, want
 from apps.chats.models import Chat
@@ -33,8 +33,7 @@ def runs_of(bot: Bot) -> QuerySet[Run]:
 @transaction.atomic
 def ask_for_cards(bot: Bot, ranges: Iterable[tuple[UUID, int, int]], trigger: Run.Trigger) -> None:
     """Has these seqs of these chats read, whether or not the bot's own chats are."""
-    _wake_and_lock(bot)
-    want(bot, ranges)
+    want(_wake_and_lock(bot), ranges)
     if _wants_a_run(bot) if trigger == Run.Trigger.NIGHT else unread_chats(bot).exists():
         start_run(bot=bot, trigger=trigger)
 
@@ -55,10 +54,10 @@ def start_run(*, bot: Bot, trigger: Run.Trigger = Run.Trigger.MEMBER, retry_skip
     return Run.objects.get_or_create(bot=bot, status=Run.Status.PENDING, defaults=defaults)[0]
 
 
-def _wake_and_lock(bot: Bot) -> None:
+def _wake_and_lock(bot: Bot) -> LockedDeck:
     """The job's row comes before the deck's, as in the job itself."""
     enqueue(MAKE_CARDS, bot.id, bot.workspace_id)
-    lock_deck(bot)
+    return lock_deck(bot)
 
 
 def stop_runs(*, bot: Bot) -> None:

@@ -9,12 +9,13 @@ from django.db.models import BigIntegerField, Case, Exists, F, OuterRef, Q, Quer
 from django.db.models.functions import Coalesce, Greatest
 
 from apps.bots.models import Ability, Bot
+from apps.cards.deck import LockedDeck
 from apps.cards.models import Bookmark, Leftover
 from apps.chats.models import ChannelName, Chat
 
 
-def want(bot: Bot, ranges: Iterable[tuple[UUID, int, int]]) -> None:
-    """Each is a chat, a first seq and a last. Call with the deck locked. No seq gets into two stretches."""
+def want(deck: LockedDeck, ranges: Iterable[tuple[UUID, int, int]]) -> None:
+    """Each is a chat, a first seq and a last. No seq gets into two stretches."""
     wanted = defaultdict[UUID, list[tuple[int, int]]](list)
     for chat_id, first, last in ranges:
         wanted[chat_id].append((first - 1, last))
@@ -29,7 +30,7 @@ def want(bot: Bot, ranges: Iterable[tuple[UUID, int, int]]) -> None:
             for after, through in list(_uncovered(start, end, marks)):
                 if (mark := next((one for one in marks if _end_of(one) == after), None)) is None:
                     marks.append(
-                        mark := Bookmark(workspace_id=bot.workspace_id, chat_id=chat_id, start=after, cursor=after)
+                        mark := Bookmark(workspace_id=deck.workspace_id, chat_id=chat_id, start=after, cursor=after)
                     )
                 mark.wanted_seq, changed[id(mark)] = through, mark
     Bookmark.objects.bulk_update([mark for mark in changed.values() if mark.id], ["wanted_seq"], batch_size=500)

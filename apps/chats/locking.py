@@ -2,12 +2,17 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import NewType
 
 from django.db import transaction
+from django.db.models import QuerySet
 
 from apps.chats.models import Chat
 from apps.core.database import fetch
 from apps.core.jobs.leases import STILL_OURS, Lease, LeaseLost
+
+# Only this module makes one, so mypy refuses a call that needs the lock from code that has not taken it.
+LockedChat = NewType("LockedChat", Chat)
 
 # Plain SQL, to lock two tables in one round trip. The lock order is chat, then job; MATERIALIZED enforces it.
 _LOCK = f"""
@@ -27,7 +32,7 @@ def chat_of(lease: Lease) -> Chat | None:
 
 
 @contextmanager
-def committing(chat: Chat, lease: Lease) -> Iterator[None]:
+def committing(chat: Chat, lease: Lease) -> Iterator[LockedChat]:
     """A transaction for a job's result: the job is still ours, and the chat is as the job read it."""
     read_at = chat.epoch
     with transaction.atomic():
@@ -36,18 +41,24 @@ def committing(chat: Chat, lease: Lease) -> Iterator[None]:
             raise Outdated
         if not is_ours:
             raise LeaseLost
-        yield
+        yield LockedChat(chat)
 
 
 @contextmanager
-def locked(chat: Chat) -> Iterator[None]:
+def locked(chat: Chat) -> Iterator[LockedChat]:
     with transaction.atomic():
         _lock(chat)
-        yield
+        yield LockedChat(chat)
 
 
-def raise_epoch(chat: Chat) -> None:
-    """Void whatever jobs are working on for this locked chat."""
+def lock_chats(chats: QuerySet[Chat], *, skip_locked: bool = False, to_delete: bool = False) -> list[LockedChat]:
+    """Reads and locks them until the caller's transaction ends. `to_delete` also holds off new rows that name them."""
+    rows = chats.select_for_update(of=["self"], no_key=not to_delete, skip_locked=skip_locked)
+    return [LockedChat(chat) for chat in rows]
+
+
+def raise_epoch(chat: LockedChat) -> None:
+    """Makes the jobs that have already read this chat discard their results and run again."""
     chat.epoch += 1
     chat.save(update_fields=["epoch"])
 

@@ -3,6 +3,7 @@
 from dataclasses import asdict, dataclass, replace
 from typing import Any, Literal
 
+from apps.chats.locking import LockedChat
 from apps.chats.models import Message
 
 
@@ -23,7 +24,8 @@ def media_of(message: Message) -> Media | None:
     return Media(**message.media) if message.media else None
 
 
-def advance(message: Message, **changes: Any) -> None:
-    """Call with the chat locked. Also saves the text and the description."""
+def advance(chat: LockedChat, message: Message, **changes: Any) -> None:
+    """Saves these changes to its media, along with its text and description."""
+    assert message.chat_id == chat.id
     message.media = asdict(replace(Media(**message.media), **changes))
     message.save(update_fields=["media", "text", "description"])

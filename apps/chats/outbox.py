@@ -14,7 +14,7 @@ from apps.bots.problems import report
 from apps.chats import channels
 from apps.chats.channels import Channel, SendError
 from apps.chats.intake import TURN
-from apps.chats.locking import locked
+from apps.chats.locking import LockedChat, locked
 from apps.chats.models import UNDELIVERED, Chat, Message
 from apps.chats.moving import move_chat
 from apps.core.errors import Refusal
@@ -25,8 +25,8 @@ GIVE_UP_AFTER = timedelta(hours=24)
 NOTING_SECONDS = 120
 
 
-def store_reply(chat: Chat, text: str, *, answers: Message, kind: Message.Kind, **values: Any) -> Message:
-    """Call with the chat locked. Everything up to `answers` counts as answered from the commit on."""
+def store_reply(chat: LockedChat, text: str, *, answers: Message, kind: Message.Kind, **values: Any) -> Message:
+    """Everything up to `answers` counts as answered from the commit on."""
     if chat.paused:  # Then it is a command, run ahead of messages that still wait for an answer.
         Message.objects.filter(id=answers.id).update(addressed=False)
     else:
@@ -36,22 +36,22 @@ def store_reply(chat: Chat, text: str, *, answers: Message, kind: Message.Kind, 
     return store_outgoing(chat, text, kind=kind, answers_seq=answers.seq, **values)
 
 
-def pass_over(chat: Chat, last: Message) -> None:
-    """Call with the chat locked. Everything up to `last` counts as answered, with nothing said."""
+def pass_over(chat: LockedChat, last: Message) -> None:
+    """Everything up to `last` counts as answered, with nothing said."""
     chat.answered_seq = last.seq
     chat.save(update_fields=["answered_seq"])
 
 
-def store_outgoing(chat: Chat, text: str, **values: Any) -> Message:
-    """Call with the chat locked. Also saves the chat's `answered_seq`."""
+def store_outgoing(chat: LockedChat, text: str, **values: Any) -> Message:
+    """Also saves the chat's `answered_seq`."""
     message = outgoing(chat, text, **values)
     message.save()
     chat.save(update_fields=["last_seq", "answered_seq"])
     return message
 
 
-def outgoing(chat: Chat, text: str, **values: Any) -> Message:
-    """Takes the locked chat's next seq. The caller saves both."""
+def outgoing(chat: LockedChat, text: str, **values: Any) -> Message:
+    """Takes the chat's next seq. The caller saves the message and the chat."""
     chat.last_seq += 1
     return Message(
         workspace_id=chat.workspace_id,
@@ -72,17 +72,17 @@ def undelivered_of(bot: Bot) -> QuerySet[Message]:
 
 
 def send_again(*, message: Message) -> None:
-    with locked(message.chat):
-        if not put_back(message):
+    with locked(message.chat) as locked_chat:
+        if not put_back(locked_chat, message):
             raise Refusal(_("Only a message that failed can be sent again."))
 
 
-def put_back(message: Message, **values: Any) -> bool:
-    """Call with the chat locked. Queues it again if it has failed. Parts that did arrive are not repeated."""
+def put_back(chat: LockedChat, message: Message, **values: Any) -> bool:
+    """Queues the message again if it has failed. Parts that did arrive are not repeated."""
     failed = Message.objects.filter(id=message.id, delivery=Message.Delivery.FAILED, withheld=False)
     if not failed.update(delivery=Message.Delivery.PENDING, send_after=None, **values):
         return False
-    enqueue(TURN, message.chat_id, message.workspace_id)
+    enqueue(TURN, chat.id, chat.workspace_id)
     return True
 
 

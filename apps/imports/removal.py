@@ -11,7 +11,7 @@ from apps.assistant.erasure import drop_people_without_messages, erase_history
 from apps.assistant.removal import delete_chat
 from apps.assistant.rounds import erase_copies_of
 from apps.cards.erasure import drop_silent_speakers, drop_what_came_of
-from apps.chats.locking import Outdated, locked, raise_epoch
+from apps.chats.locking import LockedChat, Outdated, locked, raise_epoch
 from apps.chats.models import Chat, Message
 from apps.core.database import purge
 from apps.core.jobs.enqueue import enqueue
@@ -46,8 +46,8 @@ def _erase_for(seconds: float, upload: Import) -> bool:
         if time.monotonic() > end:
             return True
         assert part.chat
-        with suppress(Outdated), locked(part.chat):
-            _erase_some(part, part.chat)
+        with suppress(Outdated), locked(part.chat) as locked_chat:
+            _erase_some(part, locked_chat)
     with transaction.atomic():
         if Import.objects.filter(id=upload.id).select_for_update().values_list("id"):
             _erase_knowledge(upload)
@@ -55,7 +55,7 @@ def _erase_for(seconds: float, upload: Import) -> bool:
     return False
 
 
-def _erase_some(part: Part, chat: Chat) -> None:
+def _erase_some(part: Part, chat: LockedChat) -> None:
     ours = Span.objects.filter(part=part)
     if (first := ours.order_by("first").values_list("first", flat=True).first()) is None:
         _leave(part, chat)

@@ -7,6 +7,7 @@ from uuid import UUID
 
 from django.db.models import QuerySet
 
+from apps.chats.locking import LockedChat
 from apps.chats.models import Chat, Message, Person
 from apps.core.database import purge
 from apps.knowledge.documents import documents_of, passages_of
@@ -37,9 +38,8 @@ def chat_rules(chat: Chat, person: Person | None) -> QuerySet[Rule]:
 
 
 def forget_in_rules(
-    chat: Chat, person: Person | None, states: Test, picked: Collection[UUID], dropped: Dropped
+    chat: LockedChat, person: Person | None, states: Test, picked: Collection[UUID], dropped: Dropped
 ) -> None:
-    """Call with the chat locked."""
     for rule in chat_rules(chat, person):
         if rule.id in picked or states(rule.searched_text):
             dropped.rules += not rule.replaced_at
@@ -50,8 +50,8 @@ def forget_in_rules(
             wording.delete()
 
 
-def forget_in_documents(chat: Chat, person: Person | None, names: Test, states: Test, dropped: Dropped) -> None:
-    """Call with the chat locked. A document that is named goes whole; any other loses sentences, and its file."""
+def forget_in_documents(chat: LockedChat, person: Person | None, names: Test, states: Test, dropped: Dropped) -> None:
+    """A document that is named goes whole; any other loses sentences, and its file."""
     documents = documents_of(chat.bot, chat).select_related("source")
     for document in documents.filter(source__person=person) if person else documents:
         if names(document.name):

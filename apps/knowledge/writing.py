@@ -10,6 +10,7 @@ from pydantic import BaseModel
 from apps.billing.metering import Caller
 from apps.billing.models import Purpose
 from apps.chats.dialog import speaker_of
+from apps.chats.locking import LockedChat
 from apps.chats.models import Chat, Message
 from apps.core.prompts import render_prompt
 from apps.core.text import one_line, shorten, without_tokens
@@ -79,8 +80,8 @@ def draft_rules(chat: Chat, remark: Message, question: Question) -> tuple[list[D
     return [_draft(chat, remark, one, known) for one in answer.rules if one.text.strip()], answer.asks_more
 
 
-def keep(chat: Chat, draft: Draft, *, may_change: Callable[[Rule], bool]) -> Outcome:
-    """Call with the chat locked. A rule of the whole bot is only ever suspended here, until an admin confirms."""
+def keep(chat: LockedChat, draft: Draft, *, may_change: Callable[[Rule], bool]) -> Outcome:
+    """A rule of the whole bot is only ever suspended here, until an admin confirms."""
     rule = draft.rule
     if same := draft.repeats or rules_of(chat.bot, chat).filter(text__iexact=rule.text).first():
         return Outcome("repeat", same)

@@ -1,6 +1,7 @@
 from django.db.models import Max
 
 from apps.chats.daily_cap import take_one
+from apps.chats.locking import LockedChat
 from apps.chats.models import Chat, Message
 from apps.core.jobs.enqueue import enqueue_within
 from apps.memory.apps import UPDATE_MEMORY
@@ -13,8 +14,8 @@ READ_AT_ONCE_A_DAY = 20
 LATER_SECONDS = 6 * 3600
 
 
-def message_edited(chat: Chat, message: Message, old_text: str) -> None:
-    """Call with the chat locked. Brings memory and the summary in line with the message's new text."""
+def message_edited(chat: LockedChat, message: Message, old_text: str) -> None:
+    """Brings memory and the summary in line with the message's new text."""
     Source.objects.filter(message=message).update(quote_start=None, quote_end=None)
     if message.withheld:
         return

@@ -13,7 +13,7 @@ from django.utils.translation import gettext as _
 from apps.accounts.models import Member
 from apps.billing.entitlements import require_memory
 from apps.chats.dialog import people_in
-from apps.chats.locking import Outdated, locked, raise_epoch
+from apps.chats.locking import LockedChat, Outdated, locked, raise_epoch
 from apps.chats.models import Chat
 from apps.core.errors import Conflict, Refusal
 from apps.core.text import one_line
@@ -30,12 +30,12 @@ from apps.memory.typed import parse_text
 def replace_memory(*, chat: Chat, text: str, by: Member, seen: int | None = None) -> None:
     """Make the memory read as `text`. Earlier days, and fields that left the prompt, are not in it and stay."""
     _check_size(len(text), "text")
-    with locked(chat):
+    with locked(chat) as locked_chat:
         reading = read_memory(chat)
         shown = {line.slot: reading.sheet[line.slot] for line in sheets.filled(reading.lines)}
         typed = parse_text(text, reading.day, reading.layout, shown)
         _check_unchanged(chat, seen)
-        _commit(chat, reading, sheets.changes_between(shown, typed), by, "text")
+        _commit(locked_chat, reading, sheets.changes_between(shown, typed), by, "text")
 
 
 def set_value(
@@ -55,38 +55,38 @@ def set_value(
         raise Refusal(_("A label has from 1 to %(most)d characters.") % {"most": LONGEST_LABEL}, field="label")
     if day and not date(1970, 1, 1) <= day <= today_in(chat):
         raise Refusal(_("The day must be today or earlier, from 1970 on."), field="day")
-    with locked(chat):
+    with locked(chat) as locked_chat:
         if subject and not (chat.is_group and people_in(chat).filter(id=subject).exists()):
             raise Refusal(_("That person has not written in this group."), field="subject_id")
         reading = read_memory(chat, every_day=True)
         slot = reading.layout.slot(label, subject, day or reading.day)
-        _set(chat, reading, slot, Fact(value, label="" if slot.field else label), by, seen)
-        _pin(chat, slot, pinned)
+        _set(locked_chat, reading, slot, Fact(value, label="" if slot.field else label), by, seen)
+        _pin(locked_chat, slot, pinned)
 
 
 def edit_entry(
     *, entry: Entry, by: Member, value: str | None = None, pinned: bool | None = None, seen: int | None = None
 ) -> None:
     """Changes only what is given."""
-    with locked(entry.chat):
-        slot = _slot_of(entry)
+    with locked(entry.chat) as locked_chat:
+        slot = _slot_of(locked_chat, entry)
         if value is not None:
-            _set(entry.chat, read_memory(entry.chat, every_day=True), slot, Fact(value, label=entry.label), by, seen)
+            _set(locked_chat, read_memory(entry.chat, every_day=True), slot, Fact(value, label=entry.label), by, seen)
         elif pinned:  # Or a value that the member never saw would be fixed.
             _check_unchanged(entry.chat, seen, [slot])
-        _pin(entry.chat, slot, pinned)
+        _pin(locked_chat, slot, pinned)
 
 
 def delete_entry(*, entry: Entry, by: Member, seen: int | None = None) -> None:
-    with locked(entry.chat):
-        slot = _slot_of(entry)
+    with locked(entry.chat) as locked_chat:
+        slot = _slot_of(locked_chat, entry)
         _check_unchanged(entry.chat, seen, [slot])
-        _commit(entry.chat, read_memory(entry.chat, every_day=True), {slot: None}, by, "value")
+        _commit(locked_chat, read_memory(entry.chat, every_day=True), {slot: None}, by, "value")
 
 
 def roll_back(*, chat: Chat, to: int, by: Member, seen: int | None = None) -> bool:
     """Make memory what it was at version `to`, as a new version. Pinned entries stay. Returns whether any changed."""
-    with locked(chat):
+    with locked(chat) as locked_chat:
         _check_unchanged(chat, seen)
         if not 0 <= to <= progress_of(chat).version:
             raise Refusal(_("This chat's memory has no version %(number)d.") % {"number": to}, field="to")
@@ -95,18 +95,18 @@ def roll_back(*, chat: Chat, to: int, by: Member, seen: int | None = None) -> bo
         changes = sheets.changes_between(reading.sheet, then)
         changes |= {slot: then[slot] for slot, fact in reading.sheet.items() if then.get(slot, fact) != fact}
         free = {slot: fact for slot, fact in changes.items() if slot not in reading.pinned}
-        _commit(chat, reading, free, by, "to", restores=to)
+        _commit(locked_chat, reading, free, by, "to", restores=to)
     return bool(free)
 
 
-def _slot_of(entry: Entry) -> Slot:
-    """Call with the chat locked: the entry may have been moved or removed since it was fetched."""
-    if (stored := Entry.objects.filter(id=entry.id).first()) is None:
+def _slot_of(chat: LockedChat, entry: Entry) -> Slot:
+    """Reads the entry again, since it may have been moved or removed since it was fetched."""
+    if (stored := Entry.objects.filter(id=entry.id, chat=chat).first()) is None:
         raise Outdated
     return stored.slot
 
 
-def _set(chat: Chat, reading: Reading, slot: Slot, typed: Fact, by: Member, seen: int | None) -> None:
+def _set(chat: LockedChat, reading: Reading, slot: Slot, typed: Fact, by: Member, seen: int | None) -> None:
     if not (value := one_line(typed.value)):
         raise Refusal(_("Write a value, or delete the entry."), field="value")
     if value != reading.sheet.get(slot, Fact("")).value:
@@ -115,14 +115,14 @@ def _set(chat: Chat, reading: Reading, slot: Slot, typed: Fact, by: Member, seen
         _commit(chat, reading, {slot: replace(typed, value=value)}, by, "value")
 
 
-def _pin(chat: Chat, slot: Slot, pinned: bool | None) -> None:
+def _pin(chat: LockedChat, slot: Slot, pinned: bool | None) -> None:
     entry = Entry.objects.filter(chat=chat, field=slot.field, note=slot.note, subject=slot.subject, day=slot.day)
     if pinned is not None and entry.exclude(pinned=pinned).update(pinned=pinned):
         raise_epoch(chat)
 
 
 def _commit(
-    chat: Chat, reading: Reading, changes: Changes, by: Member, field: str, *, restores: int | None = None
+    chat: LockedChat, reading: Reading, changes: Changes, by: Member, field: str, *, restores: int | None = None
 ) -> None:
     if any(changes.values()):
         after = sheets.changed(reading.sheet, changes)

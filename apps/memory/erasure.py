@@ -1,4 +1,4 @@
-"""Removing things from memory, its versions and the summaries. Call everything here with the chat locked."""
+"""Removing things from memory, its versions and the summaries."""
 
 from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import dataclass, field, replace
@@ -6,6 +6,7 @@ from uuid import UUID
 
 from django.db.models import Q
 
+from apps.chats.locking import LockedChat
 from apps.chats.models import Chat, Message, Person
 from apps.core.words import mostly_within, stems
 from apps.memory.clues import Clues, pieces_of, without
@@ -68,7 +69,7 @@ class Removed:
         return telling
 
 
-def forget_facts(chat: Chat, target: Target, reach: Reach, texts: Mapping[int, str]) -> Removed:
+def forget_facts(chat: LockedChat, target: Target, reach: Reach, texts: Mapping[int, str]) -> Removed:
     """`texts` holds the users' messages by seq."""
     reading, labels, removed = read_memory(chat, every_day=True), labels_of(chat.bot), Removed()
     changes: Changes = {}
@@ -106,13 +107,13 @@ def _drop_past_copies(chat: Chat, clues: Clues, within_reach: Callable[[Revision
             Revision.objects.filter(id=revision.id).update(value=without(revision.value, copies))
 
 
-def forget_in_corrections(chat: Chat, clues: Clues, reach: Reach) -> None:
+def forget_in_corrections(chat: LockedChat, clues: Clues, reach: Reach) -> None:
     for correction in Correction.objects.filter(chat=chat).select_related("message"):
         if clues.stated_in(correction.old_text) and reach.covers_message(correction.message.seq):
             Correction.objects.filter(id=correction.id).update(old_text="")
 
 
-def forget_in_summary(chat: Chat, picked: Collection[str], clues: Clues) -> bool:
+def forget_in_summary(chat: LockedChat, picked: Collection[str], clues: Clues) -> bool:
     """Earlier summaries are dropped whole: nothing reads them, and they may word the fact differently."""
     summary = summary_of(chat)
     Summary.objects.filter(chat=chat).exclude(id__in=[summary.id] if summary else []).delete()
@@ -127,7 +128,7 @@ def forget_in_summary(chat: Chat, picked: Collection[str], clues: Clues) -> bool
     return len(summary.known) + len(summary.discussing) < before
 
 
-def erase_memory(chat: Chat) -> None:
+def erase_memory(chat: LockedChat) -> None:
     """Versions go on counting, so that an edit which began before the erasure is seen to be out of date."""
     memory = progress_of(chat)
     for model in (Entry, Version, Summary, Memory, Overview):
@@ -138,7 +139,7 @@ def erase_memory(chat: Chat) -> None:
         Version.objects.create(**place, number=memory.version + 1, author=Version.Author.ERASURE, seq=chat.last_seq)
 
 
-def erase_person(chat: Chat, reach: Reach, texts: Mapping[int, str]) -> Clues:
+def erase_person(chat: LockedChat, reach: Reach, texts: Mapping[int, str]) -> Clues:
     """Remove what is about one member of a group or rests on their messages, and return clues to it."""
     reading = read_memory(chat, every_day=True)
     changes: Changes = {}

@@ -10,6 +10,7 @@ from django.db import transaction
 from django.db.models import Q
 
 from apps.bots.models import Bot
+from apps.chats.locking import LockedChat
 from apps.chats.models import Chat
 from apps.core.jobs.leases import Lease
 from apps.memory.amounts import amount_in
@@ -40,8 +41,7 @@ class _Value(NamedTuple):
         return ": ".join(filter(None, (self.person, label, self.text)))
 
 
-def refresh_chat(chat: Chat) -> None:
-    """Call with the chat locked."""
+def refresh_chat(chat: LockedChat) -> None:
     _refresh(chat.workspace_id, [chat.id])
 
 

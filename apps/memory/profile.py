@@ -9,6 +9,7 @@ from uuid import UUID
 
 from django.db.models import QuerySet
 
+from apps.chats.locking import LockedChat
 from apps.chats.models import ChannelName, Chat, Message
 from apps.core.days import day_in_words
 from apps.core.text import one_line
@@ -63,9 +64,14 @@ def _day_of(chat: Chat, trait: Trait) -> date | None:
 
 
 def learn(
-    chat: Chat, batch: Sequence[Message], updates: Iterable[TraitUpdate], shown: Iterable[Trait], *, corrected: bool
+    chat: LockedChat,
+    batch: Sequence[Message],
+    updates: Iterable[TraitUpdate],
+    shown: Iterable[Trait],
+    *,
+    corrected: bool,
 ) -> None:
-    """Call with the chat locked. A fact is only ever about whoever sent its message, in their own words."""
+    """A fact is only ever about whoever sent its message, in their own words."""
     if corrected:
         Trait.objects.filter(source__in=batch).update(replaced=True)
     # Models repeat what they were shown. Stored again, it would outlive its erasure in the chat that it came from.
@@ -81,8 +87,10 @@ def learn(
             _learn(chat, message, message.person_id, label, value)
 
 
-def follow_changes(chat: Chat, traits: Collection[Trait], reading: Reading, changes: Changes, *, by_hand: bool) -> None:
-    """Call with the chat locked. What leaves an entry leaves the profile too, or replies would still get it.
+def follow_changes(
+    chat: LockedChat, traits: Collection[Trait], reading: Reading, changes: Changes, *, by_hand: bool
+) -> None:
+    """What leaves an entry leaves the profile too, or replies would still get it.
 
     A member's word is enough. The model also moves a value on, as "Trip: Paris" to "Rome", so its change reaches only
     a trait with the entry's label or source.

@@ -11,6 +11,7 @@ from django.db.models import OuterRef, Q, QuerySet
 from django.utils import timezone
 
 from apps.accounts.models import Member
+from apps.chats.locking import LockedChat
 from apps.chats.models import Chat, Person
 from apps.core.database import fetch
 from apps.memory import sheet as sheets
@@ -137,7 +138,7 @@ def progress_of(chat: Chat) -> Memory:
 
 
 def write_changes(
-    chat: Chat,
+    chat: LockedChat,
     memory: Memory,
     reading: Reading,
     changes: Changes,
@@ -146,7 +147,7 @@ def write_changes(
     *,
     restores: int | None = None,
 ) -> None:
-    """Call with the chat locked. Saves `memory`, and the changes as one new version."""
+    """Saves `memory`, and the changes as one new version."""
     if changes:
         memory.version += 1
         version = Version.objects.create(

@@ -10,7 +10,7 @@ from apps.bots.models import Problem
 from apps.bots.outages import wait_out
 from apps.bots.problems import report
 from apps.chats import dialog
-from apps.chats.locking import Outdated, chat_of, committing, raise_epoch
+from apps.chats.locking import LockedChat, Outdated, chat_of, committing, raise_epoch
 from apps.chats.models import Chat, Message
 from apps.core.days import time_in_words
 from apps.core.jobs.enqueue import enqueue_within
@@ -47,8 +47,8 @@ def is_due(unsummarised: Sequence[Message]) -> bool:
     return len(unsummarised) >= DUE_AT_MESSAGES or dialog.tokens_in(unsummarised) >= DUE_AT_TOKENS
 
 
-def redo_from(chat: Chat, seq: int, *, delay: float = 0) -> None:
-    """Call with the chat locked, when message `seq` has changed: summaries that read it are made again."""
+def redo_from(chat: LockedChat, seq: int, *, delay: float = 0) -> None:
+    """After a change to message `seq`, the summaries that read it are made again."""
     if Summary.objects.filter(chat=chat, through_seq__gte=seq).delete()[0]:
         raise_epoch(chat)
         enqueue_within(SUMMARISE, chat.id, chat.workspace_id, delay=delay)

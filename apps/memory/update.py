@@ -53,13 +53,13 @@ def _apply(chat: Chat, lease: Lease, memory: Memory, batch: Batch, allowed: Enti
                 _skip(chat, memory, batch, error)
             memory.save()
         raise RetryLater(memory.failures) from None
-    with committing(chat, lease):
+    with committing(chat, lease) as locked_chat:
         move_past(memory, batch)
         for done in filter(None, (batch.correction, batch.skip)):
             done.delete()
-        write_changes(chat, memory, reading, changes, Version.Author.MODEL)
-        follow_changes(chat, known, reading, changes, by_hand=False)
-        learn(chat, batch.messages, traits, known, corrected=bool(batch.correction))
+        write_changes(locked_chat, memory, reading, changes, Version.Author.MODEL)
+        follow_changes(locked_chat, known, reading, changes, by_hand=False)
+        learn(locked_chat, batch.messages, traits, known, corrected=bool(batch.correction))
     return batch.more
 
 

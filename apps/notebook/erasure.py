@@ -1,8 +1,9 @@
-"""Taking one fact, or one person's words, out of a chat's notes. Call with the chat locked."""
+"""Taking one fact, or one person's words, out of a chat's notes."""
 
 from collections.abc import Callable
 
-from apps.chats.models import Chat, Person
+from apps.chats.locking import LockedChat
+from apps.chats.models import Person
 from apps.notebook.models import Note, NoteVersion
 from apps.notebook.notes import notes_of, show_version, versions_of
 
@@ -10,7 +11,7 @@ Test = Callable[[str], bool]
 
 
 def forget_in_notes(
-    chat: Chat, person: Person | None, states: Test, *, names: Test | None = None
+    chat: LockedChat, person: Person | None, states: Test, *, names: Test | None = None
 ) -> dict[Note, set[int]]:
     """A note that is named goes whole, and any other loses those lines in every version. With a person, only theirs.
 
@@ -31,7 +32,7 @@ def forget_in_notes(
     return touched
 
 
-def undo_versions_by(chat: Chat, person: Person, before: int | None) -> None:
+def undo_versions_by(chat: LockedChat, person: Person, before: int | None) -> None:
     """What they added leaves the later versions too. The notes that they began go with their messages."""
     theirs = NoteVersion.objects.filter(note__chat=chat, source__person=person).exclude(note__source__person=person)
     ids = set((theirs.filter(source__seq__lt=before) if before else theirs).values_list("id", flat=True))

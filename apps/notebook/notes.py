@@ -8,7 +8,7 @@ from django.utils.translation import gettext as _
 
 from apps.accounts.models import Member
 from apps.billing.entitlements import require_plus
-from apps.chats.locking import Outdated, locked
+from apps.chats.locking import LockedChat, Outdated, locked
 from apps.chats.models import Chat, Message
 from apps.core.errors import Conflict, Refusal
 from apps.core.text import one_line, without_tokens
@@ -40,14 +40,14 @@ def holding(words: str, bot_id: UUID) -> Q:
     return as_typed | Q(keys__contains=keys) if keys else as_typed
 
 
-def add_note(chat: Chat, *, title: str, text: str, source: Message) -> Note:
-    """Call with the chat locked. If it has that very note already, that is returned."""
+def add_note(chat: LockedChat, *, title: str, text: str, source: Message) -> Note:
+    """If the chat has that very note already, that is returned."""
     if same := notes_of(chat).filter(title=title, text=text, source__person=source.person_id).first():
         return same
     if notes_of(chat).count() >= MOST_OF_A_CHAT:
         raise Refusal(_("This chat has %(most)d notes, which is the limit.") % {"most": MOST_OF_A_CHAT})
     note = Note(workspace_id=chat.workspace_id, bot_id=chat.bot_id, chat=chat, source=source)
-    write_version(note, title=title, text=text, source=source)
+    write_version(chat, note, title=title, text=text, source=source)
     return note
 
 
@@ -55,19 +55,19 @@ def edit_note(
     *, note: Note, title: str | None = None, text: str | None = None, by: Member, seen_version: int | None = None
 ) -> Note:
     require_plus(by.workspace)
-    with locked(note.chat):
+    with locked(note.chat) as locked_chat:
         if (stored := Note.objects.filter(id=note.id).first()) is None:
             raise Outdated
         if seen_version not in (None, stored.version):
             raise Conflict(_("The note was changed while you were editing it."), field="seen_version")
-        write_version(stored, title=title or stored.title, text=text or stored.text, member=by)
+        write_version(locked_chat, stored, title=title or stored.title, text=text or stored.text, member=by)
     return stored
 
 
 def write_version(
-    note: Note, *, title: str, text: str, source: Message | None = None, member: Member | None = None
+    chat: LockedChat, note: Note, *, title: str, text: str, source: Message | None = None, member: Member | None = None
 ) -> None:
-    """Call with the chat locked."""
+    assert note.chat_id == chat.id
     title, text = without_tokens(one_line(title)), without_tokens(text)
     if len(text) > LONGEST_NOTE:
         detail = _("This has %(show_value)d characters; the limit is %(limit_value)d.")

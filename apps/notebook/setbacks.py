@@ -5,7 +5,8 @@ from datetime import date
 
 from django.db.models import Count, QuerySet
 
-from apps.chats.models import Chat, Message
+from apps.chats.locking import LockedChat
+from apps.chats.models import Message
 from apps.core.text import one_line
 from apps.core.words import stems
 from apps.notebook.models import Reason, Setback
@@ -18,8 +19,8 @@ class Tally:
     percent: int
 
 
-def record_setback(chat: Chat, *, what: str, day: date, reason: str, why: str, source: Message) -> bool:
-    """Call with the chat locked. Returns whether it is new: a reason that comes later joins the line that lacks it."""
+def record_setback(chat: LockedChat, *, what: str, day: date, reason: str, why: str, source: Message) -> bool:
+    """Returns whether it is new: a reason that comes later joins the line that lacks it."""
     told = {"reason": reason, "why": one_line(why), "source": source}
     for logged in Setback.objects.filter(chat=chat, day=day, source__person=source.person_id):
         if (stems(logged.what) or logged.what) == (stems(what) or what):

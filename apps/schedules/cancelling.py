@@ -1,7 +1,8 @@
-"""A chat's own say in what it gets. Call what changes anything with the chat locked."""
+"""A chat's own say in what it gets."""
 
 from django.db.models import Exists, OuterRef, Q, QuerySet
 
+from apps.chats.locking import LockedChat
 from apps.chats.models import Chat
 from apps.schedules.models import Cancellation, Timer
 from apps.schedules.planning import delete_schedule
@@ -22,16 +23,16 @@ def timers_in(chat: Chat) -> QuerySet[Timer]:
     return timers.select_related("schedule__source").order_by("due_at", "schedule__created_at")
 
 
-def cancel(timer: Timer) -> None:
+def cancel(chat: LockedChat, timer: Timer) -> None:
     if timer.schedule.source_id:
         delete_schedule(schedule=timer.schedule)
     else:
         Cancellation.objects.get_or_create(
-            workspace_id=timer.workspace_id, schedule=timer.schedule, chat_id=timer.chat_id
+            workspace_id=chat.workspace_id, schedule=timer.schedule, chat_id=timer.chat_id
         )
 
 
-def set_opted_out(*, chat: Chat, opted_out: bool) -> None:
+def set_opted_out(*, chat: LockedChat, opted_out: bool) -> None:
     """Opting back in also brings back the owner's schedules that it has cancelled one by one."""
     first = broadcasts_go_to(chat)
     Chat.objects.filter(id=first.id).update(opted_out=opted_out)

@@ -11,7 +11,7 @@ from django.utils import timezone
 from apps.bots.models import Bot
 from apps.chats.daily_cap import count_message
 from apps.chats.intake import TURN
-from apps.chats.locking import locked
+from apps.chats.locking import LockedChat, lock_chats, locked
 from apps.chats.models import Chat, Message
 from apps.chats.outbox import outgoing
 from apps.core.database import fetch
@@ -51,7 +51,7 @@ WHERE chat.id = ANY(%(chats)s)
 @transaction.atomic
 def fire(bot: Bot, chats_by_timer: Mapping[int, UUID], *, allowed: bool) -> tuple[int, list[Message]]:
     """Returns how many timers moved, and what was stored. One that somebody else holds is left for the next look."""
-    free = Chat.objects.filter(id__in=chats_by_timer.values()).select_for_update(no_key=True, skip_locked=True)
+    free = lock_chats(Chat.objects.filter(id__in=chats_by_timer.values()), skip_locked=True)
     chats, now = {chat.id: chat for chat in free}, timezone.now()
     for chat in chats.values():
         chat.bot = bot
@@ -79,11 +79,11 @@ def fire(bot: Bot, chats_by_timer: Mapping[int, UUID], *, allowed: bool) -> tupl
 def try_out(*, schedule: Schedule, chat: Chat) -> None:
     """Sends it now to a chat of the caller's own. Its timers stay as they are."""
     trial = Schedule(id=schedule.id, chat=chat, text=schedule.text, is_prompt=schedule.is_prompt)
-    with locked(chat):
-        _store([_message(chat, trial, due_at=timezone.now(), first=False)])
+    with locked(chat) as locked_chat:
+        _store([_message(locked_chat, trial, due_at=timezone.now(), first=False)])
 
 
-def _move_on(timer: Timer, chat: Chat, now: datetime, *, can_go: bool, busy: bool) -> Message | None:
+def _move_on(timer: Timer, chat: LockedChat, now: datetime, *, can_go: bool, busy: bool) -> Message | None:
     """`busy` is whether the occurrence before is still on its way."""
     assert timer.due_at
     timing, message = timer.schedule.timing, None
@@ -100,7 +100,7 @@ def _move_on(timer: Timer, chat: Chat, now: datetime, *, can_go: bool, busy: boo
     return message
 
 
-def _message(chat: Chat, schedule: Schedule, *, due_at: datetime, first: bool) -> Message:
+def _message(chat: LockedChat, schedule: Schedule, *, due_at: datetime, first: bool) -> Message:
     """Not yet saved. One that a user asked for is theirs, so that it is erased with them."""
     language, text, author = chat.bot.language, schedule.text, schedule.source.person if schedule.source else None
     marks: dict[str, Any] = {"scheduled": schedule.id, "broadcast": schedule.chat_id is None, "person": author}

@@ -4,7 +4,8 @@ from django.db.models import F, QuerySet
 from django.db.models.functions import Least
 from django.utils import timezone
 
-from apps.chats.models import Chat, Message
+from apps.chats.locking import LockedChat
+from apps.chats.models import Message
 from apps.chats.outbox import put_back
 from apps.schedules.audience import Audience
 from apps.schedules.models import Timer
@@ -25,10 +26,10 @@ def note_failed_send(message: Message) -> None:
             own.update(due_at=timer.schedule.at, wake_at=timezone.now())
 
 
-def send_kept(timer: Timer, chat: Chat) -> None:
-    """Call with both locked. What was written is sent, so a prompt is neither paid for nor carried out twice."""
+def send_kept(timer: Timer, chat: LockedChat) -> None:
+    """Sends the stored message again, so that a prompt is neither paid for nor carried out twice."""
     failed = Message.objects.filter(chat=chat, scheduled=timer.schedule_id, delivery=Message.Delivery.FAILED)
-    if (kept := failed.order_by("-seq").first()) and put_back(kept, sent_at=timezone.now()):
+    if (kept := failed.order_by("-seq").first()) and put_back(chat, kept, sent_at=timezone.now()):
         Timer.objects.filter(id=timer.id).update(missed=0)
 
 

@@ -9,7 +9,7 @@ from django.db import transaction
 from django.db.models import F, Q
 
 from apps.bots.models import Bot
-from apps.chats.locking import locked
+from apps.chats.locking import LockedChat, lock_chats, locked
 from apps.chats.models import TO_BE_INDEXED, Chat, Message
 from apps.core.database import copy_in
 from apps.core.jobs.enqueue import enqueue_politely
@@ -27,12 +27,12 @@ ROUNDS_BEFORE_A_SEARCH = 4
 
 def index_some(chat: Chat) -> bool:
     """Returns whether more remains. Under the chat's lock, so that nothing is indexed just after its erasure."""
-    with locked(chat):
-        return _index(chat.bot, [chat])
+    with locked(chat) as locked_chat:
+        return _index(chat.bot, [locked_chat])
 
 
-def index_in_bulk(chat: Chat, messages: Iterable[tuple[UUID, int, datetime, str]]) -> None:
-    """Each is an id, a seq, a time and a text. Call with the chat locked, and move its `indexed_seq` past them."""
+def index_in_bulk(chat: LockedChat, messages: Iterable[tuple[UUID, int, datetime, str]]) -> None:
+    """Each is an id, a seq, a time and a text. The caller moves the chat's `indexed_seq` past them."""
     rows = [(one[:3], keys_of(terms_of(one[3]), chat.id)) for one in messages if one[3]]
     shared = {"workspace_id": chat.workspace_id, "bot_id": chat.bot_id, "chat_id": chat.id}
     names = ("message_id", "seq", "sent_at", "keys", "length")
@@ -49,8 +49,8 @@ def catch_up(chat: Chat) -> None:
     chat.indexed_seq = own.indexed_seq
 
 
-def reindex(chat: Chat, message: Message) -> None:
-    """Call with the chat locked, once a change to a message's words or kind is saved."""
+def reindex(chat: LockedChat, message: Message) -> None:
+    """For when a change to a message's words or kind is saved."""
     if Chat.objects.filter(id=chat.id, indexed_seq__gte=message.seq).exists():
         IndexedMessage.objects.filter(message=message).delete()
         _store(chat.bot, [chat], Q(chat=chat.id, seq=message.seq))
@@ -78,16 +78,16 @@ def index_chats(lease: Lease) -> bool:
     return more
 
 
-def _lock_those_behind(subject: UUID, *, of_a_bot: bool) -> list[Chat]:
+def _lock_those_behind(subject: UUID, *, of_a_bot: bool) -> list[LockedChat]:
     """Waiting for one of a bot's chats while holding others could deadlock. The next round takes it."""
     which = TO_BE_INDEXED & Q(bot=subject) if of_a_bot else Q(id=subject, indexed_seq__lt=F("last_seq"))
     needed = ("channel", "indexed_seq", "last_seq", "bot__workspace", "bot__tagging")
     chats = Chat.objects.filter(which).select_related("bot").only(*needed)
-    return list(chats.select_for_update(of=["self"], no_key=True, skip_locked=of_a_bot)[:CHATS_AT_ONCE])
+    return lock_chats(chats[:CHATS_AT_ONCE], skip_locked=of_a_bot)
 
 
-def _index(bot: Bot, chats: Sequence[Chat]) -> bool:
-    """Call with them locked. Returns whether more remains."""
+def _index(bot: Bot, chats: Sequence[LockedChat]) -> bool:
+    """Returns whether more remains."""
     waiting, room = Q(pk__in=[]), MESSAGES_AT_ONCE if len(chats) == 1 else SHARED_BY_SEVERAL
     for chat in chats:
         if taken := min(max(chat.last_seq - chat.indexed_seq, 0), room):

@@ -3,11 +3,11 @@ import time
 import psycopg
 import pytest
 from django import db
-from django.db import connection
+from django.db import connection, transaction
 from django_scopes import scope
 
 from apps.chats.models import Chat, Message
-from apps.core.database import fetch, purge
+from apps.core.database import fetch, purge, requires_transaction
 from tests.support import at_once
 
 
@@ -45,3 +45,11 @@ def test_purge_deletes_the_given_rows_and_their_dependants_without_reading_them(
         assert not Message.objects.exists()
     assert {sql.split()[0] for sql in seen} <= {"DELETE", "UPDATE"}
     assert len(other.messages()) == 2
+
+
+def test_function_that_requires_a_transaction_refuses_to_run_outside_one(service):
+    checked = requires_transaction(lambda: "ran")
+    with transaction.atomic():
+        assert checked() == "ran"
+    with pytest.raises(transaction.TransactionManagementError):
+        checked()

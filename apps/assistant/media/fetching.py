@@ -53,7 +53,7 @@ def later(step: Step) -> Exception:
 
 
 def fail(step: Step, messages: Sequence[Message], failure: Failed) -> Message:
-    with committing(step.chat, step.lease):
+    with committing(step.chat, step.lease) as locked_chat:
         for message in messages:
-            advance(message, state="failed")
-        return step.tell(str(failure), about=messages[-1])
+            advance(locked_chat, message, state="failed")
+        return step.tell(locked_chat, str(failure), about=messages[-1])

@@ -46,9 +46,9 @@ def acknowledge(step: Step, message: Message, document: Document) -> Message:
     said = [notices.DOCUMENT_READ(step.language, name=document.name)]
     if document.scanned_pages:
         said.append(notices.PAGES_SKIPPED(step.language, count=document.scanned_pages, pages=document.pages))
-    with committing(step.chat, step.lease):
-        advance(message, state="read")
-        return step.tell(" ".join(said), about=message, kind=Message.Kind.LISTING)
+    with committing(step.chat, step.lease) as locked_chat:
+        advance(locked_chat, message, state="read")
+        return step.tell(locked_chat, " ".join(said), about=message, kind=Message.Kind.LISTING)
 
 
 def _store(step: Step, message: Message, media: Media) -> Media:
@@ -62,11 +62,11 @@ def _store(step: Step, message: Message, media: Media) -> Media:
         with (
             downloaded(step, media) as content,
             storing(io.BytesIO(content), chat.workspace_id) as file,
-            committing(chat, step.lease),
+            committing(chat, step.lease) as locked_chat,
         ):
             values = {"name": message.description, "chat": chat, "source": message}
             document = add_document(chat.bot, file, io.BytesIO(content), **values)
-            advance(message, state="reading", document=str(document.id))
+            advance(locked_chat, message, state="reading", document=str(document.id))
     except Unacceptable as refusal:
         raise _unreadable(step, refusal.code) from None
     except StorageIsDown:

@@ -42,7 +42,7 @@ def hear(step: Step, message: Message, media: Media) -> None:
         raise Failed(notices.SOUND_REFUSED(step.language)) from None
     if not words:
         raise Failed(notices.NO_SPEECH(step.language))
-    with committing(step.chat, step.lease):
+    with committing(step.chat, step.lease) as locked_chat:
         message.text = shorten(f"{message.text}\n{without_tokens(words)}".strip(), LONGEST_MESSAGE)
-        advance(message, state="read")
-        reindex(step.chat, message)
+        advance(locked_chat, message, state="read")
+        reindex(locked_chat, message)

@@ -56,9 +56,9 @@ def describe(step: Step, images: dict[Message, str]) -> None:
     except Unusable:  # The reply may still work, and matters more.
         text = ""
     lines = [re.sub(r"^\d+[.)] +", "", line.strip()) for line in text.splitlines() if line.strip()]
-    with committing(step.chat, step.lease):
+    with committing(step.chat, step.lease) as locked_chat:
         for number, message in enumerate(images):
             description = lines[number] if len(lines) == len(images) else "" if number else text
             message.description = shorten(without_tokens(one_line(description)), LONGEST_DESCRIPTION)
-            advance(message, state="read")
-            reindex(step.chat, message)
+            advance(locked_chat, message, state="read")
+            reindex(locked_chat, message)

@@ -41,6 +41,6 @@ def _take_quoted(step: Step, reply: Message, pointer: Media) -> None:
             hear(step, original, media)
         speaker = f"{dialog.speaker_of(step.chat, original)}: " * step.chat.is_group
         reply.quote = shorten(speaker + dialog.words_of(original), LONGEST_QUOTE)
-    with committing(step.chat, step.lease):
+    with committing(step.chat, step.lease) as locked_chat:
         reply.save(update_fields=["quote"])
-        advance(reply, state="read", **found)
+        advance(locked_chat, reply, state="read", **found)

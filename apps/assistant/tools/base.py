@@ -13,6 +13,7 @@ from pydantic.json_schema import GenerateJsonSchema
 from apps.assistant.context import Context
 from apps.assistant.standing import runs_the_chat
 from apps.assistant.step import Step
+from apps.chats.locking import LockedChat
 from apps.chats.models import Chat, Message
 from apps.core.text import one_line
 from apps.llm.calls import Json
@@ -27,10 +28,16 @@ class Turn:
 
     step: Step
     context: Context
+    lock: LockedChat | None = None  # Set while a tool that writes is running.
 
     @property
     def chat(self) -> Chat:
         return self.step.chat
+
+    @property
+    def locked_chat(self) -> LockedChat:
+        assert self.lock, "Only a tool that sets `writes` may change the chat."
+        return self.lock
 
     @property
     def source(self) -> Message:
@@ -74,7 +81,7 @@ class Tool(BaseModel):
     model_config = ConfigDict(extra="forbid", str_strip_whitespace=True, str_min_length=1, coerce_numbers_to_str=True)
 
     name: ClassVar[str]
-    writes: ClassVar[bool] = False  # Then it runs with the chat locked, and may make no network call.
+    writes: ClassVar[bool] = False  # Then it gets `turn.locked_chat`, and may make no network call.
     asks_who_is_in_charge: ClassVar[bool] = False  # That may take a network call, so it is found out first.
     undone_by: ClassVar[str] = ""  # The tool after which the same call is no mere repeat.
     for_schedules: ClassVar[bool] = True

@@ -35,7 +35,7 @@ class LogFailure(Tool):
         if not today - FURTHEST_BACK <= (day := self.day or today) <= today + FURTHEST_AHEAD:
             raise Refusal(f"The day must be in the last year or the coming week. Today is {today}.")
         reason = Reason.OTHER if self.why and "reason" not in self.model_fields_set else self.reason
-        new = record_setback(turn.chat, what=self.what, day=day, reason=reason, why=self.why, source=turn.source)
+        new = record_setback(turn.locked_chat, what=self.what, day=day, reason=reason, why=self.why, source=turn.source)
         return f"Recorded for {day}." if new else "It was in the log already, and is up to date now."
 
 

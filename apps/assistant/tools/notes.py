@@ -22,7 +22,9 @@ class SaveNote(Tool):
     text: str = Field(max_length=LONGEST_NOTE, description="Markdown, in the user's language. Leave nothing out.")
 
     def run(self, turn: Turn) -> str:
-        return f"Saved: {_heading(turn, add_note(turn.chat, title=self.title, text=self.text, source=turn.source))}"
+        return (
+            f"Saved: {_heading(turn, add_note(turn.locked_chat, title=self.title, text=self.text, source=turn.source))}"
+        )
 
 
 class FindNotes(Tool):
@@ -74,7 +76,7 @@ class ReviseNote(Tool):
         if (self.text or self.title) and not (the_owners or turn.may_remove(note.source)):
             raise Refusal("Only its author or an admin can rewrite that note. Anyone can append to it.")
         text = f"{self.text or note.text}\n{self.append}".strip()
-        write_version(note, title=self.title or note.title, text=text, source=turn.source)
+        write_version(turn.locked_chat, note, title=self.title or note.title, text=text, source=turn.source)
         return f"Saved: {_heading(turn, note)}"
 
 

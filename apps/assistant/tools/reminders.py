@@ -57,7 +57,7 @@ class CancelReminder(Tool):
             if timer.schedule.code == self.id:
                 if not turn.may_remove(timer.schedule.source):
                     raise Refusal("Only its author or an admin can cancel that reminder.")
-                cancel(timer)
+                cancel(turn.locked_chat, timer)
                 return "Cancelled."
         raise Refusal("This chat has no such reminder.")
 

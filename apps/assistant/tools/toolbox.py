@@ -117,8 +117,11 @@ class Toolbox:
             fetch("SELECT set_config('statement_timeout', %(limit)s, true)", {"limit": f"{tool.seconds}s"})
             return tool.run(turn)
 
-        with committing(turn.chat, turn.step.lease):
-            _save([_noted(call, *_attempt(change, tool))])
+        try:
+            with committing(turn.chat, turn.step.lease) as turn.lock:
+                _save([_noted(call, *_attempt(change, tool))])
+        finally:
+            turn.lock = None
 
     def _read(self, tools: dict[ToolCall, Tool]) -> list[ToolCall]:
         if not tools:

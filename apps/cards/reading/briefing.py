@@ -2,6 +2,7 @@
 
 import itertools
 from dataclasses import dataclass, field
+from typing import NewType
 from uuid import UUID
 
 from django.db.models import Q
@@ -95,6 +96,10 @@ class Briefing:
                 text = shorten(text, batch.tokens * CHARACTERS_A_TOKEN)
                 lines.append(f"[{numbers[message.id]}] {who}{answers}: {text}")
         return lines
+
+
+# Made only by the job, while it holds the locks of the batch's chat and of the deck.
+LockedBriefing = NewType("LockedBriefing", Briefing)
 
 
 def brief(batch: Batch) -> Briefing:

@@ -1,4 +1,4 @@
-"""Storing what was found in a batch. Call with the chat and the deck locked."""
+"""Storing what was found in a batch."""
 
 import copy
 import uuid
@@ -9,15 +9,14 @@ from apps.cards.deck import recount, twin_of
 from apps.cards.models import Aspect, Claim, Mention
 from apps.cards.names import names_of_mentions
 from apps.cards.reading.asking import Findings, Said
-from apps.cards.reading.batches import Batch
-from apps.cards.reading.briefing import Briefing
+from apps.cards.reading.briefing import LockedBriefing
 from apps.cards.reading.resolving import Resolver
 from apps.cards.statements import Statement, terms_in
 from apps.chats.models import Message
 from apps.search.terms import keys_of, terms_of
 
 
-def file_findings(briefing: Briefing, findings: Findings) -> set[UUID]:
+def file_findings(briefing: LockedBriefing, findings: Findings) -> set[UUID]:
     """Returns the ids of the messages that gave something."""
     batch, resolver, claims = briefing.batch, Resolver(briefing, findings), []
     resolver.meet_known_subjects()
@@ -32,8 +31,9 @@ def file_findings(briefing: Briefing, findings: Findings) -> set[UUID]:
     return {claim.message_id for claim in claims}
 
 
-def file_repeats(batch: Batch) -> None:
+def file_repeats(briefing: LockedBriefing) -> None:
     """A fact that is said again word for word gains a source without the model."""
+    batch = briefing.batch
     facts = list(Claim.objects.filter(message__in=[first for _, first in batch.repeats], kind=Claim.Kind.FACT))
     shared = Counter(
         Claim.objects.filter(chat=batch.chat, wording__in=[fact.wording for fact in facts]).values_list(

@@ -17,7 +17,7 @@ from apps.cards.deck import lock_deck
 from apps.cards.models import Bookmark, Claim, Leftover, Mention, Run
 from apps.cards.reading.asking import Findings, ask
 from apps.cards.reading.batches import MOST_MESSAGES, MOST_TOKENS, Batch, next_batch, readable
-from apps.cards.reading.briefing import Briefing, brief
+from apps.cards.reading.briefing import Briefing, LockedBriefing, brief
 from apps.cards.reading.filing import file_findings, file_repeats
 from apps.cards.reading.noise import is_meaningful
 from apps.cards.stretches import bookmark_in, unread_chats
@@ -79,14 +79,14 @@ def _read(run: Run, batch: Batch, lease: Lease, allowed: Entitlements) -> None:
             if run.skips_in_a_row >= SKIPS_BEFORE_GIVING_UP:
                 _give_up(run, error.cause)
             return
-    with _committing(run, briefing, lease, started):
-        _file(run, briefing, findings)
+    with _committing(run, briefing, lease, started) as locked_briefing:
+        _file(run, locked_briefing, findings)
     if batch.messages and lease.retries:
         dismiss(run.bot, Problem.Area.CARDS)
 
 
 @contextmanager
-def _committing(run: Run, briefing: Briefing, lease: Lease, started: float) -> Iterator[None]:
+def _committing(run: Run, briefing: Briefing, lease: Lease, started: float) -> Iterator[LockedBriefing]:
     """The chat's epoch is not asked, since much raises it that would waste a paid answer. What was shown is."""
     batch = briefing.batch
     with locked(batch.chat):
@@ -100,15 +100,15 @@ def _committing(run: Run, briefing: Briefing, lease: Lease, started: float) -> I
             or Mention.objects.filter(id__in=briefing.ids).count() < len(briefing.ids)
         ):
             raise Outdated
-        yield
+        yield LockedBriefing(briefing)
         run.seconds += time.monotonic() - started
         runs.save_progress(run)
 
 
-def _file(run: Run, briefing: Briefing, findings: Findings) -> None:
+def _file(run: Run, briefing: LockedBriefing, findings: Findings) -> None:
     batch = briefing.batch
     gave = file_findings(briefing, findings)
-    file_repeats(batch)
+    file_repeats(briefing)
     fresh = [message for message in batch.messages if batch.leftovers.get(message.id) != Leftover.Reason.BLANK]
     blank = [message for message in fresh if message.id not in gave]
     _move_past(run, batch)

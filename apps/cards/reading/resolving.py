@@ -1,4 +1,4 @@
-"""Finding the one card that a speaker or a name belongs to. Call with the chat and the deck locked."""
+"""Finding the one card that a speaker or a name belongs to."""
 
 import itertools
 import re
@@ -11,7 +11,7 @@ from apps.cards.models import LONGEST_NAME, Card, Match, Mention, Name
 from apps.cards.names import add_name, identity_of, mentions_holding, names_of_cards, names_of_mentions
 from apps.cards.naming.identity import EXPORTER, Identity, Likeness, clash, compare, united
 from apps.cards.reading.asking import Findings, Subject
-from apps.cards.reading.briefing import Briefing, Speaker
+from apps.cards.reading.briefing import LockedBriefing, Speaker
 from apps.chats.models import ChannelName, Chat, Message, Person
 from apps.core.text import one_line, shorten
 from apps.search.terms import terms_of
@@ -23,7 +23,7 @@ MOST_NAMESAKES = 20
 class Resolver:
     """Gives a mention for each subject of an answer. Only those that something is said of are made."""
 
-    def __init__(self, briefing: Briefing, findings: Findings) -> None:
+    def __init__(self, briefing: LockedBriefing, findings: Findings) -> None:
         self._briefing, self._declared, self._chat = briefing, findings.subjects, briefing.batch.chat
         self._found: dict[str, UUID] = {}
         self._taken: set[UUID] = set()  # By a new subject of this answer, and so by no other.

@@ -12,7 +12,7 @@ from uuid import UUID
 from django.db import transaction
 from django.db.models import F
 
-from apps.chats.locking import Outdated, locked
+from apps.chats.locking import LockedChat, Outdated, locked
 from apps.chats.models import Chat, Message, Person
 from apps.core.database import copy_in, requires_transaction
 from apps.core.jobs.leases import Lease
@@ -43,6 +43,7 @@ class Writer:
 
     def __init__(self, part: Part, find_chat: Callable[[], Chat]) -> None:
         self.part = part
+        self._lock: LockedChat | None = None
         with transaction.atomic():
             chat = Chat.objects.filter(id=part.chat_id).first() if part.chat_id else find_chat()
             if chat is None:
@@ -54,7 +55,7 @@ class Writer:
         self.chat = part.chat = chat
 
     def add(self, batch: Sequence[Said]) -> bool:
-        """Call while `committing`. Returns whether the chat has room for more."""
+        """Returns whether the chat has room for more."""
         raise NotImplementedError
 
     def close(self) -> None:
@@ -62,14 +63,18 @@ class Writer:
 
     @contextmanager
     def committing(self, lease: Lease) -> Iterator[None]:
-        with locked(self.chat):
-            lease.keep()
-            hold(self.part.upload)
-            yield
+        try:
+            with locked(self.chat) as self._lock:
+                lease.keep()
+                hold(self.part.upload)
+                yield
+        finally:
+            self._lock = None
 
     def _append(self, new: Sequence[Said], people: Mapping[str, UUID], *, to_the_bot: bool) -> range:
         """Returns their seqs. They are searchable by words from the same commit."""
-        chat, seqs = self.chat, range(self.chat.last_seq + 1, self.chat.last_seq + 1 + len(new))
+        assert self._lock, "Messages are added inside `committing`."
+        chat, seqs = self._lock, range(self.chat.last_seq + 1, self.chat.last_seq + 1 + len(new))
         if not new:
             return seqs
         rows: list[tuple[Any, ...]] = [

@@ -5,8 +5,8 @@ from django.db.models import QuerySet
 from apps.billing.entitlements import entitlements_of
 from apps.bots.models import Problem
 from apps.bots.outages import wait_out
-from apps.chats.locking import Outdated, committing, raise_epoch
-from apps.chats.models import Chat, Message
+from apps.chats.locking import LockedChat, Outdated, committing, raise_epoch
+from apps.chats.models import Message
 from apps.core.jobs.leases import Lease, RetryLater
 from apps.llm.errors import Misconfigured, ModelError, Outage, Unusable
 from apps.memory import sheet as sheets
@@ -107,18 +107,18 @@ def _fail(draft: Draft, error: ModelError) -> None:
 
 
 def _finish(draft: Draft, lease: Lease) -> None:
-    with committing(draft.chat, lease):
+    with committing(draft.chat, lease) as locked_chat:
         draft.chat.bot.refresh_from_db()
         if unread_batch(draft.chat, draft, ()) or _obstacle(draft):  # It changed since we looked.
             raise Outdated
         draft.status, sheet = Draft.Status.DONE, load_sheet(draft.sheet)
         if draft.replay.kind == Replay.Kind.REBUILD:
             draft.sheet = []
-            _adopt(draft.chat, draft, sheet)
+            _adopt(locked_chat, draft, sheet)
         _save(draft)
 
 
-def _adopt(chat: Chat, draft: Draft, sheet: Sheet) -> None:
+def _adopt(chat: LockedChat, draft: Draft, sheet: Sheet) -> None:
     """The draft becomes the memory in one version. What it had no way to make again stays.
 
     That is whatever the layout has no place for, and whatever rests on a message that the model kept failing on.

@@ -5,7 +5,7 @@ from datetime import timedelta
 from django.db import transaction
 from django.utils import timezone
 
-from apps.chats.models import Chat
+from apps.chats.locking import LockedChat
 from apps.core.jobs.enqueue import enqueue
 from apps.core.models import Job
 from apps.memory.apps import REDRAFT
@@ -40,8 +40,8 @@ def cancel(*, replay: Replay, cause: str = "") -> None:
         Draft.objects.filter(replay=replay, status=Draft.Status.RUNNING).update(status=Draft.Status.WAITING, sheet=[])
 
 
-def void_drafts(chat: Chat) -> None:
-    """Call with the chat locked, when something in it is erased. A running rebuild begins the chat again."""
+def void_drafts(chat: LockedChat) -> None:
+    """After an erasure in the chat, its drafts are dropped and a running rebuild begins it again."""
     Draft.objects.filter(chat=chat, replay__kind=Replay.Kind.REHEARSAL).delete()
     Draft.objects.filter(chat=chat).update(sheet=[], epoch=None)
 

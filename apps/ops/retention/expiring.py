@@ -39,13 +39,13 @@ def expire_some(bot: Bot, chat_id: UUID, lease: Lease) -> bool:
     if (chat := Chat.objects.filter(id=chat_id).first()) is None:
         raise Outdated
     chat.bot, chat.workspace, cutoff = bot, bot.workspace, _cutoff(bot)
-    with locked(chat):
+    with locked(chat) as locked_chat:
         lease.keep()
         expiry = _where_to_go_on(chat, cutoff)
         end = min(expiry.cursor + MESSAGES_AT_ONCE, chat.last_seq)
         whole = Message.objects.filter(chat=chat, seq__range=(expiry.cursor + 1, end), expired=False)
         if (old := whole.filter(sent_at__lt=cutoff)).exists():
-            _blank(chat, list(free_to_expire(chat, old).only("seq", "external_id", "part_ids")), cutoff)
+            _blank(chat, list(free_to_expire(locked_chat, old).only("seq", "external_id", "part_ids")), cutoff)
         kept = whole.aggregate(seq=Min("seq"), since=Min("sent_at"))
         expiry.cursor, expiry.kept_seq = end, expiry.kept_seq or kept["seq"]
         expiry.kept_since = min(filter(None, (expiry.kept_since, kept["since"])), default=None)

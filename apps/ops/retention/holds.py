@@ -9,6 +9,7 @@ from apps.billing.models import Purpose
 from apps.bots.models import Ability, Bot
 from apps.cards.models import Bookmark, Leftover
 from apps.chats.dialog import dialog_of, positioned_after
+from apps.chats.locking import LockedChat
 from apps.chats.models import Chat, Message
 from apps.core.jobs.enqueue import enqueue_politely, is_pending
 from apps.core.models import Job
@@ -26,8 +27,8 @@ from apps.memory.store import progress_of
 MOST_PROMPTED_JOBS = 20
 
 
-def free_to_expire(chat: Chat, old: QuerySet[Message]) -> QuerySet[Message]:
-    """Call with the chat locked. No index, vector or tag is waited for: those go with their message."""
+def free_to_expire(chat: LockedChat, old: QuerySet[Message]) -> QuerySet[Message]:
+    """No index, vector or tag is waited for: those go with their message."""
     if parts_being_stored(chat.bot).filter(chat=chat).exists() or _is_being_replayed(chat):
         return old.none()
     allowed = entitlements_of(chat.workspace)
