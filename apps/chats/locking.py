@@ -2,19 +2,22 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from uuid import UUID
+from typing import NewType
 
 from django.db import transaction
 from django.db.models import QuerySet
 
 from apps.chats.models import Chat
+from apps.core.database import fetch
 from apps.core.jobs.leases import STILL_OURS, Lease, LeaseLost
-from apps.core.prepared import fetch_prepared, prepared
 
-# The job's row is looked at only once the chat's is locked, since it is a part of that row's result.
+# Only this module makes one, so mypy refuses a call that needs the lock from code that has not taken it.
+LockedChat = NewType("LockedChat", Chat)
+
+# Plain SQL, to lock two tables in one round trip. The lock order is chat, then job; MATERIALIZED enforces it.
 _LOCK = f"""
 WITH chat AS MATERIALIZED (
-    SELECT epoch, last_seq, answered_seq, paused FROM chats_chat WHERE id = %(chat)s FOR NO KEY UPDATE
+    SELECT epoch, last_seq, answered_seq, indexed_seq, paused FROM chats_chat WHERE id = %(chat)s FOR NO KEY UPDATE
 )
 SELECT *, EXISTS ({STILL_OURS} FOR UPDATE) FROM chat
 """
@@ -25,16 +28,11 @@ class Outdated(Exception):
 
 
 def chat_of(lease: Lease) -> Chat | None:
-    return next(iter(_chat(lease.subject)), None)
-
-
-@prepared
-def _chat(chat_id: UUID) -> QuerySet[Chat]:
-    return Chat.objects.select_related("bot", "workspace").filter(id=chat_id)
+    return Chat.objects.select_related("bot", "workspace").filter(id=lease.subject).first()
 
 
 @contextmanager
-def committing(chat: Chat, lease: Lease) -> Iterator[None]:
+def committing(chat: Chat, lease: Lease) -> Iterator[LockedChat]:
     """A transaction for a job's result: the job is still ours, and the chat is as the job read it."""
     read_at = chat.epoch
     with transaction.atomic():
@@ -43,18 +41,24 @@ def committing(chat: Chat, lease: Lease) -> Iterator[None]:
             raise Outdated
         if not is_ours:
             raise LeaseLost
-        yield
+        yield LockedChat(chat)
 
 
 @contextmanager
-def locked(chat: Chat) -> Iterator[None]:
+def locked(chat: Chat) -> Iterator[LockedChat]:
     with transaction.atomic():
         _lock(chat)
-        yield
+        yield LockedChat(chat)
 
 
-def raise_epoch(chat: Chat) -> None:
-    """Void whatever jobs are working on for this locked chat."""
+def lock_chats(chats: QuerySet[Chat], *, skip_locked: bool = False, to_delete: bool = False) -> list[LockedChat]:
+    """Reads and locks them until the caller's transaction ends. `to_delete` also holds off new rows that name them."""
+    rows = chats.select_for_update(of=["self"], no_key=not to_delete, skip_locked=skip_locked)
+    return [LockedChat(chat) for chat in rows]
+
+
+def raise_epoch(chat: LockedChat) -> None:
+    """Makes the jobs that have already read this chat discard their results and run again."""
     chat.epoch += 1
     chat.save(update_fields=["epoch"])
 
@@ -62,7 +66,7 @@ def raise_epoch(chat: Chat) -> None:
 def _lock(chat: Chat, lease: Lease | None = None) -> bool:
     """Returns whether the lease holds. It then does until the commit."""
     job = {"id": lease and lease.job_id, "token": lease and lease.token}
-    if not (rows := fetch_prepared(_LOCK, job | {"chat": chat.id})):
+    if not (rows := fetch(_LOCK, job | {"chat": chat.id})):
         raise Outdated
-    [(chat.epoch, chat.last_seq, chat.answered_seq, chat.paused, is_ours)] = rows
+    [(chat.epoch, chat.last_seq, chat.answered_seq, chat.indexed_seq, chat.paused, is_ours)] = rows
     return bool(is_ours)

@@ -1,8 +1,12 @@
-from collections.abc import Iterable, Mapping, Sequence
-from typing import Any
+import functools
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import Any, ParamSpec, TypeVar
 
-from django.db import connection, models
-from django.db.models.deletion import get_candidate_relations_to_delete
+from django.core.exceptions import EmptyResultSet
+from django.db import connection, models, transaction
+
+Arguments = ParamSpec("Arguments")
+Result = TypeVar("Result")
 
 # Selected by a lone statement, it lets the commit return before the disk has it. For what is redone after a crash.
 WITHOUT_WAITING = "set_config('synchronous_commit', 'off', true)"
@@ -15,6 +19,18 @@ def release_connection() -> None:
     connection.close()
 
 
+def requires_transaction(function: Callable[Arguments, Result]) -> Callable[Arguments, Result]:
+    """For a function whose writes or locks must last exactly as long as its caller's."""
+
+    @functools.wraps(function)
+    def checked(*args: Arguments.args, **kwargs: Arguments.kwargs) -> Result:
+        if transaction.get_autocommit():
+            raise transaction.TransactionManagementError(f"{function.__name__}() must be called in a transaction.")
+        return function(*args, **kwargs)
+
+    return checked
+
+
 def fetch(sql: str, params: Mapping[str, Any]) -> list[tuple[Any, ...]]:
     """Run SQL that returns rows. No workspace scope applies, so the statement must name its own rows."""
     with connection.cursor() as cursor:
@@ -22,20 +38,27 @@ def fetch(sql: str, params: Mapping[str, Any]) -> list[tuple[Any, ...]]:
         return list(cursor.fetchall())
 
 
+@transaction.atomic(savepoint=False)
 def purge(rows: models.QuerySet[Any]) -> None:
-    """Call in a transaction. Like `delete()`, but in one statement per relation, with no row loaded into memory."""
+    """Like `delete()`, but in one statement per relation, with no row loaded into memory."""
+    try:
+        ids, params = rows.order_by().values("pk").query.sql_with_params()
+    except EmptyResultSet:
+        return
     for relation in relations_to(rows.model):
         dependants = relation.related_model._base_manager.filter(**{f"{relation.field.name}__in": rows})
         if relation.on_delete is models.SET_NULL:
             dependants.update(**{relation.field.name: None})
         else:
             purge(dependants)
-    rows._raw_delete(rows.db)
+    with connection.cursor() as cursor:
+        cursor.execute(f"DELETE FROM {rows.model._meta.db_table} WHERE {rows.model._meta.pk.column} IN ({ids})", params)
 
 
 def relations_to(model: Any) -> list[Any]:
     """Every foreign key that points at the model, the hidden ones included."""
-    return list(get_candidate_relations_to_delete(model._meta))
+    fields = model._meta.get_fields(include_hidden=True)
+    return [one for one in fields if one.auto_created and not one.concrete and (one.one_to_one or one.one_to_many)]
 
 
 def copy_in(model: Any, shared: Mapping[str, Any], names: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:

@@ -10,8 +10,8 @@ from django.db.models.functions import Length
 from django.utils.translation import gettext as _
 
 from apps.bots.models import Bot
+from apps.core.database import requires_transaction
 from apps.core.errors import Refusal
-from apps.core.prepared import prepared
 from apps.memory.kinds import Kind, daily_kind, guess_kinds
 from apps.memory.labelled_lines import FieldLine, IgnoredLine, Reason
 from apps.memory.models import Field
@@ -31,17 +31,13 @@ class Choices:
     renames: Renames | None = None
 
 
-def fields_of(bot: Bot | UUID) -> QuerySet[Field]:
+def fields_of(bot: Bot) -> QuerySet[Field]:
     return Field.objects.filter(bot=bot, position__isnull=False).order_by("position")
 
 
 def layout_of(bot: Bot) -> Layout:
-    return Layout(tuple(Column(*field) for field in _columns(bot.id)), bot.memory_prompt)
-
-
-@prepared
-def _columns(bot_id: UUID) -> QuerySet[Field, tuple[UUID, str, str, bool, bool]]:
-    return fields_of(bot_id).values_list("id", "label", "hint", "daily", "summed")
+    fields = fields_of(bot).values_list("id", "label", "hint", "daily", "summed")
+    return Layout(tuple(Column(*field) for field in fields), bot.memory_prompt)
 
 
 def labels_of(bot: Bot) -> dict[UUID | None, str]:
@@ -72,8 +68,9 @@ def planned_layout(bot: Bot, prompt: str, choices: Choices) -> Layout:
     return _layout(prompt, (field for field, _old in _plan(bot, prompt, choices)))
 
 
+@requires_transaction
 def sync_fields(bot: Bot, choices: Choices) -> Layout:
-    """Call in the transaction that saved the prompt."""
+    """Brings the stored fields in line with the memory prompt that has just been saved."""
     plan, moved = _plan(bot, bot.memory_prompt, choices), False
     Field.objects.filter(bot=bot).update(position=None)
     for field, old in plan:

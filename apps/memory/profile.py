@@ -9,9 +9,9 @@ from uuid import UUID
 
 from django.db.models import QuerySet
 
+from apps.chats.locking import LockedChat
 from apps.chats.models import ChannelName, Chat, Message
 from apps.core.days import day_in_words
-from apps.core.prepared import among, prepared
 from apps.core.text import one_line
 from apps.core.words import mostly_within, stems
 from apps.memory.clues import pieces_of
@@ -37,26 +37,12 @@ def traits_in_reach(chat: Chat, people: Collection[UUID]) -> QuerySet[Trait]:
 
 
 def profile_in(chat: Chat, people: Collection[UUID]) -> list[Trait]:
-    if people and not chat.is_group and chat.channel != ChannelName.HTTP:  # Then all their traits are in reach.
-        return _last_said(_traits_of(list(people)))
     return latest(traits_in_reach(chat, people)) if people else []
 
 
 def latest(traits: QuerySet[Trait]) -> list[Trait]:
     """Of what several chats learned under one label, the last said."""
-    return _last_said(_in_order(traits))
-
-
-@prepared
-def _traits_of(people: list[UUID]) -> QuerySet[Trait]:
-    return _in_order(Trait.objects.filter(among("person", people)))
-
-
-def _in_order(traits: QuerySet[Trait]) -> QuerySet[Trait]:
-    return traits.filter(replaced=False).select_related("person", "source").order_by("said_at", "source__seq")
-
-
-def _last_said(rows: Iterable[Trait]) -> list[Trait]:
+    rows = traits.filter(replaced=False).select_related("person", "source").order_by("said_at", "source__seq")
     return sorted({(trait.person_id, trait.key): trait for trait in rows}.values(), key=lambda trait: trait.key)
 
 
@@ -78,9 +64,14 @@ def _day_of(chat: Chat, trait: Trait) -> date | None:
 
 
 def learn(
-    chat: Chat, batch: Sequence[Message], updates: Iterable[TraitUpdate], shown: Iterable[Trait], *, corrected: bool
+    chat: LockedChat,
+    batch: Sequence[Message],
+    updates: Iterable[TraitUpdate],
+    shown: Iterable[Trait],
+    *,
+    corrected: bool,
 ) -> None:
-    """Call with the chat locked. A fact is only ever about whoever sent its message, in their own words."""
+    """A fact is only ever about whoever sent its message, in their own words."""
     if corrected:
         Trait.objects.filter(source__in=batch).update(replaced=True)
     # Models repeat what they were shown. Stored again, it would outlive its erasure in the chat that it came from.
@@ -96,8 +87,10 @@ def learn(
             _learn(chat, message, message.person_id, label, value)
 
 
-def follow_changes(chat: Chat, traits: Collection[Trait], reading: Reading, changes: Changes, *, by_hand: bool) -> None:
-    """Call with the chat locked. What leaves an entry leaves the profile too, or replies would still get it.
+def follow_changes(
+    chat: LockedChat, traits: Collection[Trait], reading: Reading, changes: Changes, *, by_hand: bool
+) -> None:
+    """What leaves an entry leaves the profile too, or replies would still get it.
 
     A member's word is enough. The model also moves a value on, as "Trip: Paris" to "Rome", so its change reaches only
     a trait with the entry's label or source.
