@@ -82,7 +82,7 @@ def test_a_session_continues_and_its_history_counts_as_answered(keeper, model):
     assert load(keeper, csv_of(n8n_rows(talk)).encode(), "t.csv")["skipped"] == 2
     assert model.seen("reply") == []
     keeper.talk("again")
-    sent = [(one["role"], one["content"]) for one in model.seen("reply")[0].messages[1:]]
+    sent = [(one["role"], one["content"]) for one in model.seen("reply")[0].dialog]
     assert sent == [("user", "Name=Rex"), ("assistant", "Noted"), ("user", "bye\n\nagain")]
     assert keeper.entry("Name", chat="s")["value"] == "Rex"
 

@@ -214,7 +214,7 @@ def test_a_file_in_a_chat_is_acknowledged_and_stays_there(bot, model):
     ]
     bot.ask("rabies?")
     assert "twelve weeks" in model.seen("reply")[-1].system
-    assert model.seen("reply")[-1].last == "[document: Handbook.pdf]\n\nrabies?"
+    assert model.seen("reply")[-1].dialog[-1]["content"] == "[document: Handbook.pdf]\n\nrabies?"
     bot.ask("rabies?", chat=2)
     assert "twelve weeks" not in model.seen("reply")[-1].text
 

@@ -91,7 +91,7 @@ def test_old_messages_are_blanked_and_what_was_learned_stays(keeper, stranger, m
     assert (export["messages"][0]["expired"], export["memory"][0]["expired_sources"]) == (True, [1])
 
     keeper.ask("hi")
-    assert [one["content"] for one in model.seen("reply")[-1].messages[1:]] == ["Food=fish", "re: Food=fish", "hi"]
+    assert [one["content"] for one in model.seen("reply")[-1].dialog] == ["Food=fish", "re: Food=fish", "hi"]
     assert "Name: Rex" in model.seen("reply")[-1].system
 
 

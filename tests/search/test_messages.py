@@ -117,7 +117,7 @@ def test_a_reply_recalls_what_has_left_its_dialog(bot, model):
     bot.ask("/new")
     bot.ask("Where are the spare keys?")
     assert "User: The spare key is under the gnome" in recalled(model)
-    assert model.seen("reply")[-1].messages[1:] == [{"role": "user", "content": "Where are the spare keys?"}]
+    assert model.seen("reply")[-1].dialog == [{"role": "user", "content": "Where are the spare keys?"}]
     trace = bot.owner.call("GET", f"messages/{bot.messages()[-1]['id']}/trace/")
     assert trace["recalled"][0]["text"] == "The spare key is under the gnome"
     assert "under the gnome" in bot.owner.browser().get(f"/messages/{bot.messages()[-1]['id']}/why/").text

@@ -115,7 +115,7 @@ def test_group_reply_knows_who_said_what_and_points_at_its_question(bot, model):
     bot.write("we close at six", chat=GROUP, user=1087968824, sender_chat={"id": GROUP, "title": "Club"})
     update = bot.write(f"{bot.mention} who?", chat=GROUP, user=6)
     work()
-    assert model.seen("reply")[0].last.split("\n\n") == [
+    assert model.seen("reply")[0].dialog[-1]["content"].split("\n\n") == [
         "Person5 (id 5): mine is a poodle",
         "Club (id -100): we close at six",
         f"Person6 (id 6): {bot.mention} who?",
@@ -142,7 +142,10 @@ def test_quote_reaches_the_model(bot, model):
     whole = bot.account.update("point one\npoint two")["message"]
     bot.ask("expand", reply_to_message=whole)
     bot.ask("only this", reply_to_message=whole, quote={"text": "two"})
-    assert [call.last for call in model.seen("reply")] == ["> point one\n> point two\nexpand", "> two\nonly this"]
+    assert [call.dialog[-1]["content"] for call in model.seen("reply")] == [
+        "> point one\n> point two\nexpand",
+        "> two\nonly this",
+    ]
 
 
 def test_blocking_and_unblocking_are_noted(bot):
