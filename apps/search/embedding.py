@@ -17,7 +17,7 @@ from apps.billing.models import Purpose
 from apps.bots.models import Bot, Problem
 from apps.bots.outages import wait_out
 from apps.bots.problems import dismiss
-from apps.core.database import fetch
+from apps.core.database import WITHOUT_WAITING, fetch
 from apps.core.jobs.enqueue import enqueue_unless_backing_off
 from apps.core.jobs.leases import Lease
 from apps.llm.client import embed
@@ -35,9 +35,9 @@ Vector = list[float] | None
 
 # Plain SQL, so that each row's commit need not wait for the disk: a vector that a crash loses is made again.
 # The keys are compared as text to keep Postgres from choosing their index over the primary key.
-_STORE = """
-UPDATE {table} SET vector = %(vector)s::vector, vector_model = %(model)s, vector_size = %(size)s
-WHERE id = %(id)s AND keys::text = %(keys)s::integer[]::text RETURNING set_config('synchronous_commit', 'off', true)
+_STORE = f"""
+UPDATE {{table}} SET vector = %(vector)s::vector, vector_model = %(model)s, vector_size = %(size)s
+WHERE id = %(id)s AND keys::text = %(keys)s::integer[]::text RETURNING {WITHOUT_WAITING}
 """
 
 
