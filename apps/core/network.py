@@ -1,4 +1,4 @@
-"""One long-lived event loop and one aiohttp session per process, for the calls that every reply makes.
+"""Each process has one long-lived event loop for calls to Telegram and models, and one aiohttp session for Telegram.
 
 A thread hands its call over and sleeps until the end, so a streamed answer does not wake it for each piece.
 """

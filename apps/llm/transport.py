@@ -1,30 +1,42 @@
-"""One HTTP exchange with a provider, streamed or not."""
+"""One exchange with a provider, through the `openai` library.
 
+Calls run on the process's event loop, where a deadline can cut off even an answer that trickles. JSON goes through
+the library's `post`: its typed methods would double the CPU of a streamed call.
+"""
+
+import asyncio
+import atexit
 import base64
 import functools
 import json
-import time
 from array import array
-from collections.abc import AsyncIterable, Iterable, Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Awaitable, Callable, Iterator
+from contextlib import aclosing, contextmanager
 from dataclasses import dataclass, field
-from typing import Any
-from urllib.parse import urlsplit
+from http.cookiejar import CookieJar, DefaultCookiePolicy
+from typing import Any, TypeVar
 
 import aiohttp
 import httpx2
 import openai
 
 from apps.core import network
-from apps.core.database import release_connection
 from apps.llm.calls import Calling, Json
 from apps.llm.errors import AnswerLost, Outage
 from apps.llm.failures import failure_for
 from apps.llm.routes import Route
+from apps.llm.setup import OPENAI_URL
 
-NO_CONNECTION = "The connection to the provider failed."
-TOO_LATE = "The provider did not answer in time."
-BROKE_OFF = "The connection broke off."
+T = TypeVar("T")
+
+# With aiohttp, no limit would mean 100 connections.
+LIMITS = httpx2.Limits(max_connections=10_000, max_keepalive_connections=100, keepalive_expiry=15)
+NOT_CONNECTED = (
+    httpx2.ConnectError,
+    httpx2.ConnectTimeout,
+    aiohttp.ClientConnectorError,
+    aiohttp.ConnectionTimeoutError,
+)
 
 
 @dataclass
@@ -64,29 +76,33 @@ class Exchange:
 
 
 def send(route: Route, body: Json, exchange: Exchange, *, seconds: float) -> None:
-    with _reading():
-        if (whole := _post(route, "chat/completions", body, seconds, exchange)) is not None:
-            exchange.take(json.loads(whole))
+    async def chat() -> None:
+        async with aclosing(await _post(route, "chat/completions", body)) as response:
+            if "event-stream" in response.headers.get("content-type", ""):
+                await _take_stream(response, exchange)
+            else:  # Some servers answer in one piece even when asked to stream.
+                exchange.take(json.loads(await response.aread()))
         if exchange.deltas:
             exchange.calling = Calling.of(exchange.deltas, exchange.text, route.model)
 
+    _run(route, chat, seconds)
+
 
 def send_for_response(route: Route, body: Json, *, seconds: float) -> Json:
-    deadline = time.monotonic() + seconds
-    with (
-        _calling(route, seconds) as (client, options),
-        client.responses.with_streaming_response.create(model=route.model, extra_body=body, **options) as response,
-    ):
-        answer: Json = json.loads(b"".join(_until(deadline, response.iter_bytes())))
+    async def respond() -> Json:
+        answer = await _post_for_json(route, "responses", body)
         if error := answer.get("error"):
             raise failure_for(500, error, key=route.key)
         return answer
 
+    return _run(route, respond, seconds)
+
 
 def send_for_vectors(route: Route, texts: list[str], *, seconds: float) -> tuple[list[list[float]], int]:
     """A vector for each text, and the tokens that the provider says it read."""
+    body = {"input": texts, "encoding_format": "base64"}
+    answer = _run(route, lambda: _post_for_json(route, "embeddings", body), seconds)
     with _reading():
-        answer = json.loads(_post(route, "embeddings", {"input": texts, "encoding_format": "base64"}, seconds) or "")
         vectors = {item["index"]: _vector_in(item["embedding"]) for item in answer["data"]}
         reported = (answer.get("usage") or {}).get("prompt_tokens") or 0
         return [vectors[index] for index in range(len(texts))], max(int(reported), 0)
@@ -94,10 +110,13 @@ def send_for_vectors(route: Route, texts: list[str], *, seconds: float) -> tuple
 
 def send_for_words(route: Route, name: str, sound: bytes, *, seconds: float) -> tuple[str, float]:
     """The transcript, and the seconds that the provider says it heard."""
-    with _calling(route, seconds) as (client, options):
-        answer = client.audio.transcriptions.with_raw_response.create(model=route.model, file=(name, sound), **options)
-        said = json.loads(answer.content)
+
+    async def transcribe() -> tuple[str, float]:
+        create = _client(route.base_url, own_keys=route.own_key).audio.transcriptions.with_raw_response.create
+        said = json.loads((await create(model=route.model, file=(name, sound), extra_headers=_headers(route))).content)
         return said["text"].strip(), float((said.get("usage") or {}).get("seconds") or 0)
+
+    return _run(route, transcribe, seconds)
 
 
 def _vector_in(given: Any) -> list[float]:
@@ -105,81 +124,91 @@ def _vector_in(given: Any) -> list[float]:
     return array("f", base64.b64decode(given)).tolist() if isinstance(given, str) else [*map(float, given)]
 
 
-def _post(route: Route, path: str, body: Json, seconds: float, exchange: Exchange | None = None) -> bytes | None:
-    """The answer's body, unless it was a stream that `exchange` took.
+async def _take_stream(response: httpx2.Response, exchange: Exchange) -> None:
+    """`openai.AsyncStream` hides [DONE], which is all that some servers send to show that an answer is whole."""
+    done = False
+    async for event in httpx2.EventSource(response):  # A connection is reused only if it was read to the end.
+        if (data := event.data.strip()) == "[DONE]":
+            done = True
+        elif data:
+            exchange.take(json.loads(data))
+    if not (done or exchange.finish_reason):
+        raise AnswerLost("The provider's stream broke off.")
 
-    The library only gives the address and headers here: its own requests take four times the CPU.
-    """
-    url, usual = _address(_client(route.base_url, own_keys=route.own_key), path)
+
+async def _post_for_json(route: Route, path: str, body: Json) -> Json:
+    async with aclosing(await _post(route, path, body)) as response:
+        answer: Json = json.loads(await response.aread())
+        return answer
+
+
+async def _post(route: Route, path: str, body: Json) -> httpx2.Response:
+    """Returns as soon as the headers have arrived. The caller reads the response and closes it."""
+    # The library's own encoding fails on half of a surrogate pair, which a model's text may hold.
     content = json.dumps({"model": route.model} | body, ensure_ascii=False).encode(errors="replace")
-
-    async def call() -> bytes | None:
-        # A name and password in the address take the key's place, as they do in the library.
-        headers = usual if urlsplit(url).username else usual | _authorization(route)
-        async with network.request("POST", url, data=content, headers=headers, seconds=seconds) as response:
-            if response.status >= 300:
-                said: Any = (await response.read()).decode(errors="replace").strip()
-                with suppress(ValueError):
-                    said = json.loads(said)
-                raise failure_for(response.status, said, response.headers.get("retry-after", ""), route.key)
-            if exchange and "event-stream" in response.headers.get("content-type", ""):
-                await _read_events(response.content.iter_any(), exchange)
-                return None
-            return bytes(await response.read())
-
-    try:
-        return network.run(call())
-    except (aiohttp.ClientConnectorError, aiohttp.ConnectionTimeoutError):
-        raise Outage(NO_CONNECTION) from None
-    except TimeoutError:
-        raise AnswerLost(TOO_LATE) from None
-    except aiohttp.ClientError:
-        raise AnswerLost(BROKE_OFF) from None
-
-
-def _authorization(route: Route) -> dict[str, str]:
-    return {"Authorization": f"Bearer {route.key or 'none'}"}  # Local servers need no key.
-
-
-@functools.cache
-def _address(client: openai.OpenAI, path: str) -> tuple[str, dict[str, str]]:
-    url = client.base_url.copy_with(path=f"{client.base_url.path.rstrip('/')}/{path}")
-    given = {name: value for name, value in client.default_headers.items() if isinstance(value, str)}
-    left_out = ("x-stainless", "authorization")
-    return str(url), {name: value for name, value in given.items() if not name.lower().startswith(left_out)}
-
-
-@functools.cache
-def _client(base_url: str, *, own_keys: bool) -> openai.OpenAI:
-    """One for each provider. The key goes with each request."""
-    limits = httpx2.Limits(max_connections=None, max_keepalive_connections=100)
-    client = openai.OpenAI(
-        api_key="none",
-        base_url=base_url or "https://api.openai.com/v1",
-        max_retries=0,  # Jobs retry, without holding a thread while they wait.
-        http_client=openai.DefaultHttpxClient(limits=limits),
+    return await _client(route.base_url, own_keys=route.own_key).post(
+        path, content=content, options={"headers": _headers(route)}, cast_to=httpx2.Response, stream=True
     )
-    if own_keys:  # The library takes these from the environment, where they are the operator's.
-        client.organization = client.project = None
-        client._custom_headers = {}
-    return client
 
 
-@contextmanager
-def _calling(route: Route, seconds: float) -> Iterator[tuple[openai.OpenAI, dict[str, Any]]]:
-    release_connection()
+def _headers(route: Route) -> dict[str, str | openai.Omit]:
+    headers: dict[str, str | openai.Omit] = {}
+    if route.own_key:  # The library makes headers of OPENAI_* variables, and those are the operator's.
+        client = _client(route.base_url, own_keys=True)
+        kept = ("accept", "content-type", "authorization", "user-agent")
+        headers = {name: openai.omit for name in client.default_headers if name.lower() not in kept}
+        headers["User-Agent"] = client.user_agent
+    return headers | {"Authorization": f"Bearer {route.key or 'none'}"}  # Local servers need no key.
+
+
+@functools.cache
+def _client(base_url: str, *, own_keys: bool) -> openai.AsyncOpenAI:
+    """One client and connection pool for each provider. The key goes with each request."""
+    url = httpx2.URL(base_url or OPENAI_URL)
+    # aiohttp refuses a name and password in the address of a request that also has an Authorization header.
+    options: dict[str, Any] = {"limits": LIMITS, "auth": (url.username, url.password) if url.userinfo else None}
+    if own_keys:  # The library's aiohttp client always keeps cookies, which must not pass from one owner to another.
+        no_cookies = CookieJar(DefaultCookiePolicy(allowed_domains=[]))
+        http = openai.DefaultAsyncHttpxClient(cookies=no_cookies, **options)
+    else:  # This one takes a third less CPU.
+        http = openai.DefaultAioHttpClient(**options)
+    atexit.register(lambda: network.start(http.aclose()).result(network.CONNECT_SECONDS))
+    return openai.AsyncOpenAI(
+        api_key="none",
+        base_url=url.copy_with(userinfo=b""),
+        timeout=httpx2.Timeout(network.CONNECT_SECONDS, read=None, write=None),
+        max_retries=0,  # Jobs retry, without holding a thread while they wait.
+        http_client=http,
+    )
+
+
+def _run(route: Route, call: Callable[[], Awaitable[T]], seconds: float) -> T:
+    """Waits up to `seconds` for the call, holding no database connection. Raises ModelError."""
+
+    async def in_time() -> T:
+        async with asyncio.timeout(seconds):
+            return await call()
+
     try:
-        options = {"extra_headers": _authorization(route), "timeout": httpx2.Timeout(seconds, connect=5)}
         with _reading():
-            yield _client(route.base_url, own_keys=route.own_key), options
+            return network.run(in_time())
     except openai.APIStatusError as error:
         retry_after = error.response.headers.get("retry-after", "")
         raise failure_for(error.status_code, error.body, retry_after, route.key) from None
-    except (openai.APIConnectionError, httpx2.HTTPError) as error:
-        if isinstance(error.__cause__, httpx2.ConnectError | httpx2.ConnectTimeout):
-            raise Outage(NO_CONNECTION) from None
-        late = isinstance(error, openai.APITimeoutError | httpx2.TimeoutException)
-        raise AnswerLost(TOO_LATE if late else BROKE_OFF) from None
+    except TimeoutError:
+        raise AnswerLost("The provider did not answer in time.") from None
+    except (openai.APIConnectionError, httpx2.HTTPError, aiohttp.ClientError, OSError) as error:
+        if _never_connected(error):
+            raise Outage("The connection to the provider failed.") from None
+        raise AnswerLost("The connection broke off.") from None
+
+
+def _never_connected(error: Exception) -> bool:
+    cause = error.__cause__
+    # The library reports every connection that aiohttp loses as a ConnectTimeout, so aiohttp's own error decides.
+    if cause and isinstance(cause.__cause__, aiohttp.ClientError):
+        cause = cause.__cause__
+    return isinstance(cause, NOT_CONNECTED)
 
 
 @contextmanager
@@ -188,29 +217,3 @@ def _reading() -> Iterator[None]:
         yield
     except (ValueError, TypeError, AttributeError, KeyError, OverflowError, RecursionError):
         raise AnswerLost("The provider's answer is not in the form that was asked for.") from None
-
-
-def _until(deadline: float, chunks: Iterable[bytes]) -> Iterator[bytes]:
-    for chunk in chunks:
-        if time.monotonic() > deadline:
-            raise httpx2.ReadTimeout("deadline")
-        yield chunk
-
-
-async def _read_events(chunks: AsyncIterable[bytes], exchange: Exchange) -> None:
-    # Split as bytes: text-mode line splitting also breaks at U+2028, which JSON strings may hold.
-    rest, done = b"", False
-    async for chunk in chunks:  # Read to the very end, or the connection cannot be reused.
-        *lines, rest = (rest + chunk).split(b"\n")
-        done = _take_events(lines, exchange) or done
-    if not (_take_events([rest], exchange) or done or exchange.finish_reason):
-        raise AnswerLost("The provider's stream broke off.")
-
-
-def _take_events(lines: Iterable[bytes], exchange: Exchange) -> bool:
-    """Returns whether the stream's end was among them."""
-    events = [line[5:].strip() for line in lines if line.startswith(b"data:")]
-    for data in events:
-        if data and data != b"[DONE]":
-            exchange.take(json.loads(data))
-    return b"[DONE]" in events
