@@ -1,8 +1,5 @@
 """Chat commands. Their effect and their answer are committed together, so each happens exactly once."""
 
-from django.utils import translation
-from django.utils.translation import ngettext
-
 from apps.assistant import notices
 from apps.assistant.erasure import erase_chat, erase_member, forget, reach_of
 from apps.assistant.rule_commands import run_rules
@@ -71,12 +68,7 @@ def run_command(chat: Chat, message: Message, channel: Channel | None, lease: Le
 
 def _privacy(bot: Bot) -> str:
     periods = {notices.MESSAGES_KEPT: bot.keep_messages_days, notices.IDLE_CHATS_KEPT: bot.keep_idle_chats_days}
-    with translation.override(bot.language):
-        told = [
-            notice(bot.language, days=ngettext("%(count)d day", "%(count)d days", days) % {"count": days})
-            for notice, days in periods.items()
-            if days
-        ]
+    told = [notice(bot.language, days=days) for notice, days in periods.items() if days]
     return "\n\n".join([notices.PRIVACY(bot.language), *told])
 
 

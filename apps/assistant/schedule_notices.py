@@ -1,65 +1,38 @@
 """What the bot says about reminders and time zones."""
 
+from django.utils.translation import gettext_lazy as _
+
 from apps.assistant.notices import Notice
 
-REMINDERS = Notice("Reminders ({zone}):", "Напоминания ({zone}):")
-MORE = Notice("… and {count} more.", "… и ещё {count}.")
-NO_REMINDERS = Notice("This chat has no reminders.", "В этом чате нет напоминаний.")
-HOW_TO_ASK = Notice(
-    "Just ask me: “Remind me tomorrow at 9 to call the bank”.",
-    "Просто попросите: «Напомни завтра в 9 позвонить в банк».",
-)
-ONLY_LISTS = Notice(
-    "Nothing was set: this command only lists and cancels.",
-    "Ничего не создано: эта команда только показывает и отменяет.",
-)
-HOW_TO_CANCEL = Notice(
-    "To cancel one, send its number: /reminders cancel 1", "Чтобы отменить, укажите номер: /reminders cancel 1"
-)
-SCHEDULES_OFF = Notice(
-    "Reminders are off for this bot, so these are not sent for now.",
-    "У этого бота напоминания выключены, поэтому пока они не отправляются.",
-)
-CANCELLED = Notice("Cancelled: {text}", "Отменено: {text}")
-NO_SUCH_REMINDER = Notice(
-    "There is no such reminder. /reminders lists them.", "Такого напоминания нет. Список: /reminders"
-)
-NOT_YOUR_REMINDER = Notice(
-    "Only its author or an admin can cancel that reminder.",
-    "Отменить это напоминание может только автор или администратор.",
-)
-ADMIN_DECIDES = Notice(
-    "In a group, only an admin can change that.", "В группе это может изменить только администратор."
-)
+REMINDERS = Notice(_("Reminders (%(zone)s):"))
+MORE = Notice(_("… and %(count)s more."))
+NO_REMINDERS = Notice(_("This chat has no reminders."))
+HOW_TO_ASK = Notice(_("Just ask me: “Remind me tomorrow at 9 to call the bank”."))
+ONLY_LISTS = Notice(_("Nothing was set: this command only lists and cancels."))
+HOW_TO_CANCEL = Notice(_("To cancel one, send its number: /reminders cancel 1"))
+SCHEDULES_OFF = Notice(_("Reminders are off for this bot, so these are not sent for now."))
+CANCELLED = Notice(_("Cancelled: %(text)s"))
+NO_SUCH_REMINDER = Notice(_("There is no such reminder. /reminders lists them."))
+NOT_YOUR_REMINDER = Notice(_("Only its author or an admin can cancel that reminder."))
+ADMIN_DECIDES = Notice(_("In a group, only an admin can change that."))
 
-HOW_TO_UNDO = Notice("(/reminders on brings it back.)", "(Вернуть: /reminders on)")
-HOW_TO_OPT_OUT = Notice(
-    "To unsubscribe from what the bot sends to everyone: /reminders off",
-    "Отписаться от общих рассылок бота: /reminders off",
-)
+HOW_TO_UNDO = Notice(_("(/reminders on brings it back.)"))
+HOW_TO_OPT_OUT = Notice(_("To unsubscribe from what the bot sends to everyone: /reminders off"))
 OPTED_OUT = Notice(
-    "You are unsubscribed from what the bot sends to everyone. This chat's own reminders still come. "
-    "To subscribe again: /reminders on",
-    "Вы отписаны от общих рассылок. Напоминания этого чата остаются. Подписаться снова: /reminders on",
+    _(
+        "You are unsubscribed from what the bot sends to everyone. This chat's own reminders still come. "
+        "To subscribe again: /reminders on"
+    )
 )
-STOPS_TOO = Notice("That includes: {texts}", "В том числе: {texts}")
-OPTED_IN = Notice(
-    "You get the bot's announcements and regular messages.", "Вы получаете объявления и регулярные сообщения бота."
-)
+STOPS_TOO = Notice(_("That includes: %(texts)s"))
+OPTED_IN = Notice(_("You get the bot's announcements and regular messages."))
 
-WRONG_ZONE = Notice("If that is not your time zone: /timezone", "Если это не ваш часовой пояс: /timezone")
-ZONE_IS = Notice(
-    "This chat's time zone is {zone}. It is {time} there now.", "Часовой пояс этого чата — {zone}. Сейчас там {time}."
-)
-ZONE_IS_THE_BOTS = Notice(
-    "I do not know your time zone, so I go by {zone}. It is {time} there now.",
-    "Ваш часовой пояс мне неизвестен, поэтому пока использую {zone}. Сейчас там {time}.",
-)
+WRONG_ZONE = Notice(_("If that is not your time zone: /timezone"))
+ZONE_IS = Notice(_("This chat's time zone is %(zone)s. It is %(time)s there now."))
+ZONE_IS_THE_BOTS = Notice(_("I do not know your time zone, so I go by %(zone)s. It is %(time)s there now."))
 UNKNOWN_ZONE = Notice(
-    "I do not know that time zone. Try your country, a large city, or your offset from UTC: /timezone UTC+3",
-    "Такого часового пояса я не знаю. Назовите страну, крупный город или смещение: /timezone UTC+3, /timezone МСК+2",
+    _("I do not know that time zone. Try your country, a large city, or your offset from UTC: /timezone UTC+3")
 )
 HOW_TO_SET_ZONE = Notice(
-    "Name a city, a zone or an offset: /timezone London, /timezone America/New_York, /timezone UTC+3",
-    "Назовите город, пояс или смещение: /timezone Москва, /timezone Asia/Almaty, /timezone UTC+3",
+    _("Name a city, a zone or an offset: /timezone London, /timezone America/New_York, /timezone UTC+3")
 )
