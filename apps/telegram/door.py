@@ -63,9 +63,10 @@ def _turn_away(connection: Connection, incoming: Incoming) -> None:
     notice = notices.ADMINS_ONLY if bot.access == Bot.Access.ADMINS else notices.STRANGER
     if incoming.text == f"/start {DEAD_LINK}":
         notice = notices.DEAD_LINK
-    limits = {f"{connection.id} {chat_id} {notice.en}": _PER_STRANGER, f"{connection.id} strangers": _PER_BOT}
+    text = notice(bot.language, id=chat_id)
+    limits = {f"{connection.id} {chat_id} {text}": _PER_STRANGER, f"{connection.id} strangers": _PER_BOT}
     if not pacing.pacer.try_now(limits, time.monotonic()):
-        network.start(_tell(Client(connection.token), chat_id, notice(bot.language, id=chat_id)))
+        network.start(_tell(Client(connection.token), chat_id, text))
 
 
 async def _tell(client: Client, chat_id: str, text: str) -> None:
