@@ -4,12 +4,21 @@ import codecs
 import functools
 import io
 import os
+import re
 from pathlib import Path
 
+import environ
 from django.core.exceptions import ImproperlyConfigured
-from dotenv.parser import parse_stream
 
 from config.home import Home, read_values
+
+_BLANK_OR_COMMENT = re.compile(r"\s*(#.*)?")
+_ASSIGNMENT = re.compile(
+    r"""\s* (?:export\s+)? (?P<name>[A-Za-z0-9_]+) \s*=\s*?
+    (?P<value> '[^']*' | "(?:\\.|[^"\\])*" | [^'"\s].*? | )
+    (?:\s+\#.*|\s*)""",
+    re.VERBOSE,
+)
 
 borrowed: set[str] = set()  # The variables that were taken from a running `up`.
 
@@ -32,15 +41,20 @@ def read_dotenv(path: Path) -> dict[str, str]:
     # Notepad and PowerShell's `>` save UTF-16 or add a byte order mark.
     utf16 = raw.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
     text = raw.decode("utf-16" if utf16 else "utf-8-sig", errors="replace")
-    values = {}
-    for line in parse_stream(io.StringIO(text, newline=None)):
-        if line.error or (line.key and (line.value is None or "\0" in line.original.string)):
-            source = line.original.string
-            number = line.original.line + source[: len(source) - len(source.lstrip())].count("\n")
+    # django-environ skips a line that is indented or malformed, and takes either every `#` for a comment or none.
+    # So it is given only checked lines, without their spacing and comments.
+    checked = []
+    for number, line in enumerate(text.splitlines(), 1):
+        if "\0" not in line and (found := _ASSIGNMENT.fullmatch(line)):
+            checked.append(f"{found['name']}={found['value']}")
+        elif not _BLANK_OR_COMMENT.fullmatch(line):
             raise ImproperlyConfigured(f"Line {number} of {path} is not NAME=value. Correct it or start it with #.")
-        if line.key and line.value:
-            values[line.key] = line.value.strip()
-    return values
+
+    class File(environ.Env):  # type: ignore[misc]
+        ENVIRON: dict[str, str] = {}
+
+    File.read_env(io.StringIO("\n".join(checked)))
+    return {name: value.strip() for name, value in File.ENVIRON.items() if value}
 
 
 @functools.cache

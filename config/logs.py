@@ -3,15 +3,15 @@
 import sys
 from typing import Any
 
-from config import variables
+from config.variables import env, one_of
 
 FORMATS = {"json": "apps.core.logs.JsonFormatter", "text": "apps.core.logs.TextFormatter"}
 LEVELS = ("debug", "info", "warning", "error")
 
 
 def configuration() -> dict[str, Any]:
-    form = _one_of("LOG_FORMAT", tuple(FORMATS), "text" if sys.stderr.isatty() else "json")
-    level = _one_of("LOG_LEVEL", LEVELS, "warning").upper()
+    form = env("LOG_FORMAT", one_of(FORMATS), "text" if sys.stderr.isatty() else "json")
+    level = env("LOG_LEVEL", one_of(LEVELS), "warning").upper()
     return {
         "version": 1,
         "disable_existing_loggers": False,
@@ -30,10 +30,3 @@ def configuration() -> dict[str, Any]:
             "_granian": {"handlers": [], "propagate": True},
         },
     }
-
-
-def _one_of(name: str, choices: tuple[str, ...], default: str) -> str:
-    if (value := variables.text(name, default)).lower() in choices:
-        return value.lower()
-    variables.mistakes.append(f"{name} is {value!r}. Set it to one of {', '.join(choices)}.")
-    return default

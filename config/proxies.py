@@ -27,7 +27,7 @@ DIRECT = Proxy("direct")
 
 def listed_in(name: str) -> list[Proxy]:
     found = []
-    for number, written in enumerate(filter(None, re.split(r"[\s,]+", variables.text(name))), 1):
+    for number, written in enumerate(variables.words(variables.env(name, str, "")), 1):
         try:
             found.append(parse(written))
         except ValueError as error:  # The value is not repeated: it holds a secret.

@@ -3,9 +3,8 @@
 from pathlib import Path
 from urllib.parse import urlsplit
 
-import environ
-
 from config import database, environment, logs, proxies, variables
+from config.variables import env, networks, number, positive, public_url, switch, url, words
 
 environment.load()
 
@@ -13,54 +12,54 @@ BASE_DIR = Path(__file__).resolve().parent.parent
 
 # Remembot
 
-PUBLIC_URL = variables.public_url()
-ENCRYPTION_KEYS = variables.text("ENCRYPTION_KEYS").replace(",", " ").split()
+PUBLIC_URL = env("PUBLIC_URL", public_url, "")
+ENCRYPTION_KEYS = words(env("ENCRYPTION_KEYS", str, ""))
 SECRETS_FILE = environment.home().secrets_file
-DATABASE_URL = variables.url("DATABASE_URL", ("postgres", "postgresql"), "postgres://user:password@host:5432/name")
-REDIS_URL = variables.url("REDIS_URL", ("redis", "rediss", "unix"), "redis://host:6379/0")
+DATABASE_URL = env("DATABASE_URL", url("postgres://user:password@host:5432/name", ("postgres", "postgresql")), "")
+REDIS_URL = env("REDIS_URL", url("redis://host:6379/0", ("redis", "rediss", "unix")), "")
 
 _OPENAI = "https://api.openai.com/v1"
-OPENAI_API_KEY = variables.text("OPENAI_API_KEY")
-OPENAI_BASE_URL = variables.http_url("OPENAI_BASE_URL", _OPENAI)
-REPLY_MODEL = variables.text("REPLY_MODEL", "gpt-6-luna")
-BACKGROUND_MODEL = variables.text("BACKGROUND_MODEL", REPLY_MODEL)
-EMBEDDING_MODEL = variables.text("EMBEDDING_MODEL", "text-embedding-3-small")
-EMBEDDING_BASE_URL = variables.http_url("EMBEDDING_BASE_URL", _OPENAI, OPENAI_BASE_URL)
-EMBEDDING_API_KEY = variables.text("EMBEDDING_API_KEY", OPENAI_API_KEY)
-TRANSCRIPTION_MODEL = variables.text("TRANSCRIPTION_MODEL", "gpt-transcribe")
-TRANSCRIPTION_BASE_URL = variables.http_url("TRANSCRIPTION_BASE_URL", _OPENAI, OPENAI_BASE_URL)
-TRANSCRIPTION_API_KEY = variables.text("TRANSCRIPTION_API_KEY", OPENAI_API_KEY)
-WEB_SEARCH_MODEL = variables.text("WEB_SEARCH_MODEL")
-WEB_SEARCH_BASE_URL = variables.http_url("WEB_SEARCH_BASE_URL", "https://api.perplexity.ai/v1", OPENAI_BASE_URL)
+OPENAI_API_KEY = env("OPENAI_API_KEY", str, "")
+OPENAI_BASE_URL = env("OPENAI_BASE_URL", url(_OPENAI), "")
+REPLY_MODEL = env("REPLY_MODEL", str, "gpt-6-luna")
+BACKGROUND_MODEL = env("BACKGROUND_MODEL", str, REPLY_MODEL)
+EMBEDDING_MODEL = env("EMBEDDING_MODEL", str, "text-embedding-3-small")
+EMBEDDING_BASE_URL = env("EMBEDDING_BASE_URL", url(_OPENAI), OPENAI_BASE_URL)
+EMBEDDING_API_KEY = env("EMBEDDING_API_KEY", str, OPENAI_API_KEY)
+TRANSCRIPTION_MODEL = env("TRANSCRIPTION_MODEL", str, "gpt-transcribe")
+TRANSCRIPTION_BASE_URL = env("TRANSCRIPTION_BASE_URL", url(_OPENAI), OPENAI_BASE_URL)
+TRANSCRIPTION_API_KEY = env("TRANSCRIPTION_API_KEY", str, OPENAI_API_KEY)
+WEB_SEARCH_MODEL = env("WEB_SEARCH_MODEL", str, "")
+WEB_SEARCH_BASE_URL = env("WEB_SEARCH_BASE_URL", url("https://api.perplexity.ai/v1"), OPENAI_BASE_URL)
 _searches_there_too = (WEB_SEARCH_BASE_URL or _OPENAI) == (OPENAI_BASE_URL or _OPENAI)
-WEB_SEARCH_API_KEY = variables.text("WEB_SEARCH_API_KEY", OPENAI_API_KEY if _searches_there_too else "")
-WEB_SEARCHES_PER_DAY = variables.number("WEB_SEARCHES_PER_DAY", 200, least=1)
-MODEL_TIMEOUT = variables.number("MODEL_TIMEOUT", 120, least=1)
+WEB_SEARCH_API_KEY = env("WEB_SEARCH_API_KEY", str, OPENAI_API_KEY if _searches_there_too else "")
+WEB_SEARCHES_PER_DAY = env("WEB_SEARCHES_PER_DAY", positive, 200)
+MODEL_TIMEOUT = env("MODEL_TIMEOUT", positive, 120)
 
-TELEGRAM_API_URL = variables.http_url("TELEGRAM_API_URL", "https://api.telegram.org", "https://api.telegram.org")
-TELEGRAM_API_ID = variables.number("TELEGRAM_API_ID", 0)
-TELEGRAM_API_HASH = variables.text("TELEGRAM_API_HASH")
+TELEGRAM_API_URL = env("TELEGRAM_API_URL", url("https://api.telegram.org"), "https://api.telegram.org")
+TELEGRAM_API_ID = env("TELEGRAM_API_ID", number, 0)
+TELEGRAM_API_HASH = env("TELEGRAM_API_HASH", str, "")
 TELEGRAM_PROXIES = proxies.listed_in("TELEGRAM_PROXIES")
 if bool(TELEGRAM_API_ID) != bool(TELEGRAM_API_HASH):
     variables.mistakes.append("TELEGRAM_API_ID and TELEGRAM_API_HASH go together. Set both, or neither.")
 
-STRIPE_SECRET_KEY = variables.text("STRIPE_SECRET_KEY")
-STRIPE_WEBHOOK_SECRET = variables.text("STRIPE_WEBHOOK_SECRET")
-STRIPE_PLUS_PRICE_ID = variables.text("STRIPE_PLUS_PRICE_ID")
-STRIPE_API_URL = variables.http_url("STRIPE_API_URL", "https://api.stripe.com", "https://api.stripe.com")
+STRIPE_SECRET_KEY = env("STRIPE_SECRET_KEY", str, "")
+STRIPE_WEBHOOK_SECRET = env("STRIPE_WEBHOOK_SECRET", str, "")
+STRIPE_PLUS_PRICE_ID = env("STRIPE_PLUS_PRICE_ID", str, "")
+STRIPE_API_URL = env("STRIPE_API_URL", url("https://api.stripe.com"), "https://api.stripe.com")
 
-FREE_BOTS = variables.number("FREE_BOTS", 2)
-PLUS_BOTS = variables.number("PLUS_BOTS", 50)
-FREE_REPLIES_PER_MONTH = variables.number("FREE_REPLIES_PER_MONTH", 500)
-PLUS_REPLIES_PER_MONTH = variables.number("PLUS_REPLIES_PER_MONTH", 10_000)
-FREE_TOKENS_PER_MONTH = variables.number("FREE_TOKENS_PER_MONTH", 2_000_000)
-PLUS_TOKENS_PER_MONTH = variables.number("PLUS_TOKENS_PER_MONTH", 60_000_000)
-CHAT_MESSAGES_PER_MINUTE = variables.number("CHAT_MESSAGES_PER_MINUTE", 30, least=1)
-API_REQUESTS_PER_MINUTE = variables.number("API_REQUESTS_PER_MINUTE", 600, least=1)
-SCHEDULED_PROMPTS_PER_SECOND = variables.number("SCHEDULED_PROMPTS_PER_SECOND", 4, least=1)
+FREE_BOTS = env("FREE_BOTS", number, 2)
+PLUS_BOTS = env("PLUS_BOTS", number, 50)
+FREE_REPLIES_PER_MONTH = env("FREE_REPLIES_PER_MONTH", number, 500)
+PLUS_REPLIES_PER_MONTH = env("PLUS_REPLIES_PER_MONTH", number, 10_000)
+FREE_TOKENS_PER_MONTH = env("FREE_TOKENS_PER_MONTH", number, 2_000_000)
+PLUS_TOKENS_PER_MONTH = env("PLUS_TOKENS_PER_MONTH", number, 60_000_000)
+CHAT_MESSAGES_PER_MINUTE = env("CHAT_MESSAGES_PER_MINUTE", positive, 30)
+API_REQUESTS_PER_MINUTE = env("API_REQUESTS_PER_MINUTE", positive, 600)
+SCHEDULED_PROMPTS_PER_SECOND = env("SCHEDULED_PROMPTS_PER_SECOND", positive, 4)
 
 S3 = variables.bucket()
-METRICS_TOKEN = variables.text("METRICS_TOKEN")
+METRICS_TOKEN = env("METRICS_TOKEN", str, "")
 
 WEB_THREADS = 64
 QUEUE_THREADS = {"replies": 640, "background": 200}
@@ -68,7 +67,7 @@ SETTING_MISTAKES = variables.mistakes
 
 # Django
 
-SECRET_KEY, *SECRET_KEY_FALLBACKS = variables.text("SECRET_KEY").split(",")
+SECRET_KEY, *SECRET_KEY_FALLBACKS = env("SECRET_KEY", str, "").split(",")
 ROOT_URLCONF = "config.urls"
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
 TIME_ZONE = "UTC"
@@ -174,12 +173,12 @@ if REDIS_URL:
     }
 
 _mail_schemes = ("smtp", "smtps", "smtp+tls", "smtp+ssl", "consolemail")
-_mail_url = variables.url("EMAIL_URL", _mail_schemes, "smtp+tls://user:password@host:587", "consolemail://")
-vars().update(environ.Env.email_url_config(_mail_url))
+_mail_url = env("EMAIL_URL", url("smtp+tls://user:password@host:587", _mail_schemes), "consolemail://")
+vars().update(env.email_url_config(_mail_url))
 EMAIL_TIMEOUT = 10
-DEFAULT_FROM_EMAIL = variables.text("EMAIL_FROM", f"remembot@{urlsplit(PUBLIC_URL).hostname or 'localhost'}")
+DEFAULT_FROM_EMAIL = env("EMAIL_FROM", str, f"remembot@{urlsplit(PUBLIC_URL).hostname or 'localhost'}")
 
-ALLOWED_HOSTS = ["localhost", "127.0.0.1", "[::1]", *variables.text("ALLOWED_HOSTS").replace(",", " ").split()]
+ALLOWED_HOSTS = ["localhost", "127.0.0.1", "[::1]", *words(env("ALLOWED_HOSTS", str, ""))]
 if PUBLIC_URL:
     _public = urlsplit(PUBLIC_URL)
     ALLOWED_HOSTS.append(_public.hostname or "")
@@ -187,24 +186,24 @@ if PUBLIC_URL:
 
 _is_https = urlsplit(PUBLIC_URL).scheme == "https"
 _private_networks = "10.0.0.0/8, 172.16.0.0/12, 192.168.0.0/16, fc00::/7"
-TRUSTED_PROXIES = variables.networks("TRUSTED_PROXIES", f"127.0.0.0/8, ::1, {_private_networks * _is_https}")
+TRUSTED_PROXIES = env("TRUSTED_PROXIES", networks, networks(f"127.0.0.0/8, ::1, {_private_networks * _is_https}"))
 if _is_https:
     MIDDLEWARE.insert(0, "apps.core.forwarding.UnstatedScheme")
     SECURE_PROXY_SSL_HEADER = ("HTTP_X_FORWARDED_PROTO", "https")
     SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = True
-    SECURE_SSL_REDIRECT = variables.switch("HTTPS_REDIRECT", default=True)
+    SECURE_SSL_REDIRECT = env("HTTPS_REDIRECT", switch, default=True)
     SECURE_SSL_HOST = _public.netloc
     # Programs do not follow redirects, and by then they have sent their secret anyway.
     SECURE_REDIRECT_EXEMPT = [r"^(healthz|metrics)/?$", r"^webhooks/", r"^api/v1/(?!docs/)"]
     # A browser would hold every port of localhost to it.
-    SECURE_HSTS_SECONDS = variables.number("HSTS_SECONDS", 0 if _public.hostname == "localhost" else 24 * 3600)
-    SECURE_HSTS_INCLUDE_SUBDOMAINS = SECURE_HSTS_PRELOAD = variables.switch("HSTS_SUBDOMAINS", default=True)
+    SECURE_HSTS_SECONDS = env("HSTS_SECONDS", number, 0 if _public.hostname == "localhost" else 24 * 3600)
+    SECURE_HSTS_INCLUDE_SUBDOMAINS = SECURE_HSTS_PRELOAD = env("HSTS_SUBDOMAINS", switch, default=True)
 
 LOGGING = logs.configuration()
 
 # Accounts
 
-SIGNUP_OPEN = variables.switch("SIGNUP_OPEN", default=True)
+SIGNUP_OPEN = env("SIGNUP_OPEN", switch, default=True)
 AUTH_USER_MODEL = "accounts.User"
 AUTHENTICATION_BACKENDS = ["allauth.account.auth_backends.AuthenticationBackend"]
 AUTH_PASSWORD_VALIDATORS = [

@@ -1,83 +1,113 @@
-"""Typed reads of environment variables. A wrong value is noted for a system check and replaced by the default."""
+"""The `env` that settings are read with, and the casts that check a variable's value."""
 
 import ipaddress
 import os
-from collections.abc import Collection
+from collections.abc import Callable, Collection
+from contextlib import suppress
+from typing import Any, TypeVar
 from urllib.parse import urlsplit
+
+import environ
+
+T = TypeVar("T")
 
 LOOPBACK = ("localhost", "127.0.0.1", "::1")
 
-names: set[str] = set()
-mistakes: list[str] = []
+names: set[str] = set()  # Every variable that has been read.
+mistakes: list[str] = []  # A system check reports these.
 
 
-def text(name: str, default: str = "") -> str:
-    names.add(name)
-    return os.environ.get(name, "").strip() or default
+class Env(environ.Env):  # type: ignore[misc]
+    def __call__(self, var: str, cast: Callable[[str], T], default: T) -> T:
+        """An empty variable gives the default, and so does a wrong one, which is also noted in `mistakes`."""
+        value: T = self.get_value(var, cast, default)
+        return value
+
+    def get_value(self, var: str, cast: Any = None, default: Any = "", parse_default: bool = False) -> Any:
+        """The inherited method would take a secret that starts with `$` for the name of another variable."""
+        names.add(var)
+        value = os.environ.get(var, "").strip()
+        try:
+            return self.parse_value(value, cast) if value else default
+        except ValueError as error:
+            mistakes.append(f"{var} {error}")
+            return default
 
 
-def number(name: str, default: int, *, least: int = 0) -> int:
-    value = text(name, str(default))
+env = Env()
+
+
+def words(value: str) -> list[str]:
+    return value.replace(",", " ").split()
+
+
+def number(value: str, least: int = 0) -> int:
     if value.isascii() and value.isdigit() and int(value) >= least:
         return int(value)
-    mistakes.append(f"{name} is {value!r}. Set it to a whole number from {least} up, such as {default}.")
-    return default
+    raise ValueError(f"is {value!r}. Set it to a whole number from {least} up.")
 
 
-def switch(name: str, *, default: bool) -> bool:
-    value = text(name, str(default))
-    if value.lower() in ("yes", "true", "on", "1"):
-        return True
-    if value.lower() in ("no", "false", "off", "0"):
-        return False
-    mistakes.append(f"{name} is {value!r}. Set it to yes or no.")
-    return default
+def positive(value: str) -> int:
+    return number(value, least=1)
 
 
-def networks(name: str, default: str) -> list[ipaddress.IPv4Network | ipaddress.IPv6Network]:
-    found = []
-    for value in text(name, default).replace(",", " ").split():
-        try:
-            found.append(ipaddress.ip_network(value, strict=False))
-        except ValueError:
-            mistakes.append(f"{name} holds {value!r}. List addresses or networks, such as 127.0.0.1, 10.0.0.0/8.")
-    return found
+def switch(value: str) -> bool:
+    """`env.bool` would take a misspelt yes for no."""
+    if value.lower() not in ("yes", "true", "on", "1", "no", "false", "off", "0"):
+        raise ValueError(f"is {value!r}. Set it to yes or no.")
+    return value.lower() in Env.BOOLEAN_TRUE_STRINGS
 
 
-def url(name: str, schemes: Collection[str], example: str, default: str = "") -> str:
-    value = text(name, default)
+def one_of(choices: Collection[str]) -> Callable[[str], str]:
+    def cast(value: str) -> str:
+        if value.lower() not in choices:
+            raise ValueError(f"is {value!r}. Set it to one of {', '.join(choices)}.")
+        return value.lower()
+
+    return cast
+
+
+def networks(value: str) -> list[ipaddress.IPv4Network | ipaddress.IPv6Network]:
     try:
-        parts = urlsplit(value)
-        needs_host = parts.scheme in ("http", "https")
-        valid = parts.scheme in schemes and parts.port != 0 and bool(parts.hostname or not needs_host)
+        return [ipaddress.ip_network(word, strict=False) for word in words(value)]
     except ValueError:
-        valid = False
-    if valid or not value:
-        return value
-    # The value is not repeated: it may hold a password.
-    mistakes.append(f"{name} is not a usable address. It should look like {example}")
-    return default
+        raise ValueError(f"holds {value!r}. List addresses or networks, such as 127.0.0.1, 10.0.0.0/8.") from None
 
 
-def http_url(name: str, example: str, default: str = "") -> str:
-    return url(name, ("http", "https"), example, default).rstrip("/")
+def url(example: str, schemes: Collection[str] = ("http", "https")) -> Callable[[str], str]:
+    def cast(value: str) -> str:
+        with suppress(ValueError):
+            parts = urlsplit(value)
+            is_http = parts.scheme in ("http", "https")
+            if parts.scheme in schemes and parts.port != 0 and (parts.hostname or not is_http):
+                return value.rstrip("/") if is_http else value
+        # The message leaves the value out, since it may hold a password.
+        raise ValueError(f"is not a usable address. It should look like {example}")
+
+    return cast
 
 
-def public_url() -> str:
-    value = http_url("PUBLIC_URL", "https://bots.example.com")
+def public_url(value: str) -> str:
+    value = url("https://bots.example.com")(value)
     parts = urlsplit(value)
     if parts.scheme == "http" and parts.hostname not in LOOPBACK:
-        mistakes.append("PUBLIC_URL must start with https://, as Telegram requires. Unset it to use long polling.")
+        raise ValueError("must start with https://, as Telegram requires. Unset it to use long polling.")
     return value
 
 
 def bucket() -> dict[str, str | None]:
     """django-storages' options, or none if files are kept on disk."""
-    name, key, secret = text("S3_BUCKET"), text("S3_ACCESS_KEY"), text("S3_SECRET_KEY")
-    where = {"endpoint_url": http_url("S3_ENDPOINT_URL", "https://s3.example.com"), "region_name": text("S3_REGION")}
-    if name and key and secret:
-        given = {"bucket_name": name, "access_key": key, "secret_key": secret}
-        return {**given, **{option: value or None for option, value in where.items()}}
-    if name or key or secret:
+    needed = {
+        "bucket_name": env("S3_BUCKET", str, ""),
+        "access_key": env("S3_ACCESS_KEY", str, ""),
+        "secret_key": env("S3_SECRET_KEY", str, ""),
+    }
+    where = {
+        "endpoint_url": env("S3_ENDPOINT_URL", url("https://s3.example.com"), None),
+        "region_name": env("S3_REGION", str, None),
+    }
+    if all(needed.values()):
+        return {**needed, **where}
+    if any(needed.values()):
         mistakes.append("S3_BUCKET, S3_ACCESS_KEY and S3_SECRET_KEY go together. Set all three, or none for the disk.")
     return {}

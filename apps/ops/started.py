@@ -26,7 +26,7 @@ def local_model_settings(home: Home) -> dict[str, str]:
 
 def _digests() -> dict[str, str]:
     """Not the values: a key that is kept out of the home should stay out."""
-    return {name: hashlib.sha256(variables.text(name).encode()).hexdigest()[:8] for name in variables.names}
+    return {name: hashlib.sha256(variables.env(name, str, "").encode()).hexdigest()[:8] for name in variables.names}
 
 
 def _noted(home: Home, name: str) -> dict[str, str]:

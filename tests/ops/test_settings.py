@@ -26,6 +26,36 @@ def test_dotenv_reads_the_same_however_it_was_saved(tmp_path, content):
     assert read_dotenv(tmp_path / ".env") == {"OPENAI_API_KEY": "sk-a$b#c", "REPLY_MODEL": "модель"}
 
 
+@pytest.mark.parametrize(
+    ("written", "meant"),
+    [
+        ("Bots <bots@example.com> # the sender", "Bots <bots@example.com>"),
+        ("'a # b' # c", "a # b"),
+        (r'"say \"hi\" # twice"', 'say "hi" # twice'),
+        ("#a=b", "#a=b"),
+        ("$HOME", "$HOME"),
+        ("it's", "it's"),
+        ("  # to be filled in", "default"),
+        ('""', "default"),
+    ],
+)
+def test_value_keeps_its_meaning_from_dotenv_to_setting(tmp_path, monkeypatch, written, meant):
+    (tmp_path / ".env").write_text(f"EMAIL_FROM={written}\n")
+    monkeypatch.setenv("EMAIL_FROM", read_dotenv(tmp_path / ".env").get("EMAIL_FROM", ""))
+    assert variables.env("EMAIL_FROM", str, "default") == meant
+
+
+@pytest.mark.parametrize(
+    ("name", "value", "default"),
+    [("MODEL_TIMEOUT", "0", 120), ("FREE_BOTS", "two", 2), ("SIGNUP_OPEN", "yse", True), ("REDIS_URL", "host", "")],
+)
+def test_wrong_value_is_named_and_leaves_the_default(monkeypatch, name, value, default):
+    monkeypatch.setattr(variables, "mistakes", [])
+    monkeypatch.setenv(name, value)
+    assert runpy.run_path(config.settings.__file__)[name] == default
+    assert [mistake.split()[0] for mistake in variables.mistakes] == [name]
+
+
 @pytest.mark.parametrize("line", ["sk-secret", "OPENAI_API_KEY: sk-secret", 'KEY="sk-secret'])
 def test_wrong_line_is_named_by_number_and_not_repeated(tmp_path, line):
     (tmp_path / ".env").write_text(f"A=1\n\n{line}\n")
@@ -46,7 +76,7 @@ def test_wrong_line_is_named_by_number_and_not_repeated(tmp_path, line):
 def test_public_url_must_be_https_or_loopback(monkeypatch, value, fine):
     monkeypatch.setattr(variables, "mistakes", [])
     monkeypatch.setenv("PUBLIC_URL", value)
-    variables.public_url()
+    variables.env("PUBLIC_URL", variables.public_url, "")
     assert (not variables.mistakes) == fine
 
 

@@ -47,7 +47,7 @@ def parse_options():
     # The product would take a malformed address for none, and call OpenAI instead.
     if options.base_url is not None:
         os.environ["OPENAI_BASE_URL"], variables.mistakes[:] = options.base_url, []
-        if not variables.http_url("OPENAI_BASE_URL", ""):
+        if not variables.env("OPENAI_BASE_URL", variables.url(""), ""):
             parser.error("--base-url should look like http://127.0.0.1:8080/v1")
     elif mistakes := [mistake for mistake in variables.mistakes if mistake.startswith("OPENAI_BASE_URL")]:
         parser.error(mistakes[0])
