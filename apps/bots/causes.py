@@ -56,7 +56,7 @@ EXPLANATIONS = {
     "file_encrypted": _("The file is protected by a password. Save a copy without one."),
     "file_old_word": _("This is Word's old DOC format. Save it as DOCX."),
     "file_broken": _("The file is damaged or cut short. Save it again."),
-    "file_binary": _("The file is not text, whatever its name says."),
+    "file_binary": _("The file is not text, whatever its name says, or its encoding is damaged. Save it as UTF-8."),
     "file_empty": _("The file holds no text."),
     "file_too_complex": _("Reading the file takes too much time or memory. Split it, or save it as text."),
     "file_too_deep": _("The file's JSON or HTML is nested more than 100 levels deep, which no export is."),

@@ -1,8 +1,11 @@
+import functools
+import io
 import json
 from datetime import UTC, datetime, timedelta
 
 import pytest
 
+from apps.imports.readers.texts import Text
 from tests.imports.files import TALK, csv_of, load, n8n_rows, own_rows, stored, zip_of
 from tests.support import catch_up, sets, tables_holding, work
 
@@ -69,6 +72,14 @@ def test_windows_russian_is_found_far_into_a_file(bot):
         bot, csv_of(own_rows([("a", "human", "x" * 300_000), ("b", "human", "Привет, мир")])).encode("cp1251"), "t.csv"
     )
     assert stored(bot)["b"] == ["Привет, мир"]
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16"])
+def test_a_letter_that_the_sample_cuts_in_half_does_not_hide_the_encoding(encoding):
+    for shift in range(4):
+        words = "x" * shift + "1,Привет! Как дела у вашей собаки\n" * 7000
+        content = (words + "😀" * 50_000).encode(encoding)
+        assert Text("t.csv", len(content), functools.partial(io.BytesIO, content)).head.startswith(words)
 
 
 def test_a_session_continues_and_its_history_counts_as_answered(keeper, model):

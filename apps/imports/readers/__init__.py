@@ -77,9 +77,9 @@ def _records(group: list[Text], started: list[Text], zone: ZoneInfo) -> Iterator
             yield page
 
     started.append(text := group[0])
-    head = text.head.lstrip()
     is_named_json = text.name.lower().endswith(".json")
     try:
+        head = text.head.lstrip()
         if re.match(r"<[!?a-z]", head, re.IGNORECASE) and re.search(r"<(!doctype|html|div)", head, re.IGNORECASE):
             yield from read_pages(pages(), zone)
         elif re.match(r'\{\s*["}]|\[\s*[]{["]', head) or (is_named_json and head.startswith(("{", "["))):
@@ -93,6 +93,8 @@ def _records(group: list[Text], started: list[Text], zone: ZoneInfo) -> Iterator
     except (ijson.JSONError, UnicodeError):
         raise Unreadable("export_not_json") from None
     except Unreadable as error:
-        if is_named_json and error.cause == "table_columns":
+        if is_named_json and error.cause in ("table_columns", "file_binary"):
             raise Unreadable("export_not_json") from None
+        if error.cause == "file_binary":
+            raise Unreadable("import_kind") from None
         raise

@@ -1,6 +1,7 @@
 """A file of any size as text, in whichever encoding it was saved."""
 
 import io
+import re
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -11,6 +12,9 @@ from apps.core.decoding import encoding_of
 from apps.imports.readers.bounds import BoundedJson
 
 SAMPLE = 256 * 1024
+
+# An even number of bytes that ends in two ASCII ones cuts no letter of UTF-8 or UTF-16 in half.
+_WHOLE_LETTERS = re.compile(rb"(?:..)*[\0-\x7f]{2}", re.DOTALL)
 
 
 @dataclass
@@ -50,5 +54,8 @@ class Text:
         with self.open_bytes() as file:
             while (sample := file.read(SAMPLE)) and sample.isascii() and b"\0" not in sample:
                 pass
-            encoding = encoding_of(sample + file.read(SAMPLE))
-        return "utf-8-sig" if encoding == "utf-8" else encoding
+            sample += file.read(SAMPLE)
+            if file.read(1) and (whole := _WHOLE_LETTERS.match(sample)):
+                sample = whole[0]
+        encoding = encoding_of(sample)
+        return "utf_8_sig" if encoding == "utf_8" else encoding
