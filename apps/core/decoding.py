@@ -6,7 +6,8 @@ import charset_normalizer
 
 from apps.core.sandbox import Unreadable
 
-ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "cp1251", "cp1252", "koi8_r", "cp866"]
+# UTF-16 needs its byte order mark. Without one, almost any short file would pass for it.
+ENCODINGS = ["utf_8", "utf_16", "cp1251", "cp1252", "koi8_r", "cp866"]
 
 _NOT_TEXT = re.compile(r"[\x00-\x08\x0e-\x19\x1c-\x1f\ufffd]")
 

@@ -31,9 +31,7 @@ def say_file(bot, name, content, **fields):
     return bot.send_file(name, content, **fields).split("\n")
 
 
-@pytest.mark.parametrize(
-    "encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1251", "koi8-r", "cp866"]
-)
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1251", "koi8-r", "cp866"])
 @pytest.mark.parametrize("end", ["\n", "\r\n", "\r"])
 def test_text_reads_the_same_however_it_was_saved(encoding, end):
     assert decode(CARE.replace("\n", end).encode(encoding)) == CARE
@@ -42,7 +40,7 @@ def test_text_reads_the_same_however_it_was_saved(encoding, end):
 @pytest.mark.parametrize(
     "text",
     [
-        pytest.param("ЦЕНА 5", marks=TOO_SHORT),
+        "ЦЕНА 5",
         "СТЕРЕТЬ ЭТОТ ЧАТ СО ВСЕМИ СООБЩЕНИЯМИ И ПАМЯТЬЮ?",
         "да",
         "Wi-Fi пароль: hunter2",
@@ -54,6 +52,13 @@ def test_text_reads_the_same_however_it_was_saved(encoding, end):
 )
 def test_short_or_odd_windows_text_is_read(text):
     assert decode(text.encode("cp1251")) == text
+
+
+@pytest.mark.parametrize("encoding", ["utf-16-le", "utf-16-be"])
+def test_utf_16_is_read_with_its_byte_order_mark_and_refused_without(encoding):
+    assert decode(f"\ufeff{CARE}".encode(encoding)) == decode(CARE.encode())
+    with pytest.raises(Unreadable, match="file_binary"):
+        decode(CARE.encode(encoding))
 
 
 def test_western_text_and_a_cut_letter_are_not_taken_for_windows_russian():
