@@ -10,7 +10,7 @@ def statements_of(action):
     seen = []
     with db.connection.execute_wrapper(lambda run, sql, *rest: (seen.append(sql), run(sql, *rest))[1]):
         action()
-    return [sql for sql in seen if '"core_job"' not in sql]  # Those are the tests' own way to find a job.
+    return [sql for sql in seen if not sql.startswith('SELECT "core_job"."id", ')]  # That is how `work` finds a job.
 
 
 @pytest.mark.parametrize(("plan", "expected"), [("free", (6, 15, 0)), ("plus", (6, 20, 21))])
