@@ -8,12 +8,13 @@ import django
 from django.core.exceptions import ImproperlyConfigured
 from django.core.management import execute_from_command_line, get_commands, load_command_class
 
-from config import environment, vault_folder
+from apps.assistant.vault import client as vault_client
+from config import environment
 
 
 def main() -> None:
     if sys.argv[1:2] == ["vault"]:  # It runs on an owner's computer, with no database and no settings.
-        vault_folder.main(sys.argv[2:], "remembot vault")
+        vault_client.main(sys.argv[2:], "remembot vault")
         return
     os.environ["DJANGO_SETTINGS_MODULE"] = "config.settings"
     try:
@@ -38,7 +39,7 @@ def _overview() -> str:
     django.setup()
     own = {name: app for name, app in get_commands().items() if app.startswith("apps.")}
     about = {name: load_command_class(app, name).help for name, app in own.items()}
-    about["vault"] = (vault_folder.__doc__ or "").splitlines()[0]
+    about["vault"] = (vault_client.__doc__ or "").splitlines()[0]
     lines = [
         textwrap.fill(text, 100, initial_indent=f"  {name:15}", subsequent_indent=" " * 17)
         for name, text in sorted(about.items())

@@ -10,7 +10,7 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from apps.api.base import ChatQuerySerializer, Plain, WorkspaceView, route, seen_version, source_expired
-from apps.assistant.vault import vault_of
+from apps.assistant.vault.archive import vault_of
 from apps.bots.models import Bot
 from apps.notebook.models import LONGEST_TITLE, Note, NoteVersion, Setback
 from apps.notebook.notes import delete_note, edit_note, versions_of

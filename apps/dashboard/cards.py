@@ -6,6 +6,7 @@ from typing import Any
 from django.db.models import Count, Q
 from django.http import HttpResponse
 
+from apps.assistant.vault import client as vault_client
 from apps.bots.models import Bot
 from apps.cards import sheets
 from apps.cards.deck import matches_of
@@ -15,7 +16,6 @@ from apps.core.mail import public_address
 from apps.dashboard.access import MemberRequest, page
 from apps.dashboard.forms import cleaned
 from apps.dashboard.frames import cards_page, page_of
-from config import vault_folder
 
 CARDS_PER_PAGE = 48
 LINES_PER_PAGE = 150
@@ -86,4 +86,4 @@ def obsidian(request: MemberRequest, bot: Bot) -> HttpResponse:
 @page
 def vault_command(request: MemberRequest) -> HttpResponse:
     headers = {"Content-Disposition": 'attachment; filename="remembot_vault.py"'}
-    return HttpResponse(inspect.getsource(vault_folder), "text/x-python; charset=utf-8", headers=headers)
+    return HttpResponse(inspect.getsource(vault_client), "text/x-python; charset=utf-8", headers=headers)

@@ -9,7 +9,7 @@ from django.http import FileResponse, HttpResponse, HttpResponseBase
 from django.shortcuts import get_object_or_404, redirect
 from django.utils.translation import gettext_lazy as _
 
-from apps.assistant.vault import vault_of
+from apps.assistant.vault.archive import vault_of
 from apps.bots.models import Bot
 from apps.core.errors import Conflict, Refusal
 from apps.dashboard.access import MemberRequest, action, form_page, go_back, page

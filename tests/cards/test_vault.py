@@ -6,7 +6,7 @@ import zipfile
 
 import pytest
 
-from config import vault_folder
+from apps.assistant.vault import client as vault_client
 from tests.cards.reading import card, group
 from tests.fakes.server import Fake
 
@@ -103,7 +103,7 @@ def test_the_command_keeps_a_folder_current_and_never_overwrites_an_edit(bot, ow
     assert (texts["Иван Петров"], texts["Tea"]) == ("mine", "mine")
     assert ("sings" in texts["Иван Петров (updated)"], "go ahead" in texts["Orion"]) == (True, True)
 
-    next((tmp_path / "vault").rglob(vault_folder.RECORD)).write_text("{")
+    next((tmp_path / "vault").rglob(vault_client.RECORD)).write_text("{")
     command()
     assert [path.read_text() for path in (tmp_path / "vault").rglob("*.md")].count("mine") == 2
     refused = command("wrong")
@@ -112,4 +112,4 @@ def test_the_command_keeps_a_folder_current_and_never_overwrites_an_edit(bot, ow
 
 @pytest.mark.parametrize("name", ["../x.md", "/x.md", "C:/x.md", "a\\..\\x.md", ".obsidian/x.md", "x.js"])
 def test_no_name_from_the_service_leads_out_of_the_folder(name):
-    assert not vault_folder._is_a_note(name)
+    assert not vault_client._is_a_note(name)
