@@ -22,7 +22,8 @@ def members() -> QuerySet[Member]:
 
 
 @transaction.atomic
-def change_role(*, member: Member, role: Member.Role) -> None:
+def change_role(*, member: Member, role: Member.Role, by: Member) -> None:
+    require(by, Member.Role.OWNER)
     if role != Member.Role.OWNER:
         check_an_owner_stays(without=member)
         Invitation.objects.filter(invited_by=member).delete()  # Or they could invite themselves back as an owner.

@@ -7,10 +7,10 @@ from rest_framework import serializers
 from rest_framework.request import Request
 from rest_framework.response import Response
 
+from apps.accounts.deletion import delete_account
 from apps.accounts.keys import create_key, keys_for
 from apps.accounts.models import ApiKey
 from apps.api.base import Plain, Role, WorkspaceView, route
-from apps.telegram.closing import delete_account
 
 
 class KeySerializer(serializers.ModelSerializer[ApiKey]):

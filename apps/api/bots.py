@@ -7,8 +7,9 @@ from rest_framework import serializers
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from apps.accounts.roles import require
-from apps.api.base import Plain, Role, WorkspaceView, route, seen_version
+from apps.api.base import Plain, WorkspaceView, route, seen_version
+from apps.bots.deletion import delete_bot
+from apps.bots.editing import save_bot
 from apps.bots.models import Bot
 from apps.bots.problems import recent_problems
 from apps.bots.retention import PERIODS
@@ -18,8 +19,7 @@ from apps.memory.kinds import Kind
 from apps.memory.labelled_lines import Reason
 from apps.memory.models import Field
 from apps.memory.sheet import Column
-from apps.telegram.closing import delete_bot
-from apps.telegram.setup import connection_of, save_bot
+from apps.telegram.setup import TokenChange, connection_of
 
 _SETTINGS = (
     *("name", "system_prompt", "memory_prompt", "greeting", "language", "time_zone", "model", "temperature"),
@@ -149,7 +149,7 @@ class BotView(WorkspaceView):
         saved = save_bot(
             by=self.member,
             bot=bot,
-            token=(values.pop("telegram_token") or "") if "telegram_token" in values else None,
+            connection=TokenChange(values.pop("telegram_token") or "") if "telegram_token" in values else None,
             choices=pop_choices(values),
             seen_version=values.pop("seen_version", None),
             values=values,
@@ -178,8 +178,7 @@ class OneBot(BotView):
 
     @route("Delete a bot with all its chats (owners only)")
     def delete(self, request: Request, bot_id: UUID) -> Response:
-        require(self.member, Role.OWNER)
-        delete_bot(bot=get_object_or_404(Bot, id=bot_id))
+        delete_bot(bot=get_object_or_404(Bot, id=bot_id), by=self.member)
         return Response(status=204)
 
 

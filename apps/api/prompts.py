@@ -11,11 +11,11 @@ from rest_framework.response import Response
 
 from apps.api.base import Plain, WorkspaceView, route, seen_version
 from apps.api.bots import BotSerializer, FieldSerializer
+from apps.bots.editing import restore_prompts
 from apps.bots.models import Bot, PromptVersion
 from apps.bots.versions import versions_of
 from apps.core.diffs import diff
 from apps.memory.sheet import Layout
-from apps.telegram.setup import restore_prompts
 
 
 class PromptVersionSerializer(serializers.ModelSerializer[PromptVersion]):

@@ -8,10 +8,10 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from apps.accounts import invitations, roles
+from apps.accounts.deletion import remove_member
 from apps.accounts.models import Invitation, Member
 from apps.accounts.workspaces import rename_workspace
 from apps.api.base import Plain, Role, WorkspaceView, route
-from apps.assistant.removal import remove_member
 from apps.billing.entitlements import entitlements_of
 from apps.billing.models import Plan
 
@@ -87,9 +87,9 @@ class OneMember(WorkspaceView):
 
     @route("Change a member's role (owners only)", takes=RoleSerializer, gives=MemberSerializer)
     def patch(self, request: Request, member_id: UUID) -> Response:
-        roles.require(self.member, Role.OWNER)
+        roles.require(self.member, Role.OWNER)  # So that others get 403 whatever their body holds.
         member = get_object_or_404(Member, id=member_id)
-        roles.change_role(member=member, **self.valid(RoleSerializer))
+        roles.change_role(member=member, by=self.member, **self.valid(RoleSerializer))
         return Response(MemberSerializer(member).data)
 
     @route("Leave, or as an owner remove a member")

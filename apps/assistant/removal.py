@@ -5,11 +5,8 @@ from contextlib import suppress
 from django.db import transaction
 
 from apps.accounts.models import Member
-from apps.accounts.roles import check_an_owner_stays, require
 from apps.assistant.erasure import drop_people_without_messages, erase_member, reach_of
 from apps.assistant.rounds import erase_copies_of
-from apps.billing.models import Subscription
-from apps.billing.payments.cancelling import cancel_soon
 from apps.bots.models import Problem
 from apps.cards.erasure import erase_from_cards
 from apps.chats.dialog import chats_of, is_shared, people_in
@@ -45,13 +42,6 @@ def erase_person(*, person: Person) -> None:
         drop_people_without_messages([person.id])
 
 
-@transaction.atomic
-def remove_member(*, member: Member, by: Member) -> None:
-    """Their keys, invitations and playground chats go too, and so does a subscription on their card."""
-    if member != by:  # Anyone may leave.
-        require(by, Member.Role.OWNER)
-    check_an_owner_stays(without=member)
+def delete_test_chats(member: Member) -> None:
     for chat in Chat.objects.filter(channel=ChannelName.PLAYGROUND, external_id=str(member.id)):
         delete_chat(chat=chat)
-    cancel_soon(Subscription.objects.filter(payer=member.user_id))
-    member.delete()

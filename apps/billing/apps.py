@@ -1,6 +1,8 @@
 from django.apps import AppConfig
 
+from apps.accounts.signals import account_deleting, member_leaving
 from apps.core.jobs.kinds import register_job, register_routine
+from apps.core.signals import register_receiver
 
 SYNC = "billing.sync"
 CANCEL = "billing.cancel"
@@ -18,3 +20,5 @@ class BillingConfig(AppConfig):
         register_job(WARN, "apps.billing.emails.warn_job", queue="background", deadline=300)
         register_routine("apps.billing.payments.sync.reconcile", every=600)
         register_routine("apps.billing.metering.settle_abandoned", every=30)
+        register_receiver(member_leaving, "apps.billing.payments.cancelling.cancel_for_member")
+        register_receiver(account_deleting, "apps.billing.payments.cancelling.cancel_for_account")

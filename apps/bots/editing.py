@@ -1,18 +1,74 @@
+"""Creating and changing a bot. The web admin and the API both go through `save_bot`."""
+
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, Protocol, cast
 
 from django.db import transaction
 from django.db.models.functions import Now
 from django.utils.translation import gettext as _
 
-from apps.accounts.models import Workspace
-from apps.billing.entitlements import entitlements_of
-from apps.bots.models import Bot, Problem
+from apps.accounts.models import Member, Workspace
+from apps.accounts.roles import require
+from apps.billing.entitlements import entitlements_of, may_use, models_for
+from apps.bots.models import Bot, Problem, PromptVersion
 from apps.bots.problems import dismiss
 from apps.bots.retention import PERIODS, note_periods
-from apps.core.database import requires_transaction
+from apps.bots.signals import bot_changed, memory_fields_needed
+from apps.bots.versions import record_version
 from apps.core.errors import Conflict, Refusal
 from apps.core.text import language_of
+from apps.llm.models import Duty
+from apps.llm.routes import assignments
+
+
+class ConnectionChange(Protocol):
+    """A change to a bot's connection with a channel, such as a new Telegram token. It is saved with the bot."""
+
+    def check(self, bot: Bot | None) -> None:
+        """Runs before the transaction, so it may use the network. Raises Refusal."""
+
+    def apply(self, bot: Bot) -> None:
+        """Runs inside the transaction, once the bot is stored and locked."""
+
+
+def save_bot(
+    *,
+    by: Member,
+    bot: Bot | None,
+    values: Mapping[str, Any],
+    choices: object = None,
+    restored: PromptVersion | None = None,
+    seen_version: int | None = None,
+    connection: ConnectionChange | None = None,
+) -> Bot:
+    """Create a bot, or change the settings that `values` names.
+
+    The memory app gets `choices` (its `Choices` about the prompt's fields) or the `restored` version to take them from.
+    `seen_version` is the version of the prompts that the caller started from.
+    """
+    require(by, Member.Role.EDITOR)
+    if (model := values.get("model")) and not (bot and bot.model == model):
+        _check_model(by.workspace, model)
+    if connection:
+        connection.check(bot)
+    changed = {name for name, value in values.items() if bot and getattr(bot, name) != value}
+    with transaction.atomic():
+        saved = _update(bot, values, seen_version) if bot else _create(by.workspace, values)
+        [(_receiver, fields)] = memory_fields_needed.send(
+            Bot, bot=saved, prompt_given="memory_prompt" in values, choices=choices, restored=restored
+        )
+        record_version(saved, cast("list[dict[str, Any]]", fields), by)
+        if changed:
+            bot_changed.send(Bot, bot=saved, changed=changed)
+        if connection:
+            connection.apply(saved)
+    return saved
+
+
+def restore_prompts(*, version: PromptVersion, by: Member, seen_version: int | None = None) -> Bot:
+    """Save an earlier version's prompts and fields as a new version."""
+    values = {"system_prompt": version.system_prompt, "memory_prompt": version.memory_prompt}
+    return save_bot(by=by, bot=version.bot, values=values, restored=version, seen_version=seen_version)
 
 
 def check_room_for_a_bot(workspace: Workspace) -> None:
@@ -24,8 +80,15 @@ def check_room_for_a_bot(workspace: Workspace) -> None:
         )
 
 
-@transaction.atomic
-def create_bot(*, workspace: Workspace, values: Mapping[str, Any]) -> Bot:
+def _check_model(workspace: Workspace, model: str) -> None:
+    """A workspace that pays for replies with its own key may name any model."""
+    allowed = entitlements_of(workspace)
+    if not (may_use(allowed, model) or Duty.REPLIES in assignments()):
+        detail = _("Your plan has these models: %(models)s. Others need your own key (Workspace → Models).")
+        raise Refusal(detail % {"models": ", ".join(models_for(allowed))}, field="model")
+
+
+def _create(workspace: Workspace, values: Mapping[str, Any]) -> Bot:
     Workspace.objects.select_for_update(no_key=True).get(id=workspace.id)  # Two creations must not both count n - 1.
     check_room_for_a_bot(workspace)
     guessed = language_of(f"{values['system_prompt']} {values.get('memory_prompt', '')}")
@@ -33,9 +96,7 @@ def create_bot(*, workspace: Workspace, values: Mapping[str, Any]) -> Bot:
     return Bot.objects.create(workspace=workspace, periods_changed_at=changed_at, **{"language": guessed, **values})
 
 
-@requires_transaction
-def update_bot(*, bot: Bot, values: Mapping[str, Any], seen_version: int | None = None) -> Bot:
-    """`seen_version` is the version of the prompts that the caller started from."""
+def _update(bot: Bot, values: Mapping[str, Any], seen_version: int | None) -> Bot:
     stored = Bot.objects.select_for_update(no_key=True).filter(id=bot.id).values_list("prompt_version", flat=True)
     if (version := stored.first()) is None:
         raise Refusal(_("This bot has just been deleted."))

@@ -1,6 +1,8 @@
 from django.apps import AppConfig
 
+from apps.bots.signals import bot_erasing
 from apps.core.jobs.kinds import register_routine
+from apps.core.signals import register_receiver
 
 
 class ChatsConfig(AppConfig):
@@ -13,3 +15,4 @@ class ChatsConfig(AppConfig):
         register_routine("apps.chats.activity.count_everywhere", every=30)
         register_routine("apps.chats.activity.prune_presence", every=3600)
         register_routine("apps.chats.daily_cap.prune_counts", every=3600)
+        register_receiver(bot_erasing, "apps.chats.deletion.erase_some_chats")

@@ -7,12 +7,12 @@ from django.http import HttpResponse
 from django.shortcuts import redirect, render
 from django.utils.translation import gettext_lazy as _
 
+from apps.accounts.deletion import delete_account, workspaces_that_go_with
 from apps.billing.payments.cancelling import subscriptions_that_go_with
 from apps.billing.payments.objects import OVER
 from apps.core.errors import Refusal
 from apps.dashboard.access import MemberRequest, Role, form_page, page
 from apps.dashboard.forms import posted, show_refusal
-from apps.telegram.closing import delete_account, workspaces_that_go_with
 
 
 class PasswordForm(forms.Form):

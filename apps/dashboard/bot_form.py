@@ -20,6 +20,7 @@ from apps.chats.zones import zone_label
 from apps.core.encryption import Undecryptable, decrypt, encrypt
 from apps.llm.models import Duty
 from apps.llm.routes import assignments
+from apps.telegram.setup import TokenChange
 
 if TYPE_CHECKING:
     _BotModelForm = forms.ModelForm[Bot]
@@ -139,19 +140,11 @@ class BotForm(_BotModelForm):
             self.fields[name].widget.attrs["min"] = 1
 
     def offer_models(self, allowed: Entitlements) -> None:
-        """Call before validating a form that shows the model."""
+        """Suggest the workspace's models in the model field."""
         own, field = assignments().get(Duty.REPLIES), self.fields["model"]
         self.models = [own.model] if own else models_for(allowed)
-        self._any_model = bool(own) or allowed.any_model
         field.widget.attrs["placeholder"] = self.models[0]
         field.help_text = _("Leave empty for %(model)s.") % {"model": self.models[0]}
-
-    def clean_model(self) -> str:
-        model: str = self.cleaned_data["model"]
-        if model and "model" in self.changed_data and not self._any_model and model not in self.models:
-            mistake = _("Your plan has these models: %(models)s. Others need your own key (Workspace → Models).")
-            raise forms.ValidationError(mistake, params={"models": ", ".join(self.models)})
-        return model
 
     @property
     def values(self) -> dict[str, Any]:
@@ -173,8 +166,9 @@ class BotForm(_BotModelForm):
         return encrypt(self.token) if self.token and "telegram_token" not in self.errors else ""
 
     @property
-    def telegram(self) -> dict[str, Any]:
-        """What to do about the token, after the owner's answer if another service was found to be using it."""
+    def token_change(self) -> TokenChange | None:
+        """If another service was found to be using the token, `webhook` holds the owner's choice of what to do."""
         choice, pasted_since = self.data.get("webhook"), self.data.get("telegram_token")
-        token = None if choice == "keep" else self.token or None
-        return {"token": token, "replace_webhook": choice == "replace" and not pasted_since}
+        if choice == "keep" or not self.token:
+            return None
+        return TokenChange(self.token, replace_webhook=choice == "replace" and not pasted_since)

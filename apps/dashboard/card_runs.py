@@ -8,7 +8,7 @@ from django.http import HttpResponse, HttpResponseBase
 from django.shortcuts import redirect
 from django.utils.translation import gettext as _
 
-from apps.bots.editing import update_bot
+from apps.bots.editing import save_bot
 from apps.bots.models import Ability, Bot
 from apps.cards import runs as stored
 from apps.cards.stretches import unread_chats
@@ -46,7 +46,7 @@ def switch(request: MemberRequest, bot: Bot) -> HttpResponseBase:
     is_on = request.POST.get("on") == "yes"
     tools = [one for one in Ability.values if (is_on if one == Ability.CARDS else one in bot.tools)]
     with transaction.atomic():
-        update_bot(bot=bot, values={"tools": tools})
+        save_bot(by=request.member, bot=bot, values={"tools": tools})
         if is_on and unread_chats(bot).exists():
             stored.start_run(bot=bot)
     return go_back(request)

@@ -8,6 +8,7 @@ from django.shortcuts import get_object_or_404, redirect, render
 from django.urls import reverse
 from django.utils.translation import gettext as _
 
+from apps.bots.editing import restore_prompts
 from apps.bots.models import Bot
 from apps.bots.versions import versions_of
 from apps.dashboard.access import MemberRequest, action, form_page, page
@@ -19,7 +20,6 @@ from apps.dashboard.rehearsal import chats_to_offer
 from apps.dashboard.settings import try_saving
 from apps.knowledge.prompt_split import LONG_PROMPT
 from apps.memory.replay.rebuild import chats_to_rebuild
-from apps.telegram.setup import restore_prompts
 
 VERSIONS_PER_PAGE = 30
 

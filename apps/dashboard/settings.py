@@ -8,6 +8,8 @@ from django.shortcuts import redirect
 from django.utils.translation import gettext as _
 
 from apps.accounts.roles import require
+from apps.bots.deletion import delete_bot
+from apps.bots.editing import save_bot
 from apps.bots.models import Bot
 from apps.chats.models import Chat
 from apps.core.errors import Refusal
@@ -15,8 +17,7 @@ from apps.dashboard.access import MemberRequest, Role, action, form_page
 from apps.dashboard.bot_form import SETTINGS, BotForm
 from apps.dashboard.forms import posted, show_refusal
 from apps.dashboard.frames import bot_page
-from apps.telegram.closing import delete_bot
-from apps.telegram.setup import save_bot
+from apps.telegram.setup import TokenChange
 from apps.telegram.tokens import ForeignWebhook
 
 
@@ -24,7 +25,7 @@ def try_saving(request: MemberRequest, form: BotForm, bot: Bot | None, **more: A
     """The saved bot; or none, with errors on the form or with the host of a service that is using the token."""
     try:
         if form.is_valid():
-            return save_bot(by=request.member, bot=bot, values=form.values, **form.telegram, **more), ""
+            return save_bot(by=request.member, bot=bot, values=form.values, connection=form.token_change, **more), ""
     except ForeignWebhook as foreign:
         return None, foreign.host
     except Refusal as refusal:
@@ -45,16 +46,16 @@ def bot_settings(request: MemberRequest, bot: Bot) -> HttpResponse:
 
 @action()
 def disconnect(request: MemberRequest, bot: Bot) -> HttpResponse:
-    save_bot(by=request.member, bot=bot, values={}, token="")
+    save_bot(by=request.member, bot=bot, values={}, connection=TokenChange(""))
     messages.success(request, _("Telegram is disconnected. The chats and their memory are kept."))
     return redirect("bot-settings", bot.id)
 
 
 @form_page(Role.OWNER)
 def confirm_deletion(request: MemberRequest, bot: Bot) -> HttpResponse:
-    require(request.member, Role.OWNER)
     if request.method != "POST":
+        require(request.member, Role.OWNER)
         return bot_page(request, "delete", bot, "settings", chats=Chat.objects.filter(bot=bot).count())
-    delete_bot(bot=bot)
+    delete_bot(bot=bot, by=request.member)
     messages.success(request, _("%(name)s is deleted.") % {"name": bot.name})
     return redirect("home")

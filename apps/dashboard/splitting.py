@@ -8,13 +8,13 @@ from django.http import HttpResponse, QueryDict
 from django.shortcuts import redirect
 from django.utils.translation import gettext as _
 
+from apps.bots.editing import save_bot
 from apps.bots.models import Bot
 from apps.dashboard.access import MemberRequest, form_page
 from apps.dashboard.forms import number_from, posted
 from apps.dashboard.frames import bot_page
 from apps.knowledge.prompt_split import Part, Pick, parts_of, prompt_without, propose_split
 from apps.knowledge.rules import create_rule
-from apps.telegram.setup import save_bot
 
 
 @form_page()

@@ -10,7 +10,7 @@ from django.http import HttpResponse, QueryDict
 from django.shortcuts import redirect
 from django.utils.translation import gettext_lazy as _
 
-from apps.bots.editing import update_bot
+from apps.bots.editing import save_bot
 from apps.bots.models import Ability, Bot
 from apps.bots.specialists import LONGEST_DESCRIPTION, set_specialists, specialists_of
 from apps.core.errors import Refusal
@@ -76,9 +76,8 @@ def tools(request: MemberRequest, bot: Bot) -> HttpResponse:
         try:
             with transaction.atomic():
                 set_specialists(bot=bot, descriptions=form.descriptions)
-                update_bot(
-                    bot=bot, values={"tools": [one for one in Ability.values if one in form.cleaned_data["tools"]]}
-                )
+                chosen = [one for one in Ability.values if one in form.cleaned_data["tools"]]
+                save_bot(by=request.member, bot=bot, values={"tools": chosen})
         except Refusal as refusal:
             show_refusal(form, refusal)
         else:

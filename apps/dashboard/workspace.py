@@ -11,9 +11,9 @@ from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_http_methods
 
 from apps.accounts import invitations, roles
+from apps.accounts.deletion import remove_member
 from apps.accounts.models import Invitation, Member, User
 from apps.accounts.workspaces import rename_workspace
-from apps.assistant.removal import remove_member
 from apps.billing.models import Subscription
 from apps.billing.payments.objects import OVER
 from apps.core.errors import Refusal
@@ -64,7 +64,7 @@ def rename(request: MemberRequest) -> HttpResponse:
 @action(Role.OWNER)
 def change_role(request: MemberRequest, member: Member) -> HttpResponse:
     if (form := RoleForm(request.POST)).is_valid():
-        roles.change_role(member=member, role=form.cleaned_data["role"])
+        roles.change_role(member=member, role=form.cleaned_data["role"], by=request.member)
         messages.success(request, _("Saved."))
     return _back(request)
 

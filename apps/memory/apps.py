@@ -1,6 +1,8 @@
 from django.apps import AppConfig
 
+from apps.bots.signals import bot_deleted, memory_fields_needed
 from apps.core.jobs.kinds import register_job, register_routine
+from apps.core.signals import register_receiver
 from apps.llm.setup import job_deadline
 
 UPDATE_MEMORY = "memory"
@@ -17,3 +19,5 @@ class MemoryConfig(AppConfig):
         register_job(REDRAFT, "apps.memory.replay.drafting.redraft", queue="background", deadline=job_deadline())
         register_job("overview", "apps.memory.overview.refresh_job", queue="background", deadline=600)
         register_routine("apps.memory.replay.schedule.tend_replays", every=30)
+        register_receiver(memory_fields_needed, "apps.memory.receivers.save_fields")
+        register_receiver(bot_deleted, "apps.memory.receivers.cancel_rebuilds")

@@ -1,6 +1,8 @@
 from django.apps import AppConfig
 
+from apps.bots.signals import bot_changed
 from apps.core.jobs.kinds import register_job, register_routine
+from apps.core.signals import register_receiver
 
 SET_TIMERS = "schedules.timers"
 
@@ -13,3 +15,4 @@ class SchedulesConfig(AppConfig):
         register_routine("apps.schedules.timers.notice_new_chats", every=15)
         register_routine("apps.schedules.dispatch.start_texts", every=2)
         register_routine("apps.schedules.dispatch.start_prompts", every=3)
+        register_receiver(bot_changed, "apps.schedules.timers.follow_bot_zone")

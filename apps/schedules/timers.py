@@ -1,6 +1,6 @@
 """Giving each chat its timers, and keeping them in its time zone."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from datetime import UTC, datetime, timedelta
 from typing import Any
 from zoneinfo import ZoneInfo
@@ -43,8 +43,9 @@ def set_zone(*, chat: Chat, name: str) -> None:
         _move(_locked(Timer.objects.filter(chat=chat)), chat)
 
 
-def follow_bot_zone(bot: Bot) -> None:
-    enqueue(SET_TIMERS, bot.id, bot.workspace_id)
+def follow_bot_zone(bot: Bot, changed: Collection[str]) -> None:
+    if "time_zone" in changed:
+        enqueue(SET_TIMERS, bot.id, bot.workspace_id)
 
 
 def notice_new_chats() -> None:

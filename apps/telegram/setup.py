@@ -1,23 +1,18 @@
-"""Saving a bot together with its fields and its Telegram connection, for the web admin and the API."""
+"""Connecting a bot to Telegram, and disconnecting it."""
 
 import secrets
-from collections.abc import Mapping
+from collections.abc import Collection
 from contextlib import suppress
-from typing import Any
+from dataclasses import dataclass, field
 
 from django.db import IntegrityError, transaction
 from django_scopes import scope
 
-from apps.accounts.models import Member
-from apps.bots.editing import create_bot, update_bot
-from apps.bots.models import Bot, Problem, PromptVersion
+from apps.bots.models import Bot, Problem
 from apps.bots.problems import report
-from apps.bots.versions import record_version
+from apps.core.database import purge
 from apps.core.jobs.enqueue import enqueue
 from apps.core.jobs.leases import RetryLater
-from apps.memory.fields import Choices, choices_that_restore, layout_of, sync_fields
-from apps.memory.sheet import Layout
-from apps.schedules.timers import follow_bot_zone
 from apps.telegram.apps import REGISTER
 from apps.telegram.client import Client, TelegramFailure
 from apps.telegram.models import POLLING, Connection
@@ -29,52 +24,45 @@ def connection_of(bot: Bot) -> Connection | None:
     return Connection.objects.filter(bot=bot).first()
 
 
-def save_bot(
-    *,
-    by: Member,
-    bot: Bot | None,
-    values: Mapping[str, Any],
-    choices: Choices | None = None,
-    seen_version: int | None = None,
-    token: str | None = None,
-    replace_webhook: bool = True,
-) -> Bot:
-    """Create or change a bot. A `token` of None leaves Telegram alone, and an empty one disconnects."""
-    checked = check_token(token, bot, replace_webhook=replace_webhook) if token else None
-    old, old_language, old_zone = (connection_of(bot), bot.language, bot.time_zone) if bot else (None, None, None)
-    with transaction.atomic():
-        if bot:
-            saved = update_bot(bot=bot, values=values, seen_version=seen_version)
-        else:
-            saved = create_bot(workspace=by.workspace, values=values)
-        # A later release may read more fields out of the same prompt, which saving a greeting must not add.
-        about_fields = "memory_prompt" in values or choices not in (None, Choices())
-        layout = sync_fields(saved, choices or Choices()) if about_fields else layout_of(saved)
-        record_version(saved, layout.fields, by)
-        if old_zone not in (None, saved.time_zone):
-            follow_bot_zone(saved)
-        if old and token is not None and not (checked and checked.telegram_id == old.telegram_id):
-            Connection.objects.filter(id=old.id).delete()
-            transaction.on_commit(lambda: release(old))
-        connection = _connect(saved, checked) if checked else None
-    if connection:
-        with suppress(RetryLater):  # The job that `_connect` left takes over.
-            register(connection)
-    elif old and token is None and saved.language != old_language:
-        old.bot = saved
-        publish_menu(old)
-    return saved
+@dataclass
+class TokenChange:
+    """The `connection` to give `save_bot` for a pasted token. An empty token disconnects the bot."""
+
+    token: str = field(repr=False)
+    replace_webhook: bool = True
+    _checked: CheckedToken | None = field(default=None, init=False)
+
+    def check(self, bot: Bot | None) -> None:
+        if self.token:
+            self._checked = check_token(self.token, bot, replace_webhook=self.replace_webhook)
+
+    def apply(self, bot: Bot) -> None:
+        disconnect(bot, unless=self._checked.telegram_id if self._checked else None)
+        if self._checked:
+            connection = _connect(bot, self._checked)
+            transaction.on_commit(lambda: _try_registering(connection))
 
 
-def restore_prompts(*, version: PromptVersion, by: Member, seen_version: int | None = None) -> Bot:
-    """As a new version."""
-    return save_bot(
-        by=by,
-        bot=version.bot,
-        values={"system_prompt": version.system_prompt, "memory_prompt": version.memory_prompt},
-        choices=choices_that_restore(Layout.of(version.memory_prompt, version.fields)),
-        seen_version=seen_version,
-    )
+def disconnect(bot: Bot, unless: int | None = None) -> None:
+    """A bot that is connected to the Telegram bot with the id `unless` stays connected."""
+    if (old := connection_of(bot)) and old.telegram_id != unless:
+        purge(Connection.objects.filter(id=old.id))
+        transaction.on_commit(lambda: release(old))
+
+
+def follow_bot_language(bot: Bot, changed: Collection[str]) -> None:
+    def translate_menu() -> None:
+        # A connection without a route is about to be registered, which publishes its menu.
+        if (connection := connection_of(bot)) and connection.route:
+            publish_menu(connection)
+
+    if "language" in changed:
+        transaction.on_commit(translate_menu)
+
+
+def _try_registering(connection: Connection) -> None:
+    with suppress(RetryLater):  # If Telegram is busy, the job that `_connect` enqueued tries again.
+        register(connection)
 
 
 def _connect(bot: Bot, checked: CheckedToken) -> Connection:

@@ -7,8 +7,8 @@ from django.test import Client
 
 from apps.accounts.models import Invitation, Member
 from apps.billing.models import Grant
+from apps.chats import deletion
 from apps.ops.admin import site
-from apps.telegram import closing
 from tests.support import PASSWORD, at_once, rows, tables_holding, with_password, work
 
 
@@ -146,7 +146,7 @@ def test_operator_sees_every_list_and_sets_a_plan(keeper, owner, stranger):
 
 @pytest.mark.parametrize("whole_account", [False, True])
 def test_large_bot_is_gone_at_once_and_erased_in_the_background(keeper, owner, monkeypatch, whole_account):
-    monkeypatch.setattr(closing, "CHATS_AT_ONCE", 2)
+    monkeypatch.setattr(deletion, "CHATS_AT_ONCE", 2)
     for chat in range(1, 6):
         keeper.ask("Name=Zorro", chat=chat)
     if whole_account:

@@ -199,11 +199,19 @@ def test_model_outside_the_plan_is_never_called(owner, model):
     bot.ask("hi")
     owner.set_plan("free")
     assert (bot.ask("hi"), bot.problems(), owner.billing()["models"]) == ("re: hi", ["model_not_allowed"], ["talker"])
-    bot.change(model="thinker")
+    bot.change(name="Renamed", model="grand")
     bot.ask("hi")
     assert [call.body["model"] for call in model.seen("reply")] == ["grand", "talker", "talker"]
-    form = {"name": "A", "language": "en", "time_zone": "UTC", "model": "grand", "initial-model": "thinker"}
+
+
+def test_model_outside_the_plan_is_refused_by_the_web_admin_and_the_api_alike(bot, owner):
+    form = {"name": "A", "language": "en", "time_zone": "UTC", "model": "grand"}
     assert "Your plan has these models: talker." in owner.browser().post(f"/bots/{bot.id}/settings/", form).text
+    for method, path in (("PATCH", f"bots/{bot.id}/"), ("POST", "bots/")):
+        response = owner.api(method, path, form | {"system_prompt": "Hello."})
+        assert response.status_code == 400
+        assert "Your plan has these models: talker." in response.json()["fields"]["model"][0]
+    assert [one["model"] for one in owner.call("GET", "bots/")["results"]] == [""]
 
 
 def test_first_account_of_a_service_without_payments_may_use_any_model(stranger, model):

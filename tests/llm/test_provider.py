@@ -135,8 +135,8 @@ def test_without_a_key_nothing_is_called(bot, model, settings):
 
 
 def test_retired_model_is_replaced_by_the_default(owner, model):
-    bot = owner.bot(model="old")
     owner.override(more_models=["old"])
+    bot = owner.bot(model="old")
     model.always("reply", lambda call: Fail(404) if call.body["model"] == "old" else None)
     assert (bot.ask("hi"), bot.problems()) == ("re: hi", ["model_replaced"])
 

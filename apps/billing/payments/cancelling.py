@@ -6,7 +6,7 @@ from uuid import UUID
 from django.db.models import Q, QuerySet
 from django_scopes import scopes_disabled
 
-from apps.accounts.models import User
+from apps.accounts.models import Member, User
 from apps.billing.apps import CANCEL, SYNC
 from apps.billing.models import Cancellation, Subscription
 from apps.billing.payments import client
@@ -20,6 +20,14 @@ def subscriptions_that_go_with(user: User, workspace_ids: Collection[UUID]) -> Q
     """Those of the workspaces that go too, and those that the user pays for in any other."""
     with scopes_disabled():
         return Subscription.objects.filter(Q(payer=user) | Q(workspace__in=workspace_ids)).select_related("workspace")
+
+
+def cancel_for_member(member: Member) -> None:
+    cancel_soon(Subscription.objects.filter(payer=member.user_id))
+
+
+def cancel_for_account(user: User, workspace_ids: Collection[UUID]) -> None:
+    cancel_soon(subscriptions_that_go_with(user, workspace_ids))
 
 
 @requires_transaction

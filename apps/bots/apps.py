@@ -1,0 +1,16 @@
+from django.apps import AppConfig
+
+from apps.accounts.signals import workspace_abandoned, workspace_closing
+from apps.core.jobs.kinds import register_job
+from apps.core.signals import register_receiver
+
+ERASE_BOT = "erase_bot"
+
+
+class BotsConfig(AppConfig):
+    name = "apps.bots"
+
+    def ready(self) -> None:
+        register_job(ERASE_BOT, "apps.bots.deletion.erase_bot", queue="background", deadline=600)
+        register_receiver(workspace_closing, "apps.bots.deletion.delete_all_bots")
+        register_receiver(workspace_abandoned, "apps.bots.deletion.delete_workspace_if_empty")
