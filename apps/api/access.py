@@ -8,11 +8,11 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from apps.accounts.roles import require
-from apps.api.base import Plain, Role, WorkspaceView, route
+from apps.api.base import ChannelField, Plain, Role, WorkspaceView, route
 from apps.bots import links
-from apps.bots.access import revise, set_blocked, standings_of
+from apps.bots.access import revise, standings_of
 from apps.bots.models import Bot, Link, Standing
-from apps.chats.audience import invite_everyone_who_wrote
+from apps.chats.audience import invite_everyone_who_wrote, set_blocked
 from apps.telegram.setup import connection_of
 
 
@@ -41,7 +41,7 @@ class StandingSerializer(serializers.ModelSerializer[Standing]):
 
 
 class BlockSerializer(Plain):
-    channel = serializers.ChoiceField(["telegram", "http"])
+    channel = ChannelField({"is_test": False, "is_imported": False})
     external_id = serializers.CharField(max_length=255, help_text="A Telegram user id, or a session's `user_id`.")
 
 

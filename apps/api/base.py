@@ -22,6 +22,7 @@ from rest_framework.views import APIView
 from apps.accounts.models import Member
 from apps.accounts.roles import require
 from apps.api.throttling import count_request
+from apps.chats.channel_types import channel_names
 
 Role = Member.Role
 Shape = type[serializers.BaseSerializer[Any]]
@@ -35,6 +36,13 @@ _pages: dict[Shape, Shape] = {}  # The schema wants one class for each name.
 
 class Plain(serializers.Serializer[Any]):
     pass
+
+
+class ChannelField(serializers.ChoiceField):
+    """The name of a registered channel, of those whose properties have the values in `having`."""
+
+    def __init__(self, having: dict[str, bool] | None = None, **more: Any) -> None:
+        super().__init__(channel_names(**having or {}), **more)
 
 
 class ErrorSerializer(Plain):

@@ -11,14 +11,14 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 from rest_framework.utils.urls import replace_query_param
 
-from apps.api.base import LARGEST_NUMBER, PAGE_SIZE, Plain, WorkspaceView, route
+from apps.api.base import LARGEST_NUMBER, PAGE_SIZE, ChannelField, Plain, WorkspaceView, route
 from apps.api.chats import ChatSerializer
 from apps.api.spreadsheets import CSV, CsvView, DelimiterSerializer
 from apps.assistant.export import export_person
 from apps.assistant.removal import erase_person
 from apps.bots.models import Bot
 from apps.chats.dialog import people_in
-from apps.chats.models import ChannelName, Chat, Person
+from apps.chats.models import Chat, Person
 from apps.memory.people import MOST_SILENT_DAYS, Query, State, Test, find_chats, headings_of, rows_of
 from apps.memory.people_csv import people_csv
 
@@ -27,9 +27,7 @@ class TableQuerySerializer(Plain):
     q = serializers.CharField(
         max_length=200, required=False, allow_blank=True, help_text="Words in a name, id or cell."
     )
-    channel = serializers.ChoiceField(
-        ChannelName.values, required=False, help_text="By default, all but the playground."
-    )
+    channel = ChannelField(required=False, help_text="By default, all but the playground.")
     state = serializers.ChoiceField(State.values, required=False)
     silent_days = serializers.IntegerField(min_value=0, max_value=MOST_SILENT_DAYS, required=False)
     field = serializers.CharField(required=False, help_text="A field's id, or `notes`, to apply `test` to.")

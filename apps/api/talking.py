@@ -11,12 +11,12 @@ from rest_framework.exceptions import ParseError, Throttled
 from rest_framework.request import Request
 from rest_framework.response import Response
 
+from apps.api.apps import HTTP
 from apps.api.base import Plain, WorkspaceView, route
 from apps.assistant.limits import limit_that_met
 from apps.assistant.sessions import LONGEST_MESSAGE, post_message, wait_for_reply, whole_answer
 from apps.bots.models import Bot
 from apps.chats.intake import Address
-from apps.chats.models import ChannelName
 
 WAIT_SECONDS = 55
 LONGEST_ID = 255
@@ -55,7 +55,7 @@ class BotMessages(WorkspaceView):
         try:
             message = post_message(
                 bot=bot,
-                address=Address(ChannelName.HTTP, values["session_id"]),
+                address=Address(HTTP, values["session_id"]),
                 text=values["text"],
                 user_id=values.get("user_id") or "",
                 metadata=values.get("metadata"),

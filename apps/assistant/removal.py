@@ -9,9 +9,10 @@ from apps.assistant.erasure import drop_people_without_messages, erase_member, r
 from apps.assistant.rounds import erase_copies_of
 from apps.bots.models import Problem
 from apps.cards.erasure import erase_from_cards
+from apps.chats.channel_types import channel_names
 from apps.chats.dialog import chats_of, is_shared, people_in
 from apps.chats.locking import Outdated, lock_chats, locked
-from apps.chats.models import ChannelName, Chat, Person
+from apps.chats.models import Chat, Person
 from apps.chats.reactions import reactions_by
 from apps.core.database import purge
 
@@ -43,5 +44,5 @@ def erase_person(*, person: Person) -> None:
 
 
 def delete_test_chats(member: Member) -> None:
-    for chat in Chat.objects.filter(channel=ChannelName.PLAYGROUND, external_id=str(member.id)):
+    for chat in Chat.objects.filter(channel__in=channel_names(is_test=True), external_id=str(member.id)):
         delete_chat(chat=chat)

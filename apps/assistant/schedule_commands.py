@@ -11,7 +11,7 @@ from apps.billing.entitlements import entitlements_of
 from apps.bots.models import Ability
 from apps.chats.channels import Channel
 from apps.chats.locking import LockedChat, committing
-from apps.chats.models import ChannelName, Chat, Message
+from apps.chats.models import Chat, Message
 from apps.chats.outbox import store_reply
 from apps.chats.zones import find_zone, zone_label
 from apps.core.jobs.leases import Lease
@@ -118,7 +118,7 @@ def _listing(chat: Chat, timers: list[Timer]) -> tuple[str, list[list[str]]]:
         )
     if broadcasts_go_to(chat).opted_out:
         hints.append(notices.OPTED_OUT)
-    elif chat.channel == ChannelName.TELEGRAM and Schedule.objects.filter(bot=chat.bot, chat=None).exists():
+    elif chat.channel_type.gets_broadcasts and Schedule.objects.filter(bot=chat.bot, chat=None).exists():
         hints.append(notices.HOW_TO_OPT_OUT)
     return "\n".join([*lines, "", *(hint(language) for hint in hints)]).strip(), buttons
 

@@ -9,6 +9,7 @@ from django.db.models import Q
 from apps.assistant.syntax import parse_command
 from apps.bots.access import UserBlocked, standing_of
 from apps.bots.models import Bot
+from apps.chats.audience import admits
 from apps.chats.intake import Address, Incoming, Sender, receive
 from apps.chats.models import Chat, IdempotencyKey, Message
 from apps.core.database import release_connection
@@ -33,7 +34,8 @@ def post_message(
 ) -> Message:
     """Store a message for the ordinary turn. A repeated key returns the message that it stored the first time."""
     text, command = without_tokens(text), parse_command(text)
-    if user_id and not (command and command.erases_all) and standing_of(bot, address.channel, user_id).blocked:
+    erases_all = command and command.erases_all
+    if user_id and not erases_all and not admits(bot, standing_of(bot, address.channel, user_id)):
         raise UserBlocked
     sender = Sender(user_id) if user_id else None
     incoming = Incoming(address, sender, text, is_command=bool(command and command.is_run_by_code), metadata=metadata)

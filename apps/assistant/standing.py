@@ -3,12 +3,12 @@
 from apps.accounts.models import Member
 from apps.bots.access import standing_of
 from apps.chats.channels import Channel
-from apps.chats.models import ChannelName, Chat, Person
+from apps.chats.models import Chat, Person
 
 
 def admin_behind(chat: Chat, person: Person | None) -> Member | None:
     """The owner or editor who is writing, if it is one."""
-    if chat.channel == ChannelName.PLAYGROUND:
+    if chat.channel_type.is_test:
         member = Member.objects.filter(id=chat.external_id).first()
     else:
         member = standing_of(chat.bot, chat.channel, person.external_id).member if person else None
@@ -23,7 +23,7 @@ def runs_the_chat(chat: Chat, person: Person | None, channel: Channel | None) ->
 
 
 def is_an_admins_own(chat: Chat) -> bool:
-    """Whether nobody but an admin of the bot reads it. A private chat in Telegram has its user's id."""
-    if chat.is_group or chat.channel not in (ChannelName.TELEGRAM, ChannelName.PLAYGROUND):
+    """Whether nobody but an admin of the bot reads it."""
+    if not (chat.has_its_users_id or chat.channel_type.is_test):
         return False
     return admin_behind(chat, Person(external_id=chat.external_id)) is not None

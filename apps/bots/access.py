@@ -1,15 +1,12 @@
-"""Who may write to a bot: its admins, the people whom it invited or lists, and nobody who is blocked."""
+"""What was decided about a bot's users: admin, invited or blocked. `chats.audience` says who may then write."""
 
-import re
 from typing import Any
 
 from django.db.models import Q, QuerySet
 from django.utils.translation import gettext as _
 
 from apps.bots.models import Bot, Standing
-from apps.core.errors import Forbidden, Refusal
-
-TELEGRAM = "telegram"
+from apps.core.errors import Forbidden
 
 
 class UserBlocked(Forbidden):
@@ -34,24 +31,9 @@ def has_admin(bot: Bot) -> bool:
     return Standing.objects.filter(bot=bot, member__role__in=["owner", "editor"]).exists()
 
 
-def admits(bot: Bot, standing: Standing) -> bool:
-    """For a Telegram user."""
-    if standing.blocked:
-        return False
-    if bot.access == Bot.Access.EVERYONE or standing.is_admin:
-        return True
-    return bot.access == Bot.Access.LISTED and (standing.invited or int(standing.external_id) in bot.allowed_user_ids)
-
-
 def decide(bot: Bot, channel: str, external_id: str, **values: object) -> Standing:
     key: dict[str, Any] = {"workspace_id": bot.workspace_id, "bot": bot, "channel": channel, "external_id": external_id}
     return Standing.objects.update_or_create(**key, defaults=values)[0]
-
-
-def set_blocked(*, bot: Bot, channel: str, external_id: str, blocked: bool) -> Standing:
-    if channel == TELEGRAM and not re.fullmatch(r"-?[1-9][0-9]{0,17}", external_id):
-        raise Refusal(_("A Telegram user id is a number, not a @name."), field="external_id")
-    return decide(bot, channel, external_id, blocked=blocked)
 
 
 def revise(*, standing: Standing, admin: bool = True, invited: bool | None = None, blocked: bool | None = None) -> None:

@@ -11,7 +11,8 @@ from django.db.models.functions import Coalesce, Greatest
 from apps.bots.models import Ability, Bot
 from apps.cards.deck import LockedDeck
 from apps.cards.models import Bookmark, Leftover
-from apps.chats.models import ChannelName, Chat
+from apps.chats.channel_types import channel_names
+from apps.chats.models import Chat
 
 
 def want(deck: LockedDeck, ranges: Iterable[tuple[UUID, int, int]]) -> None:
@@ -22,7 +23,11 @@ def want(deck: LockedDeck, ranges: Iterable[tuple[UUID, int, int]]) -> None:
     stored = defaultdict[UUID, list[Bookmark]](list)
     for one in Bookmark.objects.filter(chat__in=wanted):
         stored[one.chat_id].append(one)
-    live = set(Chat.objects.filter(id__in=wanted).exclude(channel=ChannelName.IMPORT).values_list("id", flat=True))
+    live = set(
+        Chat.objects.filter(id__in=wanted)
+        .exclude(channel__in=channel_names(is_imported=True))
+        .values_list("id", flat=True)
+    )
     changed: dict[int, Bookmark] = {}
     for chat_id, some in wanted.items():
         marks = stored[chat_id]
@@ -62,7 +67,9 @@ def _with_own_backlog(bot: Bot) -> QuerySet[Any]:
     """`backlog` is what a live chat has beyond its stretch."""
     ends = Bookmark.objects.filter(chat=OuterRef("id")).values(end=Greatest("cursor", "wanted_seq"))
     beyond = F("last_seq") - Coalesce(Subquery(ends[:1]), 0)
-    backlog = Case(When(channel=ChannelName.IMPORT, then=0), default=beyond, output_field=BigIntegerField())
+    backlog = Case(
+        When(channel__in=channel_names(is_imported=True), then=0), default=beyond, output_field=BigIntegerField()
+    )
     return Chat.objects.filter(bot=bot).annotate(backlog=backlog)
 
 

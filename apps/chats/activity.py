@@ -9,6 +9,7 @@ from django.db.models import F
 from django.utils import timezone
 
 from apps.bots.models import Bot
+from apps.chats.channel_types import channel_names
 from apps.chats.models import Activity, Chat, Presence
 from apps.core.counters import REPLY_SECONDS
 from apps.core.database import fetch
@@ -37,7 +38,7 @@ WITH due AS (
            message.operator IS NULL AND message.sent_at > now() - interval '1 hour' AS timed
     FROM due JOIN chats_message AS message
         ON message.chat_id = due.id AND message.seq > due.counted_seq AND message.seq <= due.last_seq
-    WHERE due.channel <> 'playground'
+    WHERE due.channel <> ALL(%(tests)s)
 ), arrived AS (
     INSERT INTO chats_presence (workspace_id, bot_id, day, who)
     SELECT DISTINCT %(workspace)s, %(bot)s, day, who FROM new WHERE who IS NOT NULL
@@ -74,6 +75,7 @@ def typical_seconds(totals: Collection[Activity]) -> float | None:
 def count_some(bot: Bot) -> bool:
     """Returns whether more chats may be waiting. Two counts of one bot could deadlock, so the second steps aside."""
     params = {"workspace": bot.workspace_id, "bot": bot.id, "zone": bot.time_zone, "chats": CHATS_AT_ONCE}
+    params["tests"] = channel_names(is_test=True)
     with transaction.atomic():
         [(ours,)] = fetch("SELECT pg_try_advisory_xact_lock(%(key)s)", {"key": bot.id.int >> 65})
         [(chats, reply_times)] = fetch(_COUNT, params) if ours else [(0, [])]

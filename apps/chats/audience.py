@@ -1,43 +1,67 @@
-"""Where a bot's people stand: who is shut out, and who is waiting for a member."""
+"""Who may write to a bot, who is shut out, and who is waiting for a member."""
+
+import re
 
 from django.db.models import Exists, OuterRef, Q, QuerySet
+from django.utils.translation import gettext as _
 
-from apps.bots.access import admits, standing_of
+from apps.bots.access import decide, standing_of
 from apps.bots.models import Bot, Standing
-from apps.chats.models import ChannelName, Chat, Message, Person
+from apps.chats.channel_types import channel_names, registered
+from apps.chats.models import Chat, Message, Person
 from apps.core.database import fetch
+from apps.core.errors import Refusal
 
 _INVITE_ALL = """
 INSERT INTO bots_standing (id, workspace_id, bot_id, channel, external_id, invited, blocked, created_at)
 SELECT gen_random_uuid(), workspace_id, bot_id, channel, external_id, true, false, now()
-FROM chats_person WHERE bot_id = %(bot)s AND channel = 'telegram'
+FROM chats_person WHERE bot_id = %(bot)s AND channel = ANY(%(channels)s)
 ON CONFLICT (bot_id, channel, external_id) DO UPDATE SET invited = true RETURNING 1
 """
 
 
-def telegram_people(bot: Bot) -> QuerySet[Person]:
-    return Person.objects.filter(bot=bot, channel=ChannelName.TELEGRAM)
+def admits(bot: Bot, standing: Standing) -> bool:
+    """Whether the user may write to the bot."""
+    channel = registered[standing.channel]
+    if standing.blocked:
+        return False
+    if not channel.checks_access or bot.access == Bot.Access.EVERYONE or standing.is_admin:
+        return True
+    if bot.access != Bot.Access.LISTED:
+        return False
+    return standing.invited or (channel.has_telegram_ids and int(standing.external_id) in bot.allowed_user_ids)
+
+
+def set_blocked(*, bot: Bot, channel: str, external_id: str, blocked: bool) -> Standing:
+    is_numbered = channel in channel_names(has_telegram_ids=True, is_imported=False)  # An import may have only names.
+    if is_numbered and not re.fullmatch(r"-?[1-9][0-9]{0,17}", external_id):
+        raise Refusal(_("A Telegram user id is a number, not a @name."), field="external_id")
+    return decide(bot, channel, external_id, blocked=blocked)
+
+
+def people_to_invite(bot: Bot) -> QuerySet[Person]:
+    """Everyone who has written through a channel that checks access."""
+    return Person.objects.filter(bot=bot, channel__in=channel_names(checks_access=True))
 
 
 def invite_everyone_who_wrote(*, bot: Bot) -> None:
     """So that closing a bot does not shut its present users out. Blocks stay."""
-    fetch(_INVITE_ALL, {"bot": bot.id})
+    fetch(_INVITE_ALL, {"bot": bot.id, "channels": channel_names(checks_access=True)})
 
 
 def is_shut_out(chat: Chat) -> bool:
-    """Whether the bot would ignore the user of this private Telegram chat."""
-    private = chat.channel == ChannelName.TELEGRAM and not chat.is_group
-    return private and not admits(chat.bot, standing_of(chat.bot, chat.channel, chat.external_id))
+    """Whether the bot would ignore the user of this private chat."""
+    return chat.has_its_users_id and not admits(chat.bot, standing_of(chat.bot, chat.channel, chat.external_id))
 
 
 def user_is_blocked() -> Q:
-    """A condition on chats. A private Telegram chat has its user's id."""
-    same = {"bot": OuterRef("bot"), "external_id": OuterRef("external_id")}
-    blocks = Standing.objects.filter(**same, channel=ChannelName.TELEGRAM, blocked=True)
-    return Q(Exists(blocks), channel=ChannelName.TELEGRAM)
+    """A condition on chats: the chat has the id of a user who is blocked."""
+    same = {name: OuterRef(name) for name in ("bot", "channel", "external_id")}
+    blocks = Standing.objects.filter(**same, blocked=True)
+    return Q(Exists(blocks), channel__in=channel_names(private_chat_has_user_id=True))
 
 
 def awaits_a_member() -> Q:
     """A condition on chats: taken over, with a message that nobody has answered."""
     unanswered = Message.objects.filter(chat=OuterRef("id"), seq__gt=OuterRef("answered_seq"), addressed=True)
-    return Q(Exists(unanswered.filter(scheduled=None)), paused=True) & ~Q(channel=ChannelName.PLAYGROUND)
+    return Q(Exists(unanswered.filter(scheduled=None)), paused=True) & Q(channel__in=channel_names(is_test=False))

@@ -1,4 +1,4 @@
-"""The ways in which a reply reaches its reader. Apps above register theirs in `AppConfig.ready`."""
+"""What a channel implements so that a reply reaches its reader. Channels are registered in `channel_types`."""
 
 from collections.abc import Sequence
 from contextlib import AbstractContextManager
@@ -75,14 +75,7 @@ class Channel(Protocol):
         """Whether the person administers this group."""
 
 
-registered: dict[str, str] = {}
-
-
-def register_channel(name: str, factory: str) -> None:
-    """`factory` is the dotted path of a callable that takes a chat and returns its Channel."""
-    registered[name] = factory
-
-
 def channel_for(chat: Chat) -> Channel | None:
-    """None for HTTP sessions, whose readers fetch stored replies."""
-    return import_string(registered[chat.channel])(chat) if chat.channel in registered else None
+    """None where nothing is sent, because readers fetch the stored replies."""
+    factory = chat.channel_type.factory
+    return import_string(factory)(chat) if factory else None

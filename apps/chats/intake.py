@@ -12,7 +12,7 @@ from django.utils import timezone
 from apps.bots.models import Bot
 from apps.chats.daily_cap import count_message
 from apps.chats.media import Media
-from apps.chats.models import ChannelName, Chat, Message
+from apps.chats.models import Chat, Message
 from apps.core.database import fetch
 from apps.core.jobs.enqueue import enqueue
 
@@ -24,7 +24,7 @@ ALBUM_REACH = 30  # Ten pieces, and what others say between them.
 
 @dataclass(frozen=True)
 class Address:
-    channel: ChannelName
+    channel: str
     external_id: str
     topic: str = ""
     title: str = ""
@@ -89,7 +89,7 @@ def receive(bot: Bot, incoming: Incoming) -> Message:
         incoming = replace(
             incoming, media=Media("quoted", str(_stored_as_context(bot, incoming.shown, incoming.address)))
         )
-    owner = {"workspace": bot.workspace_id, "bot": bot.id, "channel": incoming.address.channel.value}
+    owner = {"workspace": bot.workspace_id, "bot": bot.id}
     sender = incoming.sender or Sender("")
     who = {"sender": incoming.sender and sender.external_id, "name": sender.name, "username": sender.username}
     [(chat_id, seq, person_id)] = fetch(_NEXT_SEQ, vars(incoming.address) | owner | who)

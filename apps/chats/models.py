@@ -7,18 +7,10 @@ from django.db import models
 from django.db.models import Q
 from django.urls import reverse
 from django.utils import timezone
-from django.utils.translation import gettext_lazy as _
 
 from apps.accounts.models import Member, TenantModel
 from apps.bots.models import Bot
-
-
-class ChannelName(models.TextChoices):
-    TELEGRAM = "telegram", "Telegram"
-    HTTP = "http", "API"
-    PLAYGROUND = "playground", _("Playground")
-    IMPORT = "import", _("Imported")
-
+from apps.chats.channel_types import ChannelType, channel_choices, registered
 
 # A chat on Free is indexed only when somebody searches it.
 TO_BE_INDEXED = Q(indexed_seq__lt=models.F("last_seq")) & (Q(free_from=None) | Q(free_to__isnull=False))
@@ -29,7 +21,7 @@ class Chat(TenantModel):
 
     id = models.UUIDField(primary_key=True, default=uuid.uuid4)
     bot = models.ForeignKey(Bot, models.CASCADE, related_name="+", db_index=False)
-    channel = models.TextField(choices=ChannelName)
+    channel = models.TextField(choices=channel_choices)
     account = models.TextField(db_default="", help_text="For histories from elsewhere: whose account they came from.")
     external_id = models.TextField()
     topic = models.TextField(blank=True)
@@ -79,8 +71,17 @@ class Chat(TenantModel):
         return ZoneInfo(self.time_zone) if self.time_zone else self.bot.zone
 
     @property
+    def channel_type(self) -> ChannelType:
+        return registered[self.channel]
+
+    @property
     def is_import(self) -> bool:
-        return self.channel == ChannelName.IMPORT
+        return self.channel_type.is_imported
+
+    @property
+    def has_its_users_id(self) -> bool:
+        """Whether this is a private chat whose `external_id` is also that of its user."""
+        return self.channel_type.private_chat_has_user_id and not self.is_group
 
     @property
     def has_many_speakers(self) -> bool:
@@ -97,7 +98,7 @@ class Chat(TenantModel):
 class Person(TenantModel):
     id = models.UUIDField(primary_key=True, default=uuid.uuid4)
     bot = models.ForeignKey(Bot, models.CASCADE, related_name="+", db_index=False)
-    channel = models.TextField(choices=ChannelName)
+    channel = models.TextField(choices=channel_choices)
     external_id = models.TextField()
     name = models.TextField(blank=True)
     username = models.TextField(blank=True)

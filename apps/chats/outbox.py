@@ -59,7 +59,7 @@ def outgoing(chat: LockedChat, text: str, **values: Any) -> Message:
         seq=chat.last_seq,
         role=Message.Role.ASSISTANT,
         text=text,
-        delivery=Message.Delivery.PENDING if chat.channel in channels.registered else Message.Delivery.SENT,
+        delivery=Message.Delivery.PENDING if chat.channel_type.factory else Message.Delivery.SENT,
         **values,
     )
 
@@ -157,4 +157,4 @@ def _record(message: Message, **values: Any) -> None:
 
 
 def _report(chat: Chat, error: SendError) -> None:
-    report(chat.bot, Problem.Area.TELEGRAM, error.cause, error.detail, chat_id=chat.id)
+    report(chat.bot, Problem.Area(chat.channel_type.problem_area), error.cause, error.detail, chat_id=chat.id)

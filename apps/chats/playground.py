@@ -9,8 +9,9 @@ from redis import RedisError
 
 from apps.accounts.models import Member
 from apps.bots.models import Bot
+from apps.chats.apps import PLAYGROUND
 from apps.chats.intake import Address
-from apps.chats.models import ChannelName, Chat, Message, Person
+from apps.chats.models import Chat, Message, Person
 from apps.llm.answers import Watcher
 
 DRAFT_EVERY_SECONDS = 0.1
@@ -18,11 +19,11 @@ DRAFT_LIFE_SECONDS = 30
 
 
 def address_for(member: Member) -> Address:
-    return Address(ChannelName.PLAYGROUND, str(member.id), title=member.user.email)
+    return Address(PLAYGROUND, str(member.id), title=member.user.email)
 
 
 def playground_of(bot: Bot, member: Member) -> Chat | None:
-    chats = Chat.objects.filter(bot=bot, channel=ChannelName.PLAYGROUND, external_id=str(member.id))
+    chats = Chat.objects.filter(bot=bot, channel=PLAYGROUND, external_id=str(member.id))
     return chats.select_related("bot").first()
 
 

@@ -10,7 +10,7 @@ from django_htmx.http import HttpResponseClientRefresh
 from apps.bots import links
 from apps.bots.access import revise, standings_of
 from apps.bots.models import Bot, Link, Standing
-from apps.chats.audience import invite_everyone_who_wrote, telegram_people
+from apps.chats.audience import invite_everyone_who_wrote, people_to_invite
 from apps.chats.models import Person
 from apps.dashboard.access import MemberRequest, action, form_page, is_htmx
 from apps.dashboard.bot_form import ACCESS, BotForm
@@ -81,7 +81,7 @@ def _page(request: MemberRequest, bot: Bot, form: BotForm, link_form: LinkForm) 
         "standings": [(s, names.get((s.channel, s.external_id), f"id {s.external_id}")) for s in listed],
         # A viewer could use a link to let themselves in.
         "links": links.invite_links(bot) if request.member.can_edit else [],
-        "known_people": telegram_people(bot).count(),
+        "known_people": people_to_invite(bot).count(),
         "linked": standings_of(bot).filter(member=request.member).exists(),
         "admin_link": links.admin_link_of(bot, request.member),
     }

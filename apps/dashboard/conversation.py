@@ -15,7 +15,7 @@ from apps.bots.problems import recent_problems
 from apps.bots.validators import at_most
 from apps.chats.audience import is_shut_out
 from apps.chats.dialog import in_order
-from apps.chats.models import ChannelName, Chat, Message, Reaction
+from apps.chats.models import Chat, Message, Reaction
 from apps.chats.playground import draft_of
 from apps.core.jobs.enqueue import is_pending
 from apps.dashboard.access import MemberRequest
@@ -115,7 +115,7 @@ def update(request: MemberRequest, chat: Chat, form: MessageForm, **context: Any
 
 
 def _draft(chat: Chat, pulse: Pulse) -> str:
-    return draft_of(chat) if pulse.unanswered and chat.channel == ChannelName.PLAYGROUND else ""
+    return draft_of(chat) if pulse.unanswered and chat.channel_type.is_test else ""
 
 
 def _thumbs(messages: list[Message]) -> dict[Any, str]:

@@ -6,7 +6,7 @@ from django.http import HttpResponse, HttpResponseBase
 from django.shortcuts import redirect
 from django.utils.translation import gettext_lazy as _
 
-from apps.chats.models import ChannelName, Chat
+from apps.chats.models import Chat
 from apps.core.errors import Conflict, Refusal
 from apps.dashboard.access import MemberRequest, action, form_page, go_back
 from apps.dashboard.forms import cleaned, number_from, posted, show_refusal
@@ -34,7 +34,7 @@ class EntryForm(forms.Form):
 
 
 def back_to(request: MemberRequest, chat: Chat, anchor: str = "") -> HttpResponse:
-    own = (chat.channel, chat.external_id) == (ChannelName.PLAYGROUND, str(request.member.id))
+    own = chat.channel_type.is_test and chat.external_id == str(request.member.id)
     return redirect((chat.bot if own else chat).get_absolute_url() + anchor)
 
 

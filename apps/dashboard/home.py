@@ -10,7 +10,8 @@ from apps.bots.models import Bot
 from apps.bots.pausing import paused_bots
 from apps.bots.problems import recent_problems
 from apps.chats.audience import awaits_a_member
-from apps.chats.models import ChannelName, Chat
+from apps.chats.channel_types import channel_names
+from apps.chats.models import Chat
 from apps.dashboard.access import MemberRequest, go_back, page
 from apps.dashboard.public import plan_limits, plans
 from apps.dashboard.wizard import offered_starters
@@ -28,7 +29,7 @@ def home(request: HttpRequest) -> HttpResponseBase:
 
 @page
 def bot_list(request: MemberRequest) -> HttpResponse:
-    chats = Chat.objects.filter(bot=OuterRef("id")).exclude(channel=ChannelName.PLAYGROUND).values("bot")
+    chats = Chat.objects.filter(bot=OuterRef("id")).exclude(channel__in=channel_names(is_test=True)).values("bot")
     bots = Bot.objects.order_by("created_at").annotate(
         username=Subquery(Connection.objects.filter(bot=OuterRef("id")).values("username")),
         chats=Subquery(chats.annotate(count=Count("*")).values("count")),

@@ -10,7 +10,7 @@ from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
 from apps.bots.models import Bot
-from apps.chats.models import ChannelName
+from apps.chats.channel_types import channel_choices
 from apps.core.errors import Refusal
 from apps.core.spreadsheets import local_delimiter
 from apps.dashboard.access import MemberRequest, page
@@ -25,7 +25,9 @@ _FILTERS = ("channel", "state", "silent_days", "field")
 
 class QueryForm(forms.Form):
     q = forms.CharField(label=_("Search"), max_length=200)
-    channel = forms.ChoiceField(label=_("Where"), choices=[("", _("All but the playground")), *ChannelName.choices])
+    channel = forms.ChoiceField(
+        label=_("Where"), choices=lambda: [("", _("All but the playground")), *channel_choices()]
+    )
     state = forms.ChoiceField(label=_("Show"), choices=[("", _("All chats")), *State.choices])
     silent_days = forms.IntegerField(label=_("Silent for, days"), min_value=0, max_value=MOST_SILENT_DAYS)
     field = forms.ChoiceField(label=_("Field"))

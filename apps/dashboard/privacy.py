@@ -6,7 +6,8 @@ from django.shortcuts import redirect
 from django.utils.translation import gettext as _
 
 from apps.assistant import export, removal
-from apps.bots.access import set_blocked, standings_of
+from apps.bots.access import standings_of
+from apps.chats.audience import set_blocked
 from apps.chats.dialog import people_in
 from apps.chats.models import Chat, Person
 from apps.dashboard.access import MemberRequest, action, go_back, page

@@ -10,7 +10,8 @@ from django.db.models import Exists, OuterRef
 from django.http import Http404, HttpResponse, QueryDict
 
 from apps.bots.models import Bot
-from apps.chats.models import ChannelName, Chat, Message
+from apps.chats.channel_types import channel_names
+from apps.chats.models import Chat, Message
 from apps.core.errors import Refusal
 from apps.dashboard.access import MemberRequest, action, page
 from apps.dashboard.bot_form import BotForm
@@ -35,10 +36,11 @@ class Offer:
 def chats_to_offer(bot: Bot, search: str = "", ticked: Collection[UUID] | None = None) -> list[Offer]:
     """The ticked chats, then the latest that match, then playgrounds."""
     spoken = Exists(Message.objects.filter(chat=OuterRef("id"), kind=Message.Kind.DIALOG, addressed=True))
-    real, trial = (
+    real, *tests = (
         list(find_chats(bot, [], Query(q=search, channel=channel)).filter(spoken)[:OFFERED])
-        for channel in ("", ChannelName.PLAYGROUND)
+        for channel in ("", *channel_names(is_test=True))
     )
+    trial = [chat_id for found in tests for chat_id in found]
     if ticked is None:
         ticked = (real or trial)[:TICKED_AT_FIRST]
     ids = list(dict.fromkeys([*ticked, *real, *trial[:1]]))

@@ -12,7 +12,8 @@ from django.utils.translation import gettext_lazy as _
 
 from apps.bots.models import Bot
 from apps.bots.validators import at_most, holds_no_token
-from apps.chats.models import ChannelName, Chat
+from apps.chats.channel_types import channel_names
+from apps.chats.models import Chat
 from apps.chats.zones import zone_label
 from apps.core.errors import Refusal
 from apps.core.text import shorten
@@ -88,7 +89,11 @@ class ScheduleForm(forms.Form):
         elif schedule:
             self.fields["to"] = forms.ChoiceField(label=_("Send to"), choices=everyone)
         else:
-            latest = Chat.objects.filter(bot=bot).exclude(channel=ChannelName.IMPORT).order_by("-last_message_at")
+            latest = (
+                Chat.objects.filter(bot=bot)
+                .exclude(channel__in=channel_names(is_imported=True))
+                .order_by("-last_message_at")
+            )
             self._chats = {str(one.id): one for one in (*[chat] * bool(chat), *latest[:OFFERED_CHATS]) if one}
             if data and (chosen := data.get("to")) not in self._chats and (chat_id := id_from(data, "to")):
                 self._chats |= {str(chosen): one for one in latest.filter(id=chat_id)}  # It has left the latest since.
@@ -135,7 +140,7 @@ def _initial(schedule: Schedule, zone: ZoneInfo) -> dict[str, Any]:
 
 
 def _name_of(chat: Chat) -> str:
-    where = "" if chat.channel == ChannelName.TELEGRAM else f"{chat.get_channel_display()}: "
+    where = "" if chat.channel_type.is_main else f"{chat.get_channel_display()}: "
     return shorten(f"{where}{chat.name}", 60) + "".join(
         f" ({mark})" for mark in (chat.topic, zone_label(chat.time_zone)) if mark
     )

@@ -1,7 +1,10 @@
 from django.apps import AppConfig
+from django.utils.translation import gettext_lazy as _
 
+from apps.chats.channel_types import ChannelType, register_channel
 from apps.core.jobs.kinds import register_job, register_routine
 
+IMPORT_CHANNEL = "import"
 IMPORT = "import"
 ERASE_IMPORT = "import.erase"
 SYNC = "sync"
@@ -12,6 +15,7 @@ class ImportsConfig(AppConfig):
     name = "apps.imports"
 
     def ready(self) -> None:
+        register_channel(ChannelType(name=IMPORT_CHANNEL, label=_("Imported"), is_imported=True, has_telegram_ids=True))
         register_job(IMPORT, "apps.imports.running.run_import", queue="background", deadline=24 * 3600)
         register_job(ERASE_IMPORT, "apps.imports.removal.erase_import", queue="background", deadline=1800)
         register_job(SYNC, "apps.imports.sync.nights.sync_account", queue="background", deadline=3600)

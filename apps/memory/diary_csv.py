@@ -13,7 +13,8 @@ from django.utils.translation import gettext as _
 from django_scopes import scope
 
 from apps.bots.models import Bot
-from apps.chats.models import ChannelName, Chat, Person
+from apps.chats.channel_types import channel_names
+from apps.chats.models import Chat, Person
 from apps.core.database import release_connection
 from apps.core.spreadsheets import csv_lines, csv_response
 from apps.memory.fields import fields_of
@@ -56,7 +57,9 @@ def diary_csv(chat: Chat, *, delimiter: str) -> StreamingHttpResponse:
 
 def diaries_csv(bot: Bot, *, delimiter: str) -> StreamingHttpResponse:
     """Playgrounds are left out, as they are from the people table."""
-    return _file(bot, Chat.objects.filter(bot=bot).exclude(channel=ChannelName.PLAYGROUND), bot.name, delimiter)
+    return _file(
+        bot, Chat.objects.filter(bot=bot).exclude(channel__in=channel_names(is_test=True)), bot.name, delimiter
+    )
 
 
 def _file(bot: Bot, chats: QuerySet[Chat], name: str, delimiter: str) -> StreamingHttpResponse:

@@ -14,7 +14,8 @@ from django.utils.translation import gettext_lazy as _
 
 from apps.bots.models import Bot
 from apps.chats.audience import awaits_a_member, user_is_blocked
-from apps.chats.models import ChannelName, Chat, Person
+from apps.chats.channel_types import channel_names
+from apps.chats.models import Chat, Person
 from apps.core.errors import Refusal
 from apps.memory.fields import layout_of
 from apps.memory.models import Skip
@@ -83,7 +84,9 @@ def find_chats(bot: Bot, headings: Sequence[Heading], query: Query) -> "QuerySet
         if key not in ("", *(h.key for h in headings), *(("name", "last_message") if name == "sort" else ())):
             raise Refusal(str(_("The table has no such column.")), field=name)
     chats = Chat.objects.filter(bot=bot)
-    chats = chats.filter(channel=query.channel) if query.channel else chats.exclude(channel=ChannelName.PLAYGROUND)
+    chats = (
+        chats.filter(channel=query.channel) if query.channel else chats.exclude(channel__in=channel_names(is_test=True))
+    )
     if query.silent_days is not None:
         chats = chats.filter(last_message_at__lte=timezone.now() - timedelta(days=query.silent_days))
     if query.state:

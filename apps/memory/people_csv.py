@@ -9,7 +9,6 @@ from django.utils.translation import gettext as _
 from django_scopes import scope
 
 from apps.bots.models import Bot
-from apps.chats.models import ChannelName
 from apps.core.database import release_connection
 from apps.core.spreadsheets import csv_lines, csv_response
 from apps.memory.people import Heading, Query, Row, find_chats, headings_of, rows_of
@@ -40,7 +39,7 @@ def _chunks(bot: Bot, titles: list[str], headings: list[Heading], ids: list[UUID
 def _line(bot: Bot, row: Row, headings: Sequence[Heading]) -> list[str]:
     chat = row.chat
     last = f"{chat.last_message_at.astimezone(bot.zone):%Y-%m-%d %H:%M}"
-    line = [chat.name, str(ChannelName(chat.channel).label), chat.external_id, last]
+    line = [chat.name, str(chat.channel_type.label), chat.external_id, last]
     for heading, cell in zip(headings, row.cells, strict=True):
         line += [cell.value, str(cell.day or "")][: 1 + heading.daily]
     return line

@@ -10,7 +10,7 @@ from uuid import UUID
 from django.db.models import QuerySet
 
 from apps.chats.locking import LockedChat
-from apps.chats.models import ChannelName, Chat, Message
+from apps.chats.models import Chat, Message
 from apps.core.days import day_in_words
 from apps.core.text import one_line
 from apps.core.words import mostly_within, stems
@@ -151,8 +151,8 @@ def _learn(chat: Chat, message: Message, person_id: UUID, label: str, value: str
 
 
 def _is_shared_session(chat: Chat, people: Collection[UUID], traits: QuerySet[Trait]) -> bool:
-    """An HTTP session in which several users write is a group in all but name."""
-    if chat.channel != ChannelName.HTTP or not traits.exclude(chat=chat).exists():
+    """A session in which several users write is treated as a group, so it sees only the traits learned in it."""
+    if not chat.channel_type.has_shared_sessions or not traits.exclude(chat=chat).exists():
         return False
     return (
         len(people) > 1 or Message.objects.filter(chat=chat, person__isnull=False).exclude(person__in=people).exists()

@@ -63,12 +63,13 @@ def web(host: str, port: str) -> None:
 def worker(queue: str) -> None:
     from celery.exceptions import SecurityWarning
 
-    from apps.chats.channels import registered
+    from apps.chats.channel_types import registered
     from config.celery import app
 
     warnings.filterwarnings("ignore", category=SecurityWarning)  # Whoever runs it as root has chosen to.
-    for path in registered.values():
-        import_string(path)
+    for channel in registered.values():
+        if channel.factory:
+            import_string(channel.factory)
     # A job mostly waits for a model, so a thread is enough for it.
     options = ["--pool=threads", f"--concurrency={settings.QUEUE_THREADS[queue]}", f"--queues={queue}"]
     quiet = ["--without-gossip", "--without-mingle", "--without-heartbeat"]

@@ -2,10 +2,11 @@
 
 from collections.abc import Collection
 
-from apps.bots.access import admits, standing_of
+from apps.bots.access import standing_of
 from apps.bots.models import Bot, Standing
+from apps.chats.audience import admits
 from apps.chats.channels import channel_for
-from apps.chats.models import ChannelName, Chat, Message, Person
+from apps.chats.models import Chat, Message, Person
 from apps.schedules.models import Schedule
 
 
@@ -16,16 +17,20 @@ class Audience:
         self._bot = bot
         channels = {name: channel_for(chat) for name, chat in {chat.channel: chat for chat in chats}.items()}
         self._closed = {name for name, channel in channels.items() if channel and not channel.is_open()}
-        # A private Telegram chat has its user's id.
-        ids = [chat.external_id for chat in chats if chat.channel == ChannelName.TELEGRAM and not chat.is_group]
-        stored = Standing.objects.filter(bot=bot, channel=ChannelName.TELEGRAM, external_id__in=ids)
-        self._standings = {standing.external_id: standing for standing in stored.select_related("member")}
+        private = [chat for chat in chats if chat.has_its_users_id]
+        stored = Standing.objects.filter(
+            bot=bot,
+            channel__in={chat.channel for chat in private},
+            external_id__in=[chat.external_id for chat in private],
+        )
+        self._standings = {(one.channel, one.external_id): one for one in stored.select_related("member")}
 
     def may_get(self, chat: Chat, schedule: Schedule) -> bool:
         if chat.blocked or chat.channel in self._closed or (chat.paused and schedule.is_prompt):
             return False
-        if chat.channel == ChannelName.TELEGRAM and not chat.is_group:
-            return admits(self._bot, self._standings.get(chat.external_id) or Standing(external_id=chat.external_id))
+        if chat.has_its_users_id:
+            stored = self._standings.get((chat.channel, chat.external_id))
+            return admits(self._bot, stored or Standing(channel=chat.channel, external_id=chat.external_id))
         if schedule.source:
             return self._is_welcome(chat, schedule.source.person)
         to_a_closed_group = chat.is_group and schedule.chat_id is None and self._bot.access != Bot.Access.EVERYONE
@@ -35,8 +40,7 @@ class Audience:
     def _is_welcome(self, chat: Chat, person: Person | None) -> bool:
         if person is None:
             return not chat.is_group
-        standing = standing_of(self._bot, chat.channel, person.external_id)
-        return admits(self._bot, standing) if chat.channel == ChannelName.TELEGRAM else not standing.blocked
+        return admits(self._bot, standing_of(self._bot, chat.channel, person.external_id))
 
 
 def last_speaker(chat: Chat) -> Person | None:

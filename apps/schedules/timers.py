@@ -11,8 +11,9 @@ from django.db.models.functions import Coalesce
 from django.utils import timezone
 
 from apps.bots.models import Bot
+from apps.chats.channel_types import channel_names
 from apps.chats.locking import locked
-from apps.chats.models import ChannelName, Chat
+from apps.chats.models import Chat
 from apps.core.database import fetch, requires_transaction
 from apps.core.jobs.enqueue import enqueue, enqueue_unless_backing_off
 from apps.core.jobs.leases import Lease
@@ -83,7 +84,7 @@ def _unreached(schedule: Any, bot: Any) -> QuerySet[Chat]:
         ~Exists(Timer.objects.filter(schedule=schedule, chat=OuterRef("id"))),
         ~Exists(Chat.objects.filter(**same, created_at__lt=OuterRef("created_at"))),
         bot=bot,
-        channel=ChannelName.TELEGRAM,
+        channel__in=channel_names(gets_broadcasts=True),
         dormant=False,
     )
 

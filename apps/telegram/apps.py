@@ -1,9 +1,11 @@
 from django.apps import AppConfig
 
 from apps.bots.signals import bot_changed, bot_deleted
+from apps.chats.channel_types import ChannelType, register_channel
 from apps.core.jobs.kinds import register_job, register_routine
 from apps.core.signals import register_receiver
 
+TELEGRAM = "telegram"
 REGISTER = "telegram.register"
 
 
@@ -11,9 +13,20 @@ class TelegramConfig(AppConfig):
     name = "apps.telegram"
 
     def ready(self) -> None:
-        from apps.chats.channels import register_channel
-
-        register_channel("telegram", "apps.telegram.channel.TelegramChannel")
+        register_channel(
+            ChannelType(
+                name=TELEGRAM,
+                label="Telegram",
+                factory="apps.telegram.channel.TelegramChannel",
+                problem_area="telegram",
+                is_main=True,
+                checks_access=True,
+                gets_broadcasts=True,
+                needs_token=True,
+                private_chat_has_user_id=True,
+                has_telegram_ids=True,
+            )
+        )
         register_job(REGISTER, "apps.telegram.registration.register_job", queue="background", deadline=120)
         register_routine("apps.telegram.registration.register_stale", every=300)
         register_routine("apps.telegram.inbound.prune_seen_updates", every=3600)

@@ -8,14 +8,16 @@ from django.db import transaction
 
 from apps.assistant import notices
 from apps.assistant.syntax import DEAD_LINK, parse_command
-from apps.bots.access import admits, standing_of
+from apps.bots.access import standing_of
 from apps.bots.links import CODE, redeem
 from apps.bots.models import Bot, Standing
+from apps.chats.audience import admits
 from apps.chats.intake import Incoming
-from apps.chats.models import ChannelName, Person
+from apps.chats.models import Person
 from apps.core import network
 from apps.core.database import requires_transaction
 from apps.telegram import pacing
+from apps.telegram.apps import TELEGRAM
 from apps.telegram.client import Client, TelegramFailure
 from apps.telegram.models import Connection
 
@@ -48,7 +50,7 @@ def may_write(connection: Connection, incoming: Incoming) -> bool:
 
 def _standing(bot: Bot, incoming: Incoming) -> Standing:
     assert incoming.sender
-    return standing_of(bot, ChannelName.TELEGRAM, incoming.sender.external_id)
+    return standing_of(bot, TELEGRAM, incoming.sender.external_id)
 
 
 def _follow_link(bot: Bot, incoming: Incoming) -> Incoming:
@@ -56,7 +58,7 @@ def _follow_link(bot: Bot, incoming: Incoming) -> Incoming:
     command = parse_command(incoming.text) if incoming.is_command else None
     if not (command and command.name == "start" and CODE.fullmatch(command.argument)):
         return incoming
-    worked = incoming.address.is_group or redeem(bot, command.argument, incoming.address.external_id)
+    worked = incoming.address.is_group or redeem(bot, command.argument, TELEGRAM, incoming.address.external_id)
     return replace(incoming, text="/start" if worked else f"/start {DEAD_LINK}")
 
 

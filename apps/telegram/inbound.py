@@ -12,12 +12,13 @@ from pydantic import ValidationError
 
 from apps.assistant.edits import apply_edit
 from apps.chats.intake import receive
-from apps.chats.models import ChannelName, Chat
+from apps.chats.models import Chat
 from apps.chats.moving import move_chat
 from apps.chats.reactions import react
 from apps.core import network
 from apps.core.database import fetch
 from apps.core.text import clean_json
+from apps.telegram.apps import TELEGRAM
 from apps.telegram.client import Client, TelegramFailure
 from apps.telegram.door import admit, may_write
 from apps.telegram.models import Connection, SeenUpdate
@@ -73,18 +74,18 @@ async def _stop_spinning(client: Client, press_id: str) -> None:
 def _note_reaction(connection: Connection, reacted: Reacted) -> None:
     if reader := reacted.actor_chat or reacted.user:
         where = {"chat_id": str(reacted.chat.id), "message_id": str(reacted.message_id)}
-        react(connection.bot, channel=ChannelName.TELEGRAM, **where, reader=str(reader.id), liked=reacted.liked)
+        react(connection.bot, channel=TELEGRAM, **where, reader=str(reader.id), liked=reacted.liked)
 
 
 def _note_membership(connection: Connection, change: Membership) -> None:
-    chats = Chat.objects.filter(bot=connection.bot, channel=ChannelName.TELEGRAM, external_id=str(change.chat.id))
+    chats = Chat.objects.filter(bot=connection.bot, channel=TELEGRAM, external_id=str(change.chat.id))
     chats.update(blocked=change.new_chat_member.status in ("kicked", "left"))
 
 
 def _follow_migration(connection: Connection, post: Post) -> None:
     if post.migrate_to_chat_id or post.migrate_from_chat_id:
         old, new = post.migrate_from_chat_id or post.chat.id, post.migrate_to_chat_id or post.chat.id
-        move_chat(connection.bot, ChannelName.TELEGRAM, str(old), str(new))
+        move_chat(connection.bot, TELEGRAM, str(old), str(new))
 
 
 def prune_seen_updates() -> None:

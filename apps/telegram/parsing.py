@@ -8,10 +8,10 @@ from pathlib import PurePosixPath
 
 from apps.assistant.syntax import parse_command
 from apps.chats.intake import LONGEST_QUOTE, Address, Incoming, Sender
-from apps.chats.models import ChannelName
 from apps.core.rich_text import words_in
 from apps.core.text import one_line, without_tokens
 from apps.core.uploads import tidy_name
+from apps.telegram.apps import TELEGRAM
 from apps.telegram.files import media_in
 from apps.telegram.updates import Post, Press
 
@@ -62,7 +62,7 @@ def read_post(post: Post, me: Identity) -> Incoming | None:
     shown = shown if shown and shown.media else None
     topic = str(post.message_thread_id or "") if post.is_topic_message else ""
     return Incoming(
-        address=Address(ChannelName.TELEGRAM, str(post.chat.id), topic, one_line(post.chat.name), is_group),
+        address=Address(TELEGRAM, str(post.chat.id), topic, one_line(post.chat.name), is_group),
         sender=Sender(str(author.id), one_line(author.name), one_line(author.username)),
         text=text,
         external_id=str(post.message_id),

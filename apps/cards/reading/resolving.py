@@ -12,7 +12,8 @@ from apps.cards.names import add_name, identity_of, mentions_holding, names_of_c
 from apps.cards.naming.identity import EXPORTER, Identity, Likeness, clash, compare, united
 from apps.cards.reading.asking import Findings, Subject
 from apps.cards.reading.briefing import LockedBriefing, Speaker
-from apps.chats.models import ChannelName, Chat, Message, Person
+from apps.chats.channel_types import registered
+from apps.chats.models import Chat, Message, Person
 from apps.core.text import one_line, shorten
 from apps.search.terms import terms_of
 
@@ -177,7 +178,7 @@ def _account_of(chat: Chat, person: Person | None) -> str:
     """An HTML export has only names. An HTTP caller's ids are its own, and prove nothing about Telegram's."""
     if person is None:
         return f"chat:{chat.id}"
-    if person.channel not in (ChannelName.TELEGRAM, ChannelName.IMPORT):
+    if not registered[person.channel].has_telegram_ids:
         return f"person:{person.id}"
     if person.external_id.startswith(EXPORTER):
         return person.external_id

@@ -9,7 +9,8 @@ from uuid import UUID
 from django.db.models import Q, QuerySet
 
 from apps.bots.models import Bot
-from apps.chats.models import ChannelName, Chat, Message
+from apps.chats.models import Chat, Message
+from apps.imports.apps import IMPORT_CHANNEL
 from apps.imports.models import ChatKind, Part
 from apps.imports.readers.records import Said
 from apps.imports.readers.spool import Source
@@ -32,11 +33,11 @@ def chat_for(part: Part, source: Source, sample: Sequence[Said]) -> Chat:
         return chat
     key["external_id"] = source.id or NO_ID + secrets.token_hex(5)
     values = {"workspace_id": bot.workspace_id, "title": source.name, "is_group": is_group}
-    return Chat.objects.get_or_create(bot=bot, channel=ChannelName.IMPORT, **key, topic="", defaults=values)[0]
+    return Chat.objects.get_or_create(bot=bot, channel=IMPORT_CHANNEL, **key, topic="", defaults=values)[0]
 
 
 def _imported(bot: Bot) -> QuerySet[Chat]:
-    return Chat.objects.filter(bot=bot, channel=ChannelName.IMPORT)
+    return Chat.objects.filter(bot=bot, channel=IMPORT_CHANNEL)
 
 
 def _account_of(source: Source) -> str:

@@ -7,7 +7,7 @@ from datetime import timedelta
 
 from django.db.models import Max
 
-from apps.chats.models import ChannelName, Chat, Message
+from apps.chats.models import Chat, Message
 from apps.imports.models import Import, Part, Span
 from apps.imports.readers.records import Said
 from apps.imports.storing.writing import Writer
@@ -42,9 +42,8 @@ class Session(Writer):
         return has_room
 
     def _completed(self, said: Said) -> Said:
-        """A private chat in Telegram has its user's id."""
         self._last_at = said.at or self._last_at
-        is_the_users = self.chat.channel == ChannelName.TELEGRAM and not (self.chat.is_group or said.by_the_bot)
+        is_the_users = self.chat.has_its_users_id and not said.by_the_bot
         return said._replace(at=self._last_at, sender=self.chat.external_id if is_the_users else "")
 
 
@@ -59,6 +58,7 @@ def _chat_for(part: Part) -> Chat:
     in_telegram = upload.sessions_as == Import.SessionsAs.TELEGRAM and bool(
         re.fullmatch(r"-?[1-9][0-9]{0,15}", session)
     )
-    key = {"bot": upload.bot, "channel": ChannelName.TELEGRAM if in_telegram else ChannelName.HTTP, "topic": ""}
+    channel = Import.SessionsAs.TELEGRAM if in_telegram else Import.SessionsAs.HTTP  # Their values are channel names.
+    key = {"bot": upload.bot, "channel": channel.value, "topic": ""}
     values = {"workspace_id": upload.workspace_id, "is_group": in_telegram and session.startswith("-"), "dormant": True}
     return Chat.objects.get_or_create(**key, external_id=session, account="", defaults=values)[0]

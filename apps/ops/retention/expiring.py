@@ -8,8 +8,9 @@ from django.utils import timezone
 
 from apps.assistant.rounds import erase_rounds_holding
 from apps.bots.models import Bot, Problem
+from apps.chats.channel_types import channel_names
 from apps.chats.locking import Outdated, locked
-from apps.chats.models import ChannelName, Chat, Expiry, Message
+from apps.chats.models import Chat, Expiry, Message
 from apps.core.database import purge
 from apps.core.jobs.leases import Lease
 from apps.knowledge.models import Document
@@ -28,7 +29,7 @@ def chats_to_look_through(bot: Bot) -> QuerySet[Chat]:
         return Chat.objects.none()
     holds_an_old_one = Q(expiry__kept_since__lt=_cutoff(bot))
     # What follows a young message is younger still, except where a later import has added earlier years.
-    may_be_old = holds_an_old_one | Q(expiry__kept_since=None) | Q(channel=ChannelName.IMPORT)
+    may_be_old = holds_an_old_one | Q(expiry__kept_since=None) | Q(channel__in=channel_names(is_imported=True))
     unseen = Q(expiry=None) | (Q(expiry__cursor__lt=F("last_seq")) & may_be_old)
     again = holds_an_old_one & Q(expiry__looked_at__lt=timezone.now() - LOOKS_BACK_EVERY)
     return Chat.objects.filter(unseen | again, bot=bot)

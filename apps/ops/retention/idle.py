@@ -9,7 +9,8 @@ from django.utils import timezone
 
 from apps.assistant.removal import delete_chat
 from apps.bots.models import Bot
-from apps.chats.models import ChannelName, Chat, Message
+from apps.chats.channel_types import channel_names
+from apps.chats.models import Chat, Message
 from apps.core.jobs.leases import Lease
 from apps.ops.retention.holds import parts_being_stored
 from apps.schedules.models import Timer
@@ -29,7 +30,9 @@ def idle_chats(bot: Bot) -> QuerySet[Chat]:
         parts_being_stored(bot).filter(chat=OuterRef("id")),
     )
     silent = Chat.objects.filter(bot=bot, last_message_at__lt=since, created_at__lt=since)
-    return silent.exclude(channel=ChannelName.IMPORT).filter(*(~Exists(sign) for sign in signs_of_life))
+    return silent.exclude(channel__in=channel_names(is_imported=True)).filter(
+        *(~Exists(sign) for sign in signs_of_life)
+    )
 
 
 @transaction.atomic
