@@ -27,7 +27,9 @@ def playground(request: MemberRequest, bot: Bot) -> HttpResponse:
     if (chat := playground_of(bot, request.member)) is None:
         if is_htmx(request) and not form.is_bound:
             return HttpResponseClientRefresh()
-        chat = Chat(bot=bot, last_seq=0, answered_seq=0, epoch=0, paused=False)
+        chat = Chat(
+            bot=bot, channel=address_for(request.member).channel, last_seq=0, answered_seq=0, epoch=0, paused=False
+        )
     if is_htmx(request):
         return update(request, chat, form, tab="playground")
     example = next((s.first_words for s in starters().values() if s.values["system_prompt"] == bot.system_prompt), "")
