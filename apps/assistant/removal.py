@@ -5,16 +5,14 @@ from contextlib import suppress
 from django.db import transaction
 
 from apps.accounts.models import Member
-from apps.accounts.roles import check_an_owner_stays, require
 from apps.assistant.erasure import drop_people_without_messages, erase_member, reach_of
 from apps.assistant.rounds import erase_copies_of
-from apps.billing.models import Subscription
-from apps.billing.payments.cancelling import cancel_soon
 from apps.bots.models import Problem
 from apps.cards.erasure import erase_from_cards
+from apps.chats.channel_types import channel_names
 from apps.chats.dialog import chats_of, is_shared, people_in
 from apps.chats.locking import Outdated, lock_chats, locked
-from apps.chats.models import ChannelName, Chat, Person
+from apps.chats.models import Chat, Person
 from apps.chats.reactions import reactions_by
 from apps.core.database import purge
 
@@ -45,13 +43,6 @@ def erase_person(*, person: Person) -> None:
         drop_people_without_messages([person.id])
 
 
-@transaction.atomic
-def remove_member(*, member: Member, by: Member) -> None:
-    """Their keys, invitations and playground chats go too, and so does a subscription on their card."""
-    if member != by:  # Anyone may leave.
-        require(by, Member.Role.OWNER)
-    check_an_owner_stays(without=member)
-    for chat in Chat.objects.filter(channel=ChannelName.PLAYGROUND, external_id=str(member.id)):
+def delete_test_chats(member: Member) -> None:
+    for chat in Chat.objects.filter(channel__in=channel_names(is_test=True), external_id=str(member.id)):
         delete_chat(chat=chat)
-    cancel_soon(Subscription.objects.filter(payer=member.user_id))
-    member.delete()

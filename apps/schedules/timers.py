@@ -1,6 +1,6 @@
 """Giving each chat its timers, and keeping them in its time zone."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from datetime import UTC, datetime, timedelta
 from typing import Any
 from zoneinfo import ZoneInfo
@@ -11,8 +11,9 @@ from django.db.models.functions import Coalesce
 from django.utils import timezone
 
 from apps.bots.models import Bot
+from apps.chats.channel_types import channel_names
 from apps.chats.locking import locked
-from apps.chats.models import ChannelName, Chat
+from apps.chats.models import Chat
 from apps.core.database import fetch, requires_transaction
 from apps.core.jobs.enqueue import enqueue, enqueue_unless_backing_off
 from apps.core.jobs.leases import Lease
@@ -43,8 +44,9 @@ def set_zone(*, chat: Chat, name: str) -> None:
         _move(_locked(Timer.objects.filter(chat=chat)), chat)
 
 
-def follow_bot_zone(bot: Bot) -> None:
-    enqueue(SET_TIMERS, bot.id, bot.workspace_id)
+def follow_bot_zone(bot: Bot, changed: Collection[str]) -> None:
+    if "time_zone" in changed:
+        enqueue(SET_TIMERS, bot.id, bot.workspace_id)
 
 
 def notice_new_chats() -> None:
@@ -82,7 +84,7 @@ def _unreached(schedule: Any, bot: Any) -> QuerySet[Chat]:
         ~Exists(Timer.objects.filter(schedule=schedule, chat=OuterRef("id"))),
         ~Exists(Chat.objects.filter(**same, created_at__lt=OuterRef("created_at"))),
         bot=bot,
-        channel=ChannelName.TELEGRAM,
+        channel__in=channel_names(gets_broadcasts=True),
         dormant=False,
     )
 
