@@ -22,6 +22,7 @@ from apps.memory.sheet import Changes, Fact, Layout, Sheet, Slot, Span
 
 FARTHEST_DAY = 366
 _NO_VALUE = frozenset({"", "—", "–", "-", "…", "...", "?", "n/a", "null", "unknown", "неизвестно", "нет данных"})
+_ONE_QUESTION = re.compile(r"[^.,!?\n]+\?+")
 _NONE_AT_ALL = re.compile(
     r"n['’]t\b|(?:did|do|does|has|have|was)nt\b|(?<![\d.,:])0(?![\d.,:]\d)|\b(?:no(?:t|ne|thing|pe)?|nah|never|zero|without|нет?|неа|ни|без)\b"
     r"|\b(?:skip|miss|refus|forg[oe]t|stay|rest|fast|quit|sober|free|ничего|нисколько|н[оу]л[ья]|пропус|отказ|забы"
@@ -130,6 +131,8 @@ def accept(proposal: Proposal, situation: Situation) -> Changes:
         said, quotes = _evidence(item, cited, situation)
         if not said or (slot.day and not situation.dated):
             continue
+        if quotes and isinstance(item, Update) and _answers_a_question(_value_of(item), slot, said, situation.sheet):
+            continue
         if all(one.seq <= situation.edited.get(slot, 0) and not one.is_correction for one in said):
             continue
         if situation.late and old and not slot.day and _drops_newer(item, old, said):
@@ -164,6 +167,13 @@ def _evidence(item: Removal, cited: list[Said], situation: Situation) -> tuple[l
 def _is_an_invented_zero(value: str, cited: list[Said]) -> bool:
     """Small models fill every count that nobody mentioned with 0."""
     return value == "0" and not any(_NONE_AT_ALL.search(one.text) for one in cited)
+
+
+def _answers_a_question(value: str, slot: Slot, said: list[Said], sheet: Sheet) -> bool:
+    """Asked "what do I weigh?", a small model copies an earlier day's value to today, which falsifies sums."""
+    copied = slot.day and any(other.field == slot.field and fact.value == value for other, fact in sheet.items())
+    only_asked = all(_ONE_QUESTION.fullmatch(one.text.strip()) for one in said)
+    return bool(copied) and only_asked and not any(stems(value) & stems(one.text) for one in said)
 
 
 def _is_a_new_reading(item: Removal, slot: Slot, situation: Situation) -> bool:

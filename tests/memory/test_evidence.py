@@ -258,3 +258,16 @@ def test_days_list_loses_an_item_only_to_a_correction(coach, model, old, value, 
     coach.ask("First this")
     coach.ask("Then that")
     assert values(coach) == {"Food": stored}
+
+
+@pytest.mark.parametrize(
+    ("said", "days"),
+    [("Сколько я вешу?", 1), ("Is 58 kg too little for me today?", 2), ("Same as yesterday. Is that bad?", 2)],
+)
+def test_question_does_not_copy_an_earlier_value_to_today(coach, model, calendar, said, days):
+    say(coach, "Weight=58")
+    calendar.forward(days=1)
+    model.next("memory", sets("Weight", "58", quote=said))
+    say(coach, said)
+    [weights] = [series for series in coach.in_chat("GET", "diary/")["series"] if series["label"] == "Weight"]
+    assert weights["values"].count("58") == days
