@@ -12,7 +12,7 @@ from apps.llm import dialects, web
 from apps.llm.models import Provider as ListedProvider
 from apps.schedules import dispatch
 from apps.search import question
-from apps.telegram import pacing
+from apps.telegram import rate_limits
 from tests.fakes.provider import Provider
 from tests.fakes.stripe import Stripe
 from tests.fakes.telegram import Telegram
@@ -47,7 +47,7 @@ def telegram(fakes, settings, monkeypatch):
     fakes[1].reset()
     settings.TELEGRAM_API_URL, settings.PUBLIC_URL = fakes[1].url, "https://bots.example.com"
     for limit in ("PER_CHAT", "PER_GROUP", "PER_BOT", "SCHEDULED_PER_BOT"):  # Tests write faster than people do.
-        monkeypatch.setattr(pacing, limit, pacing.Limit(1000, 1))
+        monkeypatch.setattr(rate_limits, limit, rate_limits.Limit(1000, 1))
     return fakes[1]
 
 

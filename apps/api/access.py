@@ -10,8 +10,8 @@ from rest_framework.response import Response
 from apps.accounts.roles import require
 from apps.api.base import ChannelField, Plain, Role, WorkspaceView, route
 from apps.bots import links
-from apps.bots.access import revise, standings_of
-from apps.bots.models import Bot, Link, Standing
+from apps.bots.access import revise, user_accesses_of
+from apps.bots.models import Bot, Link, UserAccess
 from apps.chats.audience import invite_everyone_who_wrote, set_blocked
 from apps.telegram.setup import connection_of
 
@@ -32,11 +32,11 @@ class NewLinkSerializer(Plain):
     name = serializers.CharField(max_length=100)
 
 
-class StandingSerializer(serializers.ModelSerializer[Standing]):
+class StandingSerializer(serializers.ModelSerializer[UserAccess]):
     admin = serializers.BooleanField(source="is_admin")
 
     class Meta:
-        model = Standing
+        model = UserAccess
         fields = ["id", "channel", "external_id", "admin", "member", "invited", "blocked", "created_at"]
 
 
@@ -80,7 +80,7 @@ class OneLink(WorkspaceView):
 class Standings(WorkspaceView):
     @route("List a bot's admins, invited and blocked users", lists=StandingSerializer)
     def get(self, request: Request, bot_id: UUID) -> Response:
-        return self.page(standings_of(get_object_or_404(Bot, id=bot_id)), StandingSerializer, by="created_at")
+        return self.page(user_accesses_of(get_object_or_404(Bot, id=bot_id)), StandingSerializer, by="created_at")
 
     @route("Give access to everyone who has already written in Telegram")
     def post(self, request: Request, bot_id: UUID) -> Response:
@@ -98,6 +98,6 @@ class Blocks(WorkspaceView):
 class OneStanding(WorkspaceView):
     @route("Unblock a user, or take away their access", takes=StandingChangeSerializer, gives=StandingSerializer)
     def patch(self, request: Request, standing_id: UUID) -> Response:
-        standing = get_object_or_404(Standing, id=standing_id)
-        revise(standing=standing, **self.valid(StandingChangeSerializer))
+        standing = get_object_or_404(UserAccess, id=standing_id)
+        revise(user_access=standing, **self.valid(StandingChangeSerializer))
         return Response(StandingSerializer(standing).data)

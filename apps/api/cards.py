@@ -10,7 +10,7 @@ from rest_framework.response import Response
 
 from apps.api.base import PagingSerializer, Plain, WorkspaceView, route
 from apps.bots.models import Bot
-from apps.cards import editing, sheets
+from apps.cards import display, editing
 from apps.cards.models import LONGEST_NAME, Card, Claim, Match
 
 
@@ -97,9 +97,9 @@ class TickSerializer(Plain):
 
 
 def _whole(card: Card, status: int = 200) -> Response:
-    [sheet] = sheets.sheets_of([get_object_or_404(Card, id=card.id)])
+    [sheet] = display.sheets_of([get_object_or_404(Card, id=card.id)])
     lines = [line for some in sheet.sections.values() for line in some]
-    whole = {"involved": sheet.involved, "statements": lines, "mentions": sheets.places_of(card)}
+    whole = {"involved": sheet.involved, "statements": lines, "mentions": display.places_of(card)}
     return Response(WholeCardSerializer(vars(sheet.label) | {"title": sheet.label.title} | whole).data, status)
 
 
@@ -107,10 +107,10 @@ class BotCards(WorkspaceView):
     @route("List a bot's cards", lists=CardSerializer, query=CardQuerySerializer)
     def get(self, request: Request, bot_id: UUID) -> Response:
         bot, given = get_object_or_404(Bot, id=bot_id), self.query(CardQuerySerializer)
-        found = sheets.cards_of(bot).filter(
-            sheets.called(given.get("q", ""), bot), Q(kind=given["kind"]) if "kind" in given else Q()
+        found = display.cards_of(bot).filter(
+            display.called(given.get("q", ""), bot), Q(kind=given["kind"]) if "kind" in given else Q()
         )
-        return self.page(found, CardSerializer, by="created_at", each=sheets.labels_of)
+        return self.page(found, CardSerializer, by="created_at", each=display.labels_of)
 
 
 class OneCard(WorkspaceView):
@@ -151,7 +151,7 @@ class OneStatement(WorkspaceView):
     @route("Mark a task as done or open", takes=TickSerializer, gives=StatementSerializer)
     def patch(self, request: Request, statement_id: UUID) -> Response:
         editing.tick_task(claim=(claim := get_object_or_404(Claim, id=statement_id)), **self.valid(TickSerializer))
-        return Response(StatementSerializer(sheets.whole_statements([claim])[0]).data)
+        return Response(StatementSerializer(display.whole_statements([claim])[0]).data)
 
     @route("Delete a statement")
     def delete(self, request: Request, statement_id: UUID) -> Response:
@@ -164,15 +164,15 @@ class Tasks(WorkspaceView):
         "List the open tasks of all cards, or those that are done", lists=StatementSerializer, query=TaskQuerySerializer
     )
     def get(self, request: Request, bot_id: UUID) -> Response:
-        tasks = sheets.tasks_of(get_object_or_404(Bot, id=bot_id), done=self.query(TaskQuerySerializer)["done"])
-        return self.page(tasks, StatementSerializer, by="-said_at", each=sheets.whole_statements)
+        tasks = display.tasks_of(get_object_or_404(Bot, id=bot_id), done=self.query(TaskQuerySerializer)["done"])
+        return self.page(tasks, StatementSerializer, by="-said_at", each=display.whole_statements)
 
 
 class Suggestions(WorkspaceView):
     @route("List the pairs of cards that may be one", lists=SuggestionSerializer)
     def get(self, request: Request, bot_id: UUID) -> Response:
-        matches = sheets.suggestions_of(get_object_or_404(Bot, id=bot_id))
-        return self.page(matches, SuggestionSerializer, by="created_at", each=sheets.pairs_in)
+        matches = display.suggestions_of(get_object_or_404(Bot, id=bot_id))
+        return self.page(matches, SuggestionSerializer, by="created_at", each=display.pairs_in)
 
 
 class OneSuggestion(WorkspaceView):

@@ -12,9 +12,9 @@ from rest_framework.response import Response
 from apps.api.base import ChatQuerySerializer, Plain, WorkspaceView, route, seen_version, source_expired
 from apps.assistant.vault.archive import vault_of
 from apps.bots.models import Bot
-from apps.notebook.models import LONGEST_TITLE, Note, NoteVersion, Setback
+from apps.notebook.failure_log import count_by_reason
+from apps.notebook.models import LONGEST_TITLE, FailureLogEntry, Note, NoteVersion
 from apps.notebook.notes import delete_note, edit_note, versions_of
-from apps.notebook.setbacks import count_by_reason
 
 
 class NoteSerializer(serializers.ModelSerializer[Note]):
@@ -45,13 +45,13 @@ class NoteVersionSerializer(serializers.ModelSerializer[NoteVersion]):
         fields = ["number", "title", "text", "message_id", "message_expired", "created_at"]
 
 
-class SetbackSerializer(serializers.ModelSerializer[Setback]):
+class SetbackSerializer(serializers.ModelSerializer[FailureLogEntry]):
     chat_id = serializers.UUIDField()
     message_id = serializers.UUIDField(source="source_id")
     message_expired = source_expired()
 
     class Meta:
-        model = Setback
+        model = FailureLogEntry
         fields = ["id", "chat_id", "message_id", "message_expired", "what", "day", "reason", "why", "created_at"]
 
 
@@ -98,19 +98,19 @@ class Vault(WorkspaceView):
 class FailureLog(WorkspaceView):
     @route("List the failure log", lists=SetbackSerializer, query=ChatQuerySerializer)
     def get(self, request: Request, bot_id: UUID) -> Response:
-        log = Setback.objects.filter(bot=get_object_or_404(Bot, id=bot_id)).select_related("source")
+        log = FailureLogEntry.objects.filter(bot=get_object_or_404(Bot, id=bot_id)).select_related("source")
         return self.page(self.of_the_chat(log), SetbackSerializer, by="created_at")
 
 
 class FailureReasons(WorkspaceView):
     @route("Count the failure log by reason", lists=ReasonCountSerializer, query=ChatQuerySerializer)
     def get(self, request: Request, bot_id: UUID) -> Response:
-        log = self.of_the_chat(Setback.objects.filter(bot=get_object_or_404(Bot, id=bot_id)))
+        log = self.of_the_chat(FailureLogEntry.objects.filter(bot=get_object_or_404(Bot, id=bot_id)))
         return Response({"results": ReasonCountSerializer(count_by_reason(log), many=True).data, "next": None})
 
 
 class OneFailure(WorkspaceView):
     @route("Delete a line of the failure log")
     def delete(self, request: Request, setback_id: UUID) -> Response:
-        get_object_or_404(Setback, id=setback_id).delete()
+        get_object_or_404(FailureLogEntry, id=setback_id).delete()
         return Response(status=204)

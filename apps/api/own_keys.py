@@ -12,7 +12,7 @@ from apps.api.base import Plain, WorkspaceView, route
 from apps.api.workspace import OwnersView
 from apps.llm import own_keys
 from apps.llm.models import Duty, OwnKey, Provider
-from apps.llm.own_keys import LONGEST_KEY, LONGEST_MODEL, Wish
+from apps.llm.own_keys import LONGEST_KEY, LONGEST_MODEL, ModelChoice
 from apps.llm.routes import assignments
 
 
@@ -79,11 +79,13 @@ class OneProviderKey(OwnersView):
 class Duties(OwnersView):
     @route("Read which provider and model does what", gives=DutiesSerializer)
     def get(self, request: Request) -> Response:
-        chosen = {duty: Wish(row.key.provider, row.model) for duty, row in assignments().items()}
+        chosen = {duty: ModelChoice(row.key.provider, row.model) for duty, row in assignments().items()}
         return Response(DutiesSerializer(dict.fromkeys(Duty) | chosen).data)
 
     @route("Test and change which does what (owners only)", takes=DutiesSerializer, gives=DutiesSerializer)
     def patch(self, request: Request) -> Response:
         given = self.valid(DutiesSerializer)
-        own_keys.assign(by=self.member, wishes={Duty(duty): wish and Wish(**wish) for duty, wish in given.items()})
+        own_keys.assign(
+            by=self.member, wishes={Duty(duty): wish and ModelChoice(**wish) for duty, wish in given.items()}
+        )
         return self.get(request)

@@ -15,10 +15,10 @@ from apps.bots.models import Bot
 from apps.bots.validators import at_most, holds_no_token
 from apps.chats.models import Chat
 from apps.core.errors import Refusal
-from apps.schedules.checking import PARTS, read_moment
+from apps.schedules.editing import create_schedule, delete_schedule, edit_schedule, schedules_of
 from apps.schedules.models import LONGEST_TEXT, LONGEST_TITLE, Schedule
-from apps.schedules.planning import create_schedule, delete_schedule, edit_schedule, schedules_of
 from apps.schedules.timing import WEEKDAYS, Repeat
+from apps.schedules.validation import PARTS, read_moment
 
 
 @extend_schema_field(OpenApiTypes.DATETIME)

@@ -6,11 +6,11 @@ from typing import Any
 
 from django.utils import translation
 
-from apps.assistant.standing import is_an_admins_own
+from apps.assistant.permissions import is_an_admins_own
 from apps.bots.models import Ability
+from apps.cards.display import Line, Sheet, named_in, sheets_of, source_of
 from apps.cards.models import Claim
-from apps.cards.naming.spotting import Text, names_somebody
-from apps.cards.sheets import Line, Sheet, named_in, sheets_of, source_of
+from apps.cards.naming.search import Text, names_somebody
 from apps.chats.models import Chat
 from apps.core.text import one_line
 from apps.search.terms import keys_of, terms_of

@@ -1,16 +1,16 @@
 """Chat commands. Their effect and their answer are committed together, so each happens exactly once."""
 
 from apps.assistant import notices
+from apps.assistant.command_parsing import DEAD_LINK, Command, parse_command
 from apps.assistant.erasure import erase_chat, erase_member, forget, reach_of
+from apps.assistant.forget_targets import choose_target
+from apps.assistant.permissions import runs_the_chat
 from apps.assistant.rule_commands import run_rules
 from apps.assistant.schedule_commands import run_reminders, run_timezone
-from apps.assistant.standing import runs_the_chat
-from apps.assistant.syntax import DEAD_LINK, Command, parse_command
-from apps.assistant.targeting import choose_target
 from apps.billing.entitlements import entitlements_of
-from apps.bots.access import standing_of
+from apps.bots.access import user_access_of
 from apps.bots.models import Bot
-from apps.cards.sheets import titles_from
+from apps.cards.display import titles_from
 from apps.chats.channels import Channel
 from apps.chats.locking import committing, raise_epoch
 from apps.chats.models import Chat, Message
@@ -22,11 +22,11 @@ from apps.core.words import stems
 from apps.knowledge.documents import documents_of
 from apps.knowledge.rules import rules_of
 from apps.memory.apps import UPDATE_MEMORY
-from apps.memory.catching_up import missed_on_free
+from apps.memory.backlog import missed_on_free
 from apps.memory.profile import profile_in, speakers_of
 from apps.memory.sheet import filled
 from apps.memory.store import progress_of, read_memory
-from apps.notebook.models import Setback
+from apps.notebook.models import FailureLogEntry
 from apps.notebook.notes import notes_of
 
 LISTED_TITLES = 20
@@ -75,7 +75,7 @@ def _privacy(bot: Bot) -> str:
 def _about_the_link(chat: Chat, message: Message, command: Command) -> str:
     if command.argument == DEAD_LINK:
         return notices.DEAD_LINK(chat.bot.language)
-    admin = message.person and standing_of(chat.bot, chat.channel, message.person.external_id).is_admin
+    admin = message.person and user_access_of(chat.bot, chat.channel, message.person.external_id).is_admin
     return notices.YOU_ARE_ADMIN(chat.bot.language) if admin else ""
 
 
@@ -91,7 +91,7 @@ def _listing(chat: Chat, message: Message) -> str:
         stored.append("\n".join([notices.NOTES(language), *titles]))
     if titles_of_cards := titles_from(chat, LISTED_TITLES):
         stored.append("\n".join([notices.CARDS(language), *titles_of_cards]))
-    if failures := Setback.objects.filter(chat=chat).count():
+    if failures := FailureLogEntry.objects.filter(chat=chat).count():
         stored.append(notices.FAILURES(language, count=failures))
     if rules_of(chat.bot, chat).exists():
         stored.append(notices.HAS_RULES(language))

@@ -6,7 +6,7 @@ from typing import Any, Literal
 
 from django.utils import timezone
 
-from apps.assistant.dating import markers_for
+from apps.assistant.date_markers import markers_for
 from apps.assistant.diary import asked_of_the_diary, trace_of
 from apps.assistant.retrieval import Retrieved, retrieve
 from apps.assistant.rounds import Round, rounds_after
@@ -21,11 +21,11 @@ from apps.core.prompts import render_prompt
 from apps.core.text import shorten
 from apps.llm.calls import Json
 from apps.llm.client import with_images
-from apps.memory.dated import dated_text
 from apps.memory.diary import read_periods
+from apps.memory.diary_report import report_on
 from apps.memory.estimates import MARK
 from apps.memory.models import Summary
-from apps.memory.report import report_on
+from apps.memory.reply_text import dated_text
 from apps.memory.store import Reading, progress_of, read_memory
 from apps.memory.summaries import summary_of
 

@@ -5,8 +5,8 @@ from datetime import date, timedelta
 from typing import Any
 
 from apps.chats.models import Message
+from apps.memory.diary_report import Asked
 from apps.memory.profile import speakers_of
-from apps.memory.report import Asked
 from apps.memory.store import RECENT_DAYS, Reading
 from apps.search.dates import Days
 from apps.search.periods import periods_in

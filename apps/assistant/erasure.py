@@ -11,8 +11,8 @@ from uuid import UUID
 
 from django.db.models import Exists, OuterRef, Q, QuerySet
 
+from apps.assistant.forget_knowledge import forget_knowledge, replies_quoting, traits_to_forget
 from apps.assistant.rounds import erase_copies_of, erase_rounds
-from apps.assistant.unlearning import replies_quoting, traits_to_forget, unlearn
 from apps.bots.models import Problem
 from apps.cards.erasure import drop_what_came_of, erase_from_cards
 from apps.chats.dialog import in_order, people_in, positioned_before, questions_by_answer
@@ -23,8 +23,8 @@ from apps.core.database import purge
 from apps.knowledge.erasure import Dropped, sentences_read_in
 from apps.knowledge.models import Passage
 from apps.memory import erasure as memory
-from apps.memory.clues import Clues
 from apps.memory.erasure import Reach, Target
+from apps.memory.keywords import Keywords
 from apps.memory.models import Skip, Source, Trait
 from apps.memory.replay.schedule import void_drafts
 from apps.memory.summaries import redo_from
@@ -47,8 +47,8 @@ def forget(chat: LockedChat, target: Target, reach: Reach, command: Message) -> 
     messages = _dialog_before(chat, command)
     texts = _user_texts(messages)
     removed = memory.forget_facts(chat, target, reach, texts)
-    dropped = unlearn(chat, target, reach, command, removed)
-    values = Clues.to_values(removed.values)
+    dropped = forget_knowledge(chat, target, reach, command, removed)
+    values = Keywords.to_values(removed.values)
     clues = target.asked | target.giveaways | values
     stating = {seq for seq, text in texts.items() if clues.stated_in(text)}
     said = {seq for seq in removed.sources | stating | target.seqs if reach.covers_message(seq)}
@@ -101,7 +101,7 @@ def erase_member(chat: LockedChat, reach: Reach, command: Message | None) -> Non
     erase_from_cards(chat, reach.person)
     _before(chat, command).filter(seq__in=theirs).delete()
     forget_in_notes(chat, None, clues.stated_in)
-    delete_private_notes(chat, (clues | Clues.of([*reach.person.name.split(), reach.person.username])).stated_in)
+    delete_private_notes(chat, (clues | Keywords.of([*reach.person.name.split(), reach.person.username])).stated_in)
     Message.objects.filter(chat=chat, person=reach.person).exclude(scheduled=None).delete()
     redo_from(chat, first)
     _close(chat, command)
@@ -149,9 +149,9 @@ def _user_texts(messages: Iterable[Message]) -> dict[int, str]:
     return {one.seq: one.content for one in messages if one.role == Message.Role.USER or one.operator}
 
 
-def _numbers_in(texts: Iterable[str]) -> Clues:
+def _numbers_in(texts: Iterable[str]) -> Keywords:
     """A phone or account number gives its fact away in any sentence."""
-    return Clues.of(number for text in texts for number in re.findall(r"\d{5,}", text))
+    return Keywords.of(number for text in texts for number in re.findall(r"\d{5,}", text))
 
 
 def _answers_to(messages: Iterable[Message], seqs: Collection[int]) -> set[int]:

@@ -11,19 +11,19 @@ from apps.assistant.models import ToolCall
 from apps.assistant.rounds import rounds_after
 from apps.billing.models import Usage
 from apps.bots.models import Bot, PromptVersion
+from apps.cards.display import Line, whole_statements
 from apps.cards.models import Claim
-from apps.cards.sheets import Line, whole_statements
 from apps.chats.dialog import in_order
 from apps.chats.models import Message
-from apps.knowledge.models import Passage, Rule, Wording
+from apps.knowledge.models import Passage, Rule, RuleVersion
 from apps.knowledge.rules import within_reach
 from apps.memory.batches import day_of
-from apps.memory.dated import dated_text
+from apps.memory.diary_report import report_on
 from apps.memory.fields import labels_of, layout_of
 from apps.memory.history import sheet_in
 from apps.memory.models import Summary, Trait
 from apps.memory.prompt import fold
-from apps.memory.report import report_on
+from apps.memory.reply_text import dated_text
 from apps.memory.sheet import Layout, Sheet, Slot
 from apps.memory.store import Reading
 
@@ -142,7 +142,7 @@ def _usage_of(last: int, others: list[int]) -> Usage | None:
 
 def _rules_as_then(reply: Message, ids: list[str]) -> list[Rule]:
     rules = Rule.objects.select_related("source").in_bulk(ids)
-    for wording in Wording.objects.filter(rule__in=rules, until__gt=reply.sent_at).order_by("-until"):
+    for wording in RuleVersion.objects.filter(rule__in=rules, until__gt=reply.sent_at).order_by("-until"):
         rules[wording.rule_id].title, rules[wording.rule_id].text = wording.title, wording.text
     return sorted(rules.values(), key=lambda rule: ids.index(str(rule.id)))
 

@@ -7,9 +7,9 @@ from django.http import JsonResponse
 from django.utils import timezone
 
 from apps.assistant.models import ToolCall
-from apps.bots.access import standing_of
+from apps.bots.access import user_access_of
+from apps.cards.display import has_expired, lines_of
 from apps.cards.models import Claim
-from apps.cards.sheets import has_expired, lines_of
 from apps.chats.dialog import chats_of, in_order, is_shared, questions_by_answer
 from apps.chats.models import Chat, Message, Person
 from apps.chats.private_notes import private_notes_of
@@ -21,9 +21,9 @@ from apps.memory.erasure import Reach
 from apps.memory.history import steps_of, versions_of
 from apps.memory.inspection import inspect_memory
 from apps.memory.models import Correction, Summary, Trait
-from apps.notebook.models import NoteVersion, Setback
-from apps.schedules.checking import PARTS
+from apps.notebook.models import FailureLogEntry, NoteVersion
 from apps.schedules.models import Schedule
+from apps.schedules.validation import PARTS
 from apps.search.models import IndexedMessage
 
 _OF_A_MESSAGE = (
@@ -48,8 +48,8 @@ def export_person(person: Person) -> JsonResponse:
     ]
     reactions = reactions_by(person)
     about = {name: getattr(person, name) for name in ("channel", "external_id", "name", "username")}
-    standing = standing_of(person.bot, person.channel, person.external_id)
-    about |= {"admin": standing.is_admin, "invited": standing.invited, "blocked": standing.blocked}
+    user_access = user_access_of(person.bot, person.channel, person.external_id)
+    about |= {"admin": user_access.is_admin, "invited": user_access.invited, "blocked": user_access.blocked}
     content = {"person": about, "chats": chats, "reactions": list(reactions.values("message_id", "liked", "at"))}
     return _file(f"person-{person.id}", {"bot": person.bot.name} | content)
 
@@ -134,7 +134,7 @@ def _stored_by_tools(chat: Chat, only: Person | None) -> dict[str, Any]:
     """A tool's result may quote anyone in the chat, so calls come only with a whole one."""
     theirs = {"source__person": only} if only else {}
     schedules = Schedule.objects.filter(chat=chat, **theirs).order_by("created_at")
-    setbacks = Setback.objects.filter(chat=chat, **theirs).order_by("created_at")
+    failures = FailureLogEntry.objects.filter(chat=chat, **theirs).order_by("created_at")
     versions = NoteVersion.objects.filter(note__chat=chat, **theirs).order_by("note__created_at", "number")
     calls = ToolCall.objects.none() if only else ToolCall.objects.filter(round__question__chat=chat).order_by("id")
     return {
@@ -144,7 +144,7 @@ def _stored_by_tools(chat: Chat, only: Person | None) -> dict[str, Any]:
             for one in schedules
         ],
         "notes": list(versions.values("note_id", "number", "title", "text", "created_at")),
-        "failure_log": list(setbacks.values("what", "day", "reason", "why")),
+        "failure_log": list(failures.values("what", "day", "reason", "why")),
         "tool_calls": list(calls.values("name", "arguments", "result", seq=F("round__question__seq"))),
     }
 

@@ -134,6 +134,6 @@ def _changes_on_cards(chat: Chat, seqs: Collection[int]) -> list[tuple[int, int]
     stated = list(claims.filter(message__chat=chat, message__seq__in=seqs))
     rivals = claims.filter(mention__in={one.mention for one in stated}, slot__in={one.slot for one in stated})
     last = rivals.order_by("mention_id", "slot", "-said_at", "-seq").distinct("mention_id", "slot")
-    standing = {(one.mention, one.slot): one for one in last}
-    pairs = ((one, standing.get((one.mention, one.slot), one)) for one in stated)
+    user_access = {(one.mention, one.slot): one for one in last}
+    pairs = ((one, user_access.get((one.mention, one.slot), one)) for one in stated)
     return [(old.message__seq, new.message__seq) for old, new in pairs if old.statement != new.statement]

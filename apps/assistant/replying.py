@@ -7,10 +7,10 @@ from apps.assistant import notices
 from apps.assistant.composing import Composer, Reply
 from apps.assistant.context import Context, gather
 from apps.assistant.limits import limit_lifted, limit_on, tell_of_a_miss, turn_away
-from apps.assistant.media.seeing import MOST_IMAGES, look
-from apps.assistant.media.taking import take_in
-from apps.assistant.remembering import is_unread_remark, take_remark
+from apps.assistant.media.intake import read_attachments
+from apps.assistant.media.photos import MOST_IMAGES, look
 from apps.assistant.rounds import give_up_rounds, turn_under_way
+from apps.assistant.rule_requests import is_unread_remark, take_remark
 from apps.assistant.step import Step, needs_the_model
 from apps.assistant.tools.toolbox import has_written, writes_anything
 from apps.billing.entitlements import entitlements_of
@@ -27,7 +27,7 @@ from apps.core.jobs.leases import RETRIES_WORTH_REPORTING, Lease, LeaseLost, Ret
 from apps.knowledge.rules import note_use
 from apps.llm.errors import Blocked, ModelError, Outage, OverLimit
 from apps.memory.apps import SUMMARISE, UPDATE_MEMORY
-from apps.memory.catching_up import note_plan
+from apps.memory.backlog import note_plan
 from apps.memory.summaries import is_due
 from apps.schedules.misses import count_miss
 
@@ -84,7 +84,7 @@ def _one_turn(step: Step) -> list[Message]:
 
 def _prepare(step: Step) -> list[str] | Message | None:
     """What comes before the reply, which may leave some messages for the next. Returns its images, or a notice."""
-    if notice := take_in(step):
+    if notice := read_attachments(step):
         return notice
     if step.allowed.memory and is_unread_remark(step.new[0]) and (notice := take_remark(step, step.new[0])):
         return notice

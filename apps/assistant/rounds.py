@@ -12,7 +12,7 @@ from apps.billing.metering import give_reply_back
 from apps.chats.locking import LockedChat
 from apps.chats.models import Chat, Message
 from apps.core.text import estimate_tokens
-from apps.llm.calls import AUTHOR, Calling, Json
+from apps.llm.calls import AUTHOR, Json, ToolCallMessage
 
 MOST_ROUNDS = 6
 NOT_RUN = "Error: this call was never run."
@@ -35,7 +35,7 @@ class Round:
     @property
     def messages(self) -> list[Json]:
         said = json.loads(self.row.said) if self.row.said else self._outline
-        return Calling(said).with_results(call.result or NOT_RUN for call in self.calls)
+        return ToolCallMessage(said).with_results(call.result or NOT_RUN for call in self.calls)
 
     @property
     def _outline(self) -> Json:
@@ -59,7 +59,7 @@ def turn_under_way(new: list[Message]) -> list[Message]:
     return new[: next((number for number, message in enumerate(new, 1) if message.id in begun), len(new))]
 
 
-def store_round(chat: LockedChat, question: Message, number: int, calling: Calling, usage_id: int) -> Round:
+def store_round(chat: LockedChat, question: Message, number: int, calling: ToolCallMessage, usage_id: int) -> Round:
     ours = {"workspace_id": chat.workspace_id}
     row = ToolRound.objects.create(**ours, question=question, number=number, said=calling.stored, usage_id=usage_id)
     calls = [

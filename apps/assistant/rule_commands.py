@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 from apps.accounts.models import Member
 from apps.assistant import notices
-from apps.assistant.numbering import LONGEST_LABEL, LONGEST_LINE, is_a_number, numbers_last_shown
-from apps.assistant.standing import admin_behind, runs_the_chat
+from apps.assistant.numbered_lists import LONGEST_LABEL, LONGEST_LINE, is_a_number, numbers_last_shown
+from apps.assistant.permissions import admin_behind, runs_the_chat
 from apps.billing.entitlements import NeedsPlus, entitlements_of
 from apps.chats.channels import Channel
 from apps.chats.locking import committing
@@ -23,7 +23,7 @@ _DELETE = ("delete", "del", "remove", "удалить", "удали")
 
 
 @dataclass(frozen=True)
-class Asker:
+class Requester:
     chat: Chat
     message: Message
     admin: Member | None
@@ -38,7 +38,7 @@ class Asker:
 def run_rules(chat: Chat, message: Message, argument: str, channel: Channel | None, lease: Lease) -> Message:
     verb, *names = argument.casefold().replace(",", " ").split() or [""]
     in_charge = verb in _DELETE and runs_the_chat(chat, message.person, channel)
-    asker, language = Asker(chat, message, admin_behind(chat, message.person), in_charge), chat.bot.language
+    asker, language = Requester(chat, message, admin_behind(chat, message.person), in_charge), chat.bot.language
     with committing(chat, lease) as locked_chat:
         rules, buttons = _rules_for(asker), None
         named, numbers = {rule.code: rule for rule in rules}, numbers_last_shown(chat, _BUTTON) if names else {}
@@ -51,14 +51,14 @@ def run_rules(chat: Chat, message: Message, argument: str, channel: Channel | No
         return store_reply(locked_chat, text, answers=message, kind=Message.Kind.LISTING, buttons=buttons)
 
 
-def _rules_for(asker: Asker) -> list[Rule]:
+def _rules_for(asker: Requester) -> list[Rule]:
     """The whole bot's rules are the owner's, like the prompt: only an admin sees them, and only in private."""
     chat = asker.chat
     shared = rules_of(chat.bot, None).order_by("-created_at") if asker.admin and not chat.is_group else []
     return [*rules_of(chat.bot, chat).select_related("source"), *shared]
 
 
-def _listing(asker: Asker, rules: list[Rule]) -> tuple[str, list[list[str]] | None]:
+def _listing(asker: Requester, rules: list[Rule]) -> tuple[str, list[list[str]] | None]:
     language, own = asker.chat.bot.language, sum(bool(rule.chat_id) for rule in rules)
     shown = list(enumerate(rules[: own + LISTED_OF_THE_BOT], 1))
     lines = [f"{number}. {shorten(one_line(f'{rule.title}: {rule.text}'), LONGEST_LINE)}" for number, rule in shown]
@@ -73,7 +73,7 @@ def _listing(asker: Asker, rules: list[Rule]) -> tuple[str, list[list[str]] | No
     return "\n\n".join(map("\n".join, parts)), buttons or None
 
 
-def _delete(asker: Asker, rule: Rule) -> str:
+def _delete(asker: Requester, rule: Rule) -> str:
     if not asker.may_delete(rule):
         return notices.NOT_YOUR_RULE(asker.chat.bot.language)
     if not rule.chat_id:  # One slip of a finger must not cost every chat a rule for good.
@@ -83,7 +83,7 @@ def _delete(asker: Asker, rule: Rule) -> str:
     return notices.RULE_DELETED(asker.chat.bot.language, title=rule.title)
 
 
-def _share(asker: Asker, rule: Rule) -> str:
+def _share(asker: Requester, rule: Rule) -> str:
     language = asker.chat.bot.language
     if asker.admin is None:
         return notices.ADMIN_SHARES(language)

@@ -5,8 +5,8 @@ import re
 from django.utils import timezone, translation
 
 from apps.assistant import schedule_notices as notices
-from apps.assistant.numbering import LONGEST_LABEL, LONGEST_LINE, is_a_number, numbers_last_shown
-from apps.assistant.standing import runs_the_chat
+from apps.assistant.numbered_lists import LONGEST_LABEL, LONGEST_LINE, is_a_number, numbers_last_shown
+from apps.assistant.permissions import runs_the_chat
 from apps.billing.entitlements import entitlements_of
 from apps.bots.models import Ability
 from apps.chats.channels import Channel
@@ -17,8 +17,8 @@ from apps.chats.zones import find_zone, zone_label
 from apps.core.jobs.leases import Lease
 from apps.core.text import one_line, shorten
 from apps.schedules.cancelling import broadcasts_go_to, cancel, set_opted_out, timers_in
-from apps.schedules.firing import CANCEL
 from apps.schedules.models import Schedule, Timer
+from apps.schedules.occurrences import CANCEL
 from apps.schedules.timers import set_zone
 from apps.schedules.wording import moment_in_words, timing_in_words
 

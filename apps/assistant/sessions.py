@@ -6,8 +6,8 @@ from typing import Any
 from django.db import IntegrityError, transaction
 from django.db.models import Q
 
-from apps.assistant.syntax import parse_command
-from apps.bots.access import UserBlocked, standing_of
+from apps.assistant.command_parsing import parse_command
+from apps.bots.access import UserBlocked, user_access_of
 from apps.bots.models import Bot
 from apps.chats.audience import admits
 from apps.chats.intake import Address, Incoming, Sender, receive
@@ -35,7 +35,7 @@ def post_message(
     """Store a message for the ordinary turn. A repeated key returns the message that it stored the first time."""
     text, command = without_tokens(text), parse_command(text)
     erases_all = command and command.erases_all
-    if user_id and not erases_all and not admits(bot, standing_of(bot, address.channel, user_id)):
+    if user_id and not erases_all and not admits(bot, user_access_of(bot, address.channel, user_id)):
         raise UserBlocked
     sender = Sender(user_id) if user_id else None
     incoming = Incoming(address, sender, text, is_command=bool(command and command.is_run_by_code), metadata=metadata)

@@ -5,9 +5,9 @@ import itertools
 from django.db.models import Q, Subquery
 from django.db.models.functions import Least
 
+from apps.assistant.command_parsing import Command, parse_command
 from apps.assistant.commands import run_command
 from apps.assistant.replying import answer, apologise
-from apps.assistant.syntax import Command, parse_command
 from apps.chats.channels import Channel, channel_for
 from apps.chats.dialog import leading
 from apps.chats.locking import Outdated, chat_of

@@ -6,7 +6,7 @@ from django.db import transaction
 
 from apps.accounts.models import Member, Workspace
 from apps.accounts.roles import require
-from apps.billing.closing import delete_workspace
+from apps.billing.deletion import delete_workspace
 from apps.bots.apps import ERASE_BOT
 from apps.bots.models import Bot
 from apps.bots.signals import bot_deleted, bot_erasing

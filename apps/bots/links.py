@@ -9,7 +9,7 @@ from django.utils import timezone
 from django.utils.translation import gettext as _
 
 from apps.accounts.models import Member
-from apps.bots.access import decide, standing_of
+from apps.bots.access import decide, user_access_of
 from apps.bots.models import Bot, Link
 from apps.core.database import requires_transaction
 from apps.core.errors import Refusal
@@ -47,15 +47,15 @@ def create_admin_link(*, bot: Bot, member: Member) -> Link:
 def redeem(bot: Bot, code: str, channel: str, user_id: str) -> bool:
     """Returns whether the link worked."""
     alive = Link.objects.filter(Q(expires_at=None) | Q(expires_at__gt=timezone.now()), bot=bot, code=code)
-    link, standing = alive.select_for_update().first(), standing_of(bot, channel, user_id)
-    if link is None or standing.blocked:
+    link, user_access = alive.select_for_update().first(), user_access_of(bot, channel, user_id)
+    if link is None or user_access.blocked:
         return False
     if link.member:
         link.delete()
         return link.member.can_edit and bool(decide(bot, channel, user_id, member=link.member))
     if bot.access == Bot.Access.ADMINS:
         return False
-    if not standing.invited:
+    if not user_access.invited:
         decide(bot, channel, user_id, invited=True)
         alive.update(uses=F("uses") + 1)
     return True

@@ -126,7 +126,7 @@ class Link(TenantModel):
     expires_at = models.DateTimeField(null=True)
 
 
-class Standing(TenantModel):
+class UserAccess(TenantModel):
     """What a bot's owner decided about one user. It holds no name, so that it can outlive their erasure."""
 
     id = models.UUIDField(primary_key=True, default=uuid.uuid4)
@@ -139,6 +139,7 @@ class Standing(TenantModel):
     created_at = models.DateTimeField(default=timezone.now)
 
     class Meta:
+        db_table = "bots_standing"
         constraints = [models.UniqueConstraint(fields=["bot", "channel", "external_id"], name="one_standing_per_user")]
         indexes = [models.Index(fields=["bot", "created_at"], name="standings_of_a_bot")]
 

@@ -7,9 +7,9 @@ from uuid import UUID
 from django.db.models import Exists, OuterRef, Q, QuerySet
 
 from apps.cards.deck import cards_sharing, lock_deck, tidy
-from apps.cards.models import Bookmark, Claim, Leftover, Mention, Name
+from apps.cards.models import Claim, Mention, Name, ReadCursor, Reread
 from apps.cards.names import identity_of, names_of_mentions
-from apps.cards.naming.spotting import Text
+from apps.cards.naming.search import Text
 from apps.chats.locking import LockedChat
 from apps.chats.models import Chat, Message, Person
 from apps.core.database import purge
@@ -79,7 +79,7 @@ def forget_in_cards(chat: LockedChat, speaker: Person | None, states: Callable[[
 
 def read_again(chat: LockedChat, message: Message) -> None:
     """After an edit."""
-    if Bookmark.objects.filter(chat=chat, cursor__gte=message.seq).exists():
+    if ReadCursor.objects.filter(chat=chat, cursor__gte=message.seq).exists():
         drop_what_came_of(chat, Message.objects.filter(id=message.id), edited=True)
         _leave_for_later(chat, [message.id])
 
@@ -142,9 +142,9 @@ def _claims_naming(name: Name, gone: QuerySet[Message]) -> QuerySet[Claim]:
 
 
 def _leave_for_later(chat: Chat, ids: Collection[UUID]) -> None:
-    place = {"workspace_id": chat.workspace_id, "chat": chat, "reason": Leftover.Reason.CHANGED}
-    leftovers = [Leftover(**place, message_id=one) for one in ids]
-    Leftover.objects.bulk_create(leftovers, update_conflicts=True, unique_fields=["message"], update_fields=["reason"])
+    place = {"workspace_id": chat.workspace_id, "chat": chat, "reason": Reread.Reason.CHANGED}
+    leftovers = [Reread(**place, message_id=one) for one in ids]
+    Reread.objects.bulk_create(leftovers, update_conflicts=True, unique_fields=["message"], update_fields=["reason"])
 
 
 def _drop(chat: Chat, mentions: QuerySet[Mention]) -> None:

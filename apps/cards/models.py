@@ -161,7 +161,7 @@ class Match(TenantModel):
     created_at = models.DateTimeField(default=timezone.now)
 
 
-class Bookmark(TenantModel):
+class ReadCursor(TenantModel):
     """How far a stretch of a chat has been read. It moves in the transaction that stores what was found.
 
     A live chat is one stretch. An imported one has several, if cards were wanted of only some of its imports.
@@ -173,10 +173,11 @@ class Bookmark(TenantModel):
     wanted_seq = models.PositiveBigIntegerField(default=0, help_text="An import asked for cards up to this.")
 
     class Meta:
+        db_table = "cards_bookmark"
         constraints = [models.UniqueConstraint(fields=["chat", "start"], name="stretch_is_marked_once")]
 
 
-class Leftover(TenantModel):
+class Reread(TenantModel):
     """A message behind the bookmark that is to be read once more."""
 
     class Reason(models.TextChoices):
@@ -187,6 +188,9 @@ class Leftover(TenantModel):
     message = models.OneToOneField(Message, models.CASCADE, related_name="+")
     chat = models.ForeignKey(Chat, models.CASCADE, related_name="+")
     reason = models.TextField(choices=Reason)
+
+    class Meta:
+        db_table = "cards_leftover"
 
 
 class Run(TenantModel):

@@ -15,8 +15,8 @@ from apps.billing.models import Purpose, Usage
 from apps.bots.models import Ability, Bot
 from apps.cards.apps import MAKE_CARDS
 from apps.cards.deck import LockedDeck, last_night, lock_deck
-from apps.cards.models import Deck, Leftover, Run
-from apps.cards.stretches import seqs_to_pass, unread_chats, want
+from apps.cards.models import Deck, Reread, Run
+from apps.cards.unread import seqs_to_pass, unread_chats, want
 from apps.chats.models import Chat
 from apps.core.jobs.enqueue import enqueue
 
@@ -38,8 +38,8 @@ def ask_for_cards(bot: Bot, ranges: Iterable[tuple[UUID, int, int]], trigger: Ru
         start_run(bot=bot, trigger=trigger)
 
 
-def skipped_in(bot: Bot) -> QuerySet[Leftover]:
-    return Leftover.objects.filter(chat__bot=bot, reason=Leftover.Reason.SKIPPED)
+def skipped_in(bot: Bot) -> QuerySet[Reread]:
+    return Reread.objects.filter(chat__bot=bot, reason=Reread.Reason.SKIPPED)
 
 
 @transaction.atomic
@@ -49,7 +49,7 @@ def start_run(*, bot: Bot, trigger: Run.Trigger = Run.Trigger.MEMBER, retry_skip
         require_plus(bot.workspace)
     _wake_and_lock(bot)
     if retry_skipped:
-        skipped_in(bot).update(reason=Leftover.Reason.CHANGED)
+        skipped_in(bot).update(reason=Reread.Reason.CHANGED)
     defaults = {"workspace_id": bot.workspace_id, "trigger": trigger}
     return Run.objects.get_or_create(bot=bot, status=Run.Status.PENDING, defaults=defaults)[0]
 

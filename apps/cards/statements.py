@@ -88,15 +88,15 @@ def fold(claims: Iterable[Claim]) -> list[Statement]:
     for claim in ordered:
         slots[claim.mention.card_id, statements[claim.statement].latest.slot].append(claim)
     for in_a_slot in slots.values():
-        standing: set[UUID] = set()
+        user_access: set[UUID] = set()
         # Two values in one message, such as two phones, stand together.
         for _, together in itertools.groupby(in_a_slot, lambda claim: claim.message_id):
             said = {claim.statement: claim.said_at for claim in together}
-            for old in standing - said.keys():
+            for old in user_access - said.keys():
                 statements[old].until = min(said.values())
-            for new in said.keys() - standing:
+            for new in said.keys() - user_access:
                 statements[new].since, statements[new].until = said[new], None
-            standing = set(said)
+            user_access = set(said)
     return list(statements.values())
 
 

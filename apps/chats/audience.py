@@ -5,34 +5,34 @@ import re
 from django.db.models import Exists, OuterRef, Q, QuerySet
 from django.utils.translation import gettext as _
 
-from apps.bots.access import decide, standing_of
-from apps.bots.models import Bot, Standing
+from apps.bots.access import decide, user_access_of
+from apps.bots.models import Bot, UserAccess
 from apps.chats.channel_types import channel_names, registered
 from apps.chats.models import Chat, Message, Person
 from apps.core.database import fetch
 from apps.core.errors import Refusal
 
 _INVITE_ALL = """
-INSERT INTO bots_standing (id, workspace_id, bot_id, channel, external_id, invited, blocked, created_at)
+INSERT INTO bots_user_access (id, workspace_id, bot_id, channel, external_id, invited, blocked, created_at)
 SELECT gen_random_uuid(), workspace_id, bot_id, channel, external_id, true, false, now()
 FROM chats_person WHERE bot_id = %(bot)s AND channel = ANY(%(channels)s)
 ON CONFLICT (bot_id, channel, external_id) DO UPDATE SET invited = true RETURNING 1
 """
 
 
-def admits(bot: Bot, standing: Standing) -> bool:
+def admits(bot: Bot, user_access: UserAccess) -> bool:
     """Whether the user may write to the bot."""
-    channel = registered[standing.channel]
-    if standing.blocked:
+    channel = registered[user_access.channel]
+    if user_access.blocked:
         return False
-    if not channel.checks_access or bot.access == Bot.Access.EVERYONE or standing.is_admin:
+    if not channel.checks_access or bot.access == Bot.Access.EVERYONE or user_access.is_admin:
         return True
     if bot.access != Bot.Access.LISTED:
         return False
-    return standing.invited or (channel.has_telegram_ids and int(standing.external_id) in bot.allowed_user_ids)
+    return user_access.invited or (channel.has_telegram_ids and int(user_access.external_id) in bot.allowed_user_ids)
 
 
-def set_blocked(*, bot: Bot, channel: str, external_id: str, blocked: bool) -> Standing:
+def set_blocked(*, bot: Bot, channel: str, external_id: str, blocked: bool) -> UserAccess:
     is_numbered = channel in channel_names(has_telegram_ids=True, is_imported=False)  # An import may have only names.
     if is_numbered and not re.fullmatch(r"-?[1-9][0-9]{0,17}", external_id):
         raise Refusal(_("A Telegram user id is a number, not a @name."), field="external_id")
@@ -51,13 +51,13 @@ def invite_everyone_who_wrote(*, bot: Bot) -> None:
 
 def is_shut_out(chat: Chat) -> bool:
     """Whether the bot would ignore the user of this private chat."""
-    return chat.has_its_users_id and not admits(chat.bot, standing_of(chat.bot, chat.channel, chat.external_id))
+    return chat.has_its_users_id and not admits(chat.bot, user_access_of(chat.bot, chat.channel, chat.external_id))
 
 
 def user_is_blocked() -> Q:
     """A condition on chats: the chat has the id of a user who is blocked."""
     same = {name: OuterRef(name) for name in ("bot", "channel", "external_id")}
-    blocks = Standing.objects.filter(**same, blocked=True)
+    blocks = UserAccess.objects.filter(**same, blocked=True)
     return Q(Exists(blocks), channel__in=channel_names(private_chat_has_user_id=True))
 
 

@@ -5,7 +5,7 @@ from datetime import timedelta
 from django.utils import timezone
 from django.utils.crypto import salted_hmac
 
-from apps.bots.access import standing_of
+from apps.bots.access import user_access_of
 from apps.bots.models import Bot
 from apps.chats.channel_types import registered
 from apps.chats.models import Chat, DailyCount, Message
@@ -24,7 +24,7 @@ RETURNING 1
 
 def count_message(bot: Bot, channel: str, *, user_id: str, chat_key: str) -> Message.Cap:
     """A chat whose messages name no sender is one user."""
-    if not bot.daily_cap or registered[channel].is_test or standing_of(bot, channel, user_id).is_admin:
+    if not bot.daily_cap or registered[channel].is_test or user_access_of(bot, channel, user_id).is_admin:
         return Message.Cap.WITHIN
     sender = f"{channel} user {user_id}" if user_id else f"{channel} chat {chat_key}"
     if _take(bot, sender, bot.daily_cap):

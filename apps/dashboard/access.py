@@ -18,7 +18,7 @@ from apps.accounts.models import ApiKey, Invitation, Member, User
 from apps.accounts.roles import require
 from apps.accounts.workspaces import memberships_of, note_language, switch_to
 from apps.billing.entitlements import Entitlements, entitlements_of
-from apps.bots.models import Bot, Link, Standing
+from apps.bots.models import Bot, Link, UserAccess
 from apps.cards.models import Card, Claim, Match
 from apps.chats.locking import Outdated
 from apps.chats.models import Chat, Message, Person, PrivateNote
@@ -27,7 +27,7 @@ from apps.imports.models import Import
 from apps.knowledge.models import Document, Rule
 from apps.llm.models import OwnKey
 from apps.memory.models import Entry, Replay, Trait
-from apps.notebook.models import Note, Setback
+from apps.notebook.models import FailureLogEntry, Note
 from apps.schedules.models import Schedule
 
 Role = Member.Role
@@ -54,9 +54,9 @@ _NAMED: dict[str, tuple[Any, str]] = {
     "replay": (Replay, "bot"),
     "rule": (Rule, "bot"),
     "schedule": (Schedule, "bot"),
-    "setback": (Setback, "bot"),
+    "failure": (FailureLogEntry, "bot"),
     "trait": (Trait, "person"),
-    "standing": (Standing, "bot"),
+    "user_access": (UserAccess, "bot"),
     "upload": (Import, "bot"),
 }
 

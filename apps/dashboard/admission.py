@@ -8,8 +8,8 @@ from django.utils.translation import gettext_lazy as _
 from django_htmx.http import HttpResponseClientRefresh
 
 from apps.bots import links
-from apps.bots.access import revise, standings_of
-from apps.bots.models import Bot, Link, Standing
+from apps.bots.access import revise, user_accesses_of
+from apps.bots.models import Bot, Link, UserAccess
 from apps.chats.audience import invite_everyone_who_wrote, people_to_invite
 from apps.chats.models import Person
 from apps.dashboard.access import MemberRequest, action, form_page, is_htmx
@@ -61,28 +61,28 @@ def revoke_link(request: MemberRequest, link: Link) -> HttpResponse:
 
 
 @action()
-def change_standing(request: MemberRequest, standing: Standing) -> HttpResponse:
+def change_user_access(request: MemberRequest, user_access: UserAccess) -> HttpResponse:
     revise(
-        standing=standing,
+        user_access=user_access,
         **{name: False for name in ("admin", "invited", "blocked") if name == request.POST.get("end")},
     )
-    return redirect("bot-access", standing.bot_id)
+    return redirect("bot-access", user_access.bot_id)
 
 
 def _page(request: MemberRequest, bot: Bot, form: BotForm, link_form: LinkForm) -> HttpResponse:
-    listed = page_of(request, standings_of(bot), PER_PAGE)
-    channels = {standing.channel for standing in listed}
+    listed = page_of(request, user_accesses_of(bot), PER_PAGE)
+    channels = {user_access.channel for user_access in listed}
     people = Person.objects.filter(bot=bot, channel__in=channels, external_id__in=[s.external_id for s in listed])
     names = {(person.channel, person.external_id): person.label for person in people}
     context = {
         "form": form,
         "link_form": link_form,
         "page": listed,
-        "standings": [(s, names.get((s.channel, s.external_id), f"id {s.external_id}")) for s in listed],
+        "user_accesses": [(s, names.get((s.channel, s.external_id), f"id {s.external_id}")) for s in listed],
         # A viewer could use a link to let themselves in.
         "links": links.invite_links(bot) if request.member.can_edit else [],
         "known_people": people_to_invite(bot).count(),
-        "linked": standings_of(bot).filter(member=request.member).exists(),
+        "linked": user_accesses_of(bot).filter(member=request.member).exists(),
         "admin_link": links.admin_link_of(bot, request.member),
     }
     return bot_page(request, "access", bot, "access", **context)

@@ -9,7 +9,7 @@ from django.http import HttpResponse, HttpResponseBase
 from django.shortcuts import get_object_or_404, redirect
 from django.utils.translation import gettext_lazy as _
 
-from apps.cards import editing, sheets
+from apps.cards import display, editing
 from apps.cards.models import LONGEST_NAME, Card, Claim, Match
 from apps.core.errors import Refusal
 from apps.dashboard.access import MemberRequest, action, form_page, go_back
@@ -37,11 +37,11 @@ def merge(request: MemberRequest, card: Card) -> HttpResponse:
         messages.success(request, _("The cards are one now."))
         return redirect(card)
     words, people = cleaned(request.GET).get("q", "").strip(), Q(kind=Card.Kind.PERSON)
-    found = sheets.cards_of(card.bot).filter(
-        people if card.kind == Card.Kind.PERSON else ~people, sheets.called(words, card.bot)
+    found = display.cards_of(card.bot).filter(
+        people if card.kind == Card.Kind.PERSON else ~people, display.called(words, card.bot)
     )
     listed = page_of(request, found.exclude(id=card.id).order_by("-statements", "id"), CANDIDATES_PER_PAGE)
-    [label, *labels] = sheets.labels_of([card, *listed])
+    [label, *labels] = display.labels_of([card, *listed])
     return cards_page(
         request,
         "merge",
@@ -51,7 +51,7 @@ def merge(request: MemberRequest, card: Card) -> HttpResponse:
         labels=labels,
         page=listed,
         words=words,
-        chats=sheets.sole_chats_of(list(listed)),
+        chats=display.sole_chats_of(list(listed)),
     )
 
 
@@ -67,9 +67,9 @@ def split(request: MemberRequest, card: Card) -> HttpResponse:
         else:
             messages.success(request, _("This is the new card. The two will not be merged again, unless by you."))
             return redirect(new)
-    [sheet] = sheets.sheets_of([card])
+    [sheet] = display.sheets_of([card])
     listed = page_of(request, [line for line in reversed(sheet.lines) if not line.about], LINES_PER_PAGE)
-    context: dict[str, Any] = {"label": sheet.label, "places": sheets.places_of(card), "page": listed, "form": form}
+    context: dict[str, Any] = {"label": sheet.label, "places": display.places_of(card), "page": listed, "form": form}
     return cards_page(request, "split", card.bot, "cards", chosen=chosen, **context)
 
 

@@ -11,7 +11,7 @@ from django.utils.translation import gettext as _
 from apps.bots.editing import save_bot
 from apps.bots.models import Ability, Bot
 from apps.cards import runs as stored
-from apps.cards.stretches import unread_chats
+from apps.cards.unread import unread_chats
 from apps.dashboard.access import MemberRequest, action, form_page, go_back, is_htmx
 from apps.dashboard.frames import cards_page, in_zone, page_of
 

@@ -8,7 +8,7 @@ from django.http import HttpResponse
 
 from apps.assistant.vault import client as vault_client
 from apps.bots.models import Bot
-from apps.cards import sheets
+from apps.cards import display
 from apps.cards.deck import matches_of
 from apps.cards.models import Card
 from apps.cards.runs import runs_of
@@ -28,15 +28,15 @@ SHOWN_PLACES = 20
 @page
 def cards(request: MemberRequest, bot: Bot) -> HttpResponse:
     words, kind = cleaned(request.GET).get("q", "").strip(), request.GET.get("kind", "")
-    found = sheets.cards_of(bot).filter(sheets.called(words, bot))
+    found = display.cards_of(bot).filter(display.called(words, bot))
     counts = dict(found.values_list("kind").annotate(Count("id")))
-    found = found.filter(Q(kind=kind) if kind in sheets.KINDS else Q()).order_by("-statements", "-last_said_at", "id")
+    found = found.filter(Q(kind=kind) if kind in display.KINDS else Q()).order_by("-statements", "-last_said_at", "id")
     listed = page_of(request, found, CARDS_PER_PAGE)
     context: dict[str, Any] = {
         "page": listed,
-        "labels": sheets.labels_of(list(listed)),
-        "chats": sheets.sole_chats_of(list(listed)),
-        "kinds": [(name, label, counts[name]) for name, label in sheets.KINDS.items() if name in counts],
+        "labels": display.labels_of(list(listed)),
+        "chats": display.sole_chats_of(list(listed)),
+        "kinds": [(name, label, counts[name]) for name, label in display.KINDS.items() if name in counts],
         "run": runs_of(bot).first(),
     }
     return cards_page(request, "cards", bot, "cards", words=words, kind=kind, **context)
@@ -44,10 +44,10 @@ def cards(request: MemberRequest, bot: Bot) -> HttpResponse:
 
 @page
 def card_page(request: MemberRequest, card: Card) -> HttpResponse:
-    [sheet] = sheets.sheets_of([card])
-    rows = [(sheets.SECTIONS[name], line) for name, lines in sheet.sections.items() for line in lines]
-    doubts = sheets.pairs_in(list(sheets.suggestions_of(card.bot) & matches_of(card))[:PAIRS_PER_PAGE])
-    places = sorted(sheets.places_of(card), key=lambda place: -place.claims)
+    [sheet] = display.sheets_of([card])
+    rows = [(display.SECTIONS[name], line) for name, lines in sheet.sections.items() for line in lines]
+    doubts = display.pairs_in(list(display.suggestions_of(card.bot) & matches_of(card))[:PAIRS_PER_PAGE])
+    places = sorted(display.places_of(card), key=lambda place: -place.claims)
     context: dict[str, Any] = {
         "page": page_of(request, rows, LINES_PER_PAGE),
         "doubts": [(pair, label) for pair in doubts for label in pair.cards if label.card != card],
@@ -60,17 +60,17 @@ def card_page(request: MemberRequest, card: Card) -> HttpResponse:
 @page
 def tasks(request: MemberRequest, bot: Bot) -> HttpResponse:
     done = request.GET.get("show") == "done"
-    listed = page_of(request, sheets.tasks_of(bot, done=done).order_by("-said_at", "id"), TASKS_PER_PAGE)
+    listed = page_of(request, display.tasks_of(bot, done=done).order_by("-said_at", "id"), TASKS_PER_PAGE)
     return cards_page(
-        request, "tasks", bot, "tasks", page=listed, lines=sheets.whole_statements(list(listed)), done=done
+        request, "tasks", bot, "tasks", page=listed, lines=display.whole_statements(list(listed)), done=done
     )
 
 
 @page
 def suggestions(request: MemberRequest, bot: Bot) -> HttpResponse:
-    listed = page_of(request, sheets.suggestions_of(bot), PAIRS_PER_PAGE)
-    pairs = sheets.pairs_in(list(listed))
-    found = sheets.sheets_of({label.card for pair in pairs for label in pair.cards})
+    listed = page_of(request, display.suggestions_of(bot), PAIRS_PER_PAGE)
+    pairs = display.pairs_in(list(listed))
+    found = display.sheets_of({label.card for pair in pairs for label in pair.cards})
     glimpses = {
         one.label.card.id: [line for some in one.sections.values() for line in some][:LINES_OF_A_PAIR] for one in found
     }

@@ -12,7 +12,7 @@ from apps.bots.access import has_admin
 from apps.bots.models import Ability, Bot
 from apps.bots.parked import latest_parked
 from apps.bots.problems import recent_problems
-from apps.cards.sheets import suggestions_of
+from apps.cards.display import suggestions_of
 from apps.chats.audience import awaits_a_member, is_shut_out
 from apps.chats.models import Chat
 from apps.dashboard.forms import id_from

@@ -15,9 +15,9 @@ from apps.core.errors import Conflict, Refusal
 from apps.dashboard.access import MemberRequest, action, form_page, go_back, page
 from apps.dashboard.forms import cleaned, number_from, posted, show_refusal
 from apps.dashboard.frames import bot_page, chat_in, page_of
-from apps.notebook.models import LONGEST_TITLE, Note, Setback
+from apps.notebook.failure_log import count_by_reason
+from apps.notebook.models import LONGEST_TITLE, FailureLogEntry, Note
 from apps.notebook.notes import delete_note, edit_note, holding, versions_of
-from apps.notebook.setbacks import count_by_reason
 
 PER_PAGE = 30
 VERSIONS_PER_PAGE = 10
@@ -80,13 +80,13 @@ def remove_note(request: MemberRequest, note: Note) -> HttpResponse:
 @page
 def failure_log(request: MemberRequest, bot: Bot) -> HttpResponse:
     chat = chat_in(request, bot)
-    log = Setback.objects.filter(Q(chat=chat) if chat else Q(), bot=bot)
+    log = FailureLogEntry.objects.filter(Q(chat=chat) if chat else Q(), bot=bot)
     listed = page_of(request, log.select_related("chat", "source").order_by("-day", "-created_at"), PER_PAGE)
     context: dict[str, Any] = {"page": listed, "tallies": count_by_reason(log), "of_chat": chat}
     return bot_page(request, "assistant/failure_log", bot, "assistant", section="failure-log", **context)
 
 
 @action()
-def remove_setback(request: MemberRequest, setback: Setback) -> HttpResponseBase:
-    setback.delete()
+def remove_failure(request: MemberRequest, failure: FailureLogEntry) -> HttpResponseBase:
+    failure.delete()
     return go_back(request)

@@ -15,7 +15,7 @@ from apps.dashboard.bot_form import TokenInput
 from apps.dashboard.forms import posted, show_refusal
 from apps.llm import own_keys
 from apps.llm.models import Duty, OwnKey
-from apps.llm.own_keys import LONGEST_KEY, LONGEST_MODEL, Wish
+from apps.llm.own_keys import LONGEST_KEY, LONGEST_MODEL, ModelChoice
 from apps.llm.routes import assignments, operators_model
 
 
@@ -52,12 +52,12 @@ class DutiesForm(forms.Form):
         return [(self[duty], self[f"{duty}_model"]) for duty in Duty]
 
     @property
-    def wishes(self) -> dict[Duty, Wish | None]:
+    def wishes(self) -> dict[Duty, ModelChoice | None]:
         """A model that was left as shown was the old provider's, and does not follow a change of provider."""
         wishes, changed = {}, self.changed_data
         for duty in Duty:
             provider, stale = self.cleaned_data[duty], duty in changed and f"{duty}_model" not in changed
-            wishes[duty] = provider and Wish(provider, "" if stale else self.cleaned_data[f"{duty}_model"])
+            wishes[duty] = provider and ModelChoice(provider, "" if stale else self.cleaned_data[f"{duty}_model"])
         return wishes
 
 

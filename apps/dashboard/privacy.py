@@ -6,7 +6,7 @@ from django.shortcuts import redirect
 from django.utils.translation import gettext as _
 
 from apps.assistant import export, removal
-from apps.bots.access import standings_of
+from apps.bots.access import user_accesses_of
 from apps.chats.audience import set_blocked
 from apps.chats.dialog import people_in
 from apps.chats.models import Chat, Person
@@ -19,8 +19,12 @@ PER_PAGE = 50
 @page
 def chat_data(request: MemberRequest, chat: Chat) -> HttpResponse:
     listed = page_of(request, people_in(chat), PER_PAGE)
-    standings = standings_of(chat.bot).filter(channel=chat.channel, external_id__in=[p.external_id for p in listed])
-    return chat_page(request, "data", chat, "data", page=listed, standings={s.external_id: s for s in standings})
+    user_accesses = user_accesses_of(chat.bot).filter(
+        channel=chat.channel, external_id__in=[p.external_id for p in listed]
+    )
+    return chat_page(
+        request, "data", chat, "data", page=listed, user_accesses={s.external_id: s for s in user_accesses}
+    )
 
 
 @page

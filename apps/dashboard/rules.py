@@ -24,11 +24,11 @@ from apps.knowledge.rules import (
     restore_rule,
     share_rule,
     try_message,
-    wordings_of,
+    versions_of,
 )
 
 PER_PAGE = 30
-SHOWN_WORDINGS = 10
+SHOWN_VERSIONS = 10
 
 _SHOWN = {
     "": Q(chat=None, replaced_at=None),
@@ -93,7 +93,7 @@ def rule_page(request: MemberRequest, rule: Rule) -> HttpResponse:
         else:
             messages.success(request, _("Saved."))
             return redirect(rule)
-    history = {"wordings": wordings_of(rule)[:SHOWN_WORDINGS], "replaced": Rule.objects.filter(successor=rule)}
+    history = {"wordings": versions_of(rule)[:SHOWN_VERSIONS], "replaced": Rule.objects.filter(successor=rule)}
     return bot_page(request, "knowledge/rule", rule.bot, "knowledge", section="rules", rule=rule, form=form, **history)
 
 

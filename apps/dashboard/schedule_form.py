@@ -18,9 +18,9 @@ from apps.chats.zones import zone_label
 from apps.core.errors import Refusal
 from apps.core.text import shorten
 from apps.dashboard.forms import id_from
-from apps.schedules.checking import PARTS, PARTS_OF, in_utc, read_moment
 from apps.schedules.models import LONGEST_TEXT, LONGEST_TITLE, Schedule
 from apps.schedules.timing import WEEKDAYS, Repeat
+from apps.schedules.validation import PARTS, PARTS_OF, in_utc, read_moment
 
 OFFERED_CHATS = 50
 ALL, PRIVATE, NOW = "all", "private", "now"

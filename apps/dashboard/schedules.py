@@ -18,9 +18,9 @@ from apps.dashboard.access import MemberRequest, action, form_page, go_back
 from apps.dashboard.forms import posted, show_refusal
 from apps.dashboard.frames import bot_page, chat_in, page_of
 from apps.dashboard.schedule_form import NOW, ScheduleForm
-from apps.schedules.firing import try_out
+from apps.schedules.editing import create_schedule, delete_schedule, edit_schedule, is_ahead, schedules_of
 from apps.schedules.models import Schedule
-from apps.schedules.planning import create_schedule, delete_schedule, edit_schedule, is_ahead, schedules_of
+from apps.schedules.occurrences import try_out
 
 PER_PAGE = 30
 

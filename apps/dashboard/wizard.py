@@ -17,7 +17,7 @@ from apps.dashboard.bot_form import PROMPTS, SETTINGS, BotForm
 from apps.dashboard.field_switches import posted_switches, switches_for
 from apps.dashboard.forms import posted
 from apps.dashboard.settings import try_saving
-from apps.schedules.planning import add_schedule
+from apps.schedules.editing import add_schedule
 
 
 def offered_starters(request: HttpRequest) -> dict[str, Any]:

@@ -16,9 +16,9 @@ class ImportsConfig(AppConfig):
 
     def ready(self) -> None:
         register_channel(ChannelType(name=IMPORT_CHANNEL, label=_("Imported"), is_imported=True, has_telegram_ids=True))
-        register_job(IMPORT, "apps.imports.running.run_import", queue="background", deadline=24 * 3600)
+        register_job(IMPORT, "apps.imports.job.run_import", queue="background", deadline=24 * 3600)
         register_job(ERASE_IMPORT, "apps.imports.removal.erase_import", queue="background", deadline=1800)
-        register_job(SYNC, "apps.imports.sync.nights.sync_account", queue="background", deadline=3600)
-        register_job(TELL_OF_SYNC, "apps.imports.sync.nights.tell_owners", queue="background", deadline=300)
+        register_job(SYNC, "apps.imports.sync.job.sync_account", queue="background", deadline=3600)
+        register_job(TELL_OF_SYNC, "apps.imports.sync.job.tell_owners", queue="background", deadline=300)
         register_routine("apps.imports.uploads.drop_unconfirmed", every=3600)
-        register_routine("apps.imports.sync.nights.start_nightly", every=300)
+        register_routine("apps.imports.sync.job.start_nightly", every=300)

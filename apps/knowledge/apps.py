@@ -9,4 +9,4 @@ class KnowledgeConfig(AppConfig):
     name = "apps.knowledge"
 
     def ready(self) -> None:
-        register_job(READ_DOCUMENT, "apps.knowledge.reading.read_document", queue="background", deadline=900)
+        register_job(READ_DOCUMENT, "apps.knowledge.job.read_document", queue="background", deadline=900)

@@ -24,7 +24,7 @@ from apps.core.uploads import MEGABYTE, USUAL_LIMIT, tidy_name
 from apps.knowledge.apps import READ_DOCUMENT
 from apps.knowledge.models import Document, Passage
 from apps.knowledge.rules import within_reach
-from apps.search.finding import best_of
+from apps.search.queries import best_of
 from apps.search.question import Question
 
 LARGEST = USUAL_LIMIT

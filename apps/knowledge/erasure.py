@@ -11,8 +11,8 @@ from apps.chats.locking import LockedChat
 from apps.chats.models import Chat, Message, Person
 from apps.core.database import purge
 from apps.knowledge.documents import documents_of, passages_of
-from apps.knowledge.models import Document, Passage, Rule, Wording
-from apps.search.finding import indexed
+from apps.knowledge.models import Document, Passage, Rule, RuleVersion
+from apps.search.queries import indexed
 
 _SENTENCE_END = re.compile(r"(?<=[.!?…]\s)")
 _LINE_END = re.compile(r"(?<=\n)")
@@ -45,7 +45,7 @@ def forget_in_rules(
             dropped.rules += not rule.replaced_at
             dropped.seqs |= {rule.source.seq} if rule.source else set()
             Rule.objects.filter(id=rule.id).delete()
-    for wording in Wording.objects.filter(rule__in=chat_rules(chat, person)):
+    for wording in RuleVersion.objects.filter(rule__in=chat_rules(chat, person)):
         if states(f"{wording.title} {wording.text}"):
             wording.delete()
 

@@ -60,13 +60,16 @@ class Rule(Searchable):
         return self.id.hex[:6]
 
 
-class Wording(TenantModel):
+class RuleVersion(TenantModel):
     """What a rule said before an edit, so that an earlier reply can still be explained."""
 
     rule = models.ForeignKey(Rule, models.CASCADE, related_name="+")
     title = models.TextField()
     text = models.TextField()
     until = models.DateTimeField(default=timezone.now)
+
+    class Meta:
+        db_table = "knowledge_wording"
 
 
 class Document(TenantModel):

@@ -18,9 +18,9 @@ from apps.bots.models import Bot
 from apps.chats.models import Chat
 from apps.core.errors import Refusal
 from apps.core.jobs.enqueue import enqueue
-from apps.knowledge.models import Rule, Wording
+from apps.knowledge.models import Rule, RuleVersion
 from apps.search.apps import EMBED
-from apps.search.finding import best_of, indexed
+from apps.search.queries import best_of, indexed
 from apps.search.question import Question
 
 FETCHED = 5
@@ -96,7 +96,7 @@ def edit_rule(*, rule: Rule, values: Mapping[str, Any], by: Member) -> Rule:
     for name, value in values.items():
         setattr(rule, name, value)
     if before != {"title": rule.title, "text": rule.text}:
-        Wording.objects.create(workspace_id=rule.workspace_id, rule=rule, **before)
+        RuleVersion.objects.create(workspace_id=rule.workspace_id, rule=rule, **before)
         rule.member = by
     return save_rule(rule)
 
@@ -113,7 +113,7 @@ def share_rule(*, rule: Rule, by: Member | None) -> Rule:
         rule.member, rule.shared_at = by, timezone.now()
         _check_room(rule)
         rule.save()
-        Wording.objects.filter(rule=rule).delete()
+        RuleVersion.objects.filter(rule=rule).delete()
     return rule
 
 
@@ -138,8 +138,8 @@ def delete_rule(*, rule: Rule) -> None:
     Rule.objects.filter(id=rule.id).delete()
 
 
-def wordings_of(rule: Rule) -> QuerySet[Wording]:
-    return Wording.objects.filter(rule=rule).order_by("-until")
+def versions_of(rule: Rule) -> QuerySet[RuleVersion]:
+    return RuleVersion.objects.filter(rule=rule).order_by("-until")
 
 
 def _locked(rule: Rule) -> Rule:

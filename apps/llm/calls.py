@@ -17,7 +17,7 @@ _ONLY_IN_ANSWERS = frozenset({"content", "tool_calls", "refusal", "annotations",
 
 
 @dataclass(frozen=True)
-class Calling:
+class ToolCallMessage:
     """`message` is as the provider wrote it, with whatever it keeps there: some refuse to go on without that."""
 
     message: Json
@@ -35,7 +35,7 @@ class Calling:
         return text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
 
     @classmethod
-    def of(cls, deltas: Iterable[Json], text: str, model: str) -> "Calling | None":
+    def of(cls, deltas: Iterable[Json], text: str, model: str) -> "ToolCallMessage | None":
         """From the pieces of a stream, or from one whole message."""
         extras: Json = {}
         calls: list[Json] = []

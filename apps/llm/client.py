@@ -13,10 +13,10 @@ from apps.billing.metering import Caller
 from apps.core.text import clean_text, estimate_tokens
 from apps.llm import dialects, transport
 from apps.llm.answers import Shape, Watcher, parse_answer, visible_so_far, visible_text
-from apps.llm.calls import Calling, Json, as_sent_to
+from apps.llm.calls import Json, ToolCallMessage, as_sent_to
 from apps.llm.dialects import NO_TOOLS, Dialect
 from apps.llm.errors import BadAnswer, Misconfigured, NoTools, Overflow, Rejected, Unusable
-from apps.llm.gate import metered
+from apps.llm.metering import metered
 from apps.llm.routes import Route, route_for
 from apps.llm.transport import Exchange
 
@@ -52,7 +52,7 @@ class Completion:
     cut: bool
     usage_id: int
     replaced: str = ""  # Why the default model answered in place of the requested one.
-    calling: Calling | None = None  # Then the text is no answer yet.
+    calling: ToolCallMessage | None = None  # Then the text is no answer yet.
 
 
 def complete(caller: Caller, request: Request) -> Completion:

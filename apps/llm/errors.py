@@ -22,7 +22,7 @@ class AnswerLost(Outage):
     """The provider got the request and may have done the work, but no whole answer came back."""
 
 
-class Crowded(Outage):
+class AllowanceHeld(Outage):
     """Calls in flight hold the rest of the allowance. Whether any is left shows when they end."""
 
     def __init__(self) -> None:
@@ -48,7 +48,7 @@ class Overflow(Unusable):
         self.counts_the_cap = counts_the_cap
 
 
-class Blind(Unusable):
+class NoVision(Unusable):
     """The model takes no images, or not these."""
 
     def __init__(self, detail: str) -> None:

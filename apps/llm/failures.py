@@ -6,7 +6,7 @@ from typing import Any
 from apps.core.logs import hide_secrets
 from apps.core.text import clean_text, one_line
 from apps.llm.dialects import NO_TOOLS, ROLE_ORDER
-from apps.llm.errors import AnswerLost, Blind, Blocked, Misconfigured, ModelError, Outage, Overflow, Rejected
+from apps.llm.errors import AnswerLost, Blocked, Misconfigured, ModelError, NoVision, Outage, Overflow, Rejected
 
 _QUOTA = re.compile(
     r"insufficient[_ ](quota|balance|credits)|credit_balance_exhausted|(spend|usage)_limit_exceeded|billing_not_active"
@@ -42,7 +42,7 @@ def failure_for(status: int, body: Any, retry_after: str = "", key: str = "") ->
     if status == 413 or _OVERFLOW.search(complaint):
         return Overflow(brief, counts_the_cap=bool(_TOKEN_CAP.search(complaint)))
     if _IMAGES.search(complaint):  # llama.cpp says so with a 500, and OpenRouter with a 404.
-        return Blind(brief)
+        return NoVision(brief)
     if status <= 500 and NO_TOOLS.search(complaint):  # The same goes for this.
         return Rejected(brief, complaint)
     if status == 501:

@@ -13,7 +13,7 @@ from apps.accounts.roles import require
 from apps.billing.metering import Caller
 from apps.billing.models import Purpose
 from apps.core.errors import Conflict, Refusal
-from apps.core.jobs.enqueue import hasten
+from apps.core.jobs.enqueue import end_waits
 from apps.llm.client import check_route
 from apps.llm.errors import ModelError, Outage
 from apps.llm.models import Assignment, Duty, OwnKey, Provider
@@ -32,7 +32,7 @@ class ProviderIsDown(Refusal):
 
 
 @dataclass(frozen=True)
-class Wish:
+class ModelChoice:
     """A duty's provider, and its model unless that is to be the provider's default."""
 
     provider: Provider
@@ -62,7 +62,7 @@ def save_key(*, by: Member, provider: Provider, key: str, model: str = "") -> Ow
         stored, _made = OwnKey.objects.update_or_create(workspace=by.workspace, provider=provider, defaults=values)
         for duty in Duty if first else in_use if model else ():
             _assign(duty, stored, tested)
-    hasten(by.workspace_id)
+    end_waits(by.workspace_id)
     return stored
 
 
@@ -70,10 +70,10 @@ def remove_key(*, by: Member, key: OwnKey) -> None:
     """Its duties go back to the operator's key."""
     require(by, Member.Role.OWNER)
     key.delete()
-    hasten(by.workspace_id)
+    end_waits(by.workspace_id)
 
 
-def assign(*, by: Member, wishes: Mapping[Duty, Wish | None]) -> None:
+def assign(*, by: Member, wishes: Mapping[Duty, ModelChoice | None]) -> None:
     """None hands a duty back to the operator's key. Duties that are left out stay as they are."""
     require(by, Member.Role.OWNER)
     keys, chosen = {key.provider: key for key in own_keys()}, {}
@@ -94,7 +94,7 @@ def assign(*, by: Member, wishes: Mapping[Duty, Wish | None]) -> None:
         Assignment.objects.filter(duty__in=wishes.keys() - chosen.keys()).delete()
         for duty, (key, model) in chosen.items():
             _assign(duty, key, model)
-    hasten(by.workspace_id)
+    end_waits(by.workspace_id)
 
 
 def _assign(duty: Duty, key: OwnKey, model: str) -> None:

@@ -21,7 +21,7 @@ import httpx2
 import openai
 
 from apps.core import network
-from apps.llm.calls import Calling, Json
+from apps.llm.calls import Json, ToolCallMessage
 from apps.llm.errors import AnswerLost, Outage
 from apps.llm.failures import failure_for
 from apps.llm.routes import Route
@@ -46,7 +46,7 @@ class Exchange:
     key: str = field(repr=False)  # To keep it out of an error's text.
     pieces: list[str] = field(default_factory=list)
     deltas: list[Json] | None = None  # Kept only where tools are offered.
-    calling: Calling | None = None
+    calling: ToolCallMessage | None = None
     refused: bool = False
     finish_reason: str = ""
     input_tokens: int = 0
@@ -83,7 +83,7 @@ def send(route: Route, body: Json, exchange: Exchange, *, seconds: float) -> Non
             else:  # Some servers answer in one piece even when asked to stream.
                 exchange.take(json.loads(await response.aread()))
         if exchange.deltas:
-            exchange.calling = Calling.of(exchange.deltas, exchange.text, route.model)
+            exchange.calling = ToolCallMessage.of(exchange.deltas, exchange.text, route.model)
 
     _run(route, chat, seconds)
 

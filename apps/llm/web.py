@@ -13,7 +13,7 @@ from apps.llm import transport
 from apps.llm.answers import visible_text
 from apps.llm.calls import Json
 from apps.llm.errors import BadAnswer, Rejected, Unusable
-from apps.llm.gate import metered
+from apps.llm.metering import metered
 from apps.llm.routes import Route
 
 TOKEN_CAP = 4096

@@ -24,7 +24,7 @@ from apps.memory.profile import follow_changes, profile_in
 from apps.memory.prompt import LONGEST_LABEL
 from apps.memory.sheet import CAP, Changes, Fact, Slot
 from apps.memory.store import Reading, progress_of, read_memory, today_in, write_changes
-from apps.memory.typed import parse_text
+from apps.memory.text_parsing import parse_text
 
 
 def replace_memory(*, chat: Chat, text: str, by: Member, seen: int | None = None) -> None:

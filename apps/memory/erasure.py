@@ -9,8 +9,8 @@ from django.db.models import Q
 from apps.chats.locking import LockedChat
 from apps.chats.models import Chat, Message, Person
 from apps.core.words import mostly_within, stems
-from apps.memory.clues import Clues, pieces_of, without
 from apps.memory.fields import labels_of
+from apps.memory.keywords import Keywords, pieces_of, without
 from apps.memory.models import Correction, Entry, Memory, Overview, Revision, Summary, Version
 from apps.memory.sheet import Changes, Fact, Slot
 from apps.memory.store import progress_of, read_memory, write_changes
@@ -37,8 +37,8 @@ class Reach:
 class Target:
     """What is to be forgotten."""
 
-    asked: Clues  # The user's own words. Only they, and what is named below, remove anything from an entry.
-    giveaways: Clues = field(default_factory=Clues)  # Further words by which to know the fact in the dialog.
+    asked: Keywords  # The user's own words. Only they, and what is named below, remove anything from an entry.
+    giveaways: Keywords = field(default_factory=Keywords)  # Further words by which to know the fact in the dialog.
     labels: frozenset[tuple[UUID | None, str]] = frozenset()  # Whole fields and notes, as (field, note).
     pieces: frozenset[tuple[Slot, str]] = frozenset()
     summary_lines: frozenset[str] = frozenset()
@@ -63,7 +63,7 @@ class Removed:
     def add(self, value: str, left: str, sources: Collection[int], texts: Mapping[int, str]) -> set[int]:
         """Returns the sources that told the removed part, where their words show which those are."""
         self.values.append(gone := without(value, pieces_of(left)))
-        clues = Clues.of(pieces_of(gone))
+        clues = Keywords.of(pieces_of(gone))
         telling = {seq for seq in sources if clues.echoed_in(texts.get(seq, ""))}
         self.sources.update(telling if telling and left else sources)
         return telling
@@ -94,11 +94,11 @@ def forget_facts(chat: LockedChat, target: Target, reach: Reach, texts: Mapping[
             revision.delete()  # A note's label can be the fact itself.
         elif left != value:
             Revision.objects.filter(id=revision.id).update(value=left)
-    _drop_past_copies(chat, Clues.to_values(removed.values), lambda r: reach.covers(r.slot, r.source_seqs))
+    _drop_past_copies(chat, Keywords.to_values(removed.values), lambda r: reach.covers(r.slot, r.source_seqs))
     return removed
 
 
-def _drop_past_copies(chat: Chat, clues: Clues, within_reach: Callable[[Revision], bool]) -> None:
+def _drop_past_copies(chat: Chat, clues: Keywords, within_reach: Callable[[Revision], bool]) -> None:
     """A value may once have stood under another label, from which a rollback would bring it back."""
     current = read_memory(chat, every_day=True).sheet
     for revision in filter(within_reach, Revision.objects.filter(version__chat=chat).exclude(value="")):
@@ -107,13 +107,13 @@ def _drop_past_copies(chat: Chat, clues: Clues, within_reach: Callable[[Revision
             Revision.objects.filter(id=revision.id).update(value=without(revision.value, copies))
 
 
-def forget_in_corrections(chat: LockedChat, clues: Clues, reach: Reach) -> None:
+def forget_in_corrections(chat: LockedChat, clues: Keywords, reach: Reach) -> None:
     for correction in Correction.objects.filter(chat=chat).select_related("message"):
         if clues.stated_in(correction.old_text) and reach.covers_message(correction.message.seq):
             Correction.objects.filter(id=correction.id).update(old_text="")
 
 
-def forget_in_summary(chat: LockedChat, picked: Collection[str], clues: Clues) -> bool:
+def forget_in_summary(chat: LockedChat, picked: Collection[str], clues: Keywords) -> bool:
     """Earlier summaries are dropped whole: nothing reads them, and they may word the fact differently."""
     summary = summary_of(chat)
     Summary.objects.filter(chat=chat).exclude(id__in=[summary.id] if summary else []).delete()
@@ -139,13 +139,15 @@ def erase_memory(chat: LockedChat) -> None:
         Version.objects.create(**place, number=memory.version + 1, author=Version.Author.ERASURE, seq=chat.last_seq)
 
 
-def erase_person(chat: LockedChat, reach: Reach, texts: Mapping[int, str]) -> Clues:
+def erase_person(chat: LockedChat, reach: Reach, texts: Mapping[int, str]) -> Keywords:
     """Remove what is about one member of a group or rests on their messages, and return clues to it."""
     reading = read_memory(chat, every_day=True)
     changes: Changes = {}
     erased: list[str] = []
     past = Revision.objects.filter(version__chat=chat).order_by("version__number")
-    told = Clues.to_values([revision.value for revision in past if reach.covers(revision.slot, revision.source_seqs)])
+    told = Keywords.to_values(
+        [revision.value for revision in past if reach.covers(revision.slot, revision.source_seqs)]
+    )
     for slot, fact in reading.sheet.items():
         if reach.covers(slot, fact.sources):
             unwanted = pieces_of(fact.value)
@@ -156,7 +158,7 @@ def erase_person(chat: LockedChat, reach: Reach, texts: Mapping[int, str]) -> Cl
             support = stems(" ".join(texts.get(seq, "") for seq in fact.sources - reach.seqs))
             if expired := set(others.filter(expired=True).values_list("seq", flat=True)):
                 support |= _words_added_by(expired, (one for one in past if one.slot == slot), reach)
-            telling = (piece for piece in pieces_of(fact.value) if Clues.of([piece]).sets)  # A shared count stays.
+            telling = (piece for piece in pieces_of(fact.value) if Keywords.of([piece]).sets)  # A shared count stays.
             unwanted = [piece for piece in telling if not mostly_within(stems(piece), support)]
         else:
             continue
@@ -169,7 +171,7 @@ def erase_person(chat: LockedChat, reach: Reach, texts: Mapping[int, str]) -> Cl
     theirs = Q(subject=reach.person) | Q(source_seqs__overlap=list(reach.seqs))
     Revision.objects.filter(theirs | emptied_notes, version__chat=chat).delete()
     _drop_past_copies(chat, told, lambda revision: not (revision.source_seqs or revision.subject_id))
-    return Clues.to_values(erased)
+    return Keywords.to_values(erased)
 
 
 def _words_added_by(expired: set[int], history: Iterable[Revision], reach: Reach) -> set[str]:

@@ -12,13 +12,13 @@ from django.utils.translation import gettext as _
 from apps.bots.models import Bot
 from apps.core.database import requires_transaction
 from apps.core.errors import Refusal
+from apps.memory.field_changes import adopt_notes, follow_daily_switch
 from apps.memory.kinds import Kind, daily_kind, guess_kinds
 from apps.memory.labelled_lines import FieldLine, IgnoredLine, Reason
 from apps.memory.models import Field
 from apps.memory.overview import refresh_bot
 from apps.memory.prompt import fold, parse_prompt
 from apps.memory.renames import FORMER, Renames, match_fields
-from apps.memory.reslotting import adopt_notes, follow_daily_switch
 from apps.memory.sheet import Column, Layout
 
 

@@ -14,7 +14,7 @@ from apps.chats.models import Chat, Message
 from apps.core.days import day_in_words
 from apps.core.text import one_line
 from apps.core.words import mostly_within, stems
-from apps.memory.clues import pieces_of
+from apps.memory.keywords import pieces_of
 from apps.memory.models import Trait
 from apps.memory.prompt import LONGEST_LABEL, fold
 from apps.memory.proposals import TraitUpdate, plain_label

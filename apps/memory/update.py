@@ -8,9 +8,9 @@ from apps.chats.locking import Outdated, chat_of, committing
 from apps.chats.models import Chat
 from apps.core.jobs.leases import Lease, RetryLater
 from apps.llm.errors import Misconfigured, Outage, Unusable
-from apps.memory.asking import ask_for_changes
+from apps.memory.backlog import pass_old_messages
 from apps.memory.batches import Batch, count_failure, move_past, next_batch
-from apps.memory.catching_up import pass_old_messages
+from apps.memory.extraction import ask_for_changes
 from apps.memory.models import Memory, Revision, Skip, Version
 from apps.memory.profile import follow_changes, learn, profile_in, speakers_of
 from apps.memory.sheet import Slot

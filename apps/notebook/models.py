@@ -72,7 +72,7 @@ class Reason(models.TextChoices):
     UNKNOWN = "unknown", _("Not said")
 
 
-class Setback(TenantModel):
+class FailureLogEntry(TenantModel):
     """A line of the failure log: something that was planned and did not happen."""
 
     id = models.UUIDField(primary_key=True, default=uuid.uuid4)
@@ -88,4 +88,5 @@ class Setback(TenantModel):
     moves_with_its_chat = True
 
     class Meta:
+        db_table = "notebook_setback"
         indexes = [models.Index(fields=["bot", "day"], name="setbacks_of_a_bot")]

@@ -13,7 +13,7 @@ from apps.chats.models import Chat, Message
 from apps.core.errors import Conflict, Refusal
 from apps.core.text import one_line, without_tokens
 from apps.notebook.models import LONGEST_NOTE, Note, NoteVersion
-from apps.search.finding import word_scores
+from apps.search.queries import word_scores
 from apps.search.ranking import best_first
 from apps.search.terms import keys_of, terms_of
 

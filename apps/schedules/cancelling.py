@@ -4,8 +4,8 @@ from django.db.models import Exists, OuterRef, Q, QuerySet
 
 from apps.chats.locking import LockedChat
 from apps.chats.models import Chat
+from apps.schedules.editing import delete_schedule
 from apps.schedules.models import Cancellation, Timer
-from apps.schedules.planning import delete_schedule
 from apps.schedules.timing import Repeat
 
 

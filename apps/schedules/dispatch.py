@@ -18,8 +18,8 @@ from apps.bots.models import Bot
 from apps.chats.intake import TURN
 from apps.core.database import release_connection
 from apps.core.models import Job
-from apps.schedules.firing import LONGEST_WAIT, fire
 from apps.schedules.models import Timer
+from apps.schedules.occurrences import LONGEST_WAIT, fire
 
 logger = logging.getLogger(__name__)
 

@@ -15,8 +15,8 @@ from apps.core.database import copy_in
 from apps.core.jobs.enqueue import enqueue_unless_backing_off
 from apps.core.jobs.leases import Lease
 from apps.search.apps import EMBED, INDEX, TAG
-from apps.search.finding import indexed
 from apps.search.models import IndexedMessage
+from apps.search.queries import indexed
 from apps.search.terms import keys_of, terms_of
 
 MESSAGES_AT_ONCE = 500

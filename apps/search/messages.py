@@ -15,9 +15,9 @@ from apps.chats.models import Chat, Message, Person
 from apps.search import ranking
 from apps.search.cues import TALK
 from apps.search.dates import Days, dates_in
-from apps.search.finding import WordMatches, similarities, word_matches
 from apps.search.indexing import catch_up
 from apps.search.models import IndexedMessage
+from apps.search.queries import WordMatches, similarities, word_matches
 from apps.search.question import Question
 from apps.search.terms import terms_of
 

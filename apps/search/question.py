@@ -11,7 +11,7 @@ from apps.billing.models import Purpose
 from apps.bots.models import Bot
 from apps.chats.models import Chat
 from apps.llm.client import embed
-from apps.llm.errors import Crowded, ModelError, OverLimit, Unusable
+from apps.llm.errors import AllowanceHeld, ModelError, OverLimit, Unusable
 from apps.llm.routes import Route, route_for
 from apps.search.terms import terms_of
 
@@ -59,7 +59,7 @@ class Question:
         try:
             if time.monotonic() >= resting.get(self.route, 0):
                 return embed(caller, self.route, [self.text], seconds=SECONDS)[0]
-        except (OverLimit, Crowded, Unusable):
+        except (OverLimit, AllowanceHeld, Unusable):
             pass  # This workspace's or this text's trouble, not the provider's.
         except ModelError:
             resting[self.route] = time.monotonic() + SECONDS_AFTER_A_FAILURE

@@ -10,7 +10,7 @@ from apps.chats.channels import Undeliverable
 from apps.chats.models import Chat, Message, Person
 from apps.core.database import release_connection
 from apps.llm.answers import Watcher
-from apps.telegram import pacing, rendering
+from apps.telegram import rate_limits, rendering
 from apps.telegram.client import Client, TelegramFailure
 from apps.telegram.models import Connection
 from apps.telegram.progress import Progress
@@ -51,13 +51,13 @@ class TelegramChannel:
 
     def wait_to_send(self, *, scheduled: bool) -> None:
         bot, chat = self._chat.bot_id, self._chat.external_id
-        limits = {f"{bot}": pacing.PER_BOT, f"{bot} chat {chat}": pacing.PER_CHAT}
+        limits = {f"{bot}": rate_limits.PER_BOT, f"{bot} chat {chat}": rate_limits.PER_CHAT}
         if self._chat.is_group:
-            limits[f"{bot} group {chat}"] = pacing.PER_GROUP
+            limits[f"{bot} group {chat}"] = rate_limits.PER_GROUP
         if scheduled:
-            limits[f"{bot} scheduled"] = pacing.SCHEDULED_PER_BOT
+            limits[f"{bot} scheduled"] = rate_limits.SCHEDULED_PER_BOT
         release_connection()
-        pacing.pacer.wait(limits, at_most=LONGEST_SLEEP)
+        rate_limits.pacer.wait(limits, at_most=LONGEST_SLEEP)
 
     def send(self, part: Outgoing) -> str:
         if self._client is None:

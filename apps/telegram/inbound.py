@@ -18,9 +18,9 @@ from apps.chats.reactions import react
 from apps.core import network
 from apps.core.database import fetch
 from apps.core.text import clean_json
+from apps.telegram.admission import admit, may_write
 from apps.telegram.apps import TELEGRAM
 from apps.telegram.client import Client, TelegramFailure
-from apps.telegram.door import admit, may_write
 from apps.telegram.models import Connection, SeenUpdate
 from apps.telegram.parsing import Identity, read_post, read_press
 from apps.telegram.updates import Membership, Post, Reacted, Update

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from pathlib import PurePosixPath
 
-from apps.assistant.syntax import parse_command
+from apps.assistant.command_parsing import parse_command
 from apps.chats.intake import LONGEST_QUOTE, Address, Incoming, Sender
 from apps.core.rich_text import words_in
 from apps.core.text import one_line, without_tokens

@@ -1,7 +1,7 @@
 import pytest
 
 from apps.cards.naming.identity import Likeness, compare, of_a_person, of_a_thing
-from apps.cards.naming.spotting import Text
+from apps.cards.naming.search import Text
 
 
 @pytest.mark.parametrize(

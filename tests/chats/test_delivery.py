@@ -3,7 +3,7 @@ import time
 import pytest
 
 from apps.chats.models import Message
-from apps.telegram import pacing
+from apps.telegram import rate_limits
 from tests.fakes.telegram import HANG_UP, Refuse
 from tests.support import rows, work
 
@@ -73,7 +73,7 @@ def test_reply_that_telegram_will_never_take_blocks_nothing(bot, status, cause):
 
 
 def test_parts_keep_to_the_chats_rate(bot, model, monkeypatch):
-    monkeypatch.setattr(pacing, "PER_CHAT", pacing.Limit(1, 0.3))
+    monkeypatch.setattr(rate_limits, "PER_CHAT", rate_limits.Limit(1, 0.3))
     model.next("reply", THREE_PARTS)
     started = time.monotonic()
     bot.ask("hi")
@@ -81,7 +81,7 @@ def test_parts_keep_to_the_chats_rate(bot, model, monkeypatch):
 
 
 def test_pacer_counts_a_send_only_when_every_limit_allows_it():
-    pacer, chat, group = pacing.Pacer(), {"chat": pacing.Limit(3, 3)}, {"group": pacing.Limit(20, 60)}
+    pacer, chat, group = rate_limits.Pacer(), {"chat": rate_limits.Limit(3, 3)}, {"group": rate_limits.Limit(20, 60)}
     assert [pacer.try_now(chat | group, now) for now in (0, 0, 0, 1, 3)] == [0, 0, 0, 2, 0]
     assert [pacer.try_now(group, 10) for _ in range(17)] == [0] * 16 + [50]
     assert pacer.try_now(chat | group, 200) == 0

@@ -6,7 +6,7 @@ from django.core.files.uploadedfile import SimpleUploadedFile
 
 from apps.core import uploads as handlers
 from apps.core.models import Job
-from apps.imports import removal, running
+from apps.imports import job, removal
 from apps.imports.storing.histories import History
 from tests.imports.files import load, stored
 from tests.support import catch_up, export_of, routine, stored_files, tables_holding, work
@@ -97,7 +97,7 @@ def test_what_is_deleted_while_it_is_stored_stays_deleted(bot, owner, monkeypatc
             owner.call("DELETE", path)
         return committing(history, lease)
 
-    monkeypatch.setattr(running, "MESSAGES_AT_ONCE", 1)
+    monkeypatch.setattr(job, "MESSAGES_AT_ONCE", 1)
     monkeypatch.setattr(History, "committing", interrupted)
     chats = [json.loads(export_of([*"abc"], id=number, name=str(number), start=number * 10**6)) for number in (5, 6, 7)]
     bot.post_file("imports", "result.json", json.dumps({"chats": {"list": chats}}).encode())
@@ -107,7 +107,7 @@ def test_what_is_deleted_while_it_is_stored_stays_deleted(bot, owner, monkeypatc
 
 def test_each_batch_renews_the_lease_that_the_heartbeat_cannot_reach(bot, monkeypatch):
     add, ends = History.add, []
-    monkeypatch.setattr(running, "MESSAGES_AT_ONCE", 1)
+    monkeypatch.setattr(job, "MESSAGES_AT_ONCE", 1)
     monkeypatch.setattr(History, "add", lambda *given: ends.append(Job.objects.get().lease_until) or add(*given))
     load(bot, export_of([*"abc"]))
     assert ends[0] < ends[1] < ends[2]

@@ -6,7 +6,7 @@ import pytest
 from telethon import errors, functions, types
 
 from apps.imports.models import Account, Dialog
-from apps.imports.sync import client, nights
+from apps.imports.sync import client, job
 from config import proxies
 from tests.cards.reading import said_on
 from tests.fakes.account import CODE, START, Network, supergroup, user
@@ -23,7 +23,7 @@ def network(monkeypatch, settings):
     network = Network()
     settings.TELEGRAM_API_ID, settings.TELEGRAM_API_HASH = 1, "hash"
     monkeypatch.setattr(client, "TelegramClient", network.client_class())
-    monkeypatch.setattr(nights, "SECONDS_BETWEEN_PAGES", 0)
+    monkeypatch.setattr(job, "SECONDS_BETWEEN_PAGES", 0)
     network.say(ANNA, "old news", ANNA)
     network.say(OLEG, "Zanzibar", OLEG)
     network.say(CLUB, "welcome", OLEG)
@@ -52,7 +52,7 @@ def synced(bot, network):
 def night(clock):
     def passes():
         clock.forward(days=1)
-        routine("imports.sync.nights.start_nightly")
+        routine("imports.sync.job.start_nightly")
         work()
 
     return passes
@@ -275,7 +275,7 @@ def test_a_group_is_followed_into_its_supergroup_among_many_chats(bot, owner, ne
 
 def test_a_wait_that_costs_the_night_is_reported_once(synced, network, night, clock, mailoutbox):
     network.say(ANNA, "one", ANNA)
-    network.refusals[2] = partial(errors.FloodWaitError, capture=nights.LONG_WAIT)
+    network.refusals[2] = partial(errors.FloodWaitError, capture=job.LONG_WAIT)
     night()
     night()
     assert (synced.problems(), len(mailoutbox)) == (["sync_flood"], 1)

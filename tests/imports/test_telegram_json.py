@@ -4,7 +4,7 @@ import re
 import pytest
 
 from apps.core.models import Job
-from apps.imports import running, uploads
+from apps.imports import job, uploads
 from apps.imports.storing.histories import History
 from tests.imports.files import load, stored
 from tests.support import catch_up, export_of, routine, stored_files, work
@@ -105,7 +105,7 @@ def test_after_a_crash_it_goes_on_without_repeats(bot, monkeypatch):
         calls.append(1)
         return 1 / 0 if len(calls) == 2 else add(*arguments)
 
-    monkeypatch.setattr(running, "MESSAGES_AT_ONCE", 2)
+    monkeypatch.setattr(job, "MESSAGES_AT_ONCE", 2)
     monkeypatch.setattr(History, "add", dies_once)
     assert load(bot, export_of([*"abcde"]))["status"] == "running"
     work(retries=1)

@@ -1,6 +1,6 @@
 import pytest
 
-from apps.knowledge.remarks import asks_to_remember
+from apps.knowledge.rule_requests import asks_to_remember
 from tests.fakes.provider import Fail
 from tests.support import meanwhile, rule_from, work
 

@@ -12,7 +12,7 @@ from apps.bots.models import Bot
 from apps.core.jobs import heartbeat
 from apps.core.jobs.sweeper import sweep
 from apps.core.models import Job
-from apps.ops.doctor.examination import examine
+from apps.ops.doctor.checks import examine
 from apps.ops.doctor.findings import Level
 from apps.ops.doctor.payments import EVENTS
 from config.home import Home

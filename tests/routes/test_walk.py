@@ -95,7 +95,7 @@ schedules/<schedule>/delete/                            POST 403
 notes/<note>/                                           GET 200  POST 403
 notes/<note>/restore/                                   POST 403
 notes/<note>/delete/                                    POST 403
-failure-log/<setback>/delete/                           POST 403
+failure-log/<failure>/delete/                           POST 403
 traits/<trait>/delete/                                  POST 403
 chats/<chat>/                                           GET 200  POST 403
 chats/<chat>/search/                                    GET 200
@@ -123,7 +123,7 @@ people/<person>/block/                                  POST 403
 rehearsals/<replay>/                                    GET 200
 rebuilds/<replay>/cancel/                               POST 403
 links/<link>/revoke/                                    POST 403
-standings/<standing>/                                   POST 403
+standings/<user_access>/                                POST 403
 workspaces/<workspace>/                                 GET 302
 workspaces/<workspace>/members/                         GET 200  POST 403
 workspaces/<workspace>/rename/                          POST 403

@@ -74,10 +74,11 @@ def furnish(bot, text, model):
     work()
     link = owner.call("POST", f"bots/{bot.id}/invite-links/", {"name": text})
     own_key = owner.call("POST", "provider-keys/", {"provider": "full", "key": "sk-of-the-owner", "model": text})
+    block = owner.call("POST", f"bots/{bot.id}/blocks/", {"channel": "http", "external_id": text})
     return {
         "note": bot.listed("notes")[0]["id"],
         "schedule": bot.listed("schedules")[0]["id"],
-        "setback": bot.listed("failure-log")[0]["id"],
+        **dict.fromkeys(("setback", "failure"), bot.listed("failure-log")[0]["id"]),
         "rule": rule["id"],
         "document": document["id"],
         **dict.fromkeys(("import", "upload"), imported["id"]),
@@ -101,7 +102,7 @@ def furnish(bot, text, model):
         "rehearsal": rehearsal["id"],
         "replay": rehearsal["id"],
         "secret": urlsplit(invited["link"]).path.split("/")[2],
-        "standing": owner.call("POST", f"bots/{bot.id}/blocks/", {"channel": "http", "external_id": text})["id"],
+        **dict.fromkeys(("standing", "user_access"), block["id"]),
         "workspace": owner.member.workspace_id,
         "connection": bot.account.webhook["url"].split("/")[-2],
     }

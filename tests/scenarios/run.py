@@ -16,13 +16,14 @@ def main(names, replies, verbose):
     django.setup()
     # These import models, which need the setup.
     from apps.core.jobs import heartbeat
-    from apps.telegram import pacing
+    from apps.telegram import rate_limits
     from tests.scenarios.playing import Stuck, play
     from tests.support import Owner
 
     telegram = Telegram()
     settings.TELEGRAM_API_URL, settings.PUBLIC_URL = telegram.url, "https://bots.example.com"
-    pacing.PER_CHAT = pacing.PER_GROUP = pacing.PER_BOT = pacing.Limit(1000, 1)  # Days pass in seconds here.
+    # Days pass in seconds here.
+    rate_limits.PER_CHAT = rate_limits.PER_GROUP = rate_limits.PER_BOT = rate_limits.Limit(1000, 1)
     call_command("migrate", verbosity=0)
     heartbeat.start()  # It renews every lease of the process, which a slow call would outlive.
 

@@ -6,9 +6,9 @@ import pytest
 from apps.bots.models import Bot
 from apps.chats.models import Chat, Message
 from apps.schedules import dispatch, timers, wording
-from apps.schedules.firing import fire
 from apps.schedules.models import Timer
-from apps.telegram import pacing
+from apps.schedules.occurrences import fire
+from apps.telegram import rate_limits
 from tests.fakes.provider import Fail, use
 from tests.fakes.telegram import Refuse
 from tests.support import at_once, reads_pairs, routine, rows, work
@@ -302,7 +302,7 @@ def test_late_prompt_is_told_when_its_latest_occurrence_was_due(met, model, cloc
 def test_broadcast_keeps_to_its_share_of_telegrams_limit_and_waits_as_told(met, clock, monkeypatch):
     for chat in range(2, 6):
         met.ask("hi", chat=chat)
-    monkeypatch.setattr(pacing, "SCHEDULED_PER_BOT", pacing.Limit(2, 0.3))
+    monkeypatch.setattr(rate_limits, "SCHEDULED_PER_BOT", rate_limits.Limit(2, 0.3))
     met.account.script["sendMessage"].append(Refuse(429, parameters={"retry_after": 5}))
     met.schedule(chat=None, **DAILY)
     clock.forward(hours=2)

@@ -1,6 +1,6 @@
 import pytest
 
-from apps.schedules import planning
+from apps.schedules import editing
 from tests.fakes.provider import use, use_all, web_answer
 from tests.support import routine
 
@@ -122,7 +122,7 @@ def test_reminder_in_a_group_names_whom_it_is_for(helper, model, clock):
 
 
 def test_reminders_are_limited_and_one_asked_for_twice_is_set_once(helper, model, monkeypatch):
-    monkeypatch.setattr(planning, "MOST_OF_A_CHAT", 3)
+    monkeypatch.setattr(editing, "MOST_OF_A_CHAT", 3)
     helper.ask("/timezone UTC")
     often = {"kind": "task", "repeat": "interval", "minutes": 15}
     assert "Set." in remind(helper, model, **often)

@@ -9,7 +9,7 @@ from apps.assistant.tools.toolbox import TOOLS_OF
 from apps.core.models import Job
 from apps.dashboard.tools import TOOL_NAMES
 from apps.llm import client
-from apps.llm.calls import Calling
+from apps.llm.calls import ToolCallMessage
 from tests.fakes.provider import Fail, Say, tool_call, use, use_all
 from tests.support import meanwhile, tables_holding, work
 
@@ -81,7 +81,7 @@ def test_streams_that_number_their_calls_oddly_are_put_together():
         piece(function={"name": "c", "arguments": "{}"}),
         piece(function={"name": "d"}),
     ]
-    calling = Calling.of(deltas, "", "m")
+    calling = ToolCallMessage.of(deltas, "", "m")
     assert calling.calls == [("a", '{"x": 1}'), ("b", '{"y": 2}'), ("c", "{}"), ("d", "{}")]
     assert len({call["id"] for call in calling.message["tool_calls"]}) == 4
     assert calling.message["reasoning_details"] == [

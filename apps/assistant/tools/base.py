@@ -11,7 +11,7 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, StringConstraints
 from pydantic.json_schema import GenerateJsonSchema
 
 from apps.assistant.context import Context
-from apps.assistant.standing import runs_the_chat
+from apps.assistant.permissions import runs_the_chat
 from apps.assistant.step import Step
 from apps.chats.locking import LockedChat
 from apps.chats.models import Chat, Message

@@ -6,8 +6,8 @@ from pydantic import Field, WithJsonSchema, field_validator
 from apps.assistant.tools.base import Day, Tool, Turn
 from apps.core.errors import Refusal
 from apps.memory.batches import day_of
-from apps.notebook.models import Reason, Setback
-from apps.notebook.setbacks import count_by_reason, record_setback
+from apps.notebook.failure_log import count_by_reason, record_failure
+from apps.notebook.models import FailureLogEntry, Reason
 
 LATEST = 20
 FURTHEST_BACK, FURTHEST_AHEAD = timedelta(days=366), timedelta(days=7)
@@ -35,7 +35,7 @@ class LogFailure(Tool):
         if not today - FURTHEST_BACK <= (day := self.day or today) <= today + FURTHEST_AHEAD:
             raise Refusal(f"The day must be in the last year or the coming week. Today is {today}.")
         reason = Reason.OTHER if self.why and "reason" not in self.model_fields_set else self.reason
-        new = record_setback(turn.locked_chat, what=self.what, day=day, reason=reason, why=self.why, source=turn.source)
+        new = record_failure(turn.locked_chat, what=self.what, day=day, reason=reason, why=self.why, source=turn.source)
         return f"Recorded for {day}." if new else "It was in the log already, and is up to date now."
 
 
@@ -48,7 +48,9 @@ class CountFailures(Tool):
     until: Day | None = None
 
     def run(self, turn: Turn) -> str:
-        rows = Setback.objects.filter(chat=turn.chat, day__range=(self.since or date.min, self.until or date.max))
+        rows = FailureLogEntry.objects.filter(
+            chat=turn.chat, day__range=(self.since or date.min, self.until or date.max)
+        )
         if turn.chat.is_group and turn.source.person_id:  # A member asks about their own plans.
             rows = rows.filter(source__person=turn.source.person_id)
         if not (tallies := count_by_reason(rows)):

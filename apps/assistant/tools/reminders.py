@@ -4,13 +4,13 @@ from django.utils import timezone
 from pydantic import Field
 
 from apps.assistant.tools.base import Code, Tool, Turn
-from apps.assistant.tools.when import When
+from apps.assistant.tools.reminder_times import When
 from apps.chats.zones import find_zone, zone_label
 from apps.core.errors import Refusal
 from apps.core.text import one_line, shorten
 from apps.schedules.cancelling import cancel, timers_in
+from apps.schedules.editing import add_schedule
 from apps.schedules.models import LONGEST_TEXT, Timer
-from apps.schedules.planning import add_schedule
 from apps.schedules.timers import set_zone
 from apps.schedules.wording import timing_in_words
 

@@ -9,9 +9,7 @@ from django.utils.translation import gettext as _
 
 from apps.assistant.vault.markdown import for_a_file_name, front_matter, literal, plain, wikilink
 from apps.bots.models import Bot
-from apps.cards.editing import name_for_filing
-from apps.cards.models import Card, Claim
-from apps.cards.sheets import (
+from apps.cards.display import (
     KINDS,
     SECTIONS,
     Label,
@@ -23,6 +21,8 @@ from apps.cards.sheets import (
     sheets_of,
     source_of,
 )
+from apps.cards.editing import name_for_filing
+from apps.cards.models import Card, Claim
 from apps.core.text import one_line
 
 AT_ONCE, STATEMENTS_AT_ONCE = 100, 5000

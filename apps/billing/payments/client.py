@@ -14,7 +14,7 @@ from django.conf import settings
 from django.utils.translation import gettext as _
 from pydantic import ValidationError
 
-from apps.billing.payments.objects import Contract, Endpoint, Event, Invoice, Price, Session
+from apps.billing.payments.objects import Endpoint, Event, Invoice, Price, Session, StripeSubscription
 from apps.core.database import release_connection
 from apps.core.errors import Refusal
 from apps.core.text import clean_json
@@ -94,10 +94,10 @@ def check_it_is_gone(customer: str, *, live: bool) -> None:
             raise StripeRefuses
 
 
-def contracts_of(customer: str, *, live: bool) -> list[Contract]:
+def contracts_of(customer: str, *, live: bool) -> list[StripeSubscription]:
     with suppress(Missing), _calling(may_miss=True) as api:
         found = api.v1.subscriptions.list({"customer": customer, "status": "all", "limit": 100})
-        return [Contract.model_validate(one.to_dict()) for one in found.data]
+        return [StripeSubscription.model_validate(one.to_dict()) for one in found.data]
     check_it_is_gone(customer, live=live)
     return []
 
@@ -110,7 +110,7 @@ def invoices_of(customer: str) -> list[Invoice]:
     return []
 
 
-def cancel(contract: Contract) -> None:
+def cancel(contract: StripeSubscription) -> None:
     with _calling() as api:
         api.v1.subscriptions.cancel(contract.id)
 

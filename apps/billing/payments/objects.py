@@ -41,7 +41,7 @@ class Session(BaseModel):
     price: str = Field("", validation_alias=AliasPath("metadata", "price"))
 
 
-class Contract(BaseModel):
+class StripeSubscription(BaseModel):
     """A subscription, as Stripe has it."""
 
     id: str

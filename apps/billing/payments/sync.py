@@ -17,7 +17,7 @@ from apps.billing.payments import client
 from apps.billing.payments.objects import Invoice
 from apps.billing.payments.terms import best_terms
 from apps.core.database import fetch
-from apps.core.jobs.enqueue import enqueue, hasten
+from apps.core.jobs.enqueue import end_waits, enqueue
 from apps.core.jobs.leases import Lease, RetryLater, backoff
 from apps.core.models import Job
 from apps.core.throttling import too_often
@@ -51,7 +51,7 @@ def sync(subscription: Subscription) -> None:
             if overdue and not before.reminded:
                 enqueue(REMIND, before.workspace_id, before.workspace_id)
         if (terms.plus, terms.ends_at) != (before.plus, before.ends_at):
-            hasten(before.workspace_id)
+            end_waits(before.workspace_id)
 
 
 def may_ask(workspace_id: UUID) -> bool:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 
 from apps.billing.models import IN_GOOD_STANDING
-from apps.billing.payments.objects import OVER, Contract, Invoice
+from apps.billing.payments.objects import OVER, Invoice, StripeSubscription
 
 GRACE = timedelta(days=7)
 _NEVER = datetime.max.replace(tzinfo=UTC)
@@ -24,7 +24,7 @@ class Terms:
 
 
 def best_terms(
-    contracts: Sequence[Contract], invoices: Sequence[Invoice], now: datetime, prepaid_until: datetime | None
+    contracts: Sequence[StripeSubscription], invoices: Sequence[Invoice], now: datetime, prepaid_until: datetime | None
 ) -> Terms:
     """The status is that of one that can still charge, if any can. Plus lasts as long as any gives it."""
     found = [_terms(one, invoices, now) for one in sorted(contracts, key=lambda one: one.created, reverse=True)]
@@ -35,7 +35,7 @@ def best_terms(
     return Terms(shown.status, longest.plus, longest.ends_at, shown.renews_at)
 
 
-def _terms(contract: Contract, invoices: Sequence[Invoice], now: datetime) -> Terms:
+def _terms(contract: StripeSubscription, invoices: Sequence[Invoice], now: datetime) -> Terms:
     # In flexible billing mode the portal sets `cancel_at` alone; in classic mode, the flag.
     ends_at = contract.cancel_at or (contract.period_end if contract.cancel_at_period_end else None)
     issued = [one for one in invoices if one.subscription == contract.id]
@@ -51,7 +51,7 @@ def _terms(contract: Contract, invoices: Sequence[Invoice], now: datetime) -> Te
     return Terms(contract.status, ends_at=contract.ended_at)
 
 
-def _overdue_since(contract: Contract, newest_first: list[Invoice], now: datetime) -> datetime:
+def _overdue_since(contract: StripeSubscription, newest_first: list[Invoice], now: datetime) -> datetime:
     """Periods go on while a subscription is past due, so the current one's start would renew the grace each month."""
     unpaid = itertools.takewhile(lambda invoice: invoice.status in ("open", "draft"), newest_first)
     renewed_at = contract.period_end if contract.period_end <= now else contract.period_start

@@ -7,9 +7,9 @@ from uuid import UUID
 from django.db.models import Exists, Min, OuterRef, Q, QuerySet
 
 from apps.bots.models import Ability
-from apps.cards.models import Bookmark, Leftover
+from apps.cards.models import ReadCursor, Reread
 from apps.cards.naming.identity import Identity
-from apps.cards.naming.spotting import Text
+from apps.cards.naming.search import Text
 from apps.cards.reading.noise import is_meaningful, is_noise, words_of
 from apps.chats.models import Chat, Message
 from apps.core.text import estimate_tokens
@@ -54,10 +54,10 @@ class Batch:
         return min(estimate_tokens(message.content), self.tokens) + TOKENS_A_LINE
 
 
-def next_batch(chat: Chat, bookmark: Bookmark, *, most: int, tokens: int) -> Batch | None:
+def next_batch(chat: Chat, bookmark: ReadCursor, *, most: int, tokens: int) -> Batch | None:
     """Leftovers wait until they fill a batch, or the chat is read to its end."""
     end = _end_of(chat, bookmark)
-    waiting = Leftover.objects.filter(chat=chat).exclude(reason=Leftover.Reason.SKIPPED)
+    waiting = Reread.objects.filter(chat=chat).exclude(reason=Reread.Reason.SKIPPED)
     leftovers = dict(waiting.order_by("message__seq").values_list("message", "reason")[:LEFTOVERS_AT_ONCE])
     batch = Batch(chat, tokens, start=bookmark.start, through_seq=bookmark.cursor)
     if len(leftovers) == LEFTOVERS_AT_ONCE or (leftovers and end <= bookmark.cursor):
@@ -75,7 +75,7 @@ def readable(chat: Chat) -> QuerySet[Message]:
     return messages.select_related("person").defer("metadata", "media").order_by("seq")
 
 
-def _end_of(chat: Chat, bookmark: Bookmark) -> int:
+def _end_of(chat: Chat, bookmark: ReadCursor) -> int:
     """A message that waits for its turn may yet get a transcript, or turn out to be a rule."""
     if chat.is_import or Ability.CARDS not in chat.bot.tools:
         return bookmark.wanted_seq
@@ -122,7 +122,7 @@ def _add_context(batch: Batch) -> None:
     """What each message answers. A reply that drew on cards may hold words of other chats, so it is left out."""
     seqs = {message.seq for message in batch.messages}
     before = {seq - 1 for seq in seqs} | {min(seqs, default=0) - back for back in range(1, LEAD_IN + 1)}
-    stretches = Bookmark.objects.filter(chat=batch.chat, start__lt=OuterRef("seq"), wanted_seq__gte=OuterRef("seq"))
+    stretches = ReadCursor.objects.filter(chat=batch.chat, start__lt=OuterRef("seq"), wanted_seq__gte=OuterRef("seq"))
     found = readable(batch.chat).filter(Exists(stretches) if batch.chat.is_import else Q(), seq__in=before - seqs)
     batch.context = [one for one in found if not (is_noise(one) or (one.trace or {}).keys() & {"cards", "tool_calls"})]
 

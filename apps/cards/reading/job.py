@@ -14,13 +14,13 @@ from apps.bots.pausing import paused_bots
 from apps.bots.problems import dismiss, report
 from apps.cards import runs
 from apps.cards.deck import lock_deck
-from apps.cards.models import Bookmark, Claim, Leftover, Mention, Run
-from apps.cards.reading.asking import Findings, ask
+from apps.cards.models import Claim, Mention, ReadCursor, Reread, Run
 from apps.cards.reading.batches import MOST_MESSAGES, MOST_TOKENS, Batch, next_batch, readable
-from apps.cards.reading.briefing import Briefing, LockedBriefing, brief
-from apps.cards.reading.filing import file_findings, file_repeats
+from apps.cards.reading.extraction import Findings, ask
 from apps.cards.reading.noise import is_meaningful
-from apps.cards.stretches import bookmark_in, unread_chats
+from apps.cards.reading.prompt import Briefing, LockedBriefing, brief
+from apps.cards.reading.storing import file_findings, file_repeats
+from apps.cards.unread import bookmark_in, unread_chats
 from apps.chats.locking import Outdated, locked
 from apps.chats.models import Chat
 from apps.core.jobs.leases import Lease, RetryLater
@@ -109,11 +109,11 @@ def _file(run: Run, briefing: LockedBriefing, findings: Findings) -> None:
     batch = briefing.batch
     gave = file_findings(briefing, findings)
     file_repeats(briefing)
-    fresh = [message for message in batch.messages if batch.leftovers.get(message.id) != Leftover.Reason.BLANK]
+    fresh = [message for message in batch.messages if batch.leftovers.get(message.id) != Reread.Reason.BLANK]
     blank = [message for message in fresh if message.id not in gave]
     _move_past(run, batch)
     for message in filter(is_meaningful, blank):
-        _leave(batch.chat, message.id, Leftover.Reason.BLANK)
+        _leave(batch.chat, message.id, Reread.Reason.BLANK)
     run.blank = max(run.blank + len(blank) - len(gave - {message.id for message in fresh}), 0)
     run.statements += len(findings.statements)
     run.rejected += findings.rejected
@@ -132,26 +132,26 @@ def _put_back(run: Run, batch: Batch, error: Unusable) -> None:
         run.failures, run.batch_messages = failures, 1
     else:
         _move_past(run, batch)
-        _leave(batch.chat, batch.messages[0].id, Leftover.Reason.SKIPPED)
+        _leave(batch.chat, batch.messages[0].id, Reread.Reason.SKIPPED)
         run.failures, run.skips_in_a_row, run.skipped = 0, run.skips_in_a_row + 1, run.skipped + 1
 
 
 def _move_past(run: Run, batch: Batch) -> None:
     chat = batch.chat
-    bookmark, _ = Bookmark.objects.get_or_create(
+    bookmark, _ = ReadCursor.objects.get_or_create(
         chat=chat, start=batch.start, defaults={"workspace_id": chat.workspace_id}
     )
     run.passed += max(batch.through_seq - bookmark.cursor, 0)
-    Bookmark.objects.filter(id=bookmark.id).update(cursor=batch.through_seq)
-    Leftover.objects.filter(message__in=batch.leftovers).delete()
-    count = batch.noise + sum(batch.leftovers.get(one.id) != Leftover.Reason.BLANK for one in batch.messages)
+    ReadCursor.objects.filter(id=bookmark.id).update(cursor=batch.through_seq)
+    Reread.objects.filter(message__in=batch.leftovers).delete()
+    count = batch.noise + sum(batch.leftovers.get(one.id) != Reread.Reason.BLANK for one in batch.messages)
     run.messages, run.noise = run.messages + count, run.noise + batch.noise
     if count and run.chat_id != chat.id:
         run.chats, run.chat_id = run.chats + 1, chat.id
 
 
-def _leave(chat: Chat, message_id: UUID, reason: Leftover.Reason) -> None:
-    Leftover.objects.create(workspace_id=chat.workspace_id, chat=chat, message_id=message_id, reason=reason)
+def _leave(chat: Chat, message_id: UUID, reason: Reread.Reason) -> None:
+    Reread.objects.create(workspace_id=chat.workspace_id, chat=chat, message_id=message_id, reason=reason)
 
 
 def _give_up(run: Run, cause: str) -> None:

@@ -10,8 +10,8 @@ from apps.cards.deck import absorb, matches_of, note_match
 from apps.cards.models import LONGEST_NAME, Card, Match, Mention, Name
 from apps.cards.names import add_name, identity_of, mentions_holding, names_of_cards, names_of_mentions
 from apps.cards.naming.identity import EXPORTER, Identity, Likeness, clash, compare, united
-from apps.cards.reading.asking import Findings, Subject
-from apps.cards.reading.briefing import LockedBriefing, Speaker
+from apps.cards.reading.extraction import Findings, Subject
+from apps.cards.reading.prompt import LockedBriefing, Speaker
 from apps.chats.channel_types import registered
 from apps.chats.models import Chat, Message, Person
 from apps.core.text import one_line, shorten

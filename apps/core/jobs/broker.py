@@ -2,7 +2,6 @@
 
 import logging
 import time
-from typing import cast
 
 from django.conf import settings
 from kombu.exceptions import OperationalError
@@ -33,4 +32,4 @@ def publish(task: str, *arguments: object, queue: str, countdown: float | None =
 
 def queue_length(queue: str) -> int:
     """How many messages no worker has taken yet. Raises RedisError."""
-    return cast(int, shared_redis().llen(queue))
+    return shared_redis().llen(queue)

@@ -20,7 +20,7 @@ from apps.knowledge.formats import MOST_CHARACTERS, MOST_PASSAGES
 from apps.knowledge.formats.passages import Block, passages_from
 from apps.knowledge.models import LONGEST_RULE, LONGEST_TITLE, Document, Passage, Rule
 from apps.knowledge.rules import MOST_OF_A_BOT, NoRoom, rules_of, save_rule
-from apps.search.finding import indexed
+from apps.search.queries import indexed
 
 ROWS_AT_ONCE = 200
 TITLE_FROM_TEXT = 60

@@ -10,11 +10,11 @@ from apps.chats.models import Message
 from apps.core.jobs.leases import Lease, RetryLater
 from apps.llm.errors import Misconfigured, ModelError, Outage, Unusable
 from apps.memory import sheet as sheets
-from apps.memory.asking import ask_for_changes
 from apps.memory.batches import Batch, count_failure, move_past, readable, unread_batch
+from apps.memory.extraction import ask_for_changes
 from apps.memory.fields import layout_of
 from apps.memory.models import Correction, Draft, Replay, Skip, Version
-from apps.memory.replay.given import Given, given_in
+from apps.memory.replay.manual_changes import Given, given_in
 from apps.memory.replay.schedule import advance, cancel
 from apps.memory.replay.sheets import dump_sheet, load_sheet
 from apps.memory.sheet import Layout, Sheet

@@ -18,7 +18,7 @@ from apps.core.files import StorageIsDown, put_back, take_back
 from apps.core.models import Job
 from apps.ops.backups import loading
 from apps.ops.backups.archive import CHUNK, SECRETS, Backup, Manifest, member_of, reading
-from apps.ops.occupancy import locked, own_postgres
+from apps.ops.home_lock import locked, own_postgres
 from apps.ops.preflight import check_postgres
 from apps.telegram.registration import forget_routes
 from config.home import Home, write_values

@@ -7,7 +7,7 @@ from django.db.models import F, Q, QuerySet
 from apps.billing.entitlements import Entitlements, entitlements_of
 from apps.billing.models import Purpose
 from apps.bots.models import Ability, Bot
-from apps.cards.models import Bookmark, Leftover
+from apps.cards.models import ReadCursor, Reread
 from apps.chats.dialog import dialog_of, positioned_after
 from apps.chats.locking import LockedChat
 from apps.chats.models import Chat, Message
@@ -90,12 +90,12 @@ def _for_the_summary(chat: Chat, old: QuerySet[Message], allowed: Entitlements) 
 
 
 def _for_cards(chat: Chat) -> Iterator[Q]:
-    marks = Bookmark.objects.filter(chat=chat)
+    marks = ReadCursor.objects.filter(chat=chat)
     for mark in marks.filter(cursor__lt=F("wanted_seq")):
         yield Q(seq__range=(mark.cursor + 1, mark.wanted_seq))
     if Ability.CARDS in chat.bot.tools and not chat.is_import:
         yield Q(seq__gt=marks.values_list("cursor", flat=True).first() or 0)
-    yield Q(id__in=Leftover.objects.filter(chat=chat).exclude(reason=Leftover.Reason.SKIPPED).values("message"))
+    yield Q(id__in=Reread.objects.filter(chat=chat).exclude(reason=Reread.Reason.SKIPPED).values("message"))
 
 
 def _quoted_by(messages: QuerySet[Message]) -> Iterator[Q]:

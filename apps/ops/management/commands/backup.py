@@ -6,7 +6,7 @@ from django.core.management import BaseCommand, CommandError
 from django.template.defaultfilters import filesizeformat
 
 from apps.ops.backups.saving import back_up
-from apps.ops.occupancy import database_of
+from apps.ops.home_lock import database_of
 from apps.ops.supervisor import stoppable
 from config import environment
 

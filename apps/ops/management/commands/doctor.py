@@ -8,7 +8,7 @@ from typing import Any
 
 from django.core.management import BaseCommand
 
-from apps.ops.doctor.examination import examine
+from apps.ops.doctor.checks import examine
 from apps.ops.doctor.findings import Level
 from apps.ops.supervisor import stoppable
 from config import environment

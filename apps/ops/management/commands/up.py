@@ -12,11 +12,11 @@ from django.conf import settings
 from django.core.management import BaseCommand, CommandError
 
 from apps.llm.setup import is_configured
-from apps.ops import started
+from apps.ops import startup_settings
 from apps.ops.embedded import socket_folder, start_postgres, start_redis
+from apps.ops.home_lock import locked
 from apps.ops.local_model.server import LocalModel, llama_server
 from apps.ops.local_model.weights import DEFAULT, find_weights
-from apps.ops.occupancy import locked
 from apps.ops.preflight import check_port, is_healthy
 from apps.ops.supervisor import Child, Stopped, Supervisor
 from config import environment
@@ -85,7 +85,7 @@ class Command(BaseCommand):
             servers["REDIS_URL"] = start_redis(supervisor, sockets)
         os.environ.update(servers)
         addresses = {name: os.environ[name] for name in ("DATABASE_URL", "REDIS_URL", *servers)}
-        write_values(home.servers_file, addresses | started.notes(for_model))
+        write_values(home.servers_file, addresses | startup_settings.notes(for_model))
         os.environ.update(for_model)
 
     def start_remembot(self, supervisor: Supervisor, host: str, port: int) -> None:

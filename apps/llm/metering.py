@@ -11,7 +11,7 @@ from apps.billing.entitlements import Entitlements
 from apps.billing.metering import Caller, Spent
 from apps.billing.models import Purpose
 from apps.core.counters import count_model_call
-from apps.llm.errors import AnswerLost, Crowded, Misconfigured, ModelError, OverLimit
+from apps.llm.errors import AllowanceHeld, AnswerLost, Misconfigured, ModelError, OverLimit
 from apps.llm.routes import Route
 
 
@@ -56,4 +56,4 @@ def _admit(caller: Caller, allowed: Entitlements, route: Route, reads: int, cap:
         return usage_id
     if cause := used_up(allowed, for_a_reply=caller.purpose == Purpose.REPLY):
         raise OverLimit(cause)
-    raise Crowded
+    raise AllowanceHeld

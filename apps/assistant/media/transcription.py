@@ -2,7 +2,7 @@ import re
 from pathlib import PurePosixPath
 
 from apps.assistant import notices
-from apps.assistant.media.fetching import Failed, downloaded
+from apps.assistant.media.downloads import Failed, downloaded
 from apps.assistant.sessions import LONGEST_MESSAGE
 from apps.assistant.step import Step
 from apps.billing.models import Purpose

@@ -9,7 +9,7 @@ from django.core.management import CommandError
 from django_scopes import scopes_disabled
 from redis import RedisError
 
-from apps.ops import started
+from apps.ops import startup_settings
 from apps.ops.doctor import servers
 from apps.ops.doctor.findings import Finding, Level, failure, ok, skipped, warning
 from apps.ops.doctor.mail import mail
@@ -17,12 +17,12 @@ from apps.ops.doctor.payments import payments
 from apps.ops.doctor.providers import Providers
 from apps.ops.doctor.storage import storage
 from apps.ops.doctor.webhooks import webhooks
-from apps.ops.occupancy import database_of
+from apps.ops.home_lock import database_of
 from config.home import Home
 
 
 def examine(home: Home) -> Generator[Finding, None, None]:
-    providers = Providers(started.local_model_settings(home))
+    providers = Providers(startup_settings.local_model_settings(home))
     yield from _settings(home)
     with ExitStack() as stack:
         stack.enter_context(scopes_disabled())
@@ -68,7 +68,7 @@ def _run(area: str, check: Callable[[], Iterator[Finding]], possible: bool = Tru
 def _settings(home: Home) -> Iterator[Finding]:
     for mistake in settings.SETTING_MISTAKES:
         yield failure("Settings", mistake, "Correct it in the environment or in .env.")
-    if changed := started.changed_settings(home):
+    if changed := startup_settings.changed_settings(home):
         fix = "If you have changed them, start `up` again. If not, run this in the environment and folder of `up`."
         yield warning("Settings", f"The running `up` has other values of {', '.join(changed)}.", fix)
     if not (settings.SETTING_MISTAKES or changed):

@@ -10,12 +10,12 @@ from apps.billing.models import Purpose
 from apps.chats.models import Chat
 from apps.llm.client import ask_for_json
 from apps.memory.batches import Batch
-from apps.memory.briefing import brief, days_named_in, said_before
 from apps.memory.compaction import within_cap
 from apps.memory.models import Trait
 from apps.memory.proposals import Proposal, Said, Situation, TraitUpdate, accept, days_to_show
 from apps.memory.sheet import Changes, Slot
 from apps.memory.store import Reading
+from apps.memory.update_prompt import brief, days_named_in, said_before
 
 
 def ask_for_changes(

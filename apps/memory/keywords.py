@@ -22,24 +22,24 @@ def without(value: str, unwanted: Iterable[str]) -> str:
 
 
 @dataclass(frozen=True)
-class Clues:
+class Keywords:
     """Each clue is a set of word stems that together give a fact away."""
 
     sets: frozenset[frozenset[str]] = frozenset()
 
     @classmethod
-    def of(cls, phrases: Iterable[str]) -> "Clues":
+    def of(cls, phrases: Iterable[str]) -> "Keywords":
         """A bare "2" gives nothing away, and would match half of the chat."""
         found = map(stems, phrases)
         return cls(frozenset(words for words in found if any(len(word) > 2 or word.isalpha() for word in words)))
 
     @classmethod
-    def to_values(cls, values: Collection[str]) -> "Clues":
+    def to_values(cls, values: Collection[str]) -> "Keywords":
         """A whole value, or a piece of several words. One word of many, as the city of an address, says too little."""
         return cls.of([*values, *(piece for value in values for piece in pieces_of(value) if len(stems(piece)) > 1)])
 
-    def __or__(self, other: "Clues") -> "Clues":
-        return Clues(self.sets | other.sets)
+    def __or__(self, other: "Keywords") -> "Keywords":
+        return Keywords(self.sets | other.sets)
 
     def stated_in(self, text: str) -> bool:
         folded = fold_case(text)  # A stem starts as its word does, so most texts need no stemming.

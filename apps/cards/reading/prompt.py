@@ -10,7 +10,7 @@ from django.utils import translation
 
 from apps.cards.models import Claim, Mention
 from apps.cards.names import Naming, mentions_holding, names_of_mentions
-from apps.cards.naming.spotting import Text
+from apps.cards.naming.search import Text
 from apps.cards.reading.batches import MOST_TOKENS, Batch
 from apps.cards.statements import Statement, fold
 from apps.chats.dialog import words_of

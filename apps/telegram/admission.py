@@ -7,22 +7,22 @@ from dataclasses import replace
 from django.db import transaction
 
 from apps.assistant import notices
-from apps.assistant.syntax import DEAD_LINK, parse_command
-from apps.bots.access import standing_of
+from apps.assistant.command_parsing import DEAD_LINK, parse_command
+from apps.bots.access import user_access_of
 from apps.bots.links import CODE, redeem
-from apps.bots.models import Bot, Standing
+from apps.bots.models import Bot, UserAccess
 from apps.chats.audience import admits
 from apps.chats.intake import Incoming
 from apps.chats.models import Person
 from apps.core import network
 from apps.core.database import requires_transaction
-from apps.telegram import pacing
+from apps.telegram import rate_limits
 from apps.telegram.apps import TELEGRAM
 from apps.telegram.client import Client, TelegramFailure
 from apps.telegram.models import Connection
 
-_PER_STRANGER = pacing.Limit(1, pacing.LONGEST_WINDOW)
-_PER_BOT = pacing.Limit(5, 1)  # A crowd of strangers must not use up the sends that the bot's own users need.
+_PER_STRANGER = rate_limits.Limit(1, rate_limits.LONGEST_WINDOW)
+_PER_BOT = rate_limits.Limit(5, 1)  # A crowd of strangers must not use up the sends that the bot's own users need.
 
 
 @requires_transaction
@@ -33,24 +33,24 @@ def admit(connection: Connection, incoming: Incoming) -> Incoming | None:
         return (
             incoming if not incoming.shown or may_write(connection, incoming.shown) else replace(incoming, shown=None)
         )
-    if not incoming.address.is_group and not _standing(connection.bot, incoming).blocked:
+    if not incoming.address.is_group and not _user_access(connection.bot, incoming).blocked:
         transaction.on_commit(lambda: _turn_away(connection, incoming))
     return None
 
 
 def may_write(connection: Connection, incoming: Incoming) -> bool:
     """Whoever was shut out can still have their data erased."""
-    standing = _standing(connection.bot, incoming)
-    if admits(connection.bot, standing):
+    user_access = _user_access(connection.bot, incoming)
+    if admits(connection.bot, user_access):
         return True
     command = parse_command(incoming.text) if incoming.is_command else None
-    known = Person.objects.filter(bot=connection.bot, channel=standing.channel, external_id=standing.external_id)
+    known = Person.objects.filter(bot=connection.bot, channel=user_access.channel, external_id=user_access.external_id)
     return bool(command and command.erases_all and known.exists())
 
 
-def _standing(bot: Bot, incoming: Incoming) -> Standing:
+def _user_access(bot: Bot, incoming: Incoming) -> UserAccess:
     assert incoming.sender
-    return standing_of(bot, TELEGRAM, incoming.sender.external_id)
+    return user_access_of(bot, TELEGRAM, incoming.sender.external_id)
 
 
 def _follow_link(bot: Bot, incoming: Incoming) -> Incoming:
@@ -69,7 +69,7 @@ def _turn_away(connection: Connection, incoming: Incoming) -> None:
         notice = notices.DEAD_LINK
     text = notice(bot.language, id=chat_id)
     limits = {f"{connection.id} {chat_id} {text}": _PER_STRANGER, f"{connection.id} strangers": _PER_BOT}
-    if not pacing.pacer.try_now(limits, time.monotonic()):
+    if not rate_limits.pacer.try_now(limits, time.monotonic()):
         network.start(_tell(Client(connection.token), chat_id, text))
 
 

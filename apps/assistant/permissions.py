@@ -1,7 +1,7 @@
 """What a sender may do beyond their own data."""
 
 from apps.accounts.models import Member
-from apps.bots.access import standing_of
+from apps.bots.access import user_access_of
 from apps.chats.channels import Channel
 from apps.chats.models import Chat, Person
 
@@ -11,7 +11,7 @@ def admin_behind(chat: Chat, person: Person | None) -> Member | None:
     if chat.channel_type.is_test:
         member = Member.objects.filter(id=chat.external_id).first()
     else:
-        member = standing_of(chat.bot, chat.channel, person.external_id).member if person else None
+        member = user_access_of(chat.bot, chat.channel, person.external_id).member if person else None
     return member if member and member.can_edit else None
 
 

@@ -9,7 +9,7 @@ from apps.chats.locking import LockedChat
 from apps.chats.models import Message
 from apps.core.text import one_line
 from apps.core.words import stems
-from apps.notebook.models import Reason, Setback
+from apps.notebook.models import FailureLogEntry, Reason
 
 
 @dataclass(frozen=True)
@@ -19,21 +19,21 @@ class Tally:
     percent: int
 
 
-def record_setback(chat: LockedChat, *, what: str, day: date, reason: str, why: str, source: Message) -> bool:
+def record_failure(chat: LockedChat, *, what: str, day: date, reason: str, why: str, source: Message) -> bool:
     """Returns whether it is new: a reason that comes later joins the line that lacks it."""
     told = {"reason": reason, "why": one_line(why), "source": source}
-    for logged in Setback.objects.filter(chat=chat, day=day, source__person=source.person_id):
+    for logged in FailureLogEntry.objects.filter(chat=chat, day=day, source__person=source.person_id):
         if (stems(logged.what) or logged.what) == (stems(what) or what):
             if reason != Reason.UNKNOWN:
-                Setback.objects.filter(id=logged.id).update(**told)
+                FailureLogEntry.objects.filter(id=logged.id).update(**told)
             return False
     whose = {"workspace_id": chat.workspace_id, "bot_id": chat.bot_id, "chat": chat}
-    Setback.objects.create(**whose, what=one_line(what), day=day, **told)
+    FailureLogEntry.objects.create(**whose, what=one_line(what), day=day, **told)
     return True
 
 
-def count_by_reason(setbacks: QuerySet[Setback]) -> list[Tally]:
+def count_by_reason(failures: QuerySet[FailureLogEntry]) -> list[Tally]:
     """The most common first."""
-    counts = dict(setbacks.values_list("reason").annotate(count=Count("*")).order_by("-count", "reason"))
+    counts = dict(failures.values_list("reason").annotate(count=Count("*")).order_by("-count", "reason"))
     total = sum(counts.values())
     return [Tally(Reason(reason), count, round(100 * count / total)) for reason, count in counts.items()]

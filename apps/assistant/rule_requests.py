@@ -1,7 +1,7 @@
 """A remark that asks the bot to remember something: making rules of it, and saying what was stored."""
 
 from apps.assistant import notices
-from apps.assistant.standing import admin_behind, runs_the_chat
+from apps.assistant.permissions import admin_behind, runs_the_chat
 from apps.assistant.step import Step
 from apps.bots.models import Problem
 from apps.chats.daily_cap import take_one
@@ -9,8 +9,8 @@ from apps.chats.locking import committing
 from apps.chats.media import media_of
 from apps.chats.models import Message, Person
 from apps.knowledge.models import Rule
-from apps.knowledge.remarks import asks_to_remember
-from apps.knowledge.writing import Draft, Outcome, draft_rules, keep
+from apps.knowledge.rule_requests import asks_to_remember
+from apps.knowledge.rule_writing import Draft, Outcome, draft_rules, keep
 from apps.llm.errors import Misconfigured, OverLimit, Unusable
 from apps.memory.profile import speakers_of
 from apps.search.indexing import reindex

@@ -1,7 +1,7 @@
-from apps.assistant.media.fetching import Failed, fail
-from apps.assistant.media.filing import acknowledge, document_of
-from apps.assistant.media.hearing import hear
-from apps.assistant.media.seeing import data_url, describe
+from apps.assistant.media.documents import acknowledge, document_of
+from apps.assistant.media.downloads import Failed, fail
+from apps.assistant.media.photos import data_url, describe
+from apps.assistant.media.transcription import hear
 from apps.assistant.step import Step
 from apps.chats import dialog
 from apps.chats.intake import LONGEST_QUOTE
@@ -11,7 +11,7 @@ from apps.chats.models import Message
 from apps.core.text import shorten
 
 
-def take_in(step: Step) -> Message | None:
+def read_attachments(step: Step) -> Message | None:
     """Sounds, documents and what is replied to, in order. Returns a notice if one is due; the turn then runs again."""
     for message in step.new:
         media = media_of(message)

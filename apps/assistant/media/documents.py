@@ -7,7 +7,7 @@ from datetime import timedelta
 from django.utils import timezone, translation
 
 from apps.assistant import notices
-from apps.assistant.media.fetching import Failed, downloaded, later
+from apps.assistant.media.downloads import Failed, downloaded, later
 from apps.assistant.step import Step
 from apps.bots.causes import explain
 from apps.chats.daily_cap import take_one
@@ -18,8 +18,8 @@ from apps.core.files import StorageIsDown, storing
 from apps.core.jobs.leases import RetryLater
 from apps.core.progress import Status
 from apps.knowledge.documents import Unacceptable, add_document, check_acceptable
+from apps.knowledge.job import give_up
 from apps.knowledge.models import Document
-from apps.knowledge.reading import give_up
 
 LONGEST_WAIT = timedelta(minutes=5)
 A_DAY = 50  # Files count against no limit of replies, and reading one takes a core.

@@ -6,7 +6,7 @@ from uuid import UUID
 from django.db.models import Q
 from pydantic import BaseModel
 
-from apps.assistant.unlearning import stored_by_tools, traits_to_forget
+from apps.assistant.forget_knowledge import stored_by_tools, traits_to_forget
 from apps.billing.entitlements import entitlements_of
 from apps.billing.metering import Caller
 from apps.billing.models import Purpose
@@ -21,9 +21,9 @@ from apps.knowledge.erasure import chat_rules
 from apps.llm.answers import list_schema, object_schema
 from apps.llm.client import ask_for_json
 from apps.llm.errors import ModelError
-from apps.memory.clues import Clues, pieces_of
 from apps.memory.erasure import Reach, Target
 from apps.memory.fields import labels_of
+from apps.memory.keywords import Keywords, pieces_of
 from apps.memory.sheet import Slot
 from apps.memory.store import read_memory
 from apps.memory.summaries import summary_of
@@ -60,7 +60,7 @@ class Thing:
 
 
 def choose_target(chat: Chat, what: str, reach: Reach, command: Message) -> Target:
-    wanted, asked = stems(what), Clues(frozenset([stems(what)]))
+    wanted, asked = stems(what), Keywords(frozenset([stems(what)]))
     pieces = _pieces(chat, reach)
     whole = [piece for piece in pieces if stems(piece.label) == wanted]
     found = whole or [piece for piece in pieces if asked.pieces_in(piece.label, piece.text)]
@@ -72,8 +72,8 @@ def choose_target(chat: Chat, what: str, reach: Reach, command: Message) -> Targ
 
     allowed = stems(" ".join([what, *(thing.text for thing in found + picked)]))
     return Target(
-        asked=Clues() if whole else asked,
-        giveaways=Clues.of(word for word in words if stems(word) <= allowed),
+        asked=Keywords() if whole else asked,
+        giveaways=Keywords.of(word for word in words if stems(word) <= allowed),
         labels=frozenset(piece.kind for piece in whole if piece.kind),
         pieces=frozenset((piece.slot, piece.text) for piece in found if piece.slot),
         summary_lines=frozenset(thing.text for thing in picked if not (thing.slot or thing.seq or thing.row)),

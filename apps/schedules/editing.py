@@ -19,10 +19,10 @@ from apps.chats.models import Chat, Message
 from apps.core.database import purge
 from apps.core.errors import Refusal
 from apps.core.text import one_line, without_tokens
-from apps.schedules.checking import GRACE, PARTS_OF, timing_from
 from apps.schedules.models import Cancellation, Schedule, Timer
 from apps.schedules.timers import start_timers
 from apps.schedules.timing import Repeat, Timing
+from apps.schedules.validation import GRACE, PARTS_OF, timing_from
 
 MOST_OF_A_CHAT = 100
 MOST_BROADCASTS = 20

@@ -9,8 +9,8 @@ from pydantic import BaseModel, Field, WithJsonSchema, field_validator
 
 from apps.chats.models import Chat
 from apps.core.errors import Refusal
-from apps.schedules.checking import MOST_MINUTES, PARTS_OF, in_utc, read_moment, timing_from
 from apps.schedules.timing import WEEKDAYS, Repeat
+from apps.schedules.validation import MOST_MINUTES, PARTS_OF, in_utc, read_moment, timing_from
 
 AGREEING = timedelta(minutes=2)
 WEEK_MINUTES = 7 * 24 * 60

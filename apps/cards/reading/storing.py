@@ -8,8 +8,8 @@ from uuid import UUID
 from apps.cards.deck import recount, twin_of
 from apps.cards.models import Aspect, Claim, Mention
 from apps.cards.names import names_of_mentions
-from apps.cards.reading.asking import Findings, Said
-from apps.cards.reading.briefing import LockedBriefing
+from apps.cards.reading.extraction import Findings, Said
+from apps.cards.reading.prompt import LockedBriefing
 from apps.cards.reading.resolving import Resolver
 from apps.cards.statements import Statement, terms_in
 from apps.chats.models import Message

@@ -10,12 +10,12 @@ from apps.chats.locking import LockedChat
 from apps.chats.models import Chat, Message
 from apps.core.words import stems
 from apps.knowledge.erasure import Dropped, Test, forget_in_documents, forget_in_rules
-from apps.memory.clues import Clues
 from apps.memory.erasure import Reach, Removed, Target
+from apps.memory.keywords import Keywords
 from apps.memory.models import Trait
 from apps.memory.profile import forget_traits, traits_in_reach
 from apps.notebook.erasure import forget_in_notes
-from apps.notebook.models import Setback
+from apps.notebook.models import FailureLogEntry
 from apps.schedules.models import Schedule
 
 FEWEST_QUOTED_WORDS = 3
@@ -32,17 +32,17 @@ def traits_to_forget(chat: Chat, reach: Reach, command: Message) -> QuerySet[Tra
     return Trait.objects.filter(Q(chat=chat) | Q(id__in=used_here.values("id")))
 
 
-def unlearn(chat: LockedChat, target: Target, reach: Reach, command: Message, removed: Removed) -> Dropped:
+def forget_knowledge(chat: LockedChat, target: Target, reach: Reach, command: Message, removed: Removed) -> Dropped:
     """Adds the traits to what has left memory. A rule's or a document's other words are no clues to the fact."""
     named, traits = (
-        target.asked | target.giveaways | Clues.to_values(removed.values),
+        target.asked | target.giveaways | Keywords.to_values(removed.values),
         traits_to_forget(chat, reach, command),
     )
     for trait in forget_traits(traits, lambda trait: trait.id in target.rows or named.stated_in(trait.line)):
         removed.values.append(trait.value)
         removed.sources |= {trait.source.seq} if trait.chat_id == chat.id else set()
-    named |= Clues.to_values(removed.values)
-    names = named | Clues(frozenset(clue - _FILE_WORDS or clue for clue in target.asked.sets))
+    named |= Keywords.to_values(removed.values)
+    names = named | Keywords(frozenset(clue - _FILE_WORDS or clue for clue in target.asked.sets))
     dropped = Dropped()
     forget_in_rules(chat, reach.person, named.stated_in, target.rows, dropped)
     forget_in_documents(chat, reach.person, names.stated_in, named.stated_in, dropped)
@@ -54,12 +54,12 @@ def unlearn(chat: LockedChat, target: Target, reach: Reach, command: Message, re
     return dropped
 
 
-def stored_by_tools(chat: Chat, reach: Reach) -> dict[Schedule | Setback, str]:
+def stored_by_tools(chat: Chat, reach: Reach) -> dict[Schedule | FailureLogEntry, str]:
     """The reminders and the lines of the failure log that are within reach, each with its words."""
     theirs = {"chat": chat, **({"source__person": reach.person} if reach.person else {})}
     reminders = Schedule.objects.filter(**theirs).select_related("source").order_by("created_at")
-    setbacks = Setback.objects.filter(**theirs).select_related("source").order_by("created_at")
-    found: dict[Schedule | Setback, str] = {one: f"{one.what} {one.why}" for one in setbacks}
+    failures = FailureLogEntry.objects.filter(**theirs).select_related("source").order_by("created_at")
+    found: dict[Schedule | FailureLogEntry, str] = {one: f"{one.what} {one.why}" for one in failures}
     return found | {one: f"{one.title} {one.text}".strip() if one.source else one.shown_to_users for one in reminders}
 
 

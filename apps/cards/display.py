@@ -13,8 +13,8 @@ from django.utils.translation import gettext_lazy as _
 from apps.bots.models import Bot
 from apps.cards.models import Aspect, Card, Claim, Match, Mention, Name
 from apps.cards.names import Naming, hashed, mentions_holding, names_of_cards, names_of_mentions
+from apps.cards.naming.search import Text
 from apps.cards.naming.spelling import words_in
-from apps.cards.naming.spotting import Text
 from apps.cards.statements import Statement, fold
 from apps.chats.models import Chat
 from apps.core.text import one_line

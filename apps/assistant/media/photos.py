@@ -2,7 +2,7 @@ import base64
 import re
 
 from apps.assistant import notices
-from apps.assistant.media.fetching import Failed, downloaded, fail
+from apps.assistant.media.downloads import Failed, downloaded, fail
 from apps.assistant.step import Step
 from apps.billing.models import Purpose
 from apps.bots.models import Problem
@@ -12,7 +12,7 @@ from apps.chats.models import Message
 from apps.core.prompts import render_prompt
 from apps.core.text import one_line, shorten, without_tokens
 from apps.llm.client import Request, complete, with_images
-from apps.llm.errors import Blind, Blocked, Rejected, Unusable
+from apps.llm.errors import Blocked, NoVision, Rejected, Unusable
 from apps.search.indexing import reindex
 
 MOST_IMAGES = 10  # An album's.
@@ -48,7 +48,7 @@ def describe(step: Step, images: dict[Message, str]) -> None:
     request = Request([{"role": "user", "content": content}], step.chat.bot.model)
     try:
         text = complete(step.caller(Purpose.PHOTOS), request).text
-    except (Blind, Rejected) as error:
+    except (NoVision, Rejected) as error:
         step.report(Problem.Area.PHOTOS, "model_blind", error.detail)
         raise Failed(notices.CANNOT_SEE(step.language)) from None
     except Blocked:

@@ -15,7 +15,7 @@ from apps.chats.models import Chat, Message
 from apps.core.prompts import render_prompt
 from apps.core.text import one_line, shorten, without_tokens
 from apps.knowledge.models import LONGEST_RULE, LONGEST_TITLE, Rule
-from apps.knowledge.remarks import own_words
+from apps.knowledge.rule_requests import own_words
 from apps.knowledge.rules import NoRoom, fetch_rules, replace_rules, rules_of, save_rule
 from apps.llm.answers import list_schema, object_schema
 from apps.llm.client import ask_for_json

@@ -12,7 +12,7 @@ from apps.cards.models import LONGEST_NAME, Aspect, Card
 from apps.cards.names import identity_of
 from apps.cards.naming.spelling import given_keys, is_surname, words_in
 from apps.cards.reading.batches import Batch
-from apps.cards.reading.briefing import Briefing
+from apps.cards.reading.prompt import Briefing
 from apps.core.prompts import render_prompt
 from apps.core.text import fold_case, one_line, shorten, without_tokens
 from apps.llm.answers import list_schema, object_schema
