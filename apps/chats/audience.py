@@ -13,7 +13,7 @@ from apps.core.database import fetch
 from apps.core.errors import Refusal
 
 _INVITE_ALL = """
-INSERT INTO bots_user_access (id, workspace_id, bot_id, channel, external_id, invited, blocked, created_at)
+INSERT INTO bots_standing (id, workspace_id, bot_id, channel, external_id, invited, blocked, created_at)
 SELECT gen_random_uuid(), workspace_id, bot_id, channel, external_id, true, false, now()
 FROM chats_person WHERE bot_id = %(bot)s AND channel = ANY(%(channels)s)
 ON CONFLICT (bot_id, channel, external_id) DO UPDATE SET invited = true RETURNING 1

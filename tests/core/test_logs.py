@@ -85,7 +85,7 @@ def test_addresses_keys_and_a_librarys_data_stay_out(log, settings):
     library.warning("Got %s after %d tries", CANARY, 3)
     library.warning(f'Cannot read "it\'s "{CANARY}""\n{CANARY}')
     assert [line["message"] for line in log.lines] == [
-        "ToolCallMessage redis://host:1 with [token] and [key]",
+        "Calling redis://host:1 with [token] and [key]",
         "Got … after 3 tries",
         "Cannot read …",
     ]
