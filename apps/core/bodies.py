@@ -1,4 +1,4 @@
-"""Bodies that come without Content-Length. Django takes them for empty, so a PATCH would succeed and change nothing."""
+"""Request bodies without Content-Length. Django treats them as empty, so a PATCH would succeed and change nothing."""
 
 import io
 import json
@@ -15,7 +15,7 @@ _REFUSAL = {
 
 
 def with_known_length(application: WSGIApplication) -> WSGIApplication:
-    """Reads such a body up to one byte past the limit, which is enough for each route to refuse it in its own form."""
+    """Buffers a body of unknown length, up to one byte past the limit, so that each view returns its own error."""
 
     def measuring(environ: WSGIEnvironment, start_response: StartResponse) -> Iterable[bytes]:
         if not environ.get("CONTENT_LENGTH") and environ["REQUEST_METHOD"] in ("POST", "PUT", "PATCH"):

@@ -1,6 +1,6 @@
-"""Counters that all processes share. Each counts in its own memory, and adds that to Redis every few seconds.
+"""Counters that all processes share. Each process counts in memory, and adds its counts to Redis every few seconds.
 
-So counting makes no call and takes no time. An emptied Redis looks to Prometheus like a restart, which it allows for.
+Counting therefore makes no network call. Prometheus treats an emptied Redis as a counter reset, which it handles.
 """
 
 import atexit
@@ -27,14 +27,14 @@ Series = tuple[str, ...]  # A counter's name, then its labels' values.
 
 @dataclass(frozen=True)
 class Counter:
-    """A label's values come from the code and never from a tenant, so they are few and hold nobody's text."""
+    """Label values must come from the code, never from a tenant, so that they are few and hold no user's text."""
 
     name: str
     meaning: str
     labels: tuple[str, ...]
 
     def add(self, *values: str) -> None:
-        _note({(self.name, *values): 1})
+        _add_unsent({(self.name, *values): 1})
 
 
 @dataclass(frozen=True)
@@ -45,7 +45,7 @@ class Histogram:
 
     def add(self, value: float) -> None:
         bound = self.bounds[bisect.bisect_left(self.bounds, value)]
-        _note({(self.name, str(bound)): 1, (self.name, "sum"): value})
+        _add_unsent({(self.name, str(bound)): 1, (self.name, "sum"): value})
 
 
 ERRORS = Counter("errors", "Errors in the log: crashed jobs and requests.", ("source", "cause"))
@@ -65,7 +65,7 @@ _lock = threading.Lock()
 
 def count_model_call(purpose: str, failure: str, input_tokens: int, output_tokens: int, *, own_key: bool) -> None:
     call = (str(purpose), "own" if own_key else "operator")
-    _note(
+    _add_unsent(
         {
             (MODEL_CALLS.name, *call, failure or "ok"): 1,
             (TOKENS.name, *call, "input"): input_tokens,
@@ -75,7 +75,7 @@ def count_model_call(purpose: str, failure: str, input_tokens: int, output_token
 
 
 def flush() -> None:
-    """While Redis is away, the counts wait here."""
+    """Adds this process's counts to Redis. If Redis is down, they are kept for the next flush."""
     with _lock:
         amounts = dict(_unsent)
         _unsent.clear()
@@ -87,16 +87,16 @@ def flush() -> None:
                 together.hincrbyfloat(KEY, json.dumps(series), amount)
             together.execute()
     except RedisError:
-        _note(amounts)
+        _add_unsent(amounts)
 
 
 def totals() -> dict[Series, float]:
-    """Of all processes. Raises RedisError."""
+    """The totals of all processes. Raises RedisError."""
     flush()
     return {tuple(json.loads(name)): float(total) for name, total in shared_redis().hscan_iter(KEY)}
 
 
-def _note(amounts: dict[Series, float]) -> None:
+def _add_unsent(amounts: dict[Series, float]) -> None:
     with _lock:
         _start_flushing(os.getpid())
         for series, amount in amounts.items():
@@ -105,7 +105,7 @@ def _note(amounts: dict[Series, float]) -> None:
 
 @functools.cache
 def _start_flushing(process: int) -> None:
-    """Once in each process. A forked one has its parent's counts, and not its thread."""
+    """Starts the flushing thread once per process. A fork inherits its parent's counts, but not the thread."""
 
     def flush_forever() -> None:
         while True:

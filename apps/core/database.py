@@ -8,19 +8,19 @@ from django.db import connection, models, transaction
 Arguments = ParamSpec("Arguments")
 Result = TypeVar("Result")
 
-# Selected by a lone statement, it lets the commit return before the disk has it. For what is redone after a crash.
+# Select this in a single statement to commit without waiting for the disk. Only for writes redone after a crash.
 WITHOUT_WAITING = "set_config('synchronous_commit', 'off', true)"
 
 
 def release_connection() -> None:
-    """Call before any wait: hundreds of threads share a few pooled connections."""
+    """Returns the connection to the pool. Call before any wait, since hundreds of threads share a few connections."""
     if connection.in_atomic_block:
         raise RuntimeError("A transaction may not stay open across a network call.")
     connection.close()
 
 
 def requires_transaction(function: Callable[Arguments, Result]) -> Callable[Arguments, Result]:
-    """For a function whose writes or locks must last exactly as long as its caller's."""
+    """Decorator that raises outside a transaction, for a function whose writes or locks belong to its caller's."""
 
     @functools.wraps(function)
     def checked(*args: Arguments.args, **kwargs: Arguments.kwargs) -> Result:
@@ -32,7 +32,7 @@ def requires_transaction(function: Callable[Arguments, Result]) -> Callable[Argu
 
 
 def fetch(sql: str, params: Mapping[str, Any]) -> list[tuple[Any, ...]]:
-    """Run SQL that returns rows. No workspace scope applies, so the statement must name its own rows."""
+    """Run SQL that returns rows. No workspace scope applies, so the statement must filter its rows itself."""
     with connection.cursor() as cursor:
         cursor.execute(sql, params)
         return list(cursor.fetchall())
@@ -62,7 +62,7 @@ def relations_to(model: Any) -> list[Any]:
 
 
 def copy_in(model: Any, shared: Mapping[str, Any], names: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
-    """For bulk, where the ORM would take most of the time. Names are columns; any other gets its default."""
+    """Bulk-inserts with COPY. Rows hold the columns `names`; other columns get their `shared` value or default."""
     unnamed = [field for field in model._meta.concrete_fields if field.column not in names]
     usual = {
         one.column: one.get_default() for one in unnamed if not (one.has_db_default() or one.null or one.primary_key)

@@ -1,4 +1,4 @@
-"""Dates as a model is told them: absolute, and with the weekday, which models cannot work out."""
+"""Formatting dates for a model: absolute, and with the weekday, which models cannot work out."""
 
 import functools
 from datetime import date, datetime

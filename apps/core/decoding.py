@@ -1,4 +1,4 @@
-"""Text files as Russian and Western editors save them."""
+"""Decoding text files in the encodings that Russian and Western editors use."""
 
 import re
 

@@ -16,7 +16,7 @@ class Piece:
 
 
 def diff(old: str, new: str) -> list[Piece]:
-    """The pieces that are not added spell `old`; those that are not removed spell `new`."""
+    """Splits the texts into pieces: "same" and "removed" ones make up `old`, and "same" and "added" ones `new`."""
     pieces: list[Piece] = []
     for before, after in _blocks(old.splitlines(keepends=True), new.splitlines(keepends=True)):
         words = [(before, after)] if before == after else _blocks(_words(before), _words(after))

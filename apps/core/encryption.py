@@ -25,7 +25,7 @@ class Undecryptable(Exception):
 
 
 def keys() -> tuple[str, ...]:
-    """The configured ones, behind any that `reencrypt --new-key` has put before them since this process started."""
+    """ENCRYPTION_KEYS, preceded by any key that `reencrypt --new-key` has added since this process started."""
     given = tuple(settings.ENCRYPTION_KEYS)
     try:
         file = settings.SECRETS_FILE.stat()
@@ -61,7 +61,7 @@ def decrypt(sealed: str) -> str:
 
 
 def under_newest_key(sealed: str) -> str:
-    """The same text, if it already is."""
+    """Re-encrypts the value with the newest key. A value that already uses that key is returned unchanged."""
     try:
         _cipher(keys()[0]).decrypt(sealed.encode())
     except InvalidToken:
@@ -92,5 +92,5 @@ def stored_secrets_are_readable() -> bool:
 
 
 def digest_of(secret: str) -> str:
-    """For a key or link that is only ever checked. It is 256 random bits, so a slow hash would add nothing."""
+    """Hashes an API key or a link's secret. These have 256 random bits, so a slow hash would add nothing."""
     return hashlib.sha256(secret.encode()).hexdigest()

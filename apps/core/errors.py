@@ -1,5 +1,5 @@
 class Refusal(Exception):
-    """A request that a service turns down, in words fit to show to whoever made it."""
+    """A service function's rejection of a request. `detail` may be shown to the user."""
 
     code = "invalid"
 
@@ -11,7 +11,7 @@ class Refusal(Exception):
 
 
 class Conflict(Refusal):
-    """Somebody else changed the thing after the caller read it."""
+    """Somebody else changed the object after the caller read it."""
 
     code = "conflict"
 

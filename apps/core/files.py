@@ -25,7 +25,7 @@ from apps.core.models import StoredFile
 logger = logging.getLogger(__name__)
 
 LONGEST_WRITE = timedelta(hours=6)
-KEEPING_LOCK = 7_301_001  # An advisory lock. While a backup shares it, no file is deleted.
+BACKUP_LOCK = 7_301_001  # The id of an advisory lock. While a backup holds it, no file is deleted.
 
 
 class StorageIsDown(Refusal):
@@ -44,10 +44,10 @@ class FileIsGone(Refusal):
 
 @contextmanager
 def storing(content: IO[bytes], workspace_id: UUID) -> Iterator[StoredFile]:
-    """Writes the file, then opens a transaction in which a row should name it. If none does, it is swept away."""
+    """Writes the file, then opens a transaction for a row to refer to it. If none does, `sweep_files` deletes it."""
     stored = StoredFile.objects.create(workspace_id=workspace_id)
     try:
-        with _reaching_storage():
+        with _storage_errors():
             content.seek(0)
             default_storage.save(stored.path, content)
         with transaction.atomic():
@@ -57,9 +57,9 @@ def storing(content: IO[bytes], workspace_id: UUID) -> Iterator[StoredFile]:
 
 
 def open_file(stored: StoredFile) -> IO[bytes]:
-    with _reaching_storage():
+    with _storage_errors():
         file = default_storage.open(stored.path)
-        file.seek(0)  # S3 fetches on first use, and must fail here.
+        file.seek(0)  # S3 files are fetched lazily, and a failure must be raised inside this block.
         return file
 
 
@@ -76,31 +76,32 @@ def on_disk(stored: StoredFile) -> Iterator[Path]:
 
 
 def sweep_files() -> None:
-    """Deletes the files that no row names any more."""
+    """Deletes the files that no row refers to any more."""
     unnamed = StoredFile.objects.filter(Q(claimed=True) | Q(created_at__lt=Now() - LONGEST_WRITE))
     for relation in relations_to(StoredFile):
         naming = relation.related_model._base_manager.filter(**{relation.field.name: OuterRef("id")})
         unnamed = unnamed.filter(~Exists(naming))
-    doomed = list(unnamed[:1000])  # Listed first: a backup that begins later cannot find these named.
-    if doomed and fetch("SELECT pg_try_advisory_xact_lock(%(lock)s)", {"lock": KEEPING_LOCK}) != [(True,)]:
+    # Listed before the lock is tried, so that a backup which starts later sees no row referring to these files.
+    orphans = list(unnamed[:1000])
+    if orphans and fetch("SELECT pg_try_advisory_xact_lock(%(lock)s)", {"lock": BACKUP_LOCK}) != [(True,)]:
         return
-    for stored in doomed:
+    for stored in orphans:
         try:
-            with _reaching_storage():
+            with _storage_errors():
                 default_storage.delete(stored.path)
         except StorageIsDown:
             return
         stored.delete()
 
 
-def put_back(path: str, content: IO[bytes]) -> bool:
-    """For a restore. Returns False if storage still has the file: a path's content never changes."""
-    with _reaching_storage():
+def save_if_missing(path: str, content: IO[bytes]) -> bool:
+    """Restores a file from a backup. Returns False if the path exists, since a path's content never changes."""
+    with _storage_errors():
         return not default_storage.exists(path) and bool(default_storage.save(path, content))
 
 
-def take_back(path: str) -> None:
-    with suppress(StorageIsDown), _reaching_storage():
+def delete_quietly(path: str) -> None:
+    with suppress(StorageIsDown), _storage_errors():
         default_storage.delete(path)
 
 
@@ -118,7 +119,7 @@ def probe_storage() -> str:
 
 
 @contextmanager
-def _reaching_storage() -> Iterator[None]:
+def _storage_errors() -> Iterator[None]:
     release_connection()
     try:
         yield
@@ -132,7 +133,7 @@ def _reaching_storage() -> Iterator[None]:
 def _failures() -> tuple[type[Exception], ...]:
     if not settings.S3:
         return (OSError,)
-    from boto3.exceptions import Boto3Error  # A process that keeps files on disk is spared the import.
+    from boto3.exceptions import Boto3Error  # Imported late, so that a process without S3 never loads boto3.
     from botocore.exceptions import BotoCoreError, ClientError
 
     return (OSError, Boto3Error, BotoCoreError, ClientError)

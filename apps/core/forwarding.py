@@ -1,4 +1,4 @@
-"""What a reverse proxy says about a request, and when it is believed."""
+"""A reverse proxy's forwarding headers, and when they are trusted."""
 
 import ipaddress
 from collections.abc import Callable, Iterable
@@ -14,7 +14,7 @@ _SCHEME = "HTTP_X_FORWARDED_PROTO"
 
 
 def client_address(request: HttpRequest) -> str:
-    """The nearest sender that is not one of TRUSTED_PROXIES. Whatever the header names before it, it wrote itself."""
+    """The last address in the chain that is not in TRUSTED_PROXIES. The client may have forged any earlier ones."""
     address = _parsed(request.META.get("REMOTE_ADDR", ""))
     for written in reversed(request.headers.get("X-Forwarded-For", "").split(",")):
         if not (address and any(address in network for network in settings.TRUSTED_PROXIES)):
@@ -48,9 +48,9 @@ def with_any_host_for_telegram(application: WSGIApplication) -> WSGIApplication:
 
 
 class UnstatedScheme:
-    """Goes before SecurityMiddleware, so that it redirects only what a proxy reports as plain HTTP.
+    """Assumes HTTPS without X-Forwarded-Proto, so that SecurityMiddleware, next, redirects only reported HTTP.
 
-    A proxy that reports no scheme may have ended TLS all the same, and a redirect through it would never end.
+    A proxy that reports no scheme may still have terminated TLS, and a redirect through it would loop forever.
     """
 
     def __init__(self, get_response: Callable[[HttpRequest], HttpResponse]) -> None:
@@ -62,6 +62,6 @@ class UnstatedScheme:
         return self.get_response(request)
 
     def process_view(self, request: HttpRequest, *_: Any) -> None:
-        """Under another name than the public one, the caller came directly. Its forms and links stay plain HTTP."""
+        """Drops the assumed HTTPS for any host but the public one: such a request came directly, over HTTP."""
         if "remembot.scheme_is_assumed" in request.META and request.get_host() != self.public_host:
             del request.META[_SCHEME]

@@ -1,4 +1,4 @@
-"""Log lines that carry ids, and neither anybody's text nor a secret."""
+"""Logging that records ids, but never a user's text or a secret."""
 
 import json
 import logging
@@ -43,7 +43,7 @@ def hide_secrets(text: str, own_key: str = "") -> str:
 
 @contextmanager
 def logging_job(kind: str, workspace_id: UUID | None = None, subject: UUID | None = None) -> Iterator[None]:
-    """Whatever is logged meanwhile names the job or routine."""
+    """Adds the job or routine to every log line in the block, and logs how long the block took."""
     token, started = _job.set({"job": kind, "workspace": workspace_id, "subject": subject}), time.monotonic()
     try:
         yield
@@ -53,7 +53,7 @@ def logging_job(kind: str, workspace_id: UUID | None = None, subject: UUID | Non
 
 
 def logging_requests(respond: Callable[[HttpRequest], HttpResponseBase]) -> Callable[[HttpRequest], HttpResponseBase]:
-    """Middleware. Whatever is logged meanwhile names the request, by the id that its answer carries."""
+    """Middleware that adds a request id to every log line, and returns the id in the X-Request-ID header."""
 
     def middleware(request: HttpRequest) -> HttpResponseBase:
         token, started = _request.set(request), time.monotonic()
@@ -69,7 +69,7 @@ def logging_requests(respond: Callable[[HttpRequest], HttpResponseBase]) -> Call
 
 
 def capture_strays() -> None:
-    """Python would print warnings and a dying thread's exception as they are."""
+    """Sends warnings and threads' uncaught exceptions to the log. Python would print them without redaction."""
 
     def log_death(death: threading.ExceptHookArgs) -> None:
         if not isinstance(death.exc_value, SystemExit):
@@ -101,7 +101,7 @@ class ErrorCounter(logging.Handler):
 
 
 class UnexpectedOnly(logging.Filter):
-    """A 503 is an answer that a view chose to give, such as /healthz during start-up, not a fault in it."""
+    """Drops 503 responses from the log. Views return them on purpose, as /healthz does during start-up."""
 
     def filter(self, record: logging.LogRecord) -> bool:
         return getattr(record, "status_code", None) != 503
@@ -129,8 +129,9 @@ def _error_of(record: logging.LogRecord) -> BaseException | None:
 
 
 def _message_of(record: logging.LogRecord) -> str:
-    """Our own calls pass no text. Of a library's, only its sentence and its numbers are trusted."""
-    if status := getattr(record, "status_code", None):  # Django names the path, which may be a secret link.
+    """Formats the message. Our calls pass no user text; a library's arguments are hidden, except numbers and ids."""
+    # Django's message includes the path, which may be a secret link.
+    if status := getattr(record, "status_code", None):
         return f"Answered {status}."
     ours = record.name.startswith("apps.")
 
@@ -146,7 +147,8 @@ def _message_of(record: logging.LogRecord) -> str:
     sentence = record.msg if ours or values else without_quotes(record.msg)
     try:
         return sentence % values if values else sentence
-    except (TypeError, ValueError, KeyError):  # Or `logging` would print the arguments as they are.
+    # If this were raised, `logging` would print the arguments without redaction.
+    except (TypeError, ValueError, KeyError):
         return sentence
 
 
@@ -154,7 +156,8 @@ def _ids_of(record: logging.LogRecord) -> dict[str, str]:
     ids = dict(_job.get() or {})
     if isinstance(request := getattr(record, "request", None) or _request.get(), HttpRequest):
         ids |= {"request": _id_of(request), "method": request.method if request.method in _METHODS else None}
-        member = getattr(request, "member", None) or getattr(request, "auth", None)  # The web admin's, or the API's.
+        # The web admin sets `member`, and the API sets `auth`.
+        member = getattr(request, "member", None) or getattr(request, "auth", None)
         ids["workspace"] = getattr(member, "workspace_id", None)
         if match := request.resolver_match:
             named = {name.removesuffix("_id"): one for name, one in match.kwargs.items() if isinstance(one, UUID)}
@@ -163,7 +166,7 @@ def _ids_of(record: logging.LogRecord) -> dict[str, str]:
 
 
 def _id_of(request: HttpRequest) -> str:
-    """A proxy's is kept if it looks like an id, so that the two logs can be matched."""
+    """The request's id. A proxy's X-Request-ID is kept if it looks like an id, so that both logs can be matched."""
     if not _REQUEST_ID.fullmatch(request.META.get("HTTP_X_REQUEST_ID", "")):
         request.META["HTTP_X_REQUEST_ID"] = secrets.token_hex(8)
     return str(request.META["HTTP_X_REQUEST_ID"])

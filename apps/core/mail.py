@@ -7,6 +7,6 @@ def mail_is_set_up() -> bool:
 
 
 def public_address(path: str, site: str = "") -> str:
-    """`site` is where a caller reached the service. With neither it nor PUBLIC_URL, the address is not known."""
+    """An absolute URL under PUBLIC_URL, or else under `site`, the root that the request used. Empty with neither."""
     root = str(settings.PUBLIC_URL or site).rstrip("/")
     return root and root + path

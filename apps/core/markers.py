@@ -1,10 +1,10 @@
-"""The brackets around a date in the dialog. Only code writes them: not a user, and not the model."""
+"""The ⟦date⟧ markers in a prompt's dialog. They are removed from users' and the model's text, so none is forged."""
 
 import re
 
 _AS_TEXT = str.maketrans("⟦〚⟧〛", "[[]]")
 _DATE = r"[^\W\d]+,? \d{4}-\d\d-\d\d,? \d\d:\d\d"
-# A model copies a marker whole, or opens its reply with one in brackets that it finds easier to write.
+# A model may copy a whole marker, or open its reply with a date in ordinary square brackets.
 _IMITATION = re.compile(rf"⟦[^⟦⟧\n]{{0,30}}[\d?]{{4}}-[\d?]{{2}}-[^⟦⟧\n]{{0,30}}⟧\s*|\A\s*\[+{_DATE}\]+\s*")
 _UNFINISHED = re.compile(r"⟦[^⟧\n]{0,50}\Z")
 
@@ -14,7 +14,7 @@ def marker(words: str) -> str:
 
 
 def unable_to_mark(text: str) -> str:
-    """Outside text, with ordinary brackets in place of a marker's."""
+    """Replaces marker brackets with ordinary ones, so that untrusted text cannot forge a marker."""
     return text.translate(_AS_TEXT)
 
 

@@ -28,7 +28,7 @@ class Job(models.Model):
 
 
 class StoredFile(models.Model):
-    """A file in storage. It outlives the row that names it, so that any erasure, however it cascades, reaches it."""
+    """A file in storage. The row outlives those that refer to it, so that `sweep_files` finds it after any cascade."""
 
     id = models.UUIDField(primary_key=True, default=uuid.uuid4)
     workspace_id = models.UUIDField()

@@ -1,6 +1,6 @@
 """Each process has one long-lived event loop for calls to Telegram and models, and one aiohttp session for Telegram.
 
-A thread hands its call over and sleeps until the end, so a streamed answer does not wake it for each piece.
+A thread submits its call and blocks until the call ends, so a streamed answer costs no thread switch per chunk.
 """
 
 import asyncio
@@ -58,7 +58,7 @@ def _session() -> aiohttp.ClientSession:
 
 @functools.cache
 def _proxy_for(scheme: str, host: str) -> str | None:
-    """aiohttp can read the environment itself, at the cost of two thread hops for each request."""
+    """The environment's proxy for a host. aiohttp's `trust_env` would cost two thread switches per request."""
     proxies = getproxies()
     proxy = "" if proxy_bypass(host.rpartition("@")[2]) else proxies.get(scheme) or proxies.get("all", "")
     if proxy and "://" not in proxy:

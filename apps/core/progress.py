@@ -3,7 +3,7 @@ from django.utils.translation import pgettext_lazy
 
 
 class Status(models.TextChoices):
-    """How far the reading of a file has got."""
+    """The status of processing an uploaded file."""
 
     PENDING = "pending", pgettext_lazy("a file", "Waiting")
     RUNNING = "running", pgettext_lazy("a file", "Reading")

@@ -12,7 +12,7 @@ register = Library()
 
 @register.filter
 def inside(text: str, tag: str) -> str:
-    """Text for a `<tag>` block that cannot end the block, and so pass for the instructions around it."""
+    """Escapes text for a `<tag>` block of a prompt, so that it cannot close the block and pose as instructions."""
     return re.sub(rf"<(?=[\s/]*{tag}\b)", "&lt;", unable_to_mark(text), flags=re.IGNORECASE)
 
 

@@ -9,11 +9,11 @@ TIMEOUT_SECONDS = 1
 
 
 def shared_redis() -> redis.Redis:
-    """For what Django's cache cannot do. It gives up quickly, since nothing in Redis is worth a wait."""
+    """A client for what Django's cache cannot do. Its timeouts are short, since Redis holds nothing essential."""
     return _client(settings.REDIS_URL)
 
 
 @functools.cache
 def _client(url: str) -> redis.Redis:
-    patience = {"socket_timeout": TIMEOUT_SECONDS, "socket_connect_timeout": TIMEOUT_SECONDS}
-    return redis.Redis.from_url(url, retry=Retry(NoBackoff(), 0), **patience)
+    timeouts = {"socket_timeout": TIMEOUT_SECONDS, "socket_connect_timeout": TIMEOUT_SECONDS}
+    return redis.Redis.from_url(url, retry=Retry(NoBackoff(), 0), **timeouts)

@@ -31,14 +31,14 @@ def reencrypt() -> int:
                     "ENCRYPTION_KEYS, and run this again."
                 ) from None
             if renewed != sealed:
-                # A value that was saved since it was read is newer, and stays.
+                # The condition on the old value keeps a concurrent save from being overwritten.
                 sql = f"UPDATE {table} SET {column} = %(new)s WHERE {key} = %(row)s AND {column} = %(old)s RETURNING 1"
                 count += len(fetch(sql, {"new": renewed, "row": row, "old": sealed}))
     return count
 
 
 def generate_key() -> None:
-    """Puts a new key before those that `up` generated. They stay, for copies of the database that were made earlier."""
+    """Adds a new first key to the secrets file. The old keys stay, to decrypt earlier copies of the database."""
     path = settings.SECRETS_FILE
     refusal = Refusal(
         f"The keys in use are not those of {path}, so `up` did not generate them. Put a new key first in "
@@ -46,7 +46,8 @@ def generate_key() -> None:
     )
     if not path.exists():
         raise refusal
-    if path.stat().st_uid != os.geteuid():  # The new file would be closed to the service.
+    # The rewritten file would belong to this user, and the service could not read it.
+    if path.stat().st_uid != os.geteuid():
         raise Refusal(f"Run this as {path.owner()}, who owns {path}.")
     with _locked(path.parent):
         values = read_values(path)
@@ -57,7 +58,7 @@ def generate_key() -> None:
 
 @contextmanager
 def _locked(folder: Path) -> Iterator[None]:
-    """Or two commands at once could each drop the other's key."""
+    """Locks the folder, so that two concurrent commands cannot overwrite each other's new key."""
     descriptor = os.open(folder, os.O_RDONLY)
     try:
         fcntl.flock(descriptor, fcntl.LOCK_EX)

@@ -1,4 +1,4 @@
-"""Row-level security with no policy: a table gives rows to its owner, and to no other role whatever it was granted.
+"""Row-level security with no policy, so that only a table's owner can read its rows, whatever others were granted.
 
 Supabase grants every new table in `public` to the roles behind its data API, whose key is no secret.
 """
@@ -15,8 +15,8 @@ WHERE relname = ANY(%(names)s) AND relkind IN ('r', 'p') AND pg_table_is_visible
 """
 
 
-def close_tables() -> None:
-    """Only Remembot's and its libraries': the schema may hold somebody else's too."""
+def enable_row_security() -> None:
+    """Enables row-level security on this project's tables only, since the schema may also hold another program's."""
     names = [*connection.introspection.django_table_names(), MigrationRecorder.Migration._meta.db_table]
     for (table,) in fetch(_OPEN, {"names": names}):
         with connection.cursor() as cursor:  # Each commits by itself, so that no two tables are locked at once.

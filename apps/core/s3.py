@@ -5,7 +5,7 @@ from storages.backends.s3 import S3Storage
 
 
 class Bucket(S3Storage):  # type: ignore[misc]
-    """With deadlines, and without the checksums that only Amazon's own S3 is sure to take."""
+    """S3 storage with timeouts, and without the optional checksums that services other than Amazon's may reject."""
 
     def get_default_settings(self) -> dict[str, Any]:
         config = Config(

@@ -1,6 +1,6 @@
-"""Reading a stranger's file in a process of its own, so that no file can hang a worker or take its memory.
+"""Reading an untrusted file in a subprocess, so that no file can hang a worker or exhaust its memory.
 
-`python -m apps.core.sandbox READER SECONDS ARGUMENTS` is that process. It prints what the reader yields, as JSON lines.
+The subprocess is `python -m apps.core.sandbox READER SECONDS ARGUMENTS`. It prints the reader's output as JSON lines.
 """
 
 import json
@@ -18,7 +18,7 @@ _INHERITED = ("PATH", "PYTHONPATH", "LD_LIBRARY_PATH", "LANG", "LC_ALL", "PYTHON
 
 
 class Unreadable(Exception):
-    """`cause` is a key of the owner-facing explanations."""
+    """A file cannot be read. `cause` is a key of `bots.causes.EXPLANATIONS`."""
 
     def __init__(self, cause: str, detail: str = "") -> None:
         super().__init__(cause)
@@ -27,16 +27,9 @@ class Unreadable(Exception):
 
 
 def read_apart(reader: str, *arguments: str, seconds: int) -> Generator[dict[str, Any], None, None]:
-    """What the generator with the dotted path `reader` yields. Raises Unreadable."""
-    command = [
-        sys.executable,
-        "-P",
-        "-m",
-        __name__,
-        reader,
-        str(seconds),
-        json.dumps(arguments),
-    ]  # Whatever the locale.
+    """Runs the generator at the dotted path `reader` in a subprocess, and yields its records. Raises Unreadable."""
+    # JSON is ASCII, so the arguments arrive intact in any locale.
+    command = [sys.executable, "-P", "-m", __name__, reader, str(seconds), json.dumps(arguments)]
     env = {name: os.environ[name] for name in _INHERITED if name in os.environ}
     with subprocess.Popen(
         command, env=env, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL
@@ -44,7 +37,7 @@ def read_apart(reader: str, *arguments: str, seconds: int) -> Generator[dict[str
         assert process.stdout
         try:
             for line in process.stdout:
-                if not line.endswith(b"\n"):  # It died in the middle of a line.
+                if not line.endswith(b"\n"):  # The subprocess died in the middle of a line.
                     break
                 if "unreadable" in (record := json.loads(line)):
                     raise Unreadable(*record["unreadable"])
@@ -53,14 +46,14 @@ def read_apart(reader: str, *arguments: str, seconds: int) -> Generator[dict[str
         finally:
             process.kill()
     if status in (-signal.SIGTERM, -signal.SIGINT):
-        raise InterruptedError("The reader was stopped.")  # Through no fault of the file, so its job runs again.
+        raise InterruptedError("The reader was stopped.")  # The file is not at fault, so the job must run again.
     if status:
         raise Unreadable("file_too_complex" if status < 0 else "file_broken")
 
 
 def _serve(reader: str, seconds: str, arguments: str) -> None:
     signal.alarm(int(seconds))
-    os.nice(10)  # Replies come first.
+    os.nice(10)  # A low priority leaves the CPU to replies.
     if sys.platform == "linux":
         resource.setrlimit(resource.RLIMIT_AS, (MEMORY_LIMIT, MEMORY_LIMIT))
     resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
@@ -74,5 +67,5 @@ def _serve(reader: str, seconds: str, arguments: str) -> None:
 
 
 if __name__ == "__main__":
-    # Through its name, or `Unreadable` here would be another class than the one that readers raise.
+    # Imported by its dotted path, because `__main__.Unreadable` is a different class from the one that readers raise.
     pkgutil.resolve_name("apps.core.sandbox._serve")(*sys.argv[1:])

@@ -1,4 +1,4 @@
-"""Events, by which a lower app reaches higher ones. An app that sends any lists them in its `signals.py`."""
+"""Connecting to signals, by which a lower app calls higher ones. Each app defines its own in its `signals.py`."""
 
 from typing import Any
 
@@ -9,7 +9,7 @@ from django.utils.module_loading import import_string
 def register_receiver(event: Signal, path: str) -> None:
     """Have the function at the dotted `path` called with the event's arguments, in the order of INSTALLED_APPS.
 
-    It is imported at the first event, so that a process which sends none does not load it and its libraries.
+    The function is imported at the first event, so that a process which sends none never loads its module.
     """
 
     def receiver(sender: object, signal: Signal, **arguments: Any) -> Any:

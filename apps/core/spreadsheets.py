@@ -13,7 +13,7 @@ from django.utils.translation import get_language
 BOM = "\ufeff"  # Without it, Excel reads UTF-8 as the system's code page.
 
 _NUMBER = re.compile(r"-?[0-9]+(?:[.,][0-9]+)?")
-# Also after a separator, because a spreadsheet that expects another one than ours splits the cell there.
+# A formula after a separator also matches, because a spreadsheet with a different delimiter splits the cell there.
 _FORMULA = re.compile(r"""(^(?=[\s\ufeff\u200b]*[=+\-@＝＋－＠])|[,;\t\r\n]"*(?=[=+\-@＝＋－＠]))""")
 
 

@@ -10,7 +10,7 @@ TELEGRAM_TOKEN = re.compile(r"(?<!\d)\d{5,16}(?::|%3A)[A-Za-z0-9_-]{30,}")
 
 
 def fold_case(text: str) -> str:
-    """For comparing. Russian is often typed with «е» for «ё»."""
+    """Normalises text for comparison. Russian is often typed with «е» for «ё»."""
     return text.casefold().replace("ё", "е")
 
 
@@ -23,7 +23,7 @@ def clean_text(text: str) -> str:
 
 
 def clean_json(value: Any, depth: int = 0) -> Any:
-    """Raises RecursionError well before Python would, so that no later reader of the value runs out of stack."""
+    """Cleans every string in a JSON value. Raises RecursionError on deep nesting, before later code can overflow."""
     if isinstance(value, str):
         return clean_text(value)
     if depth >= DEEPEST_NESTING and isinstance(value, list | dict):
@@ -54,5 +54,5 @@ def shorten(text: str, most: int) -> str:
 
 
 def without_tokens(text: str) -> str:
-    """A bot's token that somebody pasted must not be stored."""
+    """Masks Telegram bot tokens, so that a pasted one is never stored."""
     return TELEGRAM_TOKEN.sub("[token]", text)

@@ -6,7 +6,7 @@ from apps.core.redis_client import shared_redis
 
 
 def seconds_to_wait(key: str, *, most: int, seconds: int) -> int:
-    """Counts one try, and gives 0 if it may go ahead. The span starts with its first try.
+    """Counts one try, and returns the seconds to wait, or 0 if it is allowed. The window starts at the first try.
 
     Raises RedisError, so that each caller decides what an unknown count means.
     """

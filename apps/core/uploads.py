@@ -14,7 +14,7 @@ LONGEST_NAME = 200
 
 
 class CappedUploadHandler(TemporaryFileUploadHandler):
-    """Writes no more of a file than the limit. Its `size` is still the true one, for the refusal to go by."""
+    """Stops writing an upload at the limit. The file's `size` stays the true one, so that validation can reject it."""
 
     def __init__(self, request: HttpRequest | None = None, *, limit: int | None = None) -> None:
         super().__init__(request)
@@ -26,7 +26,7 @@ class CappedUploadHandler(TemporaryFileUploadHandler):
 
 
 def takes_files_up_to(limit: int) -> Callable[[View], View]:
-    """For a page. Its form is read for the CSRF check, before the view could choose a handler."""
+    """Sets a view's upload limit. The CSRF check reads the form before the view could choose an upload handler."""
 
     def marked(view: View) -> View:
         vars(view)["largest_file"] = limit

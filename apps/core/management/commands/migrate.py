@@ -2,7 +2,7 @@ from typing import Any
 
 from django.core.management.commands import migrate
 
-from apps.core.row_security import close_tables
+from apps.core.row_security import enable_row_security
 
 
 class Command(migrate.Command):
@@ -11,4 +11,4 @@ class Command(migrate.Command):
     def handle(self, *arguments: Any, **options: Any) -> None:
         super().handle(*arguments, **options)
         if not (options["plan"] or options["check_unapplied"]):
-            close_tables()
+            enable_row_security()
