@@ -42,7 +42,7 @@ class AccountAdapter(DefaultAccountAdapter):  # type: ignore[misc]
         return [ours if stage == theirs else stage for stage in super().get_login_stages()]
 
     def confirm_email(self, request: HttpRequest, email_address: EmailAddress) -> bool:
-        """allauth looks only for another account that has verified the address, but here any holds it alone."""
+        """Refuses an address that any other account has. allauth checks only for accounts that have verified it."""
         if User.objects.filter(email__iexact=email_address.email).exclude(id=email_address.user_id).exists():
             messages.error(request, _("Another account has this address."))
             return False
@@ -57,14 +57,15 @@ class AccountAdapter(DefaultAccountAdapter):  # type: ignore[misc]
             super().send_mail(template_prefix, email, context)
         except (OSError, ValueError) as error:
             logger.warning("An email about an account was not sent. Check EMAIL_URL: %s", type(error).__name__)
-            ratelimit.clear(self.request, action="confirm_email", key=email.lower())  # Or the next try would send none.
+            # Otherwise allauth's rate limit would silently skip the email on the next try.
+            ratelimit.clear(self.request, action="confirm_email", key=email.lower())
             raise ImmediateHttpResponse(render(self.request, "account/mail_failed.html", status=503)) from None
 
     def get_client_ip(self, request: HttpRequest) -> str:
         return client_address(request)
 
     def pre_authenticate(self, request: HttpRequest, **credentials: Any) -> None:
-        """allauth counts failed logins for each Host header, so each port named in it would bring more guesses."""
+        """Counts failed logins under one fixed host. allauth counts per Host header, which an attacker can vary."""
         counted = copy.copy(request)
         counted.META = request.META | {"HTTP_HOST": _COUNTED_HOST}
         super().pre_authenticate(counted, **credentials)
@@ -72,5 +73,5 @@ class AccountAdapter(DefaultAccountAdapter):  # type: ignore[misc]
 
 @receiver(password_reset)
 def forget_failed_logins(request: HttpRequest, user: User, **_kwargs: Any) -> None:
-    """allauth clears the count of the request's own host, which is not where `pre_authenticate` keeps it."""
+    """Clears the count that `pre_authenticate` keeps under a fixed host. allauth clears only the request's host."""
     ratelimit.clear(request, action="login_failed", key=f"{_COUNTED_HOST}:{user.email.lower()}")

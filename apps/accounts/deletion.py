@@ -12,7 +12,7 @@ from apps.accounts.workspaces import memberships_of
 
 @transaction.atomic
 def remove_member(*, member: Member, by: Member) -> None:
-    """Their keys, invitations and playground chats go too, and so does a subscription on their card."""
+    """Deletes the member with their keys, invitations and playground chats, and cancels what they pay for."""
     if member != by:  # Anyone may leave.
         require(by, Member.Role.OWNER)
     check_an_owner_stays(without=member)
@@ -33,7 +33,7 @@ def workspaces_that_go_with(user: User) -> list[Member]:
 
 
 def delete_account(*, user: User, password: str) -> None:
-    """Safe to repeat after an interruption: the account itself goes last."""
+    """Deletes the user last, so that an interrupted deletion can safely be repeated."""
     confirm_password(user, password)
     closing = [member.workspace_id for member in workspaces_that_go_with(user)]
     for member in memberships_of(user):

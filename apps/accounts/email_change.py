@@ -9,7 +9,7 @@ from django.http import HttpRequest
 
 class EmailChangeForm(forms.AddEmailForm):  # type: ignore[misc]
     def save(self, request: HttpRequest) -> EmailAddress:
-        """The present address stays until the new one is confirmed. allauth would blank one that was never verified."""
+        """Keeps the current address until the new one is confirmed. allauth would drop an unverified one."""
         with transaction.atomic():
             EmailAddress.objects.filter(user=self.user, verified=False).exclude(email=self.user.email).delete()
             address = EmailAddress.objects.create(user=self.user, email=self.cleaned_data["email"])

@@ -18,11 +18,11 @@ from apps.core.text import one_line
 logger = logging.getLogger(__name__)
 
 RETRY_SECONDS = 600
-PATIENCE_SECONDS = 24 * 3600
+RETRY_FOR_SECONDS = 24 * 3600
 
 
 def write_to_owners(lease: Lease, template: str, **context: Any) -> None:
-    """The template's first line is the subject. Raises RetryLater while no email leaves, for up to a day."""
+    """Emails each owner; the template's first line is the subject. If all sends fail, retries for up to a day."""
     owners = [member.user for member in members().filter(role=Member.Role.OWNER)]
     release_connection()
     failures = 0
@@ -34,5 +34,5 @@ def write_to_owners(lease: Lease, template: str, **context: Any) -> None:
         except (OSError, ValueError) as error:
             logger.warning("An email to an owner was not sent: %s", type(error).__name__)
             failures += not isinstance(error, SMTPRecipientsRefused | ValueError)
-    if failures and failures == len(owners) and lease.retrying_for < PATIENCE_SECONDS:
+    if failures and failures == len(owners) and lease.retrying_for < RETRY_FOR_SECONDS:
         raise RetryLater(RETRY_SECONDS)

@@ -23,13 +23,13 @@ from apps.core.mail import mail_is_set_up, public_address
 logger = logging.getLogger(__name__)
 
 VALID_FOR = timedelta(days=7)
-MOST_OPEN = 50
+MAX_OPEN_INVITATIONS = 50
 
 
 @dataclass(frozen=True)
 class Invited:
     invitation: Invitation
-    link: str  # Known only now: the invitation keeps its digest.
+    link: str  # Available only at creation, because the invitation stores just a digest of the secret.
     mailed: bool
 
 
@@ -42,8 +42,8 @@ def invite(*, by: Member, email: str, role: Member.Role, site: str) -> Invited:
     email, secret = email.strip().lower(), secrets.token_urlsafe(32)
     if Member.objects.filter(user__email__iexact=email).exists():
         raise Refusal(_("%(email)s is already a member.") % {"email": email}, field="email")
-    if open_invitations().exclude(email=email).count() >= MOST_OPEN:
-        raise Refusal(_("At most %(most)d invitations can be open. Revoke one first.") % {"most": MOST_OPEN})
+    if open_invitations().exclude(email=email).count() >= MAX_OPEN_INVITATIONS:
+        raise Refusal(_("At most %(most)d invitations can be open. Revoke one first.") % {"most": MAX_OPEN_INVITATIONS})
     values = {"role": role, "digest": digest_of(secret), "invited_by": by, "expires_at": timezone.now() + VALID_FOR}
     invitation, _made = Invitation.objects.update_or_create(workspace=by.workspace, email=email, defaults=values)
     link = public_address(reverse("join", args=[secret]), site)
@@ -66,7 +66,7 @@ def accept(*, invitation: Invitation, user: User) -> Member:
 
 
 def _mail(invitation: Invitation, link: str) -> bool:
-    """Whether it left for the address."""
+    """Returns whether the email was really sent. Without EMAIL_URL it is only printed."""
     body = render_to_string("mail/invitation.txt", {"invitation": invitation, "link": link})
     release_connection()
     try:

@@ -28,7 +28,7 @@ class User(AbstractBaseUser, PermissionsMixin):
 
     @property
     def is_staff(self) -> bool:
-        """Django's admin asks this. It opens to the service's operators alone."""
+        """Django's admin requires this attribute. Only superusers, who run the service, may open it."""
         return self.is_superuser
 
 

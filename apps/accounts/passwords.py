@@ -9,7 +9,7 @@ PER_SECONDS = 300
 
 
 def confirm_password(user: User, password: str) -> None:
-    """Tries are limited, or a stolen key or session could be used to guess the password."""
+    """Checks the password under a rate limit, so that a stolen key or session cannot be used to guess it."""
     if too_often(f"password-tries:{user.id}", most=TRIES, seconds=PER_SECONDS):
         raise Refusal(_("Too many tries. Wait five minutes."), field="password", code="throttled")
     if not user.check_password(password):

@@ -26,14 +26,15 @@ def change_role(*, member: Member, role: Member.Role, by: Member) -> None:
     require(by, Member.Role.OWNER)
     if role != Member.Role.OWNER:
         check_an_owner_stays(without=member)
-        Invitation.objects.filter(invited_by=member).delete()  # Or they could invite themselves back as an owner.
+        # Otherwise a demoted owner could rejoin as an owner through an invitation of their own.
+        Invitation.objects.filter(invited_by=member).delete()
     member.role = role
     member.save(update_fields=["role"])
 
 
 @requires_transaction
 def check_an_owner_stays(*, without: Member) -> None:
-    """The lock keeps two owners from stepping down at the same moment."""
+    """Raises unless another owner remains. Locks the workspace, so that two owners cannot step down at once."""
     workspace = Workspace.objects.select_for_update(no_key=True).get(id=without.workspace_id)
     if not Member.objects.filter(role=Member.Role.OWNER).exclude(id=without.id).exists():
         detail = _("“%(name)s” needs an owner. Make another member its owner first.") % {"name": workspace.name}

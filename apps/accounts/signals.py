@@ -1,15 +1,15 @@
-"""What other apps hear when a member or an account goes."""
+"""Signals that are sent when a member is removed or an account is deleted."""
 
 from django.dispatch import Signal
 
-# Arguments: member. Sent in the transaction that removes the member, just before it does.
+# Arguments: member. Sent in the transaction that removes the member, just before the row is deleted.
 member_leaving = Signal()
 
-# Arguments: workspace_id. Its only member is deleting their account. Sent in its scope, outside any transaction.
+# Arguments: workspace_id. The only member is deleting their account. Sent in the workspace's scope, in no transaction.
 workspace_closing = Signal()
 
-# Arguments: user, workspace_ids (those that go too). Sent in the transaction that deletes the user, before it does.
+# Arguments: user, workspace_ids (those deleted with the user). Sent in the deleting transaction, before the deletion.
 account_deleting = Signal()
 
-# Arguments: workspace_id. Sent in that same transaction, once the workspace has no member left.
+# Arguments: workspace_id. Sent in the transaction that deletes the user, once the workspace has no member left.
 workspace_abandoned = Signal()

@@ -33,7 +33,7 @@ class SignupForm(forms.SignupForm):  # type: ignore[misc]
 
 class EmailVerificationStage(stages.EmailVerificationStage):  # type: ignore[misc]
     def handle(self) -> Any:
-        """An account from before mail was set up may have an address that no email reaches."""
+        """Skips verification for accounts made before mail was set up, whose address may not be a real one."""
         if self.login.user and not self.login.user.must_verify:
             return None, True
         return super().handle()
@@ -44,7 +44,7 @@ def _is_open_to_all() -> bool:
 
 
 def _invitation_in(request: HttpRequest) -> Invitation | None:
-    """An invitation's page sends its visitor to sign up, and then back to itself."""
+    """Finds the invitation in the `next` parameter, which the invitation's page sets when it links to sign-up."""
     try:
         page = resolve(request.POST.get("next") or request.GET.get("next", ""))
     except Resolver404:

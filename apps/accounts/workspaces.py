@@ -15,7 +15,7 @@ def open_workspace(*, user: User) -> Member:
     try:
         with transaction.atomic():
             workspace = Workspace.objects.create(name=user.email, made_by=user.id, founding=first)
-    except IntegrityError:  # Another first account got there a moment earlier.
+    except IntegrityError:  # A concurrent sign-up has just created the founding workspace.
         workspace = Workspace.objects.create(name=user.email, made_by=user.id)
     return Member.objects.create(workspace=workspace, user=user, role=Member.Role.OWNER)
 
@@ -39,7 +39,7 @@ def create_owner(*, email: str) -> Member:
 
 
 def memberships_of(user: User) -> list[Member]:
-    """The latest opened first. Someone who has left every workspace gets a new one."""
+    """The user's memberships, the latest opened first. A user who has none gets a new workspace."""
     with scopes_disabled():
         members = list(Member.objects.select_related("workspace", "user").filter(user=user).order_by("-opened_at"))
     return members or [open_workspace(user=user)]
