@@ -1,4 +1,4 @@
-"""How much of this month's replies and tokens is used, and where that is heading. Months are UTC's."""
+"""This month's use of replies and tokens, and a forecast of it. Months are in UTC."""
 
 from dataclasses import dataclass
 from datetime import UTC, date, datetime, time, timedelta
@@ -10,7 +10,7 @@ from apps.billing.entitlements import Entitlements
 from apps.billing.models import Meter
 
 WARN_AT_PERCENT = 80
-SHORTEST_SAMPLE = timedelta(days=1)  # A busy first hour says little about a month.
+SHORTEST_SAMPLE = timedelta(days=1)  # A forecast from one busy first hour would be far too high.
 
 
 @dataclass(frozen=True)
@@ -18,7 +18,7 @@ class Gauge:
     name: Literal["replies", "tokens"]
     used: int
     limit: int
-    since: datetime  # The month's first call.
+    since: datetime  # The time of the month's first model call.
     now: datetime
 
     @property
@@ -35,7 +35,7 @@ class Gauge:
 
     @property
     def mark(self) -> str:
-        """What its owners are told of once. A raised limit makes a new mark."""
+        """The key of the warning that is due, which owners get once. Raising the limit changes the key."""
         return f"{self.name} {WARN_AT_PERCENT if self.left else 100}% of {self.limit}" if self.is_low else ""
 
     @property
@@ -85,10 +85,10 @@ def gauges_of(allowed: Entitlements, meter: Meter | None = None) -> tuple[Gauge,
 
 
 def used_up(allowed: Entitlements, *, for_a_reply: bool) -> str:
-    """The cause of the allowance's refusal, if it has nothing left."""
+    """The cause of the limit that has been reached, or "" if some allowance is left."""
     replies, tokens = gauges_of(allowed)
     return "limit_replies" if for_a_reply and not replies.left else "" if tokens.left else "limit_tokens"
 
 
-def untold(allowed: Entitlements, meter: Meter) -> list[Gauge]:
+def gauges_to_warn_about(allowed: Entitlements, meter: Meter) -> list[Gauge]:
     return [gauge for gauge in gauges_of(allowed, meter) if gauge.mark and gauge.mark not in meter.warnings]

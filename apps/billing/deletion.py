@@ -8,7 +8,7 @@ from apps.core.database import requires_transaction
 
 @requires_transaction
 def delete_workspace(workspace: Workspace) -> None:
-    """For a workspace that has neither members nor bots. Only its monthly sums stay."""
+    """Deletes a workspace that has neither members nor bots, keeping only its monthly cost and revenue."""
     spent = DailyUsage._base_manager.filter(workspace=workspace, own_key=False).values(month=TruncMonth("day"))
     paid = Payment._base_manager.filter(workspace=workspace).values(
         "currency", month=TruncMonth("paid_at", DateField())
@@ -18,6 +18,6 @@ def delete_workspace(workspace: Workspace) -> None:
         + [ClosedTotal(**row) for row in paid.annotate(revenue=Sum("amount"))]
     )
     own, maker = workspace.id, workspace.made_by
-    workspace.delete()  # Before the meters, because a call that settles locks its record and then its meter.
+    workspace.delete()  # Lock order is usage, then meter, as in `metering.settle`.
     maker_remains = Workspace.objects.filter(made_by=maker).exists() or User.objects.filter(id=maker).exists()
     Meter.objects.filter(holder__in=[own] if maker_remains else [own, maker]).delete()

@@ -4,7 +4,7 @@ from django.urls import reverse
 
 from apps.accounts.emails import write_to_owners
 from apps.accounts.models import Workspace
-from apps.billing.allowance import meter_of, untold
+from apps.billing.allowance import gauges_to_warn_about, meter_of
 from apps.billing.entitlements import entitlements_of
 from apps.billing.models import Meter, Subscription
 from apps.core.jobs.leases import Lease
@@ -26,7 +26,7 @@ def warn_job(lease: Lease) -> bool:
         return False
     allowed = entitlements_of(workspace)
     meter = meter_of(allowed)
-    if meter.id and (gauges := untold(allowed, meter)):
+    if meter.id and (gauges := gauges_to_warn_about(allowed, meter)):
         link, stopped = public_address(reverse("usage", args=[workspace.id])), not all(g.left for g in gauges)
         write_to_owners(
             lease, "allowance", workspace=workspace, allowed=allowed, gauges=gauges, stopped=stopped, link=link

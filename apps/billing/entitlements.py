@@ -19,7 +19,7 @@ LARGEST_LIMIT = 2**62
 NOTICE_OF_END = timedelta(days=7)
 
 # Plain SQL, because every turn, model call and page reads these five tables, and the ORM would take five queries.
-_FACTS = """
+_ENTITLEMENTS = """
 SELECT hand.plan, hand.until, paid.plus AND coalesce(paid.ends_at > %(now)s, true), paid.status, paid.ends_at,
        extra.suspended, extra.more_models, extra.bots, extra.replies, extra.tokens,
        (SELECT count(*) FROM bots_bot WHERE workspace_id = %(id)s),
@@ -38,7 +38,7 @@ class NeedsPlus(Refusal):
 @dataclass(frozen=True)
 class Limits:
     bots: int
-    replies: int  # A month.
+    replies: int  # Per month.
     tokens: int
 
 
@@ -47,9 +47,9 @@ class Entitlements:
     plan: Plan
     basis: Literal["hand", "subscription", "first_account", "default"]
     limits: Limits
-    holder: UUID  # Of the allowance that it draws on.
-    until: datetime | None  # When the basis ends, if that is known.
-    status: str  # Of its subscription, in Stripe's word.
+    holder: UUID  # The id of the workspace or account whose meter counts the usage.
+    until: datetime | None  # When the grant or subscription ends, if that is known.
+    status: str  # The subscription's status in Stripe.
     suspended: bool
     more_models: list[str]
     any_model: bool
@@ -71,35 +71,35 @@ class Entitlements:
 
 
 def limits_of(plan: Plan, *raised: int | None) -> Limits:
-    """`raised` are a workspace's own bots, replies and tokens."""
+    """The plan's limits. `raised` holds a workspace's overrides of bots, replies and tokens, which count if higher."""
     names = ("BOTS", "REPLIES_PER_MONTH", "TOKENS_PER_MONTH")
     usual = [min(getattr(settings, f"{plan.name}_{name}"), LARGEST_LIMIT) for name in names]
     return Limits(*(max(limit, own or 0) for limit, own in zip(usual, raised or usual, strict=True)))
 
 
 def entitlements_of(workspace: Workspace) -> Entitlements:
-    [facts] = fetch(_FACTS, {"id": workspace.id, "now": timezone.now()})
-    hand, hand_until, paid, status, paid_until, suspended, more_models, *raised, bots, own_keys = facts
+    [facts] = fetch(_ENTITLEMENTS, {"id": workspace.id, "now": timezone.now()})
+    granted, granted_until, paid, status, paid_until, suspended, more_models, *raised, bots, own_keys = facts
     self_hosted = workspace.founding and not settings.STRIPE_SECRET_KEY
-    plan = Plan(hand or (Plan.PLUS if paid or self_hosted else Plan.FREE))
+    plan = Plan(granted or (Plan.PLUS if paid or self_hosted else Plan.FREE))
     limits = limits_of(plan, *raised)
     return Entitlements(
         plan=plan,
-        basis="hand" if hand else "subscription" if paid else "first_account" if self_hosted else "default",
+        basis="hand" if granted else "subscription" if paid else "first_account" if self_hosted else "default",
         limits=limits,
         holder=workspace.id if plan == Plan.PLUS else workspace.made_by,
-        until=hand_until if hand else paid_until if paid else None,
+        until=granted_until if granted else paid_until if paid else None,
         status=status or "",
         suspended=bool(suspended),
         more_models=more_models or [],
-        any_model=self_hosted,  # Its owner is the one who pays the model bill.
+        any_model=self_hosted,  # On a self-hosted installation, the founding workspace's owner pays the model bill.
         may_have_paused_bots=bots > limits.bots,
         may_have_own_keys=own_keys,
     )
 
 
 def models_for(allowed: Entitlements) -> list[str]:
-    """What a bot may choose on the operator's key, the default first."""
+    """The models that a bot may use on the operator's key, the default first."""
     listed = ListedModel.objects.filter(**{allowed.plan.value: True}).order_by("name").values_list("name", flat=True)
     return list(dict.fromkeys([settings.REPLY_MODEL, *listed, *allowed.more_models]))
 
@@ -119,7 +119,7 @@ def require_plus(workspace: Workspace) -> None:
 
 
 def set_plan(*, workspace: Workspace, plan: Plan | None, until: datetime | None = None) -> None:
-    """With no plan, the workspace's subscription decides again."""
+    """Sets the plan by hand. With None, the workspace's subscription decides the plan again."""
     if plan:
         Grant.objects.update_or_create(workspace=workspace, defaults={"plan": plan, "until": until})
     else:

@@ -1,7 +1,7 @@
-"""Counting model calls. A call holds its likely size on the meter while it runs, and then settles what it took.
+"""Counting model calls. A call reserves its estimated tokens on the meter, and records its real usage when it ends.
 
-So concurrent calls get exactly what they would one after another: every reply that is left, and tokens up to the one
-call that crosses the line.
+Concurrent calls therefore get exactly what they would get one after another: every reply that is left, and tokens up to
+the one call that exceeds the limit.
 """
 
 from dataclasses import dataclass
@@ -14,14 +14,14 @@ from django.db.models import Exists, F, OuterRef
 from django.db.models.functions import Now
 
 from apps.accounts.models import Workspace
-from apps.billing.allowance import this_month, untold
+from apps.billing.allowance import gauges_to_warn_about, this_month
 from apps.billing.apps import WARN
 from apps.billing.entitlements import Entitlements
 from apps.billing.models import IN_FLIGHT, Meter, Purpose, Usage
 from apps.core.database import fetch
 from apps.core.jobs.enqueue import enqueue, is_pending
 
-MOST_TOKENS = 2**31 - 1  # What a column takes, whatever a provider claims.
+MOST_TOKENS = 2**31 - 1  # The largest value of an integer column. A provider may report more.
 
 # Plain SQL, because checking the meter and holding tokens on it must be one conditional upsert.
 _RECORD = f"""
@@ -70,13 +70,13 @@ FROM call WHERE meter.id = call.meter_id RETURNING meter.replies, meter.tokens, 
 
 @dataclass(frozen=True)
 class Caller:
-    """Whom a call is recorded against."""
+    """The workspace, bot, chat and purpose that a model call is recorded against."""
 
     workspace: Workspace
     bot_id: UUID | None
     chat_id: UUID | None
     purpose: Purpose
-    allowed: Entitlements | None = None  # If they have just been read.
+    allowed: Entitlements | None = None  # Saves a query when the entitlements have just been read.
 
 
 @dataclass(frozen=True)
@@ -88,7 +88,7 @@ class Spent:
 
 
 def begin(caller: Caller, allowed: Entitlements, model: str, *, own_key: bool, reads: int, cap: int) -> int | None:
-    """Returns the id of the call's record, or None if what is used and held leaves no room for it."""
+    """Reserves tokens and returns the new Usage row's id, or None if used and reserved amounts reach the limit."""
     whose = {"workspace": caller.workspace.id, "bot": caller.bot_id, "chat": caller.chat_id}
     what = {"purpose": caller.purpose.value, "model": model, "own_key": own_key, "input": reads, "held": reads + cap}
     meter = {"holder": allowed.holder, "month": this_month(), "reply": int(caller.purpose == Purpose.REPLY)}
@@ -99,26 +99,26 @@ def begin(caller: Caller, allowed: Entitlements, model: str, *, own_key: bool, r
 def settle(usage_id: int, spent: Spent, workspace: Workspace, allowed: Entitlements) -> None:
     for replies, tokens, warnings in _settle(usage_id, spent):
         meter = Meter(replies=replies, tokens=tokens, warnings=warnings)
-        if untold(allowed, meter) and not is_pending(WARN, workspace.id):
+        if gauges_to_warn_about(allowed, meter) and not is_pending(WARN, workspace.id):
             enqueue(WARN, workspace.id, workspace.id)
 
 
 @transaction.atomic
 def give_reply_back(usage_id: int) -> None:
-    """For a reply that was written but never stored. Its tokens stay spent."""
+    """Refunds a reply that was generated but never stored. Its tokens still count."""
     call = Usage.objects.filter(id=usage_id)
     if call.filter(failure="").update(failure="discarded"):
         Meter.objects.filter(id__in=call.values("meter_id")).update(replies=F("replies") - 1)
 
 
 def settle_abandoned() -> None:
-    """A call whose worker died is charged its prompt, which the provider has most likely read."""
+    """Settles calls whose worker died. Each is charged for its prompt, which the provider has most likely read."""
     in_flight = Usage.objects.filter(failure=IN_FLIGHT)
-    # A call's deadline is checked between chunks, and one chunk may take as long again.
+    # Twice the timeout, plus a margin, so that a call which is still running is not taken for abandoned.
     overdue = in_flight.filter(at__lt=Now() - timedelta(seconds=2 * settings.MODEL_TIMEOUT + 30))
     for usage_id, reads in overdue.values_list("id", "input_tokens"):
         _settle(usage_id, Spent(reads, 0, 0, "interrupted"))
-    # A record that was deleted in flight, with its workspace, never gives its hold back.
+    # A Usage row that was deleted with its workspace during a call never releases its reservation.
     stuck = Meter.objects.filter(~Exists(in_flight.filter(meter_id=OuterRef("id"))), held_tokens__gt=0)
     with transaction.atomic():
         locked = list(stuck.select_for_update(skip_locked=True).values_list("id", flat=True))

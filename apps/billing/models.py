@@ -43,7 +43,7 @@ class Grant(TenantModel):
 
 
 class Override(TenantModel):
-    """What the operator decided about one workspace. Where the plan allows more, the plan counts."""
+    """The operator's suspension and raised limits for one workspace. A plan's limit applies where it is higher."""
 
     suspended = models.BooleanField(default=False, help_text="No model is called for it, on any key.")
     bots = models.PositiveIntegerField(null=True, blank=True)
@@ -96,7 +96,7 @@ class Purpose(models.TextChoices):
 
 
 class Meter(models.Model):
-    """What one allowance has given in one month, and what calls in flight may still take."""
+    """One month's used replies and tokens of an allowance, and the amounts that running calls have reserved."""
 
     holder = models.UUIDField(help_text="On Plus the workspace; on Free the account that made it.")
     month = models.DateField()
@@ -180,7 +180,7 @@ class Subscription(TenantModel):
 
     @property
     def state(self) -> str:
-        """The status in an owner's words."""
+        """The subscription's status as it is shown to owners."""
         ending = self.status in IN_GOOD_STANDING and self.renews_at is None
         return str(_STATES.get("canceled" if ending else self.status, self.status))
 
@@ -198,7 +198,7 @@ class Payment(TenantModel):
 
 
 class ClosedTotal(models.Model):
-    """What a deleted workspace cost or paid in a month. It names nobody, and keeps the operator's sums true."""
+    """A deleted workspace's cost or revenue for one month, kept anonymously so that the operator's totals hold."""
 
     month = models.DateField()
     cost = models.DecimalField(max_digits=20, decimal_places=10, default=0)
@@ -207,7 +207,7 @@ class ClosedTotal(models.Model):
 
 
 class StripeEvent(models.Model):
-    """Without its payload, which is never trusted to be current and holds the payer's details."""
+    """A received webhook event. The payload is not stored: it may be out of date, and holds the payer's details."""
 
     id = models.TextField(primary_key=True)
     kind = models.TextField()
@@ -216,7 +216,7 @@ class StripeEvent(models.Model):
 
 
 class Cancellation(models.Model):
-    """A subscription whose payer is gone. The row outlives the workspace until Stripe has been told."""
+    """A subscription to cancel because its payer has left. The row outlives the workspace until Stripe is told."""
 
     id = models.UUIDField(primary_key=True, default=uuid.uuid4)
     customer_id = models.TextField()

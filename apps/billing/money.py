@@ -14,7 +14,7 @@ def from_minor_units(amount: int, currency: str) -> Decimal:
 
 
 def money(amount: Decimal | float, currency: str = "usd") -> str:
-    """Model calls cost fractions of a cent, so a small sum keeps two digits that count."""
+    """Formats an amount. Model calls cost fractions of a cent, so a small one keeps two significant digits."""
     size = abs(Decimal(str(amount)))
     places = 0 if size == size.to_integral() else min(max(2, 1 - size.adjusted()), 8)
     values = {"number": number_format(round(size, places), places, force_grouping=True)}

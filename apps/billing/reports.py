@@ -17,7 +17,7 @@ UNPRICED = Q(cost=None)
 
 @dataclass(frozen=True)
 class Total:
-    key: Any = None  # What the calls have in common.
+    key: Any = None  # The value that the calls are grouped by.
     calls: int = 0
     tokens: int = 0
     cost: Decimal = Decimal(0)  # US dollars, for the tokens that have a price.
@@ -54,7 +54,7 @@ def payments_in(month: date) -> QuerySet[Payment]:
 
 
 def totals_by(column: str, usage: QuerySet[DailyUsage]) -> list[Total]:
-    """The largest first."""
+    """Usage totals grouped by `column`, those with the most tokens first."""
     rows = usage.values_list(column).annotate(
         made=Sum("calls"), used=Sum(TOKENS), paid=Sum("cost", default=0), rest=Sum(TOKENS, filter=UNPRICED, default=0)
     )
@@ -67,7 +67,7 @@ def tokens_by_purpose_and_day(usage: QuerySet[DailyUsage]) -> dict[tuple[str, da
 
 
 def service_totals(month: date) -> tuple[Decimal, dict[str, Decimal]]:
-    """Outside any scope: the operator's cost, and revenue by currency, with those of deleted workspaces."""
+    """The month's cost, and revenue by currency, of all workspaces, deleted ones too. Call with scopes disabled."""
     closed, revenue = ClosedTotal.objects.filter(month=month), defaultdict[str, Decimal](Decimal)
     for rows, column in ((payments_in(month), "amount"), (closed.exclude(currency=""), "revenue")):
         for currency, amount in rows.values_list("currency").annotate(all=Sum(column)):
@@ -79,7 +79,7 @@ def service_totals(month: date) -> tuple[Decimal, dict[str, Decimal]]:
 
 
 def price_earlier_calls(listed: ListedModel) -> None:
-    """Calls keep the price of their time. Only those that had none get this one."""
+    """Applies the model's price to earlier calls that have no cost. Calls that were already priced keep theirs."""
     cost = F("input_tokens") * listed.input_price.scaleb(-6) + F("output_tokens") * listed.output_price.scaleb(-6)
     Usage.objects.filter(UNPRICED, model=listed.name).exclude(failure=IN_FLIGHT).update(cost=cost)
     DailyUsage.objects.filter(UNPRICED, model=listed.name).update(cost=cost)

@@ -1,4 +1,4 @@
-"""Ending the subscriptions of somebody who is leaving. Stripe being down must not hold that up."""
+"""Cancelling the subscriptions of a user who leaves. A job does it, so that a Stripe outage cannot block leaving."""
 
 from collections.abc import Collection
 from uuid import UUID
@@ -10,14 +10,14 @@ from apps.accounts.models import Member, User
 from apps.billing.apps import CANCEL, SYNC
 from apps.billing.models import Cancellation, Subscription
 from apps.billing.payments import client
-from apps.billing.payments.sync import later
+from apps.billing.payments.sync import retry_later_for
 from apps.core.database import requires_transaction
 from apps.core.jobs.enqueue import enqueue
 from apps.core.jobs.leases import Lease
 
 
 def subscriptions_that_go_with(user: User, workspace_ids: Collection[UUID]) -> QuerySet[Subscription]:
-    """Those of the workspaces that go too, and those that the user pays for in any other."""
+    """The subscriptions of the workspaces that are deleted with the user, and any others that the user pays for."""
     with scopes_disabled():
         return Subscription.objects.filter(Q(payer=user) | Q(workspace__in=workspace_ids)).select_related("workspace")
 
@@ -32,7 +32,7 @@ def cancel_for_account(user: User, workspace_ids: Collection[UUID]) -> None:
 
 @requires_transaction
 def cancel_soon(subscriptions: QuerySet[Subscription]) -> None:
-    """For when their payer is removed. The workspace keeps Plus for what is already paid."""
+    """Enqueues the cancellation of subscriptions whose payer is removed. Plus lasts to the end of the paid period."""
     for one in subscriptions.select_for_update(of=["self"]):
         cancellation = Cancellation.objects.create(
             customer_id=one.customer_id, live=one.live, checkout_id=one.checkout_id
@@ -47,7 +47,7 @@ def cancel_job(lease: Lease) -> bool:
         try:
             _cancel(cancellation)
         except client.StripeIsDown as error:
-            raise later(error, lease) from None
+            raise retry_later_for(error, lease) from None
         enqueue(SYNC, lease.workspace_id, lease.workspace_id)
         cancellation.delete()
     return False
@@ -57,6 +57,6 @@ def _cancel(cancellation: Cancellation) -> None:
     session = client.session_with(cancellation.checkout_id)
     if session and session.status == "open":
         client.expire(session)
-    for contract in client.contracts_of(cancellation.customer_id, live=cancellation.live):
-        if not contract.is_over:
-            client.cancel(contract)
+    for subscription in client.subscriptions_of(cancellation.customer_id, live=cancellation.live):
+        if not subscription.is_over:
+            client.cancel(subscription)

@@ -1,7 +1,7 @@
 """Sending an owner to Checkout or the Customer Portal.
 
-A workspace has one payable Checkout session at most. An address is given out only once its session is the stored one,
-and that is replaced only after Stripe has said that it can no longer be paid.
+A workspace has at most one payable Checkout session. A session's URL is given out only after the session is stored, and
+the stored session is replaced only after Stripe has said that it can no longer be paid.
 """
 
 from contextlib import suppress
@@ -24,7 +24,8 @@ from apps.billing.payments.sync import may_ask, sync
 from apps.core.errors import Conflict, Refusal
 
 TIME_TO_PAY = timedelta(hours=1)
-SHORTEST_TRIAL, LONGEST_TRIAL = timedelta(hours=49), timedelta(days=729)  # Just within what Checkout takes.
+# Just inside the range of trial lengths that Checkout accepts.
+SHORTEST_TRIAL, LONGEST_TRIAL = timedelta(hours=49), timedelta(days=729)
 TRIES = 5
 
 
@@ -42,14 +43,14 @@ def obstacle_to_buying(allowed: Entitlements) -> Refusal | None:
 
 
 def first_charge_for(allowed: Entitlements) -> datetime | None:
-    """Time on Plus that the workspace already has is not charged again."""
+    """When the workspace's remaining time on Plus ends, so that it is not charged twice. None means charge now."""
     left = allowed.until - timezone.now() if allowed.memory and allowed.until else timedelta(0)
     return allowed.until if SHORTEST_TRIAL < left < LONGEST_TRIAL else None
 
 
 def start_checkout(*, by: Member, site: str) -> str:
     """Returns the address to pay at. `site` is the address at which the caller reached the service."""
-    _admit(by)
+    _check_owner_and_rate(by)
     for _try in range(TRIES):
         if url := _try_checkout(by, site):
             return url
@@ -57,24 +58,24 @@ def start_checkout(*, by: Member, site: str) -> str:
 
 
 def open_portal(*, by: Member, site: str) -> str:
-    _admit(by)
+    _check_owner_and_rate(by)
     subscription = Subscription.objects.exclude(status="").exclude(payer=None).first()
     if subscription is None or not settings.STRIPE_SECRET_KEY:
         raise Refusal(_("This workspace has no subscription to manage."), code="not_subscribed")
     return client.portal_url(subscription.customer_id, back_url=_address("billing", by, site))
 
 
-def _admit(by: Member) -> None:
+def _check_owner_and_rate(by: Member) -> None:
     require(by, Member.Role.OWNER)
     if not may_ask(by.workspace_id):
         raise Refusal(_("Too many tries. Wait a minute."), code="throttled")
 
 
 def _try_checkout(by: Member, site: str) -> str | None:
-    """None if something was changed, by this call or another, and it is worth looking again."""
+    """Returns the Checkout URL, or None if this call or a concurrent one changed something and a retry is needed."""
     stored, last = Subscription.objects.first(), None
     if stored and plus_is_for_sale():
-        # In this order: a session that is paid by now has made its subscription before the list is fetched.
+        # The session is fetched first: if it has been paid, the sync that follows is sure to see its subscription.
         last = client.session_with(stored.checkout_id)
         sync(stored)
     allowed = entitlements_of(by.workspace)
@@ -84,16 +85,16 @@ def _try_checkout(by: Member, site: str) -> str | None:
         Subscription.objects.get_or_create(workspace=by.workspace, defaults=_new_customer(by))
         return None
     if last and last.status == "open":
-        if _still_suits(last) and stored.payer_id == by.user_id:
+        if _is_reusable(last) and stored.payer_id == by.user_id:
             return last.url
         try:
             client.expire(last)
-        except client.StripeRefuses:  # It has just been paid, or expired by another click.
+        except client.StripeRefuses:  # The session has just been paid, or a concurrent request has expired it.
             return None
     return _replace_session(stored, by, site, allowed)
 
 
-def _still_suits(session: Session) -> bool:
+def _is_reusable(session: Session) -> bool:
     return session.price == settings.STRIPE_PLUS_PRICE_ID and session.expires_at > timezone.now() + TIME_TO_PAY
 
 
@@ -105,23 +106,24 @@ def _new_customer(by: Member) -> dict[str, Any]:
 def _replace_session(stored: Subscription, by: Member, site: str, allowed: Entitlements) -> str | None:
     paid_until, first_charge = allowed.until if allowed.basis == "subscription" else None, first_charge_for(allowed)
     unchanged = Subscription.objects.filter(customer_id=stored.customer_id, checkout_id=stored.checkout_id)
-    if stored.payer_id != by.user_id:  # Checkout and the portal would show them the other's card and address.
+    # A new payer needs a new customer, or Stripe would show them the previous payer's card and address.
+    if stored.payer_id != by.user_id:
         unchanged.update(**_new_customer(by), prepaid_until=paid_until)
         return None
     addresses = {"paid_url": _address("checkout-return", by, site), "back_url": _address("billing", by, site)}
     try:
         session = client.create_session(stored.customer_id, by.workspace_id, first_charge=first_charge, **addresses)
     except client.Missing:
-        client.check_it_is_gone(stored.customer_id, live=stored.live)
+        client.check_customer_is_deleted(stored.customer_id, live=stored.live)
         unchanged.update(**_new_customer(by), prepaid_until=paid_until)
         return None
     if unchanged.update(checkout_id=session.id):
         return session.url
-    with suppress(client.StripeIsDown):  # Nobody has its address, so this only tidies up.
+    with suppress(client.StripeIsDown):  # The session's URL was never given out, so a failure to expire it is harmless.
         client.expire(session)
     return None
 
 
 def _address(route: str, member: Member, site: str) -> str:
-    """At the host that the owner is signed in to."""
+    """The page's URL on the host where the owner is signed in."""
     return site.rstrip("/") + reverse(route, args=[member.workspace_id])

@@ -24,9 +24,9 @@ if TYPE_CHECKING:
 
 logger = logging.getLogger(__name__)
 
-stripe.enable_telemetry = False  # It would keep an id in the user's home folder.
+stripe.enable_telemetry = False  # Telemetry would store an id in the user's home folder.
 
-CONNECT_SECONDS, READ_SECONDS = 3, 8  # Pages wait for these calls. Jobs retry on their own.
+CONNECT_SECONDS, READ_SECONDS = 3, 8  # Short, because web requests wait for these calls. Jobs retry on their own.
 INVOICES = 24
 
 
@@ -42,7 +42,7 @@ class StripeRefuses(StripeIsDown):
 
     def __init__(self, status: int | None = None) -> None:
         super().__init__(_("Stripe refused this service's request. Whoever runs it will find the cause in its log."))
-        self.status = status  # None where Stripe did answer, but with something of no use.
+        self.status = status  # None when Stripe answered without an error, but the answer was unusable.
 
 
 class Missing(StripeRefuses):
@@ -67,12 +67,12 @@ def verified_event(body: bytes, signature: str) -> Event:
 
 
 def plus_price() -> Price:
-    with _calling() as api:
+    with _stripe_api() as api:
         return Price.model_validate(api.v1.prices.retrieve(settings.STRIPE_PLUS_PRICE_ID).to_dict())
 
 
 def webhook_endpoints() -> list[Endpoint]:
-    with _calling() as api:
+    with _stripe_api() as api:
         return [Endpoint.model_validate(one.to_dict()) for one in api.v1.webhook_endpoints.list({"limit": 100}).data]
 
 
@@ -81,38 +81,38 @@ def key_is_live() -> bool:
 
 
 def create_customer(workspace_id: UUID, email: str) -> str:
-    with _calling() as api:
+    with _stripe_api() as api:
         return api.v1.customers.create({"email": email, "metadata": {"workspace": str(workspace_id)}}).id
 
 
-def check_it_is_gone(customer: str, *, live: bool) -> None:
-    """For a customer that Stripe says it lacks. Raises if it is the key that is wrong: the customer is still paying."""
+def check_customer_is_deleted(customer: str, *, live: bool) -> None:
+    """Raises unless a customer that Stripe cannot find is really gone. With a wrong key, they may still be paying."""
     if key_is_live() and not live:
         return
-    with _calling() as api:
+    with _stripe_api() as api:
         if not api.v1.customers.retrieve(customer).to_dict().get("deleted"):
             raise StripeRefuses
 
 
-def contracts_of(customer: str, *, live: bool) -> list[StripeSubscription]:
-    with suppress(Missing), _calling(may_miss=True) as api:
+def subscriptions_of(customer: str, *, live: bool) -> list[StripeSubscription]:
+    with suppress(Missing), _stripe_api(may_miss=True) as api:
         found = api.v1.subscriptions.list({"customer": customer, "status": "all", "limit": 100})
         return [StripeSubscription.model_validate(one.to_dict()) for one in found.data]
-    check_it_is_gone(customer, live=live)
+    check_customer_is_deleted(customer, live=live)
     return []
 
 
 def invoices_of(customer: str) -> list[Invoice]:
-    """They only refine the terms, so a key that may not read them must not keep Plus from somebody who has paid."""
-    with suppress(StripeRefuses), _calling() as api:
+    """The customer's latest invoices, or none if the key may not read them: that must not cost a payer their Plus."""
+    with suppress(StripeRefuses), _stripe_api() as api:
         found = api.v1.invoices.list({"customer": customer, "limit": INVOICES})
         return [Invoice.model_validate(one.to_dict()) for one in found.data]
     return []
 
 
-def cancel(contract: StripeSubscription) -> None:
-    with _calling() as api:
-        api.v1.subscriptions.cancel(contract.id)
+def cancel(subscription: StripeSubscription) -> None:
+    with _stripe_api() as api:
+        api.v1.subscriptions.cancel(subscription.id)
 
 
 def create_session(
@@ -132,26 +132,26 @@ def create_session(
     }
     if first_charge:
         params["subscription_data"]["trial_end"] = int(first_charge.timestamp())
-    with _calling(may_miss=True) as api:
+    with _stripe_api(may_miss=True) as api:
         return Session.model_validate(api.v1.checkout.sessions.create(params).to_dict())
 
 
 def session_with(session_id: str) -> Session | None:
     if not session_id:
         return None
-    with suppress(Missing), _calling(may_miss=True) as api:
+    with suppress(Missing), _stripe_api(may_miss=True) as api:
         return Session.model_validate(api.v1.checkout.sessions.retrieve(session_id).to_dict())
     return None
 
 
 def expire(session: Session) -> None:
     """Stripe refuses this for a session that is no longer open."""
-    with _calling() as api:
+    with _stripe_api() as api:
         api.v1.checkout.sessions.expire(session.id)
 
 
 def portal_url(customer: str, *, back_url: str) -> str:
-    with _calling() as api:
+    with _stripe_api() as api:
         return api.v1.billing_portal.sessions.create({"customer": customer, "return_url": back_url}).url
 
 
@@ -162,7 +162,7 @@ def _client(key: str, url: str) -> stripe.StripeClient:
 
 
 @contextmanager
-def _calling(*, may_miss: bool = False) -> Iterator[stripe.StripeClient]:
+def _stripe_api(*, may_miss: bool = False) -> Iterator[stripe.StripeClient]:
     """With `may_miss`, a customer or session that Stripe lacks raises Missing."""
     release_connection()
     try:

@@ -4,7 +4,8 @@ from datetime import datetime
 
 from pydantic import AliasPath, BaseModel, Field
 
-OVER = ("", "canceled", "incomplete_expired")  # Stripe may add statuses, and any other can still charge the card.
+# Ended statuses are listed, not live ones, because a status that Stripe adds later may still charge the card.
+OVER = ("", "canceled", "incomplete_expired")
 
 
 class Event(BaseModel):

@@ -49,26 +49,27 @@ def fetch_offer() -> Offer:
     """Raises StripeIsDown."""
     price = client.plus_price()
     offer = Offer(from_minor_units(price.unit_amount, price.currency), price.currency, price.interval, price.intervals)
-    _keep(offer, FRESH_SECONDS)
+    _cache_offer(offer, FRESH_SECONDS)
     return offer
 
 
 def known_offer(*, ask: bool = True) -> Offer | None:
-    """For public pages, which ask Stripe once an hour and go on showing the last price while it is down."""
+    """The cached price, for public pages. It is refreshed hourly, and the last one is kept while Stripe is down."""
     if not plus_is_for_sale():
         return None
     with suppress(RedisError):
         fresh_until, values = cache.get(_key(), (0, None))
         offer = Offer(**values) if values else None
         if ask and time.time() >= fresh_until:
-            _keep(offer, SECONDS_AFTER_FAILURE)  # Before the call, so that other visitors do not wait for it too.
+            # Cached before the call, so that concurrent visitors do not call Stripe too.
+            _cache_offer(offer, SECONDS_AFTER_FAILURE)
             with suppress(client.StripeIsDown):
                 return fetch_offer()
         return offer
     return None
 
 
-def _keep(offer: Offer | None, seconds: int) -> None:
+def _cache_offer(offer: Offer | None, seconds: int) -> None:
     with suppress(RedisError):
         cache.set(_key(), (time.time() + seconds, offer and vars(offer)), timeout=None)
 

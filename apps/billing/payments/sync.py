@@ -1,4 +1,4 @@
-"""Copying a subscription's state from Stripe. An event, a page or the daily round only says that it is time to."""
+"""Copying a subscription's state from Stripe. Webhooks, page visits and the daily check only trigger a fetch."""
 
 from contextlib import suppress
 from datetime import timedelta
@@ -23,7 +23,7 @@ from apps.core.models import Job
 from apps.core.throttling import too_often
 
 STALE_AFTER = timedelta(days=1)
-EVENT_LIFE = timedelta(days=30)  # Stripe repeats an event for three days, and by hand for thirty.
+EVENT_LIFE = timedelta(days=30)  # Stripe retries an event for three days, and it can be resent by hand for thirty.
 RECONCILED_AT_ONCE = 500
 VISITS_PER_MINUTE = 30
 SECONDS_WHEN_REFUSED = 900
@@ -35,13 +35,13 @@ RETURNING fetches, customer_id, live, prepaid_until
 
 
 def sync(subscription: Subscription) -> None:
-    """Raises StripeIsDown and changes nothing if Stripe does not tell."""
+    """Fetches and stores the subscription's state. If Stripe fails, raises StripeIsDown and leaves the state as is."""
     for number, customer, live, prepaid_until in fetch(_NEXT_FETCH, {"id": subscription.id}):
-        contracts = client.contracts_of(customer, live=live)
-        invoices = client.invoices_of(customer) if contracts else []
-        terms = best_terms(contracts, invoices, timezone.now(), prepaid_until)
+        stripe_subscriptions = client.subscriptions_of(customer, live=live)
+        invoices = client.invoices_of(customer) if stripe_subscriptions else []
+        terms = best_terms(stripe_subscriptions, invoices, timezone.now(), prepaid_until)
         with transaction.atomic():
-            # Of two fetches, the one that began later has seen every change that either was told of.
+            # Of two concurrent fetches the one that began later wins, since it has seen every change behind either.
             ours = Subscription.objects.filter(id=subscription.id, customer_id=customer, stored_fetch__lt=number)
             if (before := ours.select_for_update().first()) is None:
                 break
@@ -55,7 +55,7 @@ def sync(subscription: Subscription) -> None:
 
 
 def may_ask(workspace_id: UUID) -> bool:
-    """For what a member sets off. Every workspace shares Stripe's rate limit."""
+    """Rate-limits the Stripe calls that members trigger, because all workspaces share Stripe's rate limit."""
     with suppress(RedisError):
         return not too_often(f"stripe-visits:{workspace_id}", most=VISITS_PER_MINUTE, seconds=60)
     return True
@@ -66,16 +66,16 @@ def sync_job(lease: Lease) -> bool:
         if settings.STRIPE_SECRET_KEY and (subscription := Subscription.objects.first()):
             sync(subscription)
     except client.StripeIsDown as error:
-        raise later(error, lease) from None
+        raise retry_later_for(error, lease) from None
     return False
 
 
-def later(error: client.StripeIsDown, lease: Lease) -> RetryLater:
+def retry_later_for(error: client.StripeIsDown, lease: Lease) -> RetryLater:
     return RetryLater(SECONDS_WHEN_REFUSED if isinstance(error, client.StripeRefuses) else backoff(lease.retries))
 
 
 def reconcile() -> None:
-    """Runs often and picks what is a day old, because a daily timer would never fire in a service restarted daily."""
+    """Syncs subscriptions last fetched over a day ago. Runs often, since daily restarts would reset a daily timer."""
     StripeEvent.objects.filter(received_at__lt=Now() - EVENT_LIFE).delete()
     if not settings.STRIPE_SECRET_KEY:
         return

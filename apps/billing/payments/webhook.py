@@ -16,7 +16,7 @@ from apps.core.jobs.enqueue import enqueue
 @require_POST
 def stripe_webhook_view(request: HttpRequest) -> HttpResponse:
     try:
-        take_event(verified_event(request.body, request.headers.get("Stripe-Signature", "")))
+        store_event(verified_event(request.body, request.headers.get("Stripe-Signature", "")))
     except RequestDataTooBig:
         return HttpResponse("The body is over the limit of 1 MB.", "text/plain", 413)
     except BadEvent as error:
@@ -25,7 +25,7 @@ def stripe_webhook_view(request: HttpRequest) -> HttpResponse:
 
 
 @transaction.atomic
-def take_event(event: Event) -> None:
+def store_event(event: Event) -> None:
     """Stores the event together with a job that fetches its customer's subscription, or neither."""
     _, new = StripeEvent.objects.get_or_create(
         id=event.id, defaults={"kind": event.type, "customer_id": event.customer_id}
