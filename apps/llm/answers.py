@@ -1,4 +1,4 @@
-"""Turning what a model wrote into what it meant to say."""
+"""Cleaning and parsing a model's answers, and building JSON schemas for them."""
 
 import json
 import re
@@ -12,7 +12,7 @@ from apps.llm.errors import BadAnswer
 
 Shape = TypeVar("Shape", bound=BaseModel)
 
-# Gets, as a call begins, a function that returns the answer so far. The text is only put together to be shown.
+# Called when a model call starts, with a function that returns the answer so far, so the text is joined only on demand.
 Watcher = Callable[[Callable[[], str]], None]
 
 _NAMES = "(?:think|thinking|thought|reasoning)"
@@ -50,7 +50,7 @@ def parse_answer(text: str, shape: type[Shape]) -> Shape:
 
 
 def object_schema(**properties: dict[str, Any]) -> dict[str, Any]:
-    """An object as strict mode wants it: every property required, and no others."""
+    """An object schema for strict structured output: every property is required, and no others are allowed."""
     return {"type": "object", "properties": properties, "required": list(properties), "additionalProperties": False}
 
 

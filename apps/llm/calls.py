@@ -1,4 +1,4 @@
-"""A model's message that calls tools: putting it together from a stream, and handing it back later."""
+"""A model's message that calls tools: assembling it from a stream, and sending it back in later requests."""
 
 import json
 import secrets
@@ -10,33 +10,36 @@ from apps.core.text import clean_text
 
 Json = dict[str, Any]
 
-AUTHOR = "_model"  # Our own key in a stored message. It is never sent.
+# The key under which a stored message records the model that wrote it. It is never sent to a provider.
+AUTHOR = "_model"
 
-_GROWING = frozenset({"arguments", "reasoning", "reasoning_content", "reasoning_text", "summary", "text", "thinking"})
+_STREAMED_FIELDS = frozenset(
+    {"arguments", "reasoning", "reasoning_content", "reasoning_text", "summary", "text", "thinking"}
+)
 _ONLY_IN_ANSWERS = frozenset({"content", "tool_calls", "refusal", "annotations", "index"})
 
 
 @dataclass(frozen=True)
 class ToolCallMessage:
-    """`message` is as the provider wrote it, with whatever it keeps there: some refuse to go on without that."""
+    """`message` keeps every field that the provider sent, because some providers need theirs back to continue."""
 
     message: Json
 
     @property
     def calls(self) -> list[tuple[str, str]]:
-        """Each one's name, and its arguments as JSON that may well be broken."""
+        """Each call's tool name, and its arguments as JSON text, which may be invalid."""
         functions = [call["function"] for call in self.message["tool_calls"]]
         return [(clean_text(function["name"]), clean_text(function["arguments"])) for function in functions]
 
     @property
     def stored(self) -> str:
-        """As text, because jsonb reorders keys and refuses NUL."""
+        """The message as JSON text, because jsonb reorders keys and refuses NUL."""
         text = json.dumps(self.message, ensure_ascii=False)
         return text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
 
     @classmethod
     def of(cls, deltas: Iterable[Json], text: str, model: str) -> "ToolCallMessage | None":
-        """From the pieces of a stream, or from one whole message."""
+        """Assembles the message from a stream's deltas, or from one whole message. None if it calls no tool."""
         extras: Json = {}
         calls: list[Json] = []
         for delta in deltas:
@@ -53,7 +56,7 @@ class ToolCallMessage:
 
 
 def as_sent_to(model: str, message: Json) -> Json:
-    """One model's signatures mean nothing to another, and servers refuse arguments that they cannot parse."""
+    """Prepares a stored message for `model`: drops another model's extra fields, and replaces invalid arguments."""
     if AUTHOR not in message:
         return message
     own, calls = message[AUTHOR] == model, []
@@ -66,17 +69,17 @@ def as_sent_to(model: str, message: Json) -> Json:
 
 
 def _call_of(piece: Json, calls: list[Json]) -> Json:
-    """Some providers number every call 0, or none at all, and tell them apart only by their ids."""
+    """Finds or starts the call that a delta belongs to. Ids count too, as some providers' indexes are 0 or absent."""
     for call in reversed(calls):
         if call.get("index") == piece.get("index"):
-            another = piece["id"] != call["id"] if piece.get("id") and call.get("id") else _starts_anew(piece, call)
+            another = piece["id"] != call["id"] if piece.get("id") and call.get("id") else _starts_new_call(piece, call)
             if not another:
                 return call
     calls.append({})
     return calls[-1]
 
 
-def _starts_anew(piece: Json, call: Json) -> bool:
+def _starts_new_call(piece: Json, call: Json) -> bool:
     begun = call.get("function") or {}
     return bool((piece.get("function") or {}).get("name")) and _is_an_object(begun.get("arguments"))
 
@@ -84,7 +87,7 @@ def _starts_anew(piece: Json, call: Json) -> bool:
 def _merge(whole: Json, piece: Json) -> None:
     for name, value in piece.items():
         old = whole.get(name)
-        if isinstance(value, str) and isinstance(old, str) and name in _GROWING:
+        if isinstance(value, str) and isinstance(old, str) and name in _STREAMED_FIELDS:
             whole[name] += value
         elif isinstance(value, dict) and isinstance(old, dict):
             _merge(old, value)
@@ -96,9 +99,9 @@ def _merge(whole: Json, piece: Json) -> None:
 
 
 def _extend(items: list[Any], item: Any) -> None:
-    """A block of reasoning comes in pieces under one index, and its signature covers the whole."""
+    """Appends the item, or merges it into the last reasoning block, whose signature covers all of its pieces."""
     last = items[-1] if items else None
-    blocks = isinstance(last, dict) and isinstance(item, dict) and _GROWING & last.keys()
+    blocks = isinstance(last, dict) and isinstance(item, dict) and _STREAMED_FIELDS & last.keys()
     if last and blocks and all(last.get(name) == item.get(name) for name in ("type", "index")):
         _merge(last, item)
     else:

@@ -1,4 +1,4 @@
-"""The one door to model providers."""
+"""The client for model providers: completions, embeddings and transcription."""
 
 import json
 import math
@@ -27,17 +27,17 @@ SECONDS_WHEN_EMPTY = 25
 SECONDS_WITHOUT_TOOLS = 300
 CHECK_SECONDS = 20
 CHECK_CAP = 16
-TOKENS_AN_IMAGE = 1000  # An estimate, until the provider reports.
-TOKENS_A_SECOND = 100  # How sound counts against the allowance, and against the price table.
+TOKENS_AN_IMAGE = 1000  # An estimate, used until the provider reports the real usage.
+TOKENS_A_SECOND = 100  # A second of audio counts as this many tokens, both for the allowance and for prices.
 MOST_BYTES_A_SECOND = 200_000
-LONGEST_VECTOR = 16_000  # What pgvector stores.
+LONGEST_VECTOR = 16_000  # The most dimensions that pgvector stores.
 LARGEST_LENGTH = 1e15
 
 
 @dataclass(frozen=True)
 class Request:
     messages: list[Json]
-    model: str = ""  # Empty for the one that the workspace has for the purpose.
+    model: str = ""  # If empty, the workspace's model for the caller's purpose is used.
     temperature: float | None = None
     schema: Json | None = None
     watcher: Watcher | None = None
@@ -52,7 +52,7 @@ class Completion:
     cut: bool
     usage_id: int
     replaced: str = ""  # Why the default model answered in place of the requested one.
-    calling: ToolCallMessage | None = None  # Then the text is no answer yet.
+    calling: ToolCallMessage | None = None  # If set, the model is calling tools, and `text` is not its final answer.
 
 
 def complete(caller: Caller, request: Request) -> Completion:
@@ -75,7 +75,7 @@ def complete(caller: Caller, request: Request) -> Completion:
 def ask_for_json(
     caller: Caller, *, instructions: str, material: str, schema: Json, shape: type[Shape], seconds: float | None = None
 ) -> Shape:
-    """Ask the background model. `schema` steers it; `shape` is what its answer must really fit."""
+    """Ask the background model for JSON. `schema` is sent to the model, and the answer is validated with `shape`."""
     messages = [{"role": "system", "content": instructions}, {"role": "user", "content": material}]
     completion = complete(caller, Request(messages, temperature=0, schema=schema, seconds=seconds))
     if completion.cut:
@@ -87,22 +87,23 @@ def embed(caller: Caller, route: Route, texts: list[str], *, seconds: float | No
     """The caller names the route, because only vectors of one model can be compared. Raises ModelError."""
     reads = sum(map(estimate_tokens, texts))
     with metered(caller, caller.allowed or entitlements_of(caller.workspace), route, reads=reads, cap=0) as call:
-        vectors, reported = transport.send_for_vectors(route, texts, seconds=seconds or settings.MODEL_TIMEOUT)
+        vectors, reported = transport.request_embeddings(route, texts, seconds=seconds or settings.MODEL_TIMEOUT)
         call.input_tokens = reported or reads
-        storable = all(math.hypot(*vector) < LARGEST_LENGTH for vector in vectors)  # NaN is not.
+        # The comparison is also false for NaN.
+        storable = all(math.hypot(*vector) < LARGEST_LENGTH for vector in vectors)
         if not (storable and len({*map(len, vectors)}) == 1 and 0 < len(vectors[0]) <= LONGEST_VECTOR):
             raise Misconfigured("model_bad_answer", "The provider's vectors cannot be stored.")
     return vectors
 
 
 def transcribe(caller: Caller, name: str, sound: bytes, *, seconds: int) -> str:
-    """Providers know the format by `name`. `seconds` is the length that the sender claims. Raises ModelError."""
+    """Transcribes audio. `name` tells the provider its format; `seconds` is its claimed length. Raises ModelError."""
     allowed, route = caller.allowed or entitlements_of(caller.workspace), route_for(caller.workspace.id, caller.purpose)
     if not route.is_on:
         raise Misconfigured("model_missing")
     reads = max(seconds, len(sound) // MOST_BYTES_A_SECOND, 1) * TOKENS_A_SECOND
     with metered(caller, allowed, route, reads=reads, cap=0) as call:
-        text, heard = transport.send_for_words(route, name, sound, seconds=settings.MODEL_TIMEOUT)
+        text, heard = transport.request_transcription(route, name, sound, seconds=settings.MODEL_TIMEOUT)
         call.input_tokens = round(heard * TOKENS_A_SECOND) if 0 < heard < math.inf else reads
     return clean_text(text)
 
@@ -116,13 +117,13 @@ def with_images(text: str, images: Sequence[str]) -> str | list[Json]:
 def check_route(caller: Caller, route: Route) -> None:
     """Raises ModelError unless the provider takes the key and the model. What the model says does not matter."""
     request = Request([{"role": "user", "content": "Say OK."}], seconds=CHECK_SECONDS, cap=CHECK_CAP)
-    _in_its_dialect(caller, entitlements_of(caller.workspace), route, request)
+    _call_with_fallbacks(caller, entitlements_of(caller.workspace), route, request)
 
 
 def _until_not_empty(caller: Caller, allowed: Entitlements, route: Route, request: Request) -> Completion:
     started = time.monotonic()
     for tries in range(1, TRIES_WHEN_EMPTY + 1):
-        completion = _in_its_dialect(caller, allowed, route, request)
+        completion = _call_with_fallbacks(caller, allowed, route, request)
         elapsed = time.monotonic() - started
         if (
             completion.cut
@@ -137,10 +138,10 @@ def _until_not_empty(caller: Caller, allowed: Entitlements, route: Route, reques
     raise Unusable("model_empty")
 
 
-def _in_its_dialect(caller: Caller, allowed: Entitlements, route: Route, request: Request) -> Completion:
+def _call_with_fallbacks(caller: Caller, allowed: Entitlements, route: Route, request: Request) -> Completion:
     known = dialect = dialects.learned.get(route, Dialect())
-    # A reasoning model may refuse a check's tiny cap and take the usual one, so a check teaches nothing.
-    teaches = request.cap >= TOKEN_CAP
+    # A reasoning model may reject a key check's tiny cap yet accept the usual one, so no dialect is saved from a check.
+    save_dialect = request.cap >= TOKEN_CAP
     if request.tools and time.monotonic() < dialect.no_tools_until:
         raise NoTools(route.model)
     messages = [as_sent_to(route.model, message) for message in request.messages]
@@ -165,10 +166,10 @@ def _in_its_dialect(caller: Caller, allowed: Entitlements, route: Route, request
         except Overflow as overflow:
             if not (overflow.counts_the_cap and dialect.cap):
                 raise
-            # A small window may have no room for the cap itself. That is so for this prompt only.
-            dialect, teaches = replace(dialect, cap=None), False
+            # A small context window may lack room for the cap. That depends on the prompt, so the dialect is not saved.
+            dialect, save_dialect = replace(dialect, cap=None), False
         else:
-            if teaches and dialect != known:  # Only a success proves that the parameter was to blame.
+            if save_dialect and dialect != known:  # Only a success proves that the parameter was to blame.
                 dialects.learned[route] = dialect
             return completion
 

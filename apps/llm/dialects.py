@@ -22,10 +22,10 @@ class Dialect:
     json_mode: Literal["json_schema", "json_object", None] = "json_schema"
     stream: bool = True
     stream_options: bool = True
-    assistant_first: bool = True  # Whether a dialog may open with the assistant, as one with a summary does.
-    no_tools_until: float = 0  # Not for good: a gateway may refuse them for one upstream and not for the next.
+    assistant_first: bool = True  # Whether the assistant may speak first, as it does when there is a summary.
+    no_tools_until: float = 0  # Expires, because a gateway may refuse tools for one upstream and not for the next.
     reasons_with_tools: bool = True
-    wants_reasoning_back: bool = False  # On every message of its own, even those that had none.
+    wants_reasoning_back: bool = False  # Whether every assistant message needs `reasoning_content`, even if empty.
 
     def body(
         self,
@@ -65,7 +65,7 @@ class Dialect:
         return body
 
     def after_refusal(self, body: Json, complaint: str) -> "Dialect | None":
-        """The dialect without what the complaint names, or None when no parameter is left to blame."""
+        """The dialect without the parameter that the provider's error names, or None if nothing is left to drop."""
         if "tools" in body and self.reasons_with_tools and "reasoning_effort" in complaint:
             return replace(self, reasons_with_tools=False)
         if "tools" in body and not self.wants_reasoning_back and "reasoning_content" in complaint:
@@ -90,4 +90,4 @@ def _opens_with_assistant(messages: list[Json]) -> bool:
     return len(messages) > 1 and messages[1]["role"] == "assistant" and "tool_calls" not in messages[1]
 
 
-learned: dict[object, Dialect] = {}  # By route: what a provider refuses can depend on the key.
+learned: dict[object, Dialect] = {}  # Keyed by route, because what a provider refuses can depend on the API key.

@@ -2,7 +2,7 @@
 
 
 class ModelError(Exception):
-    """`cause` is a key of the owner-facing explanations; `detail` is what the provider said."""
+    """`cause` is a key of `bots.causes.EXPLANATIONS`; `detail` is what the provider said."""
 
     def __init__(self, cause: str, detail: str = "") -> None:
         super().__init__(f"{cause}: {detail}")
@@ -11,7 +11,7 @@ class ModelError(Exception):
 
 
 class Outage(ModelError):
-    """The same call may well work in a moment."""
+    """A temporary failure: a retry may succeed."""
 
     def __init__(self, detail: str, retry_after: float = 0) -> None:
         super().__init__("model_outage", detail)
@@ -23,7 +23,7 @@ class AnswerLost(Outage):
 
 
 class AllowanceHeld(Outage):
-    """Calls in flight hold the rest of the allowance. Whether any is left shows when they end."""
+    """Running calls have reserved the rest of the allowance. Some may be released when they end."""
 
     def __init__(self) -> None:
         ModelError.__init__(self, "limit_crowded")
@@ -49,14 +49,14 @@ class Overflow(Unusable):
 
 
 class NoVision(Unusable):
-    """The model takes no images, or not these."""
+    """The model accepts no images, or rejected these ones."""
 
     def __init__(self, detail: str) -> None:
         super().__init__("model_blind", detail)
 
 
 class NoTools(Unusable):
-    """The model takes no tools. It may well answer without them."""
+    """The model does not support tools, but may answer a request without them."""
 
     def __init__(self, model: str) -> None:
         super().__init__("model_no_tools", model)

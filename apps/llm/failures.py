@@ -32,7 +32,7 @@ def failure_for(status: int, body: Any, retry_after: str = "", key: str = "") ->
     code, kind, param, message = (str(error.get(name) or "") for name in ("code", "type", "param", "message"))
     code, kind, message = (hide_secrets(text, key) for text in (code, kind, message))
     complaint = f"{code} {kind} {param} {message}".lower()
-    # The provider's prose can name the operator's account or key, so it is kept only where the code says too little.
+    # The provider's message can name the operator's account or key, so it is kept only for an unclassified rejection.
     brief = one_line(clean_text(f"HTTP {status} {code or kind}"))[:100]
 
     if status == 402 or _QUOTA.search(complaint):
@@ -41,15 +41,16 @@ def failure_for(status: int, body: Any, retry_after: str = "", key: str = "") ->
         return Outage(brief, _seconds(retry_after))
     if status == 413 or _OVERFLOW.search(complaint):
         return Overflow(brief, counts_the_cap=bool(_TOKEN_CAP.search(complaint)))
-    if _IMAGES.search(complaint):  # llama.cpp says so with a 500, and OpenRouter with a 404.
+    if _IMAGES.search(complaint):  # llama.cpp reports missing image support with a 500, and OpenRouter with a 404.
         return NoVision(brief)
-    if status <= 500 and NO_TOOLS.search(complaint):  # The same goes for this.
+    if status <= 500 and NO_TOOLS.search(complaint):  # Missing tool support may also come as a 500 or a 404.
         return Rejected(brief, complaint)
     if status == 501:
         return Misconfigured("model_missing", brief)
     if status in (504, 524):  # A gateway gave up waiting.
         return AnswerLost(brief, _seconds(retry_after))
-    if status >= 500 and not ("role" in complaint and ROLE_ORDER.search(complaint)):  # llama.cpp refuses with a 500.
+    # llama.cpp rejects a wrong order of roles with a 500, which is no outage.
+    if status >= 500 and not ("role" in complaint and ROLE_ORDER.search(complaint)):
         return Outage(brief, _seconds(retry_after))
     if _FILTER.search(complaint):
         return Blocked(brief)

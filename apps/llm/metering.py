@@ -1,4 +1,4 @@
-"""What every call passes on its way to a provider: it is let through, and it is recorded."""
+"""Checking each model call against the workspace's allowance, and recording its usage."""
 
 import time
 from collections.abc import Iterator
@@ -17,7 +17,7 @@ from apps.llm.routes import Route
 
 @dataclass
 class Call:
-    """Whoever makes the call fills in what it took."""
+    """The usage of a running model call, which the caller fills in."""
 
     usage_id: int
     input_tokens: int = 0
@@ -28,15 +28,16 @@ class Call:
 
 @contextmanager
 def metered(caller: Caller, allowed: Entitlements, route: Route, *, reads: int, cap: int) -> Iterator[Call]:
-    """`reads` is an estimate of the prompt's tokens, and `cap` the most that may be written."""
-    call = Call(_admit(caller, allowed, route, reads, cap))
+    """Meters the model call in the block. `reads` is the prompt's estimated tokens, and `cap` the output limit."""
+    call = Call(_reserve(caller, allowed, route, reads, cap))
     try:
         yield call
     except BaseException as error:
         call.failure = error.cause if isinstance(error, ModelError) else "interrupted"
-        if isinstance(error, AnswerLost):  # The provider may well bill for it.
+        if isinstance(error, AnswerLost):  # The provider probably bills for the prompt although its answer was lost.
             call.input_tokens = call.input_tokens or reads
-        if isinstance(error, Misconfigured) and route.own_key:  # The fix is then the owner's, not the operator's.
+        # With the workspace's own key, its owner has to fix the problem, not the operator.
+        if isinstance(error, Misconfigured) and route.own_key:
             raise Misconfigured(f"own_{error.cause}", error.detail) from None
         raise
     finally:
@@ -47,7 +48,7 @@ def metered(caller: Caller, allowed: Entitlements, route: Route, *, reads: int, 
         metering.settle(call.usage_id, spent, caller.workspace, allowed)
 
 
-def _admit(caller: Caller, allowed: Entitlements, route: Route, reads: int, cap: int) -> int:
+def _reserve(caller: Caller, allowed: Entitlements, route: Route, reads: int, cap: int) -> int:
     if allowed.suspended:
         raise OverLimit("limit_suspended")
     if not (route.key or route.base_url):

@@ -21,7 +21,7 @@ from apps.llm.routes import Route, assignments
 
 LONGEST_KEY = 500
 LONGEST_MODEL = 200
-# People copy a key with the line that it stood in.
+# People paste a key with its prefix, such as `export OPENAI_API_KEY=` or `Bearer`.
 _LEAD = r"(?:export\s+)?[A-Z_]+_KEY\s*=\s*|(?:Authorization:\s*)?Bearer\s+"
 _PASTED = re.compile(rf"""(?:{_LEAD})?["']?([!#-&(-~]{{8,}})["']?""")
 _INVISIBLE = re.compile("[\u200b-\u200f\u2060\ufeff]")
@@ -33,7 +33,7 @@ class ProviderIsDown(Refusal):
 
 @dataclass(frozen=True)
 class ModelChoice:
-    """A duty's provider, and its model unless that is to be the provider's default."""
+    """The provider and model chosen for a duty. An empty `model` means the provider's default."""
 
     provider: Provider
     model: str = ""
@@ -48,7 +48,7 @@ def own_keys() -> QuerySet[OwnKey]:
 
 
 def save_key(*, by: Member, provider: Provider, key: str, model: str = "") -> OwnKey:
-    """Replaces the provider's earlier key, and its model if one is given. A first key takes over every duty."""
+    """Checks and saves a provider's key, and its model if given. A workspace's first key is assigned to every duty."""
     require(by, Member.Role.OWNER)
     if not (found := _PASTED.fullmatch(_INVISIBLE.sub("", key).strip())):
         detail = _("This is not an API key. A key is one long word of Latin letters and digits.")
@@ -67,26 +67,26 @@ def save_key(*, by: Member, provider: Provider, key: str, model: str = "") -> Ow
 
 
 def remove_key(*, by: Member, key: OwnKey) -> None:
-    """Its duties go back to the operator's key."""
+    """Deletes the key. The duties that it was assigned to go back to the operator's key."""
     require(by, Member.Role.OWNER)
     key.delete()
     end_waits(by.workspace_id)
 
 
 def assign(*, by: Member, wishes: Mapping[Duty, ModelChoice | None]) -> None:
-    """None hands a duty back to the operator's key. Duties that are left out stay as they are."""
+    """Sets each duty's provider and model; None means the operator's key. Duties that are left out stay unchanged."""
     require(by, Member.Role.OWNER)
     keys, chosen = {key.provider: key for key in own_keys()}, {}
     checked = {(row.key_id, row.model) for row in assignments().values()}
-    for duty, wish in wishes.items():
-        if wish is None:
+    for duty, choice in wishes.items():
+        if choice is None:
             continue
-        if (key := keys.get(wish.provider)) is None:
-            detail = _("Save a key for %(provider)s first.") % {"provider": wish.provider.name}
+        if (key := keys.get(choice.provider)) is None:
+            detail = _("Save a key for %(provider)s first.") % {"provider": choice.provider.name}
             raise Refusal(detail, field=duty, code="no_key")
-        chosen[duty] = key, (model := wish.model or wish.provider.model)
+        chosen[duty] = key, (model := choice.model or choice.provider.model)
         if (key.id, model) not in checked:
-            _check(by, wish.provider, key.secret, model, key_field=duty, model_field=duty)
+            _check(by, choice.provider, key.secret, model, key_field=duty, model_field=duty)
             checked.add((key.id, model))
     with transaction.atomic():
         if not {key.id for key, _model in chosen.values()} <= {key.id for key in OwnKey.objects.select_for_update()}:
@@ -102,7 +102,7 @@ def _assign(duty: Duty, key: OwnKey, model: str) -> None:
 
 
 def _check(by: Member, provider: Provider, secret: str, model: str, *, key_field: str, model_field: str) -> None:
-    if secret in model:  # A model's name is stored and shown in the clear.
+    if secret in model:  # A model's name is stored and shown unencrypted, so it must not contain the key.
         raise Refusal(_("This is the key. Put the model's name here."), field=model_field, code="bad_model")
     try:
         check_route(Caller(by.workspace, None, None, Purpose.CHECK), Route(provider.base_url, secret, model, True))

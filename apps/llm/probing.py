@@ -18,7 +18,7 @@ SECONDS = 20
 
 
 def probe_chat(route: Route) -> None:
-    """Raises ModelError, as the next two do."""
+    """Makes a minimal chat request. Like the other probes, raises ModelError on failure."""
     dialect, messages = Dialect(), [{"role": "user", "content": "Say OK."}]
     while True:
         body = dialect.body(messages=messages, temperature=None, cap=CHECK_CAP, schema=None, stream=False, tools=[])
@@ -33,7 +33,7 @@ def probe_chat(route: Route) -> None:
 
 
 def probe_embedding(route: Route) -> None:
-    transport.send_for_vectors(route, ["OK"], seconds=SECONDS)
+    transport.request_embeddings(route, ["OK"], seconds=SECONDS)
 
 
 def probe_transcription(route: Route) -> None:
@@ -41,7 +41,7 @@ def probe_transcription(route: Route) -> None:
     with wave.open(silence, "wb") as sound:
         sound.setparams((1, 2, 8000, 0, "NONE", ""))
         sound.writeframes(bytes(16_000))
-    transport.send_for_words(route, "silence.wav", silence.getvalue(), seconds=SECONDS)
+    transport.request_transcription(route, "silence.wav", silence.getvalue(), seconds=SECONDS)
 
 
 def listed_models(base_url: str, key: str) -> dict[str, date | None] | None:

@@ -12,7 +12,7 @@ from apps.billing.entitlements import Entitlements
 from apps.billing.models import Purpose
 from apps.llm.models import Assignment, Duty
 
-SWITCHED_OFF = "none"  # As the name of the operator's embedding or transcription model.
+SWITCHED_OFF = "none"  # The value of EMBEDDING_MODEL or TRANSCRIPTION_MODEL that turns the feature off.
 
 _DUTIES = dict.fromkeys((Purpose.REPLY, Purpose.TOOLS, Purpose.PHOTOS, Purpose.TRANSCRIPTION), Duty.REPLIES)
 _DUTIES[Purpose.CARDS] = Duty.CARDS
@@ -31,7 +31,7 @@ class Route:
 
 
 def route_for(workspace_id: UUID, purpose: Purpose, allowed: Entitlements | None = None) -> Route:
-    """What the workspace's provider lacks falls to the operator's."""
+    """The workspace's own provider if it has a model for the purpose, and otherwise the operator's."""
     duty = _DUTIES.get(purpose, Duty.BACKGROUND)
     may_have_own_keys = allowed is None or allowed.may_have_own_keys
     if may_have_own_keys and (route := _own_route(workspace_id, duty, purpose)):
@@ -67,12 +67,12 @@ def assignments() -> dict[Duty, Assignment]:
 
 
 def must_save_tokens(route: Route, allowed: Entitlements) -> bool:
-    """Bulk work leaves the last fifth of the month's tokens to replies."""
+    """Whether bulk work must wait, because the last fifth of the month's tokens is kept for replies."""
     return not route.own_key and gauges_of(allowed)[1].is_low
 
 
 def metered_gauges(gauges: Sequence[Gauge]) -> list[Gauge]:
-    """Those that can still stop something, now that own keys do what they do."""
+    """The gauges whose limits still apply, because some duty that they count runs on the operator's key."""
     own = assignments().keys() if gauges else set()
     stops = {"replies": {Duty.REPLIES}, "tokens": set(Duty)}
     return [gauge for gauge in gauges if stops[gauge.name] - own]

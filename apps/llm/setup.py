@@ -1,8 +1,8 @@
-"""What other processes may know about the provider without importing its library."""
+"""Provider settings that can be read without importing the `openai` library."""
 
 from django.conf import settings
 
-OPENAI_URL = "https://api.openai.com/v1"  # Where a key without an address goes.
+OPENAI_URL = "https://api.openai.com/v1"  # Used when no base URL is set.
 
 
 def is_configured() -> bool:
@@ -10,7 +10,7 @@ def is_configured() -> bool:
 
 
 def job_deadline() -> float:
-    """How long a job that calls a model may run: a few calls at their slowest, and time to deliver."""
+    """How long a job that calls a model may run: four calls that reach their timeout, plus time to deliver."""
     return float(4 * settings.MODEL_TIMEOUT + 120)
 
 

@@ -1,7 +1,7 @@
 """One exchange with a provider, through the `openai` library.
 
-Calls run on the process's event loop, where a deadline can cut off even an answer that trickles. JSON goes through
-the library's `post`: its typed methods would double the CPU of a streamed call.
+Calls run on the process's event loop, where a deadline can cut off even a slowly streamed answer. JSON goes through the
+library's `post`, because its typed methods would double the CPU time of a streamed call.
 """
 
 import asyncio
@@ -29,7 +29,7 @@ from apps.llm.setup import OPENAI_URL
 
 T = TypeVar("T")
 
-# With aiohttp, no limit would mean 100 connections.
+# The limit is explicit, because aiohttp would otherwise default to 100 connections.
 LIMITS = httpx2.Limits(max_connections=10_000, max_keepalive_connections=100, keepalive_expiry=15)
 NOT_CONNECTED = (
     httpx2.ConnectError,
@@ -41,11 +41,11 @@ NOT_CONNECTED = (
 
 @dataclass
 class Exchange:
-    """What has arrived so far."""
+    """The part of a provider's answer that has arrived so far."""
 
-    key: str = field(repr=False)  # To keep it out of an error's text.
+    key: str = field(repr=False)  # The API key, kept so that it can be redacted from error messages.
     pieces: list[str] = field(default_factory=list)
-    deltas: list[Json] | None = None  # Kept only where tools are offered.
+    deltas: list[Json] | None = None  # Collected only when the request offers tools.
     calling: ToolCallMessage | None = None
     refused: bool = False
     finish_reason: str = ""
@@ -98,7 +98,7 @@ def send_for_response(route: Route, body: Json, *, seconds: float) -> Json:
     return _run(route, respond, seconds)
 
 
-def send_for_vectors(route: Route, texts: list[str], *, seconds: float) -> tuple[list[list[float]], int]:
+def request_embeddings(route: Route, texts: list[str], *, seconds: float) -> tuple[list[list[float]], int]:
     """A vector for each text, and the tokens that the provider says it read."""
     body = {"input": texts, "encoding_format": "base64"}
     answer = _run(route, lambda: _post_for_json(route, "embeddings", body), seconds)
@@ -108,7 +108,7 @@ def send_for_vectors(route: Route, texts: list[str], *, seconds: float) -> tuple
         return [vectors[index] for index in range(len(texts))], max(int(reported), 0)
 
 
-def send_for_words(route: Route, name: str, sound: bytes, *, seconds: float) -> tuple[str, float]:
+def request_transcription(route: Route, name: str, sound: bytes, *, seconds: float) -> tuple[str, float]:
     """The transcript, and the seconds that the provider says it heard."""
 
     async def transcribe() -> tuple[str, float]:
@@ -125,7 +125,7 @@ def _vector_in(given: Any) -> list[float]:
 
 
 async def _take_stream(response: httpx2.Response, exchange: Exchange) -> None:
-    """`openai.AsyncStream` hides [DONE], which is all that some servers send to show that an answer is whole."""
+    """Reads the event stream itself: `openai.AsyncStream` hides [DONE], some servers' only sign of a whole answer."""
     done = False
     async for event in httpx2.EventSource(response):  # A connection is reused only if it was read to the end.
         if (data := event.data.strip()) == "[DONE]":
@@ -153,7 +153,8 @@ async def _post(route: Route, path: str, body: Json) -> httpx2.Response:
 
 def _headers(route: Route) -> dict[str, str | openai.Omit]:
     headers: dict[str, str | openai.Omit] = {}
-    if route.own_key:  # The library makes headers of OPENAI_* variables, and those are the operator's.
+    # The library turns the operator's OPENAI_* variables into headers, which must not go to an owner's provider.
+    if route.own_key:
         client = _client(route.base_url, own_keys=True)
         kept = ("accept", "content-type", "authorization", "user-agent")
         headers = {name: openai.omit for name in client.default_headers if name.lower() not in kept}
@@ -170,7 +171,7 @@ def _client(base_url: str, *, own_keys: bool) -> openai.AsyncOpenAI:
     if own_keys:  # The library's aiohttp client always keeps cookies, which must not pass from one owner to another.
         no_cookies = CookieJar(DefaultCookiePolicy(allowed_domains=[]))
         http = openai.DefaultAsyncHttpxClient(cookies=no_cookies, **options)
-    else:  # This one takes a third less CPU.
+    else:  # The aiohttp client uses a third less CPU.
         http = openai.DefaultAioHttpClient(**options)
     atexit.register(lambda: network.start(http.aclose()).result(network.CONNECT_SECONDS))
     return openai.AsyncOpenAI(

@@ -22,7 +22,7 @@ LONGEST_TITLE = 150
 
 _WEB_ADDRESS = re.compile(r"https?://[^\s/<>@\\]+(?:/[^\s<>]{0,1000})?", re.IGNORECASE)
 
-stores_nothing: set[Route] = set()  # Those that have refused `store`, having no such parameter.
+stores_nothing: set[Route] = set()  # The routes whose provider has rejected the `store` parameter.
 
 
 @dataclass(frozen=True)
@@ -33,13 +33,14 @@ class Findings:
 
 
 def search_web(caller: Caller, *, instructions: str, question: str, seconds: float) -> Findings:
-    """Always on the operator's key. Raises ModelError."""
+    """Answers a question with a web search, always on the operator's key. Raises ModelError."""
     route = Route(settings.WEB_SEARCH_BASE_URL, settings.WEB_SEARCH_API_KEY, settings.WEB_SEARCH_MODEL)
     body: Json = {"instructions": instructions, "input": question, "max_output_tokens": TOKEN_CAP}
     body["tools"] = [{"type": "web_search"}]
     if route not in stores_nothing:
         try:
-            return _ask(caller, route, body | {"store": False}, seconds)  # OpenAI keeps it for a month otherwise.
+            # By default, OpenAI stores a response for a month.
+            return _ask(caller, route, body | {"store": False}, seconds)
         except Rejected as refusal:
             if not re.search(r"\bstore\b", refusal.complaint):
                 raise
@@ -67,7 +68,7 @@ def _ask(caller: Caller, route: Route, body: Json, seconds: float) -> Findings:
 
 
 def _sources_in(parts: list[Json], output: list[Json]) -> Iterator[tuple[str, str]]:
-    """OpenAI notes them on the text, and Perplexity lists them in an item of their own."""
+    """Yields each source's URL and title. OpenAI puts them in annotations, and Perplexity in a separate item."""
     cited = [note for part in parts for note in part.get("annotations") or ()]
     listed = [found for item in output if item.get("type") == "search_results" for found in item.get("results") or ()]
     for source in (*cited, *listed):
