@@ -1,4 +1,4 @@
-"""What was decided about a bot's users: admin, invited or blocked. `chats.audience` says who may then write."""
+"""Marking a bot's users as admin, invited or blocked. `chats.audience` decides from that who may write."""
 
 from typing import Any
 

@@ -34,7 +34,7 @@ def erase_bot(lease: Lease) -> bool:
 
 @transaction.atomic
 def delete_workspace_if_empty(workspace_id: UUID) -> None:
-    """A workspace goes with its last member or, if a bot is still being erased then, with its last bot."""
+    """Deletes the workspace if it has no members and no bots. Called when its last member goes, and after each bot."""
     for workspace in Workspace.objects.filter(id=workspace_id).select_for_update(no_key=True):
         if not any(model._base_manager.filter(workspace=workspace).exists() for model in (Member, Bot)):
             delete_workspace(workspace)
@@ -50,7 +50,7 @@ def _delete(bot: Bot) -> None:
 
 @transaction.atomic
 def _erase_some(bot_id: UUID) -> bool:
-    """Returns whether more remains. The bot's own row goes last."""
+    """Erases one batch of the bot's rows, and the bot itself last. Returns whether more remain."""
     if any(more for _receiver, more in bot_erasing.send(Bot, bot_id=bot_id)):
         return True
     bot = Bot._base_manager.filter(id=bot_id)

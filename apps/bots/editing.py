@@ -12,7 +12,7 @@ from apps.accounts.roles import require
 from apps.billing.entitlements import entitlements_of, may_use, models_for
 from apps.bots.models import Bot, Problem, PromptVersion
 from apps.bots.problems import dismiss
-from apps.bots.retention import PERIODS, note_periods
+from apps.bots.retention import PERIODS, schedule_retention_if_changed
 from apps.bots.signals import bot_changed, memory_fields_needed
 from apps.bots.versions import record_version
 from apps.core.errors import Conflict, Refusal
@@ -89,7 +89,8 @@ def _check_model(workspace: Workspace, model: str) -> None:
 
 
 def _create(workspace: Workspace, values: Mapping[str, Any]) -> Bot:
-    Workspace.objects.select_for_update(no_key=True).get(id=workspace.id)  # Two creations must not both count n - 1.
+    # The lock keeps two concurrent creations from both passing the limit of bots.
+    Workspace.objects.select_for_update(no_key=True).get(id=workspace.id)
     check_room_for_a_bot(workspace)
     guessed = language_of(f"{values['system_prompt']} {values.get('memory_prompt', '')}")
     changed_at = Now() if any(values.get(name) for name in PERIODS) else None
@@ -104,7 +105,7 @@ def _update(bot: Bot, values: Mapping[str, Any], seen_version: int | None) -> Bo
         raise Conflict(_("Somebody else saved the prompts while you were editing them."), field="seen_version")
     if values.get("model", bot.model) != bot.model:
         dismiss(bot, Problem.Area.TOOLS)
-    note_periods(bot, values)
+    schedule_retention_if_changed(bot, values)
     Bot.objects.filter(id=bot.id).update(**values)
     bot.refresh_from_db()
     return bot

@@ -38,7 +38,7 @@ def create_invite_link(*, bot: Bot, name: str) -> Link:
 
 
 def create_admin_link(*, bot: Bot, member: Member) -> Link:
-    """It works once, and replaces the member's earlier link."""
+    """Creates a single-use admin link, replacing the member's earlier one."""
     Link.objects.filter(bot=bot, member=member).delete()
     return _create(bot, "admin", member=member, expires_at=timezone.now() + ADMIN_LINK_LIFE)
 

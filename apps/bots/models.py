@@ -85,7 +85,7 @@ class Bot(TenantModel):
 
 
 class Specialist(TenantModel):
-    """Another bot of the workspace, to which a bot can hand a question."""
+    """Another bot of the same workspace that a bot can consult."""
 
     bot = models.ForeignKey(Bot, models.CASCADE, related_name="+", db_index=False)
     expert = models.ForeignKey(Bot, models.CASCADE, related_name="+")

@@ -8,17 +8,18 @@ from apps.llm.errors import AnswerLost, Misconfigured, Outage, OverLimit
 
 SECONDS_WHEN_MISCONFIGURED = 300
 LONGEST_WAIT = 6 * 3600
-SECONDS_WHEN_OVER_LIMIT = 3600  # A change of plan, limit or key ends the wait, so this is for the month's turn.
+# Changing the plan, a limit or a key ends the wait early, so this retry only has to catch a new month.
+SECONDS_WHEN_OVER_LIMIT = 3600
 
 
 def wait_out(
     error: Outage | Misconfigured, bot: Bot, lease: Lease, area: Problem.Area, *, chat_id: UUID | None = None
 ) -> NoReturn:
-    """Nobody is waiting for background work, so it outlasts any outage and skips nothing."""
+    """Raises RetryLater for a background job's model error. Nobody is waiting, so the job never gives up."""
     if isinstance(error, Misconfigured) or lease.retries >= RETRIES_WORTH_REPORTING:
         report(bot, area, error.cause, error.detail, chat_id=chat_id)
     if isinstance(error, Misconfigured):
         raise RetryLater(SECONDS_WHEN_OVER_LIMIT if isinstance(error, OverLimit) else SECONDS_WHEN_MISCONFIGURED)
-    # Each such try is charged, so they thin out as the outage goes on.
+    # A lost answer is still charged for, so retries get rarer the longer the outage lasts.
     thinning = min(lease.retrying_for / 2, LONGEST_WAIT) if isinstance(error, AnswerLost) else 0
     raise RetryLater(max(backoff(lease.retries), error.retry_after, thinning))

@@ -1,4 +1,4 @@
-"""The parked jobs of one bot, in its owner's words."""
+"""Listing one bot's parked jobs for its owner, and retrying them."""
 
 from dataclasses import dataclass
 from datetime import datetime
@@ -14,7 +14,7 @@ from apps.core.models import Job
 
 SHOWN = 10
 
-# Whatever of a bot's a job can be about, beside the bot itself.
+# The models, besides Bot, whose rows can be the subject of a bot's job.
 _SUBJECTS = ("chats.Chat", "knowledge.Document", "imports.Import", "telegram.Connection")
 _WORK = {
     "turn": _("Replies"),

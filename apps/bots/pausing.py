@@ -1,6 +1,6 @@
-"""Which bots go on when a workspace has more than its plan allows: those that an owner chose, then the oldest.
+"""Which bots keep running when a workspace has more than its plan allows: those an owner chose, then the oldest.
 
-Nothing records a pause, so none has to be set or lifted when a plan changes.
+Pauses are computed and never stored, so nothing has to be updated when a plan changes.
 """
 
 from collections.abc import Collection

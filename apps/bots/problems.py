@@ -28,7 +28,7 @@ def report(bot: Bot, area: Problem.Area, cause: str, detail: str = "", *, chat_i
 
 
 def recent_problems(bot: Bot | OuterRef) -> QuerySet[Problem]:
-    """Without the workspace's own limits, which would still read as trouble after they have been lifted."""
+    """The last week's problems, except the workspace's limits, which would still show after they were lifted."""
     recent = Problem.objects.filter(bot=bot, at__gt=timezone.now() - timedelta(days=7))
     return recent.exclude(cause__in=("limit_tokens", "limit_crowded", "limit_suspended")).order_by("-at")
 

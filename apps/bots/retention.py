@@ -1,4 +1,4 @@
-"""A bot's retention periods. The job that applies them is in `apps.ops.retention`, above all that it waits for."""
+"""A bot's retention periods. The job that applies them is in `apps.ops.retention`, since it imports higher apps."""
 
 from collections.abc import Mapping
 from datetime import timedelta
@@ -15,15 +15,15 @@ PERIODS = ("keep_messages_days", "keep_idle_chats_days")
 GRACE_SECONDS = 600
 
 
-def note_periods(bot: Bot, values: Mapping[str, Any]) -> None:
-    """Call before saving `values`. Nothing brings a text back, so there is time to correct a 3 that was meant as 30."""
+def schedule_retention_if_changed(bot: Bot, values: Mapping[str, Any]) -> None:
+    """Call before saving `values`. A changed period applies after a delay, in which a 3 meant as 30 can be fixed."""
     periods = {name: values[name] for name in PERIODS if values.get(name) is not None}
     if periods and Bot.objects.filter(id=bot.id).exclude(**periods).update(periods_changed_at=Now()):
         enqueue(RETENTION, bot.id, bot.workspace_id, delay=GRACE_SECONDS)
 
 
 def grace_left(bot: Bot) -> float:
-    """In seconds, by the database's clock. The job's own time is no guard, since much can bring a job forward."""
+    """Seconds until changed periods apply, by the database's clock. The job checks this, as it can be run early."""
     left = F("periods_changed_at") + timedelta(seconds=GRACE_SECONDS) - Now()
     span = Bot.objects.filter(id=bot.id).values_list(left, flat=True).first()
     return max(span.total_seconds(), 0) if span else 0

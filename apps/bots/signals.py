@@ -1,4 +1,4 @@
-"""What other apps hear of a bot. Each is sent inside the transaction that makes the change."""
+"""Signals about a bot. Each is sent inside the transaction that makes the change."""
 
 from django.dispatch import Signal
 

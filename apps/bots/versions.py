@@ -15,7 +15,7 @@ def versions_of(bot: Bot) -> QuerySet[PromptVersion]:
 
 @requires_transaction
 def record_version(bot: Bot, fields: list[dict[str, Any]], by: Member | None) -> None:
-    """A save that left the prompts alone makes no version."""
+    """Stores a new PromptVersion, unless the prompts and fields are unchanged."""
     content = {"system_prompt": bot.system_prompt, "memory_prompt": bot.memory_prompt, "fields": fields}
     if PromptVersion.objects.filter(bot=bot, number=bot.prompt_version, **content).exists():
         return
