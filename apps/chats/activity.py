@@ -1,4 +1,4 @@
-"""A bot's daily totals. They are added up in the background, so that neither a turn nor a chart pays for them."""
+"""A bot's daily totals. They are added up in the background, so that they slow down neither turns nor charts."""
 
 import math
 from collections.abc import Collection
@@ -67,13 +67,13 @@ def activity_of(bot: Bot, days: int) -> list[Activity]:
 
 
 def typical_seconds(totals: Collection[Activity]) -> float | None:
-    """The geometric mean of the replies' times: one that waited out an outage or a takeover does not swamp it."""
+    """The geometric mean of reply times, so that one reply delayed by an outage or a takeover does not skew it."""
     replies = sum(total.replies for total in totals)
     return math.exp(sum(total.log_seconds for total in totals) / replies) if replies else None
 
 
 def count_some(bot: Bot) -> bool:
-    """Returns whether more chats may be waiting. Two counts of one bot could deadlock, so the second steps aside."""
+    """Counts a batch of chats and returns whether more may remain. Skips a bot being counted, to avoid a deadlock."""
     params = {"workspace": bot.workspace_id, "bot": bot.id, "zone": bot.time_zone, "chats": CHATS_AT_ONCE}
     params["tests"] = channel_names(is_test=True)
     with transaction.atomic():
@@ -92,7 +92,7 @@ def count_everywhere() -> None:
 
 
 def prune_presence() -> None:
-    """A bot that is still being counted may yet need its older rows."""
+    """Deletes old Presence rows, except for bots whose counting is behind and may still need them."""
     behind = Chat.objects.filter(counted_seq__lt=F("last_seq"), last_message_at__lt=timezone.now() - timedelta(hours=1))
     old = Presence.objects.filter(day__lt=timezone.localdate() - PRESENCE_LIFE)
     old.exclude(bot__in=behind.values("bot")).delete()

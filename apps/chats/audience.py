@@ -1,4 +1,4 @@
-"""Who may write to a bot, who is shut out, and who is waiting for a member."""
+"""Who may write to a bot, who is ignored, and which chats are waiting for a member's answer."""
 
 import re
 
@@ -33,7 +33,8 @@ def admits(bot: Bot, user_access: UserAccess) -> bool:
 
 
 def set_blocked(*, bot: Bot, channel: str, external_id: str, blocked: bool) -> UserAccess:
-    is_numbered = channel in channel_names(has_telegram_ids=True, is_imported=False)  # An import may have only names.
+    # Imported people may have a name in place of a numeric id.
+    is_numbered = channel in channel_names(has_telegram_ids=True, is_imported=False)
     if is_numbered and not re.fullmatch(r"-?[1-9][0-9]{0,17}", external_id):
         raise Refusal(_("A Telegram user id is a number, not a @name."), field="external_id")
     return decide(bot, channel, external_id, blocked=blocked)
@@ -45,7 +46,7 @@ def people_to_invite(bot: Bot) -> QuerySet[Person]:
 
 
 def invite_everyone_who_wrote(*, bot: Bot) -> None:
-    """So that closing a bot does not shut its present users out. Blocks stay."""
+    """Invites all current users, so that restricting the bot's access keeps them in. Blocked users stay blocked."""
     fetch(_INVITE_ALL, {"bot": bot.id, "channels": channel_names(checks_access=True)})
 
 

@@ -12,7 +12,7 @@ class ChannelType:
     factory: str = ""
     problem_area: str = "reply"  # The `Problem.Area` under which a failed send is reported.
 
-    is_main: bool = False  # Chats are assumed to be here, so lists do not show its label.
+    is_main: bool = False  # The default channel, whose label is not shown in lists of chats.
     is_test: bool = False  # Each chat is a member's own and has the member's id. Counts, lists and caps leave it out.
     is_imported: bool = False  # Its chats are histories from elsewhere, in which the bot takes no part.
     checks_access: bool = False  # The bot's access setting decides who may write. Elsewhere only a block does.

@@ -11,7 +11,7 @@ from apps.llm.answers import Watcher
 
 
 class SendError(Exception):
-    """`cause` is a key of the owner-facing explanations."""
+    """`cause` is a key of `bots.causes.EXPLANATIONS`."""
 
     def __init__(self, cause: str, detail: str = "") -> None:
         super().__init__(f"{cause}: {detail}")
@@ -20,15 +20,15 @@ class SendError(Exception):
 
 
 class Unreachable(SendError):
-    """It was not sent, and another try may work."""
+    """The message was not sent, and a retry may work."""
 
 
 class Unconfirmed(SendError):
-    """It may have been sent, so it must not be sent again."""
+    """The message may have been sent, so it must not be sent again."""
 
 
 class Undeliverable(SendError):
-    """It will never be accepted."""
+    """The channel will never accept the message."""
 
 
 class TooLarge(Undeliverable):
@@ -51,7 +51,7 @@ class ChatMoved(Exception):
 
 
 class Channel(Protocol):
-    """One chat's side of a channel."""
+    """A channel's operations for one chat."""
 
     def is_open(self) -> bool:
         """Whether anything can be sent, as far as is known without trying."""
@@ -66,16 +66,16 @@ class Channel(Protocol):
         """Send one part and return its external id."""
 
     def working(self) -> AbstractContextManager[Watcher | None]:
-        """Show that a reply is being written, and its text so far if a watcher is given."""
+        """Show that a reply is being written. May yield a watcher, through which the text so far is shown."""
 
     def download(self, file_id: str, *, most: int) -> bytes:
-        """A file that came with a message. Raises TooLarge past `most` bytes, and what `send` does."""
+        """Download a message's file. Raises TooLarge above `most` bytes, and the same errors as `send`."""
 
     def is_admin(self, person: Person) -> bool:
         """Whether the person administers this group."""
 
 
 def channel_for(chat: Chat) -> Channel | None:
-    """None where nothing is sent, because readers fetch the stored replies."""
+    """The chat's channel, or None if its readers fetch the stored replies and nothing is sent."""
     factory = chat.channel_type.factory
     return import_string(factory)(chat) if factory else None

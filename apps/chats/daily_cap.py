@@ -1,4 +1,4 @@
-"""An owner's cap on each user's messages in a day. It is counted as they are stored, across the user's chats."""
+"""An owner's daily cap on each user's messages. They are counted when stored, across all of the user's chats."""
 
 from datetime import timedelta
 
@@ -23,7 +23,7 @@ RETURNING 1
 
 
 def count_message(bot: Bot, channel: str, *, user_id: str, chat_key: str) -> Message.Cap:
-    """A chat whose messages name no sender is one user."""
+    """Counts a message against its sender's daily cap. Without a sender, the whole chat counts as one user."""
     if not bot.daily_cap or registered[channel].is_test or user_access_of(bot, channel, user_id).is_admin:
         return Message.Cap.WITHIN
     sender = f"{channel} user {user_id}" if user_id else f"{channel} chat {chat_key}"
@@ -34,7 +34,7 @@ def count_message(bot: Bot, channel: str, *, user_id: str, chat_key: str) -> Mes
 
 
 def take_one(chat: Chat, what: str, *, a_day: int) -> bool:
-    """Rations what costs a model call without being a message. Returns whether the chat had one left today."""
+    """Counts one use of `what`, such as a web search, against a chat's daily limit. Returns whether it is allowed."""
     return _take(chat.bot, f"{what} in {chat.id}", a_day)
 
 

@@ -10,7 +10,7 @@ CHATS_AT_ONCE = 100
 
 @requires_transaction
 def erase_some_chats(bot_id: UUID) -> bool:
-    """Returns whether more may remain. The row locks wait for whoever is writing to one of the chats."""
+    """Erases a batch of chats, after waiting for their writers' locks. Returns whether more may remain."""
     chats = Chat.objects.filter(bot=bot_id).order_by("id").select_for_update().values_list("id", flat=True)
     locked = list(chats[:CHATS_AT_ONCE])
     purge(Chat.objects.filter(id__in=locked))

@@ -7,7 +7,7 @@ from django.db.models import Q, QuerySet
 from apps.chats.models import Chat, Message, Person
 from apps.core.text import estimate_tokens
 
-HAS_WORDS = ~Q(text="") | (Q(media__kind="image") & ~Q(description=""))  # A photo's are its description.
+HAS_WORDS = ~Q(text="") | (Q(media__kind="image") & ~Q(description=""))  # A photo's description counts as its text.
 
 
 def dialog_of(chat: Chat, *, triggers: bool = False) -> QuerySet[Message]:
@@ -26,7 +26,7 @@ def chats_of(person: Person) -> QuerySet[Chat]:
 
 
 def is_shared(chat: Chat, person: Person) -> bool:
-    """Whether the chat holds, or may hold, anybody's words but this person's."""
+    """Whether the chat holds, or may hold, messages from anybody but this person."""
     return chat.has_many_speakers or people_in(chat).exclude(id=person.id).exists()
 
 
@@ -43,7 +43,7 @@ def in_order(messages: Iterable[Message]) -> list[Message]:
 
 
 def questions_by_answer(messages: Iterable[Message]) -> dict[int, list[int]]:
-    """For messages in order: the seqs that each reply answers. A member may answer in several messages."""
+    """Maps each reply's seq to the seqs it answers, given messages in order. A member's answer may span several."""
     found: dict[int, list[int]] = {}
     waiting: list[int] = []
     answered: list[int] = []
@@ -59,7 +59,7 @@ def questions_by_answer(messages: Iterable[Message]) -> dict[int, list[int]]:
 
 
 def _is_answered_by_a_notice(message: Message) -> bool:
-    """A remark that made a rule, or a file without words. The model's next reply is to somebody's next message."""
+    """Whether a notice was the answer: the message made a rule, or is a document or failed file without text."""
     media = message.media or {}
     unheard = media.get("kind") == "document" or media.get("state") == "failed"
     return message.kind == Message.Kind.RULE or (unheard and not message.text)
@@ -89,7 +89,7 @@ def speaker_of(chat: Chat, message: Message) -> str:
 
 
 def words_of(message: Message) -> str:
-    """The text, marked where it is not the sender's own or came with media."""
+    """The message's text, prefixed with tags such as [forwarded], [scheduled] or its attachment."""
     attached = f"{message.attachment}: {message.description}" if message.description else message.attachment
     origin = "scheduled" if message.is_trigger else "forwarded" if message.forwarded else ""
     marks = [f"[{mark}]" for mark in (origin, attached) if mark]

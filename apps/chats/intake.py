@@ -19,7 +19,7 @@ from apps.core.jobs.enqueue import enqueue
 TURN = "turn"
 SIBLING_WAIT = 1.0
 LONGEST_QUOTE = 4096
-ALBUM_REACH = 30  # Ten pieces, and what others say between them.
+ALBUM_LOOKBACK = 30  # How many seqs back to look for an album: its ten items, and others' messages between them.
 
 
 @dataclass(frozen=True)
@@ -54,7 +54,7 @@ class Incoming:
     quote: str = ""
     quote_of: str = ""
     quote_author: str = ""
-    shown: "Incoming | None" = None  # The message with media that it replies to.
+    shown: "Incoming | None" = None  # The replied-to message, if that has media.
     metadata: dict[str, Any] | None = None
     has_siblings: bool = False
 
@@ -93,7 +93,7 @@ def receive(bot: Bot, incoming: Incoming) -> Message:
     sender = incoming.sender or Sender("")
     who = {"sender": incoming.sender and sender.external_id, "name": sender.name, "username": sender.username}
     [(chat_id, seq, person_id)] = fetch(_NEXT_SEQ, vars(incoming.address) | owner | who)
-    over_cap = _against_the_cap(bot, incoming)
+    over_cap = _count_against_daily_cap(bot, incoming)
     if incoming.address.is_group and incoming.media and incoming.media.album:
         addressed, over_cap = _join_album(chat_id, seq, incoming.media.album, incoming.addressed, over_cap)
         incoming = replace(incoming, addressed=addressed)
@@ -124,7 +124,7 @@ def receive(bot: Bot, incoming: Incoming) -> Message:
 
 
 def _stored_as_context(bot: Bot, shown: Incoming, address: Address) -> UUID:
-    """A group's privacy mode hides a message from the bot until somebody replies to it."""
+    """Stores a replied-to message unless it is known. A group's privacy mode hides it until somebody replies to it."""
     chat = {"bot": bot, "channel": address.channel, "external_id": address.external_id, "topic": address.topic}
     same = Message.objects.filter(chat__in=Chat.objects.filter(**chat), external_id=shown.external_id)
     if stored := same.filter(sent_at=shown.sent_at).order_by("-seq").values_list("id", flat=True).first():
@@ -134,8 +134,8 @@ def _stored_as_context(bot: Bot, shown: Incoming, address: Address) -> UUID:
 
 
 def _join_album(chat_id: UUID, seq: int, album: str, addressed: bool, cap: int) -> tuple[bool, int]:
-    """Only one piece of an album has the caption that mentions the bot, yet all of them are meant for it."""
-    siblings = Message.objects.filter(chat_id=chat_id, seq__gt=seq - ALBUM_REACH, media__album=album)
+    """Treats a whole album as addressed to the bot, although only one item has the caption that mentions the bot."""
+    siblings = Message.objects.filter(chat_id=chat_id, seq__gt=seq - ALBUM_LOOKBACK, media__album=album)
     if addressed:
         earlier = siblings.filter(seq__gt=F("chat__answered_seq"), addressed=False)
         earlier.update(addressed=True, over_cap=cap and Message.Cap.OVER)
@@ -145,7 +145,7 @@ def _join_album(chat_id: UUID, seq: int, album: str, addressed: bool, cap: int) 
     return False, cap
 
 
-def _against_the_cap(bot: Bot, incoming: Incoming) -> int:
+def _count_against_daily_cap(bot: Bot, incoming: Incoming) -> int:
     if incoming.is_command or not incoming.addressed:
         return Message.Cap.WITHIN
     user_id, address = incoming.sender.external_id if incoming.sender else "", incoming.address

@@ -1,4 +1,4 @@
-"""Whoever changes a chat locks its row first, before any other row, so that writers queue instead of deadlocking."""
+"""Chat locks. Every writer locks the chat's row before any other row, so that writers queue and never deadlock."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -11,7 +11,7 @@ from apps.chats.models import Chat
 from apps.core.database import fetch
 from apps.core.jobs.leases import STILL_OURS, Lease, LeaseLost
 
-# Only this module makes one, so mypy refuses a call that needs the lock from code that has not taken it.
+# Only this module creates a LockedChat, so mypy rejects a call that needs the lock from code that has not taken it.
 LockedChat = NewType("LockedChat", Chat)
 
 # Plain SQL, to lock two tables in one round trip. The lock order is chat, then job; MATERIALIZED enforces it.
@@ -33,7 +33,7 @@ def chat_of(lease: Lease) -> Chat | None:
 
 @contextmanager
 def committing(chat: Chat, lease: Lease) -> Iterator[LockedChat]:
-    """A transaction for a job's result: the job is still ours, and the chat is as the job read it."""
+    """Locks the chat to store a job's result. Raises Outdated if its epoch changed, LeaseLost if the lease is lost."""
     read_at = chat.epoch
     with transaction.atomic():
         is_ours = _lock(chat, lease)
@@ -52,7 +52,7 @@ def locked(chat: Chat) -> Iterator[LockedChat]:
 
 
 def lock_chats(chats: QuerySet[Chat], *, skip_locked: bool = False, to_delete: bool = False) -> list[LockedChat]:
-    """Reads and locks them until the caller's transaction ends. `to_delete` also holds off new rows that name them."""
+    """Locks the chats until the caller's transaction ends. `to_delete` also blocks new rows that refer to them."""
     rows = chats.select_for_update(of=["self"], no_key=not to_delete, skip_locked=skip_locked)
     return [LockedChat(chat) for chat in rows]
 
@@ -64,7 +64,7 @@ def raise_epoch(chat: LockedChat) -> None:
 
 
 def _lock(chat: Chat, lease: Lease | None = None) -> bool:
-    """Returns whether the lease holds. It then does until the commit."""
+    """Locks the chat and refreshes its cursors. Returns whether the lease is held; if so, it is until the commit."""
     job = {"id": lease and lease.job_id, "token": lease and lease.token}
     if not (rows := fetch(_LOCK, job | {"chat": chat.id})):
         raise Outdated

@@ -10,14 +10,14 @@ from apps.chats.models import Message
 @dataclass(frozen=True)
 class Media:
     kind: Literal["sound", "image", "document", "quoted"]
-    file_id: str  # If quoted, the id of the message that is replied to.
-    name: str = ""  # Stored as its extension alone. A document's name is its message's description.
+    file_id: str  # The channel's file id or, for the kind "quoted", the id of the replied-to message.
+    name: str = ""  # Only the extension is stored. A document's full name is in its message's description.
     mime: str = ""
     size: int = 0
     seconds: int = 0
     album: str = ""
     state: Literal["new", "reading", "read", "failed"] = "new"
-    document: str = ""  # The id of the one that was made of it.
+    document: str = ""  # The id of the Document that was made from the file.
 
 
 def media_of(message: Message) -> Media | None:
@@ -25,7 +25,7 @@ def media_of(message: Message) -> Media | None:
 
 
 def advance(chat: LockedChat, message: Message, **changes: Any) -> None:
-    """Saves these changes to its media, along with its text and description."""
+    """Saves `changes` to the message's media, along with the message's text and description."""
     assert message.chat_id == chat.id
     message.media = asdict(replace(Media(**message.media), **changes))
     message.save(update_fields=["media", "text", "description"])

@@ -91,7 +91,7 @@ class Chat(TenantModel):
         return reverse("chat", args=[self.id])
 
     def time_of(self, message: "Message") -> datetime | None:
-        """By this chat's clock. None where an import had to make the time up."""
+        """When the message was sent, in the chat's zone. None for an imported message that had no time."""
         return message.sent_at.astimezone(self.zone) if message.seq > self.undated_seq else None
 
 
@@ -108,7 +108,7 @@ class Person(TenantModel):
 
     @property
     def label(self) -> str:
-        """A name that tells namesakes apart and that nobody else can take."""
+        """The name with the username or id, so that namesakes differ and nobody can impersonate another person."""
         handle = f"@{self.username}" if self.username else f"id {self.external_id}"
         return f"{self.name} ({handle})" if self.name else handle
 
@@ -139,7 +139,7 @@ class Message(TenantModel):
         FAILED = "failed"
 
     class Cap(models.IntegerChoices):
-        """Where it stands against its sender's daily cap. The first one over it in a chat gets the notice."""
+        """Whether a message is within its sender's daily cap. In each chat, the first one over it gets a notice."""
 
         WITHIN = 0
         FIRST_OVER = 1
@@ -158,7 +158,7 @@ class Message(TenantModel):
     scheduled = models.UUIDField(null=True, help_text="The schedule that it came of.")
     broadcast = models.BooleanField(db_default=False, default=False)
 
-    # Of a user's message
+    # Fields of a user's message
     person = models.ForeignKey(Person, models.SET_NULL, null=True, related_name="+")
     addressed = models.BooleanField(default=False, help_text="Asks for an answer; otherwise it is context only.")
     over_cap = models.PositiveSmallIntegerField(choices=Cap, db_default=0)
@@ -173,7 +173,7 @@ class Message(TenantModel):
     edited_at = models.DateTimeField(null=True)
     metadata = models.JSONField(null=True)
 
-    # Of the bot's message
+    # Fields of the bot's message
     answers_seq = models.PositiveBigIntegerField(null=True, help_text="The last user message that this answers.")
     operator = models.UUIDField(null=True, help_text="The member who wrote it in the bot's place.")
     trace = models.JSONField(null=True, help_text="Ids of what went into the prompt.")
@@ -202,7 +202,7 @@ class Message(TenantModel):
 
     @property
     def content(self) -> str:
-        """What it is searched by."""
+        """The text that is indexed for search."""
         return f"{self.description}\n{self.text}".strip()
 
     @property
@@ -211,17 +211,17 @@ class Message(TenantModel):
 
     @property
     def is_fixed_text(self) -> bool:
-        """A schedule's own words, which answer nothing."""
+        """Whether this is a schedule's fixed text, rather than a reply."""
         return bool(self.scheduled) and self.role == self.Role.ASSISTANT and self.answers_seq is None
 
     @property
     def position(self) -> float:
-        """Where it stands in the dialog. A reply comes before messages that arrived while it was being written."""
+        """The sort key in the dialog. A reply comes before messages that arrived while it was being written."""
         return self.seq if self.answers_seq is None else self.answers_seq + 0.5
 
 
 class Expiry(TenantModel):
-    """How far retention has looked through a chat. A bot that keeps everything has none."""
+    """How far retention has scanned a chat. Chats of a bot that keeps everything have no row."""
 
     chat = models.OneToOneField(Chat, models.CASCADE, primary_key=True, related_name="expiry")
     cursor = models.PositiveBigIntegerField(default=0)
@@ -242,7 +242,7 @@ class IdempotencyKey(TenantModel):
 
 
 class Reaction(TenantModel):
-    """A reader's thumb on one of the bot's messages."""
+    """A reader's thumbs up or down on one of the bot's messages."""
 
     bot = models.ForeignKey(Bot, models.CASCADE, related_name="+", db_index=False)
     message = models.ForeignKey(Message, models.CASCADE, related_name="+", db_index=False)
@@ -295,7 +295,7 @@ class DailyCount(TenantModel):
 
 
 class PrivateNote(TenantModel):
-    """What a member jots down about a chat for the other members. No model and nobody in the chat sees it."""
+    """A member's note about a chat, for other members. No model and nobody in the chat sees it."""
 
     id = models.UUIDField(primary_key=True, default=uuid.uuid4)
     chat = models.ForeignKey(Chat, models.CASCADE, related_name="+")

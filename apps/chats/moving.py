@@ -12,7 +12,7 @@ from apps.core.jobs.enqueue import enqueue
 
 @transaction.atomic
 def move_chat(bot: Bot, channel: str, old_id: str, new_id: str) -> None:
-    """Safe to repeat, and in any order with the messages that come under either id."""
+    """Gives the chat its new id, merging any chat already stored under that id. Safe to repeat at any time."""
     found = Chat.objects.filter(bot=bot, channel=channel, external_id__in=[old_id, new_id], topic="", is_group=True)
     chats = list(found.select_for_update().order_by("created_at"))
     if not any(chat.external_id == old_id for chat in chats):
@@ -26,12 +26,12 @@ def move_chat(bot: Bot, channel: str, old_id: str, new_id: str) -> None:
 
 
 def _append(chat: Chat, other: Chat) -> None:
-    """The other chat's memory and summary are dropped. Its messages land past this one's cursors and refill them."""
+    """Moves `other`'s messages to the end of `chat`. Its memory and summary are dropped, and rebuilt from them."""
     shift = chat.last_seq
     Message.objects.filter(chat=other).update(chat=chat, seq=F("seq") + shift, answers_seq=F("answers_seq") + shift)
     for relation in relations_to(Chat):
         model = relation.related_model
-        if moves := getattr(model, "moves_with_its_chat", False):  # True, or a condition on its rows.
+        if moves := getattr(model, "moves_with_its_chat", False):  # True, or a Q that selects the rows to move.
             model.objects.filter(Q() if moves is True else moves, chat=other).update(chat=chat)
     chat.last_seq += other.last_seq
     chat.epoch += 1
@@ -40,7 +40,7 @@ def _append(chat: Chat, other: Chat) -> None:
     if other.counted_seq:  # Leaving a few messages out of the activity is better than counting some twice.
         chat.counted_seq = other.counted_seq + shift
     if other.answered_seq:
-        # The cursor is about to pass this chat's unanswered messages, so they go to the end of the line.
+        # `answered_seq` is about to pass this chat's unanswered messages, so they get new seqs at the end.
         unanswered = Message.objects.filter(chat=chat, addressed=True, seq__gt=chat.answered_seq, seq__lte=shift)
         for message in unanswered.order_by("seq"):
             chat.last_seq = message.seq = chat.last_seq + 1

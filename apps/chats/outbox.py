@@ -22,12 +22,12 @@ from apps.core.jobs.enqueue import enqueue
 from apps.core.jobs.leases import RETRIES_WORTH_REPORTING, Lease, RetryLater, backoff
 
 GIVE_UP_AFTER = timedelta(hours=24)
-NOTING_SECONDS = 120
+RECORD_RETRY_SECONDS = 120
 
 
 def store_reply(chat: LockedChat, text: str, *, answers: Message, kind: Message.Kind, **values: Any) -> Message:
-    """Everything up to `answers` counts as answered from the commit on."""
-    if chat.paused:  # Then it is a command, run ahead of messages that still wait for an answer.
+    """Stores a reply, and marks every message up to `answers` as answered."""
+    if chat.paused:  # In a paused chat the bot answers only commands, and earlier messages must stay unanswered.
         Message.objects.filter(id=answers.id).update(addressed=False)
     else:
         chat.answered_seq = answers.seq
@@ -37,13 +37,13 @@ def store_reply(chat: LockedChat, text: str, *, answers: Message, kind: Message.
 
 
 def pass_over(chat: LockedChat, last: Message) -> None:
-    """Everything up to `last` counts as answered, with nothing said."""
+    """Marks every message up to `last` as answered, without storing a reply."""
     chat.answered_seq = last.seq
     chat.save(update_fields=["answered_seq"])
 
 
 def store_outgoing(chat: LockedChat, text: str, **values: Any) -> Message:
-    """Also saves the chat's `answered_seq`."""
+    """Saves a new message of the bot's, and the chat's `last_seq` and `answered_seq`."""
     message = outgoing(chat, text, **values)
     message.save()
     chat.save(update_fields=["last_seq", "answered_seq"])
@@ -51,7 +51,7 @@ def store_outgoing(chat: LockedChat, text: str, **values: Any) -> Message:
 
 
 def outgoing(chat: LockedChat, text: str, **values: Any) -> Message:
-    """Takes the chat's next seq. The caller saves the message and the chat."""
+    """Builds a message of the bot's with the chat's next seq. The caller saves both the message and the chat."""
     chat.last_seq += 1
     return Message(
         workspace_id=chat.workspace_id,
@@ -73,11 +73,11 @@ def undelivered_of(bot: Bot) -> QuerySet[Message]:
 
 def send_again(*, message: Message) -> None:
     with locked(message.chat) as locked_chat:
-        if not put_back(locked_chat, message):
+        if not requeue_failed(locked_chat, message):
             raise Refusal(_("Only a message that failed can be sent again."))
 
 
-def put_back(chat: LockedChat, message: Message, **values: Any) -> bool:
+def requeue_failed(chat: LockedChat, message: Message, **values: Any) -> bool:
     """Queues the message again if it has failed. Parts that did arrive are not repeated."""
     failed = Message.objects.filter(id=message.id, delivery=Message.Delivery.FAILED, withheld=False)
     if not failed.update(delivery=Message.Delivery.PENDING, send_after=None, **values):
@@ -124,17 +124,17 @@ def _send_parts(chat: Chat, message: Message, channel: Channel, lease: Lease) ->
             part_ids.append(channel.send(part))
         except channels.Unconfirmed as error:
             part_ids.append("")
-            _note_send(message, part_ids=part_ids)  # First, because the report may fail.
+            _record_with_retries(message, part_ids=part_ids)  # Recorded before the report, which may fail.
             _report(chat, error)
         if len(part_ids) < len(parts):
-            _note_send(message, part_ids=part_ids)
+            _record_with_retries(message, part_ids=part_ids)
     delivery = Message.Delivery.SENT if all(part_ids) else Message.Delivery.UNCONFIRMED
-    _note_send(message, part_ids=part_ids, external_id=next(iter(part_ids), ""), delivery=delivery)
+    _record_with_retries(message, part_ids=part_ids, external_id=next(iter(part_ids), ""), delivery=delivery)
 
 
-def _note_send(message: Message, **values: Any) -> None:
-    """Outwaits a restart of Postgres: a send that is not noted is made again."""
-    deadline = time.monotonic() + NOTING_SECONDS
+def _record_with_retries(message: Message, **values: Any) -> None:
+    """Records a send, retrying through a restart of Postgres, because an unrecorded part would be sent again."""
+    deadline = time.monotonic() + RECORD_RETRY_SECONDS
     while True:
         try:
             return _record(message, **values)
@@ -146,7 +146,7 @@ def _note_send(message: Message, **values: Any) -> None:
 
 
 def _postpone(message: Message, seconds: float) -> NoReturn:
-    # Kept on the message too, because the user's next message makes the job due at once.
+    # The delay is stored on the message too, because the user's next message makes the job due at once.
     _record(message, send_after=timezone.now() + timedelta(seconds=seconds))
     raise RetryLater(seconds)
 

@@ -1,4 +1,4 @@
-"""A member's own chat with a bot. Its page reads stored replies, so this channel only shows the one being written."""
+"""A member's test chat with a bot. The page reads stored replies, so this channel only publishes the draft."""
 
 import threading
 from collections.abc import Callable, Iterator
@@ -28,7 +28,7 @@ def playground_of(bot: Bot, member: Member) -> Chat | None:
 
 
 def open_playground(bot: Bot, member: Member) -> Chat:
-    """For the bot to write first, when the member may not have written yet."""
+    """Gets or creates the member's playground chat, so that the bot can write there first."""
     address = address_for(member)
     key = {"bot": bot, "channel": address.channel, "external_id": address.external_id}
     return Chat.objects.get_or_create(**key, defaults={"workspace_id": bot.workspace_id, "title": address.title})[0]
@@ -69,7 +69,8 @@ class PlaygroundChannel:
             yield texts.append
         finally:
             finished.set()
-            showing.join(DRAFT_EVERY_SECONDS)  # Or a page could show the draft below its reply.
+            # Waits for the draft to be deleted, or a page could show it below the finished reply.
+            showing.join(DRAFT_EVERY_SECONDS)
 
     def is_admin(self, person: Person) -> bool:
         return True

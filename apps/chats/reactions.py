@@ -11,14 +11,15 @@ from apps.core.database import requires_transaction
 
 @requires_transaction
 def react(bot: Bot, *, channel: str, chat_id: str, message_id: str, reader: str, liked: bool | None) -> None:
-    """`liked` is None when the reader has taken their thumb away."""
+    """Stores a reaction and updates the day's totals. `liked` is None when the reader has removed their reaction."""
     # A reaction names no forum topic, so every topic of the chat is searched.
     chats = list(Chat.objects.filter(bot=bot, channel=channel, external_id=chat_id).values_list("id", flat=True))
     sent = Message.objects.filter(chat__in=chats, role=Message.Role.ASSISTANT, part_ids__contains=[message_id])
     if (found := sent.order_by("-seq").only("chat_id").first()) is None:
         return
     list(Chat.objects.filter(id=found.chat_id).select_for_update(no_key=True).values_list("id"))
-    if (message := sent.filter(id=found.id).first()) is None:  # It was erased while we waited for the chat.
+    # The message was erased while we waited for the chat's lock.
+    if (message := sent.filter(id=found.id).first()) is None:
         return
     owner: dict[str, Any] = {"workspace_id": bot.workspace_id, "bot": bot}
     thumb = Reaction.objects.filter(message=message, reader=reader)

@@ -12,11 +12,11 @@ MOSCOW_HOURS = 3
 
 _OFFSET = re.compile(r"(utc|gmt|мск|msk)? ?([+-]) ?([0-9]{1,2})(?:[:.]?([0-9]{2}))?")
 _FIXED = re.compile(r"Etc/GMT([+-])([0-9]+)")
-# By minutes from UTC. The database has no fixed zones between the hours, but these keep no daylight saving.
+# By minutes from UTC. IANA has no fixed zones for fractional offsets, but these places have no daylight saving.
 _BETWEEN_HOURS = {-570: "Pacific/Marquesas", 210: "Asia/Tehran", 270: "Asia/Kabul", 330: "Asia/Kolkata"}
 _BETWEEN_HOURS |= {345: "Asia/Kathmandu", 390: "Asia/Yangon", 525: "Australia/Eucla", 570: "Australia/Darwin"}
-# Large cities that name no zone, and abbreviations, which people use all year though the database's are winter's.
-_ALSO = {
+# Large cities without a zone of their own, and abbreviations: people say EST all year, but IANA's EST has no summer.
+_ALIASES = {
     "Europe/Moscow": "мск, msk, санкт петербург, петербург, питер, спб, saint petersburg, st petersburg, казань, "
     "kazan, нижний новгород, краснодар, сочи, ростов на дону, воронеж",
     "Asia/Yekaterinburg": "челябинск, уфа, пермь, тюмень",
@@ -47,7 +47,7 @@ _NAMED_WITH_A_REGION = ("united states", "canada", "australia")
 
 
 def find_zone(words: str) -> str | None:
-    """The zone's name in the IANA database."""
+    """The IANA name of the zone that `words` describe, or None."""
     words = " ".join(words[:100].casefold().replace("−", "-").replace("–", "-").split()).rstrip(".")
     if not (offset := _OFFSET.fullmatch(words)):
         place, _, within = words.removesuffix(" time").partition(",")
@@ -61,14 +61,14 @@ def find_zone(words: str) -> str | None:
 
 
 def zone_label(zone: ZoneInfo | str) -> str:
-    """The database's fixed zones have their signs the wrong way round: Etc/GMT-3 is UTC+3."""
+    """The zone's name for display. IANA's fixed zones have inverted signs: Etc/GMT-3 is UTC+3."""
     fixed = _FIXED.fullmatch(str(zone))
     return f"UTC{'+' if fixed[1] == '-' else '-'}{fixed[2]}" if fixed else str(zone)
 
 
 def _of_a_place(place: str, within: str) -> str | None:
-    """What follows a comma must not gainsay it: "London, Ontario" is not Europe/London."""
-    zone = _by_name().get(place) or _only_one(_countries().get(place, []))
+    """The zone of a city or country, unless `within` contradicts it: "London, Ontario" is not Europe/London."""
+    zone = _by_name().get(place) or _common_zone(_countries().get(place, []))
     if not (zone and within) or zone == _by_name().get(within):
         return zone
     if within in _countries():
@@ -76,8 +76,8 @@ def _of_a_place(place: str, within: str) -> str | None:
     return zone if any(zone in _countries()[name] for name in _NAMED_WITH_A_REGION) else None
 
 
-def _only_one(zones: list[str]) -> str | None:
-    """Of those that keep the same time all year."""
+def _common_zone(zones: list[str]) -> str | None:
+    """The first of the zones if they all have the same UTC offsets in winter and in summer, or else None."""
     seasons = [datetime(datetime.now(UTC).year, month, 1, tzinfo=UTC) for month in (1, 7)]
     clocks = {tuple(moment.astimezone(ZoneInfo(zone)).utcoffset() for moment in seasons) for zone in zones}
     return zones[0] if len(clocks) == 1 else None
@@ -85,7 +85,7 @@ def _only_one(zones: list[str]) -> str | None:
 
 @functools.cache
 def _countries() -> dict[str, list[str]]:
-    """Their zones, by their names in English and Russian."""
+    """Each country's zones, keyed by the country's English and Russian names."""
     from babel.core import Locale, get_global
 
     known, zones = set(time_zones()), get_global("territory_zones")
@@ -99,14 +99,14 @@ def _plain(name: str) -> str:
 
 @functools.cache
 def _by_name() -> dict[str, str]:
-    from babel import Locale  # Only here: few processes ever need its tables.
+    from babel import Locale  # Imported late, because few processes ever need Babel's data.
 
     known, found = set(time_zones()), dict[str, str]()
     for name, words in Locale("ru").time_zones.items():
         if name in known and (city := words.get("city")):
             found[_plain(city)] = name
-    # Where two zones end in one city, the one under a continent is the current name.
+    # Where two zones end in the same city, the one under a continent is the current name, so it is sorted last.
     for name in sorted(known, key=lambda name: (name.startswith(("Europe/", "America/", "Asia/")), name)):
         found[_plain(name.rpartition("/")[2])] = name
-    also = {words: name for name, listed in _ALSO.items() for words in listed.split(", ")}
-    return found | {_plain(name): name for name in known} | also
+    aliases = {words: name for name, listed in _ALIASES.items() for words in listed.split(", ")}
+    return found | {_plain(name): name for name in known} | aliases
