@@ -1,4 +1,4 @@
-"""Letting a message in. Somebody whom the bot does not admit has nothing stored, and costs no model call."""
+"""Checking a sender's access. A message from a user without access is not stored, and costs no model call."""
 
 import time
 from contextlib import suppress
@@ -34,12 +34,12 @@ def admit(connection: Connection, incoming: Incoming) -> Incoming | None:
             incoming if not incoming.shown or may_write(connection, incoming.shown) else replace(incoming, shown=None)
         )
     if not incoming.address.is_group and not _user_access(connection.bot, incoming).blocked:
-        transaction.on_commit(lambda: _turn_away(connection, incoming))
+        transaction.on_commit(lambda: _send_access_denied(connection, incoming))
     return None
 
 
 def may_write(connection: Connection, incoming: Incoming) -> bool:
-    """Whoever was shut out can still have their data erased."""
+    """Whether the sender has access. A known user who has lost it may still send the command to erase their data."""
     user_access = _user_access(connection.bot, incoming)
     if admits(connection.bot, user_access):
         return True
@@ -54,7 +54,7 @@ def _user_access(bot: Bot, incoming: Incoming) -> UserAccess:
 
 
 def _follow_link(bot: Bot, incoming: Incoming) -> Incoming:
-    """The code is not stored with the message, where a viewer could read it."""
+    """Redeems the code in "/start CODE", and removes it from the message, where a viewer could read it."""
     command = parse_command(incoming.text) if incoming.is_command else None
     if not (command and command.name == "start" and CODE.fullmatch(command.argument)):
         return incoming
@@ -62,8 +62,8 @@ def _follow_link(bot: Bot, incoming: Incoming) -> Incoming:
     return replace(incoming, text="/start" if worked else f"/start {DEAD_LINK}")
 
 
-def _turn_away(connection: Connection, incoming: Incoming) -> None:
-    bot, chat_id = connection.bot, incoming.address.external_id  # In a private chat, that is the user's id too.
+def _send_access_denied(connection: Connection, incoming: Incoming) -> None:
+    bot, chat_id = connection.bot, incoming.address.external_id  # In a private chat, the chat's id is also the user's.
     notice = notices.ADMINS_ONLY if bot.access == Bot.Access.ADMINS else notices.STRANGER
     if incoming.text == f"/start {DEAD_LINK}":
         notice = notices.DEAD_LINK

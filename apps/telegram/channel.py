@@ -94,7 +94,7 @@ class TelegramChannel:
             progress.stop()
 
     def is_admin(self, person: Person) -> bool:
-        """When Telegram cannot say, the answer is no: the caller then reaches only their own data."""
+        """Whether the person administers the group. False if Telegram fails, which limits them to their own data."""
         if person.external_id == self._chat.external_id:
             return True  # Only an admin can write in the group's own name.
         if self._client is None or int(person.external_id) < 0:

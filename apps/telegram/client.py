@@ -38,7 +38,7 @@ class Client:
         return network.run(self.acall(method, **params))
 
     def download(self, file_id: str, *, most: int) -> bytes:
-        """The address holds the token, so it goes no further than this."""
+        """Downloads a file. Its URL contains the bot's token, so the URL is never returned or stored."""
         try:
             file = self.call("getFile", file_id=file_id)
         except channels.Undeliverable as refusal:
@@ -55,7 +55,7 @@ class Client:
         return content
 
     async def acall(self, method: str, *, seconds: float = transport.READ_SECONDS, **params: Any) -> Any:
-        """Raw results: parsing into the library's objects costs CPU, and fails on what is newer than the library."""
+        """Returns raw JSON: parsing into the library's objects costs CPU, and fails on newer Bot API features."""
         try:
             return await self._bot.do_api_request(method, params, read_timeout=seconds)
         except errors.TelegramError as error:

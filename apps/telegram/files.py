@@ -1,4 +1,4 @@
-"""Which file of a Telegram message the bot takes, and as what."""
+"""Choosing the file to download from a Telegram message, and classifying it as sound, image or document."""
 
 from pydantic import BaseModel, Field, TypeAdapter, ValidationError
 
@@ -25,7 +25,7 @@ _sizes = TypeAdapter(list[File])
 
 
 def media_in(post: Post, attachment: str) -> Media | None:
-    """None for what no model takes, such as a video or a sticker."""
+    """The message's file, or None for a kind that no model accepts, such as a video or a sticker."""
     if attachment not in ("photo", "document", *_SOUNDS):
         return None
     given = post.others[attachment]

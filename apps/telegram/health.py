@@ -41,8 +41,8 @@ _ERRORS = {
 class WebhookState:
     state: str
     waiting: int = 0  # Updates that Telegram still holds.
-    host: str = ""  # Of the other service.
-    error: str = ""  # In Telegram's words.
+    host: str = ""  # The host of another service that has taken over the webhook.
+    error: str = ""  # Telegram's last error message.
     error_at: datetime | None = None
 
     @property
@@ -69,17 +69,18 @@ def webhook_state(connection: Connection | None) -> WebhookState:
         return WebhookState("unknown")
     url, waiting, wanted = info.get("url") or "", info.get("pending_update_count") or 0, connection.wanted_route
     if url and url != wanted:
-        return WebhookState("elsewhere", waiting, host=urlsplit(url).hostname or "")  # The rest often holds the token.
+        # Only the host is kept, because the rest of a webhook URL often holds the token.
+        return WebhookState("elsewhere", waiting, host=urlsplit(url).hostname or "")
     if not url:
         return WebhookState("polling" if connection.route == wanted == POLLING else "unset", waiting)
     error, at = hide_secrets(info.get("last_error_message") or "")[:200], info.get("last_error_date")
-    # Telegram keeps its last error long after deliveries have resumed. Only a queue shows that they have not.
+    # Telegram keeps its last error long after deliveries have resumed, so it counts only while updates are waiting.
     state = "failing" if error and waiting else "webhook"
     return WebhookState(state, waiting, error=error, error_at=datetime.fromtimestamp(at, UTC) if at else None)
 
 
 def reconnect(*, bot: Bot) -> None:
-    """Tell Telegram again where the bot's updates go. A refusal is reported as one of its problems."""
+    """Tell Telegram again where the bot's updates go. A refusal is stored as a Problem of the bot."""
     if (connection := connection_of(bot)) is None:
         raise Refusal(str(STATES["disconnected"]), code="not_connected")
     try:

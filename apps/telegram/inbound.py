@@ -31,14 +31,14 @@ logger = logging.getLogger(__name__)
 REMEMBER_UPDATES = timedelta(days=3)
 
 # Plain SQL, because the ORM does not tell whether an insert that ignores conflicts stored its row.
-_FIRST_SIGHT = """
+_MARK_SEEN = """
 INSERT INTO telegram_seenupdate (workspace_id, connection_id, update_id)
 VALUES (%(workspace)s, %(connection)s, %(update)s) ON CONFLICT DO NOTHING RETURNING 1
 """
 
 
 def take_update(connection: Connection, payload: Any) -> None:
-    """Raises only when another try could help: Telegram holds back a whole chat while one of its updates fails."""
+    """Stores an update. Raises only if a retry could help, since a failing update blocks its whole chat at Telegram."""
     try:
         update = Update.model_validate(clean_json(payload))
         post = update.message or update.edited_message
@@ -49,10 +49,10 @@ def take_update(connection: Connection, payload: Any) -> None:
         return
     with scope(workspace=connection.workspace_id), transaction.atomic():
         key = {"workspace": connection.workspace_id, "connection": connection.id, "update": update.update_id}
-        if not fetch(_FIRST_SIGHT, key):
+        if not fetch(_MARK_SEEN, key):
             return
         if press := update.callback_query:
-            transaction.on_commit(lambda: network.start(_stop_spinning(Client(connection.token), press.id)))
+            transaction.on_commit(lambda: network.start(_answer_callback(Client(connection.token), press.id)))
         if update.my_chat_member:
             _note_membership(connection, update.my_chat_member)
         elif update.message_reaction:
@@ -66,7 +66,7 @@ def take_update(connection: Connection, payload: Any) -> None:
             apply_edit(connection.bot, incoming, datetime.fromtimestamp(post.edit_date or post.date, UTC))
 
 
-async def _stop_spinning(client: Client, press_id: str) -> None:
+async def _answer_callback(client: Client, press_id: str) -> None:
     with suppress(*TelegramFailure):
         await client.acall("answerCallbackQuery", callback_query_id=press_id)
 

@@ -27,7 +27,7 @@ class Connection(TenantModel):
     def wanted_route(self) -> str:
         if not settings.PUBLIC_URL:
             return POLLING
-        # Looked up in the whole site, it would have each worker load the web admin and the API.
+        # Reversed in this app's URLconf, because the root one would make each worker import the web admin and the API.
         return str(settings.PUBLIC_URL) + reverse("telegram-webhook", "apps.telegram.urls", args=[self.id])
 
     @property
@@ -36,7 +36,7 @@ class Connection(TenantModel):
 
 
 class SeenUpdate(TenantModel):
-    """Outlives the message that it brought, so that a redelivery cannot bring back what was erased."""
+    """The id of a handled update. It outlives the message, so that a redelivery cannot restore what was erased."""
 
     connection = models.ForeignKey(Connection, models.CASCADE, related_name="+", db_index=False)
     update_id = models.BigIntegerField()
@@ -48,7 +48,7 @@ class SeenUpdate(TenantModel):
 
 
 class PollerLease(models.Model):
-    """One row, naming the poller whose turn it is. Telegram lets only one at a time ask for a bot's updates."""
+    """A single row that names the active poller. Telegram lets only one client at a time ask for a bot's updates."""
 
     id = models.SmallIntegerField(primary_key=True)
     token = models.UUIDField()

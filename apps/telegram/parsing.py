@@ -1,4 +1,4 @@
-"""From a Telegram message to what the chat stores."""
+"""Converting a Telegram message to an `Incoming`."""
 
 import re
 import time
@@ -26,7 +26,7 @@ ATTACHMENTS = (
 
 @dataclass(frozen=True)
 class Identity:
-    """The bot, as Telegram's users know it."""
+    """The bot's Telegram id and username."""
 
     id: int
     username: str
@@ -82,7 +82,7 @@ def read_post(post: Post, me: Identity) -> Incoming | None:
 
 
 def read_press(press: Press, me: Identity) -> Incoming | None:
-    """A button stands for the command that it carries, as if whoever pressed it had typed that."""
+    """Turns a button press into the command that the button carries, as if the user had typed it."""
     if press.message is None or not press.data.startswith(("/rules ", "/reminders ")):
         return None
     place = press.message.model_dump(include={"message_id", "chat", "message_thread_id", "is_topic_message"})

@@ -40,7 +40,7 @@ RETURNING 1
 
 
 def serve() -> None:
-    """Until SIGTERM or Ctrl-C. The lease is then given back, so that the next poller need not wait for it to end."""
+    """Polls until SIGTERM or Ctrl-C, then releases the lease, so that the next poller can start at once."""
     token = uuid4()
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     polling = network.start(poll_forever(token))
@@ -61,7 +61,7 @@ async def poll_forever(token: UUID | None = None) -> None:
 
 
 async def _poll_while_leased(token: UUID) -> None:
-    """A poller that cannot reach Postgres times out by its own clock, before another can be given the lease."""
+    """Polls while the lease can be renewed. If Postgres is unreachable, stops before another poller can take over."""
     pollers: dict[tuple[UUID, str], asyncio.Task[None]] = {}
     try:
         async with asyncio.timeout(LEASE_SECONDS) as lease:
@@ -93,7 +93,7 @@ async def _poll(connection_id: UUID, token: str) -> None:
             updates = await client.acall("getUpdates", seconds=POLL_SECONDS + 10, **params)
             if updates:
                 await _in_thread(_store, connection_id, updates)
-            # An offset confirms what was stored. It is not kept longer, because ids may restart lower.
+            # The offset acknowledges stored updates. It is dropped after an empty poll, because ids may restart lower.
             offset, failures = updates[-1]["update_id"] + 1 if updates else None, 0
             continue
         except channels.SlowDown as slow_down:

@@ -13,8 +13,8 @@ from apps.telegram.client import Client, TelegramFailure
 from apps.telegram.rendering import render
 
 TICK_SECONDS = 1.0
-TYPING_SECONDS = 4.0  # Telegram shows it for five.
-DRAFT_SECONDS = 20.0  # A draft vanishes after thirty.
+TYPING_SECONDS = 4.0  # Telegram shows "typing…" for five seconds.
+DRAFT_SECONDS = 20.0  # Telegram removes a draft after thirty seconds.
 CALL_SECONDS = 2.0
 
 

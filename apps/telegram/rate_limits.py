@@ -1,4 +1,4 @@
-"""Telegram's rate limits, kept within one process. What several processes exceed together, a 429 corrects."""
+"""Telegram's rate limits, enforced per process. If several processes exceed them together, Telegram answers 429."""
 
 import threading
 import time
@@ -20,7 +20,7 @@ class Limit:
 PER_CHAT = Limit(3, 3)  # One a second, with the short burst that Telegram tolerates.
 PER_GROUP = Limit(20, 60)
 PER_BOT = Limit(30, 1)
-SCHEDULED_PER_BOT = Limit(20, 1)  # The rest is kept for replies.
+SCHEDULED_PER_BOT = Limit(20, 1)  # The rest of PER_BOT is kept for replies.
 
 
 class Pacer:

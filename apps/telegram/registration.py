@@ -18,7 +18,7 @@ def register(connection: Connection, *, retries: int = 0) -> None:
     """Raises RetryLater if Telegram is busy. A refusal is reported to the owner."""
     client, route, bot = Client(connection.token), connection.wanted_route, connection.bot
     if connection.route not in ("", route):
-        # Telegram may take the new route though its answer is lost. The old one must not pass for live after that.
+        # Telegram may accept the new route even if its answer is lost, so the old route is cleared first.
         connection.route = ""
         Connection.objects.filter(id=connection.id).update(route="")
     try:
@@ -57,12 +57,12 @@ def register_job(lease: Lease) -> bool:
 
 
 def forget_routes() -> None:
-    """For when Telegram may have been told something else since, as after a backup was made."""
+    """Marks every connection as unregistered. After a restore, Telegram's webhooks may differ from the stored ones."""
     Connection.objects.update(route="")
 
 
 def register_stale() -> None:
-    """Covers a changed PUBLIC_URL, and an address that Telegram refused before."""
+    """Enqueues registration of connections that are not live, as after a change of PUBLIC_URL or an earlier refusal."""
     for connection in Connection.objects.only("workspace_id", "route"):
         if not connection.is_live:
             enqueue(REGISTER, connection.id, connection.workspace_id)

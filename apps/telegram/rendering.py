@@ -10,7 +10,7 @@ import pyromark
 import telegramify_markdown
 
 LONGEST_PART = 4096  # UTF-16 code units, which are also what entities are measured in.
-MOST_ENTITIES = 100  # Telegram ignores the rest.
+MOST_ENTITIES = 100  # Telegram ignores a message's entities beyond this number.
 
 _BREAKS = [re.compile(pattern) for pattern in (r"\n\s*\n", r"\n", r"[.!?…]\s", r"\s")]
 _WEB_LINK = re.compile(r"https?://\S+$|mailto:\S+$", re.IGNORECASE)
@@ -27,7 +27,7 @@ class Part:
 def render(markdown: str) -> list[Part]:
     try:
         text, entities = telegramify_markdown.convert(_keep_literals(markdown))
-    except (RecursionError, ValueError, LookupError):  # Its LaTeX reader gives up on some malformed input.
+    except (RecursionError, ValueError, LookupError):  # The library's LaTeX parser raises on some malformed input.
         return split(markdown)
     for entity in entities:
         if entity.url and entity.url.startswith("www."):

@@ -44,7 +44,7 @@ class TokenChange:
 
 
 def disconnect(bot: Bot, unless: int | None = None) -> None:
-    """A bot that is connected to the Telegram bot with the id `unless` stays connected."""
+    """Deletes the bot's connection and webhook, except when it is connected to the Telegram bot with id `unless`."""
     if (old := connection_of(bot)) and old.telegram_id != unless:
         purge(Connection.objects.filter(id=old.id))
         transaction.on_commit(lambda: release(old))
@@ -66,7 +66,8 @@ def _try_registering(connection: Connection) -> None:
 
 
 def _connect(bot: Bot, checked: CheckedToken) -> Connection:
-    if checked.revoked:  # Only a bot's real owner can have its token revoked and get the next one.
+    # Only a Telegram bot's real owner can revoke its token and get a new one, so they may take the connection over.
+    if checked.revoked:
         with scope(workspace=checked.revoked.workspace_id):
             report(checked.revoked.bot, Problem.Area.TELEGRAM, "telegram_token")
             Connection.objects.filter(id=checked.revoked.id).delete()

@@ -41,11 +41,11 @@ class CheckedToken:
     token: str = field(repr=False)
     telegram_id: int
     username: str
-    revoked: Connection | None  # Holds the same Telegram bot, with a token that no longer works.
+    revoked: Connection | None  # Another bot's connection to the same Telegram bot, whose token no longer works.
 
 
 def check_token(pasted: str, bot: Bot | None, *, replace_webhook: bool) -> CheckedToken:
-    """People paste BotFather's whole message as often as the token alone."""
+    """Finds the token in the text, which is often BotFather's whole message, and checks it with Telegram."""
     candidates = _TOKEN.findall(pasted)
     if not candidates:
         detail = _("This is not a bot token. A token looks like 123456789:AAH… and comes from @BotFather.")
@@ -83,4 +83,5 @@ def _refuse_foreign_webhook(token: str, holder: Connection | None) -> None:
         settings.PUBLIC_URL and url.startswith(f"{settings.PUBLIC_URL}/webhooks/")
     )
     if url and not ours:
-        raise ForeignWebhook(urlsplit(url).hostname or "another service")  # The rest of it often holds the token.
+        # Only the host is shown, because the rest of a webhook URL often holds the token.
+        raise ForeignWebhook(urlsplit(url).hostname or "another service")

@@ -16,11 +16,11 @@ class NotSent(NetworkError):
 
 
 class NoAnswer(NetworkError):
-    """The request left, and nobody knows what became of it."""
+    """The request was sent, but no answer came, so its outcome is unknown."""
 
 
 class AiohttpRequest(BaseRequest):
-    """The default transport's CPU per call grows with the number of calls in flight."""
+    """Replaces the library's default transport, whose CPU time per call grows with the number of concurrent calls."""
 
     @property
     def read_timeout(self) -> float:
@@ -44,7 +44,7 @@ class AiohttpRequest(BaseRequest):
     ) -> tuple[int, bytes]:
         seconds = network.CONNECT_SECONDS + (read_timeout if isinstance(read_timeout, int | float) else READ_SECONDS)
         body = request_data.parameters if request_data else None
-        # aiohttp's errors can hold the address, and so the token: only their type is passed on.
+        # aiohttp's errors can contain the URL, and so the token. Only their type is passed on.
         try:
             async with network.request(method, url, json=body, seconds=seconds) as response:
                 return response.status, await response.read()

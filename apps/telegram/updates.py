@@ -61,7 +61,7 @@ class Post(BaseModel):
 
     @property
     def author(self) -> Party | None:
-        """For an anonymous admin or a channel, `from` is a placeholder that they all share."""
+        """The sender. For an anonymous admin or a channel it is `sender_chat`, since `from` is a placeholder."""
         return self.sender_chat or self.user
 
     @property
@@ -91,7 +91,7 @@ class Reacted(BaseModel):
 
     @property
     def liked(self) -> bool | None:
-        """None without a thumb, and with both."""
+        """True for 👍 and False for 👎. None if the reaction has neither, or both."""
         up, down = (any(thumb in chosen.emoji for chosen in self.new_reaction) for thumb in "👍👎")
         return None if up == down else up
 
