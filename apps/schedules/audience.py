@@ -11,7 +11,7 @@ from apps.schedules.models import Schedule
 
 
 class Audience:
-    """Reads once what holds for many chats."""
+    """Loads channel states and users' access once for a batch of chats."""
 
     def __init__(self, bot: Bot, chats: Collection[Chat]) -> None:
         self._bot = bot
@@ -32,12 +32,12 @@ class Audience:
             stored = self._user_accesses.get((chat.channel, chat.external_id))
             return admits(self._bot, stored or UserAccess(channel=chat.channel, external_id=chat.external_id))
         if schedule.source:
-            return self._is_welcome(chat, schedule.source.person)
+            return self._has_access(chat, schedule.source.person)
         to_a_closed_group = chat.is_group and schedule.chat_id is None and self._bot.access != Bot.Access.EVERYONE
-        # Nobody else's messages are stored, so the last to write is a stranger only if no admitted person has since.
-        return not to_a_closed_group or self._is_welcome(chat, last_speaker(chat))
+        # Only admitted users' messages are stored, so the last speaker shows whether the group still has such a user.
+        return not to_a_closed_group or self._has_access(chat, last_speaker(chat))
 
-    def _is_welcome(self, chat: Chat, person: Person | None) -> bool:
+    def _has_access(self, chat: Chat, person: Person | None) -> bool:
         if person is None:
             return not chat.is_group
         return admits(self._bot, user_access_of(self._bot, chat.channel, person.external_id))

@@ -1,4 +1,4 @@
-"""A chat's own say in what it gets."""
+"""Letting a chat list its upcoming schedules, cancel them, and opt out of broadcasts."""
 
 from django.db.models import Exists, OuterRef, Q, QuerySet
 
@@ -10,13 +10,13 @@ from apps.schedules.timing import Repeat
 
 
 def broadcasts_go_to(chat: Chat) -> Chat:
-    """The first of its topics, which so holds the choice to opt out for all of them."""
+    """The chat that gets broadcasts: in a forum, the first topic, whose opt-out applies to all the topics."""
     topics = Chat.objects.filter(bot=chat.bot_id, channel=chat.channel, external_id=chat.external_id)
     return topics.order_by("created_at").first() or chat
 
 
 def timers_in(chat: Chat) -> QuerySet[Timer]:
-    """What is coming, the soonest first. A one-off broadcast is not given away before its time."""
+    """The chat's upcoming timers, the soonest first. One-off broadcasts are hidden until they are sent."""
     regular = Q(chat=broadcasts_go_to(chat), chat__opted_out=False, broadcast=True) & ~Q(schedule__repeat=Repeat.ONCE)
     cancelled = Exists(Cancellation.objects.filter(schedule=OuterRef("schedule"), chat=OuterRef("chat")))
     timers = Timer.objects.filter(Q(chat=chat, broadcast=False) | regular, ~cancelled, due_at__isnull=False)
@@ -33,7 +33,7 @@ def cancel(chat: LockedChat, timer: Timer) -> None:
 
 
 def set_opted_out(*, chat: LockedChat, opted_out: bool) -> None:
-    """Opting back in also brings back the owner's schedules that it has cancelled one by one."""
+    """Opts the chat out of broadcasts, or back in. Opting in also undoes its cancellations of single schedules."""
     first = broadcasts_go_to(chat)
     Chat.objects.filter(id=first.id).update(opted_out=opted_out)
     if not opted_out:

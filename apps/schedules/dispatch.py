@@ -24,15 +24,15 @@ from apps.schedules.occurrences import LONGEST_WAIT, fire
 logger = logging.getLogger(__name__)
 
 RUN_SECONDS = 60
-LOOK_SECONDS = 0.05
-BOTS_OF_A_WORKSPACE = 5  # Then it is the next workspace's turn.
-# A turn takes the processor mostly in its first second. After that it is waiting for a model or for Telegram.
+POLL_SECONDS = 0.05
+BOTS_OF_A_WORKSPACE = 5  # Per round, so that one workspace cannot starve the others.
+# A turn uses the CPU mostly in its first second. After that it is waiting for a model or for Telegram.
 BUSY_SECONDS = 1.0
-FORGOTTEN_SECONDS = 60
+TRACK_TURN_SECONDS = 60
 
 
 class Lane:
-    """Fixed texts and prompts each have one, so that a reminder does not wait for a slow model."""
+    """Starts due timers of one kind. Fixed texts and prompts are apart, so no reminder waits for a slow model."""
 
     def __init__(self, *, prompts: bool, each_bot: int, most_busy: int, most_unfinished: int) -> None:
         self._prompts, self._each_bot, self._most_busy, self._most_unfinished = (
@@ -42,10 +42,10 @@ class Lane:
             most_unfinished,
         )
         self._running = threading.Lock()
-        self.started: dict[UUID, float] = {}  # By chat, the turns that have not been seen to end.
+        self.started: dict[UUID, float] = {}  # The start time of each turn that may still be running, by chat id.
 
     def run(self) -> None:
-        """One thread in a process does it. Several processes may: each timer is taken under its row's lock."""
+        """Runs in one thread per process. Several processes may run it, since each timer's row is locked."""
         if not self._running.acquire(blocking=False):
             return
         try:
@@ -59,7 +59,7 @@ class Lane:
         return Timer.objects.filter(is_prompt=self._prompts, wake_at__lte=timezone.now())
 
     def _next_bots(self) -> list[Bot]:
-        """A few of each workspace's, by lot. Those with a chat's own reminder due go before those with a broadcast."""
+        """A few random bots with due timers from each workspace. Bots with a reminder due go before the others."""
         if not self._due().exists():  # This runs every few seconds, and nearly always finds nothing.
             return []
         own = Exists(self._due().filter(bot=OuterRef("id"), broadcast=False))
@@ -71,7 +71,7 @@ class Lane:
         return [bot for some in by_workspace.values() for bot in some[:BOTS_OF_A_WORKSPACE]]
 
     def _start_some(self, bot: Bot) -> int:
-        """Returns how many of its timers moved."""
+        """Fires a batch of the bot's due timers, and returns how many were advanced or postponed."""
         self._wait_for_room()
         with scope(workspace=bot.workspace_id):
             due = self._due().filter(bot=bot).order_by("broadcast", "wake_at")
@@ -83,7 +83,7 @@ class Lane:
             moved, messages = fire(bot, chats_by_timer, allowed=allowed.tools and not allowed.suspended)
         except db.OperationalError:
             raise
-        except Exception:  # One timer that breaks the code must not hold up everybody's.
+        except Exception:  # A timer that crashes must not block all the others.
             if len(chats_by_timer) > 1:
                 return sum(self._start(bot, {timer: chat}) for timer, chat in chats_by_timer.items())
             logger.exception("Timer %s crashed.", [*chats_by_timer])
@@ -94,9 +94,9 @@ class Lane:
     def _wait_for_room(self) -> None:
         while self._is_full():
             release_connection()
-            time.sleep(LOOK_SECONDS)
+            time.sleep(POLL_SECONDS)
             going = Job.objects.filter(kind=TURN, subject__in=self.started, parked=False).values_list("subject")
-            oldest = time.monotonic() - FORGOTTEN_SECONDS
+            oldest = time.monotonic() - TRACK_TURN_SECONDS
             self.started = {chat: self.started[chat] for (chat,) in going if self.started[chat] > oldest}
 
     def _is_full(self) -> bool:

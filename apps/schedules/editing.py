@@ -26,13 +26,13 @@ from apps.schedules.validation import GRACE, PARTS_OF, timing_from
 
 MOST_OF_A_CHAT = 100
 MOST_BROADCASTS = 20
-MOST_PROMPTS_A_DAY = 100  # Of those that a chat's users set: each run costs the owner a reply.
+MOST_PROMPTS_A_DAY = 100  # Applies to the prompts that a chat's users schedule, since each run costs the owner a reply.
 
 _SETTINGS = ("title", "text", "is_prompt", "private_only", "active")
 
 
 def schedules_of(bot: Bot) -> QuerySet[Schedule]:
-    """Each with `next_at`, `sent`, `failed` and `cancelled`, over all its chats."""
+    """The bot's schedules, annotated with `next_at`, `sent`, `failed` and `cancelled` over all their chats."""
     timers = Timer.objects.filter(schedule=OuterRef("id")).values("schedule")
     cancellations = Cancellation.objects.filter(schedule=OuterRef("id")).values("schedule")
     return Schedule.objects.filter(bot=bot).annotate(
@@ -44,26 +44,26 @@ def schedules_of(bot: Bot) -> QuerySet[Schedule]:
 
 
 def is_ahead() -> Q:
-    """A condition on schedules: it repeats, or its one message is still to go."""
+    """A condition on schedules: the schedule repeats, is paused, or has yet to send its one message."""
     waiting = Timer.objects.filter(schedule=OuterRef("id"), due_at__isnull=False)
     return ~Q(repeat=Repeat.ONCE) | Q(at__gt=timezone.now() - GRACE, chat=None) | Q(Exists(waiting)) | Q(active=False)
 
 
 def create_schedule(*, bot: Bot, chat: Chat | None, values: Mapping[str, Any]) -> Schedule:
-    """Without a chat, it is a broadcast."""
+    """Creates a schedule, which needs Plus. Without a chat, it is a broadcast."""
     require_plus(bot.workspace)
     return add_schedule(bot, chat, values)
 
 
 def add_schedule(bot: Bot, chat: Chat | None, values: Mapping[str, Any], source: Message | None = None) -> Schedule:
-    """On any plan, though only Plus sends it. What a user asks for twice is stored once."""
+    """Stores a schedule without checking the plan. If a user asks for the same one twice, returns the first."""
     if chat and chat.is_import:
         raise Refusal(_("An imported chat is only a history. Nobody can be answered in it."), field="chat_id")
     now = timezone.now()
     schedule = Schedule(workspace_id=bot.workspace_id, bot=bot, chat=chat, source=source, created_at=now)
     schedule.since = max(now, values.get("since", now))
     _fill(schedule, values, timing_from(values, (chat or bot).zone, now))
-    with _changing(bot, chat):
+    with _lock_schedules(bot, chat):
         others = list(_others_ahead(schedule))
         for other in others if source else ():
             same = _is_same(other, schedule, (chat or bot).zone)
@@ -79,7 +79,7 @@ def edit_schedule(*, schedule: Schedule, values: Mapping[str, Any]) -> None:
     """Changes only what is given. Pausing works on every plan."""
     if values != {"active": False}:
         require_plus(schedule.bot.workspace)
-    with _changing(schedule.bot, schedule.chat):
+    with _lock_schedules(schedule.bot, schedule.chat):
         schedule = _locked_copy(schedule)
         was, was_active, was_private, now = schedule.timing, schedule.active, schedule.private_only, timezone.now()
         repeat = values.get("repeat", was.repeat)
@@ -93,7 +93,7 @@ def edit_schedule(*, schedule: Schedule, values: Mapping[str, Any]) -> None:
         if (schedule.timing, schedule.active, schedule.private_only) == (was, was_active, was_private):
             schedule.save(update_fields=_SETTINGS)
             return
-        # A one-off that only pauses remembers whom it has reached, so that going on sends nobody a second copy.
+        # Pausing a one-off keeps the timers that have fired, so that resuming it sends nobody a second copy.
         if schedule.timing == was and was.repeat == Repeat.ONCE:
             timers = timers.filter(Q(sent=0) | ~Q(due_at=None))
         purge(timers)
@@ -103,15 +103,15 @@ def edit_schedule(*, schedule: Schedule, values: Mapping[str, Any]) -> None:
 
 
 def delete_schedule(*, schedule: Schedule) -> None:
-    with _changing(schedule.bot, schedule.chat):
+    with _lock_schedules(schedule.bot, schedule.chat):
         rows = Schedule.objects.filter(id=schedule.id)
         list(rows.select_for_update().values_list("id"))
         purge(rows)
 
 
 @contextmanager
-def _changing(bot: Bot, chat: Chat | None) -> Iterator[None]:
-    """The lock under which schedules are counted."""
+def _lock_schedules(bot: Bot, chat: Chat | None) -> Iterator[None]:
+    """Locks the chat, or the bot for a broadcast, so that concurrent changes cannot exceed the limit of schedules."""
     if chat:
         with locked(chat):
             yield
@@ -134,7 +134,7 @@ def _fill(schedule: Schedule, values: Mapping[str, Any], timing: Timing) -> None
 
 
 def _is_same(old: Schedule, new: Schedule, zone: ZoneInfo) -> bool:
-    """A repeat that starts on another day is another schedule."""
+    """Whether the schedules have the same text, timing and next occurrence."""
     if (old.text, old.is_prompt, old.timing) != (new.text, new.is_prompt, new.timing):
         return False
     return old.timing.next_after(max(old.since, new.created_at), zone) == new.timing.next_after(new.since, zone)

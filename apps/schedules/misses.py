@@ -1,4 +1,4 @@
-"""Occurrences that were started and reached nobody."""
+"""Counting and resending scheduled messages that were not delivered."""
 
 from django.db.models import F, QuerySet
 from django.db.models.functions import Least
@@ -6,19 +6,19 @@ from django.utils import timezone
 
 from apps.chats.locking import LockedChat
 from apps.chats.models import Message
-from apps.chats.outbox import put_back
+from apps.chats.outbox import requeue_failed
 from apps.schedules.audience import Audience
 from apps.schedules.models import Timer
 from apps.schedules.timing import Repeat
 
 
 def count_miss(message: Message) -> None:
-    """For a prompt that got no answer, or a message that could not be sent."""
+    """Counts a scheduled prompt that got no answer, or a scheduled message that could not be sent."""
     _timer_of(message).update(missed=Least(F("missed") + 1, F("sent")))
 
 
 def note_failed_send(message: Message) -> None:
-    """A send may be the first to learn of a block. A chat's one-off then waits, as if that had been known."""
+    """Counts a miss. If the send revealed that the bot is blocked, a chat's one-off becomes due again and waits."""
     count_miss(message)
     own = _timer_of(message).filter(broadcast=False, schedule__repeat=Repeat.ONCE, due_at=None)
     for timer in own.select_related("schedule__source__person", "chat__bot"):
@@ -26,10 +26,10 @@ def note_failed_send(message: Message) -> None:
             own.update(due_at=timer.schedule.at, wake_at=timezone.now())
 
 
-def send_kept(timer: Timer, chat: LockedChat) -> None:
-    """Sends the stored message again, so that a prompt is neither paid for nor carried out twice."""
+def resend_failed(timer: Timer, chat: LockedChat) -> None:
+    """Resends the stored message that failed, so that a prompt is neither paid for nor carried out twice."""
     failed = Message.objects.filter(chat=chat, scheduled=timer.schedule_id, delivery=Message.Delivery.FAILED)
-    if (kept := failed.order_by("-seq").first()) and put_back(chat, kept, sent_at=timezone.now()):
+    if (kept := failed.order_by("-seq").first()) and requeue_failed(chat, kept, sent_at=timezone.now()):
         Timer.objects.filter(id=timer.id).update(missed=0)
 
 

@@ -63,23 +63,23 @@ class Schedule(TenantModel):
 
     @property
     def shown_to_users(self) -> str:
-        """A prompt that the owner wrote stays the owner's, like the system prompt."""
+        """The schedule's label in a chat. An owner's prompt is hidden from users, like the system prompt."""
         return self.title or (_("A message from the bot") if self.is_prompt and not self.source_id else self.text)
 
     @property
     def code(self) -> str:
-        """Names it to a model, and in a chat command."""
+        """The short id by which a model or a chat command refers to the schedule."""
         return self.id.hex[:6]
 
 
 class Timer(TenantModel):
-    """Where one schedule stands in one chat. It moves on in the transaction that stores the message."""
+    """One schedule's next occurrence in one chat. It is advanced in the transaction that stores the message."""
 
     bot = models.ForeignKey(Bot, models.CASCADE, related_name="+")
     schedule = models.ForeignKey(Schedule, models.CASCADE, related_name="+", db_index=False)
     chat = models.ForeignKey(Chat, models.CASCADE, related_name="+")
     broadcast = models.BooleanField()
-    is_prompt = models.BooleanField()  # Both are its schedule's, repeated for the indexes.
+    is_prompt = models.BooleanField()  # This and `broadcast` are copied from the schedule, for the indexes.
     due_at = models.DateTimeField(null=True, help_text="Its next occurrence; null when there is none.")
     wake_at = models.DateTimeField(null=True, help_text="The same, or later for a one-off that has to wait.")
     zone = models.TextField(help_text="The one that `due_at` was worked out in.")
@@ -87,7 +87,8 @@ class Timer(TenantModel):
     sent = models.PositiveIntegerField(default=0)
     missed = models.PositiveIntegerField(db_default=0, default=0, help_text="Of those, how many reached nobody.")
 
-    moves_with_its_chat = Q(broadcast=False)  # The chat that stays has its own for each broadcast.
+    # When chats are merged, the one that stays already has its own timer for each broadcast.
+    moves_with_its_chat = Q(broadcast=False)
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["schedule", "chat"], name="one_timer_per_chat")]
@@ -104,7 +105,7 @@ class Timer(TenantModel):
 
 
 class Cancellation(TenantModel):
-    """A chat's "no" to one of the owner's schedules, which it cannot delete."""
+    """A chat's opt-out from one of the owner's schedules, which the chat cannot delete."""
 
     schedule = models.ForeignKey(Schedule, models.CASCADE, related_name="+", db_index=False)
     chat = models.ForeignKey(Chat, models.CASCADE, related_name="+")

@@ -1,4 +1,4 @@
-"""Occurrences. Their messages are stored and their timers move on together, so each happens once."""
+"""Firing timers. A message is stored and its timer advanced in one transaction, so each occurrence happens once."""
 
 from collections.abc import Collection, Mapping
 from datetime import datetime, timedelta
@@ -18,7 +18,7 @@ from apps.core.database import fetch
 from apps.core.jobs.enqueue import enqueue
 from apps.schedules import wording
 from apps.schedules.audience import Audience, last_speaker
-from apps.schedules.misses import send_kept
+from apps.schedules.misses import resend_failed
 from apps.schedules.models import Cancellation, Schedule, Timer
 from apps.schedules.timing import SHORTEST_GAP, Repeat
 
@@ -50,7 +50,7 @@ WHERE chat.id = ANY(%(chats)s)
 
 @transaction.atomic
 def fire(bot: Bot, chats_by_timer: Mapping[int, UUID], *, allowed: bool) -> tuple[int, list[Message]]:
-    """Returns how many timers moved, and what was stored. One that somebody else holds is left for the next look."""
+    """Fires due timers, skipping locked ones. Returns how many were advanced or postponed, and the new messages."""
     free = lock_chats(Chat.objects.filter(id__in=chats_by_timer.values()), skip_locked=True)
     chats, now = {chat.id: chat for chat in free}, timezone.now()
     for chat in chats.values():
@@ -68,7 +68,7 @@ def fire(bot: Bot, chats_by_timer: Mapping[int, UUID], *, allowed: bool) -> tupl
         if not (can_go or unwanted or timer.broadcast) and timer.schedule.repeat == Repeat.ONCE:
             assert timer.due_at
             timer.wake_at = now + min(max((now - timer.due_at) / 10, SHORTEST_WAIT), LONGEST_WAIT)
-        elif message := _move_on(timer, chat, now, can_go=can_go, busy=pair in unfinished):
+        elif message := _advance(timer, chat, now, can_go=can_go, busy=pair in unfinished):
             messages.append(message)
     columns = ("id", "due_at", "wake_at", "zone", "done", "sent")
     fetch(_MOVE_TIMERS, {name: [getattr(timer, name) for timer in timers] for name in columns})
@@ -77,14 +77,14 @@ def fire(bot: Bot, chats_by_timer: Mapping[int, UUID], *, allowed: bool) -> tupl
 
 
 def try_out(*, schedule: Schedule, chat: Chat) -> None:
-    """Sends it now to a chat of the caller's own. Its timers stay as they are."""
+    """Sends the schedule's message now to the caller's own chat, without changing any timer."""
     trial = Schedule(id=schedule.id, chat=chat, text=schedule.text, is_prompt=schedule.is_prompt)
     with locked(chat) as locked_chat:
         _store([_message(locked_chat, trial, due_at=timezone.now(), first=False)])
 
 
-def _move_on(timer: Timer, chat: LockedChat, now: datetime, *, can_go: bool, busy: bool) -> Message | None:
-    """`busy` is whether the occurrence before is still on its way."""
+def _advance(timer: Timer, chat: LockedChat, now: datetime, *, can_go: bool, busy: bool) -> Message | None:
+    """Advances the timer and returns its message, if any. `busy` means that the previous one is still in progress."""
     assert timer.due_at
     timing, message = timer.schedule.timing, None
     due_at = timing.last_due(timer.due_at, now, chat.zone)
@@ -92,7 +92,7 @@ def _move_on(timer: Timer, chat: LockedChat, now: datetime, *, can_go: bool, bus
     upcoming = timing.next_after(now, chat.zone, done=day)
     gives_way = upcoming and (busy or now - due_at > SHORTEST_GAP > upcoming - now)
     if can_go and timer.sent and timing.repeat == Repeat.ONCE:
-        send_kept(timer, chat)
+        resend_failed(timer, chat)
     elif can_go and not gives_way:
         message = _message(chat, timer.schedule, due_at=due_at, first=not timer.sent)
         timer.sent, timer.done = timer.sent + 1, day
@@ -101,7 +101,7 @@ def _move_on(timer: Timer, chat: LockedChat, now: datetime, *, can_go: bool, bus
 
 
 def _message(chat: LockedChat, schedule: Schedule, *, due_at: datetime, first: bool) -> Message:
-    """Not yet saved. One that a user asked for is theirs, so that it is erased with them."""
+    """Builds the unsaved message. A user's own schedule is attributed to them, so that it is erased with them."""
     language, text, author = chat.bot.language, schedule.text, schedule.source.person if schedule.source else None
     marks: dict[str, Any] = {"scheduled": schedule.id, "broadcast": schedule.chat_id is None, "person": author}
     if marks["broadcast"] and first:
@@ -116,7 +116,7 @@ def _message(chat: LockedChat, schedule: Schedule, *, due_at: datetime, first: b
     if schedule.source:
         sender = {"user_id": author.external_id if author else "", "chat_key": f"{chat.external_id} {chat.topic}"}
         marks["over_cap"] = count_message(chat.bot, chat.channel, **sender)
-    elif not chat.is_group:  # So that the turn gets their profile.
+    elif not chat.is_group:  # Attributing the trigger to the chat's user puts their profile into the prompt.
         marks["person"] = last_speaker(chat)
     chat.last_seq += 1
     trigger = {"role": Message.Role.USER, "kind": Message.Kind.TRIGGER, "addressed": True, "text": text}

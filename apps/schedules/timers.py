@@ -22,8 +22,10 @@ from apps.schedules.models import Schedule, Timer
 from apps.schedules.timing import Repeat
 
 AT_ONCE = 1000
-OVERLAP = timedelta(minutes=5)  # A chat shows up when its transaction commits, which is after its `created_at`.
-DAILY_MAY_BE_LATE = timedelta(hours=1)  # After a change of zone. Yesterday's check-in is no use at five in the morning.
+# A chat becomes visible when its transaction commits, which is later than its `created_at`.
+OVERLAP = timedelta(minutes=5)
+# If a change of zone makes a daily message later than this, it is skipped until the next day.
+DAILY_MAY_BE_LATE = timedelta(hours=1)
 LONG_AGO = datetime(2000, 1, 1, tzinfo=UTC)
 
 
@@ -37,7 +39,7 @@ def start_timers(schedule: Schedule) -> None:
 
 
 def set_zone(*, chat: Chat, name: str) -> None:
-    """With no name, the chat goes by its bot's zone."""
+    """Sets the chat's time zone and moves its timers. An empty name means the bot's zone."""
     with locked(chat):
         chat.time_zone = name
         chat.save(update_fields=["time_zone"])
@@ -51,7 +53,7 @@ def follow_bot_zone(bot: Bot, changed: Collection[str]) -> None:
 
 def notice_new_chats() -> None:
     since = Coalesce(OuterRef("reached"), LONG_AGO) - OVERLAP
-    chats = _unreached(OuterRef(OuterRef("id")), OuterRef("bot")).filter(created_at__gt=since)
+    chats = _chats_without_timer(OuterRef(OuterRef("id")), OuterRef("bot")).filter(created_at__gt=since)
     # Not EXISTS, which Postgres would turn into a join over every tenant's chats.
     first = Subquery(chats.order_by("created_at").values("id")[:1])
     behind = _broadcasts().alias(first=first).filter(first__isnull=False, bot__deleted=False)
@@ -60,10 +62,10 @@ def notice_new_chats() -> None:
 
 
 def set_timers(lease: Lease) -> bool:
-    """The subject is a bot."""
+    """The job that creates a bot's missing broadcast timers, and moves timers after a change of the bot's zone."""
     if (bot := Bot.objects.filter(id=lease.subject).first()) is None:
         return False
-    more = [_reach_some(bot, one) for one in _broadcasts().filter(bot=bot).values_list("id", flat=True)]
+    more = [_create_broadcast_timers(bot, one) for one in _broadcasts().filter(bot=bot).values_list("id", flat=True)]
     with transaction.atomic():
         stale = Timer.objects.filter(bot=bot, chat__time_zone="").exclude(zone=bot.time_zone)
         moved = list(_locked(stale)[:AT_ONCE])
@@ -72,13 +74,13 @@ def set_timers(lease: Lease) -> bool:
 
 
 def _broadcasts() -> QuerySet[Schedule]:
-    """Those that a chat may yet be waiting for."""
+    """The active broadcasts for which some chat may still need a timer."""
     unfinished = ~Q(repeat=Repeat.ONCE) | Q(reached=None) | Q(reached__lt=F("at") + OVERLAP)
     return Schedule.objects.filter(unfinished, chat=None, active=True)
 
 
-def _unreached(schedule: Any, bot: Any) -> QuerySet[Chat]:
-    """Of a forum's topics only the first, since they have the same readers."""
+def _chats_without_timer(schedule: Any, bot: Any) -> QuerySet[Chat]:
+    """The chats that lack a timer for the broadcast. Only a forum's first topic counts, since topics share readers."""
     same = {name: OuterRef(name) for name in ("bot", "channel", "external_id")}
     return Chat.objects.filter(
         ~Exists(Timer.objects.filter(schedule=schedule, chat=OuterRef("id"))),
@@ -90,14 +92,13 @@ def _unreached(schedule: Any, bot: Any) -> QuerySet[Chat]:
 
 
 @transaction.atomic
-def _reach_some(bot: Bot, schedule_id: Any) -> bool:
+def _create_broadcast_timers(bot: Bot, schedule_id: Any) -> bool:
     if (schedule := _broadcasts().filter(id=schedule_id).select_for_update(no_key=True).first()) is None:
         return False
     now, since = timezone.now(), (schedule.reached or LONG_AGO) - OVERLAP
-    chats = list(_unreached(schedule, bot).filter(created_at__gt=since).order_by("created_at")[:AT_ONCE])
-    keep = (
-        "SELECT id FROM chats_chat WHERE id = ANY(%(ids)s) ORDER BY id FOR KEY SHARE"  # Or one may be erased meanwhile.
-    )
+    chats = list(_chats_without_timer(schedule, bot).filter(created_at__gt=since).order_by("created_at")[:AT_ONCE])
+    # The lock keeps the chats from being erased before their timers are inserted.
+    keep = "SELECT id FROM chats_chat WHERE id = ANY(%(ids)s) ORDER BY id FOR KEY SHARE"
     kept = {chat_id for (chat_id,) in fetch(keep, {"ids": [chat.id for chat in chats]})}
     for chat in chats:
         chat.bot = bot
@@ -108,7 +109,7 @@ def _reach_some(bot: Bot, schedule_id: Any) -> bool:
 
 
 def _timer(schedule: Schedule, chat: Chat) -> Timer:
-    """A chat that the schedule leaves out gets one too, which is never due."""
+    """Builds the chat's timer. An excluded chat gets one that is never due, so that it is not examined again."""
     due_at, broadcast = schedule.at, schedule.chat_id is None
     if schedule.repeat != Repeat.ONCE:
         due_at = schedule.timing.next_after(max(schedule.since, chat.created_at), chat.zone)
@@ -125,12 +126,12 @@ def _locked(timers: QuerySet[Timer]) -> QuerySet[Timer]:
 
 
 def _move(timers: Iterable[Timer], place: Chat | Bot) -> None:
-    """One that is due already is sent first."""
+    """Moves timers to the zone of `place`. A timer that is already due keeps its time."""
     timers, now = list(timers), timezone.now()
     for timer in timers:
         timing = timer.schedule.timing
         if timing.follows_the_clock and timer.due_at and timer.due_at > now:
-            # Its time may have passed in the new zone. It is then late, rather than lost for a month.
+            # The time may have passed in the new zone. The message is then sent late, rather than skipped.
             same_day = timing.on(timing.day_of(timer.due_at, ZoneInfo(timer.zone)), place.zone)
             upcoming = timing.next_after(max(now, timer.schedule.since), place.zone, done=timer.done) or same_day
             is_stale = timing.repeat == Repeat.DAILY and now - same_day > DAILY_MAY_BE_LATE

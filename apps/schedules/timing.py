@@ -26,13 +26,13 @@ class Repeat(models.TextChoices):
 
 @dataclass(frozen=True)
 class Timing:
-    """A one-off and an interval are tied to the moment `at`. The others follow the clock on the chat's wall."""
+    """A one-off and an interval count from the moment `at`. The other repeats follow the chat's local time."""
 
     repeat: str = Repeat.ONCE
     at: datetime | None = None
     time: "time | None" = None
     weekdays: tuple[str, ...] = ()
-    day: int | None = None  # A month that lacks it takes its last.
+    day: int | None = None  # In a month that lacks this day, its last day is used.
     minutes: int | None = None
     month: int | None = None
 
@@ -42,14 +42,14 @@ class Timing:
 
     @property
     def runs_a_day(self) -> float:
-        """At most."""
+        """The most times that the schedule can run in a day."""
         return DAY / timedelta(minutes=self.minutes) if self.minutes else 1
 
     def next_after(self, moment: datetime, zone: ZoneInfo, *, done: date | None = None) -> datetime | None:
-        """The first occurrence later than `moment`. The local day `done` has had its own, if in another zone."""
+        """The first occurrence after `moment`. Local days up to `done` are skipped, even after a change of zone."""
         moment = moment.astimezone(UTC)
         if self.follows_the_clock:
-            # From the day before, whose time a jump of the clocks may have pushed past midnight.
+            # Starts a day early, because a daylight saving jump may have pushed that day's time past midnight.
             first = max(moment.astimezone(zone).date() - DAY, done + DAY if done else date.min)
             days = filter(self._falls_on, (first + DAY * ahead for ahead in itertools.count()))
             return next(at for day in days if (at := self.on(day, zone)) > moment)
@@ -68,7 +68,7 @@ class Timing:
         return first
 
     def day_of(self, occurrence: datetime, zone: ZoneInfo) -> date:
-        """The local day that it belongs to."""
+        """The local day that an occurrence belongs to, even if daylight saving pushed it past midnight."""
         day = occurrence.astimezone(zone).date()
         return day - DAY if self.follows_the_clock and self.on(day, zone) > occurrence else day
 
@@ -80,7 +80,7 @@ class Timing:
         return not self.day or day.day == min(self.day, calendar.monthrange(day.year, day.month)[1])
 
     def on(self, day: date, zone: ZoneInfo) -> datetime:
-        """A time that the clocks skip comes as much later as they jump. One that they repeat counts the first time."""
+        """The moment on `day`. A time that daylight saving skips is shifted forward; a repeated one is the first."""
         assert self.time is not None
         return datetime.combine(day, self.time, zone).astimezone(UTC)
 

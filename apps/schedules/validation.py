@@ -1,4 +1,4 @@
-"""Making a Timing of what somebody asked for, or saying why there can be none."""
+"""Validating a schedule's input and turning it into a Timing."""
 
 import calendar
 import re
@@ -30,7 +30,7 @@ _HIGHEST = {"day": 31, "month": 12}
 
 
 def read_moment(text: str) -> datetime:
-    """ISO 8601. Without an offset, it comes back naive."""
+    """Parses an ISO 8601 date and time. Without an offset, the result is naive."""
     if not re.match(r"[0-9]{4}-?[0-9]{2}-?[0-9]{2}[Tt ][0-9]{2}", text := text.strip()):
         raise Refusal(_("Give a date and a time, such as 2030-05-17T09:00."), field="at")
     try:
@@ -40,7 +40,7 @@ def read_moment(text: str) -> datetime:
 
 
 def timing_from(values: Mapping[str, Any], zone: ZoneInfo, now: datetime, *, was: Timing | None = None) -> Timing:
-    """A naive `at` is read in `zone`. One that `was` has already may lie in the past."""
+    """Validates `values` into a Timing. A naive `at` is in `zone`. A past `at` is allowed if unchanged from `was`."""
     repeat = values.get("repeat") or Repeat.ONCE
     given = {name: values[name] for name in PARTS if values.get(name) not in (None, [], ())}
     for name in sorted(given.keys() - PARTS_OF[repeat]):

@@ -18,7 +18,7 @@ def moment_in_words(moment: datetime, zone: ZoneInfo) -> str:
 
 
 def timing_in_words(timing: Timing, zone: ZoneInfo) -> str:
-    """In the active language."""
+    """Describes the timing in the active language."""
     if timing.repeat == Repeat.ONCE:
         assert timing.at
         return moment_in_words(timing.at, zone)
