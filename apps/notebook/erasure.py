@@ -13,9 +13,10 @@ Test = Callable[[str], bool]
 def forget_in_notes(
     chat: LockedChat, person: Person | None, states: Test, *, names: Test | None = None
 ) -> dict[Note, set[int]]:
-    """A note that is named goes whole, and any other loses those lines in every version. With a person, only theirs.
+    """Deletes notes whose title matches `names`, and removes lines matching `states` from every version of others.
 
-    Returns the notes that were touched, each with the seqs of the messages that had put it there.
+    With a person, only their notes are changed. Returns the changed notes, each with the seqs of the messages that had
+    added the removed text.
     """
     notes, touched = notes_of(chat), {}
     for note in notes.filter(source__person=person) if person else notes:
@@ -33,7 +34,7 @@ def forget_in_notes(
 
 
 def undo_versions_by(chat: LockedChat, person: Person, before: int | None) -> None:
-    """What they added leaves the later versions too. The notes that they began go with their messages."""
+    """Deletes a person's versions of others' notes, and their lines from later versions. Their own notes cascade."""
     theirs = NoteVersion.objects.filter(note__chat=chat, source__person=person).exclude(note__source__person=person)
     ids = set((theirs.filter(source__seq__lt=before) if before else theirs).values_list("id", flat=True))
     for note in notes_of(chat).filter(id__in=theirs.values("note")):
@@ -64,6 +65,6 @@ def _drop_lines(version: NoteVersion, states: Test) -> bool:
 
 
 def _rewrite(note: Note, versions: list[NoteVersion]) -> None:
-    """The latest first."""
+    """Saves the versions, which must be ordered latest first, and updates the note to match the latest."""
     NoteVersion.objects.bulk_update(versions, ["title", "text"], batch_size=100)
     show_version(note, versions[0])

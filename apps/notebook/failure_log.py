@@ -20,7 +20,7 @@ class Tally:
 
 
 def record_failure(chat: LockedChat, *, what: str, day: date, reason: str, why: str, source: Message) -> bool:
-    """Returns whether it is new: a reason that comes later joins the line that lacks it."""
+    """Logs a failure and returns whether it is new. If it is already logged, a known reason updates that entry."""
     told = {"reason": reason, "why": one_line(why), "source": source}
     for logged in FailureLogEntry.objects.filter(chat=chat, day=day, source__person=source.person_id):
         if (stems(logged.what) or logged.what) == (stems(what) or what):
@@ -33,7 +33,7 @@ def record_failure(chat: LockedChat, *, what: str, day: date, reason: str, why: 
 
 
 def count_by_reason(failures: QuerySet[FailureLogEntry]) -> list[Tally]:
-    """The most common first."""
+    """Counts the failures by reason, the most common first."""
     counts = dict(failures.values_list("reason").annotate(count=Count("*")).order_by("-count", "reason"))
     total = sum(counts.values())
     return [Tally(Reason(reason), count, round(100 * count / total)) for reason, count in counts.items()]

@@ -15,7 +15,7 @@ LONGEST_NOTE = 12_000
 
 
 class Note(TenantModel):
-    """A Markdown note of one chat, as its latest version has it."""
+    """A Markdown note of one chat, with the title and text of its latest version."""
 
     id = models.UUIDField(primary_key=True, default=uuid.uuid4)
     bot = models.ForeignKey(Bot, models.CASCADE, related_name="+", db_index=False)
@@ -39,7 +39,7 @@ class Note(TenantModel):
 
     @property
     def code(self) -> str:
-        """Names it to a model."""
+        """The short id by which a model refers to the note."""
         return self.id.hex[:8]
 
 
@@ -57,7 +57,7 @@ class NoteVersion(TenantModel):
 
 
 class Reason(models.TextChoices):
-    """A closed list, because free wording would never add up to counts."""
+    """A fixed list of reasons, because free text could not be counted."""
 
     NO_TIME = "no_time", _("Not enough time")
     FORGOT = "forgot", _("Forgot")

@@ -29,19 +29,19 @@ def versions_of(note: Note) -> QuerySet[NoteVersion]:
 
 
 def find_notes(chat: Chat, words: str, count: int) -> list[Note]:
-    """By their words in any form, the best first."""
+    """The chat's notes that match the words in any inflection, the best match first."""
     ids = best_first(word_scores(notes_of(chat), terms_of(words), chat.bot_id))[:count]
     return sorted(notes_of(chat).filter(id__in=ids), key=lambda note: ids.index(note.id))
 
 
 def holding(words: str, bot_id: UUID) -> Q:
-    """A condition on notes: they have these very letters, or all the words in any form."""
+    """A condition on notes: they contain the exact text, or all of its words in any inflection."""
     as_typed, keys = Q(title__icontains=words) | Q(text__icontains=words), keys_of(terms_of(words), bot_id)
     return as_typed | Q(keys__contains=keys) if keys else as_typed
 
 
 def add_note(chat: LockedChat, *, title: str, text: str, source: Message) -> Note:
-    """If the chat has that very note already, that is returned."""
+    """Creates a note, or returns an identical one that the same person already has in the chat."""
     if same := notes_of(chat).filter(title=title, text=text, source__person=source.person_id).first():
         return same
     if notes_of(chat).count() >= MOST_OF_A_CHAT:
@@ -80,7 +80,7 @@ def write_version(
 
 
 def show_version(note: Note, version: NoteVersion) -> None:
-    """Makes the note read as that version does."""
+    """Copies the version's title and text to the note, and updates its search keys."""
     note.title, note.text, note.version, note.updated_at = (
         version.title,
         version.text,
