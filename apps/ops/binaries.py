@@ -18,7 +18,7 @@ class Bundle:
     title: str
     folder: str
     packages: tuple[str, ...]
-    way_round: str
+    workaround: str
 
 
 SERVERS = Bundle(
@@ -30,7 +30,8 @@ SERVERS = Bundle(
 LLAMA_CPP = Bundle(
     "llama.cpp",
     "llama-9222",
-    ("llama.cpp >=9222 cpu*" if sys.platform == "linux" else "llama.cpp >=9222",),  # CUDA's would take gigabytes.
+    # The CUDA build would take gigabytes.
+    ("llama.cpp >=9222 cpu*" if sys.platform == "linux" else "llama.cpp >=9222",),
     "set LLAMA_SERVER to a llama-server of your own",
 )
 
@@ -42,7 +43,7 @@ def cache_folder() -> Path:
 
 
 def installed_binaries(bundle: Bundle = SERVERS) -> Path:
-    """The folder that holds its programs, installing them first if need be."""
+    """The folder that holds the bundle's programs, which are installed first if need be."""
     cache = cache_folder()
     prefix = cache / bundle.folder
     marker = prefix / "installed"
@@ -70,5 +71,5 @@ def _install(bundle: Bundle, prefix: Path, marker: Path) -> None:
     if not marker.exists():
         raise CommandError(
             f"{bundle.title} could not be installed from conda-forge. Check the network connection, "
-            f"or {bundle.way_round}."
+            f"or {bundle.workaround}."
         )

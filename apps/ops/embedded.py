@@ -30,14 +30,14 @@ SYSTEM_LOCALE = "C.UTF-8" if sys.platform == "linux" else "en_US.UTF-8"
 
 @contextmanager
 def socket_folder() -> Iterator[Path]:
-    """Not in the home or TMPDIR, because a socket's path may be only about 100 bytes long."""
+    """A temporary folder for sockets. It is in /tmp, because a socket's path may be only about 100 bytes long."""
     with tempfile.TemporaryDirectory(prefix="remembot-sockets-", dir="/tmp") as name:
         Path(name).chmod(0o711)
         yield Path(name)
 
 
 def start_redis(supervisor: Supervisor, sockets: Path) -> str:
-    """It saves nothing to disk: the sweeper sends again whatever job it held."""
+    """Starts Redis without persistence and returns its URL. The sweeper sends any lost job to Celery again."""
     path = sockets / "redis.sock"
     settings = {"port": 0, "unixsocket": path, "unixsocketperm": 700, "save": "", "logfile": os.devnull}
     command = [str(installed_binaries() / "redis-server")]
@@ -57,7 +57,7 @@ def start_redis(supervisor: Supervisor, sockets: Path) -> str:
 
 
 def start_postgres(supervisor: Supervisor, home: Path, sockets: Path, *, durable: bool = True) -> str:
-    """The caller holds the home's lock, so no other Postgres can be using this data."""
+    """Starts Postgres and returns its URL. The caller must hold the home's lock, so no other Postgres has the data."""
     binaries, data, own_sockets = installed_binaries(), Home(home).postgres_folder, sockets / "postgres"
     password = _password(home)
     if not data.exists():
@@ -84,7 +84,7 @@ def start_postgres(supervisor: Supervisor, home: Path, sockets: Path, *, durable
     url = f"postgres://{USER}:{password}@{quote(str(own_sockets), safe='')}:5432/postgres"
 
     def answers() -> bool:
-        if not _says_it_is_ready(data):  # Postgres would print an error for each early try.
+        if not _pid_file_says_ready(data):  # Postgres would print an error for each early try.
             return False
         try:
             psycopg.connect(url, connect_timeout=5).close()
@@ -100,7 +100,7 @@ def start_postgres(supervisor: Supervisor, home: Path, sockets: Path, *, durable
     return url
 
 
-def _says_it_is_ready(data: Path) -> bool:
+def _pid_file_says_ready(data: Path) -> bool:
     try:
         return b"ready" in (data / "postmaster.pid").read_bytes().split()
     except FileNotFoundError:
@@ -108,7 +108,7 @@ def _says_it_is_ready(data: Path) -> bool:
 
 
 def _password(home: Path) -> str:
-    """As root, the socket's folder belongs to `nobody`, and other programs run as `nobody` too."""
+    """Reads or generates the password. Under root, other programs that run as `nobody` can reach the socket too."""
     file = home / "postgres.json"
     if not file.exists():
         write_values(file, {"password": secrets.token_hex(24)})
@@ -116,12 +116,13 @@ def _password(home: Path) -> str:
 
 
 def _initialise(binaries: Path, data: Path, password: str) -> None:
-    draft = data.with_suffix(".new")  # Renamed once complete, so that an interrupted first start leaves no half.
+    # Renamed once complete, so that an interrupted first start leaves no partial data folder.
+    draft = data.with_suffix(".new")
     shutil.rmtree(draft, ignore_errors=True)
     _private_folder(draft)
     with tempfile.NamedTemporaryFile("w", dir="/tmp") as file:
         print(password, file=file, flush=True)
-        _hand_over(Path(file.name))
+        _chown_to_nobody(Path(file.name))
         command = [str(binaries / "initdb"), "-D", _seen_by_postgres(draft), "-U", USER, "--auth=scram-sha-256"]
         command += [f"--pwfile={file.name}", f"--locale={SYSTEM_LOCALE}", *LOCALE]
         done = subprocess.run(command, capture_output=True, text=True, check=False, **_as_postgres(draft))
@@ -132,17 +133,17 @@ def _initialise(binaries: Path, data: Path, password: str) -> None:
 
 def _private_folder(path: Path) -> None:
     path.mkdir(mode=0o700)
-    _hand_over(path)
+    _chown_to_nobody(path)
 
 
-def _hand_over(path: Path) -> None:
+def _chown_to_nobody(path: Path) -> None:
     if os.geteuid() == 0:
         nobody = pwd.getpwnam("nobody")
         os.chown(path, nobody.pw_uid, nobody.pw_gid)
 
 
 def _as_postgres(data: Path) -> dict[str, Any]:
-    """Postgres refuses to run as root. Its environment is bare, so that no key or PG* variable reaches it."""
+    """Popen options for Postgres: `nobody` instead of root, which it refuses, and no keys or PG* variables."""
     options: dict[str, Any] = {"cwd": data, "env": {"PATH": os.defpath, "LC_ALL": SYSTEM_LOCALE}}
     if os.geteuid() == 0:
         nobody = pwd.getpwnam("nobody")
@@ -151,5 +152,5 @@ def _as_postgres(data: Path) -> dict[str, Any]:
 
 
 def _seen_by_postgres(data: Path) -> str:
-    """`nobody` is started inside its data folder and names it that way, so the folders above may stay private."""
+    """The data folder's path for Postgres. As `nobody` it uses its working directory, so parents may stay private."""
     return "/proc/self/cwd" if os.geteuid() == 0 and sys.platform == "linux" else str(data)

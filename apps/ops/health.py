@@ -9,7 +9,7 @@ from apps.core.jobs.heartbeat import unserved_queues
 
 @never_cache
 def healthz(request: HttpRequest) -> HttpResponse:
-    """200 while a message could be both taken and answered."""
+    """Returns 200 if Postgres and Redis answer and every queue has a worker, and otherwise 503."""
     try:
         fetch("SELECT 1", {})
         trouble = "\n".join(f"No worker serves the queue {queue}." for queue in unserved_queues())

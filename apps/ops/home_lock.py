@@ -1,4 +1,4 @@
-"""Holding a home, so that one process at a time runs its Postgres."""
+"""Locking REMEMBOT_HOME, so that only one process at a time runs its Postgres."""
 
 import fcntl
 import time
@@ -18,7 +18,7 @@ from config.home import Home
 
 @contextmanager
 def locked(home: Home) -> Iterator[int]:
-    """Children inherit the lock, so it is free only when nothing of an earlier start is left."""
+    """Takes the home's lock. Child processes inherit it, so it is free only once all of them have exited."""
     try:
         home.path.mkdir(mode=0o700, parents=True, exist_ok=True)
         lock = home.lock_file.open("a")
@@ -56,7 +56,7 @@ def own_postgres(folder: Path, lock: int) -> Iterator[None]:
 
 @contextmanager
 def database_of(home: Home) -> Iterator[None]:
-    """An outside Postgres, a running `up`'s, or else the embedded one, started for the while."""
+    """Provides a database: the one at DATABASE_URL, or else the embedded Postgres, started for the block."""
     if settings.DATABASE_URL:
         yield
     elif home.is_running():

@@ -23,7 +23,7 @@ from apps.core.jobs.kinds import kinds
 
 STATES = ("due", "running", "waiting", "parked")
 
-# A job's row goes when it is done, so this reads the backlog and never the history.
+# A job's row is deleted when the job is done, so this query scans only the backlog.
 _JOBS = """
 SELECT queue, kind,
        CASE WHEN parked THEN 'parked' WHEN lease_until > now() THEN 'running'
@@ -50,7 +50,7 @@ def metrics(request: HttpRequest) -> HttpResponse:
 
 class Service(Collector):
     def collect(self) -> Iterator[Metric]:
-        """What one server knows is given while the other is down."""
+        """Collects from Postgres and Redis separately, so that one's metrics are served while the other is down."""
         answering = []
         for server, read in (("postgres", _from_postgres), ("redis", _from_redis)):
             try:

@@ -16,7 +16,7 @@ from apps.core.encryption import stored_secrets_are_readable
 
 
 def check_port(host: str, port: int) -> None:
-    """granian shares a port silently with another granian, so it would not complain itself."""
+    """Raises if the port cannot be bound. granian would silently share it with another granian."""
     try:
         socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET).close()
     except OverflowError:
@@ -54,7 +54,8 @@ def ping_redis() -> str:
     try:
         with redis.Redis.from_url(settings.REDIS_URL, socket_timeout=5, socket_connect_timeout=5) as client:
             client.ping()
-    except (redis.RedisError, ValueError, TypeError) as error:  # The last two, for a wrong option in the address.
+    # ValueError and TypeError come from a wrong option in REDIS_URL.
+    except (redis.RedisError, ValueError, TypeError) as error:
         return str(error) or type(error).__name__
     return ""
 
@@ -71,7 +72,7 @@ def _check_pgvector(database: psycopg.Connection[Any]) -> None:
         return
     try:
         database.execute("CREATE EXTENSION IF NOT EXISTS vector")
-    except psycopg.errors.UniqueViolation:  # Another machine was doing the same.
+    except psycopg.errors.UniqueViolation:  # Another machine created the extension at the same time.
         database.rollback()
     except psycopg.Error as error:
         raise CommandError(

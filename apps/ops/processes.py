@@ -28,7 +28,7 @@ def prepare() -> None:
 
 @contextmanager
 def _one_at_a_time() -> Iterator[None]:
-    """Machines that start together would run the same migration. The lock is a transaction's, for PgBouncer's sake."""
+    """Keeps two machines from migrating at once. The lock is transaction-level, so that it works with PgBouncer."""
     import psycopg
     from django.db import connection
 
@@ -66,7 +66,7 @@ def worker(queue: str) -> None:
     from apps.chats.channel_types import registered
     from config.celery import app
 
-    warnings.filterwarnings("ignore", category=SecurityWarning)  # Whoever runs it as root has chosen to.
+    warnings.filterwarnings("ignore", category=SecurityWarning)  # Silences Celery's warning about running as root.
     for channel in registered.values():
         if channel.factory:
             import_string(channel.factory)

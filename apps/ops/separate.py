@@ -25,8 +25,8 @@ class SeparateCommand(BaseCommand):
                 f"Set {', '.join(missing)}, to the same values for every process. Only `up` provides them by itself."
             )
 
-    def become(self, *arguments: str) -> NoReturn:
-        """Once the checks have passed, the process starts afresh, without the memory that they took."""
+    def exec_process(self, *arguments: str) -> NoReturn:
+        """Runs the start-up checks, then execs the process, which frees the memory that the checks used."""
         self.check_settings()
         preflight.check_postgres()
         if self.needs_redis:

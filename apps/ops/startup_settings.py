@@ -1,4 +1,4 @@
-"""What a running `up` was started with, noted in servers.json for a `doctor` whose own settings may differ."""
+"""Records the settings of a running `up` in servers.json, so that `doctor` can compare its own with them."""
 
 import hashlib
 import json
@@ -11,7 +11,7 @@ _DIGESTS, _LOCAL_MODEL = "REMEMBOT_SETTING_DIGESTS", "REMEMBOT_LOCAL_MODEL"
 
 
 def notes(local_model: Mapping[str, str]) -> dict[str, str]:
-    """Call before `up` changes any setting for its children."""
+    """The entries to add to servers.json. Call before `up` changes any setting for its children."""
     return {_DIGESTS: json.dumps(_digests()), _LOCAL_MODEL: json.dumps(local_model)}
 
 
@@ -25,7 +25,7 @@ def local_model_settings(home: Home) -> dict[str, str]:
 
 
 def _digests() -> dict[str, str]:
-    """Not the values: a key that is kept out of the home should stay out."""
+    """A hash of each setting, so that a key given in the environment is never written to the home."""
     return {name: hashlib.sha256(variables.env(name, str, "").encode()).hexdigest()[:8] for name in variables.names}
 
 

@@ -19,7 +19,7 @@ LONGEST_PAUSE = 15
 
 
 class Stopped(KeyboardInterrupt):
-    """SIGTERM or Ctrl-C. Of this base, so that psycopg cancels the query that it was waiting for."""
+    """Raised on SIGTERM or Ctrl-C. It is a KeyboardInterrupt, so that psycopg cancels its running query."""
 
 
 @dataclass
@@ -47,7 +47,7 @@ class Child:
 
 
 class Supervisor:
-    """Children are stopped in the reverse order of their tiers, so that nothing loses a server that it still needs."""
+    """Runs child processes, and stops them in reverse order of starting, so that servers outlive their clients."""
 
     def __init__(self, inherited: Sequence[int] = ()) -> None:
         self._inherited = inherited
@@ -75,7 +75,7 @@ class Supervisor:
             self._spawn(child)
 
     def wait_until(self, ready: Callable[[], bool], what: str, seconds: float) -> None:
-        """During start-up a child that dies is a mistake to report, not something to restart."""
+        """Waits until `ready()` is true. A child that dies during start-up is reported, not restarted."""
         deadline = time.monotonic() + seconds
         while not ready():
             for child in self._children():
@@ -90,12 +90,12 @@ class Supervisor:
             time.sleep(0.25)
             for child in self._children():
                 if not child.alive:
-                    self._revive(child)
+                    self._restart(child)
 
-    def _revive(self, child: Child) -> None:
+    def _restart(self, child: Child) -> None:
         now = time.monotonic()
         if child.restart_at is None:
-            child.kill_its_group()  # Its own children may still hold a port.
+            child.kill_its_group()  # The dead child's subprocesses may still hold a port.
             child.quick_deaths = child.quick_deaths + 1 if now - child.started_at < STEADY_SECONDS else 0
             child.restart_at = now + min(2**child.quick_deaths / 4, LONGEST_PAUSE)
             print(f"{child.name} stopped; starting it again.", file=sys.stderr, flush=True)
@@ -105,7 +105,7 @@ class Supervisor:
     def _spawn(self, child: Child) -> None:
         child.before_start()
         child.started_at, child.restart_at = time.monotonic(), None
-        # A session of its own keeps Ctrl-C from reaching it directly, out of order.
+        # A new session keeps Ctrl-C from reaching the child directly, so that children are stopped in order.
         child.process = subprocess.Popen(
             child.command,
             stdin=subprocess.DEVNULL,
@@ -126,13 +126,13 @@ class Supervisor:
 
 
 @contextmanager
-def stoppable(last_words: str) -> Iterator[None]:
-    """For a command with something to clean up, which SIGTERM would otherwise skip."""
+def stoppable(message: str) -> Iterator[None]:
+    """Turns SIGTERM and Ctrl-C into a CommandError, so that the command's clean-up still runs."""
     try:
         with Supervisor():
             yield
     except Stopped:
-        raise CommandError(last_words) from None
+        raise CommandError(message) from None
 
 
 def _raise_stopped(*_: object) -> None:

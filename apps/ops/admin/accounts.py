@@ -1,4 +1,4 @@
-"""Who uses the service, and how its work is going."""
+"""Django admin lists of users, members, bots, problems and jobs."""
 
 from django.contrib import admin
 from django.db.models import QuerySet

@@ -1,4 +1,4 @@
-"""What the operator sets for everyone: prices, providers and public pages. And what Stripe and the meter recorded."""
+"""Django admin for plans, prices, providers and public pages, and lists of model usage and Stripe records."""
 
 from typing import Any
 
@@ -72,7 +72,7 @@ class Subscriptions(Listing):
     search_fields = ("workspace__name", "customer_id")
 
     def has_delete_permission(self, request: HttpRequest, obj: Any = None) -> bool:
-        """For a move to another Stripe account, which knows none of the customers."""
+        """Deleting is allowed for a move to another Stripe account, where none of these customers exist."""
         return True
 
 

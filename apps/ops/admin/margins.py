@@ -27,7 +27,7 @@ SHOWN_MONTHS = 12
 
 
 class Month(admin.SimpleListFilter):
-    """It chooses the month that the columns add up, and hides no row."""
+    """Selects the month that the columns sum up. It filters out no rows."""
 
     title, parameter_name = "month", "month"
 
@@ -116,7 +116,7 @@ class Workspaces(Listing):
 
     @admin.display(ordering="balance")
     def margin(self, workspace: Any) -> str | None:
-        """Costs are in dollars, and no exchange rate is known."""
+        """Revenue less cost, only for revenue in dollars: costs are in dollars, and no exchange rate is known."""
         return money(workspace.balance) if workspace.currency in (None, "usd") else None
 
     def owners(self, workspace: Any) -> str:

@@ -18,7 +18,7 @@ class OperatorSite(admin.AdminSite):
     enable_nav_sidebar = False  # The table of workspaces needs the width.
 
     def admin_view(self, view: Any, cacheable: bool = False) -> Any:
-        """An operator sees every workspace. Rendering runs queries too, so it happens inside."""
+        """Disables workspace scopes for admin views, and renders inside that block, as templates run queries too."""
         guarded: Callable[..., HttpResponse] = super().admin_view(view, cacheable)
 
         def unscoped(request: HttpRequest, *arguments: Any, **named: Any) -> HttpResponse:
@@ -38,7 +38,7 @@ site = OperatorSite()
 
 
 class Listing(ModelAdmin):
-    """Rows that only the service makes and deletes: a cascade here would skip Telegram and the rules about owners."""
+    """An admin that cannot add or delete rows, since a cascade would skip Telegram clean-up and the owner checks."""
 
     editable: tuple[str, ...] = ()
     details: tuple[str, ...] = ()  # Shown only on a row's own page.

@@ -1,4 +1,4 @@
-"""The backup's format: a zip, whose checksums show damage and whose closing directory shows a cut."""
+"""The backup's format: a zip, whose checksums reveal damage and whose central directory reveals truncation."""
 
 import json
 import os
@@ -56,7 +56,8 @@ class Writer:
         self._zip = zipped
 
     def add(self, member: str) -> IO[bytes]:
-        return self._zip.open(member, "w", force_zip64=True)  # Its size is not known yet.
+        # The member's size is not known yet, and may be over 2 GB.
+        return self._zip.open(member, "w", force_zip64=True)
 
     def finish(self, manifest: Manifest, secrets: dict[str, str]) -> None:
         self._zip.writestr(SECRETS, json.dumps(secrets, indent=2))
@@ -65,7 +66,7 @@ class Writer:
 
 @contextmanager
 def writing(path: Path) -> Iterator[Writer]:
-    """The file appears whole or not at all, and only its owner can read it."""
+    """Writes a backup to `path` atomically, in a file that only its owner can read."""
     if path.exists() and not _may_replace(path):
         raise CommandError(f"{path} exists and is not a Remembot backup. Name a new file, such as remembot.zip.")
     path = path.resolve()
@@ -88,11 +89,11 @@ def _may_replace(path: Path) -> bool:
         with zipfile.ZipFile(path) as zipped:
             return MANIFEST in zipped.namelist()
     except _DAMAGE:
-        return path.stat().st_size == 0  # As `mktemp` leaves it.
+        return path.stat().st_size == 0  # An empty file, such as one made by `mktemp`, may be replaced.
 
 
 class Backup:
-    """Read through once on opening, so that nothing is restored from a damaged one."""
+    """An open backup. It is read in full on opening, so that nothing is restored from a damaged one."""
 
     def __init__(self, zipped: zipfile.ZipFile) -> None:
         self._zip = zipped

@@ -29,7 +29,7 @@ def check_release(manifest: Manifest) -> None:
 
 
 def check_database_is_empty() -> None:
-    """Other programs' tables may stay, as on Supabase."""
+    """Raises if the database has Remembot's tables. Other programs' tables are allowed, as on Supabase."""
     ours = {"django_migrations", *(model._meta.db_table for model in apps.get_models())}
     if ours & set(connection.introspection.table_names()):
         raise CommandError(
@@ -39,12 +39,12 @@ def check_database_is_empty() -> None:
 
 
 def load_rows(backup: Backup) -> None:
-    """Leaves the database as the release that made the backup had it."""
+    """Migrates to the schema of the release that made the backup, then loads the backup's rows."""
     tables = backup.manifest.tables
     names = [connection.ops.quote_name(table.name) for table in tables]
     _run(BULK_SETTINGS, "SET CONSTRAINTS ALL IMMEDIATE")  # A table with checks pending cannot be altered.
     _migrate_to(set(backup.manifest.migrations))
-    # Checked and built once at the end, which is far quicker than row by row and lets tables come in any order.
+    # Foreign keys and indexes are recreated at the end, which is much faster and lets tables load in any order.
     put_off = [*fetch(_FOREIGN_KEYS, {"tables": names}), *fetch(_INDEXES, {"tables": names})]
     _run(*(drop for drop, _ in put_off))
     _run(f"TRUNCATE {', '.join(names)} RESTART IDENTITY")  # Migrations bring rows of their own, such as prices.

@@ -14,7 +14,7 @@ from django.core.management import CommandError, call_command
 from django_scopes import scopes_disabled
 
 from apps.core.encryption import keys_in
-from apps.core.files import StorageIsDown, put_back, take_back
+from apps.core.files import StorageIsDown, delete_quietly, save_if_missing
 from apps.core.models import Job
 from apps.ops.backups import loading
 from apps.ops.backups.archive import CHUNK, SECRETS, Backup, Manifest, member_of, reading
@@ -32,7 +32,7 @@ def restore(home: Home, path: Path, say: Callable[[str], None]) -> Manifest:
             loading.check_release(backup.manifest)
             _check_keys(backup, path)
             with locked(home) as lock:
-                _check_home_is_empty(home)  # An `up` may have come and gone.
+                _check_home_is_empty(home)  # Checked again under the lock, since `up` may have run in the meantime.
                 say("Restoring ...")
                 _restore(backup, home, lock)
     except db.Error as error:
@@ -55,14 +55,16 @@ def _restore(backup: Backup, home: Home, lock: int) -> None:
             write_values(draft.secrets_file, backup.secrets)
             with db.transaction.atomic():
                 loading.load_rows(backup)
-                # In the same transaction, so that no table is ever seen as an older release protected it.
+                # In the same transaction, so that no table is ever visible with an older release's access rules.
                 call_command("migrate", verbosity=0, skip_checks=True)
                 forget_routes()
-                Job.objects.update(token=None, lease_until=None, sent_at=None)  # Their workers are not here.
+                # The workers that held these jobs do not exist in this installation.
+                Job.objects.update(token=None, lease_until=None, sent_at=None)
         undo.pop_all()
-        # The database comes last, because `up` takes its folder for proof that all the rest is there.
+        # The database's folder is moved last, because `up` assumes from its presence that everything else is there.
         for part in sorted(draft.path.iterdir(), key=lambda part: part == draft.postgres_folder):
-            shutil.rmtree(home.path / part.name, ignore_errors=True)  # At most, empty folders.
+            # The home was checked, so this removes only empty folders.
+            shutil.rmtree(home.path / part.name, ignore_errors=True)
             part.replace(home.path / part.name)
 
 
@@ -70,8 +72,8 @@ def _restore_file(backup: Backup, stored_path: str, draft: Home, undo: ExitStack
     with backup.open(member_of(stored_path)) as content:
         if not settings.S3:
             _write_privately(content, draft, stored_path)
-        elif put_back(stored_path, content):
-            undo.callback(take_back, stored_path)
+        elif save_if_missing(stored_path, content):
+            undo.callback(delete_quietly, stored_path)
 
 
 def _write_privately(content: IO[bytes], draft: Home, stored_path: str) -> None:
@@ -107,11 +109,11 @@ def _check_home_is_empty(home: Home) -> None:
 
 
 def _check_keys(backup: Backup, path: Path) -> None:
-    """The environment's keys would win over the restored ones at the next start."""
+    """Raises if ENCRYPTION_KEYS is set and lacks the backup's keys, since it would override them at the next start."""
     needed = list(keys_in(backup.secrets))
     if settings.ENCRYPTION_KEYS and not set(needed) <= set(settings.ENCRYPTION_KEYS):
         raise CommandError(
             "ENCRYPTION_KEYS is set, and lacks a key that the backup was made with. Unset it, or add the backup's "
             f"keys after a comma. This shows them: unzip -p {shlex.quote(str(path))} {SECRETS}"
         )
-    settings.ENCRYPTION_KEYS = settings.ENCRYPTION_KEYS or needed  # A migration may read what is encrypted.
+    settings.ENCRYPTION_KEYS = settings.ENCRYPTION_KEYS or needed  # A migration may need to read encrypted fields.

@@ -1,4 +1,4 @@
-"""Making a backup, while the service runs or not."""
+"""Making a backup, whether or not the service is running."""
 
 import os
 import shutil
@@ -58,6 +58,6 @@ def _add_file(archive: Writer, stored_path: str) -> bool:
 
 
 def _secrets(home: Home) -> dict[str, str]:
-    """The keys in use, even those from the environment: the rows are of no use without them."""
+    """The secrets to back up, including keys from the environment, without which encrypted rows cannot be read."""
     in_use = {"SECRET_KEY": os.environ.get("SECRET_KEY"), "ENCRYPTION_KEYS": ",".join(keys())}
     return read_values(home.secrets_file) | {name: value for name, value in in_use.items() if value}

@@ -1,7 +1,7 @@
-"""The database at one moment, read with COPY.
+"""A consistent snapshot of the database, read with COPY.
 
-Not pg_dump: it must be as new as the server, writes what an older server refuses, and leaves session settings
-behind in a pooler. A backup holds no schema either, since the migrations that it names make one.
+pg_dump is not used: it must be as new as the server, writes SQL that an older server refuses, and leaves session
+settings behind in a pooler. A backup holds no schema, since the migrations that it lists recreate one.
 """
 
 from collections.abc import Iterator
@@ -16,11 +16,11 @@ from django.db.models import Field
 from psycopg.sql import SQL, Composed, Identifier
 
 from apps.core.encryption import EncryptedField, Undecryptable, decrypt
-from apps.core.files import KEEPING_LOCK
+from apps.core.files import BACKUP_LOCK
 from apps.core.models import StoredFile
 from apps.ops.backups.archive import CHUNK, Table
 
-# All LOCAL, for a pooler's sake. With row_security off, a role that would see only some rows gets an error instead.
+# SET LOCAL leaves nothing in a pooler. With row_security off, a role that would see only some rows gets an error.
 BULK_SETTINGS = """
 SET LOCAL row_security = off; SET LOCAL statement_timeout = 0; SET LOCAL idle_in_transaction_session_timeout = 0;
 SET LOCAL DateStyle = ISO; SET LOCAL IntervalStyle = postgres; SET LOCAL extra_float_digits = 3
@@ -38,7 +38,7 @@ def copy_statement(table: Table, direction: str) -> Composed:
 
 
 class Snapshot:
-    """It goes by the migrations that were applied, so newer code can back a database up before upgrading it."""
+    """Takes the schema from the applied migrations, so that newer code can back a database up before upgrading it."""
 
     def __init__(self, database: psycopg.Connection[Any]) -> None:
         self._database = database
@@ -54,7 +54,7 @@ class Snapshot:
             for model in models
             if model._meta.managed and not model._meta.proxy
         }
-        # A migration that rewrote a table would make it look empty from here.
+        # The lock blocks migrations: a table that one rewrote would look empty in this snapshot.
         tables = SQL(", ").join(map(Identifier, self._fields))
         database.execute(SQL("LOCK TABLE {} IN ACCESS SHARE MODE").format(tables))
 
@@ -70,7 +70,7 @@ class Snapshot:
         return True
 
     def file_paths(self) -> list[str]:
-        """Of the stored files that a row names. The rest are still being written, or about to be swept."""
+        """The paths of the files that a row refers to. Other files are still being written, or about to be deleted."""
         sql = SQL("SELECT workspace_id, id FROM core_storedfile WHERE id IN (SELECT {} FROM {})")
         paths = set()
         for table, field in self._every_field():
@@ -107,10 +107,10 @@ class Snapshot:
 
 @contextmanager
 def snapshot() -> Iterator[Snapshot]:
-    """On a connection of its own, because this one transaction must stay open while files are fetched."""
+    """Opens a snapshot on a separate connection, because its transaction must stay open while files are fetched."""
     with psycopg.connect(**connection.get_connection_params()) as database:
         database.isolation_level, database.read_only = psycopg.IsolationLevel.REPEATABLE_READ, True
         database.prepare_threshold = None
         database.execute(BULK_SETTINGS)
-        database.execute("SELECT pg_advisory_xact_lock_shared(%s)", [KEEPING_LOCK])
+        database.execute("SELECT pg_advisory_xact_lock_shared(%s)", [BACKUP_LOCK])
         yield Snapshot(database)

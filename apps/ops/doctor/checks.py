@@ -50,7 +50,7 @@ def examine(home: Home) -> Generator[Finding, None, None]:
 
 
 def _run(area: str, check: Callable[[], Iterator[Finding]], possible: bool = True) -> Generator[Finding, None, bool]:
-    """Returns whether it ran without a failure."""
+    """Yields a check's findings, and returns whether it ran without a failure."""
     if not possible:
         yield skipped(area, "Not checked, because of a failure above.")
         return False

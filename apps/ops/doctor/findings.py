@@ -8,7 +8,8 @@ from apps.core.logs import hide_secrets
 from apps.core.text import clean_text, one_line
 from config import variables
 
-SHORTEST_SECRET = 9  # Hiding a password such as "postgres" would garble the text, and so give it away.
+# Masking a short password such as "postgres" would also mask that word in the text, and so reveal it.
+SHORTEST_SECRET = 9
 
 
 class Level(StrEnum):
@@ -47,7 +48,7 @@ def failure(area: str, text: str, fix: str) -> Finding:
 
 
 def _printable(text: str) -> str:
-    """A finding may quote a server, and a server may repeat what it was sent."""
+    """Masks secrets in a finding, which may quote a server's error that repeats a key or password."""
     secrets = set()
     for name in variables.names:
         value = os.environ.get(name, "").strip()

@@ -1,4 +1,4 @@
-"""Whether emails can leave. Nobody can finish signing up without one."""
+"""Checks that emails can be sent, since signing up requires one."""
 
 from collections.abc import Iterator
 

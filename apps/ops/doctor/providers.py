@@ -1,4 +1,4 @@
-"""The operator's models. Each gets a call of a few tokens, because no list shows an empty balance."""
+"""Checks the operator's models with a call of a few tokens each, since listing models reveals no empty balance."""
 
 import functools
 from collections.abc import Callable, Iterator, Mapping
@@ -23,9 +23,9 @@ NEAR = timedelta(days=90)
 @dataclass(frozen=True)
 class Use:
     setting: str
-    provider: str  # What its _BASE_URL and _API_KEY begin with.
+    provider: str  # The prefix of the provider's _BASE_URL and _API_KEY settings.
     probe: Callable[[Route], None] | None
-    way_out: str = ""
+    workaround: str = ""
 
 
 USES = (
@@ -38,7 +38,8 @@ USES = (
         probing.probe_transcription,
         " TRANSCRIPTION_MODEL=none switches it off.",
     ),
-    Use("WEB_SEARCH_MODEL", "WEB_SEARCH", None),  # Only looked up, because each search is charged.
+    # Not probed, only looked up in the list of models, because each search is charged.
+    Use("WEB_SEARCH_MODEL", "WEB_SEARCH", None),
 )
 
 
@@ -61,7 +62,7 @@ class Providers:
                 yield failure(AREA, "No provider is set, so only bots with a key of their own can answer.", fix)
 
     def chosen_by_bots(self) -> Iterator[Finding]:
-        """Where one of these is gone, REPLY_MODEL answers instead."""
+        """Warns of bots' models that are about to shut down. It is no failure, since REPLY_MODEL takes over."""
         route = self._route(USES[0])
         if self._overrides or not (route.key or route.base_url):
             return
@@ -84,7 +85,7 @@ class Providers:
             trouble, fix = _explained(error, use)
             if use.provider == "OPENAI" and self._overrides:
                 fix = "The local model may be busy, so try again. If it stays so, start `up` with a smaller one."
-            return failure(AREA, f"{named}: {trouble} ({error.detail.rstrip('.')}).", fix + use.way_out)
+            return failure(AREA, f"{named}: {trouble} ({error.detail.rstrip('.')}).", fix + use.workaround)
         listed = self._listed(route.base_url, route.key)
         if ending := _ending((listed or {}).get(route.model)):
             return warning(AREA, f"{named} {ending}.", f"Set {use.setting} to its successor.")

@@ -22,7 +22,7 @@ OVERDUE = timedelta(minutes=2)
 
 
 def postgres() -> Iterator[Finding]:
-    try:  # Not through the pool, which would wait, and then hide the cause.
+    try:  # Connects directly, because the pool would wait and then raise a timeout that hides the cause.
         with psycopg.connect(**connection.get_connection_params()) as database:
             version = database.info.server_version // 10_000
             [(read_only,)] = database.execute("SHOW transaction_read_only")

@@ -23,7 +23,8 @@ def webhooks() -> Iterator[Finding]:
         for start in range(0, len(connections), AT_ONCE):
             batch = connections[start : start + AT_ONCE]
             states = list(pool.map(webhook_state, batch))
-            if start == 0 and all(state.state == "unknown" for state in states):  # Each of the rest would wait too.
+            # Telegram is unreachable, so every further batch would time out too.
+            if start == 0 and all(state.state == "unknown" for state in states):
                 yield failure(AREA, "It does not answer.", "Check the network, any proxy, and TELEGRAM_API_URL.")
                 return
             troubles = [found for found in map(_trouble, batch, states) if found]
@@ -62,6 +63,6 @@ def _trouble(connection: Connection, state: WebhookState) -> Finding | None:
             return failure(AREA, f"{bot}: its messages go to {state.host}.", fix)
         case "unset":
             return failure(AREA, f"{bot}: its webhook has been removed.", _RECONNECT)
-        case "polling" if state.waiting > 1:  # One may be on its way.
+        case "polling" if state.waiting > 1:  # A single update may just be in transit.
             return warning(AREA, f"{bot}: {state.waiting} updates wait.", "Start `remembot up` or `remembot poller`.")
     return None

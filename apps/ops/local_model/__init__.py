@@ -1,1 +1,1 @@
-"""`up --local-model`: a GGUF model, served by llama.cpp as one more child."""
+"""`up --local-model`: a GGUF model, served by llama.cpp as a supervised child process."""

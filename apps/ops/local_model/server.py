@@ -1,4 +1,4 @@
-"""llama.cpp's server on a loopback port, behind a key that lasts for one start."""
+"""Running llama.cpp's server on a loopback port, with an API key that is generated at each start."""
 
 import os
 import secrets
@@ -18,12 +18,12 @@ from apps.ops.preflight import is_healthy
 from apps.ops.supervisor import Child, Supervisor
 
 HOST = "127.0.0.1"
-MODEL_TIMEOUT = 600  # A processor reads a long prompt for minutes.
+MODEL_TIMEOUT = 600  # On a CPU, a long prompt takes minutes to process.
 SECONDS_TO_LOAD = 600
-# As variables, so that the environment can override any of them, and add llama.cpp's others.
+# Passed as environment variables, so that the user's environment can override them or add other llama.cpp options.
 TUNING = {
-    "LLAMA_ARG_N_PARALLEL": "2",  # A reply does not wait for the memory update before it.
-    "LLAMA_ARG_CTX_SIZE": "16384",  # For both together. The model's own may take tens of gigabytes.
+    "LLAMA_ARG_N_PARALLEL": "2",  # Two slots, so that a reply does not wait for a running memory update.
+    "LLAMA_ARG_CTX_SIZE": "16384",  # Shared by both slots. The model's default may take tens of gigabytes.
     "LLAMA_ARG_CACHE_RAM": "512",
     "LLAMA_ARG_REASONING": "off",
     "LLAMA_ARG_UI": "0",
@@ -79,7 +79,7 @@ class LocalModel:
         for use in ("EMBEDDING", "TRANSCRIPTION"):
             chosen |= _own_provider(use) or {f"{use}_MODEL": SWITCHED_OFF}
         chosen |= _own_provider("WEB_SEARCH")
-        if proxies := getproxies():  # Prompts for this machine must not leave it.
+        if proxies := getproxies():  # Requests to the local model must not go through a proxy.
             chosen |= dict.fromkeys(("no_proxy", "NO_PROXY"), ",".join(filter(None, (proxies.get("no"), HOST))))
         return chosen
 
@@ -93,7 +93,7 @@ def llama_server() -> str:
 
 
 def _own_provider(use: str) -> dict[str, str]:
-    """Where this use was set up, it must not follow the OPENAI_ pair to the local model, which only chats."""
+    """Keeps a configured embedding, transcription or search provider, since the local model can only chat."""
     address, key = f"{use}_BASE_URL", f"{use}_API_KEY"
     set_up = any(map(os.environ.get, (f"{use}_MODEL", address, key)))
     if not (set_up and (getattr(settings, address) or getattr(settings, key))):

@@ -39,8 +39,8 @@ def find_weights(given: str, say: Callable[[str], None]) -> Path:
 
 
 def choose(files: Collection[str], wanted: str) -> list[str]:
-    """One model's files, of which a large one has several. Empty if none fits, or if a part is missing."""
-    models = sorted(filter(_opens_a_model, files), key=lambda name: (len(name), name))
+    """The files of the wanted model, several if it is split. Empty if none matches, or if a part is missing."""
+    models = sorted(filter(_is_first_model_file, files), key=lambda name: (len(name), name))
     fitting = [name for name in models if name == wanted]
     for quantization in [wanted] if wanted else QUANTIZATIONS:
         ending = re.compile(rf"(^|[-_./]){re.escape(quantization)}(-00001-of-\d+)?\.gguf$", re.IGNORECASE)
@@ -54,14 +54,14 @@ def choose(files: Collection[str], wanted: str) -> list[str]:
     return parts if set(parts) <= set(files) else []
 
 
-def _opens_a_model(name: str) -> bool:
-    """An mmproj file is only a model's eyes."""
+def _is_first_model_file(name: str) -> bool:
+    """Whether the file is a model or its first part. An mmproj file is only a model's vision projector."""
     later_part = (part := _PART.search(name)) and int(part[1]) > 1
     return name.endswith(".gguf") and "mmproj" not in name.lower() and not later_part
 
 
 def _cached(repository: str, wanted: str) -> Path | None:
-    """So that every start but the first needs no network."""
+    """Finds the model in Hugging Face's cache, so that only the first start needs the network."""
     from huggingface_hub import constants
 
     snapshots = Path(constants.HF_HUB_CACHE) / f"models--{repository.replace('/', '--')}" / "snapshots"
@@ -104,7 +104,7 @@ def _download(repository: str, wanted: str, say: Callable[[str], None]) -> Path:
 
 
 def _no_choice(repository: str, wanted: str, files: Collection[str]) -> str:
-    if not (models := sorted(filter(_opens_a_model, files))):
+    if not (models := sorted(filter(_is_first_model_file, files))):
         return f"{repository} has no GGUF file. Look on Hugging Face for a copy of it whose name ends in -GGUF."
     lacking = wanted or f"file of a usual size, such as {QUANTIZATIONS[0]}"
     return f"{repository} has no {lacking}. Name one of these, as in {repository}/{models[0]}: {', '.join(models)}"

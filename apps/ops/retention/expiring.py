@@ -1,4 +1,4 @@
-"""Looking through a chat for old messages, a stretch at a time, and blanking them."""
+"""Scanning a chat for old messages in batches, and blanking them."""
 
 from datetime import datetime, timedelta
 from uuid import UUID
@@ -19,30 +19,30 @@ from apps.ops.retention.holds import free_to_expire
 from apps.search.models import IndexedMessage
 
 MESSAGES_AT_ONCE = 500
-LOOKS_BACK_EVERY = timedelta(hours=1)
+RESCAN_EVERY = timedelta(hours=1)
 
 _BLANK = {"text": "", "description": "", "quote": "", "media": None, "metadata": None, "buttons": None}
 
 
-def chats_to_look_through(bot: Bot) -> QuerySet[Chat]:
+def chats_to_scan(bot: Bot) -> QuerySet[Chat]:
     if bot.keep_messages_days is None:
         return Chat.objects.none()
     holds_an_old_one = Q(expiry__kept_since__lt=_cutoff(bot))
-    # What follows a young message is younger still, except where a later import has added earlier years.
+    # Messages after a recent one are recent too, except in imported chats, where a later import may add older ones.
     may_be_old = holds_an_old_one | Q(expiry__kept_since=None) | Q(channel__in=channel_names(is_imported=True))
     unseen = Q(expiry=None) | (Q(expiry__cursor__lt=F("last_seq")) & may_be_old)
-    again = holds_an_old_one & Q(expiry__looked_at__lt=timezone.now() - LOOKS_BACK_EVERY)
+    again = holds_an_old_one & Q(expiry__looked_at__lt=timezone.now() - RESCAN_EVERY)
     return Chat.objects.filter(unseen | again, bot=bot)
 
 
 def expire_some(bot: Bot, chat_id: UUID, lease: Lease) -> bool:
-    """The epoch stays: a job that has read a message before it expired may still store what it made of it."""
+    """Blanks one batch and returns whether more remain. The epoch is not raised, so running jobs keep their results."""
     if (chat := Chat.objects.filter(id=chat_id).first()) is None:
         raise Outdated
     chat.bot, chat.workspace, cutoff = bot, bot.workspace, _cutoff(bot)
     with locked(chat) as locked_chat:
         lease.keep()
-        expiry = _where_to_go_on(chat, cutoff)
+        expiry = _scan_position(chat, cutoff)
         end = min(expiry.cursor + MESSAGES_AT_ONCE, chat.last_seq)
         whole = Message.objects.filter(chat=chat, seq__range=(expiry.cursor + 1, end), expired=False)
         if (old := whole.filter(sent_at__lt=cutoff)).exists():
@@ -51,7 +51,7 @@ def expire_some(bot: Bot, chat_id: UUID, lease: Lease) -> bool:
         expiry.cursor, expiry.kept_seq = end, expiry.kept_seq or kept["seq"]
         expiry.kept_since = min(filter(None, (expiry.kept_since, kept["since"])), default=None)
         expiry.save()
-    return end < chat.last_seq and chats_to_look_through(bot).filter(id=chat.id).exists()
+    return end < chat.last_seq and chats_to_scan(bot).filter(id=chat.id).exists()
 
 
 def _cutoff(bot: Bot) -> datetime:
@@ -59,11 +59,11 @@ def _cutoff(bot: Bot) -> datetime:
     return timezone.now() - timedelta(days=bot.keep_messages_days)
 
 
-def _where_to_go_on(chat: Chat, cutoff: datetime) -> Expiry:
+def _scan_position(chat: Chat, cutoff: datetime) -> Expiry:
     fresh = Expiry(workspace_id=chat.workspace_id, chat=chat, looked_at=timezone.now())
     if (expiry := Expiry.objects.filter(chat=chat).first()) is None:
         return fresh
-    is_time = expiry.looked_at < fresh.looked_at - LOOKS_BACK_EVERY
+    is_time = expiry.looked_at < fresh.looked_at - RESCAN_EVERY
     if is_time and expiry.kept_seq and expiry.kept_since and expiry.kept_since < cutoff:
         fresh.cursor = expiry.kept_seq - 1
         return fresh
@@ -71,7 +71,7 @@ def _where_to_go_on(chat: Chat, cutoff: datetime) -> Expiry:
 
 
 def _blank(chat: Chat, messages: list[Message], cutoff: datetime) -> None:
-    """Every copy of their words goes. What was learned from them stays, and names them as its source."""
+    """Removes the messages' text and every copy of it. Facts learned from them stay, and keep them as their source."""
     if not messages:
         return
     ids = [message.id for message in messages]
@@ -84,11 +84,12 @@ def _blank(chat: Chat, messages: list[Message], cutoff: datetime) -> None:
     Message.objects.filter(chat=chat, quote_of__in=originals).exclude(quote="").update(quote="")
     erase_rounds_holding(chat, messages)
     _drop_documents(chat, ids)
-    Problem.objects.filter(bot=chat.bot, chat_id=chat.id, at__lt=cutoff).update(detail="")  # Providers echo prompts.
+    # A provider's error may quote the prompt.
+    Problem.objects.filter(bot=chat.bot, chat_id=chat.id, at__lt=cutoff).update(detail="")
 
 
 def _drop_documents(chat: Chat, ids: list[UUID]) -> None:
-    """A file that was sent again is stored once, and lasts as long as its latest message."""
+    """Deletes the messages' documents, unless a remaining message sent the same file and can become its source."""
     for document in Document.objects.filter(chat=chat, source__in=ids):
         again = Message.objects.filter(chat=chat, media__kind="document", media__document=str(document.id))
         rows = Document.objects.filter(id=document.id)

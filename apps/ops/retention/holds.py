@@ -1,4 +1,4 @@
-"""Which old messages stay whole, because a feature that is switched on has yet to read them."""
+"""Which old messages must not be blanked yet, because an enabled feature has still to read them."""
 
 from collections.abc import Iterator
 
@@ -24,11 +24,11 @@ from apps.memory.batches import readable
 from apps.memory.models import Correction, Draft, Replay, Skip
 from apps.memory.store import progress_of
 
-MOST_PROMPTED_JOBS = 20
+MAX_AWAITED_JOBS = 20
 
 
 def free_to_expire(chat: LockedChat, old: QuerySet[Message]) -> QuerySet[Message]:
-    """No index, vector or tag is waited for: those go with their message."""
+    """The `old` messages that nothing needs. Indexing, embedding and tagging hold none: their rows are deleted too."""
     if parts_being_stored(chat.bot).filter(chat=chat).exists() or _is_being_replayed(chat):
         return old.none()
     allowed = entitlements_of(chat.workspace)
@@ -42,7 +42,7 @@ def free_to_expire(chat: LockedChat, old: QuerySet[Message]) -> QuerySet[Message
 
 
 def parts_being_stored(bot: Bot) -> QuerySet[Part]:
-    """Cards are asked for only when an import or a night's sync ends."""
+    """The parts of unfinished imports and syncs. Their messages are queued for cards only when that work ends."""
     unfinished = Q(upload__status__in=UNFINISHED)
     if Job.objects.filter(kind=SYNC, subject=bot.id).exists():
         unfinished |= Q(upload__kind=Import.Kind.SYNC)
@@ -63,20 +63,20 @@ def _for_the_turn(chat: Chat) -> Iterator[Q]:
 
 
 def _for_memory(chat: Chat, old: QuerySet[Message], allowed: Entitlements) -> Iterator[Q]:
-    """The same job makes the profile. A message that it gave up on is not waited for, unless a member asks."""
+    """Holds what the memory and profile job has not read. Skipped messages are held only if a member retries them."""
     unread = readable(chat).filter(seq__gt=progress_of(chat).cursor)
     skips = Skip.objects.filter(chat=chat)
     corrections = Correction.objects.filter(chat=chat).exclude(message__in=skips.values("message"))
     again = Q(id__in=corrections.values("message")) | Q(id__in=skips.filter(retrying=True).values("message"))
     hold = (Q(id__in=unread.values("id")) | again) & Q(withheld=False)
     if old.filter(hold).exists():
-        _prompt(UPDATE_MEMORY, chat, Purpose.MEMORY, allowed)
+        _enqueue_awaited_job(UPDATE_MEMORY, chat, Purpose.MEMORY, allowed)
     yield hold
     yield from _quoted_by(unread)
 
 
 def _for_the_summary(chat: Chat, old: QuerySet[Message], allowed: Entitlements) -> Iterator[Q]:
-    """Only once one is due. A short chat never gets a summary, and neither does a history that nobody continues."""
+    """Holds unsummarised messages only if a summary is due. Short chats and dormant histories never get one."""
     summary = summaries.summary_of(chat)
     unsummarised = positioned_after(summary.through_seq if summary else chat.dialog_seq)
     if chat.dormant or not old.filter(unsummarised).exists():
@@ -85,32 +85,32 @@ def _for_the_summary(chat: Chat, old: QuerySet[Message], allowed: Entitlements) 
     if is_pending(SUMMARISE, chat.id):
         yield unsummarised
     elif summaries.is_due(list(answered[: summaries.DUE_AT_MESSAGES])):
-        _prompt(SUMMARISE, chat, Purpose.SUMMARY, allowed)
+        _enqueue_awaited_job(SUMMARISE, chat, Purpose.SUMMARY, allowed)
         yield unsummarised
 
 
 def _for_cards(chat: Chat) -> Iterator[Q]:
-    marks = ReadCursor.objects.filter(chat=chat)
-    for mark in marks.filter(cursor__lt=F("wanted_seq")):
-        yield Q(seq__range=(mark.cursor + 1, mark.wanted_seq))
+    read_cursors = ReadCursor.objects.filter(chat=chat)
+    for read_cursor in read_cursors.filter(cursor__lt=F("wanted_seq")):
+        yield Q(seq__range=(read_cursor.cursor + 1, read_cursor.wanted_seq))
     if Ability.CARDS in chat.bot.tools and not chat.is_import:
-        yield Q(seq__gt=marks.values_list("cursor", flat=True).first() or 0)
+        yield Q(seq__gt=read_cursors.values_list("cursor", flat=True).first() or 0)
     yield Q(id__in=Reread.objects.filter(chat=chat).exclude(reason=Reread.Reason.SKIPPED).values("message"))
 
 
 def _quoted_by(messages: QuerySet[Message]) -> Iterator[Q]:
-    """A quote goes with its original, and a message such as "yes, this one" means nothing without it."""
+    """Holds the messages that these quote: blanking one clears its quotes, and "yes, this one" needs its quote."""
     if ids := list(messages.exclude(quote_of="").values_list("quote_of", flat=True).distinct()):
         yield Q(external_id__in=ids) | Q(part_ids__overlap=ids)
 
 
-def _prompt(kind: str, chat: Chat, purpose: Purpose, allowed: Entitlements) -> None:
-    """These jobs follow a turn, which a silent chat may never have again. Then its messages would be held for good.
+def _enqueue_awaited_job(kind: str, chat: Chat, purpose: Purpose, allowed: Entitlements) -> None:
+    """Enqueues a job that usually follows a turn. Otherwise a silent chat's messages would be held forever.
 
-    So would they by a parked job, which therefore gets new tries once it has rested.
+    A parked job would hold them forever too, so it is retried after a pause.
     """
     jobs = Job.objects.filter(workspace_id=chat.workspace_id, kind=kind, parked=False)
-    if is_pending(kind, chat.id) or jobs.count() >= MOST_PROMPTED_JOBS:
+    if is_pending(kind, chat.id) or jobs.count() >= MAX_AWAITED_JOBS:
         return
     if not must_save_tokens(route_for(chat.workspace_id, purpose), allowed):
         enqueue_unless_backing_off(kind, chat.id, chat.workspace_id)

@@ -17,7 +17,7 @@ from apps.schedules.models import Timer
 
 
 def idle_chats(bot: Bot) -> QuerySet[Chat]:
-    """Never an imported one, which is silent by nature and goes with its import; nor one that is owed something."""
+    """The bot's idle chats, except those with pending work and imported ones, which are deleted with their import."""
     if bot.keep_idle_chats_days is None:
         return Chat.objects.none()
     since = timezone.now() - timedelta(days=bot.keep_idle_chats_days)
@@ -25,7 +25,8 @@ def idle_chats(bot: Bot) -> QuerySet[Chat]:
     signs_of_life = (
         its.filter(seq__gt=OuterRef("answered_seq"), addressed=True),
         its.filter(delivery=Message.Delivery.PENDING),
-        its.filter(sent_at__gte=since, scheduled=None),  # A member's answer counts, and a broadcast does not.
+        # A member's answer counts as activity, but a scheduled message does not.
+        its.filter(sent_at__gte=since, scheduled=None),
         Timer.objects.filter(chat=OuterRef("id"), broadcast=False, due_at__isnull=False),
         parts_being_stored(bot).filter(chat=OuterRef("id")),
     )
@@ -37,7 +38,7 @@ def idle_chats(bot: Bot) -> QuerySet[Chat]:
 
 @transaction.atomic
 def erase_if_idle(bot: Bot, chat_id: UUID, lease: Lease) -> bool:
-    """It is looked at again under its lock, since its user may have just come back."""
+    """Erases the chat if it is still idle once it is locked, since its user may have just come back."""
     list(Chat.objects.filter(id=chat_id).select_for_update().values_list("id"))
     if chat := idle_chats(bot).filter(id=chat_id).first():
         lease.keep()

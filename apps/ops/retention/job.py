@@ -1,4 +1,4 @@
-"""When retention runs, and how it makes way for live work."""
+"""The retention job: when it runs, and how it yields to replies."""
 
 import threading
 import time
@@ -18,13 +18,13 @@ from apps.core.database import release_connection
 from apps.core.jobs.enqueue import enqueue, is_pending
 from apps.core.jobs.leases import Lease, RetryLater
 from apps.core.models import Job
-from apps.ops.retention.expiring import chats_to_look_through, expire_some
+from apps.ops.retention.expiring import chats_to_scan, expire_some
 from apps.ops.retention.idle import erase_if_idle, idle_chats
 
 SPREAD_SECONDS = 540
 CHATS_AT_ONCE = 1000
 SECONDS_A_RUN = 60
-SECONDS_TO_GIVE_WAY = 20
+YIELD_SECONDS = 20
 LATE_REPLY = timedelta(seconds=2)
 
 Step = Callable[[], bool]  # One transaction in one chat. It returns whether that chat needs another.
@@ -35,14 +35,14 @@ _one_at_a_time = threading.Lock()
 def start_everywhere() -> None:
     for bot in Bot.objects.exclude(**dict.fromkeys(PERIODS)).only("workspace", *PERIODS):
         with scope(workspace=bot.workspace_id):
-            if not is_pending(RETENTION, bot.id) and (idle_chats(bot).exists() or chats_to_look_through(bot).exists()):
+            if not is_pending(RETENTION, bot.id) and (idle_chats(bot).exists() or chats_to_scan(bot).exists()):
                 enqueue(RETENTION, bot.id, bot.workspace_id, delay=bot.id.int % SPREAD_SECONDS)
 
 
 def apply_retention(lease: Lease) -> bool:
-    """The subject is a bot."""
+    """The job that applies one bot's retention periods. Only one runs at a time in each process."""
     if not _one_at_a_time.acquire(blocking=False):
-        raise RetryLater(SECONDS_TO_GIVE_WAY)
+        raise RetryLater(YIELD_SECONDS)
     try:
         bot = Bot.objects.select_related("workspace").filter(id=lease.subject).first()
         return bool(bot and _work_on(bot, lease))
@@ -51,7 +51,7 @@ def apply_retention(lease: Lease) -> bool:
 
 
 def _work_on(bot: Bot, lease: Lease) -> bool:
-    if wait := grace_left(bot):  # Asked after the periods were read, so that it covers them.
+    if wait := grace_left(bot):  # Checked after the periods were read, so that a fresh change to them cannot be missed.
         raise RetryLater(wait)
     end, steps = time.monotonic() + SECONDS_A_RUN, _steps_for(bot, lease)
     unchanged = Bot.objects.filter(id=bot.id, **{name: getattr(bot, name) for name in PERIODS})
@@ -63,22 +63,22 @@ def _work_on(bot: Bot, lease: Lease) -> bool:
             more = False
             with suppress(Outdated):  # The chat is gone.
                 more = step()
-            _give_way(time.monotonic() - started)
+            _yield_to_replies(time.monotonic() - started)
     return len(steps) >= CHATS_AT_ONCE
 
 
 def _steps_for(bot: Bot, lease: Lease) -> list[Step]:
-    """In no fixed order, so that a chat which crashes the job does not always stand before the same others."""
+    """One step per chat, in random order, so that a chat that crashes the job does not always block the same ones."""
     work: list[tuple[Callable[[Bot, UUID, Lease], bool], list[UUID]]] = [
         (act, list(chats.order_by("?").values_list("id", flat=True)[:CHATS_AT_ONCE]))
-        for act, chats in ((erase_if_idle, idle_chats(bot)), (expire_some, chats_to_look_through(bot)))
+        for act, chats in ((erase_if_idle, idle_chats(bot)), (expire_some, chats_to_scan(bot)))
     ]
     return [partial(act, bot, chat_id, lease) for act, ids in work for chat_id in ids]
 
 
-def _give_way(worked: float) -> None:
-    """It rests as long as it has worked, and steps aside altogether while replies wait for a worker."""
+def _yield_to_replies(worked: float) -> None:
+    """Sleeps for as long as the last step took. Raises RetryLater if replies are waiting for a worker."""
     if Job.objects.filter(queue="replies", parked=False, token=None, run_at__lt=Now() - LATE_REPLY).exists():
-        raise RetryLater(SECONDS_TO_GIVE_WAY)
+        raise RetryLater(YIELD_SECONDS)
     release_connection()
     time.sleep(worked)

@@ -7,4 +7,4 @@ class Command(SeparateCommand):
     help = "Runs beat alone, which starts the routines. Several may run at once."
 
     def handle(self, **_: Any) -> None:
-        self.become("beat")
+        self.exec_process("beat")

@@ -16,10 +16,10 @@ from config import environment
 
 class Command(BaseCommand):
     help = "Checks the servers, workers, webhooks, storage, models and Stripe, and names the fix for what is wrong."
-    requires_system_checks = []  # A wrong setting is one of its findings.
+    requires_system_checks = []  # The doctor reports wrong settings itself.
 
     def handle(self, **_: Any) -> None:
-        logging.disable(logging.WARNING)  # The clients would log what the findings say.
+        logging.disable(logging.WARNING)  # The clients' warnings would repeat the findings.
         styles = {Level.FAILURE: self.style.ERROR, Level.WARNING: self.style.WARNING}
         counts: Counter[Level] = Counter()
         with stoppable("Stopped."), closing(examine(environment.home())) as findings:
@@ -34,5 +34,6 @@ class Command(BaseCommand):
         try:
             self.stdout.write(text, style)
             self.stdout.flush()
-        except BrokenPipeError:  # `head` or `grep -q` has seen enough. The status still counts.
+        # `head` or `grep -q` has closed the pipe. The checks go on, since the exit status must be right.
+        except BrokenPipeError:
             os.dup2(os.open(os.devnull, os.O_WRONLY), self.stdout.fileno())

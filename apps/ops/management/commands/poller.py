@@ -12,4 +12,4 @@ class Command(SeparateCommand):
     def handle(self, **_: Any) -> None:
         if settings.PUBLIC_URL:
             raise CommandError("With PUBLIC_URL set, Telegram posts to the web server, and no poller is needed.")
-        self.become("poller")
+        self.exec_process("poller")

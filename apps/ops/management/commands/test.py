@@ -56,7 +56,7 @@ class Command(BaseCommand):
 
 
 def _selection(arguments: list[str]) -> list[str]:
-    """Named files run whole and in one process, as benchmarks and debuggers need."""
+    """Builds pytest's arguments. Named files run unfiltered and in one process, as benchmarks and debuggers need."""
     if "--system" in arguments:
         return ["-m", "system", *(argument for argument in arguments if argument != "--system")]
     if any(argument.partition("::")[0].endswith(".py") for argument in arguments):

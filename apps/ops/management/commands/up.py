@@ -69,10 +69,10 @@ class Command(BaseCommand):
         return model
 
     def start_servers(self, supervisor: Supervisor, home: Home, sockets: Path, for_model: dict[str, str]) -> None:
-        for name in environment.borrowed:  # From an earlier start that was still stopping.
+        for name in environment.borrowed:  # These point at the servers of an earlier `up` that was still stopping.
             del os.environ[name]
         old_sockets = Path(read_values(home.servers_file).get("REMEMBOT_SOCKETS", ""))
-        if old_sockets.name.startswith("remembot-sockets-"):  # Left by one that was killed.
+        if old_sockets.name.startswith("remembot-sockets-"):  # Left by an `up` that was killed.
             shutil.rmtree(old_sockets, ignore_errors=True)
         home.servers_file.unlink(missing_ok=True)
 

@@ -7,7 +7,7 @@ from apps.ops.separate import SeparateCommand
 
 class Command(SeparateCommand):
     help = "Runs the web server alone: the web admin, the API and the webhooks."
-    needs_redis = False  # It stores messages without it, and /healthz says that it is down.
+    needs_redis = False  # The web server can store messages without Redis, and /healthz reports the outage.
 
     def add_arguments(self, parser: ArgumentParser) -> None:
         parser.add_argument("--port", type=int, default=8000)
@@ -16,4 +16,4 @@ class Command(SeparateCommand):
     def handle(self, *, host: str, port: int, **_: Any) -> None:
         host = "127.0.0.1" if host == "localhost" else host
         check_port(host, port)
-        self.become("web", host, str(port))
+        self.exec_process("web", host, str(port))

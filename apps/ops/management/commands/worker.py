@@ -13,4 +13,4 @@ class Command(SeparateCommand):
         parser.add_argument("queue", choices=list(settings.QUEUE_THREADS))
 
     def handle(self, *, queue: str, **_: Any) -> None:
-        self.become("worker", queue)
+        self.exec_process("worker", queue)
