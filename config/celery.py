@@ -16,7 +16,7 @@ app = Celery("remembot", fixups=[], include=["apps.core.jobs.tasks"])
 
 
 def broker_url(redis_url: str) -> str:
-    """Left to itself, kombu takes any certificate for rediss://, and would give the password to whoever shows one."""
+    """Adapts REDIS_URL for kombu. By default kombu accepts any certificate for rediss://, exposing the password."""
     if redis_url.startswith("rediss://") and "ssl_cert_reqs=" not in redis_url:
         return f"{redis_url}{'&' if '?' in redis_url else '?'}ssl_cert_reqs=required"
     if redis_url.startswith("unix://"):

@@ -13,7 +13,7 @@ from config import environment
 
 
 def main() -> None:
-    if sys.argv[1:2] == ["vault"]:  # It runs on an owner's computer, with no database and no settings.
+    if sys.argv[1:2] == ["vault"]:  # `remembot vault` runs on an owner's computer, with no database and no settings.
         vault_client.main(sys.argv[2:], "remembot vault")
         return
     os.environ["DJANGO_SETTINGS_MODULE"] = "config.settings"

@@ -28,7 +28,7 @@ def described_by(url: str) -> dict[str, Any]:
     pool = {"min_size": 1, "max_size": 8, "timeout": 15, "connection_class": PooledConnection}
     return given | {
         "ENGINE": "django.db.backends.postgresql",
-        "HOST": unquote(given["HOST"]),  # libpq's way to name a socket's folder is to escape its slashes.
+        "HOST": unquote(given["HOST"]),  # A socket folder is written in the URL with percent-encoded slashes.
         "DISABLE_SERVER_SIDE_CURSORS": True,
         "CONN_HEALTH_CHECKS": True,
         "OPTIONS": {"connect_timeout": 5, "pool": pool} | given.get("OPTIONS", {}),

@@ -41,8 +41,8 @@ def read_dotenv(path: Path) -> dict[str, str]:
     # Notepad and PowerShell's `>` save UTF-16 or add a byte order mark.
     utf16 = raw.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
     text = raw.decode("utf-16" if utf16 else "utf-8-sig", errors="replace")
-    # django-environ skips a line that is indented or malformed, and takes either every `#` for a comment or none.
-    # So it is given only checked lines, without their spacing and comments.
+    # django-environ skips indented or malformed lines, and treats either every `#` as a comment or none. It is
+    # therefore given only validated lines, without their spacing and comments.
     checked = []
     for number, line in enumerate(text.splitlines(), 1):
         if "\0" not in line and (found := _ASSIGNMENT.fullmatch(line)):

@@ -20,7 +20,7 @@ def configuration() -> dict[str, Any]:
             "console": {"class": "logging.StreamHandler", "formatter": "safe", "level": level},
             "counter": {"class": "apps.core.logs.ErrorCounter", "level": "ERROR"},
         },
-        # Libraries stay at this level whatever ours is: below it they write out whole requests.
+        # Libraries stay at WARNING whatever LOG_LEVEL is, because at lower levels they log whole requests.
         "root": {"handlers": ["console", "counter"], "level": "WARNING"},
         "filters": {"unexpected": {"()": "apps.core.logs.UnexpectedOnly"}},
         "loggers": {

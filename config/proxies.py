@@ -30,7 +30,7 @@ def listed_in(name: str) -> list[Proxy]:
     for number, written in enumerate(variables.words(variables.env(name, str, "")), 1):
         try:
             found.append(parse(written))
-        except ValueError as error:  # The value is not repeated: it holds a secret.
+        except ValueError as error:  # The message leaves the value out, since it holds a secret.
             variables.mistakes.append(f"Proxy {number} of {name} cannot be used: {error}.")
     return found or [DIRECT]
 

@@ -193,9 +193,9 @@ if _is_https:
     SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = True
     SECURE_SSL_REDIRECT = env("HTTPS_REDIRECT", switch, default=True)
     SECURE_SSL_HOST = _public.netloc
-    # Programs do not follow redirects, and by then they have sent their secret anyway.
+    # Machine clients do not follow redirects, and have already sent their secret over HTTP anyway.
     SECURE_REDIRECT_EXEMPT = [r"^(healthz|metrics)/?$", r"^webhooks/", r"^api/v1/(?!docs/)"]
-    # A browser would hold every port of localhost to it.
+    # HSTS is off for localhost, where a browser would apply it to every port.
     SECURE_HSTS_SECONDS = env("HSTS_SECONDS", number, 0 if _public.hostname == "localhost" else 24 * 3600)
     SECURE_HSTS_INCLUDE_SUBDOMAINS = SECURE_HSTS_PRELOAD = env("HSTS_SUBDOMAINS", switch, default=True)
 
@@ -258,7 +258,7 @@ SPECTACULAR_SETTINGS = {
     "SERVE_INCLUDE_SCHEMA": False,
     "SERVE_AUTHENTICATION": [],
     "COMPONENT_SPLIT_REQUEST": True,
-    "POSTPROCESSING_HOOKS": [],  # Choices stay beside their fields.
+    "POSTPROCESSING_HOOKS": [],  # Turns off the enum hook, so that choices stay inline in the schema.
     "SWAGGER_UI_DIST": "SIDECAR",
     "SWAGGER_UI_FAVICON_HREF": f"{STATIC_URL}dashboard/icon.svg",
     "SWAGGER_UI_SETTINGS": {"deepLinking": True, "validatorUrl": None},  # The default validator is on the internet.

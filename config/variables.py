@@ -24,7 +24,7 @@ class Env(environ.Env):  # type: ignore[misc]
         return value
 
     def get_value(self, var: str, cast: Any = None, default: Any = "", parse_default: bool = False) -> Any:
-        """The inherited method would take a secret that starts with `$` for the name of another variable."""
+        """Overridden, because django-environ would treat a secret that starts with `$` as a variable's name."""
         names.add(var)
         value = os.environ.get(var, "").strip()
         try:
@@ -52,7 +52,7 @@ def positive(value: str) -> int:
 
 
 def switch(value: str) -> bool:
-    """`env.bool` would take a misspelt yes for no."""
+    """Parses yes or no strictly. `env.bool` would read a misspelt yes as no."""
     if value.lower() not in ("yes", "true", "on", "1", "no", "false", "off", "0"):
         raise ValueError(f"is {value!r}. Set it to yes or no.")
     return value.lower() in Env.BOOLEAN_TRUE_STRINGS
