@@ -1,4 +1,4 @@
-"""Keeping a bot's cards in order: one card for one subject, and one statement for one thing said."""
+"""Locking, merging and cleaning up a bot's cards, so that no subject or statement is stored twice."""
 
 import itertools
 from collections import defaultdict
@@ -32,7 +32,7 @@ LockedDeck = NewType("LockedDeck", Deck)  # Only `lock_deck` makes one.
 
 
 def last_night(bot: Bot, hour: int = NIGHT_HOUR) -> date:
-    """The day on which the bot's clock last struck that hour."""
+    """The date on which that hour last passed in the bot's time zone."""
     return (timezone.localtime(timezone=bot.zone) - timedelta(hours=hour)).date()
 
 
@@ -51,14 +51,14 @@ def cards_sharing(claims: QuerySet[Claim]) -> set[UUID]:
 
 
 def twin_of(claim: Claim, card: Card) -> Claim | None:
-    """The latest claim on the card that says the same."""
+    """The latest claim on the card that says the same as `claim`."""
     alike = Q(keys__contains=claim.keys) | Q(keys__contained_by=claim.keys)
     candidates = claims_on(card).filter(alike, kind=claim.kind).order_by("-said_at", "-seq", "-position")
     return next((old for old in candidates[:MOST_TWINS] if says_the_same(claim, old)), None)
 
 
-def absorb(card: Card, other: Card) -> None:
-    """Makes two cards one, with the deck locked. What both say becomes one statement."""
+def merge_into(card: Card, other: Card) -> None:
+    """Merge `other` into `card`, joining the statements that both hold. The deck must be locked."""
     fewer, more = sorted((card, other), key=lambda one: one.statements)
     for claim, twin in _twins_between(fewer, more):
         claims_on(fewer).filter(statement=claim.statement).update(statement=twin.statement)
@@ -96,7 +96,7 @@ def matches_of(card: Card) -> QuerySet[Match]:
 
 
 def note_match(card: Card, other_id: UUID, *, apart: bool = False) -> None:
-    """A member's word that they are apart outlasts any suggestion."""
+    """Record two cards as a possible match, or as different. A suggestion never overrides a member's `apart`."""
     stored = matches_of(card).filter(Q(card=other_id) | Q(other=other_id))
     if not (stored.update(apart=True) if apart else stored.exists()):
         whose = {"workspace_id": card.workspace_id, "bot_id": card.bot_id}
@@ -107,8 +107,8 @@ def recount(ids: Collection[UUID]) -> None:
     fetch(_RECOUNT, {"ids": list(ids)})
 
 
-def tidy(ids: Collection[UUID]) -> None:
-    """After claims were removed from these cards: a name goes with the last thing said under it."""
+def prune_cards(ids: Collection[UUID]) -> None:
+    """After claims were removed from these cards, delete the unused mentions and the empty cards, and recount."""
     said = (Exists(Claim.objects.filter(**{side: OuterRef("id")})) for side in ("mention", "other"))
     idle = Mention.objects.filter(*(~one for one in said), card__in=ids, speaks=False)
     purge(Mention.objects.filter(id__in=list(idle.values_list("id", flat=True))))

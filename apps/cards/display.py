@@ -1,4 +1,4 @@
-"""Reading cards: whole for members and the bot's admin, and for any other chat only what was said in it."""
+"""Reads cards for display. Members and the bot's admin see all of a card; a chat sees only what was said in it."""
 
 from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass, field
@@ -32,7 +32,7 @@ SECTIONS = {
 
 @dataclass(frozen=True)
 class Label:
-    """A card as it is named to one reader."""
+    """A card with the names that one reader may see."""
 
     card: Card
     naming: Naming
@@ -60,7 +60,7 @@ class Place:
 
 @dataclass(frozen=True)
 class Pair:
-    """A suggestion. The fuller card comes first."""
+    """Two cards suggested for merging. The one with more statements comes first."""
 
     id: UUID
     cards: list[Label]
@@ -73,7 +73,7 @@ class Sheet:
 
     @property
     def sections(self) -> dict[str, list[Line]]:
-        """Those that hold something. The latest comes first in each, after the main facts and open tasks."""
+        """The lines by section, without empty sections. Main facts and open tasks come first, then the latest."""
         found: dict[str, list[Line]] = {name: [] for name in SECTIONS}
         for line in sorted(self.lines, key=lambda line: _precedence(line.statement)):
             found["superseded" if line.statement.until else line.statement.kind].append(line)
@@ -100,20 +100,20 @@ def cards_of(bot: Bot) -> QuerySet[Card]:
 
 
 def labels_of(cards: Collection[Card], only: Chat | None = None) -> list[Label]:
-    """With `only`, the cards are that chat's own view of them."""
+    """Label the cards. With `only`, each card is one of that chat's mentions, and gets only that chat's names."""
     names = names_of_mentions(Mention(id=card.id, card=card) for card in cards) if only else names_of_cards(cards)
     return [Label(card, names[card.id]) for card in cards]
 
 
 def titles_from(chat: Chat, most: int) -> list[str]:
-    """Of the cards on which the chat last said something, as it knows them."""
+    """The titles of the cards that the chat most recently added to, in the chat's own names."""
     said = Claim.objects.filter(chat=chat).values("mention").annotate(last=Max("seq")).order_by("-last")
     cards = _as_cards(Mention.objects.filter(id__in=[row["mention"] for row in said[:most]]).select_related("card"))
     return sorted({label.title for label in labels_of(cards, chat)})
 
 
 def with_sources(claims: QuerySet[Claim]) -> QuerySet[Claim]:
-    """Each with its mentions, and with what names its source: `chat_name`, `message_number` and `expired`."""
+    """Select the claims' mentions, and annotate `chat_name`, `message_number` and `expired`."""
     return claims.select_related("mention", "other").annotate(
         chat_name=Coalesce(NullIf("chat__title", Value("")), "chat__external_id", output_field=TextField()),
         message_number=F("message__external_id"),
@@ -122,23 +122,23 @@ def with_sources(claims: QuerySet[Claim]) -> QuerySet[Claim]:
 
 
 def has_expired(claim: Any) -> bool:
-    """Whether its message has, for a claim that came `with_sources`."""
+    """Whether the claim's message has expired. The claim must come from `with_sources`."""
     return bool(claim.expired)
 
 
 def source_of(claim: Claim, zone: ZoneInfo, quoted: Callable[[str], str] = one_line) -> str:
-    """Its chat, message id and date, for a claim that came `with_sources`."""
+    """The claim's chat, message id and date. The claim must come from `with_sources`."""
     named: Any = claim
     return f"{quoted(named.chat_name)}, #{named.message_number or claim.seq}, {claim.said_at.astimezone(zone):%Y-%m-%d}"
 
 
 def sheets_of(cards: Collection[Card], only: Chat | None = None, *, most: int | None = None) -> list[Sheet]:
-    """With `most`, of that many latest claims."""
+    """Each card with its statements. `most` limits how many of the latest claims are read."""
     theirs = Q(chat=only, id__in=[card.id for card in cards]) if only else Q(card__in=cards)
     mentions = set(Mention.objects.filter(theirs).values_list("id", flat=True))
     claims = with_sources(Claim.objects.filter(Q(mention__in=mentions) | Q(other__in=mentions)))
     found = list(claims.order_by("-said_at", "-seq")[:most])
-    # What a linked statement became was perhaps said without the link.
+    # A statement that links to these cards may have been superseded by a claim that does not.
     slots = {claim.slot for claim in found if claim.mention_id not in mentions}
     if slots:
         theirs = Q(mention__card__in={claim.mention.card_id for claim in found}, slot__in=slots)
@@ -156,7 +156,7 @@ def sheets_of(cards: Collection[Card], only: Chat | None = None, *, most: int | 
 
 
 def lines_of(claims: QuerySet[Claim], only: Chat | None = None) -> list[Line]:
-    """Statements of any cards."""
+    """Fold the claims into statements, each labelled with the cards that it is about."""
     statements = _folded(list(with_sources(claims)), only)
     labels = _labels_for(statements, [], only)
     return [Line(one, labels[one.card_id], labels[one.other_id] if one.other_id else None) for one in statements]
@@ -173,7 +173,7 @@ def named_in(words: Text, bot: Bot, only: Chat | None) -> list[Card]:
 
 
 def called(words: str, bot: Bot) -> Q:
-    """A condition on cards, for a search box: each word is a part of one of its names, or a form of one."""
+    """A filter for a search box: every word must be part of one of the card's names, or a form of one."""
     found = Q()
     for word in words_in(words)[:MOST_SEARCHED_WORDS]:
         like = Q(text__icontains=word) | Q(keys__overlap=hashed(Text(word).keys, bot.id))
@@ -182,14 +182,14 @@ def called(words: str, bot: Bot) -> Q:
 
 
 def sole_chats_of(cards: Collection[Card]) -> dict[UUID, Chat]:
-    """For those that only one chat knows, which is often all that tells namesakes apart."""
+    """Map each card known to only one chat to that chat, which is often all that tells namesakes apart."""
     counted = Mention.objects.filter(card__in=cards).values("card").annotate(chats=Count("chat", distinct=True))
     sole = Mention.objects.filter(card__in=counted.filter(chats=1).values("card")).select_related("chat")
     return {mention.card_id: mention.chat for mention in sole}
 
 
 def places_of(card: Card) -> list[Place]:
-    """The chats that know it, each with its own names for it."""
+    """The chats that know the card, each with its own names for it."""
     said = Subquery(Claim.objects.filter(mention=OuterRef("id")).values("mention").annotate(n=Count("*")).values("n"))
     mentions = Mention.objects.filter(card=card).select_related("card", "chat").annotate(said=Coalesce(said, 0))
     names = names_of_mentions(found := list(mentions.order_by("created_at")))
@@ -206,7 +206,7 @@ def tasks_of(bot: Bot, *, done: bool) -> QuerySet[Claim]:
 
 
 def whole_statements(latest: Collection[Claim]) -> list[Line]:
-    """In the order of the claims."""
+    """The full statements that these claims belong to, in the order of the claims."""
     claims = Claim.objects.filter(
         bot__in={claim.bot_id for claim in latest},
         kind__in={claim.kind for claim in latest},
@@ -228,7 +228,7 @@ def pairs_in(matches: Collection[Match]) -> list[Pair]:
 
 
 def _as_cards(mentions: Iterable[Mention]) -> list[Card]:
-    """To one chat, each of its mentions is a card, since it may be only another chat that has shown two to be one."""
+    """Present each mention as its own card. A merge may rest on another chat's messages, so it is not revealed."""
     return [Card(id=mention.id, kind=mention.card.kind, bot_id=mention.card.bot_id) for mention in mentions]
 
 

@@ -12,7 +12,7 @@ from django.utils import timezone
 from django.utils.translation import gettext as _
 
 from apps.bots.models import Bot
-from apps.cards.deck import absorb, cards_sharing, claims_on, lock_deck, note_match, tidy
+from apps.cards.deck import cards_sharing, claims_on, lock_deck, merge_into, note_match, prune_cards
 from apps.cards.models import Card, Claim, Match, Mention, Name
 from apps.cards.names import Naming, add_name, hashed, identity_of, names_of_mentions
 from apps.core.database import purge
@@ -21,14 +21,14 @@ from apps.core.text import one_line, without_tokens
 
 
 def rename_card(*, card: Card, title: str) -> None:
-    """With no title, it goes by its fullest name again."""
+    """Set the card's title. With an empty title, the card shows its fullest name again."""
     card.own_title = without_tokens(one_line(title))
     card.own_keys = hashed(identity_of(card.kind, card.own_title).keys, card.bot_id)
     Card.objects.filter(id=card.id).update(own_title=card.own_title, own_keys=card.own_keys)
 
 
 def name_for_filing(card: Card, naming: Naming) -> str:
-    """Fixed by the first export, so that its note keeps its file name while the card gains names or is renamed."""
+    """The name for the card's vault file. The first export fixes it, so that renaming does not move the file."""
     name = next((name for name in naming.names if name.id == card.filed_as_id), None)
     if name is None and (name := naming.best):
         still_there = Name.objects.filter(id=name.id).values("id")
@@ -38,13 +38,13 @@ def name_for_filing(card: Card, naming: Naming) -> str:
 
 
 def merge_cards(*, card: Card, other: Card) -> None:
-    """`card` stays."""
+    """Merge `other` into `card`."""
     if card == other or card.bot_id != other.bot_id:
         raise Refusal(_("Choose another card of the same bot."), field="card_id")
     if (card.kind == Card.Kind.PERSON) != (other.kind == Card.Kind.PERSON):
         raise Refusal(_("A person can be merged only with a person."), field="card_id")
-    with _holding(card.bot, card, other):
-        absorb(card, other)
+    with _locked_and_reloaded(card.bot, card, other):
+        merge_into(card, other)
 
 
 def keep_apart(*, match: Match) -> None:
@@ -54,8 +54,8 @@ def keep_apart(*, match: Match) -> None:
 def split_card(
     *, card: Card, mentions: Collection[UUID] = (), statements: Collection[UUID] = (), title: str = ""
 ) -> Card:
-    """Moves whole mentions, and single statements, to a new card. The two are not joined again unless by a member."""
-    with _holding(card.bot, card):
+    """Move whole mentions and single statements to a new card. Only a member can merge the two again."""
+    with _locked_and_reloaded(card.bot, card):
         moving = Mention.objects.filter(card=card, id__in=mentions)
         picked = claims_on(card).filter(id__in=statements)
         single = claims_on(card).filter(statement__in=picked.values("statement")).exclude(mention__in=moving)
@@ -73,37 +73,37 @@ def split_card(
         for statement in set(claims_on(new).values_list("statement", flat=True)):
             claims_on(new).filter(statement=statement).update(statement=uuid.uuid4())
         note_match(card, new.id, apart=True)
-        tidy([card.id, new.id])
+        prune_cards([card.id, new.id])
     new.refresh_from_db()
     return new
 
 
 def delete_card(*, card: Card) -> None:
-    """The messages stay, and are not read again."""
-    with _holding(card.bot, card):
+    """Delete a card. Its messages stay, and are not read into cards again."""
+    with _locked_and_reloaded(card.bot, card):
         linked = cards_sharing(Claim.objects.filter(Q(mention__card=card) | Q(other__card=card)))
         purge(Card.objects.filter(id=card.id))
-        tidy(linked)
+        prune_cards(linked)
 
 
 def delete_statement(*, claim: Claim) -> None:
-    with _holding(claim.bot, claim):
+    with _locked_and_reloaded(claim.bot, claim):
         claims = claims_on(claim.mention.card_id).filter(statement=claim.statement)
         linked = cards_sharing(claims)
         claims.delete()
-        tidy(linked)
+        prune_cards(linked)
 
 
 def tick_task(*, claim: Claim, done: bool) -> None:
-    """It holds until a later message says otherwise."""
+    """Mark a task as done or open, until a later message says otherwise."""
     if claim.kind != Claim.Kind.TASK:
         raise Refusal(_("Only a task can be done."), field="done")
     claims_on(claim.mention.card_id).filter(statement=claim.statement).update(ticked=done, ticked_at=timezone.now())
 
 
 @contextmanager
-def _holding(bot: Bot, *rows: Card | Claim) -> Iterator[None]:
-    """A run may have merged or moved them since they were read."""
+def _locked_and_reloaded(bot: Bot, *rows: Card | Claim) -> Iterator[None]:
+    """Lock the deck and reload the rows, since a run may have merged or moved them after they were read."""
     with transaction.atomic():
         lock_deck(bot)
         for row in rows:
@@ -115,7 +115,7 @@ def _holding(bot: Bot, *rows: Card | Claim) -> Iterator[None]:
 
 
 def _move_claims(claims: list[Claim], card: Card) -> None:
-    """If their chat uses the card's title as one of several names, that name moves too, and brings later messages."""
+    """Move claims to the new card. If its title is one of their chat's several names, that name moves too."""
     title = identity_of(card.kind, card.own_title)
     for old_id, naming in names_of_mentions({claim.mention for claim in claims}).items():
         theirs = [claim for claim in claims if claim.mention_id == old_id]
@@ -126,5 +126,5 @@ def _move_claims(claims: list[Claim], card: Card) -> None:
         if 0 < len(same) < len(names):
             Card.objects.filter(filed_as__in=same).update(filed_as=None)
             Name.objects.filter(id__in=same).update(mention=mention)
-        elif best := naming.best:  # The title is a member's, and not for that chat to see.
+        elif best := naming.best:  # The chat must not see a member's title, so it keeps its own name.
             add_name(mention, best.text, Name.Role.ID, best.message_id)

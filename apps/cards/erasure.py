@@ -1,4 +1,4 @@
-"""Taking out of the cards what came from a chat."""
+"""Removes from cards what came from a chat."""
 
 from collections import defaultdict
 from collections.abc import Callable, Collection
@@ -6,7 +6,7 @@ from uuid import UUID
 
 from django.db.models import Exists, OuterRef, Q, QuerySet
 
-from apps.cards.deck import cards_sharing, lock_deck, tidy
+from apps.cards.deck import cards_sharing, lock_deck, prune_cards
 from apps.cards.models import Claim, Mention, Name, ReadCursor, Reread
 from apps.cards.names import identity_of, names_of_mentions
 from apps.cards.naming.search import Text
@@ -22,16 +22,16 @@ def gave_cards(chat: Chat) -> bool:
 
 
 def erase_from_cards(chat: LockedChat, speaker: Person | None = None) -> None:
-    """All that the chat gave; or one speaker's place in it, with what they and others said of them there."""
+    """Erase all that the chat put on cards, or only one speaker and what was said about them in that chat."""
     mentions = Mention.objects.filter(chat=chat)
     theirs = Q(card__in=mentions.filter(person=speaker).values("card")) & (Q(person=speaker) | Q(speaks=False))
     _drop(chat, mentions.filter(theirs) if speaker else mentions)
 
 
-def drop_what_came_of(chat: LockedChat, messages: QuerySet[Message], *, edited: bool = False) -> None:
-    """A wording or a name that came of them goes whole. The other messages that it served are read again.
+def drop_derived_claims(chat: LockedChat, messages: QuerySet[Message], *, edited: bool = False) -> None:
+    """Drop the claims and names that came from these messages. Other messages that shared them are read again.
 
-    Expired ones cannot be, so they keep what they can without giving away what is being erased.
+    Expired messages cannot be read again, so they keep the claims that do not reveal what is being erased.
     """
     if not gave_cards(chat):
         return
@@ -40,23 +40,26 @@ def drop_what_came_of(chat: LockedChat, messages: QuerySet[Message], *, edited: 
     shared = Claim.objects.filter(chat=chat, wording__in=theirs.values("wording"))
     if not chat.is_import:
         shared = shared.exclude(id__in=_spared(shared, theirs, messages, edited=edited))
-    cards = _unsay(chat, shared, messages)
+    cards = _delete_claims(chat, shared, messages)
     names = list(Name.objects.filter(message__in=messages).select_related("mention__card"))
     for name in names:
         _find_another_source(name, messages)
     for name in sorted(names, key=lambda name: (name.role != Name.Role.NAME, len(name.text))):
-        _rest_on_an_expired_source(name, messages)
-    tidy(cards | _unname(chat, names, messages))
+        _move_to_expired_source(name, messages)
+    prune_cards(cards | _delete_names(chat, names, messages))
 
 
 def drop_silent_speakers(chat: LockedChat, people: Collection[UUID]) -> None:
-    """Those of them who have no message left in the chat."""
+    """Drop the mentions of those people who have no message left in the chat."""
     writing = Message.objects.filter(chat=chat, person=OuterRef("person"))
     _drop(chat, Mention.objects.filter(~Exists(writing), chat=chat, person__in=people))
 
 
 def forget_in_cards(chat: LockedChat, speaker: Person | None, states: Callable[[str], bool]) -> set[int]:
-    """Returns the seqs of the messages whose claims state it. With a speaker, it reaches only what they said."""
+    """Drop the names that state the fact, and return the seqs of the messages whose claims or names state it.
+
+    With a speaker, only that speaker's messages are considered.
+    """
     if not gave_cards(chat):
         return set()
     theirs = Q(message__person=speaker) if speaker else Q()
@@ -67,27 +70,28 @@ def forget_in_cards(chat: LockedChat, speaker: Person | None, states: Callable[[
     }
     learned = Name.objects.filter(theirs, mention__chat=chat, message__isnull=False)
     stated = {one: seq for one, seq, text in learned.values_list("id", "message__seq", "text") if states(text)}
-    if stated:  # They go here and now, or they would later come to rest on an expired message.
+    if stated:  # Drop the names now, or `drop_derived_claims` could move them to an expired message.
         lock_deck(chat.bot)
         in_reach = Message.objects.filter(Q(person=speaker) if speaker else Q(), chat=chat)
         forgotten = list(Name.objects.filter(id__in=stated).select_related("mention__card"))
         for name in forgotten:
             _find_another_source(name, in_reach)
-        tidy(_unname(chat, forgotten, in_reach))
+        prune_cards(_delete_names(chat, forgotten, in_reach))
     return seqs | set(stated.values())
 
 
 def read_again(chat: LockedChat, message: Message) -> None:
-    """After an edit."""
+    """After an edit, drop what the message put on cards and queue it to be read again."""
     if ReadCursor.objects.filter(chat=chat, cursor__gte=message.seq).exists():
-        drop_what_came_of(chat, Message.objects.filter(id=message.id), edited=True)
-        _leave_for_later(chat, [message.id])
+        drop_derived_claims(chat, Message.objects.filter(id=message.id), edited=True)
+        _queue_rereads(chat, [message.id])
 
 
 def _spared(shared: QuerySet[Claim], theirs: QuerySet[Claim], gone: QuerySet[Message], *, edited: bool) -> list[UUID]:
-    """The claims of expired messages that keep a wording although another of its sources is edited or withheld.
+    """The ids of expired messages' claims that are kept although a message with the same wording is being dropped.
 
-    One that is deleted takes the wording along. So does another writer's, whose erasure could not reach it later.
+    A claim is kept only if that message was edited or withheld, not deleted, and has the same writer. Erasing a
+    different writer later could no longer reach the claim.
     """
     expired = shared.filter(message__expired=True).exclude(message__in=gone)
     if not (candidates := list(expired.values_list("id", "wording", "message__person"))):
@@ -101,20 +105,20 @@ def _spared(shared: QuerySet[Claim], theirs: QuerySet[Claim], gone: QuerySet[Mes
     return [one for one, wording, person in candidates if wording not in deleted and writers[wording] == {person}]
 
 
-def _unname(chat: Chat, names: Collection[Name], gone: QuerySet[Message]) -> set[UUID]:
-    """Drops those that found no other source, and all that is said of whoever is left nameless. Returns the cards."""
+def _delete_names(chat: Chat, names: Collection[Name], gone: QuerySet[Message]) -> set[UUID]:
+    """Delete the names that found no other source, and the claims of mentions left nameless. Return the card ids."""
     purge(Name.objects.filter(id__in=[name.id for name in names], message__in=gone))
     named = Name.objects.filter(mention=OuterRef("id")).exclude(role=Name.Role.HINT)
     nameless = list(Mention.objects.filter(~Exists(named), id__in={name.mention_id for name in names}))
     claims = Claim.objects.filter(Q(mention__in=nameless) | Q(other__in=nameless))
-    return _unsay(chat, claims, Message.objects.filter(id__in=[name.message_id for name in names]))
+    return _delete_claims(chat, claims, Message.objects.filter(id__in=[name.message_id for name in names]))
 
 
-def _unsay(chat: Chat, claims: QuerySet[Claim], messages: QuerySet[Message]) -> set[UUID]:
-    """Returns the cards that they were on."""
+def _delete_claims(chat: Chat, claims: QuerySet[Claim], messages: QuerySet[Message]) -> set[UUID]:
+    """Delete the claims, queue their other readable messages to be read again, and return the card ids."""
     cards = cards_sharing(claims)
     readable = claims.filter(message__expired=False).exclude(message__in=messages)
-    _leave_for_later(chat, set(readable.values_list("message", flat=True)))
+    _queue_rereads(chat, set(readable.values_list("message", flat=True)))
     purge(claims)
     return cards
 
@@ -128,8 +132,8 @@ def _find_another_source(name: Name, gone: QuerySet[Message]) -> None:
             return
 
 
-def _rest_on_an_expired_source(name: Name, gone: QuerySet[Message]) -> None:
-    """There is no text to check it against, so only the one name stays without which its claims would be lost."""
+def _move_to_expired_source(name: Name, gone: QuerySet[Message]) -> None:
+    """Move a name to an expired message, which has no text to check, only if its mention has no other name left."""
     lasting = Name.objects.filter(mention=name.mention).exclude(role=Name.Role.HINT).exclude(message__in=gone)
     claim = _claims_naming(name, gone).filter(message__expired=True).first()
     if claim and name.role != Name.Role.HINT and not lasting.exists():
@@ -141,10 +145,10 @@ def _claims_naming(name: Name, gone: QuerySet[Message]) -> QuerySet[Claim]:
     return claims.exclude(message__in=gone).order_by("seq")
 
 
-def _leave_for_later(chat: Chat, ids: Collection[UUID]) -> None:
+def _queue_rereads(chat: Chat, ids: Collection[UUID]) -> None:
     place = {"workspace_id": chat.workspace_id, "chat": chat, "reason": Reread.Reason.CHANGED}
-    leftovers = [Reread(**place, message_id=one) for one in ids]
-    Reread.objects.bulk_create(leftovers, update_conflicts=True, unique_fields=["message"], update_fields=["reason"])
+    rereads = [Reread(**place, message_id=one) for one in ids]
+    Reread.objects.bulk_create(rereads, update_conflicts=True, unique_fields=["message"], update_fields=["reason"])
 
 
 def _drop(chat: Chat, mentions: QuerySet[Mention]) -> None:
@@ -153,4 +157,4 @@ def _drop(chat: Chat, mentions: QuerySet[Mention]) -> None:
         found = dict(mentions.values_list("id", "card"))
         cards = {*found.values(), *cards_sharing(Claim.objects.filter(Q(mention__in=found) | Q(other__in=found)))}
         purge(Mention.objects.filter(id__in=found))
-        tidy(cards)
+        prune_cards(cards)

@@ -23,7 +23,7 @@ LONGEST_NAME = 100
 
 
 class Deck(TenantModel):
-    """A bot's cards as a whole. Whoever changes which card something is on locks this row, after any chat's."""
+    """One row per bot. Lock it, after any chat's row, before changing which card something is on."""
 
     bot = models.OneToOneField(Bot, models.CASCADE, related_name="+")
     night = models.DateField(help_text="The last one for which a run was considered.")
@@ -60,7 +60,7 @@ class Card(TenantModel):
 
 
 class Mention(TenantModel):
-    """A card as one chat knows it. Merging and splitting move these."""
+    """A card as one chat knows it. Merging and splitting cards moves mentions between them."""
 
     id = models.UUIDField(primary_key=True, default=uuid.uuid4)
     card = models.ForeignKey(Card, models.CASCADE, related_name="+")
@@ -95,7 +95,7 @@ class Name(TenantModel):
 
 
 class Aspect(models.TextChoices):
-    """What has one value at a time, so that a later one supersedes it from whichever chat."""
+    """A property with one value at a time. A later value supersedes the earlier, whichever chat it comes from."""
 
     HOME = "home", _("Lives in")
     EMPLOYER = "employer", _("Works at")
@@ -146,12 +146,12 @@ class Claim(TenantModel):
         ]
 
     def get_absolute_url(self) -> str:
-        """Of its message, among those around it."""
+        """The URL of the claim's message in its dialog."""
         return Message(chat_id=self.chat_id, seq=self.seq).get_absolute_url()
 
 
 class Match(TenantModel):
-    """Two cards that may be one; or, once a member has said so, two that are not."""
+    """Two cards that may be duplicates or, with `apart`, that a member has said are different."""
 
     id = models.UUIDField(primary_key=True, default=uuid.uuid4)
     bot = models.ForeignKey(Bot, models.CASCADE, related_name="+")
@@ -162,9 +162,9 @@ class Match(TenantModel):
 
 
 class ReadCursor(TenantModel):
-    """How far a stretch of a chat has been read. It moves in the transaction that stores what was found.
+    """How far a range of a chat's messages has been read. It advances in the transaction that stores the claims.
 
-    A live chat is one stretch. An imported one has several, if cards were wanted of only some of its imports.
+    A live chat has one range. An imported chat has several if cards were requested for only some of its imports.
     """
 
     chat = models.ForeignKey(Chat, models.CASCADE, related_name="+", db_index=False)
@@ -178,7 +178,7 @@ class ReadCursor(TenantModel):
 
 
 class Reread(TenantModel):
-    """A message behind the bookmark that is to be read once more."""
+    """A message behind the read cursor that is to be read once more."""
 
     class Reason(models.TextChoices):
         BLANK = "blank", "It gave no card"
@@ -194,7 +194,7 @@ class Reread(TenantModel):
 
 
 class Run(TenantModel):
-    """One pass over a bot's unread messages. It names nobody, and so survives erasure."""
+    """One pass over a bot's unread messages. It holds no personal data, so erasure leaves it alone."""
 
     class Trigger(models.TextChoices):
         NIGHT = "night", _("Nightly")
@@ -216,7 +216,7 @@ class Run(TenantModel):
     created_at = models.DateTimeField(default=timezone.now)
     finished_at = models.DateTimeField(null=True)
 
-    # Where it stands
+    # Progress
     chat_id = models.UUIDField(null=True)
     batch_messages = models.PositiveIntegerField(null=True, help_text="Lowered after an answer that was of no use.")
     batch_tokens = models.PositiveIntegerField(null=True, help_text="Lowered until a batch fits the model's window.")
@@ -224,7 +224,7 @@ class Run(TenantModel):
     skips_in_a_row = models.PositiveIntegerField(default=0)
     counted_at = models.DateTimeField(null=True, help_text="Model calls up to this are in its figures.")
 
-    # Its figures
+    # Statistics
     expected = models.PositiveBigIntegerField(default=0, help_text="The seqs that it has to pass.")
     passed = models.PositiveBigIntegerField(default=0)
     messages = models.PositiveBigIntegerField(default=0)
@@ -257,7 +257,7 @@ class Run(TenantModel):
 
     @property
     def blank_share(self) -> float | None:
-        """Of the messages that the model read."""
+        """The share of the messages read by the model that produced no card."""
         read = self.messages - self.noise
         return min(self.blank / read, 1) if read else None
 

@@ -25,7 +25,7 @@ class Naming:
 
     @property
     def best(self) -> Name | None:
-        """The fullest. Of equals, a profile's, and then the earliest."""
+        """The fullest name. Ties go to a profile's name, and then to the earliest."""
         return max((name for name in self.names if name.role != Name.Role.HINT), key=self._rank, default=None)
 
     @property
@@ -75,12 +75,12 @@ def identity_of(kind: str, text: str, role: str = Name.Role.NAME) -> Identity:
 
 
 def hashed(keys: Iterable[str], bot_id: UUID) -> list[int]:
-    """A phrase is found by any of its words."""
+    """Hash each word of the keys separately, so that a phrase is found by any of its words."""
     return keys_of(sorted({word for key in keys for word in key.split()}), bot_id)
 
 
 def add_name(mention: Mention, text: str, role: str, message_id: UUID | None = None) -> bool:
-    """Returns whether it was new to the mention."""
+    """Add a name unless the mention already has it. Return whether it was added."""
     known = Name.objects.filter(mention=mention).values_list("text", "role")
     if any(fold_case(text) == fold_case(other) or role == its_role == Name.Role.HINT for other, its_role in known):
         return False
@@ -111,7 +111,7 @@ def names_of_mentions(mentions: Iterable[Mention]) -> dict[UUID, Naming]:
 
 
 def mentions_holding(keys: Iterable[str], bot_id: UUID, *where: Q, most: int = MOST_CANDIDATES) -> list[Mention]:
-    """Those with a name that has any of the keys. Who shares the most with them comes first, then the earliest."""
+    """The mentions with a name that has any of the keys, ordered by shared keys, then by their card's size."""
     if not (wanted := hashed(keys, bot_id)):
         return []
     shared = RawSQL("cardinality(ARRAY(SELECT unnest(keys) INTERSECT SELECT unnest(%s::int[])))", [wanted])

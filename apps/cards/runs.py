@@ -1,4 +1,4 @@
-"""Starting and stopping the runs that make cards, and keeping their figures."""
+"""Starts and stops the runs that make cards, and keeps their statistics."""
 
 from collections.abc import Iterable, Iterator
 from decimal import Decimal
@@ -16,7 +16,7 @@ from apps.bots.models import Ability, Bot
 from apps.cards.apps import MAKE_CARDS
 from apps.cards.deck import LockedDeck, last_night, lock_deck
 from apps.cards.models import Deck, Reread, Run
-from apps.cards.unread import seqs_to_pass, unread_chats, want
+from apps.cards.unread import mark_for_reading, seqs_to_pass, unread_chats
 from apps.chats.models import Chat
 from apps.core.jobs.enqueue import enqueue
 
@@ -32,8 +32,8 @@ def runs_of(bot: Bot) -> QuerySet[Run]:
 
 @transaction.atomic
 def ask_for_cards(bot: Bot, ranges: Iterable[tuple[UUID, int, int]], trigger: Run.Trigger) -> None:
-    """Has these seqs of these chats read, whether or not the bot's own chats are."""
-    want(_wake_and_lock(bot), ranges)
+    """Have these (chat id, first seq, last seq) ranges read, even if the bot's cards ability is off."""
+    mark_for_reading(_enqueue_and_lock(bot), ranges)
     if _wants_a_run(bot) if trigger == Run.Trigger.NIGHT else unread_chats(bot).exists():
         start_run(bot=bot, trigger=trigger)
 
@@ -44,30 +44,30 @@ def skipped_in(bot: Bot) -> QuerySet[Reread]:
 
 @transaction.atomic
 def start_run(*, bot: Bot, trigger: Run.Trigger = Run.Trigger.MEMBER, retry_skipped: bool = False) -> Run:
-    """While one is under way, one more waits behind it."""
+    """Queue a run. If one is under way, at most one more waits behind it."""
     if trigger == Run.Trigger.MEMBER:
         require_plus(bot.workspace)
-    _wake_and_lock(bot)
+    _enqueue_and_lock(bot)
     if retry_skipped:
         skipped_in(bot).update(reason=Reread.Reason.CHANGED)
     defaults = {"workspace_id": bot.workspace_id, "trigger": trigger}
     return Run.objects.get_or_create(bot=bot, status=Run.Status.PENDING, defaults=defaults)[0]
 
 
-def _wake_and_lock(bot: Bot) -> LockedDeck:
-    """The job's row comes before the deck's, as in the job itself."""
+def _enqueue_and_lock(bot: Bot) -> LockedDeck:
+    """Enqueue the job and lock the deck. The lock order is job, then deck, as in the job itself."""
     enqueue(MAKE_CARDS, bot.id, bot.workspace_id)
     return lock_deck(bot)
 
 
 def stop_runs(*, bot: Bot) -> None:
-    """What was read is kept, and the next run goes on from there."""
+    """Stop the bot's runs. What was read is kept, and the next run resumes from there."""
     unfinished = Run.objects.filter(bot=bot, status__in=UNFINISHED)
     unfinished.update(status=Run.Status.STOPPED, cause="", finished_at=timezone.now())
 
 
 def start_nightly() -> None:
-    """A night that the service slept through is made up for when it wakes."""
+    """Start each bot's nightly run. A run missed while the service was down starts when it is back."""
     nights = dict(Deck.objects.values_list("bot", "night"))
     bots = Bot.objects.filter(Q(tools__contains=[Ability.CARDS]) | Q(id__in=Deck.objects.values("bot")))
     for bot in bots.select_related("workspace").defer("system_prompt", "memory_prompt"):
@@ -79,8 +79,8 @@ def start_nightly() -> None:
             Deck.objects.filter(id=lock_deck(bot).id).update(night=last_night(bot))
 
 
-def take_up(bot_id: UUID) -> Run | None:
-    """The run that is under way, or else the one that waits."""
+def current_run(bot_id: UUID) -> Run | None:
+    """Return the run that is under way, or else start the pending one."""
     runs = Run.objects.filter(bot=bot_id, bot__deleted=False, status__in=UNFINISHED).select_related("bot", "workspace")
     if (run := runs.order_by("-status").first()) is None or run.status == Run.Status.RUNNING:
         return run
@@ -88,8 +88,8 @@ def take_up(bot_id: UUID) -> Run | None:
     return runs.filter(id=run.id).first()
 
 
-def from_where_it_stands(run: Run, chats: QuerySet[Chat]) -> Iterator[Chat]:
-    """`chats` are in the order of their making. One that was erased under the run sends it back to the first."""
+def remaining_chats(run: Run, chats: QuerySet[Chat]) -> Iterator[Chat]:
+    """Yield `chats`, ordered by creation, from the run's current chat on. If that was erased, from the first."""
     place = Chat.objects.filter(id=run.chat_id).values_list("created_at", "id").first() if run.chat_id else None
     onward = Q(created_at__gt=place[0]) | Q(created_at=place[0], id__gte=place[1]) if place else Q()
     while some := list(chats.filter(onward)[:CHATS_AT_ONCE]):
@@ -108,7 +108,7 @@ def note_wait(run: Run, cause: str, *, is_an_error: bool = False) -> None:
 
 
 def save_progress(run: Run, cause: str = "") -> None:
-    """Calls are taken from the meter's records, so the figures hold those that failed or were cut off by a crash."""
+    """Save the run's progress. Calls are counted from usage rows, so failed and interrupted ones are included."""
     calls = Usage.objects.filter(bot_id=run.bot_id, purpose=Purpose.CARDS, at__gt=run.counted_at)
     spent = calls.aggregate(
         n=Count("*"), tokens=Sum(F("input_tokens") + F("output_tokens")), cost=Sum("cost"), at=Max("at")
@@ -127,7 +127,7 @@ def finish(run: Run, status: Run.Status, cause: str = "") -> None:
 
 
 def _wants_a_run(bot: Bot) -> bool:
-    """What a member stopped stays stopped until they, or an import, start it again."""
+    """Whether a nightly run is due. After a member stops a run, only a member or an import starts the next."""
     latest = runs_of(bot).values_list("status", flat=True).first()
     if latest in (Run.Status.STOPPED, *UNFINISHED) or not entitlements_of(bot.workspace).memory:
         return False

@@ -1,4 +1,4 @@
-"""Claims folded into statements. Nothing here is stored, so it holds for whichever claims a reader may see."""
+"""Groups claims into statements. Nothing is stored, so it works on whichever claims a reader may see."""
 
 import itertools
 import re
@@ -13,10 +13,10 @@ from apps.cards.naming.spelling import stems_of
 from apps.search.terms import keys_of, terms_of
 
 NEGATED = "!"
-PHONE_DIGITS = 10  # Without the country's, which is written in several ways.
+PHONE_DIGITS = 10  # The last digits only, since the country code is written in several ways.
 
 _NEGATION = re.compile(r"\b(?:не|нет|без|никогда|no|not|never|without)\b|n['’]t\b", re.IGNORECASE)
-# One such word turns "smokes" into something else.
+# Words that change a statement's meaning, as "quit" does to "smokes".
 _TURNING = terms_of(
     "quit stopped former formerly ex used almost nearly maybe wants plans left deputy "
     "бросил перестал бывший раньше почти возможно хочет планирует собирается ушел заместитель"
@@ -29,7 +29,7 @@ _AROUND_A_VALUE = stems_of("lives moved works now city живет перееха
 class Statement:
     claims: list[Claim]  # The earliest first.
     since: datetime
-    until: datetime | None = None  # When another took its place.
+    until: datetime | None = None  # When another statement superseded it.
 
     @property
     def id(self) -> UUID:
@@ -62,7 +62,7 @@ class Statement:
 
     @property
     def fullest(self) -> Claim:
-        """A task is worded as it was set, not as it was reported done."""
+        """The claim with the most detail. For a task, the one that set it rather than the one that reported it done."""
         return max(self.claims, key=lambda claim: (not claim.done, bool(claim.aspect), len(claim.keys)))
 
     @property
@@ -79,7 +79,7 @@ def line_of(claim: Claim) -> str:
 
 
 def fold(claims: Iterable[Claim]) -> list[Statement]:
-    """In the order in which they were first said. The claims come with their mentions."""
+    """Group claims into statements, in the order first said. The claims must have their mentions selected."""
     ordered = sorted(claims, key=lambda claim: (claim.said_at, claim.seq, claim.position))
     statements: dict[UUID, Statement] = {}
     for claim in ordered:
@@ -88,20 +88,20 @@ def fold(claims: Iterable[Claim]) -> list[Statement]:
     for claim in ordered:
         slots[claim.mention.card_id, statements[claim.statement].latest.slot].append(claim)
     for in_a_slot in slots.values():
-        user_access: set[UUID] = set()
-        # Two values in one message, such as two phones, stand together.
+        current: set[UUID] = set()
+        # Two values in one message, such as two phones, do not supersede each other.
         for _, together in itertools.groupby(in_a_slot, lambda claim: claim.message_id):
             said = {claim.statement: claim.said_at for claim in together}
-            for old in user_access - said.keys():
+            for old in current - said.keys():
                 statements[old].until = min(said.values())
-            for new in said.keys() - user_access:
+            for new in said.keys() - current:
                 statements[new].since, statements[new].until = said[new], None
-            user_access = set(said)
+            current = set(said)
     return list(statements.values())
 
 
 def terms_in(text: str, aspect: str, subject: Collection[str]) -> set[str]:
-    """What two wordings are compared by. `subject` holds the terms of its own name, which a wording may leave out."""
+    """The terms by which two claims are compared, without the terms of the `subject`'s name, which either may omit."""
     if aspect == Aspect.PHONE and (digits := re.sub(r"\D", "", text)):
         return {digits[-PHONE_DIGITS:]}
     if aspect == Aspect.EMAIL:
@@ -111,7 +111,7 @@ def terms_in(text: str, aspect: str, subject: Collection[str]) -> set[str]:
 
 
 def says_the_same(new: Claim, old: Claim) -> bool:
-    """One may add a little to the other, but no word may differ. Losing a fact is worse than keeping a twin."""
+    """Whether two claims match: one may add a few words, but none may differ, since a wrong match loses a fact."""
     ours, theirs = set(new.keys), set(old.keys)
     shorter, longer = sorted((ours, theirs), key=len)
     if not shorter <= longer or (new.other and old.other and new.other.card_id != old.other.card_id):
@@ -134,13 +134,13 @@ def says_the_same(new: Claim, old: Claim) -> bool:
     if new.aspect and new.aspect == old.aspect:
         # "Kazan" repeats "Kazan, Bauman Street", and the street supersedes the city.
         return ours <= theirs if is_a_home else ours == theirs
-    if is_reported_done:  # Whoever does that is brief.
+    if is_reported_done:  # A report that a task is done is usually much shorter than the task.
         return len(shorter) > 1 or len(longer) <= 2
     return 3 * len(shorter) >= 2 * len(longer)
 
 
 def _in_one_order(one: str, other: str) -> bool:
-    """Where order carries meaning, as in "from Omsk to Kazan" or a date."""
+    """Whether the shared terms are in the same order, where order matters: "from Omsk to Kazan", or a date."""
     if not any(pattern.search(one) for pattern in (_NEGATION, _DIRECTION)):
         return True
     ours, theirs = terms_of(one), terms_of(other)

@@ -15,8 +15,8 @@ from apps.chats.channel_types import channel_names
 from apps.chats.models import Chat
 
 
-def want(deck: LockedDeck, ranges: Iterable[tuple[UUID, int, int]]) -> None:
-    """Each is a chat, a first seq and a last. No seq gets into two stretches."""
+def mark_for_reading(deck: LockedDeck, ranges: Iterable[tuple[UUID, int, int]]) -> None:
+    """Mark (chat id, first seq, last seq) ranges to be read, adding or extending read cursors without overlap."""
     wanted = defaultdict[UUID, list[tuple[int, int]]](list)
     for chat_id, first, last in ranges:
         wanted[chat_id].append((first - 1, last))
@@ -30,29 +30,29 @@ def want(deck: LockedDeck, ranges: Iterable[tuple[UUID, int, int]]) -> None:
     )
     changed: dict[int, ReadCursor] = {}
     for chat_id, some in wanted.items():
-        marks = stored[chat_id]
+        cursors = stored[chat_id]
         for start, end in [(0, max(end for _, end in some))] if chat_id in live else sorted(some):
-            for after, through in list(_uncovered(start, end, marks)):
-                if (mark := next((one for one in marks if _end_of(one) == after), None)) is None:
-                    marks.append(
-                        mark := ReadCursor(workspace_id=deck.workspace_id, chat_id=chat_id, start=after, cursor=after)
+            for after, through in list(_uncovered(start, end, cursors)):
+                if (cursor := next((one for one in cursors if _end_of(one) == after), None)) is None:
+                    cursors.append(
+                        cursor := ReadCursor(workspace_id=deck.workspace_id, chat_id=chat_id, start=after, cursor=after)
                     )
-                mark.wanted_seq, changed[id(mark)] = through, mark
-    ReadCursor.objects.bulk_update([mark for mark in changed.values() if mark.id], ["wanted_seq"], batch_size=500)
-    ReadCursor.objects.bulk_create([mark for mark in changed.values() if not mark.id], batch_size=500)
+                cursor.wanted_seq, changed[id(cursor)] = through, cursor
+    ReadCursor.objects.bulk_update([cursor for cursor in changed.values() if cursor.id], ["wanted_seq"], batch_size=500)
+    ReadCursor.objects.bulk_create([cursor for cursor in changed.values() if not cursor.id], batch_size=500)
 
 
-def bookmark_in(chat: Chat) -> ReadCursor:
-    """Of the first stretch that is not finished, if any is not. It may be unsaved."""
-    marks = list(ReadCursor.objects.filter(chat=chat).order_by("start")) or [
+def read_cursor_of(chat: Chat) -> ReadCursor:
+    """The chat's first unfinished read cursor, or else its first. The cursor may be unsaved."""
+    cursors = list(ReadCursor.objects.filter(chat=chat).order_by("start")) or [
         ReadCursor(workspace_id=chat.workspace_id, chat=chat)
     ]
-    return next((mark for mark in marks if mark.cursor < mark.wanted_seq), marks[0])
+    return next((cursor for cursor in cursors if cursor.cursor < cursor.wanted_seq), cursors[0])
 
 
 def unread_chats(bot: Bot) -> QuerySet[Chat]:
-    leftovers = Reread.objects.filter(chat=OuterRef("id")).exclude(reason=Reread.Reason.SKIPPED)
-    asked = Q(Exists(ReadCursor.objects.filter(chat=OuterRef("id"), cursor__lt=F("wanted_seq")))) | Q(Exists(leftovers))
+    rereads = Reread.objects.filter(chat=OuterRef("id")).exclude(reason=Reread.Reason.SKIPPED)
+    asked = Q(Exists(ReadCursor.objects.filter(chat=OuterRef("id"), cursor__lt=F("wanted_seq")))) | Q(Exists(rereads))
     return _with_own_backlog(bot).filter(asked | Q(backlog__gt=0) if Ability.CARDS in bot.tools else asked)
 
 
@@ -64,7 +64,7 @@ def seqs_to_pass(bot: Bot) -> int:
 
 
 def _with_own_backlog(bot: Bot) -> QuerySet[Any]:
-    """`backlog` is what a live chat has beyond its stretch."""
+    """The bot's chats, annotated with `backlog`: how many seqs a live chat has beyond its read cursor's range."""
     ends = ReadCursor.objects.filter(chat=OuterRef("id")).values(end=Greatest("cursor", "wanted_seq"))
     beyond = F("last_seq") - Coalesce(Subquery(ends[:1]), 0)
     backlog = Case(
@@ -73,14 +73,14 @@ def _with_own_backlog(bot: Bot) -> QuerySet[Any]:
     return Chat.objects.filter(bot=bot).annotate(backlog=backlog)
 
 
-def _end_of(mark: ReadCursor) -> int:
-    return max(mark.cursor, mark.wanted_seq)
+def _end_of(cursor: ReadCursor) -> int:
+    return max(cursor.cursor, cursor.wanted_seq)
 
 
-def _uncovered(start: int, end: int, marks: list[ReadCursor]) -> Iterator[tuple[int, int]]:
-    for mark in sorted(marks, key=lambda mark: mark.start):
-        if start < min(mark.start, end):
-            yield start, min(mark.start, end)
-        start = max(start, _end_of(mark))
+def _uncovered(start: int, end: int, cursors: list[ReadCursor]) -> Iterator[tuple[int, int]]:
+    for cursor in sorted(cursors, key=lambda cursor: cursor.start):
+        if start < min(cursor.start, end):
+            yield start, min(cursor.start, end)
+        start = max(start, _end_of(cursor))
     if start < end:
         yield start, end

@@ -1,4 +1,4 @@
-"""First names that are one name. Each line holds a name and its short and foreign forms; a form may be on several.
+"""Variants of first names. Each line holds a name and its short and foreign forms; a form may be on several lines.
 
 Plain transliterations need no entry: "Sasha" and "Dmitry" are spelled like «Саша» and «Дмитрий» before any lookup.
 """
@@ -130,7 +130,7 @@ thomas tom tommy
 william will bill billy
 """
 
-# Everybody has one of their own, so these name nobody outside the chat in which they are said.
+# These words mean a different person to every speaker, so they identify nobody outside their own chat.
 RELATIONS = """
 мама мать мамочка папа отец батя муж жена сын дочь дочка брат сестра бабушка дедушка бабуля дед тетя дядя друг подруга
 начальник шеф босс директор коллега сосед соседка клиент заказчик врач доктор учитель любимый любимая пользователь зая

@@ -11,7 +11,7 @@ from apps.cards.naming.spelling import Keys
 from apps.core.text import fold_case
 
 MOST_WORDS = 4
-EXPORTER = "me-"  # Begins the account of whoever made an export without ids. They may have any real one.
+EXPORTER = "me-"  # Prefixes the account of whoever made an export without ids. It conflicts with no real account.
 
 _AFTERWORD = re.compile(r"(?<=\w)\W*[|(,/•·]")  # "Anna | Design studio"
 _TITLES = frozenset({"mr", "dr", "prof"})
@@ -22,8 +22,8 @@ _LETTER = re.compile(r"\b[^\W\d_](?:[+#]+|\b(?!['’-]))")
 class Likeness(IntEnum):
     DIFFERENT = 0
     DOUBTFUL = 1
-    LIKELY = 2  # Enough, unless somebody else is as likely.
-    FULL = 3  # First name and surname.
+    LIKELY = 2  # Enough to merge, unless another card is as likely.
+    FULL = 3  # Both the first name and the surname match.
     CERTAIN = 4
 
 
@@ -34,9 +34,10 @@ class Identity:
     firsts: Keys = frozenset()
     lasts: Keys = frozenset()
     nicknames: Keys = frozenset()
-    others: Keys = frozenset()  # What may be any of those three, and such names as "Anna's brother".
-    titles: frozenset[Keys] = frozenset()  # Of anything but a person.
-    # These only tell apart.
+    # Words that may be a first name, surname or nickname, and phrases such as "Anna's brother".
+    others: Keys = frozenset()
+    titles: frozenset[Keys] = frozenset()  # The names of projects, topics and facts.
+    # The parts below can rule a match out, but never make one.
     fathers: Keys = frozenset()
     initials: Keys = frozenset()
     marks: Keys = frozenset()  # Such as "Jr", or the letter of "Plan B".
@@ -46,7 +47,7 @@ class Identity:
 
     @functools.cached_property
     def telling_keys(self) -> Keys:
-        """Those that can settle a match, as a first name cannot."""
+        """The keys that can decide a match: all but first names."""
         return self.accounts.union(self.usernames, self.lasts, self.nicknames, self.others, *self.titles)
 
     @functools.cached_property
@@ -55,7 +56,7 @@ class Identity:
 
 
 def united(identities: Iterable[Identity]) -> Identity:
-    """«Саша» may be either of two names, until «Александр» says which."""
+    """Combine identities, dropping ambiguous first names: «Саша» may be two names, until «Александр» says which."""
     whole, parts = Identity(), list(identities)
     for part in parts:
         is_vaguer = any(other.firsts and other.firsts < part.firsts for other in parts)
@@ -112,7 +113,7 @@ def compare(one: Identity, other: Identity) -> Likeness:
 
 
 def clash(one: Identity, other: Identity) -> bool:
-    """Whether anything speaks against their being one."""
+    """Whether any part of the two identities conflicts."""
     differ = _differ(one.usernames, other.usernames) or _differ(one.lasts, other.lasts)
     return differ or _are_two_names(one, other) or _are_two_accounts(one, other)
 
@@ -128,7 +129,7 @@ def _are_two_accounts(one: Identity, other: Identity) -> bool:
 
 
 def _is_somebodys(name: str, words: list[str]) -> bool:
-    """ "Anna's lawyer" and «водитель Анны» are not Anna."""
+    """Whether the name describes somebody through another person, like "Anna's lawyer" or «водитель Анны»."""
     if len(words) > 1 and spelling.is_common_word(words[0]) and not spelling.given_keys(words[0]):
         return list(map(fold_case, words[1:])) != list(map(fold_case, spelling.nominative(words[1:])))
     return bool(re.search(r"\w['’]s\s+\w", name))
@@ -139,9 +140,9 @@ def _of_several_words(words: list[str]) -> Identity:
     rest = [word for word in words if word is not first]
     fathers = [word for word in rest if spelling.is_patronymic(word)]
     lasts = [word for word in rest if word not in fathers]
-    lasts = [word for word in lasts if spelling.is_surname(word)] or lasts[-1:]  # Not a middle name.
+    lasts = [word for word in lasts if spelling.is_surname(word)] or lasts[-1:]  # The last word, to skip a middle name.
     if not lasts and not fold_case(rest[0]).endswith(("вна", "чна", "vna")) and spelling.is_surname(rest[-1]):
-        lasts, fathers = rest[-1:], rest[:-1]  # Рабинович.
+        lasts, fathers = rest[-1:], rest[:-1]  # A surname that looks like a patronymic, such as «Рабинович».
     firsts, others = spelling.given_keys(first) or spelling.spellings(first), _spelled([] if lasts else fathers)
     return Identity(firsts=firsts, lasts=_spelled(lasts), others=others, fathers=_spelled(fathers))
 

@@ -23,13 +23,13 @@ class _Word:
 
 
 def names_somebody(text: str) -> bool:
-    """Known or not. A capital says nothing at the start of a sentence."""
+    """Whether the text has a @username or a capitalised word in mid-sentence, known as a name or not."""
     return any(terms_of(word) for word in _NAME_MIDWAY.findall(text) if not word.islower() or word[0] == "@")
 
 
 class Text:
     def __init__(self, text: str) -> None:
-        # "will" is a name only with a capital.
+        # A stop word such as "will" counts as a name only when it is capitalised.
         words = (word for word in spelling.words_in(text) if terms_of(word) or (word.istitle() and len(word) > 2))
         self._words = [_Word(word, spelling.readings_of(word), spelling.stems_of(word)) for word in words]
         self._places: dict[str, set[int]] = {}
@@ -42,7 +42,7 @@ class Text:
         return list(self._places)
 
     def places_of(self, identity: Identity) -> frozenset[int]:
-        """Which of its words name this one."""
+        """The positions of the words that name this identity."""
         phrases = [*identity.titles, *(other.split() for other in identity.others)]
         whole = [key for phrase in phrases if all(key in self._places for key in phrase) for key in phrase]
         words = identity.usernames | identity.lasts | identity.nicknames
@@ -51,12 +51,12 @@ class Text:
         return frozenset(place for place in places | firsts if not self._is_a_namesake(place, identity))
 
     def holds(self, name: Identity) -> bool:
-        """Both halves of a full name, since a model may have put it together itself."""
+        """Whether the text has the name. A full name needs both halves, since a model may have combined them itself."""
         halves = [Identity(firsts=name.firsts), Identity(lasts=name.lasts)] if name.firsts and name.lasts else [name]
         return all(map(self.places_of, halves))
 
     def named_among(self, identities: Mapping[Who, Identity]) -> list[Who]:
-        """The fullest match first. "Sasha Petrov" does not also name every other Sasha."""
+        """Those whom the text names, the fullest match first. "Sasha Petrov" does not also name every other Sasha."""
         wholes = {who: self.places_of(identity) for who, identity in identities.items()}
         taken = frozenset[int]().union(*wholes.values())
         places = {
@@ -67,7 +67,7 @@ class Text:
         return sorted(best, key=lambda who: (not wholes[who], -len(places[who]), bool(identities[who].titles)))
 
     def _part_of_a_title(self, identity: Identity, taken: frozenset[int]) -> frozenset[int]:
-        """People shorten "Orion mobile app" to "Orion". Half of its words will do, or one that is a proper name."""
+        """Match a shortened title, as "Orion" for "Orion mobile app": half of its words, or one capitalised word."""
         for title in identity.titles:
             said = [key for key in title if key in self._places]
             places = frozenset(place for key in said for place in self._places[key])

@@ -31,7 +31,7 @@ _FOLDS = [
     )
 ]
 _SURNAME = re.compile(r"..(?:[oe]va?|ina?|ski|skaia|[ae]nko|i?[cn]h?uk|ian|dze|shvili|s[oe]n|man)$")
-# For names that the dictionary lacks: an ending, and what may have stood in its place.
+# For names that the dictionary lacks: each nominative ending, and its endings in the other cases.
 _ENDINGS = {
     "": "а у е ом ем ым",
     "а": "ы и у е ой ей",
@@ -45,13 +45,13 @@ _FILLER = frozenset(terms_of("project проект topic тема"))
 
 
 def words_in(text: str) -> list[str]:
-    """As they were typed, with the @ of a username."""
+    """The text's words as they were typed. A username keeps its @."""
     return [word[:LONGEST_WORD] for word in _WORD.findall(_POSSESSIVE.sub("", unicodedata.normalize("NFKC", text)))]
 
 
 @functools.lru_cache(maxsize=50_000)
 def spellings(word: str) -> Keys:
-    """More than one where a Latin letter can stand for several Russian ones."""
+    """The word's keys in Latin letters. There are several where a Latin letter stands for several Russian ones."""
     if word.startswith("@"):
         return frozenset([word.casefold()])
     latin = unicodedata.normalize("NFKD", fold_case(word).translate(_LATIN))
@@ -62,7 +62,7 @@ def spellings(word: str) -> Keys:
 
 @functools.lru_cache(maxsize=20_000)
 def given_keys(word: str) -> Keys:
-    """The names of which this is a form. Empty if it is not known as a first name."""
+    """The keys of the first names of which the word is a form. Empty if it is not a known first name."""
     if names := frozenset(name for key in spellings(word) for name in _families().get(key, ())):
         return names
     return spellings(word) if "Name" in _likeliest(word) else frozenset()
@@ -83,12 +83,12 @@ def is_relation(word: str) -> bool:
 
 @functools.lru_cache(maxsize=20_000)
 def is_common_word(word: str) -> bool:
-    """As far as the Russian dictionary can tell."""
+    """Whether the Russian dictionary knows the word as something other than a person's name."""
     return bool(_parses(word)) and dictionary().word_is_known(fold_case(word)) and not _likeliest(word) & _OF_PEOPLE
 
 
 def nominative(words: list[str]) -> list[str]:
-    """A person's name in any case. Its words agree, which tells «Ивана Петрова» from «Анна Петрова»."""
+    """Put a name in the nominative. Its words must agree, which tells «Ивана Петрова» from «Анна Петрова»."""
     readings = [[one for one in _parses(word) if _may_name(one) and "sing" in one.tag] for word in words]
     for case, gender in itertools.product(("nomn", "gent", "datv", "accs", "ablt", "loct"), ("masc", "femn")):
         chosen = [next((one for one in some if _is_in(one, case, gender)), None) for some in readings]
@@ -112,7 +112,7 @@ def readings_of(word: str) -> Keys:
 
 @functools.lru_cache(maxsize=20_000)
 def stems_of(text: str) -> Keys:
-    """The name of a project or topic, or a short value: «Ромашке» and "Romashka" give the same."""
+    """The stems of a title or a short value, in Latin letters: «Ромашке» and "Romashka" give the same."""
     terms = set(terms_of(text))
     return frozenset(re.sub("(?<=...)[aeiou]+$", "", min(spellings(term))) for term in terms - _FILLER or terms)
 
@@ -147,7 +147,7 @@ def _likeliest(word: str) -> frozenset[str]:
 
 
 def _may_name(parse: Any) -> bool:
-    """The dictionary takes a surname such as «Соколовский» for an adjective."""
+    """Whether a parse can be part of a name. The dictionary takes surnames like «Соколовский» for adjectives."""
     return bool(parse.tag.grammemes & _OF_PEOPLE or parse.normal_form.endswith(("ский", "цкий")))
 
 

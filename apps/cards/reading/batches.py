@@ -19,21 +19,21 @@ MOST_TOKENS = 6000
 TOKENS_A_LINE = 10
 SCANNED = 400
 REPEATS_WITHIN = 200  # Messages.
-LEFTOVERS_AT_ONCE = MOST_MESSAGES
+REREADS_AT_ONCE = MOST_MESSAGES
 LEAD_IN = 3
 
 
 @dataclass
 class Batch:
     chat: Chat
-    tokens: int  # Of room.
-    messages: list[Message] = field(default_factory=list)  # For the model.
-    context: list[Message] = field(default_factory=list)  # Shown with them, and no source.
+    tokens: int  # The batch's token budget.
+    messages: list[Message] = field(default_factory=list)  # The messages that the model reads.
+    context: list[Message] = field(default_factory=list)  # Shown to the model, but never cited as a source.
     noise: int = 0
-    repeats: list[tuple[Message, Message]] = field(default_factory=list)  # Each with the one that it repeats.
-    start: int = 0  # Of its stretch.
-    through_seq: int = 0  # Where the bookmark goes.
-    leftovers: dict[UUID, str] = field(default_factory=dict)  # By message, why it is read again.
+    repeats: list[tuple[Message, Message]] = field(default_factory=list)  # (The repeat, the original) pairs.
+    start: int = 0  # The `start` of the batch's read cursor.
+    through_seq: int = 0  # Where the read cursor moves after this batch.
+    rereads: dict[UUID, str] = field(default_factory=dict)  # Message id -> why it is read again.
 
     def first_holding(self, name: Identity) -> UUID | None:
         """The id of the first message that holds the name."""
@@ -54,15 +54,15 @@ class Batch:
         return min(estimate_tokens(message.content), self.tokens) + TOKENS_A_LINE
 
 
-def next_batch(chat: Chat, bookmark: ReadCursor, *, most: int, tokens: int) -> Batch | None:
-    """Leftovers wait until they fill a batch, or the chat is read to its end."""
-    end = _end_of(chat, bookmark)
+def next_batch(chat: Chat, read_cursor: ReadCursor, *, most: int, tokens: int) -> Batch | None:
+    """The next batch, or None. Rereads wait until they fill a batch or the chat is read to its end."""
+    end = _end_of(chat, read_cursor)
     waiting = Reread.objects.filter(chat=chat).exclude(reason=Reread.Reason.SKIPPED)
-    leftovers = dict(waiting.order_by("message__seq").values_list("message", "reason")[:LEFTOVERS_AT_ONCE])
-    batch = Batch(chat, tokens, start=bookmark.start, through_seq=bookmark.cursor)
-    if len(leftovers) == LEFTOVERS_AT_ONCE or (leftovers and end <= bookmark.cursor):
-        _take_leftovers(batch, leftovers, most)
-    elif end > bookmark.cursor:
+    rereads = dict(waiting.order_by("message__seq").values_list("message", "reason")[:REREADS_AT_ONCE])
+    batch = Batch(chat, tokens, start=read_cursor.start, through_seq=read_cursor.cursor)
+    if len(rereads) == REREADS_AT_ONCE or (rereads and end <= read_cursor.cursor):
+        _take_rereads(batch, rereads, most)
+    elif end > read_cursor.cursor:
         _take_unread(batch, end, most)
     else:
         return None
@@ -75,10 +75,10 @@ def readable(chat: Chat) -> QuerySet[Message]:
     return messages.select_related("person").defer("metadata", "media").order_by("seq")
 
 
-def _end_of(chat: Chat, bookmark: ReadCursor) -> int:
-    """A message that waits for its turn may yet get a transcript, or turn out to be a rule."""
+def _end_of(chat: Chat, read_cursor: ReadCursor) -> int:
+    """The last seq to read. An unanswered message is excluded: it may yet get a transcript or become a rule."""
     if chat.is_import or Ability.CARDS not in chat.bot.tools:
-        return bookmark.wanted_seq
+        return read_cursor.wanted_seq
     waiting = Message.objects.filter(chat=chat, seq__gt=chat.answered_seq, addressed=True).aggregate(first=Min("seq"))
     return min(waiting["first"] - 1, chat.last_seq) if waiting["first"] else chat.last_seq
 
@@ -91,7 +91,7 @@ def _take_unread(batch: Batch, end: int, most: int) -> None:
     unread = list(said.filter(seq__range=(start + 1, end))[:SCANNED])
     for message in unread:
         original = first_said.get(_wording_of(message))
-        # "Done" or a name may answer something else each time.
+        # A short message such as "Done" is a repeat only right after its original: later it may answer something else.
         is_a_repeat = original and (is_meaningful(message) or original == previous)
         if is_noise(message):
             batch.noise += 1
@@ -108,22 +108,22 @@ def _take_unread(batch: Batch, end: int, most: int) -> None:
         batch.through_seq = end
 
 
-def _take_leftovers(batch: Batch, leftovers: dict[UUID, str], most: int) -> None:
-    found = {message.id: message for message in readable(batch.chat).filter(id__in=leftovers)}
-    for message_id, reason in leftovers.items():
+def _take_rereads(batch: Batch, rereads: dict[UUID, str], most: int) -> None:
+    found = {message.id: message for message in readable(batch.chat).filter(id__in=rereads)}
+    for message_id, reason in rereads.items():
         if (message := found.get(message_id)) and not is_noise(message):
             if not batch.has_room_for(message, most):
                 return
             batch.messages.append(message)
-        batch.leftovers[message_id] = reason
+        batch.rereads[message_id] = reason
 
 
 def _add_context(batch: Batch) -> None:
-    """What each message answers. A reply that drew on cards may hold words of other chats, so it is left out."""
+    """Add the preceding messages as context, except replies that used cards or tools, which may quote other chats."""
     seqs = {message.seq for message in batch.messages}
     before = {seq - 1 for seq in seqs} | {min(seqs, default=0) - back for back in range(1, LEAD_IN + 1)}
-    stretches = ReadCursor.objects.filter(chat=batch.chat, start__lt=OuterRef("seq"), wanted_seq__gte=OuterRef("seq"))
-    found = readable(batch.chat).filter(Exists(stretches) if batch.chat.is_import else Q(), seq__in=before - seqs)
+    cursors = ReadCursor.objects.filter(chat=batch.chat, start__lt=OuterRef("seq"), wanted_seq__gte=OuterRef("seq"))
+    found = readable(batch.chat).filter(Exists(cursors) if batch.chat.is_import else Q(), seq__in=before - seqs)
     batch.context = [one for one in found if not (is_noise(one) or (one.trace or {}).keys() & {"cards", "tool_calls"})]
 
 

@@ -1,4 +1,4 @@
-"""Asking the model what a batch says, and keeping only the part of its answer that holds up."""
+"""Asks the model what a batch says, and keeps only the valid part of its answer."""
 
 import re
 from collections.abc import Collection
@@ -58,7 +58,7 @@ def _one_of(known: Collection[str], other: str) -> BeforeValidator:
 
 
 def _as_numbers(given: Any) -> Any:
-    """Also as the material writes them: "[1]"."""
+    """Accept message numbers also in the form that the prompt uses: "[1]"."""
     return [one.strip("[]# ") if isinstance(one, str) else one for one in _as_list(given)]
 
 
@@ -96,15 +96,15 @@ class Answer(BaseModel):
 
 @dataclass
 class Findings:
-    subjects: dict[str, Subject] = field(default_factory=dict)  # By id: the new ones, and news of known ones.
+    subjects: dict[str, Subject] = field(default_factory=dict)  # By id: new subjects, and new names for known ones.
     statements: list[Said] = field(default_factory=list)
     rejected: int = 0
 
 
 def ask(caller: Caller, briefing: Briefing) -> Findings:
-    """Raises ModelError."""
+    """Ask the model about a batch and validate its answer. Raises ModelError."""
     batch = briefing.batch
-    instructions = render_prompt("cards", russian=batch.chat.bot.language == "ru", again=bool(batch.leftovers))
+    instructions = render_prompt("cards", russian=batch.chat.bot.language == "ru", again=bool(batch.rereads))
     answer = ask_for_json(caller, instructions=instructions, material=briefing.material(), schema=SCHEMA, shape=Answer)
     findings = Findings(_subjects_in(answer, briefing))
     ids = _ids_by_name(findings, briefing)
@@ -133,7 +133,7 @@ def _subjects_in(answer: Answer, briefing: Briefing) -> dict[str, Subject]:
 
 
 def _ids_by_name(findings: Findings, briefing: Briefing) -> dict[str, str]:
-    """Models also refer to a subject by its name. That does where only one has it."""
+    """Map ids and names to subject ids, since models also refer to subjects by name. A shared name maps to ""."""
     named = [(key, subject.name) for key, subject in findings.subjects.items()]
     named += [(key, naming.title) for key, naming in briefing.names.items()]
     holders: dict[str, set[str]] = {}
@@ -145,7 +145,7 @@ def _ids_by_name(findings: Findings, briefing: Briefing) -> dict[str, str]:
 
 
 def _undeclared(given: Any, ids: dict[str, str], batch: Batch) -> Subject | None:
-    """Some write a name in place of an id, and never list it. That does if the batch holds it."""
+    """A subject for a name that the model used as an id without declaring it, if the batch contains that name."""
     name = _as_line(given.get("about")) if isinstance(given, dict) else None
     if (
         not isinstance(name, str)

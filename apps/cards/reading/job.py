@@ -1,4 +1,4 @@
-"""The job that makes cards: one batch a run of the job, each committed together with its bookmark."""
+"""The job that makes cards. Each time it runs, it commits one batch together with its read cursor."""
 
 import time
 from collections.abc import Iterator
@@ -20,7 +20,7 @@ from apps.cards.reading.extraction import Findings, ask
 from apps.cards.reading.noise import is_meaningful
 from apps.cards.reading.prompt import Briefing, LockedBriefing, brief
 from apps.cards.reading.storing import file_findings, file_repeats
-from apps.cards.unread import bookmark_in, unread_chats
+from apps.cards.unread import read_cursor_of, unread_chats
 from apps.chats.locking import Outdated, locked
 from apps.chats.models import Chat
 from apps.core.jobs.leases import Lease, RetryLater
@@ -29,13 +29,13 @@ from apps.llm.routes import must_save_tokens, route_for
 
 FEWEST_TOKENS = 150
 TRIES_OF_ONE_MESSAGE = 2
-SKIPS_BEFORE_GIVING_UP = 3  # In a row. Then it is the model, and not the messages.
+SKIPS_BEFORE_GIVING_UP = 3  # After this many skips in a row, the model is at fault and not the messages.
 CRASHES_BEFORE_GIVING_UP = 5
 
 
 def make_cards(lease: Lease) -> bool:
-    """The subject is a bot."""
-    if (run := runs.take_up(lease.subject)) is None:
+    """Read the next batch of the bot whose id is the job's subject."""
+    if (run := runs.current_run(lease.subject)) is None:
         return False
     allowed = entitlements_of(run.workspace)
     if lease.crashes >= CRASHES_BEFORE_GIVING_UP:
@@ -43,7 +43,7 @@ def make_cards(lease: Lease) -> bool:
     elif not allowed.memory or run.bot_id in paused_bots(run.workspace_id, allowed):
         runs.finish(run, Run.Status.FAILED, "cards_paused" if allowed.memory else "plus_required")
     elif batch := _next(run):
-        with suppress(Outdated):  # What it read has changed, so it is read again.
+        with suppress(Outdated):  # The batch changed while the model read it, so it is read again.
             _read(run, batch, lease, allowed)
     else:
         runs.finish(run, Run.Status.DONE)
@@ -51,12 +51,12 @@ def make_cards(lease: Lease) -> bool:
 
 
 def _next(run: Run) -> Batch | None:
-    """Chat after chat, each once, so that a run ends however many of them go on."""
+    """The next batch. Each chat is visited once, in order, so that a run ends even while messages keep arriving."""
     chats = unread_chats(run.bot).order_by("created_at", "id")
-    for chat in runs.from_where_it_stands(run, chats):
+    for chat in runs.remaining_chats(run, chats):
         chat.bot = run.bot
         limits = {"most": run.batch_messages or MOST_MESSAGES, "tokens": run.batch_tokens or MOST_TOKENS}
-        if batch := next_batch(chat, bookmark_in(chat), **limits):
+        if batch := next_batch(chat, read_cursor_of(chat), **limits):
             return batch
     return None
 
@@ -75,7 +75,7 @@ def _read(run: Run, batch: Batch, lease: Lease, allowed: Entitlements) -> None:
             wait_out(error, run.bot, lease, Problem.Area.CARDS)
         except Unusable as error:
             with _committing(run, briefing, lease, started):
-                _put_back(run, batch, error)
+                _shrink_or_skip(run, batch, error)
             if run.skips_in_a_row >= SKIPS_BEFORE_GIVING_UP:
                 _give_up(run, error.cause)
             return
@@ -87,7 +87,10 @@ def _read(run: Run, batch: Batch, lease: Lease, allowed: Entitlements) -> None:
 
 @contextmanager
 def _committing(run: Run, briefing: Briefing, lease: Lease, started: float) -> Iterator[LockedBriefing]:
-    """The chat's epoch is not asked, since much raises it that would waste a paid answer. What was shown is."""
+    """Lock the chat and the deck, and raise Outdated if anything shown to the model has changed.
+
+    The chat's epoch is not checked, since unrelated changes raise it and would waste a paid answer.
+    """
     batch = briefing.batch
     with locked(batch.chat):
         lease.check()
@@ -109,11 +112,11 @@ def _file(run: Run, briefing: LockedBriefing, findings: Findings) -> None:
     batch = briefing.batch
     gave = file_findings(briefing, findings)
     file_repeats(briefing)
-    fresh = [message for message in batch.messages if batch.leftovers.get(message.id) != Reread.Reason.BLANK]
+    fresh = [message for message in batch.messages if batch.rereads.get(message.id) != Reread.Reason.BLANK]
     blank = [message for message in fresh if message.id not in gave]
     _move_past(run, batch)
     for message in filter(is_meaningful, blank):
-        _leave(batch.chat, message.id, Reread.Reason.BLANK)
+        _add_reread(batch.chat, message.id, Reread.Reason.BLANK)
     run.blank = max(run.blank + len(blank) - len(gave - {message.id for message in fresh}), 0)
     run.statements += len(findings.statements)
     run.rejected += findings.rejected
@@ -122,7 +125,7 @@ def _file(run: Run, briefing: LockedBriefing, findings: Findings) -> None:
         run.batch_messages = run.batch_messages and min(2 * run.batch_messages, MOST_MESSAGES)
 
 
-def _put_back(run: Run, batch: Batch, error: Unusable) -> None:
+def _shrink_or_skip(run: Run, batch: Batch, error: Unusable) -> None:
     runs.count_error(run, error.cause)
     if isinstance(error, Overflow) and batch.tokens > FEWEST_TOKENS:
         run.batch_tokens = max(min(batch.tokens, 2 * batch.size) // 2, FEWEST_TOKENS)
@@ -132,25 +135,25 @@ def _put_back(run: Run, batch: Batch, error: Unusable) -> None:
         run.failures, run.batch_messages = failures, 1
     else:
         _move_past(run, batch)
-        _leave(batch.chat, batch.messages[0].id, Reread.Reason.SKIPPED)
+        _add_reread(batch.chat, batch.messages[0].id, Reread.Reason.SKIPPED)
         run.failures, run.skips_in_a_row, run.skipped = 0, run.skips_in_a_row + 1, run.skipped + 1
 
 
 def _move_past(run: Run, batch: Batch) -> None:
     chat = batch.chat
-    bookmark, _ = ReadCursor.objects.get_or_create(
+    read_cursor, _ = ReadCursor.objects.get_or_create(
         chat=chat, start=batch.start, defaults={"workspace_id": chat.workspace_id}
     )
-    run.passed += max(batch.through_seq - bookmark.cursor, 0)
-    ReadCursor.objects.filter(id=bookmark.id).update(cursor=batch.through_seq)
-    Reread.objects.filter(message__in=batch.leftovers).delete()
-    count = batch.noise + sum(batch.leftovers.get(one.id) != Reread.Reason.BLANK for one in batch.messages)
+    run.passed += max(batch.through_seq - read_cursor.cursor, 0)
+    ReadCursor.objects.filter(id=read_cursor.id).update(cursor=batch.through_seq)
+    Reread.objects.filter(message__in=batch.rereads).delete()
+    count = batch.noise + sum(batch.rereads.get(one.id) != Reread.Reason.BLANK for one in batch.messages)
     run.messages, run.noise = run.messages + count, run.noise + batch.noise
     if count and run.chat_id != chat.id:
         run.chats, run.chat_id = run.chats + 1, chat.id
 
 
-def _leave(chat: Chat, message_id: UUID, reason: Reread.Reason) -> None:
+def _add_reread(chat: Chat, message_id: UUID, reason: Reread.Reason) -> None:
     Reread.objects.create(workspace_id=chat.workspace_id, chat=chat, message_id=message_id, reason=reason)
 
 

@@ -1,4 +1,4 @@
-"""What is not worth a model's reading."""
+"""Detects messages that are not worth sending to the model."""
 
 import re
 
@@ -6,7 +6,7 @@ from apps.chats.models import Message
 from apps.core.text import fold_case
 from apps.search.terms import terms_of
 
-FEWEST_TERMS = 3  # Of a message that surely says something.
+FEWEST_TERMS = 3  # A message with this many terms counts as meaningful.
 
 _WORD = re.compile(r"[^\W_]+")
 _LINK = re.compile(r"https?://\S+|^/\w+(?:@\w+)?")
@@ -26,7 +26,7 @@ def words_of(message: Message) -> list[str]:
 
 
 def is_noise(message: Message) -> bool:
-    """Stickers, bare links and commands, and such words as "ok"."""
+    """Whether the message is a sticker, a bare link or command, small talk such as "ok", or over the daily cap."""
     if message.attachment == "sticker" or message.over_cap:
         return True
     words = _WORD.findall(fold_case(_LINK.sub(" ", message.content)))

@@ -1,4 +1,4 @@
-"""What the model is told with a batch. All of it comes from the batch's own chat, so no answer can cross a wall."""
+"""The prompt for a batch. All of it comes from the batch's own chat, so no answer can leak another chat's data."""
 
 import itertools
 from dataclasses import dataclass, field
@@ -28,7 +28,7 @@ CHARACTERS_A_TOKEN = 2
 
 @dataclass(frozen=True)
 class Speaker:
-    """Without a person, the one user of a session that names none."""
+    """A message's sender. `person` is None for the single user of a session without user ids."""
 
     person: Person | None
 
@@ -41,13 +41,13 @@ class Speaker:
 
 @dataclass
 class Briefing:
-    """Subjects and statements go by short ids, such as "s1" and "k1"."""
+    """What the model is shown with a batch. Subjects and statements have short ids, such as "s1" and "k1"."""
 
     batch: Batch
     subjects: dict[str, Speaker | Mention] = field(default_factory=dict)
-    names: dict[str, Naming] = field(default_factory=dict)  # Of those that have a mention.
+    names: dict[str, Naming] = field(default_factory=dict)  # Only for subjects that have a mention.
     known: dict[str, Statement] = field(default_factory=dict)
-    ids: dict[UUID, str] = field(default_factory=dict)  # By mention.
+    ids: dict[UUID, str] = field(default_factory=dict)  # Mention id -> short id.
 
     def material(self) -> str:
         chat = self.batch.chat
@@ -103,7 +103,7 @@ LockedBriefing = NewType("LockedBriefing", Briefing)
 
 
 def brief(batch: Batch) -> Briefing:
-    """A small window gets a briefing to match."""
+    """Collect the known subjects and statements for a batch. A smaller token budget gets fewer of them."""
     briefing, chat = Briefing(batch), batch.chat
     said = "\n".join(message.content for message in (*batch.context, *batch.messages))
     speakers = list(dict.fromkeys(Speaker(message.person) for message in batch.messages))
@@ -134,7 +134,7 @@ def brief(batch: Batch) -> Briefing:
 
 
 def _worth_knowing(batch: Batch, said: str, mentions: list[Mention]) -> list[Statement]:
-    """Those that the batch may repeat, replace or settle."""
+    """The current statements that the batch may repeat, replace or complete."""
     claims = Claim.objects.filter(chat=batch.chat).select_related("mention__card", "other")
     claims = claims.order_by("-seq", "-position")
     affairs = claims.filter(kind__in=[Claim.Kind.TASK, Claim.Kind.QUESTION, Claim.Kind.DECISION])

@@ -6,7 +6,7 @@ from uuid import UUID
 
 from django.db.models import Q
 
-from apps.cards.deck import absorb, matches_of, note_match
+from apps.cards.deck import matches_of, merge_into, note_match
 from apps.cards.models import LONGEST_NAME, Card, Match, Mention, Name
 from apps.cards.names import add_name, identity_of, mentions_holding, names_of_cards, names_of_mentions
 from apps.cards.naming.identity import EXPORTER, Identity, Likeness, clash, compare, united
@@ -22,26 +22,27 @@ MOST_NAMESAKES = 20
 
 
 class Resolver:
-    """Gives a mention for each subject of an answer. Only those that something is said of are made."""
+    """Finds or creates the mention for each subject of an answer. Subjects without a statement are not created."""
 
     def __init__(self, briefing: LockedBriefing, findings: Findings) -> None:
         self._briefing, self._declared, self._chat = briefing, findings.subjects, briefing.batch.chat
         self._found: dict[str, UUID] = {}
-        self._taken: set[UUID] = set()  # By a new subject of this answer, and so by no other.
+        # Mentions matched to a new subject of this answer, which no other may take by a doubtful match.
+        self._taken: set[UUID] = set()
 
     def meet_known_subjects(self) -> None:
-        """Every speaker gets a card, so that what is said of them elsewhere finds it. It shows once it is used."""
+        """Resolve the briefing's subjects. Every speaker gets a card, hidden while empty, for other chats to match."""
         for key, subject in self._briefing.subjects.items():
             mention, is_news = self._of_a_speaker(subject) if isinstance(subject, Speaker) else (subject, False)
             declared = self._declared.get(key)
             if not (declared and self._is_another(declared, mention)):
                 self._found[key] = mention.id
-                is_news |= bool(declared and self._learn(_fresh(mention.id), declared))
+                is_news |= bool(declared and self._learn(_reload_mention(mention.id), declared))
             if is_news:
-                settle(_fresh(mention.id).card)
+                merge_or_suggest(_reload_mention(mention.id).card)
 
     def mention_for(self, key: str, source: Message) -> Mention:
-        """A title that the model has made up is kept with the `source` of what is first said under it."""
+        """The mention for a subject id. A title that the model made up is stored with `source` as its message."""
         if key not in self._found:
             subject = self._declared[key]
             mention = (met := self._met_before(subject)) or _new_mention(self._chat, subject.kind)
@@ -50,13 +51,13 @@ class Resolver:
             is_news = self._learn(mention, subject)
             is_news |= not met and add_name(mention, subject.name, Name.Role.NAME, source.id)
             if is_news:
-                settle(_fresh(mention.id).card)
+                merge_or_suggest(_reload_mention(mention.id).card)
             self._found[key] = mention.id
             self._taken.add(mention.id)
-        return _fresh(self._found[key])
+        return _reload_mention(self._found[key])
 
     def _is_another(self, declared: Subject, mention: Mention) -> bool:
-        """Models give a listed id to a new subject."""
+        """Whether the model has reused a known subject's id for a different subject."""
         if (declared.kind == Card.Kind.PERSON) != (mention.card.kind == Card.Kind.PERSON):
             return bool(declared.name) and "kind" in declared.model_fields_set
         return clash(identity_of(declared.kind, declared.name), names_of_mentions([mention])[mention.id].identity)
@@ -72,7 +73,7 @@ class Resolver:
         return mention, any(added)
 
     def _learn(self, mention: Mention, subject: Subject) -> bool:
-        """A name is kept only with the message that holds it. Returns whether any was new."""
+        """Store each of the subject's names that a message in the batch contains. Return whether any was new."""
         is_news, first = False, None
         for text, role in ((subject.name, Name.Role.NAME), *((alias, Name.Role.ALIAS) for alias in subject.aka)):
             if source := self._briefing.batch.first_holding(identity_of(mention.card.kind, text, role)):
@@ -83,7 +84,7 @@ class Resolver:
         return is_news
 
     def _met_before(self, subject: Subject) -> Mention | None:
-        """Within one chat a first name is enough, while only one has it and nothing says that this is another."""
+        """The subject's mention in this chat, if any. A unique first name is enough unless something conflicts."""
         roles = ((subject.name, Name.Role.NAME), *((alias, Name.Role.ALIAS) for alias in subject.aka))
         identity = united(identity_of(subject.kind, text, role) for text, role in roles)
         mentions = mentions_holding(identity.keys, self._chat.bot_id, Q(mention__chat=self._chat), _like(subject.kind))
@@ -103,13 +104,14 @@ class Resolver:
                 likeness = Likeness.DIFFERENT if adds_to_it or is_another else likeness
             alike[mention] = likeness
         best = [mention for mention, likeness in alike.items() if likeness and likeness == max(alike.values())]
-        if len({mention.card_id for mention in best}) > 1:  # Then it stays what it is: a name that several share.
+        # The name is ambiguous, so reuse only a mention with exactly this name.
+        if len({mention.card_id for mention in best}) > 1:
             best = [one for one in best if not one.speaks and names[one.id].identity == identity]
         return best[0] if best else None
 
 
-def settle(card: Card) -> None:
-    """After a card has gained a name: joins it with the card that it surely is, or notes those that it may be."""
+def merge_or_suggest(card: Card) -> None:
+    """After a card has gained a name, merge it with a sure match, or record the possible matches as suggestions."""
     identity = names_of_cards([card])[card.id].identity
     apart = {one for pair in matches_of(card).filter(apart=True).values_list("card", "other") for one in pair}
     others = ~Q(mention__card__in=[card.id, *apart]) & _like(card.kind)
@@ -122,8 +124,8 @@ def settle(card: Card) -> None:
     equals = {other: names[other.id].identity for other, likeness in alike.items() if likeness == best}
     if same := _the_one(card, identity, equals, best):
         kept, gone = sorted((card, same), key=lambda one: (one.statements == 0, one.created_at))
-        absorb(kept, gone)
-        settle(kept)
+        merge_into(kept, gone)
+        merge_or_suggest(kept)
     elif card.kind in (Card.Kind.PERSON, Card.Kind.PROJECT):
         doubtful = sorted((other for other in alike if alike[other] and other.kind == card.kind), key=alike.__getitem__)
         for other in doubtful[::-1][:MOST_SUGGESTIONS]:
@@ -131,7 +133,7 @@ def settle(card: Card) -> None:
 
 
 def _the_one(card: Card, identity: Identity, equals: dict[Card, Identity], likeness: Likeness) -> Card | None:
-    """Of the cards that are most like it. Those that are left get their turn when the joined card is settled."""
+    """Choose which of the equally similar cards to merge with. The rest are considered again after the merge."""
     if likeness < Likeness.LIKELY:
         return None
     if likeness == Likeness.CERTAIN:
@@ -139,7 +141,7 @@ def _the_one(card: Card, identity: Identity, equals: dict[Card, Identity], liken
     apart = Match.objects.filter(card__in=equals, other__in=equals, apart=True).values_list("card", "other")
     parted = {one for pair in apart for one in pair}
     if parted or any(clash(*pair) for pair in itertools.combinations(equals.values(), 2)):
-        # It could be any of them. Those with its very name that are just as undecided are at least gathered.
+        # The candidates conflict with each other, so merge only with an equally ambiguous card of the same name.
         undecided = (other for other, its in equals.items() if other.id not in parted and not its.accounts)
         exact = (
             other
@@ -152,7 +154,7 @@ def _the_one(card: Card, identity: Identity, equals: dict[Card, Identity], liken
 
 
 def _has_a_rival(theirs: Identity, ours: Identity, likeness: Likeness, card: Card) -> bool:
-    """A bare "Petrov" that could already be Oleg is not settled by meeting Ivan."""
+    """Whether a third card fits `theirs` as well: a bare "Petrov" that could be Oleg is not merged with Ivan."""
     if card.kind != Card.Kind.PERSON or (
         likeness == Likeness.FULL and theirs.firsts <= ours.firsts and theirs.fathers >= ours.fathers
     ):
@@ -163,7 +165,7 @@ def _has_a_rival(theirs: Identity, ours: Identity, likeness: Likeness, card: Car
 
 
 def _like(kind: str) -> Q:
-    """A condition on names. Models waver between a project, a topic and a fact, so those are one kind here."""
+    """A filter on names by card kind. Models confuse projects, topics and facts, so those count as one kind."""
     people = Q(mention__card__kind=Card.Kind.PERSON)
     return people if kind == Card.Kind.PERSON else ~people
 
@@ -175,7 +177,7 @@ def _new_mention(chat: Chat, kind: str, *, person: Person | None = None, account
 
 
 def _account_of(chat: Chat, person: Person | None) -> str:
-    """An HTML export has only names. An HTTP caller's ids are its own, and prove nothing about Telegram's."""
+    """The key that identifies a speaker across chats. HTML exports have none; HTTP ids never match Telegram's."""
     if person is None:
         return f"chat:{chat.id}"
     if not registered[person.channel].has_telegram_ids:
@@ -185,8 +187,8 @@ def _account_of(chat: Chat, person: Person | None) -> str:
     return f"telegram:{person.external_id}" if re.fullmatch(r"-?\d+", person.external_id) else ""
 
 
-def _fresh(mention_id: UUID) -> Mention:
-    """Its card may have been merged a moment ago."""
+def _reload_mention(mention_id: UUID) -> Mention:
+    """Reload a mention, since its card may just have been merged."""
     return Mention.objects.select_related("card").get(id=mention_id)
 
 

@@ -17,7 +17,7 @@ from apps.search.terms import keys_of, terms_of
 
 
 def file_findings(briefing: LockedBriefing, findings: Findings) -> set[UUID]:
-    """Returns the ids of the messages that gave something."""
+    """Store the findings as claims. Return the ids of the messages that produced any."""
     batch, resolver, claims = briefing.batch, Resolver(briefing, findings), []
     resolver.meet_known_subjects()
     for position, said in enumerate(findings.statements):
@@ -32,7 +32,7 @@ def file_findings(briefing: LockedBriefing, findings: Findings) -> set[UUID]:
 
 
 def file_repeats(briefing: LockedBriefing) -> None:
-    """A fact that is said again word for word gains a source without the model."""
+    """Add each word-for-word repeat as another source of the original's facts, without calling the model."""
     batch = briefing.batch
     facts = list(Claim.objects.filter(message__in=[first for _, first in batch.repeats], kind=Claim.Kind.FACT))
     shared = Counter(
@@ -43,7 +43,8 @@ def file_repeats(briefing: LockedBriefing) -> None:
     copies = []
     for again, first in batch.repeats:
         for fact in (copy.copy(fact) for fact in facts if fact.message_id == first.id):
-            fact.wording = fact.wording if shared[fact.wording] > 1 else uuid.uuid4()  # Or it would go with the first.
+            # A new wording id lets the copy survive the original's erasure, unless its text came from several messages.
+            fact.wording = fact.wording if shared[fact.wording] > 1 else uuid.uuid4()
             copies += _store(fact, [again])
     _recount(copies)
 
@@ -71,14 +72,14 @@ def _claim(said: Said, mention: Mention, other: Mention | None, position: int) -
 
 
 def _place(claim: Claim, repeated: Statement | None, replaced: Statement | None) -> None:
-    """Joins it to the statement that it repeats, or puts it in the slot of the one that it replaces."""
+    """Join the claim to the statement that it repeats, or put it in the slot of the statement that it replaces."""
     if claim.done and replaced:
         repeated, replaced = repeated or replaced, None
-    old, is_a_repeat = _still(repeated or replaced), bool(repeated)
+    old, is_a_repeat = _reload_claim(repeated or replaced), bool(repeated)
     if old and is_a_repeat and old.kind != claim.kind:  # An answer does not repeat its question.
         old, is_a_repeat = (old, False) if old.kind == Claim.Kind.QUESTION else (None, False)
     if old and old.mention.card_id != claim.mention.card_id:
-        # Models file one affair now under its person and now under its project. A fact of one is not the other's.
+        # Models file the same task under its person or its project. A fact about one is not about the other.
         if Claim.Kind.FACT in (old.kind, claim.kind) and old.kind != Claim.Kind.QUESTION:
             old = None
         else:
@@ -93,8 +94,8 @@ def _place(claim: Claim, repeated: Statement | None, replaced: Statement | None)
         claim.slot = claim.aspect or old.slot
 
 
-def _still(statement: Statement | None) -> Claim | None:
-    """As it is stored now: a merge may have regrouped it since the briefing."""
+def _reload_claim(statement: Statement | None) -> Claim | None:
+    """Reload the statement's latest claim, since a merge may have regrouped it after the briefing."""
     claims = Claim.objects.select_related("mention__card")
     return claims.filter(id=statement.latest.id).first() if statement else None
 
