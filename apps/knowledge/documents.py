@@ -30,7 +30,7 @@ from apps.search.question import Question
 LARGEST = USUAL_LIMIT
 EXTENSIONS = (".pdf", ".docx", ".md", ".markdown", ".txt", ".text")
 MOST_OF_A_BOT, MOST_OF_A_CHAT = 200, 20
-MOST_BYTES_FROM_CHATS = 1024 * MEGABYTE  # Of one bot, since strangers can open any number of chats.
+MOST_BYTES_FROM_CHATS = 1024 * MEGABYTE  # Per bot, since strangers can open any number of chats.
 FETCHED = 4
 FROM_A_FRESH_ONE = 4
 
@@ -49,7 +49,7 @@ def passages_of(document: Document) -> QuerySet[Passage]:
 
 
 def check_acceptable(bot: Bot, chat: Chat | None, name: str, size: int) -> None:
-    """What can be told without reading the file. One whose name has no extension is judged by its content."""
+    """Raise Unacceptable for a bad size or extension, or a full quota. A name without an extension passes."""
     if size > LARGEST:
         raise Unacceptable("file_too_large")
     if (extension := PurePosixPath(name).suffix.lower()) and extension not in EXTENSIONS:
@@ -65,7 +65,7 @@ def check_acceptable(bot: Bot, chat: Chat | None, name: str, size: int) -> None:
 
 
 def upload_document(*, bot: Bot, name: str, size: int, content: IO[bytes], replace: bool = False) -> Document:
-    """For the whole bot."""
+    """Upload a document for the whole bot."""
     require_plus(bot.workspace)
     check_acceptable(bot, None, name := tidy_name(name), size)
     with storing(content, bot.workspace_id) as file:
@@ -73,7 +73,7 @@ def upload_document(*, bot: Bot, name: str, size: int, content: IO[bytes], repla
 
 
 def add_document(bot: Bot, file: StoredFile, content: IO[bytes], **values: Any) -> Document:
-    """Call while `storing` the file. If its sender has sent the same one here before, that is returned."""
+    """Create a document inside `storing`, or return the existing one if its sender already sent that file here."""
     content.seek(0)
     digest, source = hashlib.sha256(content.read()).hexdigest(), values["source"]
     same = documents_of(bot, values["chat"]).filter(digest=digest, source__person=source and source.person_id)
@@ -89,14 +89,14 @@ def add_document(bot: Bot, file: StoredFile, content: IO[bytes], **values: Any) 
 
 @transaction.atomic
 def delete_document(*, document: Document) -> None:
-    """Works on every plan. Its file is swept away within a minute."""
+    """Delete a document, on any plan. Its stored file is removed within a minute."""
     rows = Document.objects.filter(id=document.id)
     list(rows.select_for_update().values_list("id"))
     purge(rows)
 
 
 def download(document: Document) -> FileResponse:
-    """Through the service, never by a link into storage; and never as something that a browser would show."""
+    """Serve the file as an opaque attachment, so that no storage link is exposed and no browser renders it."""
     if document.file is None:
         raise Http404
     return FileResponse(
@@ -105,7 +105,7 @@ def download(document: Document) -> FileResponse:
 
 
 def fetch_passages(question: Question, fresh: Collection[UUID] = ()) -> list[Passage]:
-    """`fresh` are the ids of documents that were sent just now. "What is this about?" shares no word with those."""
+    """The best passages, plus the start of the `fresh` documents, which "What is this about?" would not match."""
     passages = Passage.objects.filter(within_reach(*question.reach)).select_related("document")
     found = best_of(passages, question, FETCHED)
     if fresh:

@@ -16,7 +16,7 @@ from apps.search.queries import indexed
 
 _SENTENCE_END = re.compile(r"(?<=[.!?…]\s)")
 _LINE_END = re.compile(r"(?<=\n)")
-LONG_SENTENCE = 400  # A longer one is a list or a table, and is taken line by line.
+LONG_SENTENCE = 400  # A longer sentence is a list or a table, and is split into lines.
 
 Test = Callable[[str], bool]
 
@@ -27,12 +27,13 @@ class Dropped:
     documents: int = 0
     notes: set[UUID] = field(default_factory=set)
     reminders: int = 0
-    seqs: set[int] = field(default_factory=set)  # The messages that they were made from.
-    sentences: dict[str, list[str]] = field(default_factory=dict)  # By passage, to know the replies that quoted them.
+    seqs: set[int] = field(default_factory=set)  # The messages that the dropped items came from.
+    # Dropped sentences by passage id, to find the replies that quoted them.
+    sentences: dict[str, list[str]] = field(default_factory=dict)
 
 
 def chat_rules(chat: Chat, person: Person | None) -> QuerySet[Rule]:
-    """With their history; and with a person, only theirs."""
+    """The chat's rules, replaced ones included. With a person, only that person's."""
     rules = Rule.objects.filter(chat=chat).select_related("source").order_by("created_at")
     return rules.filter(source__person=person) if person else rules
 
@@ -45,13 +46,13 @@ def forget_in_rules(
             dropped.rules += not rule.replaced_at
             dropped.seqs |= {rule.source.seq} if rule.source else set()
             Rule.objects.filter(id=rule.id).delete()
-    for wording in RuleVersion.objects.filter(rule__in=chat_rules(chat, person)):
-        if states(f"{wording.title} {wording.text}"):
-            wording.delete()
+    for rule_version in RuleVersion.objects.filter(rule__in=chat_rules(chat, person)):
+        if states(f"{rule_version.title} {rule_version.text}"):
+            rule_version.delete()
 
 
 def forget_in_documents(chat: LockedChat, person: Person | None, names: Test, states: Test, dropped: Dropped) -> None:
-    """A document that is named goes whole; any other loses sentences, and its file."""
+    """Delete the documents whose name matches. Others that state the fact lose those sentences and their file."""
     documents = documents_of(chat.bot, chat).select_related("source")
     for document in documents.filter(source__person=person) if person else documents:
         if names(document.name):
@@ -65,7 +66,7 @@ def forget_in_documents(chat: LockedChat, person: Person | None, names: Test, st
 
 
 def sentences_read_in(chat: Chat, passages: QuerySet[Passage]) -> dict[str, list[str]]:
-    """Of those passages that any reply was given."""
+    """The sentences of those passages that any reply in the chat was given, by passage id."""
     traces = Message.objects.filter(chat=chat, trace__has_key="passages").values_list("trace__passages", flat=True)
     given = passages.filter(id__in={one for ids in traces for one in ids})
     return {str(passage.id): _sentences(passage.text) for passage in given}

@@ -24,20 +24,20 @@ from apps.search.apps import EMBED
 SECONDS = 120
 PASSAGES_AT_ONCE = 200
 CRASHES_BEFORE_GIVING_UP = 3
-READING_SHARE = 70  # Of the progress bar. Storing is the rest.
+READING_SHARE = 70  # The percentage of the progress bar for reading. Storing is the rest.
 
-_places = threading.BoundedSemaphore(2)
+_slots = threading.BoundedSemaphore(2)
 
 
 def read_document(lease: Lease) -> bool:
     documents = Document.objects.filter(id=lease.subject, status__in=UNFINISHED).select_related("bot", "chat", "file")
     if (document := documents.first()) is None:
         return False
-    with suppress(Outdated):  # It was deleted meanwhile.
+    with suppress(Outdated):  # The document was deleted meanwhile.
         try:
             if lease.crashes >= CRASHES_BEFORE_GIVING_UP:
                 raise Unreadable("file_too_complex")
-            with one_of(_places):
+            with one_of(_slots):
                 _store(document, lease, *_read(document))
         except Unreadable as error:
             give_up(document, error.cause)
@@ -49,13 +49,13 @@ def read_document(lease: Lease) -> bool:
 
 
 def give_up(document: Document, cause: str) -> None:
-    with _holding(document):
+    with _locked_document(document):
         Passage.objects.filter(document=document).delete()
         _finish(document, status=Status.FAILED, cause=cause, file=None)
 
 
 def _read(document: Document) -> tuple[list[dict[str, Any]], dict[str, Any]]:
-    """The passages, and what was found out about the whole."""
+    """Parse the file in the sandbox. Return its passages and its page totals."""
     assert document.file
     passages, totals = [], {}
     _note(document, status=Status.RUNNING, percent=0)
@@ -68,23 +68,24 @@ def _read(document: Document) -> tuple[list[dict[str, Any]], dict[str, Any]]:
                 elif "totals" in record:
                     totals = record["totals"]
                 else:
-                    passages.append(record | {"keys": array("i", record["keys"])})  # A tenth of a list's memory.
+                    # An array takes a tenth of a list's memory.
+                    passages.append(record | {"keys": array("i", record["keys"])})
     return passages, totals
 
 
 def _store(document: Document, lease: Lease, passages: list[dict[str, Any]], totals: dict[str, Any]) -> None:
-    """In batches, because a chat's messages wait for its lock. A second run adds what the first did not."""
+    """Store the passages in batches, so that the chat is never locked for long. A rerun adds the missing ones."""
     place = {"workspace_id": document.workspace_id, "bot_id": document.bot_id, "chat_id": document.chat_id}
     for start in range(0, len(passages), PASSAGES_AT_ONCE):
         batch = enumerate(passages[start : start + PASSAGES_AT_ONCE], start)
         rows = [Passage(**place, **one, document=document, position=number) for number, one in batch]
         for row in rows:
             row.keys, row.length = list(row.keys), len(row.keys)
-        with _holding(document):
+        with _locked_document(document):
             lease.keep()
             Passage.objects.bulk_create(rows, ignore_conflicts=True)
         _note(document, percent=READING_SHARE + (100 - READING_SHARE) * start // len(passages))
-    with _holding(document):
+    with _locked_document(document):
         _finish(document, status=Status.DONE, percent=100, **totals)
         enqueue(EMBED, document.bot_id, document.workspace_id)
         namesakes = documents_of(document.bot, None).filter(name=document.name, created_at__lt=document.created_at)
@@ -93,7 +94,7 @@ def _store(document: Document, lease: Lease, passages: list[dict[str, Any]], tot
 
 
 @contextmanager
-def _holding(document: Document) -> Iterator[None]:
+def _locked_document(document: Document) -> Iterator[None]:
     with locked(document.chat) if document.chat else nullcontext(), transaction.atomic():
         if not Document.objects.filter(id=document.id, status__in=UNFINISHED).select_for_update(no_key=True):
             raise Outdated
@@ -102,7 +103,7 @@ def _holding(document: Document) -> Iterator[None]:
 
 def _finish(document: Document, **values: Any) -> None:
     Document.objects.filter(id=document.id).update(**values)
-    if document.chat_id:  # Its turn is waiting to acknowledge it.
+    if document.chat_id:  # The chat's turn is waiting to acknowledge the document.
         enqueue(TURN, document.chat_id, document.workspace_id)
 
 

@@ -15,11 +15,11 @@ from apps.search.models import Searchable, search_indexes
 
 LONGEST_TITLE = 200
 LONGEST_RULE = 4000
-EMBEDDED_FROM_A_CHAT = 300  # Passages of one document: a stranger's file must not spend the month's tokens.
+EMBEDDED_FROM_A_CHAT = 300  # Passages per document, so that a stranger's file cannot spend the month's tokens.
 
 
 class Rule(Searchable):
-    """An instruction that code brings into a reply when it matters."""
+    """An instruction that is added to the prompt when a message matches it, or always."""
 
     id = models.UUIDField(primary_key=True, default=uuid.uuid4)
     chat = models.ForeignKey(Chat, models.CASCADE, null=True, related_name="+", help_text="Null for the whole bot.")
@@ -56,7 +56,7 @@ class Rule(Searchable):
 
     @property
     def code(self) -> str:
-        """Names it in a chat command. A number in a list would name another rule once the list had changed."""
+        """The rule's short id in chat commands. Unlike a number in a list, it survives changes to the list."""
         return self.id.hex[:6]
 
 

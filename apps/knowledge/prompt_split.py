@@ -25,14 +25,14 @@ from apps.llm.client import ask_for_json
 from apps.llm.errors import ModelError
 
 LONG_PROMPT = 2000
-LONG_LINE = 300  # A longer one is taken sentence by sentence.
+LONG_LINE = 300  # A longer line is split into sentences.
 SECONDS = 50
 
 _SENTENCE_END = re.compile(r"(?<=[.!?…] )(?=[A-ZА-ЯЁ])")
 _SCHEMA = object_schema(
     rules=list_schema(object_schema(title={"type": "string"}, lines=list_schema({"type": "integer"})))
 )
-_places = threading.BoundedSemaphore(4)  # Each holds a web thread while the model thinks.
+_slots = threading.BoundedSemaphore(4)  # Each split holds a web thread while it waits for the model.
 
 
 class Pick(BaseModel):
@@ -53,7 +53,7 @@ class Part:
 
 def propose_split(*, bot: Bot) -> list[Part]:
     require_plus(bot.workspace)
-    if not _places.acquire(blocking=False):
+    if not _slots.acquire(blocking=False):
         raise Refusal(_("Too many prompts are being split just now. Try again in a minute."), code="busy")
     try:
         picks = ask_for_json(
@@ -67,12 +67,12 @@ def propose_split(*, bot: Bot) -> list[Part]:
     except ModelError as error:
         raise Refusal(explain(error.cause), code=error.cause) from None
     finally:
-        _places.release()
+        _slots.release()
     return parts_of(bot.system_prompt, picks.rules)
 
 
 def parts_of(prompt: str, picks: Sequence[Pick]) -> list[Part]:
-    """No line goes into two rules, and the first stays, so that the prompt is never left empty."""
+    """Turn the model's picks into rules. No line is used twice, and the first stays so that the prompt is not empty."""
     lines, parts = _lines(prompt), []
     free = set(range(2, len(lines) + 1))
     for pick in picks:
@@ -91,12 +91,12 @@ def prompt_without(prompt: str, parts: Collection[Part]) -> str:
     for number, line in enumerate(_lines(prompt), 1):
         if number not in moved:
             left += line
-        elif breaks := max(line.count("\n"), len(left) - len(left.rstrip("\n"))):  # A paragraph's end stays.
+        elif breaks := max(line.count("\n"), len(left) - len(left.rstrip("\n"))):  # Keep the paragraph break.
             left = left.rstrip() + "\n" * breaks
     return left.strip()
 
 
 def _lines(prompt: str) -> list[str]:
-    """Each with the white space after it, so that together they are the prompt."""
+    """Split the prompt into lines, each with its trailing white space, so that joining them restores it."""
     lines = re.findall(r"[^\n]+\n*", "\n".join(line.rstrip() for line in prompt.split("\n")))
     return [piece for line in lines for piece in (_SENTENCE_END.split(line) if len(line) > LONG_LINE else [line])]

@@ -24,7 +24,7 @@ from apps.search.question import Question
 
 COMPARED_RULES = 20
 MOST_FROM_A_REMARK = 5
-MOST_REPLACED = 3  # An answer that sweeps wider is more likely a model's slip than a user's wish.
+MOST_REPLACED = 3  # Replacing more is likelier to be the model's mistake than the user's intent.
 
 _NUMBERS = list_schema({"type": "integer"})
 _RULE = object_schema(
@@ -56,7 +56,7 @@ class Draft:
 @dataclass(frozen=True)
 class Outcome:
     what: Literal["stored", "repeat", "protected", "owners", "full"]
-    rule: Rule  # For a repeat, the one that was there already.
+    rule: Rule  # For a repeat, the existing rule.
     replaced: list[Rule] = field(default_factory=list)
 
 
@@ -81,7 +81,7 @@ def draft_rules(chat: Chat, remark: Message, question: Question) -> tuple[list[D
 
 
 def keep(chat: LockedChat, draft: Draft, *, may_change: Callable[[Rule], bool]) -> Outcome:
-    """A rule of the whole bot is only ever suspended here, until an admin confirms."""
+    """Store a drafted rule. A bot-wide rule that it contradicts is only suspended in this chat, not replaced."""
     rule = draft.rule
     if same := draft.repeats or rules_of(chat.bot, chat).filter(text__iexact=rule.text).first():
         return Outcome("repeat", same)
@@ -94,7 +94,7 @@ def keep(chat: LockedChat, draft: Draft, *, may_change: Callable[[Rule], bool]) 
     rule.overrides = Rule.objects.filter(id__in=wanted[:1]).first()
     try:
         with transaction.atomic():
-            replace_rules([old.id for old in own], rule)  # First, to make room.
+            replace_rules([old.id for old in own], rule)  # Before saving, to free room under the limit.
             save_rule(rule)
     except NoRoom:
         return Outcome("full", rule)

@@ -39,12 +39,12 @@ def within_reach(bot_id: UUID, chat_id: UUID | None) -> Q:
 
 
 def rules_of(bot: Bot, chat: Chat | None) -> QuerySet[Rule]:
-    """Those in force that belong to this chat alone or, without one, to the whole bot."""
+    """The rules in force that belong to this chat alone or, without a chat, to the whole bot."""
     return Rule.objects.filter(bot=bot, chat=chat, replaced_at=None).order_by("created_at")
 
 
 def fetch_rules(question: Question, count: int = FETCHED) -> list[Rule]:
-    """Those that always apply, then the best of the others."""
+    """The rules that always apply, then the best matches among the others."""
     rules = _in_force(*question.reach)
     return [*rules.filter(always=True).order_by("created_at"), *best_of(rules.filter(always=False), question, count)]
 
@@ -56,7 +56,7 @@ def _in_force(bot_id: UUID, chat_id: UUID | None) -> QuerySet[Rule]:
 
 
 def try_message(bot: Bot, chat: Chat | None, text: str) -> tuple[list[Rule], bool]:
-    """The rules that the message would fetch, and whether search by meaning failed. It counts as no use of them."""
+    """The rules that the message would fetch, and whether search by meaning failed. No use is recorded."""
     question = Question(text, bot, chat, entitlements_of(bot.workspace))
     return fetch_rules(question), question.failed
 
@@ -64,7 +64,7 @@ def try_message(bot: Bot, chat: Chat | None, text: str) -> tuple[list[Rule], boo
 def note_use(rules: Iterable[Rule]) -> None:
     recently = timezone.now() - USE_IS_NOTED_EVERY
     if ids := [rule.id for rule in rules if rule.last_used_at is None or rule.last_used_at < recently]:
-        # Many chats use one rule at once, and none should wait for another to note it.
+        # Skip locked rows: many chats use one rule at once, and none should wait to record that.
         unlocked = Rule.objects.filter(id__in=ids).select_for_update(no_key=True, skip_locked=True)
         with transaction.atomic():
             Rule.objects.filter(id__in=unlocked.values("id")).update(last_used_at=Now())
@@ -72,14 +72,14 @@ def note_use(rules: Iterable[Rule]) -> None:
 
 @transaction.atomic
 def create_rule(*, bot: Bot, values: Mapping[str, Any], by: Member) -> Rule:
-    """For the whole bot. If it has that very rule already, that is returned."""
+    """Create a bot-wide rule, or return an identical one that already exists."""
     require_plus(bot.workspace)
     rule = Rule(workspace_id=bot.workspace_id, bot=bot, member=by, **values)
     return rules_of(bot, None).filter(title=rule.title, text=rule.text, always=rule.always).first() or save_rule(rule)
 
 
 def save_rule(rule: Rule) -> Rule:
-    """A new or changed one. It is found by its words from the commit on, and by its meaning a moment later."""
+    """Save a new or changed rule. Word search finds it at once, and search by meaning once it is embedded."""
     _check_room(rule)
     for name, value in indexed(rule.searched_text, rule.bot_id).items():
         setattr(rule, name, value)
@@ -103,7 +103,7 @@ def edit_rule(*, rule: Rule, values: Mapping[str, Any], by: Member) -> Rule:
 
 @transaction.atomic
 def share_rule(*, rule: Rule, by: Member | None) -> Rule:
-    """Makes a chat's rule the whole bot's. It is then the member's, and erasing that chat no longer reaches it."""
+    """Make a chat's rule bot-wide. It then belongs to the member, and erasing the chat no longer deletes it."""
     require_plus(rule.workspace)
     rule = _locked(rule)
     if rule.chat_id:
@@ -119,7 +119,7 @@ def share_rule(*, rule: Rule, by: Member | None) -> Rule:
 
 @transaction.atomic
 def restore_rule(*, rule: Rule) -> Rule:
-    """Puts one from the history back in force. Whatever replaced it stays in force too."""
+    """Put a replaced rule back in force. Its successor stays in force too."""
     require_plus(rule.workspace)
     _check_room(rule)
     rule.replaced_at = rule.successor = None
@@ -133,7 +133,7 @@ def replace_rules(ids: Collection[UUID], successor: Rule | None) -> None:
 
 @transaction.atomic
 def delete_rule(*, rule: Rule) -> None:
-    """Works on every plan. A rule that it had replaced stays in history."""
+    """Delete a rule, on any plan. A rule that it had replaced stays replaced."""
     list(Rule.objects.filter(id=rule.id).select_for_update().values_list("id"))
     Rule.objects.filter(id=rule.id).delete()
 

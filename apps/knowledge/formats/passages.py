@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from apps.core.text import clean_text, one_line, shorten, without_tokens
 
-LONGEST = 1200  # About 300 tokens, which even a small embedding model reads whole.
+LONGEST = 1200  # In characters: about 300 tokens, which even a small embedding model reads whole.
 LONGEST_HEADING = 200
 
 _BREAKS = [re.compile(pattern) for pattern in (r"\n", r"[.!?…]\s", r"\s")]
@@ -16,8 +16,8 @@ _BREAKS = [re.compile(pattern) for pattern in (r"\n", r"[.!?…]\s", r"\s")]
 class Block:
     text: str
     page: int | None = None
-    level: int = 0  # Of a heading, from 1.
-    header: str = ""  # Of a table's row: the names of its columns.
+    level: int = 0  # A heading's level, from 1; 0 for other text.
+    header: str = ""  # For a table row: the names of the columns.
 
 
 @dataclass(frozen=True)
@@ -62,7 +62,7 @@ def _pieces(blocks: Iterable[Block]) -> Iterator[Piece]:
         if not (text := without_tokens(clean_text(block.text)).strip()):
             continue
         if block.level and len(text) <= LONGEST_HEADING:
-            if bare and block.level <= path[-1].level:  # Then it was a line in large type, and must not be lost.
+            if bare and block.level <= path[-1].level:  # A heading with nothing under it is just large text.
                 yield Piece(_heading(path[:-1]), path[-1].page, path[-1].text)
             path = [*(above for above in path if above.level < block.level), Block(text, block.page, block.level)]
             bare = True

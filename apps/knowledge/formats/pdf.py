@@ -1,4 +1,4 @@
-"""PDF. It knows only lines of letters, so paragraphs are told by the gaps and headings by the size of the type."""
+"""Reads a PDF. The format has only lines, so paragraphs are detected by gaps and headings by font size."""
 
 import math
 import re
@@ -16,8 +16,8 @@ from pypdfium2 import raw
 from apps.core.sandbox import Unreadable
 from apps.knowledge.formats.passages import Block, Totals
 
-HEADING_SIZE = 1.15  # Times the body's.
-PARAGRAPH_GAP = 1.6  # Times the type's size, from one baseline to the next.
+HEADING_SIZE = 1.15  # A multiple of the body's font size.
+PARAGRAPH_GAP = 1.6  # A multiple of the font size, between baselines.
 SAMPLED_PAGES = 20
 
 _LINE = re.compile(r"\S[^\r\n]*")
@@ -60,7 +60,7 @@ def pdf_blocks(path: Path, totals: Totals, *, most_pages: int) -> Iterator[Block
 
 
 def _unwrapped(found: re.Match[str]) -> str:
-    """A line that starts in lower case goes on with the one above. Any other may be a row of a list or a table."""
+    """Join a line that starts in lower case to the one above. Any other line may be a row of a list or a table."""
     return f" {found[1]}" if found[1].islower() else found[0]
 
 
@@ -77,7 +77,7 @@ def _lines(page: Any) -> list[Line]:
 
 
 def _letter(letters: Any, text_index: int) -> tuple[float, float]:
-    """Its size as it is drawn, and the height of its baseline on the page."""
+    """A character's drawn font size, and the height of its baseline on the page."""
     index = raw.FPDFText_GetCharIndexFromTextIndex(letters, text_index)
     matrix, x, y = raw.FS_MATRIX(), c_double(), c_double()
     raw.FPDFText_GetMatrix(letters, index, matrix)

@@ -10,7 +10,8 @@ from apps.knowledge.formats.passages import Block, Totals
 
 _PARAGRAPH_END = re.compile(r"\n{2,}")
 _TABLE = re.compile(r"\n?[^\n]*\n[ |:]*-[ :-]*\|[ |:-]*\n")
-_FRONT_MATTER = pyromark.Options.ENABLE_YAML_STYLE_METADATA_BLOCKS  # Or its last line would pass for a heading.
+# Without this option, the last line of front matter would parse as a heading.
+_FRONT_MATTER = pyromark.Options.ENABLE_YAML_STYLE_METADATA_BLOCKS
 
 
 def plain_blocks(content: bytes, totals: Totals, *, markdown: bool) -> Iterator[Block]:
@@ -31,7 +32,7 @@ def _rows(table: str) -> list[Block]:
 
 
 def _headings(source: bytes) -> Iterator[tuple[int, int, Block]]:
-    """Each with its place, in bytes."""
+    """Yield each Markdown heading with its start and end offsets in bytes."""
     words: list[str] = []
     for event, span in pyromark.events_with_range(source.decode(), options=_FRONT_MATTER):
         match event:

@@ -26,7 +26,7 @@ _COPIES = (qn("w:moveFrom"), qn("w:pPr"), "{http://schemas.openxmlformats.org/ma
 
 
 def word_blocks(path: Path, totals: Totals, *, named_so: bool) -> Iterator[Block]:
-    """Pages are known only where Word saved the places at which it broke them."""
+    """Yield a DOCX's blocks. Page numbers are known only if Word saved its rendered page breaks."""
     with zipfile.ZipFile(path) as archive:
         if not named_so and "word/document.xml" not in archive.namelist():
             raise Unreadable("file_kind")
@@ -44,7 +44,7 @@ def word_blocks(path: Path, totals: Totals, *, named_so: bool) -> Iterator[Block
     totals.pages = int(next(body.iter(_RENDERED_BREAK), None) is not None)
     for number, unit in enumerate(units):
         totals.share_read = number / len(units)
-        if unit.tag == _ROW:  # Each of its cells repeats the break.
+        if unit.tag == _ROW:  # Every cell repeats a page break, so count it once per row.
             totals.pages += next(unit.iter(_RENDERED_BREAK), None) is not None
             row = " | ".join(_text_of(cell).strip() for cell in unit.iter(_CELL))
             yield Block(row, totals.pages or None, header=headers.get(unit.getparent(), ""))
@@ -56,11 +56,11 @@ def word_blocks(path: Path, totals: Totals, *, named_so: bool) -> Iterator[Block
             totals.pages += bool(index)
             yield Block(part, totals.pages or None, level)
     lines = dict.fromkeys(_text_of(unit).strip() for xml in notes for unit in _units(parse_xml(xml)))
-    yield from (Block(line) for line in lines if not line.isdecimal())  # That is a page's number.
+    yield from (Block(line) for line in lines if not line.isdecimal())  # A bare number is a page number.
 
 
 def _unpacked(archive: zipfile.ZipFile) -> io.BytesIO:
-    """With its pictures emptied. The library reads each part in one go, which inflates it past its declared size."""
+    """An uncompressed copy with empty pictures. python-docx would inflate a part past its declared size."""
     parts = {member.filename: member for member in archive.infolist()}
     wanted = {name: member for name, member in parts.items() if not name.startswith("word/media/")}
     refuse_bomb(list(wanted.values()))
@@ -90,7 +90,7 @@ def _text_of(element: Any, page_break: str = "") -> str:
 
 
 def _level_of(style: Any) -> int:
-    """By the built-in name, which is English in every language of Word, of the style or of one that it is based on."""
+    """A style's heading level, from its own or a base style's built-in name, which is English in every locale."""
     for _ in range(10):
         if found := re.fullmatch(r"title|heading (\d)", (getattr(style, "name", "") or "").lower()):
             return int(found[1] or 0) + 1
