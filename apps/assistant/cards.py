@@ -6,7 +6,7 @@ from typing import Any
 
 from django.utils import translation
 
-from apps.assistant.permissions import is_an_admins_own
+from apps.assistant.permissions import is_admins_private_chat
 from apps.bots.models import Ability
 from apps.cards.display import Line, Sheet, named_in, sheets_of, source_of
 from apps.cards.models import Claim
@@ -16,7 +16,7 @@ from apps.core.text import one_line
 from apps.search.terms import keys_of, terms_of
 
 MOST_CARDS = 4
-MOST_LINES = 60  # On all of them together.
+MOST_LINES = 60  # Across all the cards in one reply.
 MOST_CLAIMS = 1500
 SOURCES_A_LINE = 2
 LONGEST_TEXT = 4000
@@ -25,13 +25,13 @@ _MARKS = {"decision": "Decided: ", "question": "Unsettled: "}
 
 
 @dataclass(frozen=True)
-class Hand:
+class SelectedCards:
     """The cards that one message names."""
 
     chat: Chat
     sheets: list[Sheet] = field(default_factory=list)
-    left_out: int = 0  # Statements for which there was no room.
-    others: list[str] = field(default_factory=list)  # The titles of such cards.
+    left_out: int = 0  # How many statements did not fit.
+    others: list[str] = field(default_factory=list)  # The titles of the named cards that did not fit.
 
     @property
     def texts(self) -> list[str]:
@@ -73,25 +73,25 @@ class Hand:
         return one_line(f"- {mark}{' '.join(filter(None, words))} [{'; '.join(sources)}]")
 
 
-def deal(chat: Chat, texts: Sequence[str], *, has_cards: bool = True) -> Hand | None:
-    """For the first of the texts that names any card. None if this chat draws on no cards at all."""
+def select_cards(chat: Chat, texts: Sequence[str], *, has_cards: bool = True) -> SelectedCards | None:
+    """Select the cards named by the first text that names any. Return None if the chat does not use cards."""
     is_on = Ability.CARDS in chat.bot.tools
     if not has_cards:
-        return Hand(chat) if is_on else None
-    only = None if is_an_admins_own(chat) else chat
+        return SelectedCards(chat) if is_on else None
+    only = None if is_admins_private_chat(chat) else chat
     if only and not is_on:
         return None
     searched = texts[:1] if names_somebody(texts[0][:LONGEST_TEXT]) else texts
     cards = next(filter(None, (named_in(Text(text[:LONGEST_TEXT]), chat.bot, only) for text in searched)), [])
     found = [sheet for sheet in sheets_of(cards[: 3 * MOST_CARDS], only, most=MOST_CLAIMS) if sheet.lines]
     sheets, asked = found[:MOST_CARDS], set(keys_of(terms_of(texts[0]), chat.bot_id))
-    shown = [replace(sheet, lines=_worth_telling(sheet, asked, MOST_LINES // len(sheets))) for sheet in sheets]
+    shown = [replace(sheet, lines=_most_relevant_lines(sheet, asked, MOST_LINES // len(sheets))) for sheet in sheets]
     left_out = sum(len(sheet.lines) for sheet in sheets) - sum(len(sheet.lines) for sheet in shown)
-    return Hand(chat, shown, left_out, [sheet.label.title for sheet in found[MOST_CARDS:]])
+    return SelectedCards(chat, shown, left_out, [sheet.label.title for sheet in found[MOST_CARDS:]])
 
 
-def _worth_telling(sheet: Sheet, asked: set[int], most: int) -> list[Line]:
-    """What shares words with the message, then the main facts and what is open, then the latest."""
+def _most_relevant_lines(sheet: Sheet, asked: set[int], most: int) -> list[Line]:
+    """Pick up to `most` lines, preferring words shared with the message, then main or open items, then the latest."""
 
     def worth(line: Line) -> tuple[int, bool, bool, float]:
         statement = line.statement

@@ -22,7 +22,7 @@ class Command:
 
     @property
     def is_run_by_code(self) -> bool:
-        """A rule is for a model to read, so it is stored, capped and answered as an ordinary message."""
+        """False for "/remember RULE": a model reads the rule, so it is handled as an ordinary message."""
         return self.is_known and not (self.name == "remember" and self.argument)
 
     @property

@@ -4,7 +4,7 @@ from apps.assistant import notices
 from apps.assistant.command_parsing import DEAD_LINK, Command, parse_command
 from apps.assistant.erasure import erase_chat, erase_member, forget, reach_of
 from apps.assistant.forget_targets import choose_target
-from apps.assistant.permissions import runs_the_chat
+from apps.assistant.permissions import can_manage_chat
 from apps.assistant.rule_commands import run_rules
 from apps.assistant.schedule_commands import run_reminders, run_timezone
 from apps.billing.entitlements import entitlements_of
@@ -80,7 +80,7 @@ def _about_the_link(chat: Chat, message: Message, command: Command) -> str:
 
 
 def _listing(chat: Chat, message: Message) -> str:
-    """What is stored is shown on every plan, even while it is not used."""
+    """The answer to /memory. Stored data is listed on every plan, even while the bot does not use it."""
     reading, language = read_memory(chat), chat.bot.language
     stored = [reading.text, reading.earlier_text] if filled(reading.lines) or reading.earlier_text else []
     if profile := profile_in(chat, speakers_of([message])):
@@ -106,7 +106,7 @@ def _listing(chat: Chat, message: Message) -> str:
 def _forget(chat: Chat, message: Message, command: Command, channel: Channel | None, lease: Lease) -> Message:
     person = message.person
     assert person or not chat.is_group, "A message in a group always has a sender."
-    whole_chat = runs_the_chat(chat, person, channel)
+    whole_chat = can_manage_chat(chat, person, channel)
     reach = reach_of(chat, None if whole_chat else person)
     target = None if command.erases_all else choose_target(chat, command.argument, reach, message)
     with committing(chat, lease) as locked_chat:

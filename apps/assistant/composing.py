@@ -1,4 +1,4 @@
-"""Getting one reply out of the model: through its tool calls, and around what its provider refuses."""
+"""Gets one reply from the model, running its tool calls and retrying with a simpler prompt after a rejection."""
 
 import itertools
 import re
@@ -35,11 +35,11 @@ LEAST_ROOM_FOR_RESULTS = 1500
 class Reply:
     text: str
     trace: dict[str, Any]
-    counted_by: int | None  # The call to give back if it is not stored. A turn with stored rounds goes on instead.
+    counted_by: int | None  # The usage id to refund if the reply is not stored. None once a tool round is stored.
 
 
 class Composer:
-    """Each thing that it gives up for a provider stays given up for the rest of the turn."""
+    """Writes one reply. Whatever is dropped from the prompt to satisfy the provider stays dropped for the turn."""
 
     def __init__(self, step: Step, context: Context, watcher: Watcher | None) -> None:
         self._step, self._toolbox = step, Toolbox(Turn(step, context))
@@ -48,7 +48,7 @@ class Composer:
         self._history_tokens = MOST_HISTORY_TOKENS
 
     def compose(self) -> Reply | None:
-        """None when this run has taken long enough. The next one goes on from the stored rounds."""
+        """Return the reply, or None if this run is out of time. The next run resumes from the stored rounds."""
         started, rounds = time.monotonic(), self._context.rounds
         while True:
             if rounds:
@@ -78,7 +78,7 @@ class Composer:
             rounds.append(stored)
 
     def _complete(self) -> tuple[Completion, list[int]]:
-        """Also returns the seqs of the messages that went in."""
+        """Call the model. Return its completion and the seqs of the messages in the prompt."""
         bot, refusal = self._step.chat.bot, None
         caller = self._step.caller(Purpose.TOOLS if self._context.rounds else Purpose.REPLY)
         while True:
@@ -97,7 +97,7 @@ class Composer:
             except Rejected as error:
                 if not tools:
                     raise
-                # One stored call that the provider dislikes must not cost the chat its tools.
+                # The provider may object only to an earlier turn's stored call, so drop those before the tools.
                 refusal, has_earlier = error, any(context.earlier_rounds.values())
                 self._context = replace(context, earlier_rounds={}) if has_earlier else context.without_tools()
             except Unusable as error:
@@ -112,7 +112,10 @@ class Composer:
                 return completion, sorted(message.seq for message in (*history, *context.new))
 
     def _shrink(self, history: list[Message]) -> bool:
-        """Providers do not publish their windows in any common way, so each overflow gives something up."""
+        """Drop a part of the prompt after an overflow, or return False if nothing more can go.
+
+        Providers have no common way to publish their context size, so it is found by trial.
+        """
         context = self._context
         if history:
             self._history_tokens = context.tokens_in(history) // 2
@@ -127,10 +130,10 @@ class Composer:
         return True
 
     def _complete_alone(self, blocked: Blocked) -> tuple[Completion, list[int]]:
-        """Finds out whether the new messages are to blame for a filter's block, and answers them if they are not."""
+        """Retry a prompt that a content filter blocked, with only the new messages, in case they are not the cause."""
         context, self._context = self._context, self._context.alone()
         result = self._complete()
-        # Of the history, the provider has accepted everything up to the last reply before.
+        # The provider accepted the history up to the last reply, so only later messages are suspect.
         suspects = itertools.takewhile(lambda message: message.role == Message.Role.USER, reversed(context.history))
         Message.objects.filter(id__in=[one.id for one in suspects if not one.addressed]).update(withheld=True)
         if context.rounds:
@@ -157,7 +160,7 @@ def _hiding_markers(watcher: Watcher) -> Watcher:
 
 
 def with_sources(text: str, sources: list[str], language: str) -> str:
-    """Models forget to link them. Each link is named by its host, which its page has no say in."""
+    """Append links to the sources if the model cited none. Each shows its host, as a page's title could mislead."""
     if not sources or any(source in text for source in sources):
         return text
     first_of_each = {_host_of(source): source for source in reversed(sources)}

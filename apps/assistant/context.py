@@ -52,12 +52,13 @@ class Context:
     new: list[Message]
     trace: dict[str, Any]
     images: Sequence[str] = ()  # Of the new messages, as data URLs.
-    tools: Literal["", "offered", "withdrawn"] = ""  # Once they are withdrawn, this turn's results are told in words.
-    earlier_rounds: dict[int, list[Round]] = field(default_factory=dict)  # By the seq that they follow.
-    rounds: list[Round] = field(default_factory=list)  # This turn's.
+    # Once tools are withdrawn, this turn's results go into the system message as text.
+    tools: Literal["", "offered", "withdrawn"] = ""
+    earlier_rounds: dict[int, list[Round]] = field(default_factory=dict)  # Keyed by the seq of the question.
+    rounds: list[Round] = field(default_factory=list)  # The rounds of the current turn.
     room_for_results: int = RESULTS_IN_WORDS
     consultation: Consultation | None = None
-    diary: str = ""  # Of the periods that the new messages name.
+    diary: str = ""  # The diary for the periods that the new messages name.
 
     def prompt(self, history: Sequence[Message]) -> list[Json]:
         merged: list[Json] = [{"role": "system", "content": self._system_message()}]
@@ -96,13 +97,13 @@ class Context:
         return history[start:]
 
     def alone(self) -> "Context":
-        """The new messages with only what the owner wrote, and the names of the tools that have run."""
+        """A minimal context: the new messages, the owner's prompt and rules, and the names of the tools that ran."""
         rules = Retrieved(rules=[rule for rule in self.retrieved.rules if not rule.chat_id])
         bare = replace(self.without_tools(), room_for_results=0, trace=self.trace | _LEFT_OUT)
         return replace(bare, memory=None, retrieved=rules, recap="", history=[], diary="")
 
     def lighter(self) -> "Context":
-        """For a window that overflows even with no history."""
+        """This context without passages, recalled messages and cards, for when it overflows even with no history."""
         return replace(self, retrieved=replace(self.retrieved, passages=[], recalled=[], cards=None))
 
     def without_tools(self) -> "Context":
@@ -160,13 +161,13 @@ def gather(step: Step, images: Sequence[str]) -> Context:
         rounds = rounds_after([*history, new[-1]])
         earlier = {seq: [one for one in some if one.row.said] for seq, some in rounds.items() if seq != new[-1].seq}
         context = replace(context, tools="offered", rounds=rounds.get(new[-1].seq, []), earlier_rounds=earlier)
-    elif bot.tools:  # Its prompt may well count on them.
+    elif bot.tools:  # The plan has no tools, but the bot's prompt may rely on them, so the model is told.
         context = replace(context, tools="withdrawn")
     shown = context.latest_turns(MOST_HISTORY_TOKENS)
     older = bool(start) or len(latest) == MOST_MESSAGES or len(shown) < len(history)
     retrieved = retrieve(chat, new, shown, allowed, older=older) if with_memory else Retrieved()
 
-    # Read before the entries, so that an update in between makes the trace name too old a version, never too new.
+    # Read the version before the entries, so that a concurrent update cannot make the trace name too new a version.
     version = progress_of(chat).version if with_memory else None
     memory = read_memory(chat) if with_memory else None
     trace = {"prompt_version": bot.prompt_version, "memory_version": version, "summary": summary and str(summary.id)}
@@ -187,25 +188,25 @@ def _recap(chat: Chat, summary: Summary | None) -> str:
 def _latest(chat: Chat, *, after: int, before: int) -> list[Message]:
     recent = dialog.dialog_of(chat, triggers=True).defer("trace", "metadata", "part_ids")
     recent = recent.filter(dialog.positioned_after(after), dialog.positioned_before(before))
-    if chat.is_group:  # Or a capped member's questions would be answered whenever somebody else wrote.
+    if chat.is_group:  # Otherwise a capped member's questions would be answered whenever somebody else wrote.
         recent = recent.filter(over_cap=Message.Cap.WITHIN)
     return list(recent.order_by("-seq")[:MOST_MESSAGES])
 
 
 def _without_dead_triggers(history: list[Message]) -> list[Message]:
-    """One that got no reply would be carried out with the user's next message, however much later."""
+    """Drop the triggers that got no reply, which the model would otherwise carry out at the user's next message."""
     answered = {message.answers_seq for message in history}
     return [message for message in history if not message.is_trigger or message.seq in answered]
 
 
 def _as_sent(rounds: list[Round]) -> list[Json]:
-    """A tool's result can hold what a user wrote."""
+    """The rounds as prompt messages. Date markers in tool results are defused, since a result can quote a user."""
     messages = (message for one in rounds for message in one.messages)
     return [one | {"content": unable_to_mark(one["content"])} if one["role"] == "tool" else one for one in messages]
 
 
 def _append(merged: list[Json], role: str, content: str) -> None:
-    """Some chat templates refuse two messages in a row from one side, or a user's right after a tool's."""
+    """Add a message, merging or padding so that roles alternate, as some chat templates require."""
     if role == "user" and merged[-1]["role"] == "tool":
         merged.append({"role": "assistant", "content": "…"})
     if merged[-1]["role"] == role:

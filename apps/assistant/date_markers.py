@@ -1,4 +1,4 @@
-"""Where the dialog is told what day and time it is."""
+"""Places the markers that tell the model the day and time in a dialog."""
 
 from collections.abc import Iterable
 from datetime import datetime, timedelta
@@ -11,7 +11,7 @@ PAUSE = timedelta(hours=2)
 
 
 def markers_for(chat: Chat, messages: Iterable[Message], language: str) -> dict[int, str]:
-    """By the seq of the message that each stands before.
+    """The date markers, keyed by the seq of the message that each one precedes.
 
     A marker depends only on its message and the one before, so the dialog reads the same on every later turn, and a
     provider can cache it. A reply gets none, since that would change the end of the message that it answered.

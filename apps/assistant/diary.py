@@ -18,7 +18,7 @@ FOLLOWS_WITHIN = timedelta(minutes=30)
 
 
 def asked_of_the_diary(memory: Reading, new: Sequence[Message], history: Sequence[Message]) -> Asked | None:
-    """A short question such as "and my weight?" goes on with the period of the one before it."""
+    """The periods that the messages ask about. A short follow-up ("and my weight?") reuses the last question's."""
     if not any(slot.day for slot in memory.sheet if memory.layout.has_place_for(slot)):
         return None
     text = "\n".join(message.text for message in new)
@@ -40,6 +40,6 @@ def asked_in(trace: dict[str, Any], new: Sequence[Message]) -> Asked | None:
 
 
 def _periods(text: str, today: date) -> list[Days]:
-    """A single recent day is left out, since memory shows it anyway."""
+    """The periods that the text names, except a single recent day, which memory shows anyway."""
     named = periods_in(text, today)
     return [one for one in named if one.first != one.last or (today - one.last).days > RECENT_DAYS][:MOST_PERIODS]

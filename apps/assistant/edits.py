@@ -13,17 +13,17 @@ from apps.search.indexing import reindex
 
 @requires_transaction
 def apply_edit(bot: Bot, edit: Incoming, edited_at: datetime) -> None:
-    """An edit is not answered, never runs a command, and never brings back what was erased."""
+    """Update an edited message. An edit is not answered, never runs a command, and never restores erased text."""
     address = edit.address
     chats = Chat.objects.filter(bot=bot, channel=address.channel, external_id=address.external_id, topic=address.topic)
     if (chat := next(iter(lock_chats(chats.order_by("id")[:1])), None)) is None:
         return
-    # A supergroup numbers its messages anew, so an id from before the move may repeat; with its date it does not.
+    # A group that becomes a supergroup restarts its message ids, so only the id with the date is unique.
     same = Message.objects.filter(chat=chat, external_id=edit.external_id, sent_at=edit.sent_at)
     message = same.filter(role=Message.Role.USER, kind=Message.Kind.DIALOG, expired=False).order_by("-seq").first()
     if message is None or message.text == edit.text or (message.edited_at and message.edited_at > edited_at):
         return
-    if (media := media_of(message)) and media.kind == "sound":  # Its text is the transcript, which no edit changes.
+    if (media := media_of(message)) and media.kind == "sound":  # The text is a transcript, which an edit cannot change.
         return
     old_text, message.text, message.edited_at = message.text, edit.text, edited_at
     message.save(update_fields=["text", "edited_at"])
@@ -32,7 +32,7 @@ def apply_edit(bot: Bot, edit: Incoming, edited_at: datetime) -> None:
             whole = old_text and quoting.quote.endswith(old_text)
             quoting.quote = quoting.quote.removesuffix(old_text) + message.text if whole else ""
             quoting.save(update_fields=["quote"])
-    if message.addressed:  # Or a busy group's corrections of its own chatter would keep voiding the bot's reply.
+    if message.addressed:  # Otherwise edits to unrelated chatter in a busy group would keep discarding the bot's reply.
         raise_epoch(chat)
     reindex(chat, message)
     read_again(chat, message)

@@ -14,7 +14,7 @@ from django.db.models import Exists, OuterRef, Q, QuerySet
 from apps.assistant.forget_knowledge import forget_knowledge, replies_quoting, traits_to_forget
 from apps.assistant.rounds import erase_copies_of, erase_rounds
 from apps.bots.models import Problem
-from apps.cards.erasure import drop_what_came_of, erase_from_cards
+from apps.cards.erasure import drop_derived_claims, erase_from_cards
 from apps.chats.dialog import in_order, people_in, positioned_before, questions_by_answer
 from apps.chats.locking import LockedChat, raise_epoch
 from apps.chats.models import Chat, Message, Person, Reaction
@@ -43,41 +43,41 @@ def reach_of(chat: Chat, person: Person | None) -> Reach:
 
 
 def forget(chat: LockedChat, target: Target, reach: Reach, command: Message) -> Dropped | None:
-    """None if nothing was found. The messages that held the fact stay readable by the owner alone."""
+    """Forget one fact, or return None if it is not found. The messages that held it are withheld, not deleted."""
     messages = _dialog_before(chat, command)
     texts = _user_texts(messages)
     removed = memory.forget_facts(chat, target, reach, texts)
     dropped = forget_knowledge(chat, target, reach, command, removed)
     values = Keywords.to_values(removed.values)
-    clues = target.asked | target.giveaways | values
-    stating = {seq for seq, text in texts.items() if clues.stated_in(text)}
+    keywords = target.asked | target.giveaways | values
+    stating = {seq for seq, text in texts.items() if keywords.stated_in(text)}
     said = {seq for seq in removed.sources | stating | target.seqs if reach.covers_message(seq)}
     values |= _numbers_in(texts.get(seq, "") for seq in said)
-    clues |= values
-    if reach.person:  # Somebody else's note, or a schedule's, may have taken it down.
+    keywords |= values
+    if reach.person:  # A note made by another member or by a schedule may hold the fact too.
         dropped.notes |= {note.id for note in forget_in_notes(chat, None, values.stated_in)}
 
-    # What the bot told the others in a group is theirs, unless it spells out this member's fact.
-    repeats = _repeats(messages, values.stated_in if reach.person else clues.echoed_in)
+    # In a group, replies to other members are kept unless they state this member's fact.
+    repeats = _repeats(messages, values.stated_in if reach.person else keywords.echoed_in)
     held = said | _answers_to(messages, said) | repeats | replies_quoting(chat, dropped.sentences)
     withheld = Message.objects.filter(chat=chat, seq__in=held, withheld=False).update(withheld=True)
-    # Expired messages are all withheld, yet only those that held this fact give up what was made of them.
+    # Every expired message is withheld, so those that held this fact need their cards dropped explicitly.
     expired = Message.objects.filter(chat=chat, seq__in=held, expired=True)
     withheld += expired.count()
-    drop_what_came_of(chat, expired)
-    # In a chat that is taken over they may still be waiting for the bot, which must not read them now.
+    drop_derived_claims(chat, expired)
+    # In a chat that is taken over, these messages may still be unanswered. The bot must not answer them later.
     Message.objects.filter(chat=chat, seq__in=held, seq__gt=chat.answered_seq).update(addressed=False)
-    own_quotes = [m for m in messages if _may_unquote(m, reach) and clues.stated_in(m.quote)]
+    own_quotes = [m for m in messages if _may_unquote(m, reach) and keywords.stated_in(m.quote)]
     _clear_quotes(chat, own_quotes, of=[message for message in messages if message.seq in held])
 
-    memory.forget_in_corrections(chat, clues, reach)
+    memory.forget_in_corrections(chat, keywords, reach)
     Skip.objects.filter(chat=chat, message__withheld=True).delete()
-    in_summary = not reach.person and memory.forget_in_summary(chat, target.summary_lines, clues)
+    in_summary = not reach.person and memory.forget_in_summary(chat, target.summary_lines, keywords)
     if withheld and (reach.person or not target.checked_by_model):
-        # Lines could not be picked out safely, so the summary is written again without those messages.
+        # The summary's lines could not be picked out safely, so it is rewritten without the withheld messages.
         redo_from(chat, next(int(message.position) for message in messages if message.seq in held))
     Message.objects.filter(id=command.id).update(text="/forget", quote="")
-    _close(chat, command)
+    _finish_erasure(chat, command)
     return dropped if removed.values or withheld or own_quotes or in_summary or dropped != Dropped() else None
 
 
@@ -85,26 +85,26 @@ def erase_member(chat: LockedChat, reach: Reach, command: Message | None) -> Non
     assert reach.person
     messages = _dialog_before(chat, command)
     texts = _user_texts(messages)
-    theirs = reach.seqs | _answers_to(messages, reach.seqs)  # Memory also rests on what a member answered them.
-    clues = memory.erase_person(chat, replace(reach, seqs=theirs), texts)
-    clues |= _numbers_in(texts.get(seq, "") for seq in reach.seqs)
+    theirs = reach.seqs | _answers_to(messages, reach.seqs)  # Memory also cites the operators' answers to this person.
+    keywords = memory.erase_person(chat, replace(reach, seqs=theirs), texts)
+    keywords |= _numbers_in(texts.get(seq, "") for seq in reach.seqs)
     first = min(reach.seqs)
     Reaction.objects.filter(message__chat=chat, reader=reach.person.external_id).delete()
-    repeats = {seq for seq in _repeats(messages, clues.stated_in) if seq > first}
+    repeats = {seq for seq in _repeats(messages, keywords.stated_in) if seq > first}
     their_passages = Passage.objects.filter(chat=chat, document__source__person=reach.person)
     repeats |= replies_quoting(chat, sentences_read_in(chat, their_passages))
     quoting = [message for message in messages if message.quote_author == reach.person.external_id]
     _clear_quotes(chat, quoting, of=[m for m in messages if m.seq in theirs or m.seq in repeats])
     Message.objects.filter(chat=chat, seq__in=repeats).update(withheld=True)
     undo_versions_by(chat, reach.person, command.seq if command else None)
-    drop_what_came_of(chat, _before(chat, command).filter(seq__in=theirs))
+    drop_derived_claims(chat, _before(chat, command).filter(seq__in=theirs))
     erase_from_cards(chat, reach.person)
     _before(chat, command).filter(seq__in=theirs).delete()
-    forget_in_notes(chat, None, clues.stated_in)
-    delete_private_notes(chat, (clues | Keywords.of([*reach.person.name.split(), reach.person.username])).stated_in)
+    forget_in_notes(chat, None, keywords.stated_in)
+    delete_private_notes(chat, (keywords | Keywords.of([*reach.person.name.split(), reach.person.username])).stated_in)
     Message.objects.filter(chat=chat, person=reach.person).exclude(scheduled=None).delete()
     redo_from(chat, first)
-    _close(chat, command)
+    _finish_erasure(chat, command)
     if command:
         _drop_people(command, [reach.person.id])
 
@@ -115,25 +115,25 @@ def erase_chat(chat: LockedChat, command: Message) -> None:
     erase_from_cards(chat)
     Trait.objects.filter(id__in=traits_to_forget(chat, Reach(), command).values("id")).delete()
     _before(chat, command).delete()
-    Message.objects.filter(chat=chat).exclude(scheduled=None).delete()  # Those that have come due since, too.
+    Message.objects.filter(chat=chat).exclude(scheduled=None).delete()  # Includes those sent since the command.
     Schedule.objects.filter(chat=chat).delete()
     private_notes_of(chat).delete()
     set_zone(chat=chat, name="")
     Chat.objects.filter(id=chat.id, is_group=False).update(title="")
-    _close(chat, command)
+    _finish_erasure(chat, command)
     _drop_people(command, people)
 
 
 def erase_history(chat: LockedChat, seqs: Collection[int]) -> None:
-    """Messages that an import put before a live chat's own, with what memory, summaries and cards made of them."""
+    """Erase imported messages from a live chat, with the memory, summaries and cards made from them."""
     messages = Message.objects.filter(chat=chat, seq__in=seqs)
-    # A long history goes piece by piece, so reading the whole dialog for each would take quadratic time.
+    # A long history is erased in batches, so reading the whole dialog for each would take quadratic time.
     cited = Message.objects.filter(id__in=Source.objects.filter(entry__chat=chat).values("message"))
     memory.erase_person(chat, Reach(Person(), frozenset(seqs)), _user_texts(cited))
-    drop_what_came_of(chat, messages)
+    drop_derived_claims(chat, messages)
     purge(messages)
     redo_from(chat, min(seqs))
-    _close(chat, None)
+    _finish_erasure(chat, None)
 
 
 def _before(chat: Chat, command: Message | None) -> QuerySet[Message]:
@@ -145,12 +145,12 @@ def _dialog_before(chat: Chat, command: Message | None) -> list[Message]:
 
 
 def _user_texts(messages: Iterable[Message]) -> dict[int, str]:
-    """Of those that memory is made from: users', and members' in the bot's place."""
+    """The texts that memory is made from, by seq: users' messages and operators' answers."""
     return {one.seq: one.content for one in messages if one.role == Message.Role.USER or one.operator}
 
 
 def _numbers_in(texts: Iterable[str]) -> Keywords:
-    """A phone or account number gives its fact away in any sentence."""
+    """The long numbers in the texts. A phone or account number reveals its fact in any sentence."""
     return Keywords.of(number for text in texts for number in re.findall(r"\d{5,}", text))
 
 
@@ -173,12 +173,12 @@ def _clear_quotes(chat: Chat, messages: Iterable[Message], *, of: Iterable[Messa
     Message.objects.filter(quoting, chat=chat).update(quote="", quote_author="")
 
 
-def _close(chat: LockedChat, command: Message | None) -> None:
-    """Remove the stray copies, and void the jobs that read the chat before."""
+def _finish_erasure(chat: LockedChat, command: Message | None) -> None:
+    """Delete the remaining copies of erased data, and invalidate the jobs that read the chat before the erasure."""
     _before(chat, command).filter(kind__in=(Message.Kind.LISTING, Message.Kind.ASIDE)).delete()
     erase_rounds(chat)
     erase_copies_of(chat)
-    drop_what_came_of(chat, Message.objects.filter(chat=chat, withheld=True, expired=False))
+    drop_derived_claims(chat, Message.objects.filter(chat=chat, withheld=True, expired=False))
     drop_withheld(chat)
     Problem.objects.filter(bot=chat.bot, chat_id=chat.id, cause="model_rejected").update(detail="")
     void_drafts(chat)
@@ -191,6 +191,6 @@ def _drop_people(command: Message, ids: Collection[UUID]) -> None:
 
 
 def drop_people_without_messages(ids: Collection[UUID]) -> None:
-    """A name is personal data too, so it goes with the person's last message to this bot."""
+    """Delete those of the people who have no message left with this bot, since a name is personal data too."""
     locked = [person.id for person in Person.objects.filter(id__in=ids).order_by("id").select_for_update()]
     Person.objects.filter(~Exists(Message.objects.filter(person=OuterRef("id"))), id__in=locked).delete()

@@ -32,22 +32,22 @@ REMARKS_WITHIN = 1000  # Messages.
 
 @dataclass(frozen=True)
 class Explanation:
-    """Whatever was forgotten or erased since is missing here too."""
+    """What went into one reply, minus whatever has been forgotten or erased since."""
 
     trace: dict[str, Any]
     prompts: PromptVersion | None
     memory: Reading | None
-    memory_text: str  # With the days, as the model read it.
+    memory_text: str  # With dates, as the model read it.
     diary: str
     summary: Summary | None
     messages: list[Message]
     usage: Usage | None  # The sum of the turn's calls, under the name of the model that wrote the reply.
     seconds: float | None  # From the question to the stored reply.
     profile: list[Trait]
-    rules: list[Rule]  # As they were worded then.
+    rules: list[Rule]  # In the wording that they had at the time of the reply.
     passages: list[Passage]
     recalled: list[Message]
-    cards: list[Line]  # As they stand now.
+    cards: list[Line]  # In their current state.
     tool_calls: list[ToolCall]
 
     @property
@@ -56,7 +56,7 @@ class Explanation:
 
 
 def explain_reply(reply: Message) -> Explanation:
-    """For a model's reply. A notice or a member's message has no trace."""
+    """Rebuild what went into a model's reply. Notices and operators' messages have no trace."""
     chat, trace = reply.chat, reply.trace or {}
     prompts = PromptVersion.objects.filter(bot=chat.bot, number=trace.get("prompt_version") or 0).first()
     memory = None
@@ -96,7 +96,7 @@ def explain_reply(reply: Message) -> Explanation:
 
 
 def briefings_for(calls: list[ToolCall]) -> dict[str, Any]:
-    """By id: the specialists that were asked, and the rules and passages of their own that they were given."""
+    """The specialists that the calls consulted, and the rules and passages given to them, keyed by id."""
 
     def ids(name: str) -> list[str]:
         return [one for call in calls for one in call.trace.get(name, ())]
@@ -110,7 +110,7 @@ def briefings_for(calls: list[ToolCall]) -> dict[str, Any]:
 
 
 def rules_passed_over(reply: Message) -> QuerySet[Rule]:
-    """Those that were in force at the time, and were not fetched."""
+    """The rules that were in force at the time of the reply but were not fetched for it."""
     then, chat = reply.sent_at, reply.chat
     rules = Rule.objects.filter(within_reach(chat.bot_id, chat.id), created_at__lte=then)
     rules = rules.exclude(replaced_at__lte=then).exclude(shared_at__gt=then)
@@ -142,13 +142,13 @@ def _usage_of(last: int, others: list[int]) -> Usage | None:
 
 def _rules_as_then(reply: Message, ids: list[str]) -> list[Rule]:
     rules = Rule.objects.select_related("source").in_bulk(ids)
-    for wording in RuleVersion.objects.filter(rule__in=rules, until__gt=reply.sent_at).order_by("-until"):
-        rules[wording.rule_id].title, rules[wording.rule_id].text = wording.title, wording.text
+    for rule_version in RuleVersion.objects.filter(rule__in=rules, until__gt=reply.sent_at).order_by("-until"):
+        rules[rule_version.rule_id].title, rules[rule_version.rule_id].text = rule_version.title, rule_version.text
     return sorted(rules.values(), key=lambda rule: ids.index(str(rule.id)))
 
 
 def _notes_adopted_since(prompts: PromptVersion, sheet: Sheet) -> Sheet:
-    """A value in a field that did not yet exist was a note of that name, which the field has since taken over."""
+    """Turn values back into notes if their field was added after this prompt version and adopted the note."""
     earlier = PromptVersion.objects.filter(bot=prompts.bot_id, number__lte=prompts.number)
     existed = {field["id"] for fields in earlier.values_list("fields", flat=True) for field in fields}
     labels = labels_of(prompts.bot)

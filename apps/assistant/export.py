@@ -42,7 +42,7 @@ _OF_A_MESSAGE = (
 
 
 def export_person(person: Person) -> JsonResponse:
-    """From a chat that others write in too, only what is this person's."""
+    """Export a person's data. From a chat shared with others, only this person's part is included."""
     chats = [
         _chat(chat, person if is_shared(chat, person) else None) for chat in chats_of(person).select_related("bot")
     ]
@@ -55,7 +55,7 @@ def export_person(person: Person) -> JsonResponse:
 
 
 def export_chat(chat: Chat) -> JsonResponse:
-    """Only this one has the private notes: a person's export is made to be handed to them."""
+    """Export a chat with its private notes. A person's export omits those, because it is handed to the person."""
     notes = {"private_notes": list(private_notes_of(chat).values("text", "created_at"))}
     return _file(f"chat-{chat.id}", {"bot": chat.bot.name, "chats": [_chat(chat, None) | notes]})
 
@@ -83,7 +83,7 @@ def _chat(chat: Chat, only: Person | None) -> dict[str, Any]:
                 if not m.is_trigger
                 if all(
                     map(reach.covers_message, asked.get(m.seq) or [m.seq])
-                )  # A reply to others too may hold their words.
+                )  # A reply that also answers other people may quote them.
             ],
             "memory": [
                 {"label": row.label, "value": row.value, "about": row.about, "day": row.day, "sources": seqs}
@@ -120,7 +120,7 @@ def _chat(chat: Chat, only: Person | None) -> dict[str, Any]:
 
 
 def _cards(chat: Chat, only: Person | None) -> list[dict[str, Any]]:
-    """A person's are those statements that came from their own messages."""
+    """The card statements from this chat. With `only`, just those from that person's messages."""
     claims = Claim.objects.filter(chat=chat, **({"message__person": only} if only else {}))
     return [
         {"about": line.about and line.about.title, "kind": line.statement.kind, "text": line.statement.text}
@@ -131,7 +131,7 @@ def _cards(chat: Chat, only: Person | None) -> list[dict[str, Any]]:
 
 
 def _stored_by_tools(chat: Chat, only: Person | None) -> dict[str, Any]:
-    """A tool's result may quote anyone in the chat, so calls come only with a whole one."""
+    """What tools stored in the chat. A person's export omits tool calls, whose results may quote anyone."""
     theirs = {"source__person": only} if only else {}
     schedules = Schedule.objects.filter(chat=chat, **theirs).order_by("created_at")
     failures = FailureLogEntry.objects.filter(chat=chat, **theirs).order_by("created_at")

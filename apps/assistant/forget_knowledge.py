@@ -24,7 +24,7 @@ _FILE_WORDS = stems("file document pdf docx md txt note reminder файл док
 
 
 def traits_to_forget(chat: Chat, reach: Reach, command: Message) -> QuerySet[Trait]:
-    """Those that were learned here, and those of the sender that would be used here."""
+    """The traits that /forget may reach: those learned in this chat, and the sender's that are used in it."""
     if reach.person:
         return traits_in_reach(chat, [reach.person.id]).filter(chat=chat)
     people = [command.person_id] if command.person_id else [person.id for person in people_in(chat)]
@@ -33,7 +33,10 @@ def traits_to_forget(chat: Chat, reach: Reach, command: Message) -> QuerySet[Tra
 
 
 def forget_knowledge(chat: LockedChat, target: Target, reach: Reach, command: Message, removed: Removed) -> Dropped:
-    """Adds the traits to what has left memory. A rule's or a document's other words are no clues to the fact."""
+    """Forget the target in traits, rules, documents, notes, reminders and cards, adding to `removed`.
+
+    A deleted trait's value is searched for in turn. The other words of a rule or a document are not.
+    """
     named, traits = (
         target.asked | target.giveaways | Keywords.to_values(removed.values),
         traits_to_forget(chat, reach, command),
@@ -42,7 +45,7 @@ def forget_knowledge(chat: LockedChat, target: Target, reach: Reach, command: Me
         removed.values.append(trait.value)
         removed.sources |= {trait.source.seq} if trait.chat_id == chat.id else set()
     named |= Keywords.to_values(removed.values)
-    names = named | Keywords(frozenset(clue - _FILE_WORDS or clue for clue in target.asked.sets))
+    names = named | Keywords(frozenset(words - _FILE_WORDS or words for words in target.asked.sets))
     dropped = Dropped()
     forget_in_rules(chat, reach.person, named.stated_in, target.rows, dropped)
     forget_in_documents(chat, reach.person, names.stated_in, named.stated_in, dropped)
@@ -55,7 +58,7 @@ def forget_knowledge(chat: LockedChat, target: Target, reach: Reach, command: Me
 
 
 def stored_by_tools(chat: Chat, reach: Reach) -> dict[Schedule | FailureLogEntry, str]:
-    """The reminders and the lines of the failure log that are within reach, each with its words."""
+    """The reminders and failure log entries within reach, each mapped to its text."""
     theirs = {"chat": chat, **({"source__person": reach.person} if reach.person else {})}
     reminders = Schedule.objects.filter(**theirs).select_related("source").order_by("created_at")
     failures = FailureLogEntry.objects.filter(**theirs).select_related("source").order_by("created_at")
@@ -73,7 +76,7 @@ def _forget_what_tools_stored(chat: Chat, reach: Reach, states: Test, target: Ta
 
 
 def replies_quoting(chat: Chat, sentences: dict[str, list[str]]) -> set[int]:
-    """The seqs of those that were given one of these passages, and repeat a sentence or a number from it."""
+    """The seqs of the replies that were given one of these passages and repeat a sentence or a number from it."""
     replies = Message.objects.filter(chat=chat, trace__has_key="passages") if sentences else Message.objects.none()
     return {
         seq

@@ -31,28 +31,28 @@ MESSAGES_PER_REPLY = 20  # How far back a busy group is searched for the bot's r
 
 
 def limit_on(chat: Chat, new: list[Message], allowed: Entitlements) -> str:
-    """The limit that keeps the bot from answering, if any. The allowance has the last word only at the call."""
+    """The limit that keeps the bot from answering, or "". The allowance is finally enforced at the model call."""
     if new[0].over_cap:
         return DAILY_CAP
     if allowed.suspended:
         return "limit_suspended"
     if allowed.may_have_paused_bots and chat.bot_id in paused_bots(chat.workspace_id, allowed):
         return "limit_bots"
-    # Asked early of a chat that has been told, so that it does not see "typing…" before each silence.
+    # A chat that already hit a limit is checked up front, so that it does not see "typing…" and then no reply.
     cause = chat.limit and used_up(allowed, for_a_reply=True)
     if cause and not route_for(chat.workspace_id, Purpose.REPLY).own_key:
         return cause
     return RATE if _is_too_fast(chat) else ""
 
 
-def turn_away(chat: Chat, new: list[Message], lease: Lease, limit: str, allowed: Entitlements) -> Message | None:
-    """Returns the notice, if one is due. It may leave some of `new` for the next turn."""
+def skip_over_limit(chat: Chat, new: list[Message], lease: Lease, limit: str, allowed: Entitlements) -> Message | None:
+    """Skip messages that hit a limit, and return the notice if one is due. Some may be left for the next turn."""
     if new[0].is_trigger and _schedule_of(new[0]).filter(repeat=Repeat.ONCE).exists():
-        with committing(chat, lease) as locked_chat:  # It never comes again, so it does not go unsaid.
-            return tell_of_a_miss(locked_chat, new[0])
+        with committing(chat, lease) as locked_chat:  # A one-off schedule never fires again, so report the miss.
+            return notify_missed_schedule(locked_chat, new[0])
     if new[0].broadcast:
         told = None
-    elif limit == DAILY_CAP:  # Each sender is told for themselves.
+    elif limit == DAILY_CAP:  # The cap is per sender, so each sender gets a notice.
         told = next((message for message in new if message.over_cap == Message.Cap.FIRST_OVER), None)
     else:
         told = None if chat.limit == limit and _told_since(chat, start_of(this_month())) else new[-1]
@@ -66,29 +66,29 @@ def turn_away(chat: Chat, new: list[Message], lease: Lease, limit: str, allowed:
             return None
         if limit != DAILY_CAP:
             Chat.objects.filter(id=chat.id).update(limit=limit, limit_told_at=timezone.now())
-        if limit == RATE:  # The others are the whole workspace's, and have a banner for as long as they last.
+        if limit == RATE:  # Workspace-wide limits are shown in a banner instead.
             report(chat.bot, Problem.Area.REPLY, limit, chat_id=chat.id)
         return store_reply(
             locked_chat, notices.FOR_LIMIT[limit](chat.bot.language), answers=told, kind=Message.Kind.NOTICE
         )
 
 
-def tell_of_a_miss(chat: LockedChat, trigger: Message) -> Message:
-    """Says that a scheduled prompt failed, and repeats the user's words for it so that they still remind."""
+def notify_missed_schedule(chat: LockedChat, trigger: Message) -> Message:
+    """Tell the chat that a scheduled prompt failed, quoting a user's own prompt so that it still reminds them."""
     count_miss(trigger)
     asked = _schedule_of(trigger).exclude(source=None).exists()
     text = notices.SCHEDULE_FAILED(chat.bot.language) + f"\n\n⏰ {trigger.text}" * asked
     return store_reply(chat, text, answers=trigger, kind=Message.Kind.LISTING)
 
 
-def limit_lifted(chat: LockedChat) -> None:
-    """For a turn that has passed the limits: the chat will be told of the next one that it meets."""
+def clear_limit(chat: LockedChat) -> None:
+    """Clear the chat's limit after a turn passes, so that the chat is notified of the next limit that it hits."""
     if chat.limit:
         Chat.objects.filter(id=chat.id).update(limit="", limit_told_at=None)
 
 
-def limit_that_met(message: Message, reply: Message | None) -> str:
-    """For a caller who has just waited for the answer to `message`."""
+def limit_hit_by(message: Message, reply: Message | None) -> str:
+    """The limit that kept `message` from being answered, or "". Valid only right after waiting for its reply."""
     if message.kind != Message.Kind.DIALOG or (reply and reply.kind != Message.Kind.NOTICE):
         return ""
     passed = Chat.objects.filter(id=message.chat_id, answered_seq__gte=message.seq)
@@ -96,7 +96,7 @@ def limit_that_met(message: Message, reply: Message | None) -> str:
 
 
 def _schedule_of(trigger: Message) -> QuerySet[Schedule]:
-    """None for a broadcast, or if it has been deleted."""
+    """The trigger's schedule. The queryset is empty for a broadcast or a deleted schedule."""
     return Schedule.objects.filter(id__in=[trigger.scheduled], chat=trigger.chat_id)
 
 
@@ -105,7 +105,7 @@ def _told_since(chat: Chat, moment: datetime) -> bool:
 
 
 def _is_too_fast(chat: Chat) -> bool:
-    """Replies are counted, so a burst that is one turn passes whole. A chat that was told sits out a full minute."""
+    """Whether the chat is over its replies per minute. A chat that was told so waits out a full minute."""
     most, minute_ago = settings.CHAT_MESSAGES_PER_MINUTE, timezone.now() - timedelta(minutes=1)
     if chat.limit == RATE:
         return _told_since(chat, minute_ago)

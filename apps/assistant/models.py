@@ -6,11 +6,11 @@ from apps.accounts.models import TenantModel
 from apps.chats.models import Message
 from apps.core.text import clean_json
 
-COPIED_FROM = "copied_from"  # In a call's trace: the other chats whose cards its result holds.
+COPIED_FROM = "copied_from"  # A key of a call's trace: the ids of the other chats whose cards are in the result.
 
 
 class ToolRound(TenantModel):
-    """One answer of the model that called tools. It is stored before they run, so a retried turn goes on from it."""
+    """One model answer that called tools. It is stored before they run, so that a retried turn resumes from it."""
 
     question = models.ForeignKey(Message, models.CASCADE, related_name="+", db_index=False)
     number = models.PositiveSmallIntegerField()
@@ -22,7 +22,7 @@ class ToolRound(TenantModel):
 
 
 class ToolCall(TenantModel):
-    """A tool that changes something commits its result together with the change."""
+    """One call in a round. A tool that writes commits its result in the same transaction as its change."""
 
     round = models.ForeignKey(ToolRound, models.CASCADE, related_name="+", db_index=False)
     position = models.PositiveIntegerField()
@@ -49,7 +49,7 @@ class ToolCall(TenantModel):
 
     @property
     def given(self) -> list[tuple[str, str]]:
-        """Its arguments, for people to read."""
+        """The arguments as (name, value) pairs for display."""
         try:
             pairs = clean_json(json.loads(self.arguments)).items()
         except (ValueError, AttributeError, RecursionError):

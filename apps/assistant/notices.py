@@ -1,4 +1,4 @@
-"""What the bot says in its own right, rather than through a model."""
+"""The fixed texts that the bot sends without calling a model."""
 
 from dataclasses import dataclass
 from typing import TYPE_CHECKING

@@ -19,18 +19,18 @@ from apps.search.recall_ranking import after_their_successors
 from apps.search.recalling import Fact, Shortlist, shortlist
 from apps.search.terms import keys_of, terms_of
 
-# The room is what this many of a plain search's results would take, so it follows the length of a chat's messages.
+# The token budget is the size of this many plain search results, so it scales with the chat's message length.
 ROOM_IN_RESULTS, ROOM_FOR_A_DAY = 8, 24
 LEAST_TOKENS = 200
 WARNING_TOKENS = 45  # The sentence that says that matches were left out.
 MOST_MESSAGES = 60
-SHORT_EXCERPT, MEDIUM_EXCERPT, LONG_EXCERPT = 240, 400, 1200  # Characters of a reply of the bot's.
-MOST_FACTS = 500  # Of each kind, the latest.
+SHORT_EXCERPT, MEDIUM_EXCERPT, LONG_EXCERPT = 240, 400, 1200  # Characters kept of a bot's reply.
+MOST_FACTS = 500  # The latest this many of each kind.
 MOST_SOURCES = 50
-SOURCES_OF_A_VALUE = 3  # An entry keeps the sources of its earlier values too, and only the last ones gave it this one.
+SOURCES_OF_A_VALUE = 3  # An entry also cites the sources of its earlier values; only the latest state this one.
 MOST_NAMES = 5
 
-# A claim with an aspect holds only the value, such as "Lisbon".
+# Extra search words, because a claim with an aspect holds only the value, such as "Lisbon".
 _ASPECT_WORDS: dict[str, str] = {
     Aspect.HOME: "live home city address жить дом город адрес",
     Aspect.EMPLOYER: "work job employer company работать работа компания",
@@ -49,14 +49,14 @@ _ASPECT_WORDS: dict[str, str] = {
 class Recalled:
     messages: list[Message] = field(default_factory=list)  # In the dialog's order.
     lines: dict[int, str] = field(default_factory=dict)  # By seq.
-    left_out: int = 0  # At least so many more matched.
+    left_out: int = 0  # A lower bound on the matches that did not fit.
 
 
 @dataclass(frozen=True)
 class _Entry:
     text: str
     is_daily: bool
-    seqs: list[int]  # Of its sources, the latest first.
+    seqs: list[int]  # The seqs of its sources, the latest first.
 
 
 def recall(chat: Chat, question: Question, before: int, *, about_a_day: bool, has_cards: bool) -> Recalled:
@@ -74,7 +74,7 @@ def recall(chat: Chat, question: Question, before: int, *, about_a_day: bool, ha
 
 
 def _as_many_as_fit(chat: Chat, question: Question, found: Shortlist, order: list[int], plain: list[int]) -> Recalled:
-    """Of `order`, in the tokens that `plain` would take."""
+    """Take as many messages from `order` as fit in the tokens that the `plain` results would use."""
     messages = {message.seq: message for message in messages_at(chat, [*order, *plain])}
 
     @functools.cache
@@ -93,7 +93,7 @@ def _as_many_as_fit(chat: Chat, question: Question, found: Shortlist, order: lis
 
 
 def _lengths(found: Shortlist, seq: int) -> tuple[int, ...]:
-    """What a message may be cut to. A person's is never cut further to fit, since its fact may be in any part."""
+    """The lengths that a message may be cut to. A user's is not cut further, since its fact may be in any part."""
     if seq not in found.replies:
         return (lines.LONGEST,)
     if not found.about_the_bot:
@@ -119,7 +119,7 @@ def _traits(chat: Chat) -> list[Fact]:
 
 
 def _claims(chat: Chat, question: Question) -> list[Fact]:
-    """Those that share a word with the question. Each also answers to this chat's names for its subject."""
+    """The claims that share a word with the question, each searchable by this chat's names for its subject too."""
     aspects = [aspect for aspect, words in _ASPECT_WORDS.items() if {*terms_of(words)} & {*question.terms}]
     fits = Q(keys__overlap=keys_of(question.terms, chat.bot_id)) | Q(aspect__in=aspects)
     names = Name.objects.filter(mention=OuterRef("mention")).exclude(role=Name.Role.ID).values("text")
@@ -129,11 +129,11 @@ def _claims(chat: Chat, question: Question) -> list[Fact]:
 
 
 def _changes_on_cards(chat: Chat, seqs: Collection[int]) -> list[tuple[int, int]]:
-    """Each of these messages whose claim was superseded in this chat, with the message of the claim that stands."""
+    """Pair each of these messages whose claim was superseded in this chat with the seq of the current claim."""
     claims = Claim.objects.filter(chat=chat).values_list("message__seq", "mention", "slot", "statement", named=True)
     stated = list(claims.filter(message__chat=chat, message__seq__in=seqs))
     rivals = claims.filter(mention__in={one.mention for one in stated}, slot__in={one.slot for one in stated})
     last = rivals.order_by("mention_id", "slot", "-said_at", "-seq").distinct("mention_id", "slot")
-    user_access = {(one.mention, one.slot): one for one in last}
-    pairs = ((one, user_access.get((one.mention, one.slot), one)) for one in stated)
+    current = {(one.mention, one.slot): one for one in last}
+    pairs = ((one, current.get((one.mention, one.slot), one)) for one in stated)
     return [(old.message__seq, new.message__seq) for old, new in pairs if old.statement != new.statement]

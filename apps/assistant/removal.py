@@ -19,7 +19,7 @@ from apps.core.database import purge
 
 @transaction.atomic
 def delete_chat(*, chat: Chat) -> None:
-    """If its user writes again, a new chat begins."""
+    """Delete a chat and all its data. If its user writes again, a new chat begins."""
     rows = Chat.objects.filter(id=chat.id)
     for locked_chat in lock_chats(rows, to_delete=True):
         people = [person.id for person in people_in(chat)]
@@ -31,7 +31,7 @@ def delete_chat(*, chat: Chat) -> None:
 
 
 def erase_person(*, person: Person) -> None:
-    """Their own chats go whole. From a shared one go their messages and whatever was made from them."""
+    """Delete the person's own chats, and from shared chats their messages and whatever was made from them."""
     for chat in chats_of(person).select_related("bot"):
         with suppress(Outdated), locked(chat) as locked_chat:
             if not is_shared(chat, person):

@@ -6,10 +6,10 @@ from contextlib import nullcontext
 from apps.assistant import notices
 from apps.assistant.composing import Composer, Reply
 from apps.assistant.context import Context, gather
-from apps.assistant.limits import limit_lifted, limit_on, tell_of_a_miss, turn_away
+from apps.assistant.limits import clear_limit, limit_on, notify_missed_schedule, skip_over_limit
 from apps.assistant.media.intake import read_attachments
-from apps.assistant.media.photos import MOST_IMAGES, look
-from apps.assistant.rounds import give_up_rounds, turn_under_way
+from apps.assistant.media.photos import MOST_IMAGES, read_photos
+from apps.assistant.rounds import refund_rounds, turn_under_way
 from apps.assistant.rule_requests import is_unread_remark, take_remark
 from apps.assistant.step import Step, needs_the_model
 from apps.assistant.tools.toolbox import has_written, writes_anything
@@ -32,17 +32,17 @@ from apps.memory.summaries import is_due
 from apps.schedules.misses import count_miss
 
 PATIENCE_SECONDS = 45 + 10 * 60
-FEWEST_RETRIES = 5  # The clock alone is not enough: it also runs while this service is down.
+FEWEST_RETRIES = 5  # Elapsed time alone is not enough, since it also passes while this service is down.
 
 
 def answer(chat: Chat, new: list[Message], channel: Channel | None, lease: Lease, *, patient: bool) -> Message | None:
-    """Store the model's reply to `new`; or a notice, unless the chat has had it. Raises RetryLater during an outage."""
+    """Store the model's reply to `new`, or a notice if one is due. Raises RetryLater during an outage."""
     allowed = entitlements_of(chat.workspace)
     note_plan(chat, new[0].seq, with_memory=allowed.memory)
     if limit := limit_on(chat, new, allowed):
         if chat.bot.tools:
-            give_up_rounds(new)
-        return turn_away(chat, new, lease, limit, allowed)
+            refund_rounds(new)
+        return skip_over_limit(chat, new, lease, limit, allowed)
     if not any(message.text or message.media for message in new):
         return _cannot_open(chat, new, lease)
 
@@ -56,8 +56,8 @@ def answer(chat: Chat, new: list[Message], channel: Channel | None, lease: Lease
             new, context = step.new, gather(step, images)
             reply = Composer(step, context, watcher).compose()
     except OverLimit as error:
-        give_up_rounds(new)
-        return turn_away(chat, new, lease, error.cause, allowed)
+        refund_rounds(new)
+        return skip_over_limit(chat, new, lease, error.cause, allowed)
     except ModelError as error:
         time_is_up = lease.retrying_for > PATIENCE_SECONDS and lease.retries >= FEWEST_RETRIES
         if isinstance(error, Outage) and patient and not time_is_up:
@@ -75,7 +75,7 @@ def answer(chat: Chat, new: list[Message], channel: Channel | None, lease: Lease
 
 
 def _one_turn(step: Step) -> list[Message]:
-    """What a tool stores must have one author: to be changed by them, and erased with them."""
+    """The messages to answer together. If a tool can write, they have one sender, who then owns what it stores."""
     new = turn_under_way(step.new)
     if writes_anything(step.abilities):
         return list(itertools.takewhile(lambda message: message.person_id == new[0].person_id, new))
@@ -83,7 +83,7 @@ def _one_turn(step: Step) -> list[Message]:
 
 
 def _prepare(step: Step) -> list[str] | Message | None:
-    """What comes before the reply, which may leave some messages for the next. Returns its images, or a notice."""
+    """Read attachments and remarks, perhaps deferring messages to the next turn. Return the images, or a notice."""
     if notice := read_attachments(step):
         return notice
     if step.allowed.memory and is_unread_remark(step.new[0]) and (notice := take_remark(step, step.new[0])):
@@ -95,12 +95,12 @@ def _prepare(step: Step) -> list[str] | Message | None:
         if images > MOST_IMAGES or (step.allowed.memory and is_unread_remark(message)):
             step.new = step.new[:number]
             break
-    return look(step) if any(map(needs_the_model, step.new)) else _cannot_open(step.chat, step.new, step.lease)
+    return read_photos(step) if any(map(needs_the_model, step.new)) else _cannot_open(step.chat, step.new, step.lease)
 
 
 def _cannot_open(chat: Chat, new: list[Message], lease: Lease) -> Message | None:
     with committing(chat, lease) as locked_chat:
-        if all(message.media for message in new):  # Each has had its notice.
+        if all(message.media for message in new):  # Each failed attachment has already had a notice.
             pass_over(locked_chat, new[-1])
             return None
         return store_reply(
@@ -111,7 +111,7 @@ def _cannot_open(chat: Chat, new: list[Message], lease: Lease) -> Message | None
 def _store(context: Context, written: Reply, lease: Lease, *, with_memory: bool) -> Message:
     chat, text, trace = context.chat, written.text, written.trace
     with committing(chat, lease) as locked_chat:
-        limit_lifted(locked_chat)
+        clear_limit(locked_chat)
         reply = store_reply(locked_chat, text, answers=context.new[-1], kind=Message.Kind.DIALOG, trace=trace)
         if with_memory and not reply.scheduled:
             enqueue(UPDATE_MEMORY, chat.id, chat.workspace_id)
@@ -127,16 +127,16 @@ def apologise(
     """The user gets a short notice and the owner gets the cause. The messages still reach memory."""
     with committing(chat, lease) as locked_chat:
         report(chat.bot, Problem.Area.REPLY, cause, detail, chat_id=chat.id)
-        give_up_rounds(new)
-        if new[-1].broadcast:  # Nobody asked for it, so nobody is told.
+        refund_rounds(new)
+        if new[-1].broadcast:  # Nobody asked for a broadcast, so its failure gets no notice.
             count_miss(new[-1])
             pass_over(locked_chat, new[-1])
             return None
-        limit_lifted(locked_chat)
-        if withhold:  # Left in the history, they would get every later turn rejected too.
+        clear_limit(locked_chat)
+        if withhold:  # Left in the history, blocked messages would get every later turn blocked too.
             Message.objects.filter(id__in=[message.id for message in new]).update(withheld=True)
         enqueue(UPDATE_MEMORY, chat.id, chat.workspace_id)
         if new[-1].is_trigger:
-            return tell_of_a_miss(locked_chat, new[-1])
+            return notify_missed_schedule(locked_chat, new[-1])
         notice = notices.DONE_UNSAID if has_written(new) else notices.FOR_CAUSE.get(cause, notices.CANNOT_ANSWER)
         return store_reply(locked_chat, notice(chat.bot.language), answers=new[-1], kind=Message.Kind.NOTICE)

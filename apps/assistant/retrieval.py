@@ -7,7 +7,7 @@ from uuid import UUID
 
 from django.utils import timezone
 
-from apps.assistant.cards import Hand, deal
+from apps.assistant.cards import SelectedCards, select_cards
 from apps.assistant.recall import Recalled, recall
 from apps.billing.entitlements import Entitlements
 from apps.chats.media import media_of
@@ -22,8 +22,8 @@ from apps.search.dates import Days, dates_in
 from apps.search.question import Question
 from apps.search.terms import terms_of
 
-LONGEST_READ = 600  # Of a message that is looked through for a date, or searched along with a later one.
-FEW_TERMS = 3  # A message with no more, such as "and in winter?", is searched with the one before it.
+LONGEST_READ = 600  # Characters of a message that are scanned for a date, or added to a search.
+FEW_TERMS = 3  # A message this short, such as "and in winter?", is searched together with the one before it.
 FRESH_MESSAGES = 10
 FOLLOW_UPS = 2
 
@@ -46,7 +46,7 @@ class Retrieved:
     recalled: list[Message] = field(default_factory=list)
     recalled_lines: dict[int, str] = field(default_factory=dict)  # By seq.
     matches_left_out: int = 0
-    cards: Hand | None = None
+    cards: SelectedCards | None = None
     words_only: bool = False
 
     @property
@@ -73,7 +73,7 @@ class Retrieved:
 
 
 def retrieve(chat: Chat, new: list[Message], shown: list[Message], allowed: Entitlements, *, older: bool) -> Retrieved:
-    """`shown` is the history that the model gets anyway, and `older` whether the chat has more than that."""
+    """Fetch what a reply needs. `shown` is the history in the prompt; `older` says that the chat has more."""
     people = speakers_of(new)
     whose = {"bot": chat.bot_id, "chat": chat.id, "people": list(people)}
     [(rules, documents, traits, cards)] = fetch(_ANYTHING, whose)
@@ -94,13 +94,13 @@ def retrieve(chat: Chat, new: list[Message], shown: list[Message], allowed: Enti
         recalled=found.messages,
         recalled_lines=found.lines,
         matches_left_out=found.left_out,
-        cards=deal(chat, [said, *_said_before(new, shown)], has_cards=cards),
+        cards=select_cards(chat, [said, *_said_before(new, shown)], has_cards=cards),
         words_only=question.failed,
     )
 
 
 def _asks_about_a_day(chat: Chat, said: str) -> bool:
-    """ "Today" counts only in a question, since people say it of whatever they report."""
+    """Whether the text names a day. "Today" counts only in a question, since people also say it when reporting."""
     today = timezone.localdate(timezone=chat.zone)
     days, _ = dates_in(said[:LONGEST_READ], today)
     return any(one != Days(today, today) or "?" in said for one in days)
@@ -115,6 +115,6 @@ def _with_its_context(said: str, new: list[Message], shown: list[Message]) -> st
 
 
 def _said_before(new: list[Message], shown: list[Message]) -> list[str]:
-    """ "And where does he work?" names nobody, and goes on from a message that did."""
+    """Earlier texts to search for names, since a follow-up such as "And where does he work?" names nobody."""
     asked = [message.content for message in reversed(shown) if message.addressed]
     return [*(message.quote for message in new if message.quote), *asked[:FOLLOW_UPS]]

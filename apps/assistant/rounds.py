@@ -44,7 +44,7 @@ class Round:
 
 
 def rounds_after(questions: Collection[Message]) -> dict[int, list[Round]]:
-    """By the seq of the message that each turn answered."""
+    """The stored rounds of these questions, keyed by the question's seq."""
     seqs = {message.id: message.seq for message in questions if message.role == Message.Role.USER}
     calls = ToolCall.objects.filter(round__question__in=seqs).select_related("round").order_by("round_id", "position")
     found: dict[int, list[Round]] = {}
@@ -54,7 +54,7 @@ def rounds_after(questions: Collection[Message]) -> dict[int, list[Round]]:
 
 
 def turn_under_way(new: list[Message]) -> list[Message]:
-    """Messages that came after a turn's first round wait for the next turn."""
+    """Cut `new` after the message whose turn already has a tool round. Later messages wait for the next turn."""
     begun = set(ToolRound.objects.filter(question__in=new[:-1]).values_list("question", flat=True))
     return new[: next((number for number, message in enumerate(new, 1) if message.id in begun), len(new))]
 
@@ -69,20 +69,20 @@ def store_round(chat: LockedChat, question: Message, number: int, calling: ToolC
     return Round(row, ToolCall.objects.bulk_create(calls))
 
 
-def give_up_rounds(new: Collection[Message]) -> None:
-    """A turn's first call counts as its reply. For a turn that ends in a notice, it does not."""
+def refund_rounds(new: Collection[Message]) -> None:
+    """Refund the reply that a turn's first round was charged as, when the turn ends in a notice instead."""
     for usage_id in ToolRound.objects.filter(question__in=new, number=1).values_list("usage_id", flat=True):
         give_reply_back(usage_id)
 
 
 def erase_rounds(chat: Chat, *, after: Message | None = None) -> None:
-    """They copy from anywhere in the chat. The rows stay, or a turn under way would do its work again."""
+    """Blank the chat's tool calls, which may quote any of it. The rows stay, so a running turn does not redo them."""
     rounds = ToolRound.objects.filter(question__chat=chat).exclude(said="")
     _erase(rounds.filter(question=after) if after else rounds)
 
 
 def erase_rounds_holding(chat: Chat, messages: Collection[Message]) -> None:
-    """Those of the turns that answered these messages, or that looked one of them up."""
+    """Blank the tool calls of the turns that answered these messages or looked one of them up."""
     seqs = {message.seq for message in messages}
     lookups = ToolCall.objects.filter(round__question__chat=chat, trace__has_key="recalled")
     found = lookups.values_list("round__question", "trace__recalled")
@@ -91,7 +91,7 @@ def erase_rounds_holding(chat: Chat, messages: Collection[Message]) -> None:
 
 
 def erase_copies_of(chat: Chat) -> None:
-    """In an admin's chat, the calls that looked up cards which came from this one."""
+    """Blank the tool calls in admins' chats that looked up cards made from this chat."""
     calls = ToolCall.objects.filter(trace__has_key=COPIED_FROM, trace__contains={COPIED_FROM: [str(chat.id)]})
     if ids := list(calls.values_list("round", flat=True)):
         _erase(ToolRound.objects.filter(id__in=ids))

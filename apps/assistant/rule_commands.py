@@ -1,11 +1,11 @@
-"""/rules: listing, deleting, and making one the whole bot's. A button sends the same command, with the rule's code."""
+"""/rules: lists, deletes and shares rules. A button sends the same command with the rule's code."""
 
 from dataclasses import dataclass
 
 from apps.accounts.models import Member
 from apps.assistant import notices
 from apps.assistant.numbered_lists import LONGEST_LABEL, LONGEST_LINE, is_a_number, numbers_last_shown
-from apps.assistant.permissions import admin_behind, runs_the_chat
+from apps.assistant.permissions import admin_behind, can_manage_chat
 from apps.billing.entitlements import NeedsPlus, entitlements_of
 from apps.chats.channels import Channel
 from apps.chats.locking import committing
@@ -37,7 +37,7 @@ class Requester:
 
 def run_rules(chat: Chat, message: Message, argument: str, channel: Channel | None, lease: Lease) -> Message:
     verb, *names = argument.casefold().replace(",", " ").split() or [""]
-    in_charge = verb in _DELETE and runs_the_chat(chat, message.person, channel)
+    in_charge = verb in _DELETE and can_manage_chat(chat, message.person, channel)
     asker, language = Requester(chat, message, admin_behind(chat, message.person), in_charge), chat.bot.language
     with committing(chat, lease) as locked_chat:
         rules, buttons = _rules_for(asker), None
@@ -52,7 +52,7 @@ def run_rules(chat: Chat, message: Message, argument: str, channel: Channel | No
 
 
 def _rules_for(asker: Requester) -> list[Rule]:
-    """The whole bot's rules are the owner's, like the prompt: only an admin sees them, and only in private."""
+    """The chat's rules, plus the bot-wide ones for an admin in a private chat. Those are as secret as the prompt."""
     chat = asker.chat
     shared = rules_of(chat.bot, None).order_by("-created_at") if asker.admin and not chat.is_group else []
     return [*rules_of(chat.bot, chat).select_related("source"), *shared]
@@ -76,7 +76,7 @@ def _listing(asker: Requester, rules: list[Rule]) -> tuple[str, list[list[str]] 
 def _delete(asker: Requester, rule: Rule) -> str:
     if not asker.may_delete(rule):
         return notices.NOT_YOUR_RULE(asker.chat.bot.language)
-    if not rule.chat_id:  # One slip of a finger must not cost every chat a rule for good.
+    if not rule.chat_id:  # A bot-wide rule is only retired, so that a mistaken tap can be undone.
         replace_rules([rule.id], None)
         return notices.RULE_RETIRED(asker.chat.bot.language, title=rule.title)
     delete_rule(rule=rule)

@@ -1,7 +1,7 @@
 """A remark that asks the bot to remember something: making rules of it, and saying what was stored."""
 
 from apps.assistant import notices
-from apps.assistant.permissions import admin_behind, runs_the_chat
+from apps.assistant.permissions import admin_behind, can_manage_chat
 from apps.assistant.step import Step
 from apps.bots.models import Problem
 from apps.chats.daily_cap import take_one
@@ -17,7 +17,7 @@ from apps.search.indexing import reindex
 from apps.search.question import Question
 from apps.search.terms import terms_of
 
-A_DAY = 100  # Rules count against no limit of replies, so this is what keeps one chat from spending the tokens.
+A_DAY = 100  # Rules do not count as replies, so this keeps one chat from spending the month's tokens.
 
 
 def is_unread_remark(message: Message) -> bool:
@@ -25,7 +25,7 @@ def is_unread_remark(message: Message) -> bool:
 
 
 def take_remark(step: Step, remark: Message) -> Message | None:
-    """Returns the confirmation. With none, or if the remark asks for more, it goes on to an ordinary reply."""
+    """Make rules from a remark and return the notice, if any. A remark that asks for more is also answered."""
     chat = step.chat
     try:
         if not (step.lease.retries or take_one(chat, "rule", a_day=A_DAY)):
@@ -49,7 +49,7 @@ def _store(step: Step, remark: Message, drafts: list[Draft], *, done: bool) -> M
     chat, author = step.chat, Person.objects.filter(id__in=speakers_of([remark])).first()
     admin = admin_behind(chat, author)
     contested = any(draft.contradicts for draft in drafts)
-    in_charge = contested and runs_the_chat(chat, author, step.channel)
+    in_charge = contested and can_manage_chat(chat, author, step.channel)
 
     def may_change(rule: Rule) -> bool:
         if not rule.chat_id:
@@ -79,13 +79,13 @@ def _confirmation(outcome: Outcome, language: str) -> str:
 
 
 def _give_up(step: Step, remark: Message) -> Message:
-    """Or the ordinary reply, which follows, would promise to remember."""
+    """Say that the rule was not saved, since the model's reply that follows might promise to remember it."""
     with committing(step.chat, step.lease) as locked_chat:
         _note(remark, "failed")
         return step.tell(locked_chat, notices.RULE_FAILED(step.language), about=remark)
 
 
 def _note(remark: Message, outcome: str, *, done: bool = False) -> None:
-    """Left in the dialog, a remark would go on steering replies after its rule was replaced or deleted."""
+    """Record the remark's outcome. With `done` it leaves the dialog, where it would outlive its rule."""
     remark.remark, remark.kind = outcome, Message.Kind.RULE if done else remark.kind
     remark.save(update_fields=["remark", "kind"])

@@ -6,7 +6,7 @@ from django.utils import timezone, translation
 
 from apps.assistant import schedule_notices as notices
 from apps.assistant.numbered_lists import LONGEST_LABEL, LONGEST_LINE, is_a_number, numbers_last_shown
-from apps.assistant.permissions import runs_the_chat
+from apps.assistant.permissions import can_manage_chat
 from apps.billing.entitlements import entitlements_of
 from apps.bots.models import Ability
 from apps.chats.channels import Channel
@@ -44,7 +44,7 @@ _OPTING_OUT = {"off": True, "stop": True, "выкл": True, "стоп": True, "o
 
 def run_reminders(chat: Chat, message: Message, argument: str, channel: Channel | None, lease: Lease) -> Message:
     verb, *names = re.sub("[,.]", " ", argument.casefold()).split() or [""]
-    in_charge = verb in (*_CANCELLING, *_OPTING_OUT) and runs_the_chat(chat, message.person, channel)
+    in_charge = verb in (*_CANCELLING, *_OPTING_OUT) and can_manage_chat(chat, message.person, channel)
     language, buttons = chat.bot.language, None
     with committing(chat, lease) as locked_chat, translation.override(language):
         timers, numbers = list(timers_in(chat)), numbers_last_shown(chat, CANCEL)
@@ -62,9 +62,9 @@ def run_reminders(chat: Chat, message: Message, argument: str, channel: Channel 
 
 
 def run_timezone(chat: Chat, message: Message, argument: str, channel: Channel | None, lease: Lease) -> Message:
-    """In a group anyone may name the zone, but only an admin may change it."""
+    """Show or set the time zone. In a group anyone may set it first, but only an admin may change it."""
     zone, language = find_zone(argument) if argument else None, chat.bot.language
-    may = chat.time_zone in ("", zone) or (zone and runs_the_chat(chat, message.person, channel))
+    may = chat.time_zone in ("", zone) or (zone and can_manage_chat(chat, message.person, channel))
     with committing(chat, lease) as locked_chat:
         if zone and may:
             set_zone(chat=chat, name=zone)

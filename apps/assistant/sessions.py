@@ -58,9 +58,10 @@ def post_message(
 
 
 def wait_for_reply(message: Message, seconds: float) -> Message | None:
-    """Polls, because LISTEN does not work through PgBouncer and Redis may be down."""
+    """Wait for the reply by polling, because LISTEN does not work through PgBouncer and Redis may be down."""
     later = Message.objects.filter(chat_id=message.chat_id, seq__gt=message.seq)
-    commands = later.filter(kind=Message.Kind.COMMAND).values("seq")  # In a paused chat they are answered first.
+    # In a paused chat, later commands are answered before this message.
+    commands = later.filter(kind=Message.Kind.COMMAND).values("seq")
     replies = later.filter(Q(answers_seq__gte=message.seq) & ~Q(answers_seq__in=commands) | Q(operator__isnull=False))
     replies = replies.exclude(kind=Message.Kind.ASIDE)
     if message.kind == Message.Kind.DIALOG and Chat.objects.filter(id=message.chat_id, paused=True).exists():
@@ -68,7 +69,8 @@ def wait_for_reply(message: Message, seconds: float) -> Message | None:
     deadline, pause = time.monotonic() + seconds, 0.02
     unanswered = Chat.objects.filter(id=message.chat_id, answered_seq__lt=message.seq)
     while True:
-        waiting = unanswered.exists()  # Asked first. Past a limit, the turn moves on without a reply.
+        # Read before the reply, so that a reply stored in between is not missed. A limit can end a turn with none.
+        waiting = unanswered.exists()
         if (reply := replies.order_by("seq").first()) or not waiting or (left := deadline - time.monotonic()) <= 0:
             return reply
         release_connection()
@@ -77,7 +79,9 @@ def wait_for_reply(message: Message, seconds: float) -> Message | None:
 
 
 def whole_answer(message: Message, reply: Message) -> str:
-    """A caller gets one text, so what the bot said about the message before its reply comes first in it."""
+    """The reply's text, preceded by any notices about the message, since an HTTP caller gets only one text."""
     between = Message.objects.filter(chat_id=message.chat_id, seq__range=(message.seq, reply.seq))
-    asides = between.filter(kind=Message.Kind.ASIDE, answers_seq=message.seq).order_by("seq")
-    return "\n\n".join([*(asides.values_list("text", flat=True) if reply.seq > message.seq + 1 else ()), reply.text])
+    interim_notices = between.filter(kind=Message.Kind.ASIDE, answers_seq=message.seq).order_by("seq")
+    return "\n\n".join(
+        [*(interim_notices.values_list("text", flat=True) if reply.seq > message.seq + 1 else ()), reply.text]
+    )

@@ -1,9 +1,9 @@
-"""The messages that one run of a turn is answering, and saying something about one of them."""
+"""The state of one run of a turn: its chat and the messages that it is answering."""
 
 from dataclasses import dataclass
 from typing import Any
 
-from apps.assistant.limits import limit_lifted
+from apps.assistant.limits import clear_limit
 from apps.billing.entitlements import Entitlements
 from apps.billing.metering import Caller
 from apps.billing.models import Purpose
@@ -42,10 +42,10 @@ class Step:
     def tell(
         self, chat: LockedChat, text: str, *, about: Message, kind: Message.Kind = Message.Kind.NOTICE, **values: Any
     ) -> Message:
-        """Stores a notice. It is the whole answer, unless the model still has something to answer."""
+        """Store a notice about a message. The notice counts as the reply unless the model still has to answer."""
         if any(needs_the_model(message) for message in self.new if message.seq <= about.seq):
             return store_outgoing(chat, text, kind=Message.Kind.ASIDE, answers_seq=about.seq, **values)
-        limit_lifted(chat)
+        clear_limit(chat)
         return store_reply(chat, text, answers=about, kind=kind, **values)
 
 

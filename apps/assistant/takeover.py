@@ -26,12 +26,12 @@ def set_paused(*, chat: Chat, paused: bool) -> None:
 
 
 def answer_as_person(*, chat: Chat, text: str, by: Member) -> Message:
-    """It answers whatever is waiting, and stays in the dialog that the model sees."""
+    """Store an operator's message. It answers all waiting messages, and stays in the dialog that the model sees."""
     with locked(chat) as locked_chat:
         if not chat.paused:
             raise Refusal(_("The bot is answering in this chat. Take it over first."), code="not_paused")
         waiting = Message.objects.filter(chat=chat, seq__gt=chat.answered_seq, addressed=True)
-        if waiting.filter(kind=Message.Kind.COMMAND).exists():  # The cursor may not pass it.
+        if waiting.filter(kind=Message.Kind.COMMAND).exists():  # Moving answered_seq past a command would skip it.
             raise Conflict(_("A command in this chat is still running. Send your message again in a moment."))
         chat.answered_seq = chat.last_seq
         message = store_outgoing(locked_chat, without_tokens(text), operator=by.id)

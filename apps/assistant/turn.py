@@ -44,7 +44,7 @@ def take_turn(lease: Lease) -> bool:
     if reply is None:
         return chat.answered_seq != waiting[-1].seq
     if channel and (lease.retries or lease.crashes):
-        return True  # The send starts with a clean record.
+        return True  # Send in a new run, which starts with no retries or crashes counted.
     if channel:
         _send(chat, reply, channel, lease)
     return (reply.answers_seq if chat.paused else chat.answered_seq) != waiting[-1].seq
@@ -54,7 +54,7 @@ def _waiting(chat: Chat) -> list[Message]:
     """What is still to be sent, then what is still to be answered."""
     messages, unsent = Message.objects.filter(chat=chat), Q(delivery=Message.Delivery.PENDING)
     unanswered = Q(seq__gt=chat.answered_seq, addressed=True)
-    if chat.paused:  # Commands still work: forgetting must not wait for a person.
+    if chat.paused:  # Commands still run in a paused chat, because /forget must not wait for an operator.
         unanswered &= Q(kind=Message.Kind.COMMAND)
     # Without a lower bound on seq, Postgres may read all of a long chat to evaluate the OR.
     first = Least(chat.answered_seq, Subquery(messages.filter(unsent).order_by("seq").values("seq")[:1]))
@@ -76,7 +76,7 @@ def _respond(chat: Chat, waiting: list[Message], channel: Channel | None, lease:
         return apologise(chat, new or waiting[:1], lease, "internal")
     if not new:
         return run_command(chat, waiting[0], channel, lease)
-    # Forgetting is promised at once, so it does not queue behind a provider's outage.
+    # /forget must work at once, so a reply ahead of it does not wait out a provider's outage.
     return answer(chat, new, channel, lease, patient=all(command.name != "forget" for command in _commands(waiting)))
 
 

@@ -1,1 +1,1 @@
-"""Hearing, seeing and reading what came with a turn's messages. Each result is stored, so no retry pays for it."""
+"""Reads the recordings, photos and documents of a turn. Each result is stored, so a retry does not pay again."""

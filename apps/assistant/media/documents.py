@@ -7,7 +7,7 @@ from datetime import timedelta
 from django.utils import timezone, translation
 
 from apps.assistant import notices
-from apps.assistant.media.downloads import Failed, downloaded, later
+from apps.assistant.media.downloads import AttachmentFailed, downloaded, retry_or_fail
 from apps.assistant.step import Step
 from apps.bots.causes import explain
 from apps.chats.daily_cap import take_one
@@ -22,18 +22,18 @@ from apps.knowledge.job import give_up
 from apps.knowledge.models import Document
 
 LONGEST_WAIT = timedelta(minutes=5)
-A_DAY = 50  # Files count against no limit of replies, and reading one takes a core.
+A_DAY = 50  # Files do not count as replies, and reading one occupies a CPU core.
 
 
 def document_of(step: Step, message: Message, media: Media) -> Document:
-    """The turn waits for the reading, so that a question with the file or after it finds it. Raises Failed."""
+    """The message's file as a document. Raises RetryLater until it has been read, and AttachmentFailed on failure."""
     if not step.allowed.memory:
-        raise Failed(notices.DOCUMENTS_OFF(step.language))
+        raise AttachmentFailed(notices.DOCUMENTS_OFF(step.language))
     if media.state in ("new", "failed"):
         media = _store(step, message, media)
     document = Document.objects.select_related("chat").filter(id=media.document).first()
     if document and document.is_unfinished:
-        if timezone.now() - document.created_at > LONGEST_WAIT:  # Reading itself is stopped much sooner.
+        if timezone.now() - document.created_at > LONGEST_WAIT:  # The reading job's own timeout is much shorter.
             with suppress(Outdated):
                 give_up(document, "file_busy")
         raise RetryLater(2)
@@ -54,9 +54,9 @@ def acknowledge(step: Step, message: Message, document: Document) -> Message:
 def _store(step: Step, message: Message, media: Media) -> Media:
     chat = step.chat
     if not (step.lease.retries or take_one(chat, "file", a_day=A_DAY)):
-        raise Failed(notices.TOO_MANY_FILES(step.language))
+        raise AttachmentFailed(notices.TOO_MANY_FILES(step.language))
     if media.mime.startswith("image/"):
-        raise Failed(notices.SEND_AS_PHOTO(step.language))
+        raise AttachmentFailed(notices.SEND_AS_PHOTO(step.language))
     try:
         check_acceptable(chat.bot, chat, message.description, media.size)
         with (
@@ -70,10 +70,10 @@ def _store(step: Step, message: Message, media: Media) -> Media:
     except Unacceptable as refusal:
         raise _unreadable(step, refusal.code) from None
     except StorageIsDown:
-        raise later(step) from None
+        raise retry_or_fail(step) from None
     return Media(**message.media)
 
 
-def _unreadable(step: Step, cause: str) -> Failed:
+def _unreadable(step: Step, cause: str) -> AttachmentFailed:
     with translation.override(step.language):
-        return Failed(notices.DOCUMENT_UNREAD(step.language, cause=explain(cause)))
+        return AttachmentFailed(notices.DOCUMENT_UNREAD(step.language, cause=explain(cause)))

@@ -15,24 +15,24 @@ from apps.core.jobs.semaphores import one_of
 from apps.core.uploads import MEGABYTE, USUAL_LIMIT
 
 LARGEST = {"sound": USUAL_LIMIT, "document": USUAL_LIMIT, "image": 5 * MEGABYTE}
-HEAVY = 2 * MEGABYTE
+LARGE_DOWNLOAD = 2 * MEGABYTE
 DOWNLOAD_RETRIES = 5
 
-_heavy_places = threading.BoundedSemaphore(6)
+_large_download_slots = threading.BoundedSemaphore(6)
 
 
-class Failed(Exception):
-    """With the words for the sender."""
+class AttachmentFailed(Exception):
+    """An attachment could not be read. The exception's message is the notice for the sender."""
 
 
 @contextmanager
 def downloaded(step: Step, media: Media) -> Iterator[bytes]:
     assert step.channel
     notice = notices.IMAGE_TOO_LARGE if media.kind == "image" else notices.TOO_LARGE
-    too_large = Failed(notice(step.language, megabytes=LARGEST[media.kind] // MEGABYTE))
+    too_large = AttachmentFailed(notice(step.language, megabytes=LARGEST[media.kind] // MEGABYTE))
     if media.size > LARGEST[media.kind]:
         raise too_large
-    with one_of(_heavy_places) if media.size > HEAVY else nullcontext():
+    with one_of(_large_download_slots) if media.size > LARGE_DOWNLOAD else nullcontext():
         try:
             content = step.channel.download(media.file_id, most=LARGEST[media.kind])
         except channels.TooLarge:
@@ -40,19 +40,19 @@ def downloaded(step: Step, media: Media) -> Iterator[bytes]:
         except channels.SlowDown as slow_down:
             raise RetryLater(slow_down.seconds) from None
         except (channels.Unreachable, channels.Unconfirmed):
-            raise later(step) from None
+            raise retry_or_fail(step) from None
         except (channels.Undeliverable, channels.ReaderLeft):
-            raise Failed(notices.NOT_FETCHED(step.language)) from None
+            raise AttachmentFailed(notices.NOT_FETCHED(step.language)) from None
         yield content
 
 
-def later(step: Step) -> Exception:
+def retry_or_fail(step: Step) -> Exception:
     if step.lease.retries < DOWNLOAD_RETRIES:
         return RetryLater(backoff(step.lease.retries))
-    return Failed(notices.NOT_FETCHED(step.language))
+    return AttachmentFailed(notices.NOT_FETCHED(step.language))
 
 
-def fail(step: Step, messages: Sequence[Message], failure: Failed) -> Message:
+def report_failure(step: Step, messages: Sequence[Message], failure: AttachmentFailed) -> Message:
     with committing(step.chat, step.lease) as locked_chat:
         for message in messages:
             advance(locked_chat, message, state="failed")

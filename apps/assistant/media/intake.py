@@ -1,7 +1,7 @@
 from apps.assistant.media.documents import acknowledge, document_of
-from apps.assistant.media.downloads import Failed, fail
+from apps.assistant.media.downloads import AttachmentFailed, report_failure
 from apps.assistant.media.photos import data_url, describe
-from apps.assistant.media.transcription import hear
+from apps.assistant.media.transcription import transcribe_recording
 from apps.assistant.step import Step
 from apps.chats import dialog
 from apps.chats.intake import LONGEST_QUOTE
@@ -12,7 +12,7 @@ from apps.core.text import shorten
 
 
 def read_attachments(step: Step) -> Message | None:
-    """Sounds, documents and what is replied to, in order. Returns a notice if one is due; the turn then runs again."""
+    """Read recordings, documents and quoted attachments. Return a notice if one is due; the turn then runs again."""
     for message in step.new:
         media = media_of(message)
         if not media or media.kind == "image" or media.state in ("read", "failed"):
@@ -20,14 +20,14 @@ def read_attachments(step: Step) -> Message | None:
         try:
             if media.kind == "document":
                 return acknowledge(step, message, document_of(step, message, media))
-            (hear if media.kind == "sound" else _take_quoted)(step, message, media)
-        except Failed as failure:
-            return fail(step, [message], failure)
+            (transcribe_recording if media.kind == "sound" else _read_quoted_attachment)(step, message, media)
+        except AttachmentFailed as failure:
+            return report_failure(step, [message], failure)
     return None
 
 
-def _take_quoted(step: Step, reply: Message, pointer: Media) -> None:
-    """What is found is stored on the original, so that it stays its sender's to erase. The reply only quotes it."""
+def _read_quoted_attachment(step: Step, reply: Message, pointer: Media) -> None:
+    """Read the attachment that `reply` quotes. The result is stored on the original, so its sender can erase it."""
     original = dialog.dialog_of(step.chat).filter(id=pointer.file_id).first()
     found: dict[str, object] = {}
     if original and original not in step.new and (media := media_of(original)):
@@ -38,7 +38,7 @@ def _take_quoted(step: Step, reply: Message, pointer: Media) -> None:
             if media.state != "read":
                 describe(step, {original: data_url(step, media)})
         elif media.kind == "sound" and media.state != "read":
-            hear(step, original, media)
+            transcribe_recording(step, original, media)
         speaker = f"{dialog.speaker_of(step.chat, original)}: " * step.chat.is_group
         reply.quote = shorten(speaker + dialog.words_of(original), LONGEST_QUOTE)
     with committing(step.chat, step.lease) as locked_chat:

@@ -2,7 +2,7 @@ import base64
 import re
 
 from apps.assistant import notices
-from apps.assistant.media.downloads import Failed, downloaded, fail
+from apps.assistant.media.downloads import AttachmentFailed, downloaded, report_failure
 from apps.assistant.step import Step
 from apps.billing.models import Purpose
 from apps.bots.models import Problem
@@ -15,25 +15,25 @@ from apps.llm.client import Request, complete, with_images
 from apps.llm.errors import Blocked, NoVision, Rejected, Unusable
 from apps.search.indexing import reindex
 
-MOST_IMAGES = 10  # An album's.
+MOST_IMAGES = 10  # The size of a Telegram album.
 LONGEST_DESCRIPTION = 500
 
 
-def look(step: Step) -> list[str] | Message:
-    """The images as data URLs, or a notice. They are described first, so that rules can be found for them."""
+def read_photos(step: Step) -> list[str] | Message:
+    """Return the images as data URLs, or a notice. They are described first, so that rules can be found for them."""
     photos = [(m, media) for m in step.new if (media := media_of(m)) and media.kind == "image"]
     photos, images = [(message, media) for message, media in photos if media.state != "failed"], []
     for message, media in photos:
         try:
             images.append(data_url(step, media))
-        except Failed as failure:
-            return fail(step, [message], failure)
+        except AttachmentFailed as failure:
+            return report_failure(step, [message], failure)
     unseen = {message: image for (message, media), image in zip(photos, images, strict=True) if media.state == "new"}
     try:
         if unseen:
             describe(step, unseen)
-    except Failed as failure:
-        return fail(step, list(unseen), failure)
+    except AttachmentFailed as failure:
+        return report_failure(step, list(unseen), failure)
     return images
 
 
@@ -43,16 +43,16 @@ def data_url(step: Step, media: Media) -> str:
 
 
 def describe(step: Step, images: dict[Message, str]) -> None:
-    """By the bot's own model, which is the one that has to see them for the reply."""
+    """Store a description of each image, written by the bot's own model, which must also see them for the reply."""
     content = with_images(render_prompt("photos", count=len(images), russian=step.language == "ru"), [*images.values()])
     request = Request([{"role": "user", "content": content}], step.chat.bot.model)
     try:
         text = complete(step.caller(Purpose.PHOTOS), request).text
     except (NoVision, Rejected) as error:
         step.report(Problem.Area.PHOTOS, "model_blind", error.detail)
-        raise Failed(notices.CANNOT_SEE(step.language)) from None
+        raise AttachmentFailed(notices.CANNOT_SEE(step.language)) from None
     except Blocked:
-        raise Failed(notices.FOR_CAUSE["model_refusal"](step.language)) from None
+        raise AttachmentFailed(notices.FOR_CAUSE["model_refusal"](step.language)) from None
     except Unusable:  # The reply may still work, and matters more.
         text = ""
     lines = [re.sub(r"^\d+[.)] +", "", line.strip()) for line in text.splitlines() if line.strip()]

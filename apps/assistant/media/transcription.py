@@ -2,7 +2,7 @@ import re
 from pathlib import PurePosixPath
 
 from apps.assistant import notices
-from apps.assistant.media.downloads import Failed, downloaded
+from apps.assistant.media.downloads import AttachmentFailed, downloaded
 from apps.assistant.sessions import LONGEST_MESSAGE
 from apps.assistant.step import Step
 from apps.billing.models import Purpose
@@ -21,11 +21,11 @@ _EXTENSIONS = {"audio/ogg": ".ogg", "audio/mpeg": ".mp3", "audio/mp4": ".m4a", "
 _EXTENSIONS |= {"video/mp4": ".mp4", "audio/flac": ".flac", "audio/wav": ".wav", "audio/x-wav": ".wav"}
 
 
-def hear(step: Step, message: Message, media: Media) -> None:
-    """Makes the transcript the message's text. Raises Failed."""
+def transcribe_recording(step: Step, message: Message, media: Media) -> None:
+    """Append the recording's transcript to the message's text. Raises AttachmentFailed."""
     if media.seconds > LONGEST_MINUTES * 60:
-        raise Failed(notices.SOUND_TOO_LONG(step.language, minutes=LONGEST_MINUTES))
-    # Providers go by the name, and some refuse Telegram's ".oga".
+        raise AttachmentFailed(notices.SOUND_TOO_LONG(step.language, minutes=LONGEST_MINUTES))
+    # Providers detect the format from the file name, and some refuse Telegram's ".oga".
     extension = _EXTENSIONS.get(media.mime) or re.sub(r"[^.a-z0-9]", "", PurePosixPath(media.name.lower()).suffix)
     name = f"sound{'.ogg' if extension in ('', '.oga', '.opus') else extension}"
     try:
@@ -36,12 +36,12 @@ def hear(step: Step, message: Message, media: Media) -> None:
     except Misconfigured as error:
         cause = "no_transcription" if error.cause.endswith(("model_missing", "model_unset")) else error.cause
         step.report(Problem.Area.VOICE, cause, error.detail)
-        raise Failed(notices.CANNOT_HEAR(step.language)) from None
+        raise AttachmentFailed(notices.CANNOT_HEAR(step.language)) from None
     except Unusable as error:
         step.report(Problem.Area.VOICE, error.cause, error.detail)
-        raise Failed(notices.SOUND_REFUSED(step.language)) from None
+        raise AttachmentFailed(notices.SOUND_REFUSED(step.language)) from None
     if not words:
-        raise Failed(notices.NO_SPEECH(step.language))
+        raise AttachmentFailed(notices.NO_SPEECH(step.language))
     with committing(step.chat, step.lease) as locked_chat:
         message.text = shorten(f"{message.text}\n{without_tokens(words)}".strip(), LONGEST_MESSAGE)
         advance(locked_chat, message, state="read")

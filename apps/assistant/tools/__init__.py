@@ -1,1 +1,1 @@
-"""What a model can do besides writing. Each `Ability` is a module of its name here, which lists its `TOOLS`."""
+"""The model's tools. Each `Ability` has a module of the same name here, which lists its `TOOLS`."""

@@ -1,4 +1,4 @@
-"""What a tool is, and what it gets to work on."""
+"""The base class of tools, and the turn that a tool runs in."""
 
 import copy
 import inspect
@@ -11,7 +11,7 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, StringConstraints
 from pydantic.json_schema import GenerateJsonSchema
 
 from apps.assistant.context import Context
-from apps.assistant.permissions import runs_the_chat
+from apps.assistant.permissions import can_manage_chat
 from apps.assistant.step import Step
 from apps.chats.locking import LockedChat
 from apps.chats.models import Chat, Message
@@ -19,12 +19,12 @@ from apps.core.text import one_line
 from apps.llm.calls import Json
 
 Code = Annotated[str, StringConstraints(to_lower=True, pattern=r"^[0-9a-fA-F]{6,8}$")]
-Day = Annotated[date, BeforeValidator(lambda given: str(given)[:10])]  # Models add a time.
+Day = Annotated[date, BeforeValidator(lambda given: str(given)[:10])]  # Models often append a time.
 
 
 @dataclass
 class Turn:
-    """The workspace, bot and chat come from here. No argument of a model's can name others."""
+    """What a tool works on. The workspace, bot and chat come from here, never from the model's arguments."""
 
     step: Step
     context: Context
@@ -46,7 +46,7 @@ class Turn:
     @cached_property
     def in_charge(self) -> bool:
         """Whether the sender may change what others in the chat have set."""
-        return runs_the_chat(self.chat, self.source.person if self.chat.is_group else None, self.step.channel)
+        return can_manage_chat(self.chat, self.source.person if self.chat.is_group else None, self.step.channel)
 
     def may_remove(self, source: Message | None) -> bool:
         return self.in_charge or bool(source and source.person_id == self.source.person_id)
@@ -60,7 +60,7 @@ class Result:
 
 
 class _LeanSchema(GenerateJsonSchema):
-    """Titles and nullable unions cost tokens in every call, and some providers refuse the unions."""
+    """Omits titles and nullable unions, which cost tokens in every call. Some providers also refuse the unions."""
 
     def field_title_should_be_set(self, schema: Any) -> bool:
         return False
@@ -81,9 +81,11 @@ class Tool(BaseModel):
     model_config = ConfigDict(extra="forbid", str_strip_whitespace=True, str_min_length=1, coerce_numbers_to_str=True)
 
     name: ClassVar[str]
-    writes: ClassVar[bool] = False  # Then it gets `turn.locked_chat`, and may make no network call.
-    asks_who_is_in_charge: ClassVar[bool] = False  # That may take a network call, so it is found out first.
-    undone_by: ClassVar[str] = ""  # The tool after which the same call is no mere repeat.
+    writes: ClassVar[bool] = False  # A tool that writes gets `turn.locked_chat`, and must make no network call.
+    # Resolves `turn.in_charge` before the chat is locked, since that may call Telegram.
+    asks_who_is_in_charge: ClassVar[bool] = False
+    # The tool that undoes this one. After it, an identical call is not refused as a repeat.
+    undone_by: ClassVar[str] = ""
     for_schedules: ClassVar[bool] = True
     seconds: ClassVar[float] = 10
     most_in_a_turn: ClassVar[int] = 30
@@ -93,7 +95,7 @@ class Tool(BaseModel):
 
     @classmethod
     def definition(cls, turn: Turn) -> Json | None:
-        """None if it has nothing to work with."""
+        """The definition that the model is given, or None if the tool is unavailable in this turn."""
         return copy.deepcopy(_definition_of(cls))
 
 

@@ -1,6 +1,6 @@
 from pydantic import Field
 
-from apps.assistant.cards import Hand, deal
+from apps.assistant.cards import SelectedCards, select_cards
 from apps.assistant.models import COPIED_FROM
 from apps.assistant.tools.base import Result, Tool, Turn
 from apps.assistant.tools.history import earlier_messages, people_named
@@ -39,14 +39,14 @@ class LookUpCard(Tool):
         def names_it(text: str) -> bool:
             return {*terms} <= {*terms_of(text)}
 
-        # Only what was learned here: erasing another chat would not reach this copy.
+        # Only this chat's traits, because erasing another chat would not reach the copy in this call's result.
         traits = latest(Trait.objects.filter(chat=chat, person__in=people_named(chat, self.subject)))
         question = Question(self.subject, chat.bot, chat, turn.step.allowed, by_meaning=False)
         mentions = [one for one in earlier_messages(turn, question, Filters(), 4 * MENTIONS) if names_it(one.content)]
         mentions = in_order(mentions[:MENTIONS])
-        hand = deal(chat, [self.subject]) or Hand(chat)
+        selected = select_cards(chat, [self.subject]) or SelectedCards(chat)
         parts = {
-            "Cards": hand.texts,
+            "Cards": selected.texts,
             "Memory": [
                 " ".join(
                     map(
@@ -66,8 +66,8 @@ class LookUpCard(Tool):
             "Messages": [recalled_line(chat, message, terms) for message in mentions],
         }
         card = "\n\n".join("\n".join([f"{heading}:", *lines]) for heading, lines in parts.items() if lines)
-        trace = hand.trace | {"recalled": [one.seq for one in mentions]}
-        if others := {str(claim.chat_id) for claim in hand.claims} - {str(chat.id)}:
+        trace = selected.trace | {"recalled": [one.seq for one in mentions]}
+        if others := {str(claim.chat_id) for claim in selected.claims} - {str(chat.id)}:
             trace[COPIED_FROM] = sorted(others)
         return Result(card or "Nothing is known under that name.", trace)
 

@@ -48,7 +48,7 @@ _ROLES = {"": [""], "user": [Message.Role.USER.value], "bot": [Message.Role.ASSI
 
 
 def earlier_messages(turn: Turn, question: Question, filters: Filters, count: int) -> list[Message]:
-    """Without those that are being answered, which would be the best match for their own words."""
+    """Search the history before this turn. The messages being answered would be their own best match."""
     first = turn.step.new[0].seq
     found = search_messages(turn.chat, question, filters, count + len(turn.step.new), before=first)
     return [message for message in found if message.seq < first][:count]

@@ -1,4 +1,4 @@
-"""The times that a model gives for a reminder. Whatever has only one reading is taken, however it is spelled."""
+"""Parses the times that a model gives for a reminder. Any unambiguous spelling is accepted."""
 
 import re
 from datetime import datetime, time, timedelta
@@ -53,7 +53,7 @@ class When(BaseModel):
         return [word[:3] for word in re.findall(r"\w+", str(given).lower())]
 
     def timing_in(self, chat: Chat) -> dict[str, Any]:
-        """As `timing_from` takes it. Arguments that the repeat has no use for are fillers, and are dropped."""
+        """The values for `timing_from`. Arguments that the repeat does not use are dropped, as models fill them in."""
         repeat = "weekly" if self.repeat == "daily" and 0 < len(self.weekdays) < 7 else self.repeat
         if not chat.time_zone and (self.at or self.time is not None or "time" in PARTS_OF[repeat]):
             raise Refusal(_NO_ZONE)
@@ -65,18 +65,18 @@ class When(BaseModel):
         if repeat == "once":
             return {"at": self._from_now(at, chat) if self.minutes else at}
         given: dict[str, Any] = {"at": at}
-        if at:  # The first occurrence says what the others leave out.
+        if at:  # The first occurrence supplies defaults for the other arguments.
             given |= {"time": at.time(), "weekdays": [WEEKDAYS[at.weekday()]], "day": at.day, "month": at.month}
         given |= {name: value for name in PARTS_OF[repeat] if name != "at" and (value := getattr(self, name))}
         values = {"repeat": repeat} | {name: given.get(name) for name in PARTS_OF[repeat]}
         return values | {"since": _eve_of(at, chat)} if at and repeat != "interval" else values
 
     def _is_weeks_apart(self) -> bool:
-        """As in "every other Friday"."""
+        """Whether the interval is whole weeks on one weekday, as in "every other Friday"."""
         return len(self.weekdays) == 1 and not (self.minutes or 0) % WEEK_MINUTES
 
     def _next_time(self, chat: Chat) -> datetime | None:
-        """For "at six", "on Friday at six" and "on 17 May at six"."""
+        """The next moment that fits a partial date, such as "at six", "on Friday at six" or "on 17 May at six"."""
         if self.time is None:
             return None
         dated = Repeat.YEARLY if self.month else Repeat.MONTHLY
@@ -98,7 +98,7 @@ class When(BaseModel):
         return later
 
     def _moment(self, chat: Chat) -> datetime | None:
-        """Naive."""
+        """`at` as a naive local datetime."""
         if not self.at:
             return None
         text = re.sub(r"(?<=[T ])(?=[0-9]:)", "0", self.at)
@@ -110,7 +110,7 @@ class When(BaseModel):
 
 
 def _eve_of(first: datetime, chat: Chat) -> datetime:
-    """The last moment before its local day; or now, for a day that has come, such as that of somebody's birth."""
+    """The last second before the local day of `first`, or now if that day has come, as with a date of birth."""
     now = timezone.now()
     if first.date() <= now.astimezone(chat.zone).date():
         return now

@@ -67,7 +67,7 @@ class AskSpecialist(Tool):
 
 
 def _roster(turn: Turn) -> dict[str, Specialist]:
-    """By name. Bots may share one, so a number tells those apart."""
+    """The available specialists by name. Bots that share a name get a number after it."""
     paused, roster = paused_bots(turn.chat.workspace_id, turn.step.allowed), dict[str, Specialist]()
     for specialist in specialists_of(turn.chat.bot).exclude(expert__in=paused):
         name, number = one_line(specialist.expert.name), 1

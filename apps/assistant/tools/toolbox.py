@@ -59,7 +59,7 @@ class Toolbox:
                 self.definitions.append({"type": "function", "function": definition})
 
     def finish(self, rounds: list[Round]) -> None:
-        """Runs what the last round has left: changes one by one, then the others side by side."""
+        """Run the last round's pending calls: writing tools one by one, then reading tools in parallel."""
         used = Counter(call.name for earlier in rounds[:-1] for call in earlier.calls)
         reading: dict[ToolCall, Tool] = {}
         refused = []
@@ -83,10 +83,10 @@ class Toolbox:
                 _save(done)
 
     def _was_done(self, tool: Tool, rounds: list[Round]) -> bool:
-        """Small models repeat a call that has worked, and "in 20 minutes" would be a new reminder each time."""
+        """Whether the same call already succeeded in this turn. Small models repeat calls that worked."""
         done = [call for one in rounds for call in one.calls if call.result and not call.failed]
         done = list(itertools.takewhile(lambda call: call.name != tool.undone_by, reversed(done)))
-        with suppress(Refusal):  # Its arguments may have been erased.
+        with suppress(Refusal):  # An earlier call's arguments may have been erased.
             return any(call.name == tool.name and self._checked(call, 1) == tool for call in done)
         return False
 
@@ -129,7 +129,7 @@ class Toolbox:
         release_connection()
         pool, started = ThreadPoolExecutor(len(tools), "tool"), time.monotonic()
         running = {call: pool.submit(self._read_one, tool) for call, tool in tools.items()}
-        pool.shutdown(wait=False)  # One that overruns is left behind. It changes nothing.
+        pool.shutdown(wait=False)  # A tool that times out is abandoned, which is safe because it only reads.
         for call, future in running.items():
             seconds = tools[call].seconds
             try:
@@ -147,14 +147,15 @@ class Toolbox:
 
 
 def _attempt(run: Callable[[], Result | str], tool: Tool) -> tuple[Result, float]:
-    """Whatever goes wrong is news for the model, and no reason to fail the turn."""
+    """Run and time a tool. An error becomes a result for the model and does not fail the turn."""
     started = time.monotonic()
     try:
         result = run()
     except Refusal as refusal:
         result = _error(refusal.detail)
     except ModelError as error:
-        result = _error(explain(error.cause).partition(". ")[0])  # The rest is advice to the owner.
+        # The sentences after the first are advice to the owner.
+        result = _error(explain(error.cause).partition(". ")[0])
     except Outdated:
         raise
     except Exception:

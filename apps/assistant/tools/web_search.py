@@ -14,7 +14,7 @@ from apps.llm.errors import Misconfigured, ModelError, OverLimit
 from apps.llm.setup import can_search_the_web
 from apps.llm.web import search_web
 
-A_DAY_IN_A_CHAT = 50  # Providers charge for each search, far above its tokens.
+A_DAY_IN_A_CHAT = 50  # A provider's fee for a search far exceeds the cost of its tokens.
 LONGEST_ANSWER = 6000
 
 

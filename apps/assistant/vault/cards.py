@@ -36,7 +36,7 @@ _FOLDERS: dict[str, str] = {
 
 
 def write_cards(vault: ZipFile, bot: Bot) -> list[str]:
-    """Returns the index's paragraphs on them."""
+    """Write a file for each card, and return the index's paragraphs that list them."""
     cards = list(cards_of(bot).order_by("created_at", "id"))
     sizes = itertools.accumulate(card.statements + STATEMENTS_AT_ONCE // AT_ONCE for card in cards)
     grouped = itertools.groupby(zip(sizes, cards, strict=True), lambda pair: pair[0] // STATEMENTS_AT_ONCE)
@@ -58,7 +58,7 @@ def write_cards(vault: ZipFile, bot: Bot) -> list[str]:
 
 
 def _file_name(label: Label) -> str:
-    """Without dots: Obsidian hides a file that begins with one, and to Windows "con.txt" is a device."""
+    """A card's file name, without dots: Obsidian hides names that start with one, and Windows reserves "con.txt"."""
     words = for_a_file_name(unicodedata.normalize("NFC", name_for_filing(label.card, label.naming)).replace(".", " "))
     return one_line(f"{words} {label.card.id.hex[:8]}")
 

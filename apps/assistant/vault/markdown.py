@@ -1,4 +1,4 @@
-"""People's words in Obsidian's Markdown and in file names."""
+"""Escapes users' text for Obsidian's Markdown and for file names."""
 
 import json
 import re
@@ -8,9 +8,9 @@ from typing import Any
 
 from apps.core.text import one_line
 
-LONGEST_NAME = 120  # Bytes: file systems count those.
+LONGEST_NAME = 120  # In bytes, which is what file systems count.
 
-_UNSAFE = re.compile(r'[\x00-\x1f\x7f<>:"/\\|?*#^\[\]]')  # For Windows, or inside a wikilink.
+_UNSAFE = re.compile(r'[\x00-\x1f\x7f<>:"/\\|?*#^\[\]]')  # Not allowed on Windows or inside a wikilink.
 _MARKUP = re.compile(r"[\\`*_\[\]<>#|~$^]|(?<==)=|(?<=%)%|^[-+]|(?<=^\d)[.)](?= )")
 
 
@@ -23,7 +23,7 @@ def for_a_file_name(text: str) -> str:
 
 
 def literal(text: str) -> str:
-    """One line that shows as it is written, and embeds nothing."""
+    """The text on one line with its Markdown escaped, so that it shows as written and embeds nothing."""
     return _MARKUP.sub(r"\\\g<0>", one_line(text))
 
 
@@ -37,5 +37,5 @@ def front_matter(values: Mapping[str, Any]) -> str:
 
 
 def _as_yaml(value: Any) -> str:
-    """JSON is YAML too."""
+    """A value as YAML. Anything but a datetime is written as JSON, which is valid YAML."""
     return value.isoformat(timespec="seconds") if isinstance(value, datetime) else json.dumps(value, ensure_ascii=False)

@@ -14,7 +14,7 @@ AT_ONCE = 200
 
 
 def write_notes(vault: ZipFile, bot: Bot) -> list[str]:
-    """Returns the index's paragraphs on them."""
+    """Write a file for each note, and return the index's paragraphs that list them."""
     first_title = NoteVersion.objects.filter(note=OuterRef("id")).order_by("number").values("title")[:1]
     notes = Note.objects.filter(bot=bot).select_related("chat").annotate(first_title=Subquery(first_title))
     ids = list(Note.objects.filter(bot=bot).order_by("-created_at").values_list("id", flat=True))
@@ -22,7 +22,7 @@ def write_notes(vault: ZipFile, bot: Bot) -> list[str]:
     for start in range(0, len(ids), AT_ONCE):
         for note in notes.filter(id__in=ids[start : start + AT_ONCE]).order_by("-created_at"):
             note.chat.bot = bot
-            # The same in every export: a new title, a namesake or a new time zone changes nothing.
+            # The file name stays the same across exports, even after a change of title or time zone.
             name = one_line(f"{note.created_at:%Y-%m-%d} {for_a_file_name(note.first_title)} {note.code}")
             vault.writestr(f"Notes/{name}.md", _content(note))
             links[plain(note.chat.name), note.chat_id].append(f"- {wikilink(name, note.title)}")
