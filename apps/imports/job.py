@@ -30,7 +30,7 @@ from apps.imports.storing.histories import History
 from apps.imports.storing.knowledge import store_knowledge
 from apps.imports.storing.matching import chat_for
 from apps.imports.storing.sessions import Session
-from apps.imports.storing.writing import Deleted, Writer, hold
+from apps.imports.storing.writing import Deleted, Writer, lock_import
 from apps.imports.uploads import make_cards_of, parts_of
 from apps.search.apps import EMBED
 
@@ -39,13 +39,13 @@ MESSAGES_AT_ONCE = 2000
 CHARACTERS_AT_ONCE = 2_000_000
 PARTS_AT_ONCE = 500
 CRASHES_BEFORE_GIVING_UP = 5
-READING_SHARE = 20  # Of the progress.
+READING_SHARE = 20  # The percentage of the progress bar for reading.
 
-_places = threading.BoundedSemaphore(2)
+_slots = threading.BoundedSemaphore(2)
 
 
 def run_import(lease: Lease) -> bool:
-    """A bot's imports run one at a time, as two may hold the same chat."""
+    """Run the bot's oldest waiting import. They run one at a time, as two may hold the same chat."""
     waiting = Import.objects.filter(bot=lease.subject, bot__deleted=False, deleted=False, status__in=UNFINISHED)
     waiting = waiting.filter(Q(kind="") | Q(confirmed_at__isnull=False))
     if (upload := waiting.select_related("bot", "file").order_by("created_at").first()) is None:
@@ -54,7 +54,7 @@ def run_import(lease: Lease) -> bool:
         try:
             if lease.crashes >= CRASHES_BEFORE_GIVING_UP:
                 raise Unreadable("internal")
-            with one_of(_places), _read(upload) as spool:
+            with one_of(_slots), _read(upload) as spool:
                 if not upload.kind:
                     _list_parts(upload, spool)
                 if upload.confirmed_at:
@@ -86,7 +86,7 @@ def _read(upload: Import) -> Iterator[Spool]:
 
 @transaction.atomic
 def _list_parts(upload: Import, spool: Spool) -> None:
-    hold(upload)
+    lock_import(upload)
     parts = (_part(upload, spool.kind, source) for source in spool.sources())
     while some := [part for _, part in zip(range(PARTS_AT_ONCE), parts, strict=False)]:
         Part.objects.bulk_create(some)
@@ -127,12 +127,12 @@ def _store(upload: Import, spool: Spool, lease: Lease) -> None:
         enqueue(EMBED, upload.bot_id, upload.workspace_id)
         if upload.cards and chats:
             make_cards_of(upload=upload, trigger=Run.Trigger.IMPORT)
-        hold(upload)
+        lock_import(upload)
         Import.objects.filter(id=upload.id).update(status=Status.DONE, percent=100, chats=chats, file=None)
 
 
 def _chats(upload: Import, spool: Spool, lease: Lease) -> Iterator[int]:
-    """Yields how many messages it has passed."""
+    """Store the upload's chats, yielding the number of messages in each batch."""
     exporters, after = _exporters_in(spool), -1
     while parts := list(parts_of(upload).filter(outcome="", number__gt=after).order_by("number")[:PARTS_AT_ONCE]):
         for part in parts:
@@ -140,7 +140,7 @@ def _chats(upload: Import, spool: Spool, lease: Lease) -> Iterator[int]:
             with (
                 suppress(Outdated),
                 closing(_writer_for(part, source, spool, exporters)) as writer,
-            ):  # Or it was erased.
+            ):  # Outdated means that the chat was erased meanwhile.
                 for batch in _batches(spool.said_in(source, part.position)):
                     with writer.committing(lease):
                         has_room = writer.add(batch)
@@ -159,7 +159,7 @@ def _writer_for(part: Part, source: Source, spool: Spool, exporters: set[str]) -
 
 
 def _exporters_in(spool: Spool) -> set[str]:
-    """Without ids, whoever made an export is known as the other side of a chat that is named after a sender."""
+    """Guess who made an export without ids: the other sender in a two-person chat that is named after one."""
     pairs = ((source, {one for one in source.senders if one[1:] != source.name}) for source in spool.sources())
     return {min(others) for source, others in pairs if len(source.senders) == 2 and len(others) == 1}
 

@@ -77,7 +77,7 @@ class ChatKind(models.TextChoices):
 
     @classmethod
     def of(cls, chat_type: str) -> "ChatKind | None":
-        """From an export's word for it."""
+        """The kind for a Telegram export's chat type."""
         if chat_type in ("personal_chat", "bot_chat", "saved_messages"):
             return cls.PRIVATE
         return cls.CHANNEL if chat_type.endswith("channel") else cls.GROUP if chat_type else None
@@ -100,7 +100,7 @@ class Part(TenantModel):
     first_at = models.DateTimeField(null=True)
     last_at = models.DateTimeField(null=True)
     left_out = models.BooleanField(default=False)
-    # Erasing the chat takes this row too, and so an import that is under way does not bring the chat back.
+    # Erasing the chat deletes this row too, so that a running import does not recreate the chat.
     chat = models.ForeignKey(Chat, models.CASCADE, null=True, related_name="+")
     position = models.PositiveBigIntegerField(default=0, help_text="How many of its messages have been dealt with.")
     added = models.PositiveBigIntegerField(default=0)
@@ -116,7 +116,7 @@ class Part(TenantModel):
 
 
 class Span(TenantModel):
-    """Seqs that a part holds, whoever stored them. A message stays while any import holds it."""
+    """A range of seqs that a part contains, whichever import stored them. A message stays while any import has it."""
 
     part = models.ForeignKey(Part, models.CASCADE, related_name="+", db_index=False)
     first = models.PositiveBigIntegerField()
@@ -127,7 +127,7 @@ class Span(TenantModel):
 
 
 class Holding(TenantModel):
-    """A rule or passage that a vector table holds. It stays while any import holds it."""
+    """Links an import to a rule or passage from its vector table, which stays while any import links to it."""
 
     upload = models.ForeignKey(Import, models.CASCADE, related_name="+")
     digest = models.TextField(db_index=True, help_text="Of its bot and its text as imported.")
@@ -136,7 +136,7 @@ class Holding(TenantModel):
 
 
 class Account(TenantModel):
-    """A member's own Telegram account, from which a bot's chosen chats are fetched. It leaves with the member."""
+    """A member's own Telegram account, from which a bot's chosen chats are fetched. It is deleted with the member."""
 
     class State(models.TextChoices):
         CODE = "code"

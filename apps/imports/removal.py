@@ -1,4 +1,4 @@
-"""Deleting an import, as if it had never been made: what another import holds too stays."""
+"""Deletes an import and what it stored, except what another import also contains."""
 
 import time
 from collections.abc import Iterable
@@ -10,7 +10,7 @@ from django.db.models import Exists, OuterRef, QuerySet
 from apps.assistant.erasure import drop_people_without_messages, erase_history
 from apps.assistant.removal import delete_chat
 from apps.assistant.rounds import erase_copies_of
-from apps.cards.erasure import drop_silent_speakers, drop_what_came_of
+from apps.cards.erasure import drop_derived_claims, drop_silent_speakers
 from apps.chats.locking import LockedChat, Outdated, locked, raise_epoch
 from apps.chats.models import Chat, Message
 from apps.core.database import purge
@@ -26,7 +26,7 @@ SECONDS_IN_A_JOB = 60
 
 
 def delete_import(*, upload: Import) -> None:
-    """It is gone from every list at once. A job erases what a few seconds cannot. Works on every plan."""
+    """Hide the import at once and erase it, on any plan. A job finishes what takes more than a few seconds."""
     with transaction.atomic():
         enqueue(ERASE_IMPORT, upload.id, upload.workspace_id, delay=2 * SECONDS_IN_A_REQUEST)
         Import.objects.filter(id=upload.id).update(deleted=True, file=None)
@@ -40,7 +40,7 @@ def erase_import(lease: Lease) -> bool:
 
 
 def _erase_for(seconds: float, upload: Import) -> bool:
-    """Returns whether more remains."""
+    """Erase the import's data for about `seconds`. Return whether more remains."""
     end = time.monotonic() + seconds
     while part := Part.objects.filter(upload=upload, chat__isnull=False).select_related("chat__bot").first():
         if time.monotonic() > end:
@@ -66,7 +66,7 @@ def _erase_some(part: Part, chat: LockedChat) -> None:
         messages = Message.objects.filter(chat=chat, seq__in=seqs)
         people = set(messages.exclude(person=None).values_list("person", flat=True))
         if chat.is_import:
-            drop_what_came_of(chat, messages)
+            drop_derived_claims(chat, messages)
             purge(messages)
             raise_epoch(chat)
         else:
@@ -85,7 +85,7 @@ def _held_by(spans: QuerySet[Span], window: range) -> set[int]:
 
 
 def _leave(part: Part, chat: Chat) -> None:
-    """A chat goes with its last message, unless somebody has been here since."""
+    """Delete an emptied part, and its chat too if that has no messages or parts left and nobody has used it."""
     purge(Part.objects.filter(id=part.id))
     erase_copies_of(chat)
     latest = Message.objects.filter(chat=chat).order_by("-seq").values_list("sent_at", flat=True).first()

@@ -1,4 +1,4 @@
-"""Taking a file, and a member's word on what to import from it."""
+"""Accepts an uploaded file, and the member's choice of what to import from it."""
 
 from collections.abc import Collection
 from datetime import timedelta
@@ -26,7 +26,7 @@ from apps.imports.models import Import, Part, Span
 LARGEST = 2048 * MEGABYTE
 MOST_WAITING = 5
 REVIEW_WITHIN = timedelta(days=7)
-# Most messages are read twice, each time with a share of the instructions and of what is known.
+# For estimating the cost of cards. Most messages are read twice, each time with a share of the prompt.
 TOKENS_A_BYTE, TOKENS_A_MESSAGE = 0.5, 60
 
 
@@ -46,7 +46,7 @@ def parts_of(upload: Import) -> QuerySet[Part]:
 def start_import(
     *, bot: Bot, name: str, size: int, content: IO[bytes], by: Member, review: bool = False, **options: Any
 ) -> Import:
-    """Without `review`, this is the member's confirmation, and all of the file is taken."""
+    """Store the file and queue its import. Without `review`, the upload itself confirms importing all of it."""
     require_plus(bot.workspace)
     if size > LARGEST:
         raise TooLarge
@@ -73,7 +73,7 @@ def chosen_in(upload: Import) -> dict[str, int]:
 
 @transaction.atomic
 def confirm_import(*, upload: Import, by: Member, leave_out: Collection[int] | None = None, **options: Any) -> None:
-    """`leave_out` holds numbers of parts, in place of earlier choices. Of those, not even a title is kept."""
+    """Start a reviewed import. `leave_out` lists part numbers, replacing earlier choices. Those parts are deleted."""
     require_plus(upload.workspace)
     enqueue(IMPORT, upload.bot_id, upload.workspace_id)
     upload.refresh_from_db(from_queryset=Import.objects.select_for_update(no_key=True))
@@ -102,7 +102,7 @@ def make_cards_of(*, upload: Import, trigger: Run.Trigger = Run.Trigger.MEMBER) 
 
 
 def drop_unconfirmed() -> None:
-    """Nobody has said that their participants consent."""
+    """Delete the uploads left unreviewed for too long, since nobody confirmed that their participants consent."""
     old = Import.objects.filter(status=Status.PENDING, confirmed_at=None, created_at__lt=timezone.now() - REVIEW_WITHIN)
     with transaction.atomic():
         purge(Import.objects.filter(id__in=list(old.select_for_update(skip_locked=True).values_list("id", flat=True))))

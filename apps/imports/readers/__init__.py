@@ -34,7 +34,7 @@ _OTHER_FORMATS = {
 
 
 def read_file(path: str, name: str, zone: str, spool: str) -> Iterator[dict[str, Any]]:
-    """The content decides the format, since files get renamed."""
+    """Read an upload into the spool, yielding progress. The content decides the format, since files get renamed."""
     with Path(path).open("rb") as file, closing(Spooler(spool)) as spooler:
         start = file.read(8)
         if cause := next((cause for mark, cause in _OTHER_FORMATS.items() if start.startswith(mark)), ""):
@@ -68,7 +68,7 @@ def _spool(groups: list[list[Text]], zone: ZoneInfo, spooler: Spooler, *, zipped
 
 
 def _records(group: list[Text], started: list[Text], zone: ZoneInfo) -> Iterator[Record]:
-    """Each text joins `started` as it is opened."""
+    """Yield a group's records. Each text is appended to `started` when it is opened, for progress and errors."""
 
     def pages() -> Iterator[Text]:
         yield text

@@ -18,7 +18,7 @@ _ANY = re.compile(r".*\.(jsonl?|ndjson|csv|tsv|html?)")
 
 
 def groups_in(archive: zipfile.ZipFile) -> list[list[Text]]:
-    """Each group is one file, or the pages of one chat. An export's media is left alone."""
+    """The files to read, grouped: one file, or the HTML pages of one chat. An export's media is skipped."""
     paths = {PurePosixPath(one.filename.replace("\\", "/").lower()): one for one in archive.infolist()}
     if paths.keys() & {PurePosixPath("[content_types].xml"), PurePosixPath("mimetype")}:
         raise Unreadable("table_workbook")

@@ -1,4 +1,4 @@
-"""What a streaming parser must not be fed: its cost grows with the square of the nesting, or of one value's length."""
+"""Limits on nesting and value length, since a streaming parser's cost grows with the square of either."""
 
 import itertools
 from collections.abc import Iterator
@@ -16,7 +16,7 @@ _STEPS = dict(zip(b"[{]}", (1, 1, -1, -1), strict=True))
 
 
 def next_read(usual: int, *, unfinished: int) -> int:
-    """A parser goes over an unfinished value again with every piece, so the pieces grow with it."""
+    """The size of the next read. It grows with an unfinished value, which the parser rescans on every read."""
     if unfinished > LONGEST_VALUE:
         raise Unreadable("import_long_value")
     return max(usual, unfinished // 4)
@@ -31,7 +31,7 @@ def bounded_lines(file: IO[str]) -> Iterator[str]:
 
 @dataclass
 class BoundedJson:
-    """JSON in UTF-8. Each piece is measured first, because ijson parses all of it before it yields an event."""
+    """Feeds JSON to ijson, checking each chunk first, because ijson parses a whole chunk before it yields an event."""
 
     file: IO[str]
     _depth: int = 0
@@ -43,11 +43,11 @@ class BoundedJson:
         piece = self.file.read(size and next_read(size, unfinished=self._unfinished)).encode()
         plain = (self._escape + piece).replace(b"\\\\", b"__").replace(b'\\"', b"__")
         self._escape = b"\\" if plain.endswith(b"\\") else b""
-        stretches = plain.translate(None, _ALL_BUT_MARKS).split(b'"')
-        brackets = b"".join(stretches[self._in_string :: 2])
+        segments = plain.translate(None, _ALL_BUT_MARKS).split(b'"')
+        brackets = b"".join(segments[self._in_string :: 2])
         depths = list(itertools.accumulate(map(_STEPS.__getitem__, brackets), initial=self._depth))
         if max(depths) > DEEPEST_NESTING:
             raise Unreadable("file_too_deep")
-        self._depth, self._in_string = depths[-1], self._in_string ^ (len(stretches) % 2 == 0)
-        self._unfinished = 0 if brackets or len(stretches) > 1 else self._unfinished + len(piece)
+        self._depth, self._in_string = depths[-1], self._in_string ^ (len(segments) % 2 == 0)
+        self._unfinished = 0 if brackets or len(segments) > 1 else self._unfinished + len(piece)
         return piece

@@ -1,4 +1,4 @@
-"""Single values of a table, and what spreadsheets do to them."""
+"""Parses table cells, undoing the changes that spreadsheets make to them."""
 
 import json
 import re
@@ -21,7 +21,7 @@ _RUSSIAN, _ENGLISH = (
     "jan feb mar apr may may jun jul aug sep oct nov dec",
 )
 _MONTHS = dict(zip(_RUSSIAN.split(), _ENGLISH.split(), strict=True))
-_DAY_ZERO = datetime(1899, 12, 30, tzinfo=UTC)  # Of a spreadsheet's dates.
+_DAY_ZERO = datetime(1899, 12, 30, tzinfo=UTC)  # Spreadsheets count dates in days from this one.
 
 
 def is_null(value: Any) -> bool:
@@ -38,7 +38,7 @@ def id_in(value: Any) -> str:
 
 
 def json_in(value: Any) -> Any:
-    """Tools write a JSON column as text, some of them twice over. Raises ValueError."""
+    """Decode a JSON column, which some tools encode twice. Raises ValueError."""
     for _ in range(2):
         if isinstance(value, str):
             value = json.loads(value, strict=False, parse_constant=lambda _: None)
@@ -46,13 +46,13 @@ def json_in(value: Any) -> Any:
 
 
 class Dates:
-    """One column's. A time without a zone is the bot's."""
+    """Parses the dates of one column. A time without a zone is taken to be in the bot's zone."""
 
     def __init__(self, zone: ZoneInfo, column: Callable[[], Iterable[Any]]) -> None:
         self._zone, self._column = zone, column
 
     def read(self, value: Any) -> float | None:
-        """Raises ValueError."""
+        """A cell as a Unix timestamp, or None if it is empty. Raises ValueError."""
         if is_null(value):
             return None
         try:
@@ -72,7 +72,7 @@ class Dates:
         with suppress(ValueError):
             return datetime.fromisoformat(written)
         written = re.sub(r"[а-я]+\.?", lambda word: _MONTHS.get(word[0][:3], ""), written.lower()).upper()
-        if not re.search(r"\d{4}|\d[./-]\d+[./-]\d", written):  # Or the missing day would be taken for today.
+        if not re.search(r"\d{4}|\d[./-]\d+[./-]\d", written):  # dateutil would fill in a missing date with today's.
             raise ValueError
         slashed = _SLASHED.match(written)
         day_first = slashed[1] != slashed[2] and self._day_first if slashed else bool(re.match(r"\d\d?\.", written))
@@ -81,7 +81,7 @@ class Dates:
 
     @cached_property
     def _day_first(self) -> bool:
-        """Whether 03/04 is the third of April. Some other row has to show it."""
+        """Whether 03/04 is the third of April, judging by an unambiguous date elsewhere in the column."""
         twelve_hours = False
         for value in map(str, self._column()):
             if (found := _SLASHED.match(value)) and max(int(found[1]), int(found[2])) > 12:

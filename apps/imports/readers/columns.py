@@ -20,7 +20,7 @@ UNSEEN_ROLES = frozenset({"system", "developer", "tool", "function", "systemmess
 
 
 def columns_in(header: Iterable[str]) -> dict[str, str]:
-    """By what it holds, each column's name as it is written. Of two that fit, the more usual name wins."""
+    """Map each meaning, such as "session", to its column's name. Of two columns that fit, the more usual wins."""
     written = {re.sub(r"[\W_]", "", name.rpartition(".")[2].lower()): name for name in header}
     found = {what: [written[one] for one in names.split() if one in written] for what, names in _NAMES.items()}
     return {what: names[0] for what, names in found.items() if names}
@@ -29,7 +29,7 @@ def columns_in(header: Iterable[str]) -> dict[str, str]:
 def kind_of(columns: dict[str, str]) -> Kind | None:
     if "content" not in columns:
         return None
-    if "session" in columns:  # Even with vectors. What one user said is not for the whole bot.
+    if "session" in columns:  # Even with vectors, since one user's messages must not become the whole bot's knowledge.
         return Kind.SESSIONS
     has_a_role = columns.get("role", "").strip().lower() == "role"
     return Kind.KNOWLEDGE if columns.keys() & {"embedding", "metadata"} and not has_a_role else None

@@ -17,13 +17,13 @@ HEADER_WITHIN = 100  # Lines.
 _CONTROLS = {"\\": "\\", "n": "\n", "r": "\r", "t": "\t", "N": ""}
 _COPY_ESCAPE = re.compile(r"\\([\\nrtN])")
 _END = "\uffff"
-_FURNITURE = re.compile(
+_NOT_A_ROW = re.compile(
     r"[-+=|\s]*|\(\d+ \w+\)|(?i:total|итого|всего)[^\d{]{0,20}\d+\s*"
-)  # Rules, and a count of the rows.
+)  # Separator lines and row counts.
 
 
 def csv_rows(text: Text) -> Iterator[tuple[int, dict[str, Any]]]:
-    """Each with its line's number."""
+    """Yield each row with its line number."""
     csv.field_size_limit(LONGEST_VALUE)
     skipped, separator, header = _layout_of(head := text.head)
     escape = next((mark for mark in "'\\" if re.search(f'(?<!")"[{{[]{re.escape(mark)}"', head)), "")
@@ -40,7 +40,7 @@ def csv_rows(text: Text) -> Iterator[tuple[int, dict[str, Any]]]:
                     return
                 if any(cell.strip() for cell in cells[len(header) :]) or _END in "".join(cells[-1:]):
                     break
-                if cells != header and not _FURNITURE.fullmatch("".join(cells)):
+                if cells != header and not _NOT_A_ROW.fullmatch("".join(cells)):
                     yield number, dict(zip(header, cells, strict=False))
                 number = skipped + reader.line_num + 1
         except csv.Error:
@@ -62,7 +62,7 @@ def _layout_of(head: str) -> tuple[int, str, list[str]]:
 
 
 def _header_for(cells: list[str]) -> list[str]:
-    """For a row of a table that was saved without one."""
+    """Guess the column names from a row of a table that has no header. Empty if the row does not fit."""
     for place, cell in enumerate(cells[1:3], 1):
         before = ["id", "session_id"][-place:]
         if re.match(r"""\s*\{.*(type|content)['\\]?"+\s*:""", cell):
@@ -73,7 +73,7 @@ def _header_for(cells: list[str]) -> list[str]:
 
 
 def _is_from_copy(head: str) -> bool:
-    """COPY's own text format quotes nothing, and has a backslash only before another or in place of a control."""
+    """Whether this is Postgres's COPY text format, which has no quoting and only a few backslash escapes."""
     return "\\" in head and not re.search(r'\t"|\\.', _COPY_ESCAPE.sub("", head))
 
 
@@ -83,7 +83,7 @@ def _quoted_and_unescaped(line: str) -> str:
 
 
 def _with_doubled_quotes(lines: Iterable[str], escape: str) -> Iterator[str]:
-    """Inside a quoted cell, pgAdmin puts an apostrophe before each quote, and MySQL a backslash."""
+    """Convert escaped quotes to standard CSV. pgAdmin escapes them with an apostrophe, and MySQL with a backslash."""
     inside = False
 
     def standard(found: re.Match[str]) -> str:

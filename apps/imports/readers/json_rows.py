@@ -13,7 +13,7 @@ SEARCHED_EVENTS = 100_000
 
 
 def place_of_rows(text: Text) -> str | None:
-    """As ijson names it. None if the file does not begin as a table does."""
+    """The ijson prefix of the table's rows, or None if the file does not begin like a table."""
     keys: list[list[str]] = []
     with text.open_as_json() as file:
         for prefix, event, value in itertools.islice(ijson.parse(file, multiple_values=True), SEARCHED_EVENTS):
@@ -32,7 +32,7 @@ def place_of_rows(text: Text) -> str | None:
 
 
 def json_rows(text: Text, place: str) -> Iterator[tuple[int, dict[str, Any]]]:
-    """Each with its number."""
+    """Yield each row with its number."""
     with text.open_as_json() as file:
         for number, row in enumerate(ijson.items(file, place, multiple_values=True, use_float=True), 1):
             if row:

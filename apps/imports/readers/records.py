@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 from apps.core.text import clean_text, one_line, without_tokens
 
 LONGEST_NAME = 255
-UNNUMBERED = "?"  # Before a sender's name, where the file has no id for them.
+UNNUMBERED = "?"  # Prefixes a sender's name where the file has no id for them.
 
 
 class Kind(StrEnum):
@@ -32,7 +32,7 @@ class Said(NamedTuple):
 
 
 class Row(NamedTuple):
-    """Of a table, in which sessions are mixed. Without `said`, it holds nothing to keep."""
+    """A table row, which may belong to any session. `said` is None if the row holds nothing to keep."""
 
     kind: Kind
     session: str
@@ -56,7 +56,7 @@ Record = Said | Row | Heading | Exporter
 
 
 def as_name(value: Any) -> str:
-    if isinstance(value, float) and value.is_integer():  # Some tools write every number so.
+    if isinstance(value, float) and value.is_integer():  # Some tools write every number as a float.
         value = int(value)
     return without_tokens(one_line(clean_text("" if value is None else str(value))))[:LONGEST_NAME]
 
@@ -66,7 +66,7 @@ def as_text(text: str) -> str:
 
 
 def as_id(value: Any) -> str:
-    """Of a message. Raises ValueError or TypeError."""
+    """Normalise a message id. Raises ValueError or TypeError."""
     if abs(number := int(value)) >= 2**63:
         raise ValueError
     return str(number)

@@ -1,4 +1,4 @@
-"""A file's contents, checked and sorted into chats, in a temporary SQLite database. No size of it takes memory."""
+"""A file's contents, checked and sorted into chats in a temporary SQLite database, to keep them out of memory."""
 
 import sqlite3
 from collections import Counter
@@ -31,10 +31,10 @@ class Source:
     type: str = ""
     exporter: str = ""
     messages: int = 0
-    size: int = 0  # Of its texts, in bytes.
+    size: int = 0  # The size of its texts, in bytes.
     first_at: float | None = None
     last_at: float | None = None
-    first_senders: str = ""  # One a line.
+    first_senders: str = ""  # One sender per line.
 
     @property
     def senders(self) -> set[str]:
@@ -59,7 +59,7 @@ class Spooler:
         self._kind: Kind | None = None
         self._exporter, self._first_of_the_file, self._skipped = "", 0, 0
         self._all_dated = self._all_ranked = True
-        self._steps = Counter[bool]()  # From one row of a source to the next, by whether it went back in time.
+        self._steps = Counter[bool]()  # Counts the rows that went back (True) or forward (False) in time.
 
     def add(self, record: Record) -> None:
         kind = record.kind if isinstance(record, Row) else Kind.CHATS
@@ -86,7 +86,7 @@ class Spooler:
         self._exporter, self._first_of_the_file = "", len(self._sources)
 
     def finish(self) -> None:
-        """A table is in the order of its times, then of its ids, as far as every row has them."""
+        """Index and commit the spool. A table is ordered by time, then by id, using each only if every row has it."""
         if self._kind != Kind.CHATS and not self._sources:
             raise Unreadable("table_empty")
         self._flush()

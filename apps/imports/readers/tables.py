@@ -53,7 +53,7 @@ def _session_of(row: Json, number: int) -> str:
 
 
 def _message(row: Json, dates: Dates, number: int) -> Said | None:
-    """None for what no user saw: instructions, tool calls and their results."""
+    """The row as a message, or None for what no user saw: instructions, tool calls and their results."""
     role, content, calls = row.get("role"), row["content"], None
     if is_null(role) and isinstance(content, str) and not content.lstrip().startswith(("{", '"')):
         raise Unreadable("table_role", f"(#{number})")
@@ -95,7 +95,7 @@ def _words_in(content: Any) -> str:
 
 
 def _metadata(row: Json) -> Json:
-    """What is no JSON object is kept under one name."""
+    """The row's metadata as a dict. Anything but a JSON object is stored under "value"."""
     if is_null(value := row.get("metadata")):
         return {}
     with suppress(ValueError):

@@ -16,7 +16,7 @@ from apps.imports.readers.texts import Text
 CHUNK = 64 * 1024
 
 _DATE = re.compile(r"(\d\d?)\.(\d\d?)\.(\d{4})\s+(\d\d?):(\d\d)(?::(\d\d))?(?:\s+UTC([+-])(\d\d?):(\d\d))?", re.I)
-_SOURCE_LINE_END = re.compile(r"[ \t]*\n\s*")  # A message's own are <br>.
+_SOURCE_LINE_END = re.compile(r"[ \t]*\n\s*")  # Only formatting: a message's own line breaks are <br>.
 _MEDIA = {
     **dict.fromkeys(("photo_wrap", "media_photo"), "photo"),
     **dict.fromkeys(("video_file_wrap", "media_video"), "video"),
@@ -28,7 +28,7 @@ _MEDIA_BY_TITLE = {"sticker": "sticker", "animation": "animation", "video messag
 
 
 def read_pages(pages: Iterable[Text], zone: ZoneInfo) -> Iterator[Record]:
-    """Of one chat, in order."""
+    """Yield the records of one chat from its pages, which must be in order."""
     title, sender = "", ""
     for text in pages:
         page = _Page()
@@ -53,7 +53,7 @@ def read_pages(pages: Iterable[Text], zone: ZoneInfo) -> Iterator[Record]:
 @dataclass
 class _Draft:
     id: str = ""
-    is_joined: bool = False  # To the message before it, whose sender it shares.
+    is_joined: bool = False  # A joined message has the sender of the message before it.
     date: str = ""
     reply_to: str = ""
     attachment: str = ""
@@ -67,7 +67,7 @@ class _Draft:
 
 
 class _Page(HTMLParser):
-    """Only `div` and `span` are tracked, as only those are always closed. Each inherits the part that it is in."""
+    """Parses one page. It tracks only `div` and `span`, the tags that are always closed, each with its page part."""
 
     def __init__(self) -> None:
         super().__init__()
@@ -163,7 +163,7 @@ def _in_place_of_text(draft: _Draft) -> str:
 
 
 def _time(written: str, zone: ZoneInfo) -> float:
-    """Older pages name no zone, and the bot's is the best guess."""
+    """Parse a message's time. Older pages name no zone, so the bot's zone is assumed."""
     if not (found := _DATE.search(written)) or not 1970 <= int(found[3]) < 3000:
         raise ValueError
     day, month, year, hour, minute, second = (int(number or 0) for number in found.groups()[:6])

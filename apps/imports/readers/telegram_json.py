@@ -16,7 +16,7 @@ from apps.imports.readers.texts import Text
 Json = dict[str, Any]
 Events = Iterator[tuple[str, str, Any]]
 
-# Until 2021 an id was a bare number, with this added once for a user and twice for a chat.
+# Until 2021 an id was a bare number, with this offset added once for a user and twice for a chat.
 OLD_SHIFT = 2**32
 
 _CHATS = ("", "chats.list.item", "left_chats.list.item")
@@ -74,7 +74,7 @@ def _object_at(prefix: str, events: Events) -> Json:
 
 
 def _message(given: Json, zone: ZoneInfo, number: int) -> Said | None:
-    """None for a service message."""
+    """Parse one message. Return None for a service message."""
     if str(given.get("type")).lower() in ("service", "unsupported"):
         return None
     try:
@@ -107,7 +107,7 @@ def _in_place_of_text(given: Json) -> str:
 
 
 def _time(given: Json, zone: ZoneInfo) -> datetime:
-    """Exports before 2022 have only the exporter's local time, for which the bot's zone is the best guess."""
+    """A message's time. Exports before 2022 have only the exporter's local time, so the bot's zone is assumed."""
     if seconds := given.get("date_unixtime"):
         moment = datetime.fromtimestamp(int(seconds), UTC)
     else:
@@ -118,7 +118,7 @@ def _time(given: Json, zone: ZoneInfo) -> datetime:
 
 
 def _sender(given: Json) -> str:
-    """As the Bot API names them: a user by their number, and a channel or group with its prefix."""
+    """The sender's id as the Bot API writes it: a user's number, or a channel's or group's with its prefix."""
     sender = given.get("from_id")
     if _is_shifted(sender):
         shifts, number = divmod(given["from_id"], OLD_SHIFT)

@@ -37,7 +37,7 @@ class Text:
 
     @contextmanager
     def open(self) -> Iterator[IO[str]]:
-        """With plain line ends, and without a byte order mark."""
+        """Open the file as text, with universal newlines and without a byte order mark."""
         encoding, outer = self._encoding, self._reading
         with self.open_bytes() as self._reading, io.TextIOWrapper(self._reading, encoding, "replace") as file:
             yield file
@@ -50,7 +50,7 @@ class Text:
 
     @cached_property
     def _encoding(self) -> str:
-        """The first letter outside ASCII may be far into the file."""
+        """Detect the encoding from the first non-ASCII sample, which may be far into the file."""
         with self.open_bytes() as file:
             while (sample := file.read(SAMPLE)) and sample.isascii() and b"\0" not in sample:
                 pass

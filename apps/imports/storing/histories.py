@@ -16,7 +16,7 @@ LISTED_AT_ONCE = 10_000
 
 
 class History(Writer):
-    """The ids of the chat's messages are kept in a temporary SQLite table, as there may be millions."""
+    """Stores a Telegram chat, skipping known messages. Their ids are kept in SQLite, as there may be millions."""
 
     def __init__(self, part: Part, find_chat: Callable[[], Chat], exporters: Collection[str] = ()) -> None:
         super().__init__(part, find_chat)
@@ -29,9 +29,9 @@ class History(Writer):
 
     @contextmanager
     def committing(self, lease: Lease) -> Iterator[None]:
-        self._list_stored()  # Most of it, before the chat is locked.
+        self._list_stored()  # List most of the ids before locking the chat.
         with super().committing(lease):
-            if self.chat.epoch != self._epoch:  # Some were erased.
+            if self.chat.epoch != self._epoch:  # Messages may have been erased, so list them again.
                 self._stored.execute("DELETE FROM stored")
                 self._listed_seq, self._epoch = 0, self.chat.epoch
             self._list_stored()
@@ -47,7 +47,7 @@ class History(Writer):
         return True
 
     def _with_its_sender(self, said: Said) -> Said:
-        """A name without an id stands for one person only within its chat, unless it is the exporter's."""
+        """Give a sender without an id a hashed one. It is unique to this chat, unless the sender is the exporter."""
         if not said.sender.startswith(UNNUMBERED):
             return said
         prefix, within = (EXPORTER, "") if said.sender in self._exporters else ("name-", self.chat.id)

@@ -1,4 +1,4 @@
-"""Storing a vector table as rules or passages of the whole bot. Its vectors are another model's, and are made anew."""
+"""Stores a vector table as bot-wide rules or passages. Its vectors are another model's, so they are recomputed."""
 
 import hashlib
 import itertools
@@ -14,7 +14,7 @@ from apps.core.text import one_line, shorten
 from apps.imports.models import Holding, Import
 from apps.imports.readers.records import Said
 from apps.imports.readers.spool import Source, Spool
-from apps.imports.storing.writing import hold
+from apps.imports.storing.writing import lock_import
 from apps.knowledge.documents import Unacceptable, check_acceptable
 from apps.knowledge.formats import MOST_CHARACTERS, MOST_PASSAGES
 from apps.knowledge.formats.passages import Block, passages_from
@@ -27,12 +27,12 @@ TITLE_FROM_TEXT = 60
 
 
 def store_knowledge(upload: Import, spool: Spool, lease: Lease) -> Iterator[int]:
-    """Yields how many rows it has passed. Raises Unreadable before anything is stored."""
+    """Store the table, yielding the number of rows in each batch. Raises Unreadable before anything is stored."""
     source = spool.source(0)
     if upload.rows_as == Import.RowsAs.RULES:
         with transaction.atomic():
             lease.keep()
-            hold(upload)
+            lock_import(upload)
             _store_rules(upload, source, spool.said_in(source))
         return
     if source.messages > MOST_PASSAGES or source.size > MOST_CHARACTERS:
@@ -41,13 +41,13 @@ def store_knowledge(upload: Import, spool: Spool, lease: Lease) -> Iterator[int]
     while some := list(itertools.islice(rows, ROWS_AT_ONCE)):
         with transaction.atomic():
             lease.keep()
-            hold(upload)
+            lock_import(upload)
             _store_passages(upload, source, some)
         yield len(some)
 
 
 def _store_rules(upload: Import, source: Source, rows: Iterable[Said]) -> None:
-    """One that a member has written already stays theirs."""
+    """Store the rows as rules, skipping any whose text the bot already has as a rule."""
     if source.messages > MOST_OF_A_BOT:
         raise Unreadable("table_no_room")
     by_digest, written = {}, set(rules_of(upload.bot, None).values_list("text", flat=True))
@@ -114,7 +114,7 @@ def _document_of(upload: Import, source: Source) -> Document:
 
 
 def _not_held(upload: Import, digests: Iterable[str]) -> list[str]:
-    """The others were stored by an earlier import, and this one now holds them too."""
+    """Return the digests that no import has stored yet, and link this import to the rest."""
     holdings = list(Holding.objects.filter(digest__in=list(digests), upload__deleted=False))
     ours = {one.digest for one in holdings if one.upload_id == upload.id}
     shared = {one.digest: one for one in holdings if one.digest not in ours}

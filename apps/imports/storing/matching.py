@@ -1,4 +1,4 @@
-"""Finding the imported chat that a file's chat is, though HTML and the oldest exports give it no id."""
+"""Matches a file's chat to an imported chat, although HTML and the oldest exports have no chat id."""
 
 import secrets
 from collections import Counter
@@ -17,12 +17,12 @@ from apps.imports.readers.spool import Source
 from apps.imports.readers.telegram_json import OLD_SHIFT
 from apps.search.models import IndexedMessage
 
-NO_ID = "chat-"  # Begins the id that such a chat is given.
+NO_ID = "chat-"  # Prefixes the id generated for a chat that has none.
 MOST_NAMESAKES = 20
 
 
 def chat_for(part: Part, source: Source, sample: Sequence[Said]) -> Chat:
-    """`sample` holds some of its messages."""
+    """Find or create the imported chat for `source`. `sample` holds some of its messages."""
     bot, key = part.upload.bot, {"external_id": source.id, "account": _account_of(source)}
     is_group = ChatKind.of(source.type) != ChatKind.PRIVATE if source.type else len(source.senders) > 2
     if source.id and (chat := _imported(bot).filter(**key).first()):
@@ -41,7 +41,7 @@ def _imported(bot: Bot) -> QuerySet[Chat]:
 
 
 def _account_of(source: Source) -> str:
-    """Whose numbering its messages have. A supergroup or a channel numbers them alike for everyone."""
+    """The account whose message ids the source uses. Empty for supergroups and channels, whose ids are shared."""
     if source.type.endswith(("supergroup", "channel")) or not source.id:
         return ""
     if source.exporter or ChatKind.of(source.type) != ChatKind.PRIVATE:
@@ -52,10 +52,10 @@ def _account_of(source: Source) -> str:
 
 
 def _at_the_same_times(sample: Sequence[Said], bot: Bot, source: Source) -> Chat | None:
-    """One that has messages with the same ids and times, under whichever title.
+    """Find a chat that has messages with the same ids and times, whatever its title.
 
-    Two accounts number their messages apart, so those can coincide. Unless the chats' ids agree, the texts must too:
-    at least half of them, since some may have been edited.
+    Each account numbers its messages separately, so ids can coincide. Unless the chats' ids agree, at least half of the
+    texts must too; the rest may have been edited.
     """
     said = {(one.id, datetime.fromtimestamp(one.at or 0, UTC)): one.text for one in sample if one.text}
     indexed = IndexedMessage.objects.filter(chat__in=candidates(bot, source), sent_at__in={at for _, at in said})
@@ -71,7 +71,7 @@ def _at_the_same_times(sample: Sequence[Said], bot: Bot, source: Source) -> Chat
 
 
 def _with_the_same_texts(sample: Sequence[Said], bot: Bot, source: Source) -> Chat | None:
-    """One of its title. Old exports name no zone, so their times may be hours off."""
+    """Find a chat with the same title and texts. Old exports name no zone, so their times may be hours off."""
     said = {one.id: one for one in sample}
     for chat in candidates(bot, source).filter(title=source.name).order_by("created_at")[:MOST_NAMESAKES]:
         stored = Message.objects.filter(chat=chat, external_id__in=said)
@@ -81,7 +81,7 @@ def _with_the_same_texts(sample: Sequence[Said], bot: Bot, source: Source) -> Ch
 
 
 def _is_same(message: Message, said: Said) -> bool:
-    """An expired one is known by its time in some zone. Or its chat would be made anew, with the texts back."""
+    """Compare texts, or for an expired message times in any zone, so that a new import cannot restore its text."""
     if not message.expired:
         return message.text == said.text != ""
     apart = abs(message.sent_at - datetime.fromtimestamp(said.at or 0, UTC))
@@ -89,7 +89,7 @@ def _is_same(message: Message, said: Said) -> bool:
 
 
 def candidates(bot: Bot, source: Source) -> QuerySet[Chat]:
-    """Those that no id tells apart from it."""
+    """The imported chats whose id does not rule out that they are this source."""
     ids = [source.id, *(str(int(source.id) + OLD_SHIFT * n) for n in (1, 2) if source.id.isdecimal())]
     return _imported(bot).filter(Q(external_id__in=ids) | Q(external_id__startswith=NO_ID) if source.id else Q())
 

@@ -12,11 +12,11 @@ from apps.imports.models import Import, Part, Span
 from apps.imports.readers.records import Said
 from apps.imports.storing.writing import Writer
 
-UNDATED_AGE = timedelta(days=1)  # Or the rows of a table without times would all count as said today.
+UNDATED_AGE = timedelta(days=1)  # Otherwise the rows of a table without times would all count as said today.
 
 
 class Session(Writer):
-    """History joins only an empty chat, or one that holds nothing but the start of this very history."""
+    """Stores a session in a chat that is empty, or that holds only the start of the same history."""
 
     def __init__(self, part: Part) -> None:
         super().__init__(part, lambda: _chat_for(part))
@@ -35,7 +35,7 @@ class Session(Writer):
         new = [self._completed(said) for said in batch[len(same) :]] if has_room else []
         people = self._people({said.sender: said for said in new if said.sender})
         seqs = self._append(new, people, to_the_bot=True)
-        if new:  # As after an upgrade, memory reads only the end of it.
+        if new:  # Mark them as written on Free, so that memory reads only the last of them, as after an upgrade.
             undated = {} if self.part.first_at else {"undated_seq": chat.last_seq}
             Chat.objects.filter(id=chat.id).update(free_from=1, free_to=chat.last_seq, **undated)
         self._record([*same, *seqs], passed=len(same) + len(new), added=len(new))
@@ -48,12 +48,12 @@ class Session(Writer):
 
 
 def _is_same(message: Message, said: Said) -> bool:
-    """Of an expired message, only the side that said it is left to compare."""
+    """Compare texts, or only the roles if the stored message has expired."""
     return (message.role == Message.Role.ASSISTANT) == said.by_the_bot if message.expired else message.text == said.text
 
 
 def _chat_for(part: Part) -> Chat:
-    """A session whose id cannot be a Telegram chat's stays a session."""
+    """Find or create the session's chat. It is an HTTP session if its id cannot be a Telegram chat's."""
     upload, session = part.upload, part.external_id
     in_telegram = upload.sessions_as == Import.SessionsAs.TELEGRAM and bool(
         re.fullmatch(r"-?[1-9][0-9]{0,15}", session)

@@ -1,4 +1,4 @@
-"""What storing a chat's history takes, whichever kind of file or account it comes from."""
+"""The shared code for storing a chat's history, from any kind of file or account."""
 
 import itertools
 import secrets
@@ -31,7 +31,7 @@ class Deleted(Exception):
 
 
 @requires_transaction
-def hold(upload: Import) -> None:
+def lock_import(upload: Import) -> None:
     """Locks the import, so that deleting it waits for this transaction and then finds all that was stored."""
     alive = Import.objects.filter(id=upload.id, deleted=False, bot__deleted=False)
     if not alive.select_for_update(no_key=True, of=["self"]).values_list("id"):
@@ -49,13 +49,13 @@ class Writer:
             if chat is None:
                 raise Outdated
             with locked(chat):
-                hold(part.upload)
+                lock_import(part.upload)
                 if not Part.objects.filter(id=part.id).update(chat=chat):
                     raise Outdated
         self.chat = part.chat = chat
 
     def add(self, batch: Sequence[Said]) -> bool:
-        """Returns whether the chat has room for more."""
+        """Store a batch. Return whether the chat can take more."""
         raise NotImplementedError
 
     def close(self) -> None:
@@ -66,13 +66,13 @@ class Writer:
         try:
             with locked(self.chat) as self._lock:
                 lease.keep()
-                hold(self.part.upload)
+                lock_import(self.part.upload)
                 yield
         finally:
             self._lock = None
 
     def _append(self, new: Sequence[Said], people: Mapping[str, UUID], *, to_the_bot: bool) -> range:
-        """Returns their seqs. They are searchable by words from the same commit."""
+        """Insert and index the messages in the current transaction. Return their seqs."""
         assert self._lock, "Messages are added inside `committing`."
         chat, seqs = self._lock, range(self.chat.last_seq + 1, self.chat.last_seq + 1 + len(new))
         if not new:
@@ -89,7 +89,7 @@ class Writer:
         index_in_bulk(chat, ((row[0], row[1], row[2], row[3]) for row in rows))
         latest = datetime.fromtimestamp(max(one.at or 0 for one in new), UTC)
         chat.last_message_at = max(latest, chat.last_message_at) if chat.last_seq else latest
-        # Nobody has just written them, so they are neither answered nor counted in the bot's activity.
+        # Imported messages are old, so they are neither answered nor counted in the bot's activity.
         chat.last_seq = chat.answered_seq = chat.counted_seq = chat.indexed_seq = seqs[-1]
         chat.save(update_fields=["last_seq", "answered_seq", "counted_seq", "indexed_seq", "last_message_at"])
         return seqs
@@ -103,7 +103,7 @@ class Writer:
         Import.objects.filter(id=part.upload_id).update(messages=F("messages") + added)
 
     def _people(self, senders: Mapping[str, Said]) -> dict[str, UUID]:
-        """By their ids. One who is stored already keeps their name, and gains a username."""
+        """Map senders to Person ids, creating any that are missing. Existing people only get a new username."""
         place = {"workspace_id": self.chat.workspace_id, "bot_id": self.chat.bot_id, "channel": self.chat.channel}
         people = [Person(**place, external_id=key, name=senders[key].name) for key in sorted(senders)]
         Person.objects.bulk_create(people, ignore_conflicts=True)
@@ -117,6 +117,6 @@ class Writer:
 
 
 def _ids_in_order() -> Iterator[UUID]:
-    """Of version 7. Random ones would land all over an index, which then has to fit in memory."""
+    """Yield version 7 UUIDs. Random ones would land all over an index, which then has to fit in memory."""
     start = time.time_ns() // 1_000_000 << 80 | 0x7 << 76 | 0x2 << 62
     return (UUID(int=start | (count & 0xFFF) << 64 | secrets.randbits(62)) for count in itertools.count())

@@ -26,12 +26,12 @@ from apps.core.progress import Status
 from apps.core.throttling import too_often
 from apps.imports.apps import SYNC
 from apps.imports.models import Account, Dialog, Import, Part
-from apps.imports.sync.errors import Dead, Flood, NeedsPassword, SyncError
+from apps.imports.sync.errors import Flood, NeedsPassword, SessionRevoked, SyncError
 
 if TYPE_CHECKING:
     from apps.imports.sync.client import Client, Me
 
-NIGHT_HOUR = 3  # Before cards are made.
+NIGHT_HOUR = 3  # An hour before the nightly run that makes cards.
 CODES_AN_HOUR = 5
 
 State = Account.State
@@ -46,15 +46,16 @@ def account_of(bot: Bot) -> Account | None:
 
 
 def dialogs_of(account: Account, reader: Member) -> QuerySet[Dialog]:
-    """The rest of an account's list is nobody's business but its own member's."""
+    """The account's dialogs. Only the account's own member sees those that are not synced."""
     synced = Q() if reader == account.member else Q(chosen=True, part__isnull=False)
     return Dialog.objects.filter(synced, account=account).select_related("part")
 
 
 @contextmanager
-def reaching(account: Account, *, skipping: int = 0, patient: bool = False) -> Iterator["Client"]:
-    """The proxy that last worked comes first, unless it has just failed midway."""
-    from apps.imports.sync.client import connected  # Telethon takes 30 MB, which most processes are spared.
+def connect_account(account: Account, *, skipping: int = 0, patient: bool = False) -> Iterator["Client"]:
+    """Connect to Telegram, starting with the proxy that last worked, or `skipping` proxies after it."""
+    # Imported late, because Telethon takes 30 MB and most processes never need it.
+    from apps.imports.sync.client import connected
 
     proxies = settings.TELEGRAM_PROXIES
     start = next((place + skipping for place, proxy in enumerate(proxies) if str(proxy) == account.proxy), 0)
@@ -64,22 +65,22 @@ def reaching(account: Account, *, skipping: int = 0, patient: bool = False) -> I
 
 
 def ask_for_code(bot: Bot, phone: str, by: Member) -> Account:
-    """Signing in again keeps the chosen chats, if it turns out to be the same account."""
+    """Start signing in. The chosen chats are kept if it turns out to be the same account as before."""
     _check_allowed(bot, by)
     if not re.fullmatch(r"\+?[0-9]{7,15}", phone := re.sub(r"[^\w+]", "", phone)):
         raise Refusal(explain("sync_phone"), field="phone", code="sync_phone")
     account = account_of(bot) or Account(workspace_id=bot.workspace_id, bot=bot, member=by)
     if account.state == State.ACTIVE or account.member != by:
         raise Refusal(_("An account is signed in already. Sign it out first."), code="sync_signed_in")
-    with suppress(RedisError):  # Each try makes Telegram write to somebody.
+    with suppress(RedisError):  # Rate-limited, because each try makes Telegram message that phone.
         if too_often(f"sync-codes:{bot.workspace_id}", most=CODES_AN_HOUR, seconds=3600):
             raise Refusal(explain("sync_too_often"), field="phone", code="sync_too_often")
     account.session = ""
-    with _refusing(account, "phone"), reaching(account) as client:
+    with _refusing(account, "phone"), connect_account(account) as client:
         account.code_hash, account.session = client.send_code(phone), client.session
     account.phone, account.state = phone, State.CODE
     with transaction.atomic():
-        Account.objects.filter(bot=bot).exclude(id=account.id).delete()  # Of a second tab.
+        Account.objects.filter(bot=bot).exclude(id=account.id).delete()  # A sign-in started in another tab.
         account.save()
     return account
 
@@ -88,7 +89,7 @@ def enter_code(bot: Bot, code: str, by: Member) -> Account:
     account = _awaiting(State.CODE, bot, by)
     if not (code := re.sub(r"\W", "", code)):
         raise Refusal(explain("sync_code"), field="code", code="sync_code")
-    with _refusing(account, "code"), reaching(account) as client:
+    with _refusing(account, "code"), connect_account(account) as client:
         try:
             me: Me | None = client.enter_code(account.phone, code, account.code_hash)
         except NeedsPassword:
@@ -98,9 +99,9 @@ def enter_code(bot: Bot, code: str, by: Member) -> Account:
 
 
 def enter_password(bot: Bot, password: str, by: Member) -> Account:
-    """It is passed on, and never stored."""
+    """Finish signing in with the two-step password, which is never stored."""
     account = _awaiting(State.PASSWORD, bot, by)
-    with _refusing(account, "password"), reaching(account) as client:
+    with _refusing(account, "password"), connect_account(account) as client:
         me, account.session = client.enter_password(password), client.session
     return _advance(account, me)
 
@@ -113,14 +114,14 @@ STEPS: dict[str, Callable[[Bot, str, Member], Account]] = {
 
 
 def sign_out(*, bot: Bot, by: Member) -> None:
-    """What was fetched stays, as an import that can be deleted. Works on every plan."""
+    """Sign the account out, on any plan. What was fetched stays, as an import that can be deleted."""
     require(by, Member.Role.OWNER)
     if (account := account_of(bot)) is None:
         return
     account.delete()
     dismiss(bot, Problem.Area.SYNC)
     if account.state == State.ACTIVE and sync_is_on():
-        with suppress(SyncError), reaching(account) as client:
+        with suppress(SyncError), connect_account(account) as client:
             client.sign_out()
 
 
@@ -131,7 +132,7 @@ def sync_now(*, bot: Bot, by: Member) -> None:
 
 @transaction.atomic
 def choose_dialogs(*, bot: Bot, peers: Collection[int], earlier: bool = False, by: Member) -> None:
-    """This is the member's confirmation that their participants consent. With `earlier`, their past is fetched too."""
+    """Start syncing chats, recording that their participants consent. With `earlier`, fetch their history too."""
     enqueue(SYNC, bot.id, bot.workspace_id)
     account = _awaiting(State.ACTIVE, bot, by)
     dialogs = list(Dialog.objects.filter(account=account, peer__in=peers).select_for_update().order_by("id"))
@@ -159,7 +160,7 @@ def stop_syncing(*, bot: Bot, peers: Collection[int], by: Member) -> None:
 
 
 def bare_id(peer: int) -> str:
-    """As an export has it, so that both fill the same chat."""
+    """A chat's id as an export writes it, so that sync and imports fill the same chat."""
     return str(-peer - 10**12 if peer < -(10**12) else abs(peer))
 
 
@@ -190,7 +191,7 @@ def _refusing(account: Account, field: str) -> Iterator[None]:
         Account.objects.filter(id=account.id).update(not_before=account.not_before)
         raise _told_to_wait(account, field) from None
     except SyncError as error:
-        cause = "sync_code_expired" if isinstance(error, Dead) else error.cause
+        cause = "sync_code_expired" if isinstance(error, SessionRevoked) else error.cause
         raise Refusal(f"{explain(cause)} {error.detail}".strip(), field=field, code=cause) from None
 
 

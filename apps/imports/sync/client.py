@@ -1,4 +1,4 @@
-"""The one client of Telegram accounts. Nothing above it meets Telethon's types or its event loop."""
+"""The only client for Telegram user accounts. It hides Telethon's types and event loop from its callers."""
 
 import asyncio
 import logging
@@ -15,7 +15,7 @@ from telethon.sessions import StringSession
 from apps.core.database import release_connection
 from apps.core.rich_text import words_in
 from apps.imports.readers.records import Said, as_name, as_text
-from apps.imports.sync.errors import Dead, Flood, NeedsPassword, SyncError, Unreachable
+from apps.imports.sync.errors import Flood, NeedsPassword, SessionRevoked, SyncError, Unreachable
 from config.proxies import Proxy
 
 logger = logging.getLogger(__name__)
@@ -66,7 +66,7 @@ class Listed:
 @dataclass(frozen=True)
 class Page:
     messages: list[Said]
-    last_id: int  # Service messages included. 0 if there was nothing more.
+    last_id: int  # The last id fetched, service messages included. 0 if there were no more.
 
 
 class Client:
@@ -78,10 +78,10 @@ class Client:
         return str(self._telethon.session.save())
 
     def send_code(self, phone: str) -> str:
-        """Returns the hash that goes with the code."""
+        """Have Telegram send a login code. Return the hash to submit with the code."""
 
         async def sent() -> Any:
-            with suppress(AttributeError, RuntimeError):  # Telethon's response to an answer that is no code.
+            with suppress(AttributeError, RuntimeError):  # Telethon raises these when Telegram sends no code.
                 return await self._telethon.send_code_request(phone)
             return None
 
@@ -90,7 +90,7 @@ class Client:
         return str(answer.phone_code_hash)
 
     def enter_code(self, phone: str, code: str, code_hash: str) -> Me:
-        """Raises NeedsPassword."""
+        """Sign in with the code. Raises NeedsPassword if the account has a two-step password."""
         return _me(self._run(lambda: self._telethon.sign_in(phone, code, phone_code_hash=code_hash)))
 
     def enter_password(self, password: str) -> Me:
@@ -100,7 +100,7 @@ class Client:
         self._run(lambda: self._telethon(functions.auth.LogOutRequest()))
 
     def dialogs(self) -> list[Listed]:
-        """Telethon's own paging fails on the kinds of dialog that are no chat."""
+        """List the account's chats. Pages are fetched here because Telethon's paging fails on non-chat dialogs."""
         found: dict[int, Listed] = {}
         request = functions.messages.GetDialogsRequest(None, 0, types.InputPeerEmpty(), DIALOGS_A_PAGE, 0)
         while len(found) < MOST_DIALOGS:
@@ -125,7 +125,7 @@ class Client:
         return list(found.values())
 
     def messages_after(self, peer: int, access_hash: int, last_id: int) -> Page:
-        """The oldest first."""
+        """One page of the messages after `last_id`, the oldest first."""
         number, kind = utils.resolve_id(peer)
         chat = {types.PeerUser: types.InputPeerUser, types.PeerChannel: types.InputPeerChannel}.get(kind)
         given = chat(number, access_hash) if chat else types.InputPeerChat(number)
@@ -146,7 +146,7 @@ class Client:
         except (errors.FloodWaitError, errors.FloodPremiumWaitError) as error:
             raise Flood(error.seconds) from None
         except _DEAD:
-            raise Dead from None
+            raise SessionRevoked from None
         except (*_DOWN, *_GARBLED, asyncio.CancelledError) as error:
             logger.warning("Telegram was not reached through %s: %s", self.proxy, type(error).__name__)
             raise Unreachable from None
@@ -157,9 +157,9 @@ class Client:
 
 @contextmanager
 def connected(session: str, proxies: list[Proxy], *, patient: bool) -> Iterator[Client]:
-    """Through the first of the proxies that works. A patient client sleeps through short flood waits.
+    """Connect through the first proxy that works. A patient client sleeps through short flood waits.
 
-    Raises SyncError, as everything that the client does.
+    Raises SyncError, as all the client's methods do.
     """
     for proxy in proxies:
         with asyncio.Runner() as runner:
@@ -183,9 +183,9 @@ def connected(session: str, proxies: list[Proxy], *, patient: bool) -> Iterator[
 
 
 async def _made(session: str, proxy: Proxy, patient: bool) -> Any:
-    """Inside its loop, which a client keeps."""
+    """Create the Telethon client. This is async because a client stays bound to the loop that it was created in."""
     route: dict[str, Any] = {}
-    if proxy.kind == "mtproto":  # Telethon strips a leading "dd", also from a secret that merely begins so.
+    if proxy.kind == "mtproto":  # Telethon strips a leading "dd" even if it is part of the secret, so add one.
         route = {"connection": connection.ConnectionTcpMTProxyRandomizedIntermediate}
         route["proxy"] = (proxy.host, proxy.port, f"dd{proxy.secret}")
     elif proxy.host:

@@ -7,7 +7,7 @@ class SyncError(Exception):
         self.detail = detail
 
 
-class Dead(SyncError):
+class SessionRevoked(SyncError):
     """The session is over, and no retry brings it back."""
 
     def __init__(self) -> None:

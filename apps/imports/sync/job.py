@@ -31,8 +31,8 @@ from apps.imports.readers.spool import Source
 from apps.imports.storing.histories import History
 from apps.imports.storing.matching import candidates, chat_for
 from apps.imports.storing.writing import Deleted
-from apps.imports.sync.accounts import NIGHT_HOUR, State, bare_id, reaching, start_syncing, sync_is_on
-from apps.imports.sync.errors import Dead, Flood, NeedsPassword, SyncError, Unreachable
+from apps.imports.sync.accounts import NIGHT_HOUR, State, bare_id, connect_account, start_syncing, sync_is_on
+from apps.imports.sync.errors import Flood, NeedsPassword, SessionRevoked, SyncError, Unreachable
 from apps.imports.uploads import make_cards_of
 from apps.search.apps import EMBED
 
@@ -42,14 +42,14 @@ if TYPE_CHECKING:
 SECONDS_BETWEEN_PAGES = 1.0
 SECONDS_A_RUN = 600
 RETRIES, SECONDS_BEFORE_A_RETRY = 3, 600
-LONG_WAIT = 6 * 3600  # Then the night is lost, and the owners hear of it.
+LONG_WAIT = 6 * 3600  # A wait this long loses the night's sync, so the owners are told.
 CRASHES_BEFORE_GIVING_UP = 5
 
 _TOLD_ONCE = ("sync_dead", "sync_off", "plus_required", "sync_flood")
 
 
 def start_nightly() -> None:
-    """A night that the service slept through is made up for when it wakes."""
+    """Start each account's nightly sync. A sync missed while the service was down starts when it is back."""
     accounts = Account.objects.filter(state__in=[State.ACTIVE, State.DEAD], bot__deleted=False)
     for account in accounts.select_related("bot").defer("session", "phone", "code_hash"):
         if account.night != (night := last_night(account.bot, NIGHT_HOUR)):
@@ -59,7 +59,7 @@ def start_nightly() -> None:
 
 
 def sync_account(lease: Lease) -> bool:
-    """The subject is a bot."""
+    """Sync the account of the bot whose id is the job's subject."""
     accounts = Account.objects.filter(bot=lease.subject, bot__deleted=False, state__in=[State.ACTIVE, State.DEAD])
     if (account := accounts.select_related("bot", "workspace").first()) is None:
         return False
@@ -67,7 +67,9 @@ def sync_account(lease: Lease) -> bool:
         raise RetryLater(left)
     try:
         _check_possible(account, lease)
-        with reaching(account, skipping=int(bool(lease.retries and not account.not_before)), patient=True) as client:
+        with connect_account(
+            account, skipping=int(bool(lease.retries and not account.not_before)), patient=True
+        ) as client:
             _note(account, proxy=account.proxy, session=client.session, not_before=None)
             unfinished = _fetch(account, client, lease)
     except Flood as flood:
@@ -75,9 +77,9 @@ def sync_account(lease: Lease) -> bool:
         if lease.retrying_for + flood.seconds >= LONG_WAIT:
             _fail(account, flood)
         raise RetryLater(flood.seconds) from None
-    except (Dead, NeedsPassword):
+    except (SessionRevoked, NeedsPassword):
         _note(account, state=State.DEAD, session="")
-        _fail(account, Dead())
+        _fail(account, SessionRevoked())
     except SyncError as error:
         if isinstance(error, Unreachable) and lease.retries < RETRIES:
             raise RetryLater(SECONDS_BEFORE_A_RETRY) from None
@@ -87,7 +89,7 @@ def sync_account(lease: Lease) -> bool:
             return True
         _note(account, synced_at=timezone.now(), cause="", detail="")
         dismiss(account.bot, Problem.Area.SYNC)
-    _hand_over(account)
+    _queue_embeddings_and_cards(account)
     return False
 
 
@@ -99,7 +101,7 @@ def tell_owners(lease: Lease) -> bool:
 
 def _check_possible(account: Account, lease: Lease) -> None:
     if account.state == State.DEAD:
-        raise Dead
+        raise SessionRevoked
     if not sync_is_on():
         raise SyncError("sync_off")
     if not entitlements_of(account.workspace).memory:
@@ -109,7 +111,7 @@ def _check_possible(account: Account, lease: Lease) -> None:
 
 
 def _fetch(account: Account, client: "Client", lease: Lease) -> bool:
-    """Returns whether more remains. A chat that cannot be read holds up no other."""
+    """Fetch the chosen chats, and return whether more remains. An unreadable chat does not block the others."""
     end, refused = time.monotonic() + SECONDS_A_RUN, []
     listed = _list_dialogs(account, client)
     chosen = Dialog.objects.filter(account=account, chosen=True, part__isnull=False).select_related("part__upload__bot")
@@ -153,9 +155,9 @@ def _list_dialogs(account: Account, client: "Client") -> set[int]:
 
 
 def _follow(account: Account, old: Dialog, peer: int) -> None:
-    """A group that becomes a supergroup gets a new id. Its people, and so their consent, are the same."""
+    """Sync the supergroup that a chosen group has become. It has a new id, but the same people and consent."""
     assert old.part
-    if old.last_id >= old.top_id:  # Or else it is read to its end first, and dropped the night after.
+    if old.last_id >= old.top_id:  # A group with unread messages is finished first, and dropped by the next sync.
         Dialog.objects.filter(id=old.id).update(chosen=False)
     if new := Dialog.objects.filter(account=account, peer=peer, part=None).first():
         new.last_id, new.since = 0, old.since
@@ -163,11 +165,12 @@ def _follow(account: Account, old: Dialog, peer: int) -> None:
 
 
 def _fetch_chat(account: Account, dialog: Dialog, client: "Client", lease: Lease, end: float) -> bool:
-    """Returns whether time ran out. Each page commits with the id that the next one starts from."""
+    """Fetch a chat's new messages, and return whether time ran out. Each page commits together with `last_id`."""
     part = dialog.part
     assert part
     source = Source(0, bare_id(dialog.peer), dialog.title, dialog.type, account.user_id)
-    may_be_stored = not part.chat_id and candidates(account.bot, source).exists()  # By an export, perhaps without ids.
+    # An export, perhaps one without ids, may already have created this chat.
+    may_be_stored = not part.chat_id and candidates(account.bot, source).exists()
     sample = client.messages_after(dialog.peer, dialog.access_hash, 0).messages if may_be_stored else []
     since = dialog.since.timestamp() if dialog.since else 0
     with closing(History(part, lambda: chat_for(part, source, sample))) as history:
@@ -185,8 +188,8 @@ def _fetch_chat(account: Account, dialog: Dialog, client: "Client", lease: Lease
     return True
 
 
-def _hand_over(account: Account) -> None:
-    """What was fetched goes on to search and cards, also after a night that ended badly."""
+def _queue_embeddings_and_cards(account: Account) -> None:
+    """Queue embeddings and cards for what was fetched, even after a sync that failed."""
     if record := Import.objects.filter(id__in=[account.record_id], deleted=False).select_related("bot").first():
         Import.objects.filter(id=record.id).update(chats=Part.objects.filter(upload=record, added__gt=0).count())
         if entitlements_of(account.workspace).memory:
@@ -203,5 +206,5 @@ def _fail(account: Account, error: SyncError) -> None:
 
 
 def _note(account: Account, **values: Any) -> None:
-    """Unless its member has begun to sign in anew."""
+    """Update the account, unless its member has started signing in again."""
     Account.objects.filter(id=account.id, state__in=[State.ACTIVE, State.DEAD]).update(**values)
