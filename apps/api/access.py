@@ -91,13 +91,13 @@ class Standings(WorkspaceView):
 class Blocks(WorkspaceView):
     @route("Block a user", takes=BlockSerializer, gives=StandingSerializer, status=201)
     def post(self, request: Request, bot_id: UUID) -> Response:
-        standing = set_blocked(bot=get_object_or_404(Bot, id=bot_id), blocked=True, **self.valid(BlockSerializer))
-        return Response(StandingSerializer(standing).data, 201)
+        user_access = set_blocked(bot=get_object_or_404(Bot, id=bot_id), blocked=True, **self.valid(BlockSerializer))
+        return Response(StandingSerializer(user_access).data, 201)
 
 
 class OneStanding(WorkspaceView):
     @route("Unblock a user, or take away their access", takes=StandingChangeSerializer, gives=StandingSerializer)
     def patch(self, request: Request, standing_id: UUID) -> Response:
-        standing = get_object_or_404(UserAccess, id=standing_id)
-        revise(user_access=standing, **self.valid(StandingChangeSerializer))
-        return Response(StandingSerializer(standing).data)
+        user_access = get_object_or_404(UserAccess, id=standing_id)
+        revise(user_access=user_access, **self.valid(StandingChangeSerializer))
+        return Response(StandingSerializer(user_access).data)

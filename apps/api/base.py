@@ -31,7 +31,7 @@ Method = TypeVar("Method", bound=Callable[..., Any])
 PAGE_SIZE = 100
 LARGEST_NUMBER = 2**31 - 1
 
-_pages: dict[Shape, Shape] = {}  # The schema wants one class for each name.
+_pages: dict[Shape, Shape] = {}  # Cached, because the schema needs a single class for each component name.
 
 
 class Plain(serializers.Serializer[Any]):
@@ -39,7 +39,7 @@ class Plain(serializers.Serializer[Any]):
 
 
 class ChannelField(serializers.ChoiceField):
-    """The name of a registered channel, of those whose properties have the values in `having`."""
+    """A choice of the registered channels whose properties have the values in `having`."""
 
     def __init__(self, having: dict[str, bool] | None = None, **more: Any) -> None:
         super().__init__(channel_names(**having or {}), **more)
@@ -72,7 +72,7 @@ def seen_version(what: str, **more: Any) -> serializers.IntegerField:
 
 
 def source_expired() -> serializers.BooleanField:
-    """Stands beside a `message_id`. A list should select its rows' `source` with them."""
+    """The `message_expired` field beside a `message_id`. List views should use select_related("source")."""
     return serializers.BooleanField(source="source.expired", default=False, help_text="Retention has blanked it.")
 
 
@@ -120,7 +120,7 @@ class WorkspaceView(APIView):
     def page(
         self, rows: QuerySet[Any], shape: Shape, *, by: str, each: Callable[[list[Any]], Sequence[Any]] = list
     ) -> Response:
-        """`each` turns the page's rows into what `shape` shows."""
+        """Return one page of `rows`. `each` converts the page's rows into the objects that `shape` serializes."""
         pages = Pages()
         pages.ordering = by
         try:
@@ -130,7 +130,7 @@ class WorkspaceView(APIView):
         return Response({"results": shape(each(found or []), many=True).data, "next": pages.get_next_link()})
 
     def of_the_chat(self, rows: QuerySet[Any]) -> QuerySet[Any]:
-        """For a route that takes ChatQuerySerializer."""
+        """Filter `rows` by the `chat_id` query parameter, if it is given."""
         chat_id = self.query(ChatQuerySerializer).get("chat_id")
         return rows.filter(chat=chat_id) if chat_id else rows
 

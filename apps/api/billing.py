@@ -1,4 +1,4 @@
-"""The plan, paying for it, and which bots go on."""
+"""The plan, paying for it, and which bots stay active when there are too many."""
 
 from rest_framework import serializers
 from rest_framework.request import Request

@@ -17,7 +17,7 @@ class BodyTooLarge(APIException):
 
 
 class JsonParser(BaseParser):
-    """Keeps to the size limit, and hands on only what Postgres can store."""
+    """Parses JSON within the size limit, and passes on only what Postgres can store."""
 
     media_type = "application/json"
 
@@ -26,7 +26,7 @@ class JsonParser(BaseParser):
     ) -> Any:
         assert parser_context
         try:
-            body = parser_context["request"].body  # Django goes by the declared length first.
+            body = parser_context["request"].body  # Django checks Content-Length before it reads the body.
         except RequestDataTooBig:
             raise BodyTooLarge from None
         try:

@@ -23,7 +23,7 @@ from apps.schedules.validation import PARTS, read_moment
 
 @extend_schema_field(OpenApiTypes.DATETIME)
 class MomentField(serializers.Field[datetime, Any, str, Any]):
-    """DRF's own would read a time without an offset as UTC."""
+    """A datetime that may be naive. DRF's DateTimeField would read a time without an offset as UTC."""
 
     def to_internal_value(self, data: Any) -> datetime:
         try:
@@ -33,7 +33,7 @@ class MomentField(serializers.Field[datetime, Any, str, Any]):
 
 
 class TimeOfDayField(serializers.TimeField):
-    """DRF's own would drop an offset without a word."""
+    """A time that refuses an offset, which DRF's TimeField would silently drop."""
 
     def to_internal_value(self, data: Any) -> time:
         with suppress(ValueError):
@@ -60,7 +60,7 @@ class ScheduleFieldsSerializer(Plain):
     active = serializers.BooleanField(required=False)
 
     def validate(self, attrs: dict[str, Any]) -> dict[str, Any]:
-        """Other unknown fields are ignored, but this one would look as if it had worked."""
+        """Refuse `time_zone`. Ignoring it like other unknown fields would look as if it had been applied."""
         if "time_zone" in self.initial_data:
             raise serializers.ValidationError(
                 {"time_zone": "A schedule goes by its chat's zone. Set that on the chat."}

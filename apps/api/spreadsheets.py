@@ -20,4 +20,5 @@ class DelimiterSerializer(Plain):
 
 class CsvView(WorkspaceView):
     def perform_content_negotiation(self, request: Request, force: bool = False) -> Any:
-        return super().perform_content_negotiation(request, force=True)  # `Accept: text/csv` is welcome.
+        # Otherwise DRF would refuse `Accept: text/csv`.
+        return super().perform_content_negotiation(request, force=True)

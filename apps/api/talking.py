@@ -13,7 +13,7 @@ from rest_framework.response import Response
 
 from apps.api.apps import HTTP
 from apps.api.base import Plain, WorkspaceView, route
-from apps.assistant.limits import limit_that_met
+from apps.assistant.limits import limit_hit_by
 from apps.assistant.sessions import LONGEST_MESSAGE, post_message, wait_for_reply, whole_answer
 from apps.bots.models import Bot
 from apps.chats.intake import Address
@@ -65,6 +65,6 @@ class BotMessages(WorkspaceView):
         finally:
             waiting_room.release()
         body = {"chat_id": message.chat_id, "message_id": message.id, "reply": reply and whole_answer(message, reply)}
-        if limit := limit_that_met(message, reply):
+        if limit := limit_hit_by(message, reply):
             body["limit"] = limit
         return Response(body, 200 if reply else 202)

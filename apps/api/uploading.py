@@ -19,7 +19,7 @@ class UploadView(WorkspaceView):
     parser_classes = [MultiPartParser]
 
     def uploaded(self, largest: int, too_large: Refusal, shape: Shape = UploadSerializer) -> dict[str, Any]:
-        """The fields, with the file as its name, size and content. A sure refusal comes before it is received."""
+        """Validate an upload and return its fields. The plan and declared size are checked before the body is read."""
         require_plus(self.member.workspace)
         length = self.request.META.get("CONTENT_LENGTH", "")
         if length.isdecimal() and int(length) > largest + MEGABYTE:
