@@ -1,4 +1,4 @@
-"""Who may open a page, and what its address names."""
+"""View decorators that check a member's role and load the objects named in the URL."""
 
 import functools
 from collections.abc import Callable, Collection
@@ -33,7 +33,7 @@ from apps.schedules.models import Schedule
 Role = Member.Role
 View = Callable[Concatenate["MemberRequest", ...], HttpResponseBase]
 
-# `<uuid:chat>` in an address reaches its view as the chat, together with these relations.
+# URL parameter -> (model, select_related). A view with `<uuid:chat>` in its URL receives the Chat itself.
 _NAMED: dict[str, tuple[Any, str]] = {
     "bot": (Bot, "workspace"),
     "card": (Card, "bot"),
@@ -72,12 +72,12 @@ def is_htmx(request: HttpRequest) -> bool:
 
 
 def page(view: View) -> Callable[..., HttpResponseBase]:
-    """Any member may read it."""
+    """Decorate a read-only view that any member may open."""
     return _member_view(view, ("GET", "HEAD"), Role.VIEWER)
 
 
 def form_page(posts: Role = Role.EDITOR) -> Callable[[View], Callable[..., HttpResponseBase]]:
-    """Any member may read it, and those with the role may post to it."""
+    """Decorate a view that any member may open, and that members with the `posts` role may post to."""
     return lambda view: _member_view(view, ("GET", "HEAD", "POST"), posts)
 
 
@@ -98,7 +98,7 @@ def _member_view(view: View, methods: Collection[str], posts: Role) -> Callable[
     @functools.wraps(view)
     def entry(request: Any, **arguments: Any) -> HttpResponseBase:
         if not isinstance(request.user, User):
-            if is_htmx(request):  # Or the sign-in page lands in a panel.
+            if is_htmx(request):  # A plain redirect would make htmx load the sign-in page into a panel.
                 return HttpResponseClientRedirect(resolve_url("account_login"))
             return redirect_to_login(request.get_full_path() if request.method == "GET" else "/")
         if request.method not in methods:
@@ -118,9 +118,9 @@ def _member_view(view: View, methods: Collection[str], posts: Role) -> Callable[
 
 
 def _resolve(request: MemberRequest, arguments: dict[str, Any]) -> Member:
-    """Replaces ids with their objects, and returns the membership that reaches them. A stranger's is not found."""
+    """Replace ids with objects and return the user's membership in their workspace. Other workspaces give 404."""
     members = {str(member.workspace_id): member for member in request.memberships}
-    # A form that names no object names its workspace, because another tab may have switched since it was shown.
+    # A form with no object in its URL posts its workspace, because another tab may have switched workspaces.
     wanted: UUID | str | None = arguments.pop("workspace", None) or request.POST.get("workspace")
     for name in arguments.keys() & _NAMED.keys():
         model, related = _NAMED[name]
@@ -134,7 +134,7 @@ def _resolve(request: MemberRequest, arguments: dict[str, Any]) -> Member:
 
 
 def _run(view: View, request: MemberRequest, arguments: dict[str, Any], role: Role) -> HttpResponseBase:
-    """A view shows a refusal beside its field where it has one. Any other comes up as a notice."""
+    """Check the role and run the view. A refusal that the view does not handle becomes a flash message or a 403."""
     try:
         require(request.member, role)
         return view(request, **arguments)

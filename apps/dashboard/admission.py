@@ -79,7 +79,7 @@ def _page(request: MemberRequest, bot: Bot, form: BotForm, link_form: LinkForm) 
         "link_form": link_form,
         "page": listed,
         "user_accesses": [(s, names.get((s.channel, s.external_id), f"id {s.external_id}")) for s in listed],
-        # A viewer could use a link to let themselves in.
+        # Hidden from viewers, who could use a link to give themselves access.
         "links": links.invite_links(bot) if request.member.can_edit else [],
         "known_people": people_to_invite(bot).count(),
         "linked": user_accesses_of(bot).filter(member=request.member).exists(),

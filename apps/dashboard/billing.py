@@ -1,4 +1,4 @@
-"""A workspace's plan and subscription, and which of its bots go on."""
+"""A workspace's plan and subscription, and which bots stay active when it has too many."""
 
 from contextlib import suppress
 from typing import Any
@@ -59,7 +59,7 @@ def billing(request: MemberRequest) -> HttpResponse:
 
 @page
 def upgrade(request: MemberRequest) -> HttpResponse:
-    """For links that are made before anybody has signed in."""
+    """Redirect to the billing page, for links that are made without knowing the workspace."""
     return _back(request)
 
 
@@ -73,13 +73,13 @@ def checkout(request: MemberRequest) -> HttpResponse:
 
 @page
 def checkout_return(request: MemberRequest) -> HttpResponseBase:
-    """The address proves nothing, so the plan is whatever Stripe says."""
+    """Where Stripe Checkout returns to. Anyone can open this URL, so the plan is read from Stripe."""
     with suppress(StripeIsDown):
         _refresh(request)
     if request.entitlements.status not in IN_GOOD_STANDING:
         messages.warning(request, _("Stripe has not confirmed a payment yet. Plus starts as soon as it does."))
         return _back(request)
-    if not request.entitlements.memory:  # It was set by hand, which the billing page says.
+    if not request.entitlements.memory:  # The plan was set by hand, which the billing page explains.
         return _back(request)
     messages.success(request, _("Thank you! Plus is on, and your bots remember from the next message."))
     address = request.session.pop(AFTER_CHECKOUT, "")
@@ -103,7 +103,7 @@ def choose_bots(request: MemberRequest) -> HttpResponse:
 
 
 def _refresh(request: MemberRequest) -> None:
-    """Somebody who is back from Stripe's own pages may be faster than its webhook."""
+    """Sync the subscription from Stripe, since a user may return from Stripe before its webhook arrives."""
     if not (settings.STRIPE_SECRET_KEY and may_ask(request.member.workspace_id)):
         return
     if subscription := Subscription.objects.first():

@@ -57,13 +57,13 @@ class UserIdsField(forms.CharField):
 
 
 class TokenInput(forms.PasswordInput):
-    """Never filled in again, like a password; but as one, browsers would offer to save it over the account's."""
+    """A text input that is never refilled. As type="password", browsers would save it over the account's password."""
 
     input_type = "text"
 
 
 class LongSelect(forms.Select):
-    """Django renders a template for each option, which for 600 time zones takes longer than the rest of the page."""
+    """A faster select. Django renders a template per option, which is slow for 600 time zones."""
 
     def render(self, name: str, value: Any, attrs: Any = None, renderer: Any = None) -> SafeString:
         options = ((key, " selected" if key == value else "", label) for key, label in self.choices)
@@ -132,7 +132,7 @@ class BotForm(_BotModelForm):
 
     def __init__(self, data: QueryDict | None, bot: Bot | None, shown: Collection[str], **more: Any) -> None:
         super().__init__(data, instance=copy.copy(bot), **more)  # Validation writes into the instance.
-        self.preset: dict[str, Any] = {}  # Saved with the rest, though no field shows it.
+        self.preset: dict[str, Any] = {}  # Values that are saved with the form but have no field.
         self.fields = {name: field for name, field in self.fields.items() if name in shown}
         for name in self.fields.keys() - {*PROMPTS, "telegram_token"} if bot else ():
             self.fields[name].show_hidden_initial = True
@@ -148,7 +148,7 @@ class BotForm(_BotModelForm):
 
     @property
     def values(self) -> dict[str, Any]:
-        """Without the settings that were left as shown: somebody else may have changed those since."""
+        """The values to save, without unchanged settings, which somebody else may have changed in the meantime."""
         untouched = {name for name, field in self.fields.items() if field.show_hidden_initial} - {*self.changed_data}
         given = self.preset | self.cleaned_data
         return {name: value for name, value in given.items() if name not in (*untouched, "telegram_token")}
@@ -162,12 +162,12 @@ class BotForm(_BotModelForm):
 
     @property
     def kept_token(self) -> str:
-        """A form shown again keeps a pasted token, but only in encrypted form."""
+        """The pasted token, encrypted, so that a form shown again can keep it."""
         return encrypt(self.token) if self.token and "telegram_token" not in self.errors else ""
 
     @property
     def token_change(self) -> TokenChange | None:
-        """If another service was found to be using the token, `webhook` holds the owner's choice of what to do."""
+        """The token to connect, if any. `webhook` holds the owner's choice when another service is using the token."""
         choice, pasted_since = self.data.get("webhook"), self.data.get("telegram_token")
         if choice == "keep" or not self.token:
             return None

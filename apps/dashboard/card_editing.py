@@ -97,7 +97,7 @@ def delete_statement(request: MemberRequest, claim: Claim) -> HttpResponseBase:
 
 @action()
 def settle(request: MemberRequest, match: Match) -> HttpResponseBase:
-    """The card that is open stays. From the list of suggestions, the fuller one does."""
+    """Accept or reject a suggested merge. The card in `keep` survives, or else the one with more statements."""
     if request.POST.get("same") != "yes":
         editing.keep_apart(match=match)
         return go_back(request)

@@ -41,7 +41,7 @@ def bar_chart(title: str, days: Sequence[date], values: Sequence[float | None], 
 
 
 def line_chart(title: str, days: Sequence[date], values: Sequence[float | None]) -> Chart:
-    """From the first value to the last and from the lowest to the highest, or a change in weight would not show."""
+    """A line chart scaled to its values' range rather than from zero, so that a small change in weight shows."""
     known = [(day, value) for day, value in zip(days, values, strict=True) if value is not None]
     low, high = min(value for _, value in known), max(value for _, value in known)
     if low == high:

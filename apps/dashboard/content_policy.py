@@ -23,9 +23,9 @@ def content_policy(get_response: Callable[[HttpRequest], HttpResponse]) -> Calla
     usual, by_page = (
         _written({}),
         {
-            # Browsers hold a form's redirects to the policy too, and Stripe's pages may be on the operator's domain.
+            # Browsers apply form-action to redirects too, and Stripe's pages may be on a custom domain.
             "billing": _written({"form-action": f"https: {stripe.scheme}://{stripe.netloc}"}),
-            # The operator writes these, and may show pictures.
+            # The operator writes these pages, and may embed images.
             **dict.fromkeys(("terms", "privacy", "support"), _written({"img-src": "https:"})),
         },
     )

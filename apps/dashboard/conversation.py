@@ -45,7 +45,7 @@ class MessageForm(forms.Form):
 
 
 @dataclass(frozen=True)
-class Pulse:
+class PollState:
     """Enough of a chat's state to tell whether its page is out of date."""
 
     unanswered: bool
@@ -57,8 +57,8 @@ class Pulse:
         return self.unanswered or self.remembering
 
 
-def pulse_of(chat: Chat) -> Pulse:
-    # Work is looked for before its results are read, so that polling never stops one step short.
+def poll_state_of(chat: Chat) -> PollState:
+    # Check for pending work before reading its results, so that polling never stops before the last result.
     due = Message.objects.filter(Q(seq__gt=chat.answered_seq, addressed=True) | Q(delivery="pending"), chat=chat)
     work = due.aggregate(unanswered=Max("seq", filter=Q(addressed=True)), sending=Count("*"))
     remembering = is_pending(UPDATE_MEMORY, chat.id)
@@ -66,11 +66,11 @@ def pulse_of(chat: Chat) -> Pulse:
     stalled = remembering and stall_of(chat) is not None
     problem = recent_problems(chat.bot).values_list("at", flat=True).first()
     marks = (chat.last_seq, chat.epoch, version, work["sending"], remembering, stalled, problem and problem.timestamp())
-    return Pulse(work["unanswered"] is not None, remembering and not stalled, "-".join(map(str, marks)))
+    return PollState(work["unanswered"] is not None, remembering and not stalled, "-".join(map(str, marks)))
 
 
-def conversation(chat: Chat, pulse: Pulse, *, around: int | None = None) -> dict[str, Any]:
-    """The latest messages, or those around one."""
+def conversation(chat: Chat, pulse: PollState, *, around: int | None = None) -> dict[str, Any]:
+    """The template context for a chat: its latest messages, or those around the seq `around`."""
     messages = Message.objects.filter(chat=chat).select_related("person").order_by("-seq")
     last = None if around is None else max(around + SHOWN_MESSAGES // 2, SHOWN_MESSAGES)
     newest_first = list((messages.filter(seq__lte=last) if last else messages)[: SHOWN_MESSAGES + 1])
@@ -105,7 +105,7 @@ def conversation(chat: Chat, pulse: Pulse, *, around: int | None = None) -> dict
 
 def update(request: MemberRequest, chat: Chat, form: MessageForm, **context: Any) -> HttpResponse:
     """The answer to a poll, or to a message sent without leaving the page."""
-    pulse = pulse_of(chat)
+    pulse = poll_state_of(chat)
     if not form.is_bound and pulse.stamp == request.GET.get("stamp"):
         if draft := _draft(chat, pulse):
             return reswap(in_zone(request, "chat/_draft", chat.bot, draft=draft), "none")
@@ -114,7 +114,7 @@ def update(request: MemberRequest, chat: Chat, form: MessageForm, **context: Any
     return in_zone(request, "chat/_update", chat.bot, status=422 if form.errors else 200, form=form, **context)
 
 
-def _draft(chat: Chat, pulse: Pulse) -> str:
+def _draft(chat: Chat, pulse: PollState) -> str:
     return draft_of(chat) if pulse.unanswered and chat.channel_type.is_test else ""
 
 
@@ -130,5 +130,6 @@ def _changed_since(chat: Chat, seq: int) -> dict[Slot, Change]:
     """What each slot held before message `seq`, and what it holds now."""
     changes: dict[Slot, Change] = {}
     for step in steps_of(chat, list(versions_of(chat).filter(seq__gte=seq)[:RECENT_VERSIONS])):
-        changes |= {c.slot: replace(c, new=changes.get(c.slot, c).new) for c in step.changes}  # The latest comes first.
+        # Steps come newest first, so keep the first `new` seen.
+        changes |= {c.slot: replace(c, new=changes.get(c.slot, c).new) for c in step.changes}
     return changes

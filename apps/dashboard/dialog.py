@@ -8,7 +8,7 @@ from apps.assistant.takeover import answer_as_person, set_paused
 from apps.chats.models import Chat, Message
 from apps.core.errors import Refusal
 from apps.dashboard.access import MemberRequest, action, form_page, is_htmx, page
-from apps.dashboard.conversation import MessageForm, conversation, pulse_of, update
+from apps.dashboard.conversation import MessageForm, conversation, poll_state_of, update
 from apps.dashboard.forms import number_from, posted
 from apps.dashboard.frames import bot_page, chat_page, page_of
 from apps.dashboard.private_notes import notes_panel
@@ -30,7 +30,7 @@ def dialog(request: MemberRequest, chat: Chat) -> HttpResponse:
             return redirect(chat)
     if is_htmx(request):
         return update(request, chat, form)
-    shown = conversation(chat, pulse_of(chat), around=number_from(request.GET, "at")) | notes_panel(chat)
+    shown = conversation(chat, poll_state_of(chat), around=number_from(request.GET, "at")) | notes_panel(chat)
     return bot_page(request, "chat/dialog", chat.bot, "people", section="dialog", form=form, **shown)
 
 

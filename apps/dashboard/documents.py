@@ -36,7 +36,7 @@ def documents(request: MemberRequest, bot: Bot) -> HttpResponse:
 
 @page
 def document_page(request: MemberRequest, document: Document) -> HttpResponse:
-    """With `?at=POSITION`, the page that holds that passage."""
+    """Show a document's passages. `?at=POSITION` opens the page that holds that passage."""
     passages = stored.passages_of(document)
     before = passages.filter(position__lt=number_from(request.GET, "at") or 0).count()
     listed = page_of(request, passages, PER_PAGE, default=before // PER_PAGE + 1)
@@ -57,7 +57,7 @@ def delete(request: MemberRequest, document: Document) -> HttpResponse:
 
 
 def _upload(request: MemberRequest, bot: Bot) -> None:
-    """One refused file does not keep the others out."""
+    """Upload each posted file. A refused file does not stop the others."""
     if not request.FILES.getlist("file"):
         messages.error(request, _("Choose a file first."))
     replace = "replace" in request.POST

@@ -20,7 +20,7 @@ from apps.memory.prompt import fold
 
 
 class EntryForm(forms.Form):
-    """It names a place in memory rather than an entry, so what was typed survives the entry's removal."""
+    """Identifies a slot rather than an entry, so that the form still saves if the entry was deleted meanwhile."""
 
     label = forms.CharField(
         label=_("Field or note"), widget=forms.TextInput({"list": "labels", "autocomplete": "off", "autofocus": True})
@@ -40,14 +40,15 @@ def back_to(request: MemberRequest, chat: Chat, anchor: str = "") -> HttpRespons
 
 @form_page()
 def edit_memory(request: MemberRequest, chat: Chat) -> HttpResponse:
-    """Edits the place that `?label=&subject=&day=` names. Without a label, it adds a value."""
+    """Edit the slot that `?label=&subject=&day=` names. Without a label, add a value."""
     form, conflict = EntryForm(posted(request)), False
     place = form if form.data else EntryForm(cleaned(request.GET))
     place.is_valid()
     label, subject, day = (place.cleaned_data.get(name) for name in ("label", "subject", "day"))
     memory = inspect_memory(chat)
     row = next((row for row in memory.current + memory.earlier if _is_at(row, label, subject, day)), None)
-    if form.is_valid() and row and row.entry and "replaces" not in request.POST:  # It was meant as a new fact.
+    # The member meant to add a value, so do not overwrite one unasked.
+    if form.is_valid() and row and row.entry and "replaces" not in request.POST:
         form.add_error(None, _("Memory already has a value under this label."))
         conflict = True
     if form.is_valid():

@@ -21,8 +21,8 @@ from apps.memory.prompt import fold, parse_prompt
 from apps.memory.renames import is_distinctive, match_fields
 from apps.memory.sheet import Layout
 
-EMPTY = "empty"  # Posted for a field that is to continue none.
-MOST_SET_ASIDE = 20
+EMPTY = "empty"  # Posted for a field that is to start empty, continuing no stored field.
+MOST_UNMATCHED = 20
 KINDS = {
     Kind.LASTING: (_("Lasting"), _("stays until it changes, like a name or a goal.")),
     Kind.SUMMED: (_("Daily total"), _("starts empty each day and adds up, like meals or steps.")),
@@ -48,8 +48,8 @@ class Switch:
     picked: Picked
     continues: Field | None
     doubt: Field | None
-    offered: list[Field]  # The stored fields that it could continue. If none, there is nothing to ask.
-    is_new: bool  # It starts empty, in a bot that has had other fields.
+    offered: list[Field]  # The stored fields that this line could continue. If empty, no choice is shown.
+    is_new: bool  # The field starts empty, in a bot that has had other fields.
 
 
 @dataclass(frozen=True)
@@ -58,7 +58,7 @@ class Switches:
     allows_notes: bool
     ignored: Sequence[IgnoredLine]
     leaving: list[str]
-    set_aside: list[Picked]  # For lines that are gone, perhaps only until they are typed or pasted again.
+    set_aside: list[Picked]  # Choices for lines that were removed, kept in case they are typed or pasted again.
     kinds = KINDS
 
     @property
@@ -103,7 +103,7 @@ def switches_for(prompt: str, bot: Bot | None, picks: Sequence[Picked] = ()) -> 
     for line, proposal, match, guess in zip(parsed.fields, proposals, matches, guess_kinds(parsed), strict=True):
         picked, old = followed.get(line, Picked()), match.field
         kind = Kind(picked.kind) if picked.kind in KINDS else kind_of(old) if old else guess
-        # A field under its own label is left in peace, unless it has another hint, and so perhaps another meaning.
+        # Offer no choice for a field with the same label and hint. A new hint may mean a new meaning.
         same = old and old.position is not None and (old.label, old.hint) == (line.label, line.hint)
         settled = same and match == proposal and not picked.continues
         candidates = {old, proposal.field, proposal.doubt, match.doubt, *spare}
@@ -111,11 +111,11 @@ def switches_for(prompt: str, bot: Bot | None, picks: Sequence[Picked] = ()) -> 
         rows.append(Switch(line, kind, picked, old, match.doubt, offered, is_new=bool(stored) and not old))
     leaving = [field.label for field in spare if field.position is not None]
     set_aside = [pick for pick in picks if (pick.kind or pick.continues) and pick not in followed.values()]
-    return Switches(rows, parsed.allows_notes, parsed.ignored, leaving, set_aside[:MOST_SET_ASIDE])
+    return Switches(rows, parsed.allows_notes, parsed.ignored, leaving, set_aside[:MOST_UNMATCHED])
 
 
 def _follow(picks: Sequence[Picked], lines: Sequence[FieldLine]) -> dict[FieldLine, Picked]:
-    """For each line, the row that stood for it when the list was last drawn."""
+    """Match each line of the prompt to its row in the list as it was last rendered."""
     tests: list[Callable[[Picked, FieldLine, int], bool]] = [
         lambda pick, line, _place: pick.hint == line.hint and fold(pick.label) == fold(line.label),
         lambda pick, line, _place: pick.hint == line.hint and is_distinctive(line.hint),

@@ -11,7 +11,7 @@ from apps.core.text import clean_text
 
 
 def cleaned(given: QueryDict) -> QueryDict:
-    """Browsers send line ends as two characters, which would count twice against a limit."""
+    """A copy with its text cleaned. Browsers send CRLF, which would count as two characters against a limit."""
     copy = given.copy()
     for name, values in given.lists():
         copy.setlist(name, [clean_text(str(value)) for value in values])
@@ -28,7 +28,7 @@ def show_refusal(form: forms.BaseForm, refusal: Refusal) -> None:
 
 
 def number_from(given: QueryDict, name: str) -> int | None:
-    """For a number that a link or a hidden input carries, where a wrong one is as good as none."""
+    """A number from a link or a hidden input, or None if it is missing or malformed."""
     text = given.get(name, "")
     return int(text) if text.isascii() and text.isdigit() and len(text) < 10 else None
 
@@ -47,5 +47,5 @@ def ids_from(given: QueryDict, name: str) -> list[UUID]:
 
 
 def numbers_from(given: QueryDict, name: str) -> list[int]:
-    """Of ticked boxes, where a wrong one is as good as none."""
+    """The numbers of the ticked boxes, ignoring malformed ones."""
     return [int(text) for text in given.getlist(name) if re.fullmatch(r"-?[0-9]{1,18}", text)]

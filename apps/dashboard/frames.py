@@ -23,7 +23,7 @@ from apps.telegram.setup import connection_of
 
 
 def in_zone(request: HttpRequest, template: str, bot: Bot, *, status: int = 200, **context: Any) -> HttpResponse:
-    """Times are shown in the bot's zone, the one in which its days begin."""
+    """Render a template with times in the bot's zone, in which its days begin."""
     with timezone.override(bot.zone):
         return render(request, f"dashboard/{template}.html", {"bot": bot} | context, status=status)
 
@@ -67,6 +67,6 @@ def page_of(request: HttpRequest, rows: "QuerySet[Any, Any] | list[Any]", size: 
 
 
 def chat_in(request: HttpRequest, bot: Bot) -> Chat | None:
-    """The one that a list is narrowed to."""
+    """The chat that `?chat=` filters a list by, if any."""
     chat_id = id_from(request.GET, "chat")
     return Chat.objects.filter(bot=bot, id=chat_id).first() if chat_id else None

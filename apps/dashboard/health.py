@@ -48,7 +48,7 @@ def health(request: MemberRequest, bot: Bot) -> HttpResponse:
 
 @page
 def telegram_state(request: MemberRequest, bot: Bot) -> HttpResponse:
-    """Fetched after its page, which must not wait for Telegram."""
+    """The webhook's state, loaded separately so that the health page does not wait for Telegram."""
     return in_zone(request, "_webhook", bot, webhook=webhook_state(connection_of(bot)))
 
 

@@ -29,7 +29,7 @@ DIARY_DAYS = 30
 
 @page
 def timeline(request: MemberRequest, chat: Chat) -> HttpResponse:
-    """With `?at=NUMBER`, the page that holds that version."""
+    """List memory's versions. `?at=NUMBER` opens the page that holds that version."""
     current = progress_of(chat).version
     newer = current - (number_from(request.GET, "at") or current)
     listed = page_of(request, versions_of(chat), PER_PAGE, default=max(newer, 0) // PER_PAGE + 1)

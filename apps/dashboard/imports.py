@@ -90,7 +90,7 @@ def delete(request: MemberRequest, upload: Import) -> HttpResponse:
 
 
 def _review(request: MemberRequest, upload: Import, form: ReviewForm) -> HttpResponse | None:
-    """Every button keeps the ticks of the page that it is on."""
+    """Handle the review form. Every button, paging included, first saves the current page's ticks."""
     given, parts = request.POST, uploads.parts_of(upload)
     uploads.choose_parts(upload=upload, among=parts.filter(number__in=numbers_from(given, "shown")), taken=False)
     uploads.choose_parts(upload=upload, among=parts.filter(number__in=numbers_from(given, "take")), taken=True)

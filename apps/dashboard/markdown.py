@@ -1,4 +1,4 @@
-"""A model's Markdown in a page. Every tag is our own: HTML in it stays text, and no image is fetched."""
+"""Renders a model's Markdown safely: raw HTML in it stays text, and no image is fetched."""
 
 import re
 from collections.abc import Iterator
@@ -40,7 +40,7 @@ def as_words(markdown: str) -> str:
 
 
 def with_links(text: str) -> SafeString:
-    """The text as it was written, but for its links."""
+    """The text escaped as written, with only its Markdown links rendered."""
     plain, *rest = _WEB_LINK.split(text)
     links = zip(rest[1::3], rest[::3], rest[2::3], strict=True)
     return format_html("{}{}", plain, format_html_join("", _OPENING + "{}</a>{}", links))

@@ -51,7 +51,8 @@ def note_page(request: MemberRequest, note: Note) -> HttpResponse:
             edit_note(note=note, by=request.member, seen_version=seen, **form.cleaned_data)
         except Refusal as refusal:
             show_refusal(form, refusal)
-            seen = note.version if isinstance(refusal, Conflict) else seen  # They have been told, and may save again.
+            # The member has now seen the conflict, so the next save may overwrite.
+            seen = note.version if isinstance(refusal, Conflict) else seen
         else:
             messages.success(request, _("Saved."))
             return redirect(note)

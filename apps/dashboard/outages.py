@@ -5,7 +5,7 @@ from redis import RedisError
 
 
 class RedisOutage(MiddlewareMixin):
-    """Tries at a password are counted in Redis. Without it they are refused, rather than left unlimited."""
+    """Login attempts are rate-limited in Redis. While Redis is down they are refused, rather than left unlimited."""
 
     def process_exception(self, request: HttpRequest, exception: Exception) -> HttpResponse | None:
         return render(request, "503.html", status=503) if isinstance(exception, RedisError) else None

@@ -52,13 +52,13 @@ class DutiesForm(forms.Form):
         return [(self[duty], self[f"{duty}_model"]) for duty in Duty]
 
     @property
-    def wishes(self) -> dict[Duty, ModelChoice | None]:
-        """A model that was left as shown was the old provider's, and does not follow a change of provider."""
-        wishes, changed = {}, self.changed_data
+    def model_choices(self) -> dict[Duty, ModelChoice | None]:
+        """The choice for each duty. A model name left unchanged is dropped when its provider is changed."""
+        choices, changed = {}, self.changed_data
         for duty in Duty:
             provider, stale = self.cleaned_data[duty], duty in changed and f"{duty}_model" not in changed
-            wishes[duty] = provider and ModelChoice(provider, "" if stale else self.cleaned_data[f"{duty}_model"])
-        return wishes
+            choices[duty] = provider and ModelChoice(provider, "" if stale else self.cleaned_data[f"{duty}_model"])
+        return choices
 
 
 @form_page(Role.OWNER)
@@ -79,7 +79,7 @@ def assign_duties(request: MemberRequest) -> HttpResponse:
     form = DutiesForm(posted(request))
     try:
         if form.is_valid():
-            own_keys.assign(by=request.member, wishes=form.wishes)
+            own_keys.assign(by=request.member, wishes=form.model_choices)
             messages.success(request, _("Saved."))
             return _back(request)
     except Refusal as refusal:

@@ -12,7 +12,7 @@ from apps.bots.starters import starters
 from apps.chats.models import Chat
 from apps.chats.playground import address_for, playground_of
 from apps.dashboard.access import MemberRequest, action, form_page, is_htmx
-from apps.dashboard.conversation import MessageForm, conversation, pulse_of, update
+from apps.dashboard.conversation import MessageForm, conversation, poll_state_of, update
 from apps.dashboard.forms import posted
 from apps.dashboard.frames import bot_page
 
@@ -34,7 +34,7 @@ def playground(request: MemberRequest, bot: Bot) -> HttpResponse:
         return update(request, chat, form, tab="playground")
     example = next((s.first_words for s in starters().values() if s.values["system_prompt"] == bot.system_prompt), "")
     context = {"form": form, "example": example, "has_admin": has_admin(bot)}
-    return bot_page(request, "playground", bot, "playground", **context, **conversation(chat, pulse_of(chat)))
+    return bot_page(request, "playground", bot, "playground", **context, **conversation(chat, poll_state_of(chat)))
 
 
 @action()

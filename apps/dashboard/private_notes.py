@@ -24,7 +24,7 @@ class PrivateNoteForm(forms.Form):
         widget=forms.Textarea({"rows": 2}),
     )
 
-    prefix = "note"  # The page has another form with a text.
+    prefix = "note"  # The page has another form with a `text` field.
 
 
 def notes_panel(chat: Chat, form: PrivateNoteForm | None = None) -> dict[str, Any]:

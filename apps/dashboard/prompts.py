@@ -34,12 +34,13 @@ def prompts(request: MemberRequest, bot: Bot) -> HttpResponse:
         switches, seen = posted_switches(data, bot), number_from(data, "version")
         old_prompt = bot.memory_prompt
         if try_saving(request, form, bot, choices=switches.choices, seen_version=seen)[0]:
-            if switches.leaving:  # The form may have been sent before its list showed this.
+            if switches.leaving:  # The form may have been submitted before its field list showed this warning.
                 left = _("Left the prompt: %(labels)s. The stored values are kept, and return with the field.")
                 messages.warning(request, left % {"labels": ", ".join(switches.leaving)})
             return _after_saving(request, bot, old_prompt)
         bot.refresh_from_db()
-        if seen != bot.prompt_version:  # The page shows what they saved, so the next save overwrites it knowingly.
+        # Somebody else saved first. Show their version before the next save overwrites it.
+        if seen != bot.prompt_version:
             theirs = versions_of(bot).first()
     context = {"form": form, "switches": switches, "theirs": theirs, "offered": chats_to_offer(bot)}
     context["their_kinds"] = daily_kinds_in(theirs) if theirs else ""

@@ -35,7 +35,7 @@ def pricing(request: HttpRequest) -> HttpResponseBase:
 
 @require_safe
 def site_page(request: HttpRequest, name: SitePage.Name) -> HttpResponseBase:
-    """A page that is written in one language only is shown in that one."""
+    """Show a page in the visitor's language, or else in the language that it was written in."""
     written = {one.language: one for one in SitePage.objects.filter(name=name)}
     shown = written.get(get_language() or "") or next(iter(written.values()), None)
     return _show(request, "site_page", {"name": name, "written": shown, "html": shown and _html(shown.text)})

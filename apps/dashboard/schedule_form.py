@@ -27,7 +27,7 @@ ALL, PRIVATE, NOW = "all", "private", "now"
 
 
 class ScheduleForm(forms.Form):
-    """The parts that the chosen repeat does not use are hidden, and ignored."""
+    """The schedule form. The fields that the chosen repeat does not use are hidden and ignored."""
 
     to = forms.ChoiceField(label=_("Send to"), help_text=_("For a chat that is not listed, open it under People."))
     kind = forms.ChoiceField(
@@ -96,7 +96,8 @@ class ScheduleForm(forms.Form):
             )
             self._chats = {str(one.id): one for one in (*[chat] * bool(chat), *latest[:OFFERED_CHATS]) if one}
             if data and (chosen := data.get("to")) not in self._chats and (chat_id := id_from(data, "to")):
-                self._chats |= {str(chosen): one for one in latest.filter(id=chat_id)}  # It has left the latest since.
+                # The chosen chat may have dropped out of the latest since the form was shown.
+                self._chats |= {str(chosen): one for one in latest.filter(id=chat_id)}
             names = [(key, _name_of(one)) for key, one in self._chats.items()]
             self._choose("to", [("", "—"), (_("Everyone in Telegram"), everyone), (_("One chat"), names)])
             self._choose("repeat", [(NOW, _("Right away")), *Repeat.choices])
@@ -107,7 +108,7 @@ class ScheduleForm(forms.Form):
         field.choices = choices
 
     def clean_at(self) -> datetime | None:
-        """A time that is left as shown keeps its seconds."""
+        """Parse the time. An unchanged time keeps its stored seconds, which the input does not show."""
         if self.cleaned_data.get("repeat") != Repeat.ONCE or not (text := self.cleaned_data["at"]):
             return None
         if self._schedule and "at" not in self.changed_data:

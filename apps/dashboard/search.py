@@ -54,7 +54,7 @@ class SearchForm(forms.Form):
             field.choices = [_ANY, *choices]
 
     def clean_metadata(self) -> tuple[dict[str, Any], ...]:
-        """Nobody should need to know whether a caller sent 17 or "17". A dot leads into a nested object."""
+        """Turn "name=value" into filters that match both 17 and "17". A dot in the name leads into a nested object."""
         if not (text := self.cleaned_data["metadata"]):
             return ()
         name, sign, value = map(str.strip, text.partition("="))
@@ -102,5 +102,5 @@ def tag(request: MemberRequest, chat: Chat) -> HttpResponse:
 
 @page
 def embeddings(request: MemberRequest, bot: Bot) -> HttpResponse:
-    """Loaded after its page, since counting a large bot's messages takes a moment."""
+    """The embedding progress, loaded separately because counting a large bot's messages is slow."""
     return in_zone(request, "knowledge/_embeddings", bot, progress=progress_of(bot, request.entitlements))

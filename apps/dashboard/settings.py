@@ -22,7 +22,7 @@ from apps.telegram.tokens import ForeignWebhook
 
 
 def try_saving(request: MemberRequest, form: BotForm, bot: Bot | None, **more: Any) -> tuple[Bot | None, str]:
-    """The saved bot; or none, with errors on the form or with the host of a service that is using the token."""
+    """Return (bot, "") if saved. Otherwise (None, host) if another service uses the token, or (None, "") on errors."""
     try:
         if form.is_valid():
             return save_bot(by=request.member, bot=bot, values=form.values, connection=form.token_change, **more), ""

@@ -31,7 +31,7 @@ def split_prompt(request: MemberRequest, bot: Bot) -> HttpResponse:
 
 
 def _chosen(data: QueryDict, bot: Bot) -> list[Part]:
-    """Each ticked box holds the numbers of its lines, which also name the input with its title."""
+    """The parts that were ticked. A box's value lists its line numbers, and also names its title's input."""
     picks = [
         Pick(title=data.get(f"title-{lines}", ""), lines=[*map(int, re.findall("[0-9]{1,6}", lines))])
         for lines in data.getlist("part")

@@ -25,7 +25,7 @@ PER_PAGE = 50
 
 
 class SignInForm(forms.Form):
-    """It shows one of its fields at a time."""
+    """The Telegram sign-in form. It shows only the current step's field."""
 
     phone = forms.CharField(
         label=_("Phone number"), max_length=40, widget=forms.TelInput({"placeholder": "+44 7700 900123"})

@@ -50,7 +50,7 @@ TOOL_NAMES = {
 
 
 class ToolsForm(forms.Form):
-    """Each other bot has a field. One with a description is a specialist."""
+    """The tools form. Each other bot has a description field, and filling it in makes that bot a specialist."""
 
     tools = forms.MultipleChoiceField(choices=Ability.choices, required=False)
 

@@ -35,7 +35,7 @@ class InviteForm(RoleForm):
 
 @page
 def open_workspace(request: MemberRequest) -> HttpResponse:
-    """Reaching any of a workspace's pages has already switched to it."""
+    """Redirect home. The `page` decorator has already switched to the workspace in the URL."""
     return redirect("home")
 
 

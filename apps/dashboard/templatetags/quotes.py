@@ -17,14 +17,14 @@ AROUND_A_QUOTE = 200  # Characters.
 
 @register.filter
 def with_quotes(message: Message, spans: Iterable[Span] | None) -> SafeString:
-    """Its text alone. The spans count from the start of its content, where a photo's description comes first."""
+    """The text with its quotes marked. Spans are offsets into `content`, where a photo's description comes first."""
     shift = len(message.content) - len(message.text.rstrip())
     return _marked(message.text, [(start - shift, end - shift) for start, end in spans or ()])
 
 
 @register.filter
 def as_source_of(message: Message, row: Row) -> SafeString:
-    """Its content, cut around the quote."""
+    """The message's content, cut to the part around the row's quote."""
     content, (start, end) = message.content, row.spans.get(message.seq, (0, 0))
     first, last = max(start - AROUND_A_QUOTE, 0), max(end + AROUND_A_QUOTE, 2 * AROUND_A_QUOTE)
     shown = _marked(content[first:last], [(start - first, end - first)])

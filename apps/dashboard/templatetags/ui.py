@@ -54,7 +54,7 @@ def action(
     confirm: str = "",
     **values: Any,
 ) -> dict[str, Any]:
-    """A button that posts `values` to a route. With an icon, the label is only its name."""
+    """A button that posts `values` to a route. With an icon, the label is only the button's accessible name."""
     button = {"label": label, "look": look, "icon": icon, "confirm": confirm}
     return {"address": reverse(route, args=arguments), "given": values, "csrf_token": context["csrf_token"], **button}
 
@@ -99,7 +99,7 @@ def at(mapping: Mapping[Any, Any] | None, key: Any) -> Any:
 
 @register.filter(expects_localtime=True)
 def dated(day: date | None, form: str) -> str:
-    """Django's `date` for a form without a year, which follows the month's name unless it is this year."""
+    """Like Django's `date` filter, but adds the year after the month's name unless it is the current year."""
     if not day:
         return ""
     return dateformat.format(day, form if day.year == timezone.localdate().year else re.sub("[EFMb]", r"\g<0> Y", form))
@@ -107,7 +107,7 @@ def dated(day: date | None, form: str) -> str:
 
 @register.filter
 def figure(number: float) -> str:
-    """Grouped as the language does it, with the decimals that matter."""
+    """A number with the language's digit grouping, and fewer decimals the larger it is."""
     rounded = round(number, 2 if abs(number) < 100 else 1 if abs(number) < 1000 else 0)
     return number_format(int(rounded) if rounded == int(rounded) else rounded, force_grouping=True)
 
@@ -119,20 +119,20 @@ def charted(number: float, chart: Chart) -> str:
 
 @register.filter
 def place(row: Row) -> str:
-    """The query that names a row's place in memory."""
+    """The query string that identifies a row's slot in memory."""
     parts = {"label": row.key, "subject": row.slot.subject, "day": row.day}
     return urlencode({name: str(value) for name, value in parts.items() if value})
 
 
 @register.filter
 def shortened(text: str) -> str:
-    """`truncatechars` walks every character, which shows in a table of hundreds of cells."""
+    """A faster `truncatechars`, which walks every character and slows a table of hundreds of cells."""
     return text if len(text) <= LONGEST_CELL else f"{text[:LONGEST_CELL]}…"
 
 
 @register.filter
 def marked(text: str, terms: Collection[str]) -> SafeString:
-    """With the words that a search has matched, in whatever form they stand."""
+    """The text with the words that match the search terms highlighted, in any inflection."""
     pieces = re.split(r"([^\W_]+)", text) if terms else [text]
     found = (format_html("<mark>{}</mark>", p) if terms and {*terms_of(p)} & {*terms} else p for p in pieces)
     return format_html_join("", "{}", ((piece,) for piece in found))
@@ -146,7 +146,7 @@ def pairs(metadata: Mapping[str, Any] | None) -> list[tuple[str, str]]:
 
 @register.filter
 def listed(labels: Iterable[str]) -> str:
-    """Unlike `join`, it leaves escaping to whatever shows the text."""
+    """Join labels with commas. Unlike the `join` filter, this leaves escaping to whatever shows the text."""
     return ", ".join(labels)
 
 
@@ -165,7 +165,7 @@ def _zone_of(schedule: Schedule) -> ZoneInfo:
 
 
 def _in_its_zone(words: str, schedule: Schedule) -> str:
-    """A chat's schedule is shown by that chat's clock, unlike the rest of the page."""
+    """Append the schedule's time zone if it differs from the bot's, which the rest of the page uses."""
     return words if _zone_of(schedule) == schedule.bot.zone else f"{words} ({zone_label(_zone_of(schedule))})"
 
 
