@@ -18,7 +18,7 @@ from apps.cards.erasure import drop_what_came_of, erase_from_cards
 from apps.chats.dialog import in_order, people_in, positioned_before, questions_by_answer
 from apps.chats.locking import raise_epoch
 from apps.chats.models import Chat, Message, Person, Reaction
-from apps.chats.private_notes import delete_private_notes, private_notes_of
+from apps.chats.private_notes import delete_private_notes_about, private_notes_of
 from apps.core.database import purge
 from apps.knowledge.erasure import Dropped, sentences_read_in
 from apps.knowledge.models import Passage
@@ -101,7 +101,7 @@ def erase_member(chat: Chat, reach: Reach, command: Message | None) -> None:
     erase_from_cards(chat, reach.person)
     _before(chat, command).filter(seq__in=theirs).delete()
     forget_in_notes(chat, None, clues.stated_in)
-    delete_private_notes(chat, (clues | Clues.of([*reach.person.name.split(), reach.person.username])).stated_in)
+    delete_private_notes_about(chat, reach.person)
     Message.objects.filter(chat=chat, person=reach.person).exclude(scheduled=None).delete()
     redo_from(chat, first)
     _close(chat, command)

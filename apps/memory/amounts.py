@@ -15,6 +15,8 @@ _AMOUNT = re.compile(
     rf"(?P<thousands>[kк]\b| ?тыс\w*\.?| thousand)? ?(?P<word>{WORD})?",
 )
 _DOUBTFUL = re.compile(r"[1-9]\d{0,2}([.,])\d{3}")
+_AND_A_HALF = re.compile(r"(?<![\d.,])(\d+)((?: [^\W\d]+)?) (?:and a half|с половиной)")
+_OUT_OF = re.compile(r"\b(?:of|из|at|в) \d[\d ]*")
 _IN_BRACKETS = re.compile(r"\([^()]*\)")
 _NEXT_ITEM = re.compile(r"[;+]|, | (?:and|и|plus|плюс|then|потом) ")
 _IN_WORDS = (
@@ -40,13 +42,17 @@ class Amount:
 def amount_in(value: str) -> Amount | None:
     """None unless the value starts with its only amount: "2 eggs, 1 toast" and "3 km + 5 km" are lists."""
     text = " ".join(_IN_BRACKETS.sub(" ", fold_case(value)).split())
+    text = _AND_A_HALF.sub(r"\1.5\2", re.sub(r"(?<=\d)['’](?=\d{3}\b)", " ", text))
     amount, rest = _leading(text)
     if amount is None:
         return _in_words(text)
     part, after = _leading(rest)
     if part and (whole := _compound(amount, part)):
         amount, rest = whole, after
-    others = (_first_in(item) for item in _NEXT_ITEM.split(f" {rest}")[1:])
+    own, *items = _NEXT_ITEM.split(f" {rest}")
+    if (second := _first_in(_OUT_OF.sub("", own))) and not (second.unit or second.is_clock):  # As in "3 x 20".
+        return None
+    others = (_first_in(item) for item in items)
     return amount if all(_is_about_something_else(other, amount) for other in others if other) else None
 
 

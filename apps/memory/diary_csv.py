@@ -16,6 +16,7 @@ from apps.bots.models import Bot
 from apps.chats.models import ChannelName, Chat, Person
 from apps.core.database import release_connection
 from apps.core.spreadsheets import csv_lines, csv_response
+from apps.core.words import stems
 from apps.memory.fields import fields_of
 from apps.memory.figures import is_numeric
 from apps.memory.models import Entry, Field
@@ -39,7 +40,9 @@ class _Column:
     @property
     def titles(self) -> list[str]:
         label = self.field.label
-        of_numbers = f"{label}, {self.unit}" if self.unit else _("%(label)s: number") % {"label": label}
+        of_numbers = (
+            f"{label}, {self.unit}" if stems(self.unit) - stems(label) else _("%(label)s: number") % {"label": label}
+        )
         return [label, of_numbers] if self.is_numeric else [label]
 
     def cells(self, values: _Days, decimal_sign: str) -> dict[date, list[str]]:

@@ -11,7 +11,8 @@ MARK = "≈"
 
 _ASKS = re.compile(
     r"\b(?:estimat|approx|rough|guess|calculat|comput(?:e|ed)\b|deriv|infer|work (?:\w+ )?out\b(?= the| from| how)"
-    r"|assess|your (?:own )?(?:judg|opinion|rating)|оцен(?:и|ив|ка|ку|ки|ен|оч)|примерн|приблиз|ориентировоч|прики[дн]"
+    r"|assess|your (?:own )?(?:judg|opinion|rating)|оцен(?:и|ив|ен|оч|к[ауи](?!\W+(?:от |по шкале|из )?\s*\d))"
+    r"|примерн|приблиз|ориентировоч|прики[дн]"
     r"|на глаз|(?:по|под|рас|вы)?счита[йт]|рассчит|расч[её]т|вычисл|предполож)",
     re.IGNORECASE,
 )

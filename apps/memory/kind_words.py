@@ -155,3 +155,7 @@ PAST = _words(r"""
     had did made was were went got bought sold read wrote gave given happened (?!need|feed|speed|breed)\w{3,}ed
     \w{2,}(?:[аяиеы]л(?:а|и|ся|ась|ись)?|шел|шла) (?:был|дал)[оаи]?
 """)
+# In a hint, these make even a meeting, a workout or a breakfast a lasting fact.
+NOT_OF_A_DAY = re.compile(
+    r"\b(?:next|upcoming|included|(?:day|date) and time|следующ|ближайш|включен|(?:день|дата) и время|главная боль)"
+)

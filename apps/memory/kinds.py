@@ -55,7 +55,7 @@ def _is_daily(field: FieldLine, resets: list[str], first_heading: str) -> bool |
     label, hint, heading = _plain(field.label), _plain(field.hint), _plain(field.heading)
     if words.TODAY.search(label):
         return True
-    if words.STANDING.search(label):
+    if words.STANDING.search(label) or (words.NOT_OF_A_DAY.search(hint) and not words.TODAY.search(hint)):
         return False
     if words.TODAY.search(hint) and not words.STANDING.search(hint):
         return True

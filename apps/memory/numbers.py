@@ -22,7 +22,7 @@ class NumberReader:
     """For one field. Its label, hint and `values` say what its unit is, and whether 58,350 is 58.35 or 58350."""
 
     def __init__(self, label: str, hint: str, values: Iterable[str] = ()) -> None:
-        self._about = f"{hint} {label}"
+        self._label, self._about = label, f"{hint} {label}"
         self._amounts = [amount for value in values if (amount := amount_in(value))]
 
     def read(self, value: str) -> float | None:
@@ -37,7 +37,7 @@ class NumberReader:
     @cached_property
     def unit(self) -> Unit | None:
         asked = unit_asked_for(self._about)
-        written = Counter(one.unit or self._thing(one) for one in self._amounts if one.unit or self._thing(one))
+        written = Counter(filter(None, (one.unit or self._measure(one) for one in self._amounts)))
         if not written:
             return asked
         [(commonest, _)] = written.most_common(1)
@@ -57,6 +57,10 @@ class NumberReader:
         """What is counted, if it is neither a unit nor the field's own subject: the eggs of "2 eggs"."""
         return "" if amount.unit else "".join(stems(amount.word) - _NO_UNIT - stems(self._about))
 
+    def _measure(self, amount: Amount) -> str:
+        """A word in a unit's place that converts to none, such as the glasses of "3 glasses" in a field of water."""
+        return "" if amount.unit else "".join(stems(amount.word) - _NO_UNIT - stems(self._label))
+
     @cached_property
     def _usual_thing(self) -> str:
         things = Counter(self._thing(amount) for amount in self._amounts)
@@ -67,11 +71,13 @@ class NumberReader:
         if amount.is_clock:
             return 1 if unit == HOURS else None
         if own is None:
+            if unit and self._measure(amount) and any(one.unit for one in self._amounts):
+                return None
             if (thing := self._thing(amount)) and self._amounts and thing != self._usual_thing:
                 return None if unit or not _ASKS_FOR_A_NUMBER.search(self._about) else 1
             return 0.001 if amount.is_short and unit == KILOMETRES else 1
         if unit is None:
-            return None if self._usual_thing else 1
+            return None if any(map(self._measure, self._amounts)) else 1
         own = MINUTES if own == METRES and unit.quantity == MINUTES.quantity else own
         return own.size / unit.size if own.quantity == unit.quantity else None
 
@@ -87,7 +93,8 @@ class NumberReader:
             return True
         if self._usual:
             return abs(as_decimals) * math.sqrt(1000) < self._usual
-        if (unit == KILOGRAMS or (not unit and stems(self._about) & _BODY_WEIGHT)) and abs(amount.number) >= 10:
+        is_a_weight = unit in (KILOGRAMS, None) and stems(self._about) & _BODY_WEIGHT
+        if is_a_weight or (unit == KILOGRAMS and abs(amount.number) >= 10):
             return False
         if amount.number.is_integer() and not unit:  # Nobody writes ten as 10,000.
             return True

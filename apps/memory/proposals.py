@@ -19,9 +19,11 @@ from apps.memory.estimates import marked, may_be_estimated
 from apps.memory.prompt import LONGEST_LABEL, fold
 from apps.memory.quotes import find_quote, has_words
 from apps.memory.sheet import Changes, Fact, Layout, Sheet, Slot, Span
+from apps.memory.units import WORD, unit_called
 
 FARTHEST_DAY = 366
 _NO_VALUE = frozenset({"", "—", "–", "-", "…", "...", "?", "n/a", "null", "unknown", "неизвестно", "нет данных"})
+_NEXT_ITEM = re.compile(r";|,\s| (?:and|и) ")
 _ONE_QUESTION = re.compile(r"[^.,!?\n]+\?+")
 _NONE_AT_ALL = re.compile(
     r"n['’]t\b|(?:did|do|does|has|have|was)nt\b|(?<![\d.,:])0(?![\d.,:]\d)|\b(?:no(?:t|ne|thing|pe)?|nah|never|zero|without|нет?|неа|ни|без)\b"
@@ -129,7 +131,7 @@ def accept(proposal: Proposal, situation: Situation) -> Changes:
         if slot in situation.pinned or not (old or slot.field or situation.layout.allows_notes):
             continue
         said, quotes = _evidence(item, cited, situation)
-        if not said or (slot.day and not situation.dated):
+        if not said or (slot.day and not situation.dated) or _is_an_invented_zero(item, said, proposal):
             continue
         if quotes and isinstance(item, Update) and _answers_a_question(_value_of(item), slot, said, situation.sheet):
             continue
@@ -153,8 +155,6 @@ def _evidence(item: Removal, cited: list[Said], situation: Situation) -> tuple[l
     if not (quoted := [quote for quote in quoted if has_words(quote)]):
         return cited, {}
     value = _value_of(item) if isinstance(item, Update) else ""
-    if _is_an_invented_zero(value, cited):
-        return [], {}
     for some in (cited, [one for one in situation.batch if one not in cited]):  # Models miscount messages.
         if spans := {one.seq: span for one in some for quote in quoted if (span := find_quote(quote, one.text))}:
             return cited if some is cited else [one for one in some if one.seq in spans], spans
@@ -164,9 +164,19 @@ def _evidence(item: Removal, cited: list[Said], situation: Situation) -> tuple[l
     return cited if holds or cited[0].is_correction else [], {}
 
 
-def _is_an_invented_zero(value: str, cited: list[Said]) -> bool:
-    """Small models fill every count that nobody mentioned with 0."""
-    return value == "0" and not any(_NONE_AT_ALL.search(one.text) for one in cited)
+def _is_an_invented_zero(item: Removal, said: list[Said], proposal: Proposal) -> bool:
+    """Small models fill every count that nobody mentioned with 0, and quote for it the words of another change."""
+    if not (isinstance(item, Update) and (amount := amount_in(_value_of(item))) and amount.number == 0):
+        return False
+    if any(_NONE_AT_ALL.search(one.text) or stems(item.label) & stems(one.text) for one in said):
+        return False
+    quote = _quoted_words(item)
+    others = (_quoted_words(other) for other in proposal.set if other is not item)
+    return any(quote and other and (quote <= other or other <= quote) for other in others)
+
+
+def _quoted_words(item: Removal) -> frozenset[str]:
+    return stems(" ".join(item.quote) if isinstance(item.quote, list) else item.quote or "")
 
 
 def _answers_a_question(value: str, slot: Slot, said: list[Said], sheet: Sheet) -> bool:
@@ -240,12 +250,17 @@ def _updated(item: Update, slot: Slot, said: list[Said], situation: Situation, e
 
 def _with_earlier_items(value: str, old: str) -> str:
     """Small models write the day's latest meal in place of its list. A total is left as the model has summed it."""
-    new, earlier = amount_in(value), amount_in(old)
-    if new and earlier and (new.unit or earlier.unit or not new.word or not earlier.word):
+    if (total := amount_in(value)) and not total.word:
         return value
-    words = {stem for stem in stems(value) if not stem.isdigit()}
-    items = (item.strip() for item in re.split(r";|,\s", old))
-    return ", ".join([*(item for item in items if stems(item) and not stems(item) & words), value])
+    written = [_things_in(item) for item in _NEXT_ITEM.split(value)]
+    earlier = ((item.strip(), _things_in(item)) for item in _NEXT_ITEM.split(old))
+    lost = [item for item, things in earlier if not any(things <= new or new <= things for new in written)]
+    return ", ".join([*lost, value])
+
+
+def _things_in(item: str) -> frozenset[str]:
+    """Its words, without numbers and units."""
+    return stems(" ".join(word for word in re.findall(WORD, item) if not unit_called(word)))
 
 
 def _label_of(item: Removal) -> str:

@@ -28,6 +28,9 @@ _GENERIC = re.compile(
     r"|point|level|scale|link|kilo|kilogram|gram|pound|lb|mile|met(?:er|re)|lit(?:er|re)|cup|dollar|euro|r[ou]+ble"
     r"|degree|comma|client|user|customer|person)s?|quantity|numeric|decimal|int|float|bool(?:ean)?|true|false|percent"
     r"|separated|format|fill|enter|today|daily|glasses|url|kg|km|cm|mm|ml|mg|oz|kcal|usd|eur|rub|pcs|[dmyh]{2,4}|[xх]+"
+    r"|(?:mention|specif|provid|insert|writ|typ|stat|ask|answer|shar|nam)(?:e|es|ed|y|ied|s)?|say|says|said|told|tell|tells"
+    r"|given|available|please|blank|leave|none|tbd|todo|(?:ука[жз]|заполн|впи[шс]|запи[шс]|напи[шс]|введ|назва[лн]|назов"
+    r"|сказа|скаж|упомян|сообщ|уточн|неизвест|пуст|необязат|обязат)\w*|данн\w+|здесь|сюда|пока"
     r"|от|до|из|за|на|по|или|если|есть|да|нет|не|его|ее|их|что|кто|где|как|как(?:ой|ая|ое|ие)|когда|сколько|раза?|через"
     r"|числ\w+|цифр\w+|цел(?:ое|ым)|количеств\w|кол|во|сумм\w|всего|значени\w|текст\w*|строк\w+|слов\w*|фраз\w+|списо?к\w*"
     r"|имя|названи\w|дат[аыу]|время|день|дн(?:я|ей|и|ях)|сегодня|недел\w+|месяц\w*|год\w{0,2}|лет|час(?:а|ы|ов|ах)?|мин"
@@ -93,7 +96,9 @@ def _with_the_hint_of(line: FieldLine, active: list[Field], lines: Sequence[Fiel
         return None
     # "<name>" says little, but it was the hint of "Name", which now has another.
     was_its_label = hint == fold(olds[0].label) and any(fold(other.label) == hint for other in lines)
-    return olds[0] if is_distinctive(hint) or was_its_label else None
+    # In "Phone: <city>", the hint is only left over from "City: <city>".
+    is_left_over = _words(hint) <= _words(olds[0].label) and not _words(hint) & _words(line.label)
+    return olds[0] if was_its_label or (is_distinctive(hint) and not is_left_over) else None
 
 
 def _replaced(

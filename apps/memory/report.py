@@ -25,7 +25,7 @@ LONGEST_VALUE = 200
 NAMED_SHARE = 4  # A field that the message names gets this many times the room of another.
 UNCOUNTED_SHOWN = 3
 
-_OF_ANY_QUESTION = frozenset(
+OF_ANY_QUESTION = frozenset(
     terms_of("many much number day today week month year total last сколько число день сегодня неделя месяц год")
 )
 
@@ -83,7 +83,7 @@ def _series_in(period: Days, asked: Asked, reading: Reading) -> list[_Series]:
     for slot, fact in reading.sheet.items():
         if slot.day:
             values.setdefault((slot.subject, slot.field), {})[slot.day] = fact.value
-    terms = {*terms_of(asked.text)} - _OF_ANY_QUESTION
+    terms = {*terms_of(asked.text)} - OF_ANY_QUESTION
     subjects = sorted(
         {subject for subject, _field in values}, key=lambda one: reading.layout.names.get(one, "") if one else ""
     )

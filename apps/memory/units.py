@@ -26,6 +26,7 @@ _UNITS = (
     Unit("mass", 0.001, r"mg|milligrams?|мг|миллиграмм?\w*", fine=True),
     Unit("mass", 1, r"g|gr|grams?|г|гр|грамм?\w*", fine=True),
     Unit("mass", 453.592, r"lbs?|pounds?|фунт\w*"),
+    Unit("mass", 28.3495, r"oz|ounces?|унци\w+"),
     Unit("volume", 1, r"ml|millilit(?:er|re)s?|мл|миллилитр\w*", fine=True),
     Unit("volume", 1000, r"l|lit(?:er|re)s?|л|литр\w*"),
     Unit("length", 0.01, r"cm|centimet(?:er|re)s?|см|сантиметр\w*", fine=True),

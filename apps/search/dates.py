@@ -45,8 +45,11 @@ NEAR = (*_DAYS_BACK, "day before yesterday|позавчера(?:шн\\w+)?")
 _MONTH = f"(?P<month>{'|'.join(MONTHS)})"
 _DAY = rf"(?P<day>\d\d?(?:st|nd|rd|th|-?го|-?е)?|{'|'.join(DAYS)})"
 _YEAR = r"(?P<year>(?:19|20)\d\d)(?: ?(?:года|году|г))?"
-_UNIT = r"(?P<unit>days?|день|дня|дней|weeks?|недел[юиьея]|months?|месяц(?:а|е|ев|ем)?|years?|год[ау]?|лет)"
-_PREVIOUS = r"last|previous|прошл\w+|предыдущ\w+"
+_UNIT = (
+    r"(?P<unit>days?|день|дня|дней|weeks?|недел(?:[юиьея]|ей)|months?|месяц(?:а|е|ев|ем)?|years?|год(?:[ау]|ом)?|лет)"
+)
+LAST_RU = r"прошл(?:ый|ая|ое|ые|ого|ой|ую|ом|ым|ых)"  # Not «прошла», the verb.
+_PREVIOUS = rf"last|previous|{LAST_RU}|предыдущ\w+"
 
 
 @dataclass(frozen=True)
@@ -131,6 +134,10 @@ def _last_or_this(found: Found, today: date) -> Iterator[Days]:
     yield _back(today, int(bool(found["last"])), found["unit"])
 
 
+def _before_last(found: Found, today: date) -> Iterator[Days]:
+    yield _back(today, 2, found["unit"])
+
+
 def _back(today: date, count: int, unit: str) -> Days:
     """The day, or the calendar week, month or year, that lies `count` of them before today's."""
     if unit.startswith(("d", "д")):
@@ -154,10 +161,12 @@ _FORMS: list[tuple[re.Pattern[str], Callable[[Found, date], Iterator[Days]]]] = 
         (rf"{_MONTH}\.? (?:the )?{_DAY}(?:[, ] ?{_YEAR})?", _day),
         (rf"{_MONTH},? (?:of )?{_YEAR}", _month),
         (rf"(?:in|during|for|last|в|за) {_MONTH}(?P<year>)", _month),
-        (rf"(?:in|during|в|за) {_YEAR}", _year),
+        (rf"(?:in|during|for|в|за) {_YEAR}", _year),
         ("|".join(NEAR), _near),
         (rf"(?:on|last|во?(?: прошл\w+)?) (?P<weekday>{'|'.join(WEEKDAYS)})", _weekday),
         (rf"(?:(?P<count>\d{{1,3}}|{'|'.join(_COUNTS)}) )?{_UNIT} (?:ago|назад)", _ago),
+        (rf"позапрошл\w+ {_UNIT}", _before_last),
+        (rf"{_UNIT} before last", _before_last),
         (rf"(?:(?P<last>{_PREVIOUS})|this|current|эт(?:ой|ом|у|от|ого)|текущ\w+) {_UNIT}", _last_or_this),
     )
 ]

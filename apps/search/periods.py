@@ -9,7 +9,7 @@ from typing import TypeVar
 from dateutil.relativedelta import relativedelta
 
 from apps.core.text import fold_case
-from apps.search.dates import DAYS, MONTHS, NEAR, Days, dates_in, mentions_in, number_of
+from apps.search.dates import DAYS, LAST_RU, MONTHS, NEAR, Days, dates_in, mentions_in, number_of
 
 EVER = date(1970, 1, 1)  # Where "all time" begins.
 LONGEST_TEXT = 2000
@@ -24,12 +24,13 @@ _COUNTS = {
     **{"six|шест[ьи]": 6, "seven|сем[ьи]": 7, "eight|восемь|восьми": 8, "nine|девят[ьи]": 9, "ten|десят[ьи]": 10},
     **{"eleven|одиннадцат[ьи]": 11, "twelve|двенадцат[ьи]": 12, "fourteen|четырнадцат[ьи]": 14},
     **{"fifteen|пятнадцат[ьи]": 15, "twenty|двадцат[ьи]": 20, "thirty|тридцат[ьи]": 30, "sixty|шестьдесят": 60},
-    "ninety|девяносто": 90,
+    **{"forty|сорок": 40, "fifty|пятьдесят": 50, "ninety|девяносто": 90},
 }
 _UNITS = {
     "days?|день|дня|дней|сут(?:ки|ок)": relativedelta(days=1),
     "weeks?|недел[юиья]|недельку": relativedelta(weeks=1),
     "fortnight|полмесяца": relativedelta(weeks=2),
+    "month and a half|полтора месяца": relativedelta(days=45),
     "months?|месяц(?:а|ев)?": relativedelta(months=1),
     "quarter|квартал": relativedelta(months=3),
     "half(?: a)?[ -]year|пол ?года|полугодие": relativedelta(months=6),
@@ -45,6 +46,13 @@ _DATE = (
     rf"\d{{4}}-\d\d-\d\d|\d\d?[./]\d\d?[./](?:\d\d){{1,2}}|\d\d?\.[01]\d|{_DAY} (?:of )?{_MONTH}{_YEAR}"
     rf"|{_MONTH} {_DAY}(?!\d){_YEAR}|{_MONTH}{_YEAR}|(?:last |прошл\w+ )?{_WEEKDAY}|{'|'.join(reversed(NEAR))}"
 )
+# Without a preposition, only a month's full name counts, and not "may" or "march", which are also verbs.
+_BARE_MONTH = re.compile(rf"\b(?!may\b|march\b|\w{{3}}\b(?<!ма[йяе])|сент\b|нояб\b){_MONTH}\b")
+_LAST_WITHOUT_ITS_UNIT = re.compile(
+    rf"\b(week|month|year|недел\w+|месяц\w*|год\w*)\b"
+    rf"(.{{1,40}}?\b(?<!before )(?:last|previous|{LAST_RU}))(?: one)?(?=[?.!,]|$)"
+)
+_DECIMAL = re.compile(r"(?P<preposition>\b(?:on|for|за|на) )?(?<![\d.])\d\d\.\d\d(?![\d?]|\.\d)")
 
 Found = re.Match[str]
 T = TypeVar("T")
@@ -53,14 +61,16 @@ T = TypeVar("T")
 def periods_in(text: str, today: date) -> list[Days]:
     """None reaches past today. A date without a year is the latest one that has come."""
     periods: list[Days] = []
-    rest = " ".join(fold_case(text[:LONGEST_TEXT]).split())
+    rest = _LAST_WITHOUT_ITS_UNIT.sub(r"\1\2 \1", " ".join(fold_case(text[:LONGEST_TEXT]).split()))
     for pattern, read in _FORMS:
         for found in pattern.finditer(rest):
             with suppress(ValueError, OverflowError):
                 if period := read(found, today):
                     periods.append(period)
                     rest = rest.replace(found[0], " ", 1)
-    for readings in reversed(mentions_in(rest, today)[0]):
+    # 12.10 is more often a weight than a date, unless a preposition or a question mark is next to it.
+    mentions, rest = mentions_in(_DECIMAL.sub(lambda found: found[0] if found["preposition"] else " ", rest), today)
+    for readings in (*reversed(mentions), *(_readings(month, today) for month in _BARE_MONTH.findall(rest))):
         periods += sorted((one for one in readings if one.first <= today), key=lambda one: one.first)[-1:]
     past = (Days(max(one.first, EVER), min(one.last, today)) for one in periods)
     return [*dict.fromkeys(one for one in past if one.first <= one.last)]
@@ -91,6 +101,25 @@ def _since(found: Found, today: date) -> Days:
     return Days(_day_up_to(today, first) if re.fullmatch(_BARE_DAY, first) else _start_of(first, today, today), today)
 
 
+def _after(found: Found, today: date) -> Days:
+    start = _start_of(found["first"], today, today)
+    last = min(days.last for days in _readings(found["first"], today) if days.first == start)
+    return Days(last + timedelta(days=1), today)
+
+
+def _before(found: Found, today: date) -> Days | None:
+    """A date of this year that has not come is a plan, not a period of last year."""
+    named = max((days for days in _readings(found["last"], today) if days.first <= today), key=lambda days: days.first)
+    if named.first.year < today.year and not re.search(r"\d{4}", found[0]):
+        return None
+    return Days(EVER, named.first - timedelta(days=1) if found[0].startswith("before") else named.last)
+
+
+def _last_quarter(found: Found, today: date) -> Days:
+    start = today + relativedelta(month=today.month - (today.month - 1) % 3, day=1)
+    return Days(start - relativedelta(months=3), start - timedelta(days=1))
+
+
 def _since_the_start(found: Found, today: date) -> Days:
     [unit] = dates_in(f"{'last' if found['last'] else 'this'} {found['unit']}", today)[0]
     return Days(unit.first, today)
@@ -101,7 +130,8 @@ def _rolling(found: Found, today: date) -> Days | None:
     words = found["count"] or "1"
     count = number_of(words, ()) if words[0].isdigit() else _looked_up(words, _COUNTS)
     length = _looked_up(found["unit"], _UNITS) * count
-    return Days(today - length + timedelta(days=1), today) if count else None
+    is_a_year = length.years >= 1900  # As in «за 2025 год».
+    return Days(today - length + timedelta(days=1), today) if count and not is_a_year else None
 
 
 def _weekend(found: Found, today: date) -> Days:
@@ -161,12 +191,18 @@ _FORMS: list[tuple[re.Pattern[str], Callable[[Found, date], Days | None]]] = [
             r"|the \d\d?(?:st|nd|rd|th)|\d\d?(?:-?го)? числа)",
             _since,
         ),
+        (r"(?P<last>)(?P<unit>week|month|year)[ -]to[ -]date", _since_the_start),
+        (rf"(?:after|после) (?P<first>{_DATE})", _after),
+        (rf"(?:before|until|up to|до) (?P<last>{_DATE})", _before),
+        (rf"(?:(?<!the )last|previous|{LAST_RU}) (?:quarter|квартале?)", _last_quarter),
         (r"all[ -]time|since (?:i|we) (?:started|began)|since the (?:start|beginning)|за все (?:это )?время", _ever),
         (r"за весь период|с самого начала", _ever),
         (rf"(?:last|past|previous|прошл\w+|предыдущ\w+) (?P<count>{_COUNT}) ?(?P<unit>{_UNIT})", _rolling),
+        (rf"(?P<count>{_COUNT}) (?:last|past|последн\w+|прошедш\w+|{LAST_RU}) (?P<unit>{_UNIT})", _rolling),
+        (r"(?:прош(?:ла|ел)(?: мо[яй])?|итоги?|was my) (?P<count>)(?P<unit>week|month|недел[ия]|месяца?)", _rolling),
         (
             rf"(?:the last|past|последн\w+|прошедш\w+|минувш\w+|за(?: эти)?|в течение) (?:(?P<count>{_COUNT}) ?)?"
-            rf"(?P<unit>{_UNIT})(?! назад)",
+            rf"(?P<unit>{_UNIT})(?! назад| {_MONTH}\b)",
             _rolling,
         ),
         (rf"(?:over|for|during|within|these) (?P<count>{_COUNT}) (?P<unit>{_UNIT})(?! ago)", _rolling),

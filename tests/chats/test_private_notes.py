@@ -39,3 +39,16 @@ def test_notes_are_erased_with_their_person(bot):
     bot.ask("/forget all")
     bot.ask("/forget all", chat=-1, user=5)
     assert (tables_holding("Zanzibar"), tables_holding("Oslo")) == ([], ["chats_privatenote"])
+
+
+def test_erasing_a_member_of_a_group_keeps_the_notes_about_others(keeper):
+    petrova, smirnova = (
+        {"id": n, "first_name": "Анна", "last_name": name} for n, name in ((1, "Петрова"), (2, "Смирнова"))
+    )
+    keeper.ask(f"{keeper.mention}: Food=суп 7777", chat=-100, **{"from": petrova})
+    keeper.ask(f"{keeper.mention} привет", chat=-100, **{"from": smirnova})
+    others = ["Анна Смирнова должна 5000", "Борису нельзя суп, норма 7777", "Позвонить Анне"]
+    for text in (*others, "Петровой напомнить об оплате"):
+        keeper.in_chat("POST", "private-notes/", {"text": text}, chat=-100)
+    keeper.ask("/forget all", chat=-100, **{"from": petrova})
+    assert sorted(note["text"] for note in keeper.in_chat("GET", "private-notes/", chat=-100)["results"]) == others

@@ -107,7 +107,7 @@ def table(response, delimiter=","):
 def test_diaries_download_with_their_numbers(walker, owner):
     say(walker, "Food==1+1", chat=2)
     own = table(owner.api("GET", f"chats/{walker.chat()['id']}/diary/csv/"))
-    assert own[0] == ["Chat", "Id", "Person", "Day", "Steps", "Steps, steps", "Weight", "Weight, kg", "Food"]
+    assert own[0] == ["Chat", "Id", "Person", "Day", "Steps", "Steps: number", "Weight", "Weight, kg", "Food"]
     assert own[4] == ["Person1", "1", "", "2026-02-13", "7 500", "7500", "58,350", "58.35", ""]
     assert len(own) == 6
     everyone = table(owner.api("GET", f"bots/{walker.id}/diary/csv/?delimiter=semicolon"), ";")
@@ -118,3 +118,19 @@ def test_diaries_download_with_their_numbers(walker, owner):
 def test_file_keeps_the_days_of_a_field_that_left_the_prompt(walker, owner):
     walker.change(memory_prompt="Name: <name>\nWeight: <kg>")
     assert table(owner.api("GET", f"bots/{walker.id}/diary/csv/"))[0][4:7] == ["Weight", "Weight, kg", "Food"]
+
+
+def test_period_carries_through_several_short_questions(coach, model, calendar):
+    say(coach, "hi")
+    fill(coach, "Steps", [1000] * 28)
+    for text in ("Сколько шагов за февраль?", "а вес?", "а в среднем?"):
+        say(coach, text)
+    assert "28000" in section(model, "diary")
+
+
+@pytest.mark.parametrize(("text", "given"), [("Are my steps getting better?", True), ("Is it going to rain?", False)])
+def test_question_about_a_field_gets_recent_figures_without_naming_a_period(coach, model, calendar, text, given):
+    say(coach, "hi")
+    fill(coach, "Steps", [1000] * 28)
+    say(coach, text)
+    assert ("total 5000" in section(model, "diary"), "total 28000" in section(model, "diary")) == (given, given)

@@ -6,6 +6,7 @@ import pytest
 
 from apps.core.prompts import render_prompt
 from apps.core.text import estimate_tokens
+from apps.memory.estimates import asks_for_estimates
 from tests.memory.diaries import fill, say, section
 from tests.support import reads_pairs, sets, tables_holding, work
 
@@ -42,8 +43,7 @@ def test_edit_of_the_message_drops_its_quote(bot, model):
     ("said", "value", "quote", "kept"),
     [
         ("He had fish for breakfast", "porridge", "He had porridge for breakfast and liked it", False),
-        ("My dog is Rex", "0", "My dog is Rex", False),
-        ("We went out", "0", "We went out", False),
+        ("Продержался весь день, обошёлся жвачкой", "0", "Продержался весь день", True),
         ("He didn't eat today", "0", "didn't eat", True),
         ("Сегодня он не ел", "0", "не ел", True),
         ("Он съел кашу", "каша", "he ate porridge", True),
@@ -248,6 +248,10 @@ def test_reply_is_explained_by_the_profile_as_it_was_until_that_is_forgotten(ann
         ("2 eggs", "2 bananas", False, "2 eggs, 2 bananas"),
         ("2 eggs", "3 eggs", False, "3 eggs"),
         ("1 time", "twice", False, "twice"),
+        ("5000", "over 8000", False, "over 8000"),
+        ("2 eggs", "200 g rice", False, "2 eggs, 200 g rice"),
+        ("a bit of chicken", "chicken and fish", False, "chicken and fish"),
+        ("куриный суп", "гороховый суп", False, "куриный суп, гороховый суп"),
         ("500 ml", "1 l", False, "1 l"),
         ("porridge", "chicken", True, "chicken"),
         ("porridge", "chicken", None, "chicken"),
@@ -271,3 +275,23 @@ def test_question_does_not_copy_an_earlier_value_to_today(coach, model, calendar
     say(coach, said)
     [weights] = [series for series in coach.in_chat("GET", "diary/")["series"] if series["label"] == "Weight"]
     assert weights["values"].count("58") == days
+
+
+@pytest.mark.parametrize(
+    ("said", "zero", "quote", "kept"),
+    [
+        ("Had a lovely salad", "0", "Had a lovely salad", False),
+        ("Had a lovely salad", "0 steps", "salad", False),
+        ("Had a lovely salad, in bed all day", "0", "in bed all day", True),
+        ("Had a lovely salad and did not walk", "0", "Had a lovely salad and did not walk", True),
+    ],
+)
+def test_zero_that_rests_on_the_words_of_another_change_is_dropped(coach, model, said, zero, quote, kept):
+    changes = sets("Food", "salad", quote="a lovely salad")["set"] + sets("Steps", zero, quote=quote)["set"]
+    model.next("memory", {"set": changes})
+    coach.ask(said)
+    assert values(coach) == {"Food": "salad"} | ({"Steps": zero} if kept else {})
+
+
+def test_rating_on_a_scale_asks_for_no_estimate():
+    assert [asks_for_estimates(hint) for hint in ("оценка от 1 до 10", "оценка калорий")] == [False, True]

@@ -187,3 +187,11 @@ def test_what_the_owner_says_wins_and_stays(bot, told, kinds):
 def test_kind_that_cannot_be_followed_is_refused(bot, owner, told):
     refused = owner.api("PATCH", f"bots/{bot.id}/", told)
     assert (refused.status_code, list(refused.json()["fields"])) == (400, ["field_kinds"])
+
+
+@pytest.mark.parametrize(
+    "line",
+    ["Встреча: <когда следующая>", "Занятие: <день и время>", "Steps: <next steps we agreed>", "Breakfast: <included>"],
+)
+def test_hint_about_what_is_to_come_makes_a_field_lasting(line):
+    assert guess_kinds(parse_prompt(f"Meals: <how many today>\n{line}")) == ["summed", "lasting"]

@@ -71,3 +71,20 @@ def test_people_are_sorted_and_filtered_by_the_number_that_was_meant(owner):
 
     assert found("") == ["58,350", "70.5", "101"]
     assert found(f"field={field}&test=at_least&value=60,500") == ["70.5", "101"]
+
+
+@pytest.mark.parametrize(
+    ("label", "hint", "values", "numbers"),
+    [
+        ("Отжимания", "", ["60", "3х20", "3 по 20", "40 за 2 минуты"], [60, None, None, 40]),
+        ("Water", "glasses", ["3 glasses", "500 ml", "2"], [3, None, 2]),
+        ("Water", "litres or glasses", ["2 l", "1.5 l", "3 glasses"], [2, 1.5, None]),
+        ("Weight", "lb", ["7 lb 4 oz", "7 lb 12 oz"], [7.25, 7.75]),
+        ("Steps", "", ["8'000", "9000 out of 10 000"], [8000, 9000]),
+        ("Сон", "часы", ["7 с половиной часов", "6 hours and a half"], [7.5, 6.5]),
+        ("Вес", "", ["3,250 kg"], [3.25]),
+    ],
+)
+def test_no_part_of_a_value_is_taken_for_the_whole(label, hint, values, numbers):
+    reader = NumberReader(label, hint, values)
+    assert [reader.read(value) for value in values] == [pytest.approx(number, abs=1e-3) for number in numbers]

@@ -76,3 +76,29 @@ WORDS = "с по до from to since за last 0 3 31 99 9999 31.02 2026-02-30 м
 @given(st.lists(st.sampled_from(WORDS.split()), max_size=7))
 def test_any_words_give_past_periods_or_none(words):
     assert all(one.first <= one.last <= TODAY for one in periods_in(" ".join(words), TODAY))
+
+
+@pytest.mark.parametrize(
+    ("text", "spans"),
+    [
+        ("Сколько шагов за 2025 год?", ["2025-01-01 2025-12-31"]),
+        ("за 2 последние недели", ["2026-10-02 2026-10-15"]),
+        ("за три последних дня", ["2026-10-13 2026-10-15"]),
+        *((text, ["2026-10-09 2026-10-15"]) for text in ("Как прошла неделя?", "итоги недели", "how was my week?")),
+        ("за август и сентябрь", ["2026-08-01 2026-08-31", "2026-09-01 2026-09-30"]),
+        ("compare August and September", ["2026-08-01 2026-08-31", "2026-09-01 2026-09-30"]),
+        *((text, ["2026-09-01 2026-09-30"]) for text in ("итоги сентября", "за 10 дней сентября", "September total?")),
+        ("Сравни эту неделю с прошлой", ["2026-10-05 2026-10-11", "2026-10-12 2026-10-15"]),
+        ("Is this week better than last?", ["2026-10-05 2026-10-11", "2026-10-12 2026-10-15"]),
+        *((text, ["2026-10-06 2026-10-15"]) for text in ("после 5 октября", "after October 5")),
+        ("до 10 октября", ["1970-01-01 2026-10-10"]),
+        *((text, ["2026-09-28 2026-10-04"]) for text in ("на позапрошлой неделе", "the week before last")),
+        ("last quarter", ["2026-07-01 2026-09-30"]),
+        ("year to date", ["2026-01-01 2026-10-15"]),
+        ("за полтора месяца", ["2026-09-01 2026-10-15"]),
+        *((text, ["2026-10-12 2026-10-12"]) for text in ("шаги за 12.10", "что я ела 12.10?")),
+        *((text, []) for text in ("вес 12.10", "I ran 10.05 km", "I may march on")),
+    ],
+)
+def test_looser_wordings_are_read(text, spans):
+    assert sorted(f"{one.first} {one.last}" for one in periods_in(text, date(2026, 10, 15))) == spans

@@ -3,6 +3,7 @@ import pytest
 from apps.memory.models import Field
 from apps.memory.prompt import parse_prompt
 from apps.memory.renames import is_distinctive, match_fields
+from tests.support import reads_pairs
 
 
 def continued(before, after):
@@ -82,3 +83,12 @@ def test_two_fields_cannot_continue_one(bot, owner):
     body = {"memory_prompt": "A: <a>\nB: <b>", "renamed_fields": {"A": name, "B": name}}
     refused = owner.api("PATCH", f"bots/{bot.id}/", body)
     assert (refused.status_code, list(refused.json()["fields"])) == (400, ["renamed_fields"])
+
+
+@pytest.mark.parametrize("hint", ["<укажите>", "<заполнить>", "<если назвал>", "<if they mention it>", "<city>"])
+def test_filler_hint_makes_no_rename(owner, model, hint):
+    model.always("memory", reads_pairs)
+    bot = owner.bot(memory_prompt=f"Name: <name>\nCity: {hint}")
+    bot.ask("City=Oslo")
+    bot.change(memory_prompt=f"Name: <name>\nPhone: {hint}")
+    assert "Oslo" not in bot.memory()["text"]
