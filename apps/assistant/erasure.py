@@ -18,7 +18,7 @@ from apps.cards.erasure import drop_derived_claims, erase_from_cards
 from apps.chats.dialog import in_order, people_in, positioned_before, questions_by_answer
 from apps.chats.locking import LockedChat, raise_epoch
 from apps.chats.models import Chat, Message, Person, Reaction
-from apps.chats.private_notes import delete_private_notes, private_notes_of
+from apps.chats.private_notes import delete_private_notes_about, private_notes_of
 from apps.core.database import purge
 from apps.knowledge.erasure import Dropped, sentences_read_in
 from apps.knowledge.models import Passage
@@ -101,7 +101,7 @@ def erase_member(chat: LockedChat, reach: Reach, command: Message | None) -> Non
     erase_from_cards(chat, reach.person)
     _before(chat, command).filter(seq__in=theirs).delete()
     forget_in_notes(chat, None, keywords.stated_in)
-    delete_private_notes(chat, (keywords | Keywords.of([*reach.person.name.split(), reach.person.username])).stated_in)
+    delete_private_notes_about(chat, reach.person)
     Message.objects.filter(chat=chat, person=reach.person).exclude(scheduled=None).delete()
     redo_from(chat, first)
     _finish_erasure(chat, command)
