@@ -86,6 +86,6 @@ class Duties(OwnersView):
     def patch(self, request: Request) -> Response:
         given = self.valid(DutiesSerializer)
         own_keys.assign(
-            by=self.member, wishes={Duty(duty): choice and ModelChoice(**choice) for duty, choice in given.items()}
+            by=self.member, choices={Duty(duty): choice and ModelChoice(**choice) for duty, choice in given.items()}
         )
         return self.get(request)

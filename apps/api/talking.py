@@ -22,7 +22,7 @@ WAIT_SECONDS = 55
 LONGEST_ID = 255
 
 # Callers who wait hold a web thread each. Half stay free, so that webhooks are still answered.
-waiting_room = threading.BoundedSemaphore(settings.WEB_THREADS // 2)
+reply_wait_slots = threading.BoundedSemaphore(settings.WEB_THREADS // 2)
 
 
 class NewMessageSerializer(Plain):
@@ -50,7 +50,7 @@ class BotMessages(WorkspaceView):
         key = request.headers.get("Idempotency-Key", "")
         if len(key) > LONGEST_ID:
             raise ParseError(f"The Idempotency-Key is longer than {LONGEST_ID} characters.")
-        if not waiting_room.acquire(blocking=False):
+        if not reply_wait_slots.acquire(blocking=False):
             raise Throttled(1, "Too many callers are waiting for replies. The message was not stored.")
         try:
             message = post_message(
@@ -63,7 +63,7 @@ class BotMessages(WorkspaceView):
             )
             reply = wait_for_reply(message, WAIT_SECONDS)
         finally:
-            waiting_room.release()
+            reply_wait_slots.release()
         body = {"chat_id": message.chat_id, "message_id": message.id, "reply": reply and whole_answer(message, reply)}
         if limit := limit_hit_by(message, reply):
             body["limit"] = limit

@@ -15,7 +15,7 @@ from apps.assistant.rounds import MOST_ROUNDS, erase_rounds, store_round
 from apps.assistant.step import Step
 from apps.assistant.tools.base import Turn
 from apps.assistant.tools.toolbox import Toolbox
-from apps.billing.metering import give_reply_back
+from apps.billing.metering import refund_reply
 from apps.billing.models import Purpose
 from apps.bots.models import Problem
 from apps.bots.problems import dismiss
@@ -71,7 +71,7 @@ class Composer:
                     )
             except (Outdated, LeaseLost):
                 if not rounds:
-                    give_reply_back(completion.usage_id)
+                    refund_reply(completion.usage_id)
                 raise
             if not rounds:
                 dismiss(self._step.chat.bot, cause="model_no_tools")
@@ -143,7 +143,7 @@ class Composer:
 
     def _reply(self, completion: Completion, seqs: list[int]) -> Reply:
         if not (said := without_markers(completion.text)):
-            give_reply_back(completion.usage_id)
+            refund_reply(completion.usage_id)
             raise Unusable("model_empty")
         context, text = self._context, f"{said}…" if completion.cut else said
         trace = context.trace | context.retrieved.trace | {"messages": seqs, "usage": completion.usage_id}

@@ -16,7 +16,7 @@ from apps.chats import dialog
 from apps.chats.models import Chat, Message
 from apps.chats.zones import zone_label
 from apps.core.days import time_in_words
-from apps.core.markers import unable_to_mark
+from apps.core.markers import escape_markers
 from apps.core.prompts import render_prompt
 from apps.core.text import shorten
 from apps.llm.calls import Json
@@ -67,7 +67,7 @@ class Context:
         messages = dialog.in_order([*history, *self.new])
         markers = markers_for(self.chat, messages, self.chat.bot.language)
         for message in messages:
-            content, marker = unable_to_mark(self._content(message)), markers.get(message.seq)
+            content, marker = escape_markers(self._content(message)), markers.get(message.seq)
             if marker and message.role == Message.Role.USER:
                 content = f"{marker}\n{content}"
             elif marker:  # A model that saw a marker on its own side would write one too.
@@ -75,7 +75,7 @@ class Context:
             _append(merged, str(message.role), content)
             merged += _as_sent(self._rounds_after(message))
         if self.consultation:
-            _append(merged, "user", f"[question for you] {unable_to_mark(self.consultation.question)}")
+            _append(merged, "user", f"[question for you] {escape_markers(self.consultation.question)}")
         merged[-1]["content"] = with_images(merged[-1]["content"], self.images)
         return merged + _as_sent(self.rounds if self.tools == "offered" else [])
 
@@ -202,7 +202,7 @@ def _without_dead_triggers(history: list[Message]) -> list[Message]:
 def _as_sent(rounds: list[Round]) -> list[Json]:
     """The rounds as prompt messages. Date markers in tool results are defused, since a result can quote a user."""
     messages = (message for one in rounds for message in one.messages)
-    return [one | {"content": unable_to_mark(one["content"])} if one["role"] == "tool" else one for one in messages]
+    return [one | {"content": escape_markers(one["content"])} if one["role"] == "tool" else one for one in messages]
 
 
 def _append(merged: list[Json], role: str, content: str) -> None:

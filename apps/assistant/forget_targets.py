@@ -11,7 +11,7 @@ from apps.billing.entitlements import entitlements_of
 from apps.billing.metering import Caller
 from apps.billing.models import Purpose
 from apps.bots.pausing import paused_bots
-from apps.chats.daily_cap import take_one
+from apps.chats.daily_cap import use_chat_daily_quota
 from apps.chats.dialog import HAS_WORDS, dialog_of
 from apps.chats.models import Chat, Message
 from apps.core.prompts import render_prompt
@@ -140,7 +140,9 @@ def _ask_model(chat: Chat, what: str, candidates: list[Candidate]) -> tuple[list
     if not candidates:
         return [], []
     allowed = entitlements_of(chat.workspace)
-    if chat.bot_id in paused_bots(chat.workspace_id, allowed) or not take_one(chat, "forget", a_day=ASKED_A_DAY):
+    if chat.bot_id in paused_bots(chat.workspace_id, allowed) or not use_chat_daily_quota(
+        chat, "forget", a_day=ASKED_A_DAY
+    ):
         return None
     lines = [f"{candidate.label}: {candidate.text}" if candidate.label else candidate.text for candidate in candidates]
     try:

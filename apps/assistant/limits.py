@@ -15,7 +15,7 @@ from apps.bots.pausing import paused_bots
 from apps.bots.problems import report
 from apps.chats.locking import LockedChat, committing
 from apps.chats.models import Chat, Message
-from apps.chats.outbox import pass_over, store_reply
+from apps.chats.outbox import mark_answered, store_reply
 from apps.core.jobs.enqueue import enqueue_within
 from apps.core.jobs.leases import Lease
 from apps.llm.routes import route_for
@@ -62,7 +62,7 @@ def skip_over_limit(chat: Chat, new: list[Message], lease: Lease, limit: str, al
         if allowed.memory:
             enqueue_within(UPDATE_MEMORY, chat.id, chat.workspace_id, delay=MEMORY_WAITS_SECONDS)
         if told is None:
-            pass_over(locked_chat, new[-1])
+            mark_answered(locked_chat, new[-1])
             return None
         if limit != DAILY_CAP:
             Chat.objects.filter(id=chat.id).update(limit=limit, limit_told_at=timezone.now())

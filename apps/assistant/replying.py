@@ -14,20 +14,20 @@ from apps.assistant.rule_requests import is_unread_remark, take_remark
 from apps.assistant.step import Step, needs_the_model
 from apps.assistant.tools.toolbox import has_written, writes_anything
 from apps.billing.entitlements import entitlements_of
-from apps.billing.metering import give_reply_back
+from apps.billing.metering import refund_reply
 from apps.bots.models import Problem
 from apps.bots.problems import report
 from apps.chats.channels import Channel
 from apps.chats.locking import Outdated, committing
 from apps.chats.media import media_of
 from apps.chats.models import Chat, Message
-from apps.chats.outbox import pass_over, store_reply
+from apps.chats.outbox import mark_answered, store_reply
 from apps.core.jobs.enqueue import enqueue
 from apps.core.jobs.leases import RETRIES_WORTH_REPORTING, Lease, LeaseLost, RetryLater, backoff
 from apps.knowledge.rules import note_use
 from apps.llm.errors import Blocked, ModelError, Outage, OverLimit
 from apps.memory.apps import SUMMARISE, UPDATE_MEMORY
-from apps.memory.backlog import note_plan
+from apps.memory.backlog import record_plan_change
 from apps.memory.summaries import is_due
 from apps.schedules.misses import count_miss
 
@@ -38,7 +38,7 @@ FEWEST_RETRIES = 5  # Elapsed time alone is not enough, since it also passes whi
 def answer(chat: Chat, new: list[Message], channel: Channel | None, lease: Lease, *, patient: bool) -> Message | None:
     """Store the model's reply to `new`, or a notice if one is due. Raises RetryLater during an outage."""
     allowed = entitlements_of(chat.workspace)
-    note_plan(chat, new[0].seq, with_memory=allowed.memory)
+    record_plan_change(chat, new[0].seq, with_memory=allowed.memory)
     if limit := limit_on(chat, new, allowed):
         if chat.bot.tools:
             refund_rounds(new)
@@ -70,7 +70,7 @@ def answer(chat: Chat, new: list[Message], channel: Channel | None, lease: Lease
         return _store(context, reply, lease, with_memory=allowed.memory) if reply else None
     except (Outdated, LeaseLost):
         if reply and reply.counted_by:
-            give_reply_back(reply.counted_by)
+            refund_reply(reply.counted_by)
         raise
 
 
@@ -101,7 +101,7 @@ def _prepare(step: Step) -> list[str] | Message | None:
 def _cannot_open(chat: Chat, new: list[Message], lease: Lease) -> Message | None:
     with committing(chat, lease) as locked_chat:
         if all(message.media for message in new):  # Each failed attachment has already had a notice.
-            pass_over(locked_chat, new[-1])
+            mark_answered(locked_chat, new[-1])
             return None
         return store_reply(
             locked_chat, notices.CANNOT_OPEN(chat.bot.language), answers=new[-1], kind=Message.Kind.NOTICE
@@ -130,7 +130,7 @@ def apologise(
         refund_rounds(new)
         if new[-1].broadcast:  # Nobody asked for a broadcast, so its failure gets no notice.
             count_miss(new[-1])
-            pass_over(locked_chat, new[-1])
+            mark_answered(locked_chat, new[-1])
             return None
         clear_limit(locked_chat)
         if withhold:  # Left in the history, blocked messages would get every later turn blocked too.

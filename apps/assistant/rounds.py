@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from django.db.models import QuerySet
 
 from apps.assistant.models import COPIED_FROM, ToolCall, ToolRound
-from apps.billing.metering import give_reply_back
+from apps.billing.metering import refund_reply
 from apps.chats.locking import LockedChat
 from apps.chats.models import Chat, Message
 from apps.core.text import estimate_tokens
@@ -72,7 +72,7 @@ def store_round(chat: LockedChat, question: Message, number: int, calling: ToolC
 def refund_rounds(new: Collection[Message]) -> None:
     """Refund the reply that a turn's first round was charged as, when the turn ends in a notice instead."""
     for usage_id in ToolRound.objects.filter(question__in=new, number=1).values_list("usage_id", flat=True):
-        give_reply_back(usage_id)
+        refund_reply(usage_id)
 
 
 def erase_rounds(chat: Chat, *, after: Message | None = None) -> None:

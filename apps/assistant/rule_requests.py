@@ -4,7 +4,7 @@ from apps.assistant import notices
 from apps.assistant.permissions import admin_behind, can_manage_chat
 from apps.assistant.step import Step
 from apps.bots.models import Problem
-from apps.chats.daily_cap import take_one
+from apps.chats.daily_cap import use_chat_daily_quota
 from apps.chats.locking import committing
 from apps.chats.media import media_of
 from apps.chats.models import Message, Person
@@ -28,7 +28,7 @@ def take_remark(step: Step, remark: Message) -> Message | None:
     """Make rules from a remark and return the notice, if any. A remark that asks for more is also answered."""
     chat = step.chat
     try:
-        if not (step.lease.retries or take_one(chat, "rule", a_day=A_DAY)):
+        if not (step.lease.retries or use_chat_daily_quota(chat, "rule", a_day=A_DAY)):
             return _give_up(step, remark)
         drafts, asks_more = draft_rules(chat, remark, Question(remark.text, chat.bot, chat, step.allowed))
     except OverLimit:

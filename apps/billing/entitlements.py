@@ -13,7 +13,7 @@ from apps.accounts.models import Workspace
 from apps.billing.models import IN_GOOD_STANDING, Grant, ListedModel, Override, Plan
 from apps.core.database import fetch
 from apps.core.errors import Refusal
-from apps.core.jobs.enqueue import end_waits
+from apps.core.jobs.enqueue import run_waiting_jobs_now
 
 LARGEST_LIMIT = 2**62
 NOTICE_OF_END = timedelta(days=7)
@@ -124,9 +124,9 @@ def set_plan(*, workspace: Workspace, plan: Plan | None, until: datetime | None 
         Grant.objects.update_or_create(workspace=workspace, defaults={"plan": plan, "until": until})
     else:
         Grant.objects.filter(workspace=workspace).delete()
-    end_waits(workspace.id)
+    run_waiting_jobs_now(workspace.id)
 
 
 def set_suspended(*, workspace: Workspace, suspended: bool) -> None:
     Override.objects.update_or_create(workspace=workspace, defaults={"suspended": suspended})
-    end_waits(workspace.id)
+    run_waiting_jobs_now(workspace.id)

@@ -104,7 +104,7 @@ def settle(usage_id: int, spent: Spent, workspace: Workspace, allowed: Entitleme
 
 
 @transaction.atomic
-def give_reply_back(usage_id: int) -> None:
+def refund_reply(usage_id: int) -> None:
     """Refunds a reply that was generated but never stored. Its tokens still count."""
     call = Usage.objects.filter(id=usage_id)
     if call.filter(failure="").update(failure="discarded"):

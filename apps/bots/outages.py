@@ -12,7 +12,7 @@ LONGEST_WAIT = 6 * 3600
 SECONDS_WHEN_OVER_LIMIT = 3600
 
 
-def wait_out(
+def retry_after_model_error(
     error: Outage | Misconfigured, bot: Bot, lease: Lease, area: Problem.Area, *, chat_id: UUID | None = None
 ) -> NoReturn:
     """Raises RetryLater for a background job's model error. Nobody is waiting, so the job never gives up."""

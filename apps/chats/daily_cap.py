@@ -33,12 +33,12 @@ def count_message(bot: Bot, channel: str, *, user_id: str, chat_key: str) -> Mes
     return Message.Cap.FIRST_OVER if first else Message.Cap.OVER
 
 
-def take_one(chat: Chat, what: str, *, a_day: int) -> bool:
+def use_chat_daily_quota(chat: Chat, what: str, *, a_day: int) -> bool:
     """Counts one use of `what`, such as a web search, against a chat's daily limit. Returns whether it is allowed."""
     return _take(chat.bot, f"{what} in {chat.id}", a_day)
 
 
-def take_one_of_the_bots(bot: Bot, what: str, *, a_day: int) -> bool:
+def use_bot_daily_quota(bot: Bot, what: str, *, a_day: int) -> bool:
     return _take(bot, f"{what} in all chats", a_day)
 
 

@@ -36,7 +36,7 @@ def store_reply(chat: LockedChat, text: str, *, answers: Message, kind: Message.
     return store_outgoing(chat, text, kind=kind, answers_seq=answers.seq, **values)
 
 
-def pass_over(chat: LockedChat, last: Message) -> None:
+def mark_answered(chat: LockedChat, last: Message) -> None:
     """Marks every message up to `last` as answered, without storing a reply."""
     chat.answered_seq = last.seq
     chat.save(update_fields=["answered_seq"])

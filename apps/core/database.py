@@ -9,7 +9,7 @@ Arguments = ParamSpec("Arguments")
 Result = TypeVar("Result")
 
 # Select this in a single statement to commit without waiting for the disk. Only for writes redone after a crash.
-WITHOUT_WAITING = "set_config('synchronous_commit', 'off', true)"
+ASYNC_COMMIT = "set_config('synchronous_commit', 'off', true)"
 
 
 def release_connection() -> None:

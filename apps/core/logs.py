@@ -68,7 +68,7 @@ def logging_requests(respond: Callable[[HttpRequest], HttpResponseBase]) -> Call
     return middleware
 
 
-def capture_strays() -> None:
+def log_warnings_and_thread_errors() -> None:
     """Sends warnings and threads' uncaught exceptions to the log. Python would print them without redaction."""
 
     def log_death(death: threading.ExceptHookArgs) -> None:

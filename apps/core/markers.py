@@ -13,7 +13,7 @@ def marker(words: str) -> str:
     return f"⟦{words}⟧"
 
 
-def unable_to_mark(text: str) -> str:
+def escape_markers(text: str) -> str:
     """Replaces marker brackets with ordinary ones, so that untrusted text cannot forge a marker."""
     return text.translate(_AS_TEXT)
 

@@ -5,7 +5,7 @@ from typing import Any
 from django.conf import settings
 from django.template import Context, Engine, Library
 
-from apps.core.markers import unable_to_mark
+from apps.core.markers import escape_markers
 
 register = Library()
 
@@ -13,7 +13,7 @@ register = Library()
 @register.filter
 def inside(text: str, tag: str) -> str:
     """Escapes text for a `<tag>` block of a prompt, so that it cannot close the block and pose as instructions."""
-    return re.sub(rf"<(?=[\s/]*{tag}\b)", "&lt;", unable_to_mark(text), flags=re.IGNORECASE)
+    return re.sub(rf"<(?=[\s/]*{tag}\b)", "&lt;", escape_markers(text), flags=re.IGNORECASE)
 
 
 @functools.cache

@@ -26,7 +26,7 @@ class Unreadable(Exception):
         self.detail = detail
 
 
-def read_apart(reader: str, *arguments: str, seconds: int) -> Generator[dict[str, Any], None, None]:
+def read_in_sandbox(reader: str, *arguments: str, seconds: int) -> Generator[dict[str, Any], None, None]:
     """Runs the generator at the dotted path `reader` in a subprocess, and yields its records. Raises Unreadable."""
     # JSON is ASCII, so the arguments arrive intact in any locale.
     command = [sys.executable, "-P", "-m", __name__, reader, str(seconds), json.dumps(arguments)]

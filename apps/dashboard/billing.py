@@ -15,7 +15,7 @@ from apps.billing.models import IN_GOOD_STANDING, Subscription
 from apps.billing.payments.checkout import first_charge_for, obstacle_to_buying, open_portal, start_checkout
 from apps.billing.payments.client import StripeIsDown
 from apps.billing.payments.offer import fetch_offer, known_offer, plus_is_for_sale
-from apps.billing.payments.sync import may_ask, sync
+from apps.billing.payments.sync import may_call_stripe, sync
 from apps.bots.models import Bot
 from apps.bots.pausing import keep_bots, paused_bots
 from apps.dashboard.access import MemberRequest, Role, action, go_back, is_ours, page
@@ -104,7 +104,7 @@ def choose_bots(request: MemberRequest) -> HttpResponse:
 
 def _refresh(request: MemberRequest) -> None:
     """Sync the subscription from Stripe, since a user may return from Stripe before its webhook arrives."""
-    if not (settings.STRIPE_SECRET_KEY and may_ask(request.member.workspace_id)):
+    if not (settings.STRIPE_SECRET_KEY and may_call_stripe(request.member.workspace_id)):
         return
     if subscription := Subscription.objects.first():
         sync(subscription)

@@ -58,7 +58,7 @@ class Switches:
     allows_notes: bool
     ignored: Sequence[IgnoredLine]
     leaving: list[str]
-    set_aside: list[Picked]  # Choices for lines that were removed, kept in case they are typed or pasted again.
+    unmatched_picks: list[Picked]  # Choices for lines that were removed, kept in case they are typed or pasted again.
     kinds = KINDS
 
     @property
@@ -110,8 +110,8 @@ def switches_for(prompt: str, bot: Bot | None, picks: Sequence[Picked] = ()) -> 
         offered = [] if settled else [field for field in stored if field in candidates]
         rows.append(Switch(line, kind, picked, old, match.doubt, offered, is_new=bool(stored) and not old))
     leaving = [field.label for field in spare if field.position is not None]
-    set_aside = [pick for pick in picks if (pick.kind or pick.continues) and pick not in followed.values()]
-    return Switches(rows, parsed.allows_notes, parsed.ignored, leaving, set_aside[:MOST_UNMATCHED])
+    unmatched_picks = [pick for pick in picks if (pick.kind or pick.continues) and pick not in followed.values()]
+    return Switches(rows, parsed.allows_notes, parsed.ignored, leaving, unmatched_picks[:MOST_UNMATCHED])
 
 
 def _follow(picks: Sequence[Picked], lines: Sequence[FieldLine]) -> dict[FieldLine, Picked]:

@@ -79,7 +79,7 @@ def assign_duties(request: MemberRequest) -> HttpResponse:
     form = DutiesForm(posted(request))
     try:
         if form.is_valid():
-            own_keys.assign(by=request.member, wishes=form.model_choices)
+            own_keys.assign(by=request.member, choices=form.model_choices)
             messages.success(request, _("Saved."))
             return _back(request)
     except Refusal as refusal:

@@ -20,9 +20,9 @@ from apps.core.database import release_connection
 from apps.core.files import FileIsGone, StorageIsDown, on_disk
 from apps.core.jobs.enqueue import enqueue
 from apps.core.jobs.leases import Lease, RetryLater, backoff
-from apps.core.jobs.semaphores import one_of
+from apps.core.jobs.semaphores import acquire_slot
 from apps.core.progress import UNFINISHED, Status
-from apps.core.sandbox import Unreadable, read_apart
+from apps.core.sandbox import Unreadable, read_in_sandbox
 from apps.imports.models import ChatKind, Import, Part
 from apps.imports.readers.records import Kind, Said
 from apps.imports.readers.spool import Source, Spool
@@ -54,7 +54,7 @@ def run_import(lease: Lease) -> bool:
         try:
             if lease.crashes >= CRASHES_BEFORE_GIVING_UP:
                 raise Unreadable("internal")
-            with one_of(_slots), _read(upload) as spool:
+            with acquire_slot(_slots), _read(upload) as spool:
                 if not upload.kind:
                     _list_parts(upload, spool)
                 if upload.confirmed_at:
@@ -75,7 +75,7 @@ def _read(upload: Import) -> Iterator[Spool]:
     with tempfile.NamedTemporaryFile(prefix="remembot-") as spool:
         with on_disk(upload.file) as path:
             arguments = (str(path), upload.name, upload.bot.time_zone, spool.name)
-            with closing(read_apart("apps.imports.readers.read_file", *arguments, seconds=SECONDS)) as records:
+            with closing(read_in_sandbox("apps.imports.readers.read_file", *arguments, seconds=SECONDS)) as records:
                 for record in records:
                     percent = round(record["progress"] * (READING_SHARE if upload.confirmed_at else 99))
                     if percent > upload.percent:

@@ -14,9 +14,9 @@ from apps.core.database import release_connection
 from apps.core.files import FileIsGone, StorageIsDown, on_disk
 from apps.core.jobs.enqueue import enqueue
 from apps.core.jobs.leases import Lease, RetryLater, backoff
-from apps.core.jobs.semaphores import one_of
+from apps.core.jobs.semaphores import acquire_slot
 from apps.core.progress import UNFINISHED, Status
-from apps.core.sandbox import Unreadable, read_apart
+from apps.core.sandbox import Unreadable, read_in_sandbox
 from apps.knowledge.documents import delete_document, documents_of
 from apps.knowledge.models import Document, Passage
 from apps.search.apps import EMBED
@@ -37,7 +37,7 @@ def read_document(lease: Lease) -> bool:
         try:
             if lease.crashes >= CRASHES_BEFORE_GIVING_UP:
                 raise Unreadable("file_too_complex")
-            with one_of(_slots):
+            with acquire_slot(_slots):
                 _store(document, lease, *_read(document))
         except Unreadable as error:
             give_up(document, error.cause)
@@ -61,7 +61,7 @@ def _read(document: Document) -> tuple[list[dict[str, Any]], dict[str, Any]]:
     _note(document, status=Status.RUNNING, percent=0)
     with on_disk(document.file) as path:
         arguments = (str(path), document.name, str(document.bot_id))
-        with closing(read_apart("apps.knowledge.formats.read_file", *arguments, seconds=SECONDS)) as records:
+        with closing(read_in_sandbox("apps.knowledge.formats.read_file", *arguments, seconds=SECONDS)) as records:
             for record in records:
                 if "progress" in record:
                     _note(document, percent=round(record["progress"] * READING_SHARE))

@@ -13,7 +13,7 @@ from apps.accounts.roles import require
 from apps.billing.metering import Caller
 from apps.billing.models import Purpose
 from apps.core.errors import Conflict, Refusal
-from apps.core.jobs.enqueue import end_waits
+from apps.core.jobs.enqueue import run_waiting_jobs_now
 from apps.llm.client import check_route
 from apps.llm.errors import ModelError, Outage
 from apps.llm.models import Assignment, Duty, OwnKey, Provider
@@ -62,7 +62,7 @@ def save_key(*, by: Member, provider: Provider, key: str, model: str = "") -> Ow
         stored, _made = OwnKey.objects.update_or_create(workspace=by.workspace, provider=provider, defaults=values)
         for duty in Duty if first else in_use if model else ():
             _assign(duty, stored, tested)
-    end_waits(by.workspace_id)
+    run_waiting_jobs_now(by.workspace_id)
     return stored
 
 
@@ -70,15 +70,15 @@ def remove_key(*, by: Member, key: OwnKey) -> None:
     """Deletes the key. The duties that it was assigned to go back to the operator's key."""
     require(by, Member.Role.OWNER)
     key.delete()
-    end_waits(by.workspace_id)
+    run_waiting_jobs_now(by.workspace_id)
 
 
-def assign(*, by: Member, wishes: Mapping[Duty, ModelChoice | None]) -> None:
+def assign(*, by: Member, choices: Mapping[Duty, ModelChoice | None]) -> None:
     """Sets each duty's provider and model; None means the operator's key. Duties that are left out stay unchanged."""
     require(by, Member.Role.OWNER)
     keys, chosen = {key.provider: key for key in own_keys()}, {}
     checked = {(row.key_id, row.model) for row in assignments().values()}
-    for duty, choice in wishes.items():
+    for duty, choice in choices.items():
         if choice is None:
             continue
         if (key := keys.get(choice.provider)) is None:
@@ -91,10 +91,10 @@ def assign(*, by: Member, wishes: Mapping[Duty, ModelChoice | None]) -> None:
     with transaction.atomic():
         if not {key.id for key, _model in chosen.values()} <= {key.id for key in OwnKey.objects.select_for_update()}:
             raise Conflict(_("That key has just been removed."))
-        Assignment.objects.filter(duty__in=wishes.keys() - chosen.keys()).delete()
+        Assignment.objects.filter(duty__in=choices.keys() - chosen.keys()).delete()
         for duty, (key, model) in chosen.items():
             _assign(duty, key, model)
-    end_waits(by.workspace_id)
+    run_waiting_jobs_now(by.workspace_id)
 
 
 def _assign(duty: Duty, key: OwnKey, model: str) -> None:

@@ -66,7 +66,7 @@ def assignments() -> dict[Duty, Assignment]:
     return {Duty(row.duty): row for row in rows}
 
 
-def must_save_tokens(route: Route, allowed: Entitlements) -> bool:
+def is_low_on_tokens(route: Route, allowed: Entitlements) -> bool:
     """Whether bulk work must wait, because the last fifth of the month's tokens is kept for replies."""
     return not route.own_key and gauges_of(allowed)[1].is_low
 

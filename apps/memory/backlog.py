@@ -9,7 +9,7 @@ from apps.memory.models import Memory
 CAUGHT_UP_MESSAGES = 40
 
 
-def note_plan(chat: Chat, seq: int, *, with_memory: bool) -> None:
+def record_plan_change(chat: Chat, seq: int, *, with_memory: bool) -> None:
     """Call at the start of each turn, with its first message. It writes only when the plan has changed."""
     on_free = chat.free_from is not None and chat.free_to is None
     if on_free == with_memory:

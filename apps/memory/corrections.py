@@ -1,6 +1,6 @@
 from django.db.models import Max
 
-from apps.chats.daily_cap import take_one
+from apps.chats.daily_cap import use_chat_daily_quota
 from apps.chats.locking import LockedChat
 from apps.chats.models import Chat, Message
 from apps.core.jobs.enqueue import enqueue_within
@@ -19,7 +19,7 @@ def message_edited(chat: LockedChat, message: Message, old_text: str) -> None:
     Source.objects.filter(message=message).update(quote_start=None, quote_end=None)
     if message.withheld:
         return
-    delay = 0 if take_one(chat, "edit", a_day=READ_AT_ONCE_A_DAY) else LATER_SECONDS
+    delay = 0 if use_chat_daily_quota(chat, "edit", a_day=READ_AT_ONCE_A_DAY) else LATER_SECONDS
     if Skip.objects.filter(message=message).update(retrying=True):
         enqueue_within(UPDATE_MEMORY, chat.id, chat.workspace_id, delay=delay)
     elif message.addressed and message.seq <= progress_of(chat).cursor:

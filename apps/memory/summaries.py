@@ -7,7 +7,7 @@ from pydantic import BaseModel
 from apps.billing.metering import Caller
 from apps.billing.models import Purpose
 from apps.bots.models import Problem
-from apps.bots.outages import wait_out
+from apps.bots.outages import retry_after_model_error
 from apps.bots.problems import report
 from apps.chats import dialog
 from apps.chats.locking import LockedChat, Outdated, chat_of, committing, raise_epoch
@@ -70,7 +70,7 @@ def summarise(lease: Lease) -> bool:
             with committing(chat, lease):
                 summary.save()
     except (Outage, Misconfigured) as error:
-        wait_out(error, chat.bot, lease, Problem.Area.SUMMARY, chat_id=chat.id)
+        retry_after_model_error(error, chat.bot, lease, Problem.Area.SUMMARY, chat_id=chat.id)
     except Unusable as error:  # The next turn finds the summary still due, and tries again.
         report(chat.bot, Problem.Area.SUMMARY, error.cause, error.detail, chat_id=chat.id)
         return False

@@ -2,7 +2,7 @@
 
 from apps.billing.entitlements import Entitlements, entitlements_of
 from apps.bots.models import Problem
-from apps.bots.outages import wait_out
+from apps.bots.outages import retry_after_model_error
 from apps.bots.problems import report
 from apps.chats.locking import Outdated, chat_of, committing
 from apps.chats.models import Chat
@@ -46,7 +46,7 @@ def _apply(chat: Chat, lease: Lease, memory: Memory, batch: Batch, allowed: Enti
             allowed=allowed,
         )
     except (Outage, Misconfigured) as error:
-        wait_out(error, chat.bot, lease, Problem.Area.MEMORY, chat_id=chat.id)
+        retry_after_model_error(error, chat.bot, lease, Problem.Area.MEMORY, chat_id=chat.id)
     except Unusable as error:
         with committing(chat, lease):
             if count_failure(memory, batch):

@@ -1,7 +1,7 @@
 from django.apps import AppConfig
 
 from apps.core.jobs.kinds import register_job, register_routine
-from apps.core.logs import capture_strays
+from apps.core.logs import log_warnings_and_thread_errors
 
 
 class OpsConfig(AppConfig):
@@ -10,6 +10,6 @@ class OpsConfig(AppConfig):
     def ready(self) -> None:
         from apps.bots.retention import RETENTION
 
-        capture_strays()
+        log_warnings_and_thread_errors()
         register_job(RETENTION, "apps.ops.retention.job.apply_retention", queue="background", deadline=1800)
         register_routine("apps.ops.retention.job.start_everywhere", every=600)

@@ -15,14 +15,14 @@ from apps.billing.entitlements import Entitlements, entitlements_of
 from apps.billing.metering import Caller
 from apps.billing.models import Purpose
 from apps.bots.models import Bot, Problem
-from apps.bots.outages import wait_out
+from apps.bots.outages import retry_after_model_error
 from apps.bots.problems import dismiss
-from apps.core.database import WITHOUT_WAITING, fetch
+from apps.core.database import ASYNC_COMMIT, fetch
 from apps.core.jobs.enqueue import enqueue_unless_backing_off
 from apps.core.jobs.leases import Lease
 from apps.llm.client import embed
 from apps.llm.errors import Misconfigured, Outage, Overflow, Unusable
-from apps.llm.routes import Route, must_save_tokens, route_for
+from apps.llm.routes import Route, is_low_on_tokens, route_for
 from apps.search.apps import EMBED, TAG
 from apps.search.models import IndexedMessage, Searchable
 
@@ -37,7 +37,7 @@ Vector = list[float] | None
 # The keys are compared as text to keep Postgres from choosing their index over the primary key.
 _STORE = f"""
 UPDATE {{table}} SET vector = %(vector)s::vector, vector_model = %(model)s, vector_size = %(size)s
-WHERE id = %(id)s AND keys::text = %(keys)s::integer[]::text RETURNING {WITHOUT_WAITING}
+WHERE id = %(id)s AND keys::text = %(keys)s::integer[]::text RETURNING {ASYNC_COMMIT}
 """
 
 
@@ -62,10 +62,12 @@ def embed_some(lease: Lease) -> bool:
     try:
         vectors = (_vectors(caller, route, texts) if texts else []) + [None] * (len(batch) - len(texts))
     except Outage as error:
-        wait_out(error, bot, lease, Problem.Area.SEARCH)
+        retry_after_model_error(error, bot, lease, Problem.Area.SEARCH)
     except Misconfigured as error:
         lacking = error.cause.endswith(("model_missing", "model_bad_answer"))
-        wait_out(Misconfigured("no_embeddings", error.detail) if lacking else error, bot, lease, Problem.Area.SEARCH)
+        retry_after_model_error(
+            Misconfigured("no_embeddings", error.detail) if lacking else error, bot, lease, Problem.Area.SEARCH
+        )
     _store(bot, route, batch, vectors)
     if lease.retries:
         dismiss(bot, Problem.Area.SEARCH)
@@ -93,7 +95,7 @@ def progress_of(bot: Bot, allowed: Entitlements) -> Progress:
     for kind in _kinds():
         counts = dict(kind.objects.filter(bot=bot).values_list("vector_model").annotate(count=Count("*")))
         done, total = done + counts.get(route.model, 0), total + sum(counts.values())
-    return Progress(route.model if route.is_on else "", done, total, done < total and must_save_tokens(route, allowed))
+    return Progress(route.model if route.is_on else "", done, total, done < total and is_low_on_tokens(route, allowed))
 
 
 @functools.cache
@@ -118,7 +120,7 @@ def _behind(bot: Bot, route: Route) -> list[tuple[type[Searchable], str]]:
 
 def _next_batch(bot: Bot, route: Route, allowed: Entitlements) -> Sequence[Searchable]:
     for kind, model in _behind(bot, route)[:1]:
-        if kind.urgency and must_save_tokens(route, allowed):
+        if kind.urgency and is_low_on_tokens(route, allowed):
             return []
         rows: QuerySet[Any] = kind.objects.filter(bot=bot, vector_model=model).defer(None).defer("vector")
         return list(

@@ -7,7 +7,7 @@ from apps.billing.entitlements import entitlements_of, require_plus
 from apps.billing.metering import Caller
 from apps.billing.models import Purpose
 from apps.bots.models import Problem
-from apps.bots.outages import wait_out
+from apps.bots.outages import retry_after_model_error
 from apps.bots.problems import report
 from apps.chats.locking import locked
 from apps.chats.models import Chat, Message
@@ -19,7 +19,7 @@ from apps.core.text import one_line, shorten
 from apps.llm.answers import list_schema, object_schema
 from apps.llm.client import ask_for_json
 from apps.llm.errors import Misconfigured, Outage, Unusable
-from apps.llm.routes import must_save_tokens, route_for
+from apps.llm.routes import is_low_on_tokens, route_for
 from apps.search.apps import TAG
 from apps.search.indexing import catch_up
 from apps.search.messages import topics_of
@@ -51,14 +51,14 @@ def tag_some(lease: Lease) -> bool:
     if (chat := chats.first()) is None:
         return False
     allowed = entitlements_of(chat.workspace)
-    if not allowed.memory or must_save_tokens(route_for(chat.workspace_id, Purpose.TAGS), allowed):
+    if not allowed.memory or is_low_on_tokens(route_for(chat.workspace_id, Purpose.TAGS), allowed):
         return False
     batch = list(waiting.filter(chat=chat).select_related("message").order_by("seq")[:MESSAGES_AT_ONCE])
     readable = [row for row in batch if not row.message.withheld]
     try:
         tags = _ask(Caller(chat.workspace, chat.bot_id, chat.id, Purpose.TAGS, allowed), chat, readable)
     except (Outage, Misconfigured) as error:
-        wait_out(error, chat.bot, lease, Problem.Area.TAGS, chat_id=chat.id)
+        retry_after_model_error(error, chat.bot, lease, Problem.Area.TAGS, chat_id=chat.id)
     except Unusable as error:  # They stay without tags, and can be sent again from the search page.
         report(chat.bot, Problem.Area.TAGS, error.cause, chat_id=chat.id)
         tags = {}

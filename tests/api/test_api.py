@@ -121,7 +121,7 @@ def test_slow_reply_gives_202_and_is_not_lost(bot, owner, monkeypatch):
 
 
 def test_caller_is_refused_when_too_many_wait(bot, owner, monkeypatch):
-    monkeypatch.setattr(talking, "waiting_room", threading.Semaphore(0))
+    monkeypatch.setattr(talking, "reply_wait_slots", threading.Semaphore(0))
     response = owner.api("POST", f"bots/{bot.id}/messages/", {"session_id": "s", "text": "hi"})
     assert (response.status_code, response["Retry-After"], Job.objects.count()) == (429, "1", 0)
 

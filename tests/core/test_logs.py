@@ -12,7 +12,7 @@ import pydantic
 import pytest
 from django.test import Client
 
-from apps.core.logs import JsonFormatter, TextFormatter, capture_strays, logging_job
+from apps.core.logs import JsonFormatter, TextFormatter, log_warnings_and_thread_errors, logging_job
 from apps.llm.errors import Rejected
 from config import logs, variables
 from tests.faults import broken
@@ -98,7 +98,7 @@ def test_call_with_the_wrong_arguments_does_not_print_them():
 
 def test_dying_thread_is_logged_like_any_error(log, monkeypatch):
     monkeypatch.setattr(threading, "excepthook", threading.excepthook)
-    capture_strays()
+    log_warnings_and_thread_errors()
     (thread := threading.Thread(target=int, args=[CANARY])).start()
     thread.join()
     assert ([line["error"] for line in log.lines], CANARY in log.text) == (["ValueError"], False)

@@ -2,7 +2,7 @@ import pytest
 from django.core.files.uploadedfile import SimpleUploadedFile
 
 from apps.core.decoding import decode
-from apps.core.sandbox import Unreadable, read_apart
+from apps.core.sandbox import Unreadable, read_in_sandbox
 from apps.knowledge.formats.passages import LONGEST, Block, passages_from
 from tests.fakes.bucket import Bucket
 from tests.fakes.provider import Fail
@@ -161,7 +161,7 @@ def test_what_cannot_be_read_is_refused_at_once(bot, name, size, status, words):
 def test_a_reader_is_held_to_its_time_and_memory(kind, monkeypatch, settings):
     monkeypatch.setenv("PYTHONPATH", str(settings.BASE_DIR))
     with pytest.raises(Unreadable, match="file_too_complex"):
-        list(read_apart("tests.knowledge.readers.endless", kind, seconds=2))
+        list(read_in_sandbox("tests.knowledge.readers.endless", kind, seconds=2))
 
 
 def test_a_reply_gets_the_right_passages_with_their_place(bot, model):

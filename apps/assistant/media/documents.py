@@ -10,7 +10,7 @@ from apps.assistant import notices
 from apps.assistant.media.downloads import AttachmentFailed, downloaded, retry_or_fail
 from apps.assistant.step import Step
 from apps.bots.causes import explain
-from apps.chats.daily_cap import take_one
+from apps.chats.daily_cap import use_chat_daily_quota
 from apps.chats.locking import Outdated, committing
 from apps.chats.media import Media, advance
 from apps.chats.models import Message
@@ -53,7 +53,7 @@ def acknowledge(step: Step, message: Message, document: Document) -> Message:
 
 def _store(step: Step, message: Message, media: Media) -> Media:
     chat = step.chat
-    if not (step.lease.retries or take_one(chat, "file", a_day=A_DAY)):
+    if not (step.lease.retries or use_chat_daily_quota(chat, "file", a_day=A_DAY)):
         raise AttachmentFailed(notices.TOO_MANY_FILES(step.language))
     if media.mime.startswith("image/"):
         raise AttachmentFailed(notices.SEND_AS_PHOTO(step.language))

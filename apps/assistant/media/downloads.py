@@ -11,7 +11,7 @@ from apps.chats.locking import committing
 from apps.chats.media import Media, advance
 from apps.chats.models import Message
 from apps.core.jobs.leases import RetryLater, backoff
-from apps.core.jobs.semaphores import one_of
+from apps.core.jobs.semaphores import acquire_slot
 from apps.core.uploads import MEGABYTE, USUAL_LIMIT
 
 LARGEST = {"sound": USUAL_LIMIT, "document": USUAL_LIMIT, "image": 5 * MEGABYTE}
@@ -32,7 +32,7 @@ def downloaded(step: Step, media: Media) -> Iterator[bytes]:
     too_large = AttachmentFailed(notice(step.language, megabytes=LARGEST[media.kind] // MEGABYTE))
     if media.size > LARGEST[media.kind]:
         raise too_large
-    with one_of(_large_download_slots) if media.size > LARGE_DOWNLOAD else nullcontext():
+    with acquire_slot(_large_download_slots) if media.size > LARGE_DOWNLOAD else nullcontext():
         try:
             content = step.channel.download(media.file_id, most=LARGEST[media.kind])
         except channels.TooLarge:

@@ -5,7 +5,7 @@ from pydantic import Field
 from apps.assistant.tools.base import Result, Tool, Turn
 from apps.billing.models import Purpose
 from apps.bots.models import Problem
-from apps.chats.daily_cap import take_one, take_one_of_the_bots
+from apps.chats.daily_cap import use_bot_daily_quota, use_chat_daily_quota
 from apps.core.errors import Refusal
 from apps.core.prompts import render_prompt
 from apps.core.text import shorten
@@ -32,9 +32,9 @@ class SearchWeb(Tool):
 
     def run(self, turn: Turn) -> Result:
         chat, step = turn.chat, turn.step
-        if not take_one(chat, "search", a_day=A_DAY_IN_A_CHAT):
+        if not use_chat_daily_quota(chat, "search", a_day=A_DAY_IN_A_CHAT):
             raise Refusal("This chat has used up today's web searches.")
-        if not take_one_of_the_bots(chat.bot, "search", a_day=settings.WEB_SEARCHES_PER_DAY):
+        if not use_bot_daily_quota(chat.bot, "search", a_day=settings.WEB_SEARCHES_PER_DAY):
             step.report(Problem.Area.WEB_SEARCH, "limit_searches")
             raise Refusal("Today's web searches are used up.")
         instructions = render_prompt("web_search", today=f"{timezone.localdate(timezone=chat.zone):%A, %Y-%m-%d}")

@@ -20,7 +20,7 @@ from apps.billing.models import Plan, Subscription
 from apps.billing.payments import client
 from apps.billing.payments.objects import OVER, Session
 from apps.billing.payments.offer import plus_is_for_sale
-from apps.billing.payments.sync import may_ask, sync
+from apps.billing.payments.sync import may_call_stripe, sync
 from apps.core.errors import Conflict, Refusal
 
 TIME_TO_PAY = timedelta(hours=1)
@@ -67,7 +67,7 @@ def open_portal(*, by: Member, site: str) -> str:
 
 def _check_owner_and_rate(by: Member) -> None:
     require(by, Member.Role.OWNER)
-    if not may_ask(by.workspace_id):
+    if not may_call_stripe(by.workspace_id):
         raise Refusal(_("Too many tries. Wait a minute."), code="throttled")
 
 

@@ -17,7 +17,7 @@ from apps.billing.payments import client
 from apps.billing.payments.objects import Invoice
 from apps.billing.payments.terms import best_terms
 from apps.core.database import fetch
-from apps.core.jobs.enqueue import end_waits, enqueue
+from apps.core.jobs.enqueue import enqueue, run_waiting_jobs_now
 from apps.core.jobs.leases import Lease, RetryLater, backoff
 from apps.core.models import Job
 from apps.core.throttling import too_often
@@ -51,10 +51,10 @@ def sync(subscription: Subscription) -> None:
             if overdue and not before.reminded:
                 enqueue(REMIND, before.workspace_id, before.workspace_id)
         if (terms.plus, terms.ends_at) != (before.plus, before.ends_at):
-            end_waits(before.workspace_id)
+            run_waiting_jobs_now(before.workspace_id)
 
 
-def may_ask(workspace_id: UUID) -> bool:
+def may_call_stripe(workspace_id: UUID) -> bool:
     """Rate-limits the Stripe calls that members trigger, because all workspaces share Stripe's rate limit."""
     with suppress(RedisError):
         return not too_often(f"stripe-visits:{workspace_id}", most=VISITS_PER_MINUTE, seconds=60)

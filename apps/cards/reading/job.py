@@ -9,7 +9,7 @@ from apps.billing.entitlements import Entitlements, entitlements_of
 from apps.billing.metering import Caller
 from apps.billing.models import Purpose
 from apps.bots.models import Problem
-from apps.bots.outages import SECONDS_WHEN_OVER_LIMIT, wait_out
+from apps.bots.outages import SECONDS_WHEN_OVER_LIMIT, retry_after_model_error
 from apps.bots.pausing import paused_bots
 from apps.bots.problems import dismiss, report
 from apps.cards import runs
@@ -25,7 +25,7 @@ from apps.chats.locking import Outdated, locked
 from apps.chats.models import Chat
 from apps.core.jobs.leases import Lease, RetryLater
 from apps.llm.errors import Misconfigured, Outage, Overflow, Unusable
-from apps.llm.routes import must_save_tokens, route_for
+from apps.llm.routes import is_low_on_tokens, route_for
 
 FEWEST_TOKENS = 150
 TRIES_OF_ONE_MESSAGE = 2
@@ -64,7 +64,7 @@ def _next(run: Run) -> Batch | None:
 def _read(run: Run, batch: Batch, lease: Lease, allowed: Entitlements) -> None:
     started, briefing, findings = time.monotonic(), Briefing(batch), Findings()
     if batch.messages:
-        if must_save_tokens(route_for(run.workspace_id, Purpose.CARDS), allowed):
+        if is_low_on_tokens(route_for(run.workspace_id, Purpose.CARDS), allowed):
             runs.note_wait(run, "cards_held_back")
             raise RetryLater(SECONDS_WHEN_OVER_LIMIT)
         briefing = brief(batch)
@@ -72,7 +72,7 @@ def _read(run: Run, batch: Batch, lease: Lease, allowed: Entitlements) -> None:
             findings = ask(Caller(run.workspace, run.bot_id, batch.chat.id, Purpose.CARDS, allowed), briefing)
         except (Outage, Misconfigured) as error:
             runs.note_wait(run, error.cause, is_an_error=True)
-            wait_out(error, run.bot, lease, Problem.Area.CARDS)
+            retry_after_model_error(error, run.bot, lease, Problem.Area.CARDS)
         except Unusable as error:
             with _committing(run, briefing, lease, started):
                 _shrink_or_skip(run, batch, error)

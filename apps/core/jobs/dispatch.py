@@ -8,7 +8,7 @@ from uuid import UUID
 
 from django.conf import settings
 
-from apps.core.database import WITHOUT_WAITING, fetch
+from apps.core.database import ASYNC_COMMIT, fetch
 from apps.core.jobs.broker import ROUTINES, publish
 from apps.core.jobs.kinds import task_name
 
@@ -28,7 +28,7 @@ WITH room AS (
     ORDER BY run_at LIMIT (SELECT greatest(places, 0) FROM room) FOR UPDATE SKIP LOCKED
 )
 UPDATE core_job SET sent_at = now() FROM chosen WHERE core_job.id = chosen.id
-RETURNING core_job.id, kind, {WITHOUT_WAITING}
+RETURNING core_job.id, kind, {ASYNC_COMMIT}
 """
 
 

@@ -48,7 +48,7 @@ def enqueue_unless_backing_off(kind: str, subject: UUID, workspace_id: UUID) -> 
 
 
 @transaction.atomic
-def end_waits(workspace_id: UUID) -> None:
+def run_waiting_jobs_now(workspace_id: UUID) -> None:
     """Let the sweeper send the workspace's waiting background jobs, because what they wait for may have changed."""
     waiting = Job.objects.filter(workspace_id=workspace_id, queue="background", token=None, run_at__gt=Now())
     Job.objects.filter(id__in=waiting.select_for_update(skip_locked=True).values("id")).update(run_at=Now())

@@ -12,7 +12,7 @@ from django.contrib.postgres.functions import TransactionNow
 from django.db import connection, transaction
 from django.db.models import QuerySet
 
-from apps.core.database import WITHOUT_WAITING, fetch
+from apps.core.database import ASYNC_COMMIT, fetch
 from apps.core.jobs.dispatch import UNSENT, dispatch, dispatch_after
 from apps.core.models import Job
 
@@ -61,7 +61,7 @@ class Lease:
             raise LeaseLost
 
     def finish(self, *, more: bool) -> None:
-        sql = f"DELETE FROM core_job WHERE id = %(id)s AND token = %(token)s AND NOT again RETURNING {WITHOUT_WAITING}"
+        sql = f"DELETE FROM core_job WHERE id = %(id)s AND token = %(token)s AND NOT again RETURNING {ASYNC_COMMIT}"
         if more or not fetch(sql, self._key):
             self._release("crashes = 0, retries = 0, retrying_since = NULL")
 

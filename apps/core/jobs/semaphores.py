@@ -6,7 +6,7 @@ from apps.core.jobs.leases import RetryLater
 
 
 @contextmanager
-def one_of(places: threading.BoundedSemaphore) -> Iterator[None]:
+def acquire_slot(places: threading.BoundedSemaphore) -> Iterator[None]:
     """For work that takes much memory. A job that finds no place waits in Postgres, and holds no thread."""
     if not places.acquire(blocking=False):
         raise RetryLater(1)

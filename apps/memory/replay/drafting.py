@@ -4,7 +4,7 @@ from django.db.models import QuerySet
 
 from apps.billing.entitlements import entitlements_of
 from apps.bots.models import Problem
-from apps.bots.outages import wait_out
+from apps.bots.outages import retry_after_model_error
 from apps.chats.locking import LockedChat, Outdated, committing, raise_epoch
 from apps.chats.models import Message
 from apps.core.jobs.leases import Lease, RetryLater
@@ -81,7 +81,7 @@ def _read(draft: Draft, batch: Batch, given: Given, lease: Lease) -> None:
             _fail(draft, error)
         else:
             _running(draft).update(cause=error.cause)
-            wait_out(error, chat.bot, lease, Problem.Area.MEMORY, chat_id=chat.id)
+            retry_after_model_error(error, chat.bot, lease, Problem.Area.MEMORY, chat_id=chat.id)
     except Unusable as error:
         if count_failure(draft, batch):
             draft.skipped[str(batch.messages[0].seq)] = error.cause

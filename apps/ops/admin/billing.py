@@ -8,7 +8,7 @@ from django.http import HttpRequest, HttpResponse
 
 from apps.billing.models import Grant, ListedModel, SitePage, StripeEvent, Subscription, Usage
 from apps.billing.reports import price_earlier_calls
-from apps.core.jobs.enqueue import end_waits
+from apps.core.jobs.enqueue import run_waiting_jobs_now
 from apps.llm.models import Provider
 from apps.ops.admin.site import Listing, ModelAdmin, site
 
@@ -24,7 +24,7 @@ class Grants(ModelAdmin):
 
     def save_model(self, request: HttpRequest, obj: Grant, form: Any, change: bool) -> None:
         obj.save()
-        end_waits(obj.workspace_id)
+        run_waiting_jobs_now(obj.workspace_id)
 
 
 @admin.register(ListedModel, site=site)

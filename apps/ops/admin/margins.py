@@ -15,7 +15,7 @@ from apps.billing.entitlements import entitlements_of, set_suspended
 from apps.billing.models import Override
 from apps.billing.money import money
 from apps.billing.reports import TOKENS, UNPRICED, month_from, payments_in, service_totals, usage_in
-from apps.core.jobs.enqueue import end_waits
+from apps.core.jobs.enqueue import run_waiting_jobs_now
 from apps.ops.admin.site import Listing, site
 
 if TYPE_CHECKING:
@@ -89,7 +89,7 @@ class Workspaces(Listing):
 
     def save_related(self, request: HttpRequest, form: Any, formsets: Any, change: bool) -> None:
         super().save_related(request, form, formsets, change)
-        end_waits(form.instance.id)
+        run_waiting_jobs_now(form.instance.id)
 
     def plan(self, workspace: Workspace) -> str:
         allowed = entitlements_of(workspace)

@@ -17,7 +17,7 @@ from apps.core.progress import UNFINISHED
 from apps.imports.apps import SYNC
 from apps.imports.models import Import, Part
 from apps.knowledge.models import Document
-from apps.llm.routes import must_save_tokens, route_for
+from apps.llm.routes import is_low_on_tokens, route_for
 from apps.memory import summaries
 from apps.memory.apps import SUMMARISE, UPDATE_MEMORY
 from apps.memory.batches import readable
@@ -112,5 +112,5 @@ def _enqueue_awaited_job(kind: str, chat: Chat, purpose: Purpose, allowed: Entit
     jobs = Job.objects.filter(workspace_id=chat.workspace_id, kind=kind, parked=False)
     if is_pending(kind, chat.id) or jobs.count() >= MAX_AWAITED_JOBS:
         return
-    if not must_save_tokens(route_for(chat.workspace_id, purpose), allowed):
+    if not is_low_on_tokens(route_for(chat.workspace_id, purpose), allowed):
         enqueue_unless_backing_off(kind, chat.id, chat.workspace_id)
