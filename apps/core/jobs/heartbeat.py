@@ -62,5 +62,5 @@ def note_routine() -> None:
 
 
 def routines_run() -> bool:
-    """They do not without beat, and then nothing takes over from a dead worker."""
+    """Whether a routine ran lately. Without beat none does, and nothing takes over from a dead worker."""
     return bool(cache.get("routines"))

@@ -18,7 +18,7 @@ from apps.core.models import Job
 
 LEASE = timedelta(seconds=25)
 CRASHES_BEFORE_PARKING = 8
-RETRIES_WORTH_REPORTING = 3  # An owner need not hear of a hiccup that a few seconds cured.
+RETRIES_WORTH_REPORTING = 3  # A failure that passes within seconds is not reported to the owner.
 _BACKOFF = (1, 2, 4, 8, 15, 30, 30, 60)
 
 STILL_OURS = "SELECT 1 FROM core_job WHERE id = %(id)s AND token = %(token)s AND lease_until > now()"
@@ -56,7 +56,7 @@ class Lease:
             raise LeaseLost
 
     def keep(self) -> None:
-        """Checks and renews. For a job that is nearly always in a transaction, whose locked row the heartbeat skips."""
+        """Checks and renews the lease, for a job with long transactions: the heartbeat skips a locked row."""
         if not _extend(Job.objects.filter(id=self.job_id, token=self.token, lease_until__gt=TransactionNow())):
             raise LeaseLost
 
@@ -88,7 +88,7 @@ class Lease:
 
 
 def claim(job_id: int) -> Lease | None:
-    """Also sends the workspace's next job, for which the claim has made room."""
+    """Takes the job if it is due and free, and sends the workspace's next job to Celery in its place."""
     # The run is counted as a crash in advance, because a killed worker cannot count it afterwards.
     # The commit waits for the disk: were a crash to undo it during a send, another worker would send too.
     sql = f"""

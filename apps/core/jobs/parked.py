@@ -7,10 +7,10 @@ from apps.core.models import Job
 
 
 def parked_jobs() -> QuerySet[Job]:
-    """Of every workspace, the latest first."""
+    """The parked jobs of every workspace, the latest first."""
     return Job.objects.filter(parked=True).order_by("-parked_at")
 
 
 def retry(jobs: QuerySet[Job]) -> int:
-    """Gives them a clean record, and ends any wait. The sweeper sends them. Returns how many were not running."""
+    """Resets the crash counts and makes the jobs due, for the sweeper to send. Returns how many were not running."""
     return jobs.filter(token=None).update(parked=False, crashes=0, run_at=Now())
