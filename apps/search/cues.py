@@ -17,7 +17,7 @@ suggest recommend advis
 порекомендова
 """
 TALK = frozenset(_TALK.split())  # The words of "what did we talk about yesterday?"
-FRAMING = TALK | frozenset(_ASKING.split())  # They make a question of a subject, and its answer seldom holds them.
+FRAMING = TALK | frozenset(_ASKING.split())  # Words that phrase a question but are seldom in its answer.
 
 _ABOUT_THE_BOT = re.compile(
     r"""
@@ -37,7 +37,7 @@ _FIRST_PERSON = re.compile(r"\b(?:i|my|mine|we|our|я|меня|мы|нас|мо(
 
 
 def is_about_the_bots_words(text: str) -> bool:
-    """As in "what did you recommend?", but not in "can you recommend one?"."""
+    """Whether the text asks what the bot said: "what did you recommend?", but not "can you recommend one?"."""
     return bool(_ABOUT_THE_BOT.search(" ".join(fold_case(text).split())))
 
 

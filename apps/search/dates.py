@@ -27,7 +27,7 @@ _COUNTS = (
     *("one|a|один|одну", "two|два|две|пару", "three|три", "four|четыре", "five|пять", "six|шесть", "seven|семь"),
     *("eight|восемь", "nine|девять", "ten|десять"),
 )
-_ORDINALS = (  # As speech is transcribed.
+_ORDINALS = (  # Transcribed speech spells days out in words.
     *("first|первого", "second|второго", "third|третьего", "fourth|четвертого", "fifth|пятого", "sixth|шестого"),
     *("seventh|седьмого", "eighth|восьмого", "ninth|девятого", "tenth|десятого", "eleventh|одиннадцатого"),
     *("twelfth|двенадцатого", "thirteenth|тринадцатого", "fourteenth|четырнадцатого", "fifteenth|пятнадцатого"),
@@ -84,7 +84,7 @@ def mentions_in(text: str, today: date) -> tuple[list[list[Days]], str]:
 
 
 def number_of(text: str, names: tuple[str, ...]) -> int:
-    """From its digits, or from its place among the patterns of `names`, counted from 1."""
+    """The number that `text` starts with, or else the 1-based index of the pattern in `names` that it matches."""
     if digits := re.match(r"\d+", text):
         return int(digits[0])
     return next(number for number, name in enumerate(names, 1) if re.fullmatch(name, text))
@@ -150,7 +150,7 @@ def _back(today: date, count: int, unit: str) -> Days:
     return Days(date(today.year - count, 1, 1), date(today.year - count, 12, 31))
 
 
-# The more exact forms come first, and take their words out of the text.
+# The more specific patterns come first, because each match is removed from the text.
 _FORMS: list[tuple[re.Pattern[str], Callable[[Found, date], Iterator[Days]]]] = [
     (re.compile(rf"(?<![\w/-])(?<!\d\.)(?:{pattern})(?![\w/]|\.\d)"), read)
     for pattern, read in (

@@ -46,7 +46,7 @@ class Progress:
     model: str  # Empty if embeddings are switched off.
     done: int
     total: int
-    held_back: bool  # By a low allowance.
+    held_back: bool  # Embedding is paused because the token allowance is low.
 
 
 def embed_some(lease: Lease) -> bool:
@@ -71,13 +71,13 @@ def embed_some(lease: Lease) -> bool:
     _store(bot, route, batch, vectors)
     if lease.retries:
         dismiss(bot, Problem.Area.SEARCH)
-    return bool(_behind(bot, route))
+    return bool(_outdated_kinds(bot, route))
 
 
 def embed_everywhere() -> None:
-    """Finds what a change of model, plan or month has left waiting, from each bot's first and last index entries."""
+    """Enqueues embedding and tagging for bots with waiting rows, as after a change of model, plan or month."""
     by_workspace: dict[UUID, dict[UUID, set[str]]] = {}
-    for workspace_id, bot_id, *models in Bot.objects.values_list("workspace", "id", *_ends()):
+    for workspace_id, bot_id, *models in Bot.objects.values_list("workspace", "id", *_model_name_bounds()):
         if found := set(models) - {None}:
             by_workspace.setdefault(workspace_id, {})[bot_id] = found
     for workspace in Workspace.objects.filter(id__in=by_workspace):
@@ -100,26 +100,26 @@ def progress_of(bot: Bot, allowed: Entitlements) -> Progress:
 
 @functools.cache
 def _kinds() -> list[type[Searchable]]:
-    """In the order in which they are embedded."""
+    """The searchable models, in the order in which they are embedded."""
     return sorted((m for m in apps.get_models() if issubclass(m, Searchable)), key=lambda kind: kind.urgency)
 
 
-def _ends() -> list[Subquery]:
-    """For each kind, the first and the last of a bot's model names. Where both are the current one, all are."""
+def _model_name_bounds() -> list[Subquery]:
+    """Subqueries for a bot's lowest and highest `vector_model` of each kind. If both are current, every row is."""
     rows = (kind._base_manager.filter(bot=OuterRef("id")).values("vector_model") for kind in _kinds())
     return [Subquery(some.order_by(f"{order}vector_model")[:1]) for some in rows for order in ("", "-")]
 
 
-def _behind(bot: Bot, route: Route) -> list[tuple[type[Searchable], str]]:
+def _outdated_kinds(bot: Bot, route: Route) -> list[tuple[type[Searchable], str]]:
     """The kinds that have rows to embed, each with a model name that such rows carry. The empty name comes first."""
     kinds = [kind for kind in _kinds() for _ in ("first", "last")]
-    rows = Bot.objects.filter(id=bot.id).values_list(*_ends())
+    rows = Bot.objects.filter(id=bot.id).values_list(*_model_name_bounds())
     ends = [pair for models in rows for pair in zip(kinds, models, strict=True)]
     return [(kind, model) for kind, model in ends if model not in (None, route.model)]
 
 
 def _next_batch(bot: Bot, route: Route, allowed: Entitlements) -> Sequence[Searchable]:
-    for kind, model in _behind(bot, route)[:1]:
+    for kind, model in _outdated_kinds(bot, route)[:1]:
         if kind.urgency and is_low_on_tokens(route, allowed):
             return []
         rows: QuerySet[Any] = kind.objects.filter(bot=bot, vector_model=model).defer(None).defer("vector")
@@ -130,7 +130,7 @@ def _next_batch(bot: Bot, route: Route, allowed: Entitlements) -> Sequence[Searc
 
 
 def _vectors(caller: Caller, route: Route, texts: list[str], *, probed: bool = False) -> list[Vector]:
-    """A refused batch is halved, and a refused text cut, so that one text holds up no other."""
+    """Embeds the texts, halving a refused batch and cutting a text that is too long, so that one cannot block all."""
     try:
         return [*embed(caller, route, [text or "-" for text in texts])]
     except Unusable as error:
@@ -145,7 +145,7 @@ def _vectors(caller: Caller, route: Route, texts: list[str], *, probed: bool = F
 
 
 def _probe(caller: Caller, route: Route) -> None:
-    """If the provider refuses any text at all, the texts are not to blame."""
+    """Raises Misconfigured if the provider refuses even a trivial text, since the fault is then not in the batch."""
     try:
         embed(caller, route, [PROBE])
     except Unusable as error:
@@ -154,7 +154,7 @@ def _probe(caller: Caller, route: Route) -> None:
 
 def _store(bot: Bot, route: Route, batch: Sequence[Searchable], vectors: list[Vector]) -> None:
     for row, vector in zip(batch, vectors, strict=True):
-        # Row by row, so that it never waits for an erasure while holding what that needs. An edited row is left.
+        # One row per statement, to avoid a deadlock with an erasure. A row whose keys have changed is skipped.
         values = {"vector": pgvector.Vector(vector).to_text() if vector else None, "size": len(vector or ())}
         which = {"id": row.pk, "keys": row.keys, "model": route.model}
         fetch(_STORE.format(table=row._meta.db_table), values | which)

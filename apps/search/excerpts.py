@@ -8,7 +8,7 @@ from apps.search.terms import terms_of
 
 
 def excerpt(text: str, terms: Collection[str], most: int) -> str:
-    """About `most` characters of the text, around the most of these terms. One that is all over it counts for less."""
+    """The part of the text, about `most` characters, that holds the most terms. Frequent terms count for less."""
     if len(text := one_line(text)) <= most:
         return text
     pieces = re.findall(rf".{{1,{most // 3}}}(?: |$)|.{{{most // 3}}}", text)

@@ -1,4 +1,4 @@
-"""Keeping a chat's messages searchable by words. A turn pays nothing: a routine, or the next search, catches up."""
+"""Indexes messages by their words. A routine or the next search does this, so storing a message stays fast."""
 
 import copy
 from collections.abc import Iterable, Sequence
@@ -21,18 +21,18 @@ from apps.search.terms import keys_of, terms_of
 
 MESSAGES_AT_ONCE = 500
 CHATS_AT_ONCE = 50
-SHARED_BY_SEVERAL = 100  # Messages. A webhook for any of the chats waits until all are indexed.
+SHARED_BY_SEVERAL = 100  # Messages per run over several chats. Few, since their webhooks wait for the locks.
 ROUNDS_BEFORE_A_SEARCH = 4
 
 
 def index_some(chat: Chat) -> bool:
-    """Returns whether more remains. Under the chat's lock, so that nothing is indexed just after its erasure."""
+    """Indexes a batch and returns whether more remains. The lock keeps an erased message from being indexed."""
     with locked(chat) as locked_chat:
         return _index(chat.bot, [locked_chat])
 
 
 def index_in_bulk(chat: LockedChat, messages: Iterable[tuple[UUID, int, datetime, str]]) -> None:
-    """Each is an id, a seq, a time and a text. The caller moves the chat's `indexed_seq` past them."""
+    """Indexes (id, seq, time, text) tuples with COPY. The caller moves the chat's `indexed_seq` past them."""
     rows = [(one[:3], keys_of(terms_of(one[3]), chat.id)) for one in messages if one[3]]
     shared = {"workspace_id": chat.workspace_id, "bot_id": chat.bot_id, "chat_id": chat.id}
     names = ("message_id", "seq", "sent_at", "keys", "length")
@@ -40,17 +40,17 @@ def index_in_bulk(chat: LockedChat, messages: Iterable[tuple[UUID, int, datetime
 
 
 def catch_up(chat: Chat) -> None:
-    """Before a search. A long backlog, as after an upgrade, is left to the job."""
+    """Indexes the chat's new messages before a search. A long backlog, as after an upgrade, is left to the job."""
     if chat.indexed_seq >= chat.last_seq:
         return
-    own = copy.copy(chat)  # Locking renews a chat's epoch, and a turn must keep the one at which it read.
+    own = copy.copy(chat)  # Locking refreshes `chat.epoch`, and a turn must keep the epoch that it started with.
     if all(index_some(own) for _ in range(ROUNDS_BEFORE_A_SEARCH)):
         enqueue_unless_backing_off(INDEX, chat.id, chat.workspace_id)
     chat.indexed_seq = own.indexed_seq
 
 
 def reindex(chat: LockedChat, message: Message) -> None:
-    """For when a change to a message's words or kind is saved."""
+    """Replaces a message's index row after its words or kind have changed."""
     if Chat.objects.filter(id=chat.id, indexed_seq__gte=message.seq).exists():
         IndexedMessage.objects.filter(message=message).delete()
         _store(chat.bot, [chat], Q(chat=chat.id, seq=message.seq))
@@ -66,7 +66,7 @@ def index_everywhere() -> None:
 
 
 def index_chats(lease: Lease) -> bool:
-    """The subject is a bot, or one chat that somebody is searching."""
+    """Indexes one batch. The job's subject is a bot, or one chat that somebody is searching."""
     with transaction.atomic():
         chats = _lock_those_behind(lease.subject, of_a_bot=True) or _lock_those_behind(lease.subject, of_a_bot=False)
         if not chats:
@@ -79,7 +79,7 @@ def index_chats(lease: Lease) -> bool:
 
 
 def _lock_those_behind(subject: UUID, *, of_a_bot: bool) -> list[LockedChat]:
-    """Waiting for one of a bot's chats while holding others could deadlock. The next round takes it."""
+    """Locks chats with unindexed messages. A bot's busy chats are skipped, as waiting for them could deadlock."""
     which = TO_BE_INDEXED & Q(bot=subject) if of_a_bot else Q(id=subject, indexed_seq__lt=F("last_seq"))
     needed = ("channel", "indexed_seq", "last_seq", "bot__workspace", "bot__tagging")
     chats = Chat.objects.filter(which).select_related("bot").only(*needed)

@@ -18,7 +18,7 @@ def recalled_line(chat: Chat, message: Message, terms: Collection[str], most: in
 
 
 def fitting(seqs: Iterable[int], forms: Callable[[int], Iterable[str]], tokens: int) -> dict[int, str]:
-    """For each seq in turn, the first of its forms that fits. One that has none leaves its room to the rest."""
+    """Picks for each seq the first of its forms that fits the remaining tokens, and skips a seq if none does."""
     kept = {}
     for seq in seqs:
         if tokens < LEAST_TOKENS:

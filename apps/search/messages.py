@@ -59,8 +59,8 @@ class Findings:
     """What the index says of a question. Messages are named by their seqs."""
 
     words: WordMatches
-    near: dict[int, float]  # Similarities.
-    dated: set[int]  # Those of the days that it names.
+    near: dict[int, float]  # Similarity to the question, by seq.
+    dated: set[int]  # The messages sent on the days that the question names.
     has_subject: bool  # False for "what did we talk about yesterday?"
     before: int
 
@@ -83,7 +83,7 @@ class Findings:
 def search_messages(
     chat: Chat, question: Question, filters: Filters, limit: int, *, before: int = ANY_SEQ
 ) -> list[Message]:
-    """The best first; with no text to look for, the latest."""
+    """Returns the matching messages, best first, or the latest messages if the question has no text."""
     catch_up(chat)
     if not question.text:
         latest = filters.rows_of(chat).order_by("-sent_at", "-seq").values_list("seq", flat=True)[:limit]
@@ -101,8 +101,8 @@ def look_up(chat: Chat, question: Question, filters: Filters, before: int) -> Fi
     if days:
         on_the_days = filters.rows_of(chat).filter(_within(chat, days), seq__lt=before).order_by("-sent_at")
         dated.update(on_the_days.values_list("seq", flat=True)[:MOST_OF_THE_DAYS])
-    # A date's own words stay in: "we fly on 3 March" was said on another day.
-    most = MOST_MATCHES if filters == Filters() else None  # A filter may want just those that would be cut.
+    # The date's words are searched for too, because "we fly on 3 March" was said on another day.
+    most = MOST_MATCHES if filters == Filters() else None  # A limit could drop the rows that a filter wants.
     words = word_matches(_everything(chat.id), question.terms, chat.id, by="seq", most=most, favoured=dated)
     has_subject = not TALK.issuperset(terms_of(rest))
     if dated and not has_subject:
@@ -118,7 +118,7 @@ def named_among(chat: Chat, question: Question, speakers: Collection[UUID | None
 
 
 def messages_at(chat: Chat, seqs: list[int]) -> list[Message]:
-    """In the order given, without those that may not be shown."""
+    """The messages with these seqs in the order given, except withheld and unindexed ones."""
     messages = _readable(chat.id, seqs).select_related("person")
     tagged = messages.annotate(topic=F("indexed__topic"), sentiment=F("indexed__sentiment"))
     return sorted(tagged, key=lambda message: seqs.index(message.seq))

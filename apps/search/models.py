@@ -14,14 +14,14 @@ from apps.chats.models import Chat, Message
 
 
 class WithoutVectors(models.Manager["Searchable"]):
-    """Only Postgres ever reads them."""
+    """Defers the large `vector` and `keys` columns, which searches compare inside Postgres."""
 
     def get_queryset(self) -> models.QuerySet["Searchable"]:
         return super().get_queryset().defer("vector", "keys")
 
 
 class Searchable(TenantModel):
-    """A text's words and its meaning. Neither holds the text itself."""
+    """A text's hashed terms and its embedding. Neither holds the text itself."""
 
     bot = models.ForeignKey(Bot, models.CASCADE, related_name="+", db_index=False)
     keys = ArrayField(models.IntegerField(), default=list, help_text="A hash of each of its terms.")
@@ -31,7 +31,7 @@ class Searchable(TenantModel):
     vector_model = models.TextField(default="", help_text="The last one that it was given to; empty while it waits.")
     vector_size = models.PositiveIntegerField(default=0, help_text="0 if it is found by words only.")
 
-    urgency: ClassVar[int]  # The lowest is embedded first, and 0 even when tokens are short.
+    urgency: ClassVar[int]  # Lower values are embedded first. 0 is embedded even when the token allowance is low.
 
     objects: ClassVar[models.Manager[Self]] = ScopedManager(workspace="workspace_id", _manager_class=WithoutVectors)
 
@@ -49,7 +49,7 @@ class Searchable(TenantModel):
 
 def search_indexes(name: str) -> list[models.Index]:
     return [
-        # Every lookup reads the list of pending entries, which is everybody's, so it is kept short.
+        # Every lookup scans the GIN pending list, which all tenants share, so the list is kept short.
         GinIndex(fields=["keys"], name=f"{name}_by_word", gin_pending_list_limit=128),
         models.Index(fields=["bot", "vector_model", "vector_size"], name=f"{name}_by_model"),
     ]
@@ -62,7 +62,7 @@ class Sentiment(models.TextChoices):
 
 
 class IndexedMessage(Searchable):
-    """Made from one message alone, so that it goes with that message and no other row keeps a trace of it."""
+    """The index row of exactly one message, so that deleting the message leaves no trace of it in the index."""
 
     message = models.OneToOneField(Message, models.CASCADE, related_name="indexed")
     chat = models.ForeignKey(Chat, models.CASCADE, related_name="+", db_index=False)

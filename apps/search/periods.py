@@ -1,4 +1,4 @@
-"""The stretches of past days that a message asks about: "last 14 days", «с 3 по 12 марта», "this month"."""
+"""The periods of past days that a message asks about: "last 14 days", «с 3 по 12 марта», "this month"."""
 
 import re
 from collections.abc import Callable
@@ -59,7 +59,7 @@ T = TypeVar("T")
 
 
 def periods_in(text: str, today: date) -> list[Days]:
-    """None reaches past today. A date without a year is the latest one that has come."""
+    """The periods that the text names, cut off at today. A date without a year means its latest past occurrence."""
     periods: list[Days] = []
     rest = _LAST_WITHOUT_ITS_UNIT.sub(r"\1\2 \1", " ".join(fold_case(text[:LONGEST_TEXT]).split()))
     for pattern, read in _FORMS:
@@ -126,7 +126,7 @@ def _since_the_start(found: Found, today: date) -> Days:
 
 
 def _rolling(found: Found, today: date) -> Days | None:
-    """Seven days end with today, and so begin six days ago."""
+    """A period that ends with today, so "last 7 days" begins six days ago."""
     words = found["count"] or "1"
     count = number_of(words, ()) if words[0].isdigit() else _looked_up(words, _COUNTS)
     length = _looked_up(found["unit"], _UNITS) * count
@@ -172,7 +172,7 @@ def _day_up_to(end: date, words: str) -> date:
     return end + relativedelta(months=-int(day > end.day), day=day)
 
 
-# The more exact forms come first, and take their words out of the text.
+# The more specific patterns come first, because each match is removed from the text.
 _FORMS: list[tuple[re.Pattern[str], Callable[[Found, date], Days | None]]] = [
     (re.compile(rf"(?<![\w./])(?:{pattern})(?![\w/]|[.,:]\d)"), read)
     for pattern, read in (
@@ -206,7 +206,7 @@ _FORMS: list[tuple[re.Pattern[str], Callable[[Found, date], Days | None]]] = [
             _rolling,
         ),
         (rf"(?:over|for|during|within|these) (?P<count>{_COUNT}) (?P<unit>{_UNIT})(?! ago)", _rolling),
-        (rf"in (?P<count>{_COUNT}) (?P<unit>{_UNIT})(?=.*\?)", _rolling),  # Outside a question, it is the future.
+        (rf"in (?P<count>{_COUNT}) (?P<unit>{_UNIT})(?=.*\?)", _rolling),  # "In 3 days" is past only in a question.
         (r"(?:(?P<last>last|прошл\w+) |(?:the|this|на|за|в|эти) )(?:weekend|выходны[ех])", _weekend),
     )
 ]

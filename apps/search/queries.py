@@ -27,7 +27,7 @@ class WordMatches:
     matches: Sequence[ranking.Match[Any]] = ()
     texts: int = 0
     mean_length: float = 0
-    holding: Mapping[int, int] = field(default_factory=dict)  # How many of those hold each key.
+    holding: Mapping[int, int] = field(default_factory=dict)  # How many searched rows hold each key.
 
     def scores(self, around: ranking.Around[Any] = ranking.alone) -> dict[Any, float]:
         return ranking.by_words(
@@ -36,7 +36,7 @@ class WordMatches:
 
 
 def indexed(text: str, scope: UUID) -> dict[str, Any]:
-    """A row's columns for a new or changed text. It is found by words at once, and waits for its vector."""
+    """The index columns for a new or changed text. Word search works at once; the vector is filled in later."""
     keys = keys_of(terms_of(text), scope)
     return {"keys": keys, "length": len(keys), "vector": None, "vector_model": "", "vector_size": 0}
 
@@ -50,7 +50,7 @@ def word_matches(
     most: int | None = None,
     favoured: Collection[Any] = (),
 ) -> WordMatches:
-    """If more than `most` rows match: the favoured ones, then those with the rarest terms, then the latest."""
+    """Finds rows with any of the terms. Above `most`, prefers `favoured` rows, then rare terms, then later rows."""
     if not (keys := keys_of(terms, scope)):
         return WordMatches()
     held = RawSQL("ARRAY(SELECT key FROM unnest(keys) AS key WHERE key = ANY(%s::int[]))", [keys])
@@ -77,7 +77,7 @@ def word_scores(rows: QuerySet[Any], terms: Collection[str], scope: UUID) -> dic
 
 
 def similarities(rows: QuerySet[Any], question: Question, *, by: str = "id") -> dict[Any, float]:
-    """Of the nearest, by an exact scan. Where there is nothing to compare with, the provider is not called."""
+    """Cosine similarities of the nearest rows, by an exact scan. The provider is not called if no row has a vector."""
     if question.route is None:
         return {}
     embedded = rows.filter(vector_model=question.route.model)
@@ -89,7 +89,7 @@ def similarities(rows: QuerySet[Any], question: Question, *, by: str = "id") -> 
 
 
 def best_of(rows: QuerySet[Row], question: Question, count: int) -> list[Row]:
-    """For a bot's rules or passages, the best first. If all of them fit, nothing is searched."""
+    """The best `count` of a bot's rules or passages, best first. If there are no more than that, nothing is ranked."""
     if len(ids := sorted(rows.order_by().values_list("pk", flat=True)[: count + 1])) > count:
         words = word_scores(rows, question.terms, question.bot.id)
         ids = ranking.shortlist(words, ranking.by_meaning(similarities(rows, question)), count)

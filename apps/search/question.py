@@ -17,21 +17,21 @@ from apps.search.terms import terms_of
 
 LONGEST = 1000
 SECONDS = 3
-SECONDS_AFTER_A_FAILURE = 30  # Or a provider that hangs would delay every reply.
+SECONDS_AFTER_A_FAILURE = 30  # Without this pause, a provider that hangs would delay every reply.
 
-resting: dict[Route, float] = {}
+backoff_until: dict[Route, float] = {}
 
 
 @dataclass
 class Question:
-    """One serves all the searches of a turn, which so share one embedding call."""
+    """A search query. All the searches of a turn share one instance, and so one embedding call."""
 
     text: str
     bot: Bot
     chat: Chat | None
     allowed: Entitlements
     by_meaning: bool = True
-    failed: bool = field(default=False, init=False)  # Vectors were wanted, and words had to do.
+    failed: bool = field(default=False, init=False)  # No vector could be had, so only words were searched.
 
     def __post_init__(self) -> None:
         if len(text := self.text.strip()) > LONGEST:  # A long paste has its question at one end or the other.
@@ -57,11 +57,11 @@ class Question:
         assert self.route
         caller = Caller((self.chat or self.bot).workspace, *self.reach, Purpose.EMBEDDING, self.allowed)
         try:
-            if time.monotonic() >= resting.get(self.route, 0):
+            if time.monotonic() >= backoff_until.get(self.route, 0):
                 return embed(caller, self.route, [self.text], seconds=SECONDS)[0]
         except (OverLimit, AllowanceHeld, Unusable):
-            pass  # This workspace's or this text's trouble, not the provider's.
+            pass  # The provider is not at fault, so other workspaces may go on using it.
         except ModelError:
-            resting[self.route] = time.monotonic() + SECONDS_AFTER_A_FAILURE
+            backoff_until[self.route] = time.monotonic() + SECONDS_AFTER_A_FAILURE
         self.failed = True
         return None

@@ -8,18 +8,18 @@ from dataclasses import dataclass
 from typing import Any, Generic, TypeVar
 
 Id = TypeVar("Id", bound=Hashable)
-Around = Callable[[Id], Iterable[tuple[Id, float]]]  # The texts that share in a text's words, and how much.
+Around = Callable[[Id], Iterable[tuple[Id, float]]]  # The texts that get credit for a text's words, with weights.
 
 SATURATION = 1.2  # BM25's usual k1 and b.
 LENGTH_WEIGHT = 0.75
-MEANING_WEIGHT = 0.3  # Of the best match by words. At equal weight, vectors push exact matches out.
+MEANING_WEIGHT = 0.3  # The best word match scores 1. At equal weight, vectors push exact matches out.
 
 
 @dataclass(frozen=True)
 class Match(Generic[Id]):
     id: Id
     length: int
-    keys: Sequence[int]  # Those of the query that it holds, with repeats.
+    keys: Sequence[int]  # The query's keys that the text holds, with repeats.
 
 
 def alone(one: Id) -> Iterable[tuple[Id, float]]:
@@ -68,12 +68,12 @@ def rarity_of(holding: int, texts: int) -> float:
 
 
 def saturated(weight: float) -> float:
-    """Under 1, however often a term is repeated."""
+    """BM25 saturation: the result stays below 1, however often a term is repeated."""
     return weight / (weight + SATURATION)
 
 
 def scaled(scores: Mapping[Id, float]) -> dict[Id, float]:
-    """So that the best is 1."""
+    """Scales the scores so that the best is 1."""
     best = max(scores.values(), default=0) or 1
     return {one: score / best for one, score in scores.items()}
 
@@ -95,12 +95,12 @@ def fused(words: Mapping[Id, float], meaning: Mapping[Id, float]) -> dict[Id, fl
 
 
 def best_first(scores: Mapping[Id, float]) -> list[Id]:
-    """Ties go to the larger id: the same every time, and among messages the later one."""
+    """Sorts ids by score. Ties go to the larger id, which is deterministic and favours the later message."""
     pairs: list[tuple[float, Any]] = [(score, one) for one, score in scores.items()]
     return [one for _, one in sorted(pairs, reverse=True)]
 
 
 def shortlist(words: Mapping[Id, float], meaning: Mapping[Id, float], count: int) -> list[Id]:
-    """Every other place goes by meaning alone, or a few chance words would fill so short a list."""
+    """Alternates the fused ranking with the ranking by meaning, so that chance word matches cannot fill the list."""
     turns = itertools.zip_longest(best_first(fused(words, meaning)), best_first(meaning))
     return [one for one in dict.fromkeys(itertools.chain(*turns)) if one is not None][:count]

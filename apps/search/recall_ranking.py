@@ -14,11 +14,11 @@ from apps.search import ranking
 LENGTH_WEIGHT = 0.5  # Less than BM25's usual, since people state facts in passing, in messages about other things.
 NEIGHBOURS = {1: 0.5, 2: 0.25, 3: 0.1, 4: 0.1}  # The share of a person's words, by distance.
 REPLY_SHARE = 0.5
-FACT_WEIGHT = 1.5  # Of a term in a remembered fact, against one use of it in the message.
+FACT_WEIGHT = 1.5  # The weight of a term in a remembered fact, where one use in the message is 1.
 # What the score of the bot's best reply is multiplied by, and how fast that falls with each further one.
 BOT_FACTOR, BOT_DECAY = 0.6, 0.5
 ASKED_BOT_FACTOR, ASKED_BOT_DECAY = 1.2, 0.9
-MATCH_SHARE = 0.4  # Of the best score: from here up a message is a match, and not just a guess.
+MATCH_SHARE = 0.4  # A message must score above this share of the best score to count as a match.
 LEAST_SHARE = 0.05
 LATEST = 3
 KEEP_THEIR_PLACES = 2
@@ -27,13 +27,13 @@ KEEP_THEIR_PLACES = 2
 @dataclass(frozen=True)
 class Candidate:
     seq: int
-    by_the_bot: bool  # An operator is a person.
+    by_the_bot: bool  # False for an operator's message.
     person: UUID | None
     in_the_first_person: bool
     answers_seq: int | None
     length: int  # In terms.
-    keys: Sequence[int]  # Those of the question that it holds, with repeats.
-    fact_keys: Collection[int] = ()  # Those that are held by what was learned from it.
+    keys: Sequence[int]  # The question's keys that the message holds, with repeats.
+    fact_keys: Collection[int] = ()  # The question's keys in the facts learned from the message.
 
 
 @dataclass(frozen=True)
@@ -43,7 +43,7 @@ class WordScores:
 
 
 def by_words(candidates: Sequence[Candidate], worth: Mapping[int, float]) -> WordScores:
-    """BM25, with `worth` for each key's rarity. A message's length is compared with its own side's."""
+    """BM25, with `worth` as each key's rarity. Lengths are normalised separately for people and for the bot."""
     by_seq = {one.seq: one for one in candidates}
     usual = {
         side: statistics.median([one.length for one in candidates if one.by_the_bot == side] or [1]) or 1
@@ -65,7 +65,7 @@ def by_words(candidates: Sequence[Candidate], worth: Mapping[int, float]) -> Wor
         # However often a reply repeats a word, it counts for less than the person's own use of it.
         if (asked := one.answers_seq) is not None and asked in by_seq:
             share(asked, {key: ranking.saturated(weight) for key, weight in own[one.seq].items()}, REPLY_SHARE)
-        # "Which vet?" says what the next message is about. A reply much longer than a person's message hardly does.
+        # A short reply such as "Which vet?" gives the next message its topic. A long one seldom does.
         if one.seq + 1 in by_seq:
             lead_in = _weights(one, usual[False], 1)
             share(one.seq + 1, {key: min(weight, 1) for key, weight in lead_in.items()}, NEIGHBOURS[1])
@@ -77,7 +77,7 @@ def by_words(candidates: Sequence[Candidate], worth: Mapping[int, float]) -> Wor
 
 
 def people_first(scores: Mapping[int, float], replies: Collection[int], *, about_the_bot: bool) -> list[int]:
-    """The best first. Each of the bot's `replies` counts for less than the one before it, so only a few get in."""
+    """Sorts seqs by score, discounting each of the bot's `replies` more than the last so that only a few get in."""
     factor, decay = (ASKED_BOT_FACTOR, ASKED_BOT_DECAY) if about_the_bot else (BOT_FACTOR, BOT_DECAY)
     final = dict(scores)
     for place, seq in enumerate(seq for seq in ranking.best_first(scores) if seq in replies):
@@ -105,7 +105,7 @@ def with_the_latest(order: Sequence[int], matches: Mapping[int, float]) -> list[
 
 
 def after_their_successors(order: Sequence[int], changes: Iterable[tuple[int, int]]) -> list[int]:
-    """Each change is a message that stated a fact and the one that changed it, which must get room first."""
+    """For each (old, new) pair of seqs, puts the message that changed a fact before the one that first stated it."""
     successors = defaultdict[int, list[int]](list)
     for old, new in changes:
         successors[old].append(new)

@@ -22,7 +22,7 @@ FRAMING_WEIGHT = 0.25
 # "Where did I buy it?" is answered by what the person said of themselves, rather than by a task for the bot.
 FIRST_PERSON_FACTOR = 1.2
 DATED_FACTOR, DATED_BONUS = 1.5, 0.5
-FEW_DATED = 48  # Among more messages than a busy day's, the bonus is shared out.
+FEW_DATED = 48  # If the named days hold more messages than this, DATED_BONUS shrinks in proportion.
 
 
 @dataclass(frozen=True)
@@ -35,14 +35,14 @@ class Fact:
 
 @dataclass(frozen=True)
 class Shortlist:
-    """Of seqs."""
+    """The ranked candidates for recall. Messages are named by their seqs."""
 
     order: list[int]  # The best first.
-    plain_order: list[int]  # As the chat's search gives them.
-    replies: set[int]  # The bot's own.
-    matches: set[int]  # Those that the model should know of, if they are left out.
+    plain_order: list[int]  # The order that the chat's ordinary search would give.
+    replies: set[int]  # The bot's own messages.
+    matches: set[int]  # Strong matches. The model is told if any of them are left out.
     about_the_bot: bool
-    has_something_to_find: bool  # False if it asks only about days that none of these messages is from.
+    has_something_to_find: bool  # False if the question asks only about days that have no older messages.
 
 
 def shortlist(chat: Chat, question: Question, facts: Iterable[Fact], before: int) -> Shortlist:
@@ -55,7 +55,7 @@ def shortlist(chat: Chat, question: Question, facts: Iterable[Fact], before: int
     about_oneself = cues.is_in_the_first_person(question.text) and not about_the_bot
     named = named_among(chat, question, {one.person for one in candidates})
 
-    words = recall_ranking.by_words(candidates, _worth(chat, question, found, fact_keys))
+    words = recall_ranking.by_words(candidates, _key_weights(chat, question, found, fact_keys))
     fused = ranking.fused(words.in_context, ranking.by_meaning(found.near, ranking.with_neighbours))
     scores, plain = {}, {}
     for one in candidates:
@@ -87,7 +87,7 @@ def _fact_keys(chat: Chat, question: Question, facts: Iterable[Fact]) -> dict[in
 
 
 def _candidates(chat: Chat, found: Findings, fact_keys: Mapping[int, Collection[int]]) -> list[Candidate]:
-    """The index knows no roles, so they are read for a bounded number of messages."""
+    """Loads a bounded number of candidates from the messages table, because the index does not store roles."""
     held = {match.id: match.keys for match in found.words.matches if match.id < found.before}
     by_facts = {seq: float(len(keys)) for seq, keys in fact_keys.items()}
     seqs = set(sorted(held, reverse=True)[:LATEST_CANDIDATES])
@@ -115,10 +115,10 @@ def _candidates(chat: Chat, found: Findings, fact_keys: Mapping[int, Collection[
     ]
 
 
-def _worth(
+def _key_weights(
     chat: Chat, question: Question, found: Findings, fact_keys: Mapping[int, Collection[int]]
 ) -> dict[int, float]:
-    """Of each of the question's keys."""
+    """The weight of each of the question's keys: its rarity, reduced for words that only phrase a question."""
     own = {match.id: match.keys for match in found.words.matches}
     holding = Counter(key for seq, keys in fact_keys.items() for key in keys if key not in own.get(seq, ()))
     holding.update(found.words.holding)

@@ -59,16 +59,16 @@ def tag_some(lease: Lease) -> bool:
         tags = _ask(Caller(chat.workspace, chat.bot_id, chat.id, Purpose.TAGS, allowed), chat, readable)
     except (Outage, Misconfigured) as error:
         retry_after_model_error(error, chat.bot, lease, Problem.Area.TAGS, chat_id=chat.id)
-    except Unusable as error:  # They stay without tags, and can be sent again from the search page.
+    except Unusable as error:  # The messages stay untagged, and can be sent again from the search page.
         report(chat.bot, Problem.Area.TAGS, error.cause, chat_id=chat.id)
         tags = {}
-    for row in batch:  # An edited or erased message has lost this row, so a late tag cannot land on it.
+    for row in batch:  # Editing or erasing a message deletes its row, so a stale tag updates nothing.
         IndexedMessage.objects.filter(id=row.id).update(untagged=False, **tags.get(row.id, {}))
     return True
 
 
 def tag_earlier(*, chat: Chat) -> int:
-    """Has the chat's latest messages that lack tags tagged. Returns how many those are."""
+    """Queues the chat's latest untagged messages for tagging, and returns their number."""
     require_plus(chat.workspace)
     if not chat.bot.tagging:
         raise Refusal(_("Turn tagging on in the bot's settings first."), code="tagging_off")

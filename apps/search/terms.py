@@ -14,7 +14,7 @@ LONGEST_WORD = 40
 
 _WORD = re.compile(r"[^\W_]+")
 _CYRILLIC = re.compile("[а-я]+")
-_NEGATION = re.compile(r"\b\w+n['’]t\b")  # Or "won't" would find "win".
+_NEGATION = re.compile(r"\b\w+n['’]t\b")  # Removed first, or "won't" would match "win".
 _STRESS = {0x301: None, 0xAD: None, ord("ё"): "е"}  # A stress mark and a soft hyphen are not part of a word.
 _FUNCTION_WORDS = """
 a about after again all also am an and any are as at be because been before being both but by can could d did do does
@@ -45,13 +45,13 @@ _PLAIN = {form: line.split(":")[0] for line in _IRREGULAR.split() for form in li
 
 
 def terms_of(text: str) -> list[str]:
-    """In order and with repeats, without the words that carry no meaning."""
+    """The text's terms in order and with repeats, without stop words."""
     plain = _NEGATION.sub(" ", unicodedata.normalize("NFKC", text).casefold().translate(_STRESS))
     return [term for word in _WORD.findall(plain) if (term := _term(word[:LONGEST_WORD]))]
 
 
 def keys_of(terms: Iterable[str], scope: UUID) -> list[int]:
-    """Terms as the index stores them. They differ in each chat or bot, so a lookup meets nobody else's rows."""
+    """Hashes terms for the index, salted by chat or bot so that a lookup does not scan other tenants' entries."""
     salt = zlib.crc32(scope.bytes)
     return [zlib.crc32(term.encode(), salt) - 2**31 for term in terms]
 
@@ -62,7 +62,7 @@ def _term(word: str) -> str:
         return ""
     # A stemmer keeps state while it works, so threads cannot share one.
     if _CYRILLIC.fullmatch(word):
-        # The stemmer alone misses the forms whose stem changes. After the dictionary, it evens out wrong guesses.
+        # The dictionary handles forms whose stem changes; stemming its result evens out its wrong guesses.
         lemma = dictionary().parse(word)[0].normal_form.replace("ё", "е")
         return "" if lemma in _SKIPPED else str(snowballstemmer.stemmer("russian").stemWord(lemma))
     return str(snowballstemmer.stemmer("english").stemWord(_PLAIN.get(word, word))) if word.isascii() else word
@@ -70,6 +70,6 @@ def _term(word: str) -> str:
 
 @functools.cache
 def dictionary() -> Any:
-    import pymorphy3  # It takes 27 MB, which a process that meets no Russian is spared.
+    import pymorphy3  # Imported late: it takes 27 MB, and only Russian text needs it.
 
     return pymorphy3.MorphAnalyzer()
