@@ -12,7 +12,7 @@ from rest_framework.response import Response
 from apps.api.base import Plain, WorkspaceView, route, seen_version
 from apps.chats.models import Chat
 from apps.memory import editing
-from apps.memory.failures import retry_updates, skips_of, stall_of
+from apps.memory.failures import retry_updates, skips_of, update_delay_of
 from apps.memory.inspection import Row, inspect_memory
 from apps.memory.models import Entry
 
@@ -137,7 +137,7 @@ class Failures(WorkspaceView):
     @route("List a chat's failed memory updates", gives=FailuresSerializer)
     def get(self, request: Request, chat_id: UUID) -> Response:
         chat = get_object_or_404(Chat, id=chat_id)
-        return Response(FailuresSerializer({"held_up": stall_of(chat), "skipped": skips_of(chat)}).data)
+        return Response(FailuresSerializer({"held_up": update_delay_of(chat), "skipped": skips_of(chat)}).data)
 
 
 class Retry(WorkspaceView):

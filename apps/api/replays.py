@@ -13,7 +13,7 @@ from apps.api.base import Plain, WorkspaceView, route
 from apps.api.bots import FieldChoicesSerializer, pop_choices
 from apps.bots.models import Bot
 from apps.memory.models import Draft, Replay
-from apps.memory.replay.rebuild import estimate_rebuild, rebuilds_of, start_rebuild, tally_of, troubled_drafts
+from apps.memory.replay.rebuild import drafts_with_errors, estimate_rebuild, rebuilds_of, start_rebuild, tally_of
 from apps.memory.replay.rehearsal import comparisons_of, rehearse
 from apps.memory.replay.schedule import cancel
 
@@ -85,7 +85,7 @@ class RebuildSerializer(ReplaySerializer):
 
     @extend_schema_field(DraftSerializer(many=True))
     def get_troubles(self, replay: Replay) -> Any:
-        return DraftSerializer(troubled_drafts(replay)[:SHOWN_TROUBLES], many=True).data
+        return DraftSerializer(drafts_with_errors(replay)[:SHOWN_TROUBLES], many=True).data
 
 
 class EstimateSerializer(Plain):

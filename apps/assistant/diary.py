@@ -6,7 +6,7 @@ from datetime import date, timedelta
 from typing import Any
 
 from apps.chats.models import Message
-from apps.memory.diary_report import OF_ANY_QUESTION, Asked
+from apps.memory.diary_report import GENERIC_TERMS, Asked
 from apps.memory.profile import speakers_of
 from apps.memory.store import RECENT_DAYS, Reading
 from apps.search.dates import Days
@@ -49,7 +49,7 @@ def _followed_up(text: str, first: Message, history: Sequence[Message], today: d
 def _usual_periods(text: str, memory: Reading) -> list[Days]:
     """People word a period in more ways than code can read, so a request for figures gets the likeliest ones."""
     labels = {term for column in memory.layout.columns if column.daily for term in terms_of(column.label)}
-    names_a_field = "?" in text and labels & {*terms_of(text[:500])} - OF_ANY_QUESTION
+    names_a_field = "?" in text and labels & {*terms_of(text[:500])} - GENERIC_TERMS
     if not (names_a_field or _ASKS_FOR_FIGURES.search(text)):
         return []
     recent = [Days(memory.day - timedelta(days=days - 1), memory.day) for days in (7, 30)]

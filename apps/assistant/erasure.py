@@ -26,7 +26,7 @@ from apps.memory import erasure as memory
 from apps.memory.erasure import Reach, Target
 from apps.memory.keywords import Keywords
 from apps.memory.models import Skip, Source, Trait
-from apps.memory.replay.schedule import void_drafts
+from apps.memory.replay.schedule import reset_drafts
 from apps.memory.summaries import redo_from
 from apps.notebook.erasure import forget_in_notes, undo_versions_by
 from apps.schedules.models import Schedule
@@ -48,8 +48,8 @@ def forget(chat: LockedChat, target: Target, reach: Reach, command: Message) -> 
     texts = _user_texts(messages)
     removed = memory.forget_facts(chat, target, reach, texts)
     dropped = forget_knowledge(chat, target, reach, command, removed)
-    values = Keywords.to_values(removed.values)
-    keywords = target.asked | target.giveaways | values
+    values = Keywords.from_values(removed.values)
+    keywords = target.asked | target.extra_keywords | values
     stating = {seq for seq, text in texts.items() if keywords.stated_in(text)}
     said = {seq for seq in removed.sources | stating | target.seqs if reach.covers_message(seq)}
     values |= _numbers_in(texts.get(seq, "") for seq in said)
@@ -181,7 +181,7 @@ def _finish_erasure(chat: LockedChat, command: Message | None) -> None:
     drop_derived_claims(chat, Message.objects.filter(chat=chat, withheld=True, expired=False))
     drop_withheld(chat)
     Problem.objects.filter(bot=chat.bot, chat_id=chat.id, cause="model_rejected").update(detail="")
-    void_drafts(chat)
+    reset_drafts(chat)
     raise_epoch(chat)
 
 

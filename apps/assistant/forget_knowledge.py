@@ -38,13 +38,13 @@ def forget_knowledge(chat: LockedChat, target: Target, reach: Reach, command: Me
     A deleted trait's value is searched for in turn. The other words of a rule or a document are not.
     """
     named, traits = (
-        target.asked | target.giveaways | Keywords.to_values(removed.values),
+        target.asked | target.extra_keywords | Keywords.from_values(removed.values),
         traits_to_forget(chat, reach, command),
     )
     for trait in forget_traits(traits, lambda trait: trait.id in target.rows or named.stated_in(trait.line)):
         removed.values.append(trait.value)
         removed.sources |= {trait.source.seq} if trait.chat_id == chat.id else set()
-    named |= Keywords.to_values(removed.values)
+    named |= Keywords.from_values(removed.values)
     names = named | Keywords(frozenset(words - _FILE_WORDS or words for words in target.asked.sets))
     dropped = Dropped()
     forget_in_rules(chat, reach.person, named.stated_in, target.rows, dropped)

@@ -75,7 +75,7 @@ def choose_target(chat: Chat, what: str, reach: Reach, command: Message) -> Targ
     allowed = stems(" ".join([what, *(candidate.text for candidate in found + picked)]))
     return Target(
         asked=Keywords() if whole else asked,
-        giveaways=Keywords.of(word for word in words if stems(word) <= allowed),
+        extra_keywords=Keywords.of(word for word in words if stems(word) <= allowed),
         labels=frozenset(piece.kind for piece in whole if piece.kind),
         pieces=frozenset((piece.slot, piece.text) for piece in found if piece.slot),
         summary_lines=frozenset(

@@ -23,7 +23,7 @@ from apps.dashboard.frames import in_zone, warnings_of
 from apps.knowledge.documents import documents_of
 from apps.knowledge.rules import rules_of
 from apps.memory.apps import UPDATE_MEMORY
-from apps.memory.failures import skips_of, stall_of
+from apps.memory.failures import skips_of, update_delay_of
 from apps.memory.history import Change, steps_of, versions_of
 from apps.memory.inspection import inspect_memory
 from apps.memory.models import Memory
@@ -63,7 +63,7 @@ def poll_state_of(chat: Chat) -> PollState:
     work = due.aggregate(unanswered=Max("seq", filter=Q(addressed=True)), sending=Count("*"))
     remembering = is_pending(UPDATE_MEMORY, chat.id)
     version = Memory.objects.filter(chat=chat).values_list("version", flat=True).first()
-    stalled = remembering and stall_of(chat) is not None
+    stalled = remembering and update_delay_of(chat) is not None
     problem = recent_problems(chat.bot).values_list("at", flat=True).first()
     marks = (chat.last_seq, chat.epoch, version, work["sending"], remembering, stalled, problem and problem.timestamp())
     return PollState(work["unanswered"] is not None, remembering and not stalled, "-".join(map(str, marks)))
@@ -89,7 +89,7 @@ def conversation(chat: Chat, pulse: PollState, *, around: int | None = None) -> 
         "operators": dict(Member.objects.values_list("id", "user__email")),
         "skipped": set(skips.values_list("message_id", flat=True)),
         "skips": list(skips[:SHOWN_SKIPS]),
-        "stall": stall_of(chat),
+        "stall": update_delay_of(chat),
         "memory": (memory := inspect_memory(chat)),
         "quotes": memory.spans,
         "profile": profile_in(chat, speakers_of(shown)),

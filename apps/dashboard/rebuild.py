@@ -13,7 +13,7 @@ from apps.dashboard.frames import bot_page, in_zone
 from apps.llm.models import Duty
 from apps.llm.routes import assignments
 from apps.memory.models import Replay
-from apps.memory.replay.rebuild import estimate_rebuild, rebuilds_of, start_rebuild, tally_of, troubled_drafts
+from apps.memory.replay.rebuild import drafts_with_errors, estimate_rebuild, rebuilds_of, start_rebuild, tally_of
 from apps.memory.replay.schedule import cancel
 
 SHOWN_TROUBLES = 20
@@ -29,7 +29,7 @@ def rebuild(request: MemberRequest, bot: Bot) -> HttpResponse:
     if is_htmx(request) and not running:
         return HttpResponseClientRefresh()
     progress: dict[str, Any] = (
-        {"tally": tally_of(replay), "troubled": troubled_drafts(replay)[:SHOWN_TROUBLES]} if replay else {}
+        {"tally": tally_of(replay), "troubled": drafts_with_errors(replay)[:SHOWN_TROUBLES]} if replay else {}
     )
     if is_htmx(request):
         return in_zone(request, "prompts/_progress", bot, replay=replay, **progress)

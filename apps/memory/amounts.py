@@ -1,4 +1,4 @@
-"""What one value such as "72,5 кг" or "about 10,000 steps" says by itself: a number and its unit."""
+"""Parses the number and unit of a single value, such as "72,5 кг" or "about 10,000 steps"."""
 
 import functools
 import re
@@ -28,8 +28,8 @@ _IN_WORDS = (
 @dataclass(frozen=True)
 class Amount:
     number: float
-    word: str = ""  # The one after the number, which may be a unit.
-    separator: str = ""  # Of digits such as 58,350, which `number` takes as decimals and which may be thousands.
+    word: str = ""  # The word after the number, which may be a unit.
+    separator: str = ""  # Set if ambiguous: `number` reads 58,350 as 58.35, but it may mean 58350.
     is_clock: bool = False  # 7:30, which is a length of time only in a field of hours.
     is_short: bool = False  # 5k, which in a field of kilometres is 5.
 
@@ -81,7 +81,7 @@ def _number(digits: str) -> float | None:
 
 
 def _compound(whole: Amount, part: Amount) -> Amount | None:
-    """As in "1 h 30 min" and «3 кг 200 г»."""
+    """Adds up the two parts of an amount such as "1 h 30 min" or «3 кг 200 г»."""
     large, small = whole.unit, part.unit
     if large == HOURS and (small == METRES or not part.word):
         small = MINUTES
@@ -96,7 +96,7 @@ def _first_in(text: str) -> Amount | None:
 
 
 def _is_about_something_else(other: Amount, amount: Amount) -> bool:
-    """As the distance in "8000 steps, 6 km" is."""
+    """Whether `other` is a clock time or measures another quantity, like the distance in "8000 steps, 6 km"."""
     return other.is_clock or bool(other.unit and amount.unit and other.unit.quantity != amount.unit.quantity)
 
 

@@ -18,6 +18,6 @@ class MemoryConfig(AppConfig):
         register_job(SUMMARISE, "apps.memory.summaries.summarise", queue="background", deadline=job_deadline())
         register_job(REDRAFT, "apps.memory.replay.drafting.redraft", queue="background", deadline=job_deadline())
         register_job("overview", "apps.memory.overview.refresh_job", queue="background", deadline=600)
-        register_routine("apps.memory.replay.schedule.tend_replays", every=30)
+        register_routine("apps.memory.replay.schedule.maintain_replays", every=30)
         register_receiver(memory_fields_needed, "apps.memory.receivers.save_fields")
         register_receiver(bot_deleted, "apps.memory.receivers.cancel_rebuilds")

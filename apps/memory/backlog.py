@@ -1,4 +1,4 @@
-"""Of what a chat said on Free, an upgrade reads only the end. A rebuild reads it all."""
+"""After an upgrade, memory reads only the last messages that were sent on the Free plan. A rebuild reads them all."""
 
 from django.db.models import QuerySet
 
@@ -10,7 +10,7 @@ CAUGHT_UP_MESSAGES = 40
 
 
 def record_plan_change(chat: Chat, seq: int, *, with_memory: bool) -> None:
-    """Call at the start of each turn, with its first message. It writes only when the plan has changed."""
+    """Records the seq at which the chat entered or left the Free plan. Each turn calls this with its first seq."""
     on_free = chat.free_from is not None and chat.free_to is None
     if on_free == with_memory:
         chat.free_from, chat.free_to = (chat.free_from, seq - 1) if with_memory else (seq, None)
@@ -18,15 +18,15 @@ def record_plan_change(chat: Chat, seq: int, *, with_memory: bool) -> None:
 
 
 def missed_on_free(chat: Chat, memory: Memory) -> QuerySet[Message]:
-    """The latest first."""
+    """The messages sent on the Free plan that memory has not read, latest first."""
     last = chat.answered_seq if chat.free_to is None else chat.free_to
     if chat.free_from is None or last <= memory.cursor:
         return Message.objects.filter(chat=chat).none()
     return readable(chat).filter(seq__gt=memory.cursor, seq__range=(chat.free_from, last)).order_by("-seq")
 
 
-def pass_old_messages(chat: Chat, memory: Memory) -> list[int]:
-    """Moves the cursor past them. While messages from before Free are unread, returns the seq to stop at instead."""
+def skip_free_plan_backlog(chat: Chat, memory: Memory) -> list[int]:
+    """Moves the cursor past old Free-plan messages. If earlier ones are still unread, returns the seq to stop at."""
     if chat.free_from is None:
         return []
     too_old = list(missed_on_free(chat, memory).values_list("seq", flat=True)[CAUGHT_UP_MESSAGES:][:1])

@@ -18,12 +18,12 @@ FAILURES_BEFORE_SKIPPING = 3
 
 Progress = Memory | Draft
 
-TOLD = Q(addressed=True) | Q(operator__isnull=False)  # To the bot, or by a member in its place.
+ADDRESSED_OR_OPERATOR = Q(addressed=True) | Q(operator__isnull=False)  # Sent to the bot, or by a member in its place.
 
 
 @dataclass(frozen=True)
 class Batch:
-    """New messages from one local day, so that "today" means one thing; or one that was edited or skipped."""
+    """New messages from one local day, so that "today" is unambiguous, or a single edited or skipped message."""
 
     messages: list[Message]
     day: date
@@ -36,17 +36,19 @@ def readable(chat: Chat) -> QuerySet[Message]:
     """The messages that memory is made from."""
     # A member's message answers all that came before it, so it never overtakes one that is still waiting.
     due = Q(seq__lte=chat.answered_seq) | Q(operator__isnull=False)
-    return dialog_of(chat).filter(TOLD, HAS_WORDS, due)
+    return dialog_of(chat).filter(ADDRESSED_OR_OPERATOR, HAS_WORDS, due)
 
 
 def next_batch(chat: Chat, memory: Memory, more_stops: Collection[int]) -> Batch | None:
     edits = Version.objects.filter(chat=chat, author=Version.Author.MEMBER, seq__gt=memory.cursor)
     stops = list(edits.values_list("seq", flat=True)) if memory.edited_seq > memory.cursor else []
-    return (_repair(chat) if memory.cursor else None) or unread_batch(chat, memory, [*stops, *more_stops])
+    return (_retry_or_correction_batch(chat) if memory.cursor else None) or unread_batch(
+        chat, memory, [*stops, *more_stops]
+    )
 
 
 def unread_batch(chat: Chat, progress: Progress, stops: Collection[int]) -> Batch | None:
-    """It does not span any seq in `stops`. An edit stands for the messages before it, which may not count again."""
+    """A batch never spans a seq in `stops`, so that messages from before a member's edit cannot override the edit."""
     limit = progress.batch_limit or MOST_MESSAGES
     waiting = list(readable(chat).filter(seq__gt=progress.cursor).order_by("seq")[: MOST_MESSAGES + 1])
     if not waiting:
@@ -63,7 +65,7 @@ def day_of(chat: Chat, message: Message) -> date:
 
 
 def count_failure(progress: Progress, batch: Batch) -> bool:
-    """Halves a batch that keeps failing. Returns whether it is a single message, and time to skip it."""
+    """Halves a batch that keeps failing. Returns True when a single message has failed often enough to be skipped."""
     progress.failures += 1
     if len(batch.messages) > 1 and progress.failures >= FAILURES_BEFORE_HALVING:
         progress.batch_limit, progress.failures = len(batch.messages) // 2, 0
@@ -75,7 +77,7 @@ def move_past(progress: Progress, batch: Batch) -> None:
     progress.cursor = max(progress.cursor, batch.messages[-1].seq)
 
 
-def _repair(chat: Chat) -> Batch | None:
+def _retry_or_correction_batch(chat: Chat) -> Batch | None:
     corrections, retries = Correction.objects.filter(chat=chat), Skip.objects.filter(chat=chat, retrying=True)
     if not corrections.values("id").union(retries.values("id"), all=True):  # One query for the usual case.
         return None

@@ -22,7 +22,7 @@ TARGET = CAP * 3 // 4  # Leaves room, so that the next message does not need ano
 TRIES = 2
 LEAST_KEPT = 1 / 3
 
-# The capital that opens a sentence says nothing, unless that word is the whole item.
+# A capitalised word that opens a sentence counts as a name only if it is the whole item.
 _NUMBER_OR_NAME = re.compile(r"\d+|(?<=[^.!?]\s)[A-ZА-ЯЁ]\w{2,}|^[A-ZА-ЯЁ]\w{2,}(?=[,;]|$)")
 
 _SCHEMA = object_schema(
@@ -45,7 +45,7 @@ class Compaction(BaseModel):
 
 
 def within_cap(caller: Caller, changes: Changes, situation: Situation) -> Changes:
-    """`changes`, with whatever else it takes for every day that they touch to fit. Raises if that fails."""
+    """Returns `changes` plus the shortenings that keep each affected day within the cap, or raises Unusable."""
     sheet, layout, today = situation.sheet, situation.layout, situation.day
     for day in sorted({today, *(slot.day for slot in changes if slot.day)}) if any(changes.values()) else ():
         after = sheets.changed(sheet, changes)
@@ -55,7 +55,7 @@ def within_cap(caller: Caller, changes: Changes, situation: Situation) -> Change
 
 
 def _shortened(caller: Caller, day: date, sheet: Sheet, situation: Situation) -> Changes:
-    """An answer that loses a line is asked for once more. If that loses one too, the line stays where it is."""
+    """Asks the model to shorten memory, and retries if a merge loses a note. A note lost twice stays unmerged."""
     layout = situation.layout
     lines = [line for line in sheets.filled(sheets.lines_on(day, sheet, layout)) if line.slot not in situation.pinned]
     material = "\n".join(
@@ -76,7 +76,7 @@ def _shortened(caller: Caller, day: date, sheet: Sheet, situation: Situation) ->
 
 
 def compacted(sheet: Sheet, lines: list[Line], answer: Compaction) -> tuple[Changes, list[int]]:
-    """A line may be reworded, or a note folded into another line about the same person. None may just vanish.
+    """Turns the answer into changes: a line may be reworded or absorb notes about the same person, but not vanish.
 
     Also returns the numbers of the lines that the answer claims to have merged, and left out.
     """
@@ -106,7 +106,7 @@ def compacted(sheet: Sheet, lines: list[Line], answer: Compaction) -> tuple[Chan
 
 
 def _is_kept(line: Line, merged: str) -> bool:
-    """Every number and name of it, and enough of its other words to show that they were not just dropped."""
+    """Whether the merged text keeps every number and name of the line, and enough of its other words."""
     words, own = stems(merged), stems(line.value)
     exact = stems(" ".join(_NUMBER_OR_NAME.findall(line.value)))
     return exact <= words and LEAST_KEPT * len(own) <= len(own & words)

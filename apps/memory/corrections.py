@@ -9,7 +9,7 @@ from apps.memory.models import Correction, Skip, Source, Summary
 from apps.memory.store import progress_of
 from apps.memory.summaries import redo_from
 
-# Edits pass every cap and cost model calls, so past this many they are gathered up and read later.
+# Edits bypass the message limits but cost model calls, so after this many in a day they are read with a delay.
 READ_AT_ONCE_A_DAY = 20
 LATER_SECONDS = 6 * 3600
 
@@ -32,7 +32,7 @@ def message_edited(chat: LockedChat, message: Message, old_text: str) -> None:
 
 
 def _can_be_summarised_again(chat: Chat, seq: int) -> bool:
-    """A corrected word is not worth losing what only the summary still knows of expired messages."""
+    """False if the summary covers expired messages up to `seq`, whose content a new summary would lose."""
     earlier = Summary.objects.filter(chat=chat, through_seq__lt=seq).aggregate(end=Max("through_seq", default=0))
     return not Message.objects.filter(
         chat=chat, seq__range=(max(earlier["end"], chat.dialog_seq) + 1, seq), expired=True

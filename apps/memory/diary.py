@@ -18,7 +18,7 @@ from apps.memory.sheet import Fact, Slot
 from apps.memory.store import Reading, today_in
 from apps.search.dates import Days
 
-CONTEXT = timedelta(days=60)  # Earlier values show how to read a doubtful number.
+CONTEXT = timedelta(days=60)  # Earlier values help to read an ambiguous number such as 58,350.
 
 
 @dataclass(frozen=True)
@@ -75,7 +75,7 @@ def _series(field: Field, subject: Person | None, known: dict[date | None, str],
 
 
 def read_periods(chat: Chat, reading: Reading, periods: Sequence[Days]) -> Reading:
-    """`reading` with the daily values of those days in place of its own."""
+    """Returns `reading` with its values replaced by the daily values of `periods` and of the CONTEXT before them."""
     within = functools.reduce(operator.or_, (Q(day__range=(one.first - CONTEXT, one.last)) for one in periods))
     daily = [column.id for column in reading.layout.columns if column.daily]
     rows = Entry.objects.filter(within, chat=chat, field__in=daily).values_list("field", "subject", "day", "value")

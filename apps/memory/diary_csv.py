@@ -32,7 +32,7 @@ _Days = dict[date, str]
 
 @dataclass(frozen=True)
 class _Column:
-    """A field of numbers also has them bare and in one unit, for a spreadsheet to add up."""
+    """A numeric field gets a second column of plain numbers in one unit, which a spreadsheet can add up."""
 
     field: Field
     is_numeric: bool

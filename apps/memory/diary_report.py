@@ -1,4 +1,4 @@
-"""The diary of the periods that a message names, as a reply sees it."""
+"""Writes the diary report that goes into a reply's prompt, for the periods that the message names."""
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
@@ -20,12 +20,12 @@ from apps.search.periods import EVER
 from apps.search.terms import terms_of
 
 MOST_SERIES = 12  # In all the periods together.
-ROOM_FOR_VALUES = 2400  # Characters, likewise.
+ROOM_FOR_VALUES = 2400  # Characters, in all the periods together.
 LONGEST_VALUE = 200
 NAMED_SHARE = 4  # A field that the message names gets this many times the room of another.
 UNCOUNTED_SHOWN = 3
 
-OF_ANY_QUESTION = frozenset(
+GENERIC_TERMS = frozenset(
     terms_of("many much number day today week month year total last сколько число день сегодня неделя месяц год")
 )
 
@@ -48,7 +48,7 @@ class _Series:
     points: list[Point]
     is_numeric: bool
     is_named: bool
-    is_theirs: bool  # Of whoever is asking, or is asked about.
+    is_theirs: bool  # Belongs to the whole chat, to a speaker, or to a person whom the message names.
 
     @property
     def share(self) -> int:
@@ -56,14 +56,14 @@ class _Series:
 
 
 def report_on(asked: Asked, reading: Reading, language: str) -> str:
-    """`reading` holds the periods' days, and whatever others help to read their numbers."""
+    """`reading` must hold the periods' days. Other days in it help to read ambiguous numbers."""
     began = min((slot.day for slot in reading.sheet if slot.day), default=reading.day)
     periods = [Days(began, one.last) if one.first == EVER and began <= one.last else one for one in asked.periods]
     found = [series for period in periods for series in _series_in(period, asked, reading)]
     kept = sorted(found, key=lambda series: (not series.is_theirs, not series.is_named))[:MOST_SERIES]
     with translation.override(language):
         texts, room, shares = dict[int, str](), ROOM_FOR_VALUES, sum(series.share for series in kept)
-        # The shortest go first, and leave the others the room that they do not need.
+        # The shortest series are written first, so that their unused room goes to the longer ones.
         for series in sorted(kept, key=lambda one: sum(len(point.value) + 12 for point in one.points) / one.share):
             values = _values(series, room * series.share // shares, language)
             room, shares = max(room - len(values), 0), shares - series.share
@@ -83,7 +83,7 @@ def _series_in(period: Days, asked: Asked, reading: Reading) -> list[_Series]:
     for slot, fact in reading.sheet.items():
         if slot.day:
             values.setdefault((slot.subject, slot.field), {})[slot.day] = fact.value
-    terms = {*terms_of(asked.text)} - OF_ANY_QUESTION
+    terms = {*terms_of(asked.text)} - GENERIC_TERMS
     subjects = sorted(
         {subject for subject, _field in values}, key=lambda one: reading.layout.names.get(one, "") if one else ""
     )
@@ -150,8 +150,8 @@ def _sums(figures: Figures, *, summed: bool) -> str:
 
 
 def _values(series: _Series, room: int, language: str) -> str:
-    """Every day if they fit; or else every month; or else the latest days."""
-    is_short = _length(series.period) <= 14  # Then people ask by weekday.
+    """Lists every day's value if all fit in `room`; otherwise the latest monthly figures or days that fit."""
+    is_short = _length(series.period) <= 14  # In a short period, people ask about days by their weekday.
     days = [
         f"{day_in_words(point.day, language) if is_short else point.day}: {shorten(point.value, LONGEST_VALUE)}"
         for point in series.points
@@ -167,5 +167,5 @@ def _values(series: _Series, room: int, language: str) -> str:
 
 
 def _plain(number: float) -> str:
-    """With no grouping, so that no separator can be misread."""
+    """Formats a number without thousands separators, which a model could misread."""
     return f"{number + 0:.3f}".rstrip("0").rstrip(".")

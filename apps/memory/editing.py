@@ -28,7 +28,7 @@ from apps.memory.text_parsing import parse_text
 
 
 def replace_memory(*, chat: Chat, text: str, by: Member, seen: int | None = None) -> None:
-    """Make the memory read as `text`. Earlier days, and fields that left the prompt, are not in it and stay."""
+    """Replaces the memory with `text`. Earlier days and retired fields are not part of the text, and are kept."""
     _check_size(len(text), "text")
     with locked(chat) as locked_chat:
         reading = read_memory(chat)
@@ -67,12 +67,12 @@ def set_value(
 def edit_entry(
     *, entry: Entry, by: Member, value: str | None = None, pinned: bool | None = None, seen: int | None = None
 ) -> None:
-    """Changes only what is given."""
+    """Changes the entry's value, its pin, or both. An argument that is None changes nothing."""
     with locked(entry.chat) as locked_chat:
         slot = _slot_of(locked_chat, entry)
         if value is not None:
             _set(locked_chat, read_memory(entry.chat, every_day=True), slot, Fact(value, label=entry.label), by, seen)
-        elif pinned:  # Or a value that the member never saw would be fixed.
+        elif pinned:  # Without this check, the member could pin a value that they never saw.
             _check_unchanged(entry.chat, seen, [slot])
         _pin(locked_chat, slot, pinned)
 
@@ -145,7 +145,7 @@ def _check_unchanged(chat: Chat, seen: int | None, slots: Collection[Slot] | Non
     later = Revision.objects.filter(version__chat=chat, version__number__gt=seen)
     erased = Version.objects.filter(
         chat=chat, number__gt=seen, author=Version.Author.ERASURE
-    )  # It may leave no revision.
+    )  # An erasure may leave no revision.
     if slots is None or seen > version or erased.exists() or any(revision.slot in slots for revision in later):
         raise Conflict(
             _("The memory changed while you were looking at it, so nothing was saved."), field="seen_version"

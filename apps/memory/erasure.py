@@ -37,8 +37,8 @@ class Reach:
 class Target:
     """What is to be forgotten."""
 
-    asked: Keywords  # The user's own words. Only they, and what is named below, remove anything from an entry.
-    giveaways: Keywords = field(default_factory=Keywords)  # Further words by which to know the fact in the dialog.
+    asked: Keywords  # The user's own words. Only these, `labels` and `pieces` remove anything from an entry.
+    extra_keywords: Keywords = field(default_factory=Keywords)  # More words that identify the fact in the dialog.
     labels: frozenset[tuple[UUID | None, str]] = frozenset()  # Whole fields and notes, as (field, note).
     pieces: frozenset[tuple[Slot, str]] = frozenset()
     summary_lines: frozenset[str] = frozenset()
@@ -46,7 +46,7 @@ class Target:
     rows: frozenset[UUID] = frozenset()  # Rules and traits.
     checked_by_model: bool = False
 
-    def left_of(self, slot: Slot, label: str, value: str) -> str:
+    def remaining_value(self, slot: Slot, label: str, value: str) -> str:
         if (slot.field, slot.note) in self.labels or (not slot.field and self.asked.stated_in(label)):
             return ""
         named = [piece for piece in pieces_of(value) if (slot, piece) in self.pieces]
@@ -55,18 +55,18 @@ class Target:
 
 @dataclass
 class Removed:
-    """What left memory and its versions."""
+    """The values that were removed from memory and its versions, and the seqs of their sources."""
 
     values: list[str] = field(default_factory=list)
     sources: set[int] = field(default_factory=set)
 
     def add(self, value: str, left: str, sources: Collection[int], texts: Mapping[int, str]) -> set[int]:
-        """Returns the sources that told the removed part, where their words show which those are."""
+        """Records the removed part of `value`, and returns the seqs of the sources whose text states that part."""
         self.values.append(gone := without(value, pieces_of(left)))
-        clues = Keywords.of(pieces_of(gone))
-        telling = {seq for seq in sources if clues.echoed_in(texts.get(seq, ""))}
-        self.sources.update(telling if telling and left else sources)
-        return telling
+        keywords = Keywords.of(pieces_of(gone))
+        matching = {seq for seq in sources if keywords.echoed_in(texts.get(seq, ""))}
+        self.sources.update(matching if matching and left else sources)
+        return matching
 
 
 def forget_facts(chat: LockedChat, target: Target, reach: Reach, texts: Mapping[int, str]) -> Removed:
@@ -74,10 +74,10 @@ def forget_facts(chat: LockedChat, target: Target, reach: Reach, texts: Mapping[
     reading, labels, removed = read_memory(chat, every_day=True), labels_of(chat.bot), Removed()
     changes: Changes = {}
     for slot, fact in reading.sheet.items():
-        left = target.left_of(slot, labels.get(slot.field, fact.label), fact.value)
+        left = target.remaining_value(slot, labels.get(slot.field, fact.label), fact.value)
         if left != fact.value and reach.covers(slot, fact.sources):
-            telling = removed.add(fact.value, left, fact.sources, texts)
-            changes[slot] = replace(fact, value=left, sources=fact.sources - telling or fact.sources) if left else None
+            matching = removed.add(fact.value, left, fact.sources, texts)
+            changes[slot] = replace(fact, value=left, sources=fact.sources - matching or fact.sources) if left else None
     if changes:
         write_changes(chat, progress_of(chat), reading, changes, Version.Author.ERASURE)
 
@@ -85,35 +85,35 @@ def forget_facts(chat: LockedChat, target: Target, reach: Reach, texts: Mapping[
         slot, value = revision.slot, revision.value
         if slot not in changes and not reach.covers(slot, revision.source_seqs):
             continue
-        left = target.left_of(slot, labels.get(slot.field, revision.label), value)
+        left = target.remaining_value(slot, labels.get(slot.field, revision.label), value)
         if left != value:
             removed.add(value, left, revision.source_seqs, texts)
-        if slot in changes:  # An earlier wording of the fact would escape, so only what survives today may stay.
+        if slot in changes:  # Keywords can miss an older wording, so a revision keeps only pieces that remain.
             left = without(left, set(pieces_of(left)) - set(pieces_of((changes[slot] or Fact("")).value)))
         if not slot.field and not left and (slot in changes or target.asked.stated_in(slot.note)):
             revision.delete()  # A note's label can be the fact itself.
         elif left != value:
             Revision.objects.filter(id=revision.id).update(value=left)
-    _drop_past_copies(chat, Keywords.to_values(removed.values), lambda r: reach.covers(r.slot, r.source_seqs))
+    _drop_past_copies(chat, Keywords.from_values(removed.values), lambda r: reach.covers(r.slot, r.source_seqs))
     return removed
 
 
-def _drop_past_copies(chat: Chat, clues: Keywords, within_reach: Callable[[Revision], bool]) -> None:
-    """A value may once have stood under another label, from which a rollback would bring it back."""
+def _drop_past_copies(chat: Chat, keywords: Keywords, within_reach: Callable[[Revision], bool]) -> None:
+    """Removes copies of the values from revisions under other labels, which a rollback would otherwise restore."""
     current = read_memory(chat, every_day=True).sheet
     for revision in filter(within_reach, Revision.objects.filter(version__chat=chat).exclude(value="")):
         still_there = pieces_of(current.get(revision.slot, Fact("")).value)
-        if copies := set(clues.pieces_in("", revision.value)) - set(still_there):
+        if copies := set(keywords.pieces_in("", revision.value)) - set(still_there):
             Revision.objects.filter(id=revision.id).update(value=without(revision.value, copies))
 
 
-def forget_in_corrections(chat: LockedChat, clues: Keywords, reach: Reach) -> None:
+def forget_in_corrections(chat: LockedChat, keywords: Keywords, reach: Reach) -> None:
     for correction in Correction.objects.filter(chat=chat).select_related("message"):
-        if clues.stated_in(correction.old_text) and reach.covers_message(correction.message.seq):
+        if keywords.stated_in(correction.old_text) and reach.covers_message(correction.message.seq):
             Correction.objects.filter(id=correction.id).update(old_text="")
 
 
-def forget_in_summary(chat: LockedChat, picked: Collection[str], clues: Keywords) -> bool:
+def forget_in_summary(chat: LockedChat, picked: Collection[str], keywords: Keywords) -> bool:
     """Earlier summaries are dropped whole: nothing reads them, and they may word the fact differently."""
     summary = summary_of(chat)
     Summary.objects.filter(chat=chat).exclude(id__in=[summary.id] if summary else []).delete()
@@ -121,7 +121,7 @@ def forget_in_summary(chat: LockedChat, picked: Collection[str], clues: Keywords
         return False
     before = len(summary.known) + len(summary.discussing)
     summary.known, summary.discussing = (
-        [line for line in lines if line not in picked and not clues.stated_in(line)]
+        [line for line in lines if line not in picked and not keywords.stated_in(line)]
         for lines in (summary.known, summary.discussing)
     )
     summary.save()
@@ -140,26 +140,26 @@ def erase_memory(chat: LockedChat) -> None:
 
 
 def erase_person(chat: LockedChat, reach: Reach, texts: Mapping[int, str]) -> Keywords:
-    """Remove what is about one member of a group or rests on their messages, and return clues to it."""
+    """Removes what is about one member of a group or came from their messages, and returns its keywords."""
     reading = read_memory(chat, every_day=True)
     changes: Changes = {}
     erased: list[str] = []
     past = Revision.objects.filter(version__chat=chat).order_by("version__number")
-    told = Keywords.to_values(
+    told = Keywords.from_values(
         [revision.value for revision in past if reach.covers(revision.slot, revision.source_seqs)]
     )
     for slot, fact in reading.sheet.items():
         if reach.covers(slot, fact.sources):
             unwanted = pieces_of(fact.value)
         elif not (fact.sources or slot.subject) and (retold := told.pieces_in("", fact.value)):
-            unwanted = retold  # A member retyped it, and so it no longer names its sources.
+            unwanted = retold  # An entry that a member retyped has no sources, so it is matched by its words.
         elif fact.sources & reach.seqs:  # Others contributed too, and what their messages support stays.
             others = Message.objects.filter(chat=chat, seq__in=fact.sources - reach.seqs)
             support = stems(" ".join(texts.get(seq, "") for seq in fact.sources - reach.seqs))
             if expired := set(others.filter(expired=True).values_list("seq", flat=True)):
                 support |= _words_added_by(expired, (one for one in past if one.slot == slot), reach)
-            telling = (piece for piece in pieces_of(fact.value) if Keywords.of([piece]).sets)  # A shared count stays.
-            unwanted = [piece for piece in telling if not mostly_within(stems(piece), support)]
+            matching = (piece for piece in pieces_of(fact.value) if Keywords.of([piece]).sets)  # Bare counts stay.
+            unwanted = [piece for piece in matching if not mostly_within(stems(piece), support)]
         else:
             continue
         left = without(fact.value, unwanted)
@@ -171,13 +171,13 @@ def erase_person(chat: LockedChat, reach: Reach, texts: Mapping[int, str]) -> Ke
     theirs = Q(subject=reach.person) | Q(source_seqs__overlap=list(reach.seqs))
     Revision.objects.filter(theirs | emptied_notes, version__chat=chat).delete()
     _drop_past_copies(chat, told, lambda revision: not (revision.source_seqs or revision.subject_id))
-    return Keywords.to_values(erased)
+    return Keywords.from_values(erased)
 
 
 def _words_added_by(expired: set[int], history: Iterable[Revision], reach: Reach) -> set[str]:
-    """Stands in for the texts of expired messages: the words that came into a slot with them, by its revisions.
+    """The words that expired messages added to a slot, worked out from its revisions because their texts are gone.
 
-    Words count for nothing if they came with a message in reach as well, or took the place of words that did.
+    Words are left out if they also came with a message of the erased person, or replaced words that did.
     """
     added: set[str] = set()
     theirs: set[str] = set()

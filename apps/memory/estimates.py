@@ -1,4 +1,4 @@
-"""Values that the model works out where the owner asks it to, and that nobody said. They begin with a mark."""
+"""Estimates: values that nobody stated, which the model works out at the owner's request. They begin with MARK."""
 
 import functools
 import re
@@ -31,13 +31,13 @@ def asks_for_estimates(text: str) -> bool:
 
 
 def may_be_estimated(column: Column, prompt: str) -> bool:
-    """By its own line, or by a sentence that names it: "Estimate the calories of each meal"."""
+    """Whether the field's label or hint asks for an estimate, or a sentence that names the field does."""
     naming = (one for one in _sentences(prompt) if ":" not in one and stems(column.label) & stems(one))
     return any(map(asks_for_estimates, (column.label, column.hint, *naming)))
 
 
 def marked(value: str, old: str, said: str) -> str:
-    """Models forget the mark, so whatever the messages do not state gets it."""
+    """Adds MARK to a value that the messages do not state, because models forget to."""
     return value if _is_stated(value, old, said) else MARK + _VAGUE.sub("", value)
 
 

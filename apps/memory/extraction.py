@@ -15,7 +15,7 @@ from apps.memory.models import Trait
 from apps.memory.proposals import Proposal, Said, Situation, TraitUpdate, accept, days_to_show
 from apps.memory.sheet import Changes, Slot
 from apps.memory.store import Reading
-from apps.memory.update_prompt import brief, days_named_in, said_before
+from apps.memory.update_prompt import build_update_prompt, days_named_in, said_before
 
 
 def ask_for_changes(
@@ -28,29 +28,29 @@ def ask_for_changes(
     profile: list[Trait] | None = None,
     allowed: Entitlements | None = None,
 ) -> tuple[Reading, Changes, list[TraitUpdate]]:
-    """The changes that pass, the reading that they apply to, and what is proposed for the speakers' profiles.
+    """Returns the reading that the changes apply to, the accepted changes, and the proposed profile updates.
 
-    `every_day` is called if the past is touched. The profile shares this call, to save a turn another one.
+    `every_day` is called only if past days are needed. Profile updates share this model call to save a second one.
     """
     caller = Caller(chat.workspace, chat.bot_id, chat.id, Purpose.MEMORY, allowed)
     before = said_before(chat, batch)
     # A member's message has no sender, and is about somebody who wrote before it.
     talk = [*before, *batch.messages] if any(message.operator for message in batch.messages) else batch.messages
     speakers = [message.person for message in talk if chat.is_group and message.person]
-    whole = functools.cache(lambda: every_day().knowing(speakers))
+    whole = functools.cache(lambda: every_day().with_people(speakers))
 
     def ask(days: set[date]) -> tuple[Proposal, Reading, Situation]:
-        shown = whole() if days else reading.knowing(speakers)
-        briefing = brief(chat, batch, shown, before=before, profile=profile, days=days)
+        shown = whole() if days else reading.with_people(speakers)
+        prompt = build_update_prompt(chat, batch, shown, before=before, profile=profile, days=days)
         proposal = ask_for_json(
             caller,
-            instructions=briefing.instructions,
-            material=briefing.material,
-            schema=briefing.schema,
+            instructions=prompt.instructions,
+            material=prompt.material,
+            schema=prompt.schema,
             shape=Proposal,
         )
         read = whole() if any(item.days_ago for item in (*proposal.set, *proposal.remove)) else shown
-        return proposal, read, _situation(chat, batch, read, frozenset(read.sheet) - briefing.shown, edited)
+        return proposal, read, _situation(chat, batch, read, frozenset(read.sheet) - prompt.shown, edited)
 
     named = days_named_in(batch) if reading.layout.has_days else set()
     proposal, read, situation = ask(named)

@@ -15,7 +15,7 @@ from apps.core.models import Job
 from apps.memory.apps import UPDATE_MEMORY
 from apps.memory.models import Skip
 
-_WAITED_OUT = (
+_RETRIED_CAUSES = (
     *("model_outage", "model_unset", "model_key", "model_quota", "model_missing"),
     *("own_model_key", "own_model_quota", "own_model_missing", "limit_tokens", "limit_crowded", "limit_suspended"),
 )
@@ -23,8 +23,8 @@ _SLACK = timedelta(minutes=1)  # A problem is reported a moment before its job s
 
 
 @dataclass(frozen=True)
-class Stall:
-    """An update that is waiting something out. Nothing is skipped."""
+class UpdateDelay:
+    """A memory update whose job is backing off or parked. No message is skipped meanwhile."""
 
     cause: str
 
@@ -37,15 +37,15 @@ def skips_of(chat: Chat) -> QuerySet[Skip]:
     return Skip.objects.filter(chat=chat, message__withheld=False).select_related("message").order_by("-message__seq")
 
 
-def stall_of(chat: Chat) -> Stall | None:
+def update_delay_of(chat: Chat) -> UpdateDelay | None:
     job = Job.objects.filter(kind=UPDATE_MEMORY, subject=chat.id).first()
     if job and job.parked:
-        return Stall("internal")
+        return UpdateDelay("internal")
     if job is None or job.retrying_since is None:
         return None
-    causes = Problem.objects.filter(bot=chat.bot_id, area=Problem.Area.MEMORY, cause__in=_WAITED_OUT)
+    causes = Problem.objects.filter(bot=chat.bot_id, area=Problem.Area.MEMORY, cause__in=_RETRIED_CAUSES)
     cause = causes.filter(at__gte=job.retrying_since - _SLACK).order_by("-at").values_list("cause", flat=True).first()
-    return Stall(cause) if cause else None
+    return UpdateDelay(cause) if cause else None
 
 
 def retry_updates(*, chat: Chat) -> None:

@@ -41,7 +41,7 @@ def layout_of(bot: Bot) -> Layout:
 
 
 def labels_of(bot: Bot) -> dict[UUID | None, str]:
-    """Of every field that the bot ever had, since their entries are still stored."""
+    """The labels of all the fields that the bot ever had, since retired fields still have entries."""
     return dict(Field.objects.filter(bot=bot).values_list("id", "label"))
 
 
@@ -50,14 +50,14 @@ def kind_of(field: Field | Column) -> Kind:
 
 
 def ignored_lines_of(bot: Bot) -> list[IgnoredLine]:
-    """With the lines that were no fields to the release that saved the prompt."""
+    """The prompt's ignored lines, plus those that parse as fields now but did not when the prompt was saved."""
     parsed, stored = parse_prompt(bot.memory_prompt), {fold(column.label) for column in layout_of(bot).columns}
     unsaved = [line for line in parsed.fields if fold(line.label) not in stored]
     return [*parsed.ignored, *(IgnoredLine(f"{line.label}: {line.hint}".strip(), Reason.UNSAVED) for line in unsaved)]
 
 
 def choices_that_restore(layout: Layout) -> Choices:
-    """Each field gets back its kind and its values, whatever it has been called since."""
+    """Choices that give each field of `layout` back its kind and values, even if it has been renamed since."""
     labels = {fold(line.label) for line in parse_prompt(layout.prompt).fields}
     columns = [column for column in layout.columns if fold(column.label) in labels]
     return Choices(kinds={one.label: kind_of(one) for one in columns}, renames={one.label: one.id for one in columns})
@@ -87,7 +87,7 @@ def sync_fields(bot: Bot, choices: Choices) -> Layout:
 
 
 def _mark_former_labels(bot: Bot, taken: set[str]) -> None:
-    """No two of a bot's fields share a label, or a list of them could not tell one from the other."""
+    """Appends FORMER to a retired field's label if it is taken, so that a bot's labels stay unique."""
     for field in Field.objects.filter(bot=bot, position=None).order_by(Length("label")):
         label = field.label
         while fold(label) in taken:
@@ -98,7 +98,7 @@ def _mark_former_labels(bot: Bot, taken: set[str]) -> None:
 
 
 def _plan(bot: Bot, prompt: str, choices: Choices) -> list[tuple[Field, Field | None]]:
-    """Each field as it will be, and as it is now."""
+    """Pairs each field as it will be saved with its stored state, which is None for a new field."""
     parsed, stored = parse_prompt(prompt), list(Field.objects.filter(bot=bot))
     _check(choices, parsed.fields, stored)
     matches, plan = match_fields(stored, parsed.fields, choices.renames or {}), []

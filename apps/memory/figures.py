@@ -1,4 +1,4 @@
-"""What a daily field's values over some days come to. Models do not add, so code does."""
+"""Totals, means and extremes of a daily field's values. Code computes them because models add unreliably."""
 
 import itertools
 import math
@@ -18,7 +18,7 @@ class Point:
 
 @dataclass(frozen=True)
 class Figures:
-    """Of the days whose value is a number."""
+    """Statistics over the days whose value is a number."""
 
     numbers: dict[date, float]  # Oldest first.
     estimated: bool
@@ -64,5 +64,5 @@ def by_month(points: Sequence[Point]) -> dict[str, Figures]:
 
 
 def is_numeric(values: Sequence[str], numbers: Sequence[float | None]) -> bool:
-    """A list of meals is not, though "2 eggs" is among them."""
+    """Whether most filled values are numbers. A list of meals is not numeric just because it has "2 eggs"."""
     return 2 * sum(number is not None for number in numbers) > sum(map(bool, values))

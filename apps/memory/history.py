@@ -25,7 +25,7 @@ class Change:
     old: str
     new: str
     source_seqs: list[int]
-    expired_seqs: list[int]  # Of those, the messages that retention has blanked.
+    expired_seqs: list[int]  # The sources that retention has blanked.
 
     @property
     def day(self) -> date | None:
@@ -56,7 +56,7 @@ def sheet_in(layout: Layout, chat: Chat, number: int) -> Sheet:
         if slot == revision.slot or slot not in written:
             sheet[slot] = replace(fact, label="" if slot.field else revision.label)
         if slot.field in lasting and (undated := replace(slot, day=None)) not in written:
-            sheet[undated] = sheet[slot]  # As when the switch went off: the latest day's value is the lasting one.
+            sheet[undated] = sheet[slot]  # As in follow_daily_switch, the latest day's value becomes the lasting one.
     return sheet
 
 
@@ -70,14 +70,14 @@ def dated_facts(chat: Chat, revisions: Sequence[Revision]) -> Iterator[tuple[Rev
 
 
 def with_live_sources(chat: Chat, sheet: Sheet) -> Sheet:
-    """Without the messages that have since been erased."""
+    """Returns the sheet without the sources whose messages have been erased."""
     cited = Message.objects.filter(chat=chat, seq__in={seq for fact in sheet.values() for seq in fact.sources})
     alive = frozenset(cited.values_list("seq", flat=True))
     return {slot: replace(fact, sources=fact.sources & alive) for slot, fact in sheet.items()}
 
 
 def steps_of(chat: Chat, versions: Sequence[Version]) -> list[Step]:
-    """For consecutive versions, in the order given."""
+    """Lists what each version changed, in the order given. The versions must be consecutive."""
     if not versions:
         return []
     sheet, labels = sheet_at(chat, min(version.number for version in versions) - 1), labels_of(chat.bot)

@@ -22,7 +22,7 @@ class Row:
     entry: Entry | None  # None for a field that is empty.
     sources: list[Message]
     said: date | None = None  # The day of its latest source, or of a member's edit.
-    spans: Mapping[int, Span] = field(default_factory=dict)  # Of its quotes, by their messages' seqs.
+    spans: Mapping[int, Span] = field(default_factory=dict)  # Where each quote is, by message seq.
 
     @property
     def is_estimate(self) -> bool:
@@ -30,7 +30,7 @@ class Row:
 
     @property
     def quotes(self) -> dict[Message, str]:
-        """The words that state it, in those of its sources where the model pointed at them."""
+        """The words that state the value, for each unexpired source that the model quoted."""
         quoted = (message for message in self.sources if message.seq in self.spans and not message.expired)
         return {message: message.content[slice(*self.spans[message.seq])] for message in quoted}
 
@@ -40,7 +40,7 @@ class Row:
 
     @property
     def key(self) -> str:
-        """The label by which its value is set. A line of prose shows none, but has one."""
+        """The label to use when setting the value. A line of prose has a hidden one, such as "#1"."""
         return self.label or self.slot.note
 
 

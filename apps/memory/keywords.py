@@ -23,19 +23,19 @@ def without(value: str, unwanted: Iterable[str]) -> str:
 
 @dataclass(frozen=True)
 class Keywords:
-    """Each clue is a set of word stems that together give a fact away."""
+    """Sets of word stems. A text states a fact if it holds all the stems of one set."""
 
     sets: frozenset[frozenset[str]] = frozenset()
 
     @classmethod
     def of(cls, phrases: Iterable[str]) -> "Keywords":
-        """A bare "2" gives nothing away, and would match half of the chat."""
+        """One set for each phrase, except for a short bare number such as "2", which would match half of the chat."""
         found = map(stems, phrases)
         return cls(frozenset(words for words in found if any(len(word) > 2 or word.isalpha() for word in words)))
 
     @classmethod
-    def to_values(cls, values: Collection[str]) -> "Keywords":
-        """A whole value, or a piece of several words. One word of many, as the city of an address, says too little."""
+    def from_values(cls, values: Collection[str]) -> "Keywords":
+        """One set for each value and each piece of several words. A one-word piece, like a city, matches too much."""
         return cls.of([*values, *(piece for value in values for piece in pieces_of(value) if len(stems(piece)) > 1)])
 
     def __or__(self, other: "Keywords") -> "Keywords":
@@ -43,24 +43,25 @@ class Keywords:
 
     def stated_in(self, text: str) -> bool:
         folded = fold_case(text)  # A stem starts as its word does, so most texts need no stemming.
-        if not any(all(stem[:-2] in folded for stem in clue) for clue in self.sets):
+        if not any(all(stem[:-2] in folded for stem in stem_set) for stem_set in self.sets):
             return False
         words = stems(text)
-        return any(clue <= words for clue in self.sets)
+        return any(stem_set <= words for stem_set in self.sets)
 
     def echoed_in(self, text: str) -> bool:
         """A looser test for the bot's replies, which reword what they repeat."""
         words = stems(text)
-        return any(mostly_within(clue, words) for clue in self.sets)
+        return any(mostly_within(stem_set, words) for stem_set in self.sets)
 
     def pieces_in(self, label: str, value: str) -> list[str]:
-        """The pieces of a labelled value that state a clue, alone, with the label or with each other."""
+        """The pieces of a value that match a keyword set: alone, with the label, or together with other pieces."""
         labelled, whole = stems(label), stems(f"{label} {value}")
         return [
             piece
             for piece in pieces_of(value)
             if (words := stems(piece))
             and any(
-                clue & words and clue <= whole and (clue <= words | labelled or words <= clue) for clue in self.sets
+                stem_set & words and stem_set <= whole and (stem_set <= words | labelled or words <= stem_set)
+                for stem_set in self.sets
             )
         ]

@@ -24,11 +24,11 @@ LONGER_THAN_A_DAY = _words(r"""
     за_все_время (?:в|за)_(?:неделю|месяц|год)
 """)
 DIARY = _words("diary journal log tracker дневник* журнал* трекер*")
-FOR_GOOD = _words("permanent* lasting constant once unchanging постоянн* неизменн* один_раз навсегда")
+PERMANENT = _words("permanent* lasting constant once unchanging постоянн* неизменн* один_раз навсегда")
 NEGATION = _words("not don't never except не кроме")
 
-# What a person aims at, is used to, or once had. In a label or a hint, it outweighs the thing that it is said of.
-STANDING = _words(r"""
+# Goals, habits and history. These words make a field lasting even if it names a daily thing: "Target weight".
+GOAL_OR_HABIT = _words(r"""
     goals? targets? desired ideal dream wants? wanted limits? norm allowance quota budget recommended prescribed
     favou?rites? prefer* likes loves dislikes hates (?:they|i|you)_(?:like|love|enjoy|hate) usual* typical* normally
     regular* habit* routine schedule average baseline starting initial birth lifetime all_time ever so_far since
@@ -83,7 +83,7 @@ READING = _words(r"""
     объем_(?:груди|бедер|талии|руки) окружност* как_прошел_день остаток_на ^состояние$
     (?:общее|эмоциональное|физическое)_состояние взвешивани*
 """)
-# A reading only where something else shows that the field is daily.
+# These words make a field measured, but only if something else shows that it is daily.
 STATE = _words(r"""
     level rating score scale quality intensity severity condition state balance weather focus out_of_(?:5|10)
     yes_?(?:/|or)_?no how_(?:\w+_){1,2}went
@@ -130,7 +130,7 @@ EPISODES = _words("attacks? episodes? приступ* атак[иа]? эпизо
 FEELING = _words(r"how_(?:\w+_){1,3}fe(?:els?|lt|eling) себя_чувств*")
 HOW_MUCH = _words("how_(?:many|much|long) сколько")
 TIMES = _words("^times how_many_times number_of_times сколько_раз количество_раз")
-# Daily in a diary or when counted, and otherwise as likely a standing fact.
+# These words make a field daily in a diary or when counted. Elsewhere they are as likely to name a lasting fact.
 EVENT = _words(r"""
     food nutrition drinks? alcohol coffee tea caffeine sweets sugar milk formula treats? medications? medicines? meds
     pills? doses? vitamins? supplements? insulin symptoms? attacks? headaches? migraines? cravings? urges? relapses?

@@ -11,7 +11,7 @@ from apps.memory.prompt import ParsedPrompt
 
 class Kind(StrEnum):
     LASTING = "lasting"
-    SUMMED = "summed"  # Daily, and adds up: meals, steps, the list of what he ate.
+    SUMMED = "summed"  # Daily, and adds up: steps, a list of meals.
     MEASURED = "measured"  # Daily, and the latest reading replaces the last: weight, mood.
 
     @classmethod
@@ -24,7 +24,7 @@ class Kind(StrEnum):
 
 
 def guess_kinds(parsed: ParsedPrompt) -> list[Kind]:
-    """One for each field. Where nothing shows that a field is daily, it is lasting."""
+    """Guesses a kind for each field. A field is lasting unless something shows that it is daily."""
     prose = _plain(parsed.prose)
     sentences = re.split(r"[.!?;\n]", prose)
     resets = [one for one in sentences if words.EVERY_DAY.search(one) and not words.NEGATION.search(one)]
@@ -38,7 +38,7 @@ def guess_kinds(parsed: ParsedPrompt) -> list[Kind]:
 
 
 def daily_kind(label: str, hint: str) -> Kind:
-    """For a field that is known to be daily. In doubt it is summed, which overwrites nothing said earlier that day."""
+    """Guesses whether a daily field is summed or measured. The default is summed, which overwrites nothing."""
     label, hint = _plain(label), _plain(hint)
     if words.TIMES.search(label) or words.TIMES.search(hint) or words.EPISODES.search(label):
         return Kind.SUMMED
@@ -51,24 +51,24 @@ def daily_kind(label: str, hint: str) -> Kind:
 
 
 def _is_daily(field: FieldLine, resets: list[str], first_heading: str) -> bool | None:
-    """The strongest sign decides. None if there is no sign either way."""
+    """Whether the field is daily, checking the strongest signs first. None if there is no sign either way."""
     label, hint, heading = _plain(field.label), _plain(field.hint), _plain(field.heading)
     if words.TODAY.search(label):
         return True
-    if words.STANDING.search(label) or (words.NOT_OF_A_DAY.search(hint) and not words.TODAY.search(hint)):
+    if words.GOAL_OR_HABIT.search(label) or (words.NOT_OF_A_DAY.search(hint) and not words.TODAY.search(hint)):
         return False
-    if words.TODAY.search(hint) and not words.STANDING.search(hint):
+    if words.TODAY.search(hint) and not words.GOAL_OR_HABIT.search(hint):
         return True
     if words.LASTING_THING.search(words.EVERY_DAY.sub("", label)) and not words.DEED.search(label):
         return False
     if any(re.search(rf"\b{re.escape(label)}\b", sentence) for sentence in resets):
         return True
-    # A diary's title at the very top covers the name too, while one further down opens the daily part.
+    # A "Diary" title at the top also covers lasting fields such as a name, so only a later one marks daily fields.
     opens_the_diary = words.DIARY.search(heading) and field.heading != first_heading
     if _is_a_heading(heading) and not words.NEGATION.search(heading):
         if opens_the_diary or words.EVERY_DAY.search(heading) or words.TODAY.search(heading):
             return True
-        if words.FOR_GOOD.search(heading):
+        if words.PERMANENT.search(heading):
             return False
     return _is_daily_by_its_words(label, hint)
 
@@ -79,7 +79,7 @@ def _is_daily_by_its_words(label: str, hint: str) -> bool | None:
         return not words.LONGER_THAN_A_DAY.search(hint)
     is_tracked = words.READING.search(label) or words.TALLY.search(label)
     is_counted = words.TIMES.search(hint) or (is_tracked and words.EVERY_DAY.search(hint))
-    if words.STANDING.search(hint) or (words.HABIT.search(both) and not is_counted):
+    if words.GOAL_OR_HABIT.search(hint) or (words.HABIT.search(both) and not is_counted):
         return False
     if is_tracked or words.EVERY_DAY.search(both):
         return True

@@ -19,7 +19,7 @@ _PLACEHOLDER = re.compile(
     r"(?:[:：=]|\s[-–—])\s*(?:<+([^<>]*)>+|\[+([^\[\]]*)\]+|\{+([^{}]*)\}+|\(([^()]*)\)|«([^«»]*)»|…|\.{3,}|_{2,})"
     r"|\s(?:<([^<>]+)>|\[([^\[\]]+)\]|\{([^{}]+)\})\s*[.,;]?$"
 )
-# The colon of an address or of a time of day ends no label.
+# The colon in a URL or in a time of day does not end a label.
 _PLAIN = re.compile(r"([^:：]+?)\s*([:：](?!//)(?!(?<=\d:)\d\d)|\s[-–—]\s)(.*)")
 _VERB = (
     r"(?:keep|remember|store|save|track|record|write|use|fill|include|invent"
@@ -59,7 +59,7 @@ _ABOUT_A_PERSON = re.compile(r"^(?:any|anything|люб[ыоа]\w+)\b|\b(?:they|t
 
 
 class Reason(TextChoices):
-    """Why a line that looks like a field is none, and how to make it one."""
+    """Why a line that looks like a field was ignored, and how to make it a field."""
 
     TITLE = "title", _("A title for the lines below. To make it a field, write it as “Label: <hint>”.")
     INSTRUCTION = "instruction", _("An instruction to the bot. To make it a field, write it as “Label: <hint>”.")
@@ -76,7 +76,7 @@ class Reason(TextChoices):
 class FieldLine:
     label: str
     hint: str
-    heading: str = ""  # The title or sentence that it stands under.
+    heading: str = ""  # The nearest title or sentence above the field.
 
 
 @dataclass(frozen=True)
@@ -106,7 +106,7 @@ def is_ruler(line: str) -> bool:
 
 
 def describes_a_value(hint: str) -> bool:
-    """As "what they cannot eat" does, and "be brief" does not."""
+    """Whether the hint describes a value, like "what they cannot eat", rather than giving an order."""
     commands = _INSTRUCTION.match(hint) or gives_an_order(hint)
     return not commands and bool(_QUESTION.match(hint) or _ABOUT_A_PERSON.search(hint))
 
@@ -161,7 +161,7 @@ def _with_placeholders(text: str) -> tuple[list[FieldLine], list[IgnoredLine]]:
 
 
 def _fault(label: str) -> Reason | None:
-    """What not even a placeholder makes up for."""
+    """The reason, if any, why the label cannot be a field even with a placeholder after it."""
     if _PROHIBITION.match(label):
         return Reason.PROHIBITION
     if len(label) > LONGEST_LABEL or len(label.split()) > _MOST_WORDS:

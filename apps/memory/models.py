@@ -27,7 +27,7 @@ class Field(TenantModel):
 
 
 class Memory(TenantModel):
-    """How far a chat's memory has got."""
+    """The progress of a chat's memory updates: the cursor, the version and the failure count."""
 
     chat = models.OneToOneField(Chat, models.CASCADE, primary_key=True, related_name="+")
     cursor = models.PositiveBigIntegerField(default=0, help_text="User messages up to this seq are applied.")

@@ -12,21 +12,21 @@ from apps.core.words import stems
 from apps.memory.amounts import Amount, amount_in
 from apps.memory.units import HOURS, KILOGRAMS, KILOMETRES, METRES, MINUTES, Unit, unit_asked_for
 
-FAR_OFF = 50  # A bare number this many times off the usual is in another unit: 500 among "1.5 l" and "2 l".
+FAR_OFF = 50  # A bare number this many times off the median is in another unit: 500 among "1.5 l" and "2 l".
 _NO_UNIT = stems("times time x pcs out points today total so far раз раза шт штук балла баллов сегодня всего")
 _BODY_WEIGHT = stems("weight вес")
 _ASKS_FOR_A_NUMBER = re.compile(r"\b(?:how (?:many|much)|number|count|times|сколько|числ|количеств|кол-во)", re.I)
 
 
 class NumberReader:
-    """For one field. Its label, hint and `values` say what its unit is, and whether 58,350 is 58.35 or 58350."""
+    """Reads one field's values. The label, hint and `values` decide the unit, and whether 58,350 is 58.35 or 58350."""
 
     def __init__(self, label: str, hint: str, values: Iterable[str] = ()) -> None:
         self._label, self._about = label, f"{hint} {label}"
         self._amounts = [amount for value in values if (amount := amount_in(value))]
 
     def read(self, value: str) -> float | None:
-        """In the field's unit. None if the value is no number, or one that cannot be compared with the others."""
+        """The value as a number in the field's unit. None if it is not a number, or not comparable with the rest."""
         if (amount := amount_in(value)) is None or (factor := self._factor(amount)) is None:
             return None
         number = amount.number * factor
@@ -48,7 +48,7 @@ class NumberReader:
 
     @cached_property
     def unit_name(self) -> str:
-        """As the values spell it, or else as the prompt does."""
+        """The unit as the values spell it, or else as the prompt does."""
         spelled = Counter(amount.word for amount in self._amounts if amount.unit and amount.unit == self.unit)
         asked = self.unit and re.search(rf"(?<!\w)(?:{self.unit.words})(?!\w)", self._about.lower())
         return spelled.most_common(1)[0][0] if spelled else asked[0] if asked else ""
@@ -83,7 +83,7 @@ class NumberReader:
 
     @cached_property
     def _usual(self) -> float | None:
-        """The size of the values that leave no doubt."""
+        """The median size of the values that have no ambiguous separator."""
         clear = (abs(one.number) * (self._factor(one) or 0) for one in self._amounts if not one.separator)
         return statistics.median(sizes) if (sizes := list(filter(None, clear))) else None
 
@@ -98,7 +98,7 @@ class NumberReader:
             return False
         if amount.number.is_integer() and not unit:  # Nobody writes ten as 10,000.
             return True
-        # Russian sets thousands apart with a space, so there both signs come before decimals.
+        # Russian separates thousands with a space, so in Russian both a comma and a point are decimal signs.
         return amount.separator == "," and not self._is_russian(amount)
 
     def _is_russian(self, amount: Amount) -> bool:

@@ -60,7 +60,7 @@ def refresh_job(lease: Lease) -> bool:
 
 
 def values_like(value: str, field: UUID, chat: UUID | None = None) -> list[str]:
-    """Where `value` reads in two ways, some of its field's other values: the chat's own if they settle it."""
+    """Other values of the field, to help read an ambiguous `value` like 58,350. The chat's own are preferred."""
     if not ((amount := amount_in(value)) and amount.separator):
         return []
     everywhere = Entry.objects.filter(field=field).values_list("value", flat=True)

@@ -1,6 +1,6 @@
 """Lasting facts about a person, which follow them into their other private chats with the bot.
 
-Where others can read, only what was learned in that same place is used.
+A group or a shared session uses only the traits that were learned in it, because other people read it.
 """
 
 from collections.abc import Callable, Collection, Iterable, Sequence
@@ -41,7 +41,7 @@ def profile_in(chat: Chat, people: Collection[UUID]) -> list[Trait]:
 
 
 def latest(traits: QuerySet[Trait]) -> list[Trait]:
-    """Of what several chats learned under one label, the last said."""
+    """The most recently said trait for each person and label, across chats."""
     rows = traits.filter(replaced=False).select_related("person", "source").order_by("said_at", "source__seq")
     return sorted({(trait.person_id, trait.key): trait for trait in rows}.values(), key=lambda trait: trait.key)
 
@@ -49,7 +49,7 @@ def latest(traits: QuerySet[Trait]) -> list[Trait]:
 def lines_of(
     chat: Chat, traits: Collection[Trait], written: Callable[[Trait, date | None], str] | None = None
 ) -> list[str]:
-    """For a model: each with the day on which it was said, unless `written` puts the two together another way."""
+    """Formats traits for a prompt, each with the day on which it was said. `written` overrides the format."""
 
     def with_its_day(trait: Trait, day: date | None) -> str:
         return f"{trait.line} ({day_in_words(day, chat.bot.language)})" if day else trait.line
@@ -71,10 +71,10 @@ def learn(
     *,
     corrected: bool,
 ) -> None:
-    """A fact is only ever about whoever sent its message, in their own words."""
+    """Stores the proposed traits, each for the sender of its source message. Forwarded messages are ignored."""
     if corrected:
         Trait.objects.filter(source__in=batch).update(replaced=True)
-    # Models repeat what they were shown. Stored again, it would outlive its erasure in the chat that it came from.
+    # Models repeat the traits that they were shown. A stored copy would survive an erasure in the original chat.
     echoes = {(trait.person_id, trait.value.casefold()) for trait in shown}
     for update in updates:
         label, value = plain_label(update.label), one_line(update.value or "")
@@ -90,10 +90,10 @@ def learn(
 def follow_changes(
     chat: LockedChat, traits: Collection[Trait], reading: Reading, changes: Changes, *, by_hand: bool
 ) -> None:
-    """What leaves an entry leaves the profile too, or replies would still get it.
+    """Marks a trait as replaced when its fact is removed from an entry, so that replies stop seeing the fact.
 
-    A member's word is enough. The model also moves a value on, as "Trip: Paris" to "Rome", so its change reaches only
-    a trait with the entry's label or source.
+    A member's edit affects any matching trait. The model also makes routine updates, such as "Trip: Paris" to "Rome",
+    so its change affects only a trait with the entry's label or source.
     """
     for slot, new in changes.items():
         if (old := reading.sheet.get(slot)) is None:
@@ -101,11 +101,15 @@ def follow_changes(
         label = column.label if (column := reading.layout.column_of(slot)) else old.label
         for trait in traits:
             akin = trait.key == fold(label) or (trait.chat_id == chat.id and trait.source.seq in old.sources)
-            if slot.subject in (None, trait.person_id) and (akin or by_hand) and _has_left(trait, old, new, akin=akin):
+            if (
+                slot.subject in (None, trait.person_id)
+                and (akin or by_hand)
+                and _was_removed(trait, old, new, akin=akin)
+            ):
                 traits_in_reach(chat, [trait.person_id]).filter(key=trait.key).update(replaced=True)
 
 
-def _has_left(trait: Trait, old: Fact, new: Fact | None, *, akin: bool) -> bool:
+def _was_removed(trait: Trait, old: Fact, new: Fact | None, *, akin: bool) -> bool:
     """Whether the trait says something that `old` did and `new` does not."""
     kept, told = stems(new.value) if new else frozenset(), stems(trait.value) or stems(trait.label)
     for piece in pieces_of(old.value):
@@ -121,7 +125,7 @@ def _has_left(trait: Trait, old: Fact, new: Fact | None, *, akin: bool) -> bool:
 
 
 def forget_traits(traits: QuerySet[Trait], states: Callable[[Trait], bool]) -> list[Trait]:
-    """Earlier values under the same label go too, or they would take its place."""
+    """Deletes the matching traits, and older values under the same label, which would otherwise take their place."""
     rows = list(traits.select_related("source"))
     named = {(trait.person_id, trait.key) for trait in rows if not trait.replaced and states(trait)}
     found = [trait for trait in rows if (trait.person_id, trait.key) in named or states(trait)]
@@ -130,7 +134,7 @@ def forget_traits(traits: QuerySet[Trait], states: Callable[[Trait], bool]) -> l
 
 
 def delete_trait(*, trait: Trait) -> None:
-    """Works on every plan."""
+    """Deletes the person's traits under this label in every chat, on any plan."""
     Trait.objects.filter(person=trait.person_id, key=trait.key).delete()
 
 

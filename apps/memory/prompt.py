@@ -1,4 +1,4 @@
-"""Reads the fields out of a memory prompt, typed as loosely as owners type."""
+"""Parses the fields of a memory prompt, tolerating loose formatting."""
 
 import functools
 import itertools
@@ -79,7 +79,7 @@ def parse_prompt(prompt: str) -> ParsedPrompt:
 
 
 def _listed(lines: list[Line]) -> set[Line]:
-    """The lines that are plainly a list of fields: where some have placeholders, those and their neighbours."""
+    """The lines that clearly form a list of fields. If any have placeholders, only runs with one count."""
     groups = itertools.groupby(lines, lambda line: bool(line.fields) and not line.doubtful)
     runs = [list(run) for is_field, run in groups if is_field]
     with_placeholders = [run for run in runs if any(line.certain for line in run)]
@@ -111,7 +111,7 @@ def _titles(lines: list[Line]) -> list[Line]:
 
 
 def _possible_titles(lines: list[Line]) -> list[Line]:
-    """Bare labels above a line with a hint, in a block that opens with one."""
+    """Labels without a hint that may be titles: each is above a line with a hint, in a block that starts that way."""
     found, in_such_a_block = [], False
     for index, line in enumerate(lines):
         following = next((other for other in lines[index + 1 :] if other.text), None) if _is_bare(line) else None
@@ -128,7 +128,7 @@ def _is_bare(line: Line) -> bool:
 
 
 def _instructions(lines: list[Line], listed: set[Line]) -> dict[Line, Reason]:
-    """Away from the list, "Language: answer in Russian" is an order, and a dash is mostly a sentence's."""
+    """Outside the list of fields, rejects orders such as "Language: answer in Russian" and sentences with a dash."""
     found = {}
     for line in lines:
         if line.fields and line not in listed:
@@ -181,7 +181,7 @@ def _collect(lines: list[Line], refused: dict[Line, Reason]) -> tuple[tuple[Fiel
 
 
 def _lacks_a_colon(before: Line, line: Line, after: Line) -> bool:
-    """Whether it is a few words in a list, which the owner may have meant as a field."""
+    """Whether the line is a few words in a list, which the owner may have meant as a field."""
     if not _is_a_few_words(line) or _SECTION.fullmatch(fold(line.text)) or _EXTRAS.search(line.text):
         return False
     return _is_a_few_words(before) or _is_a_few_words(after) or (bool(before.fields) and not _is_bare(before))
@@ -193,7 +193,7 @@ def _is_a_few_words(line: Line) -> bool:
 
 
 def _asks_for_more(prose: str) -> bool:
-    """A negation counts before "anything else", or right after it, but not in a further clause."""
+    """Whether the prose asks to keep "anything else", with no negation before that phrase or in its clause."""
     for sentence in re.split(r"[.!?;\n]|,? but |, но ", _FALSE_NEGATION.sub("", prose.replace("’", "'"))):
         if found := _EXTRAS.search(sentence):
             after = re.split(r",| and | и ", sentence[found.end() :])[0]

@@ -64,7 +64,7 @@ class Proposal(BaseModel):
     @field_validator("profile", mode="wrap")
     @classmethod
     def _without_a_bad_profile(cls, given: Any, read: ValidatorFunctionWrapHandler) -> Any:
-        """A slip there must not cost the chat its memory update."""
+        """Drops a malformed profile, so that the rest of the memory update still applies."""
         with suppress(ValidationError):
             return read(given)
         return []
@@ -90,7 +90,7 @@ class Situation:
     edited: Mapping[Slot, int] = field(default_factory=dict)  # The chat's last seq when a member edited the slot.
     pinned: frozenset[Slot] = frozenset()
     late: bool = False  # The batch is a skipped message, and memory has read later ones.
-    dated: bool = True  # Otherwise nobody knows on which day the batch was said.
+    dated: bool = True  # False if the day on which the batch was said is unknown.
 
 
 def schema_for(layout: Layout, labels: Sequence[str], messages: int, *, profile: bool) -> dict[str, Any]:
@@ -113,14 +113,14 @@ def schema_for(layout: Layout, labels: Sequence[str], messages: int, *, profile:
 
 
 def days_to_show(proposal: Proposal, situation: Situation) -> set[date]:
-    """Those on which it would change a value that it has not seen, and so cannot have added to or corrected."""
+    """The days on which the proposal changes a value that the model was not shown, and so could not build on."""
     places = ((item, _place(item, situation)) for item in (*proposal.remove, *proposal.set))
     blind = ((item, place[0]) for item, place in places if place and place[0] in situation.unseen)
     return {slot.day for item, slot in blind if slot.day and not _is_a_new_reading(item, slot, situation)}
 
 
 def accept(proposal: Proposal, situation: Situation) -> Changes:
-    """The changes that pass. Raises BadAnswer when there are some, yet none names a real message, person and day."""
+    """Returns the accepted changes. Raises BadAnswer if every proposed one lacks a valid message, person or day."""
     items: list[Removal] = [*proposal.remove, *proposal.set]
     placed = [(item, place) for item in items if (place := _place(item, situation))]
     if items and not placed:
@@ -145,12 +145,12 @@ def accept(proposal: Proposal, situation: Situation) -> Changes:
         elif fact := _updated(item, slot, said, situation, changes.get(slot)):
             changes[slot] = replace(fact, quotes={**fact.quotes, **quotes})
         elif old and _value_of(item) == old.value and changes.get(slot, old) is None:
-            del changes[slot]  # Both removed and set to what it was: it stays.
+            del changes[slot]  # The model removed the value and set it again, so nothing changes.
     return changes
 
 
 def _evidence(item: Removal, cited: list[Said], situation: Situation) -> tuple[list[Said], dict[int, Span]]:
-    """The messages that a change rests on, and its quote in them. None, if the quote shows that it was made up."""
+    """Returns a change's source messages and the quote's spans in them. Both are empty if the quote was made up."""
     quoted = [item.quote] if isinstance(item.quote, str) else item.quote or []
     if not (quoted := [quote for quote in quoted if has_words(quote)]):
         return cited, {}
@@ -158,7 +158,7 @@ def _evidence(item: Removal, cited: list[Said], situation: Situation) -> tuple[l
     for some in (cited, [one for one in situation.batch if one not in cited]):  # Models miscount messages.
         if spans := {one.seq: span for one in some for quote in quoted if (span := find_quote(quote, one.text))}:
             return cited if some is cited else [one for one in some if one.seq in spans], spans
-    # It may have been translated, or be of several messages, of the one replied to, or of the text before an edit.
+    # The quote may be translated, span several messages, or come from a replied-to message or an unedited text.
     text = " ".join(f"{one.replies_to} {one.text}" for one in cited)
     holds = any(find_quote(quote, text) for quote in quoted) or mostly_within(stems(value), stems(text))
     return cited if holds or cited[0].is_correction else [], {}
@@ -187,7 +187,7 @@ def _answers_a_question(value: str, slot: Slot, said: list[Said], sheet: Sheet) 
 
 
 def _is_a_new_reading(item: Removal, slot: Slot, situation: Situation) -> bool:
-    """A day has one weight, so another takes its place whatever it was."""
+    """Whether one number replaces another in a measured field, such as weight, where the old one is not needed."""
     column, old = situation.layout.column_of(slot), situation.sheet[slot]
     measured = isinstance(item, Update) and column and not column.summed and amount_in(_value_of(item))
     return bool(measured and amount_in(old.value))
@@ -259,7 +259,7 @@ def _with_earlier_items(value: str, old: str) -> str:
 
 
 def _things_in(item: str) -> frozenset[str]:
-    """Its words, without numbers and units."""
+    """The stems of the item's words, without numbers and units."""
     return stems(" ".join(word for word in re.findall(WORD, item) if not unit_called(word)))
 
 
@@ -268,7 +268,7 @@ def _label_of(item: Removal) -> str:
 
 
 def plain_label(label: str) -> str:
-    """Without the remark that the briefing puts after a label, which models copy."""
+    """Strips the remark, such as "(since …)", that the update prompt puts after a label and that models copy."""
     return one_line(re.sub(r"\((?:since|newer|pinned) [^()]*\)", " ", label).replace(":", " "))
 
 

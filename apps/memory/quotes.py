@@ -1,4 +1,4 @@
-"""Finding the words that the model quotes in the message that it says they come from."""
+"""Locates a quote from the model in its source message."""
 
 import difflib
 import re
@@ -6,7 +6,7 @@ import re
 from apps.core.text import fold_case
 from apps.memory.sheet import Span
 
-LONGEST_QUOTE = 60  # Words. More would not be any surer, only slower.
+LONGEST_QUOTE = 60  # Words. Comparing more would be slower and no more reliable.
 LEAST_SHARE = 0.7  # Models mend a typo, skip a word, or begin with the speaker's name.
 
 _WORD = re.compile(r"[^\W_]+|[^\w\s.,;:!?'\"«»“”‘’…()\[\]\-–—*]")  # An emoji can be a whole message.
@@ -18,7 +18,7 @@ def has_words(quote: str) -> bool:
 
 
 def find_quote(quote: str, text: str) -> Span | None:
-    """Case, punctuation and the endings of long words do not count."""
+    """Finds the quote's span in `text`, ignoring case, punctuation and the endings of long words."""
     wanted = _WORD.findall(_HEADING.sub("", quote))[:LONGEST_QUOTE]
     words = list(_WORD.finditer(text))
     matcher = difflib.SequenceMatcher(None, [_key(word[0]) for word in words], [*map(_key, wanted)], autojunk=False)

@@ -12,7 +12,7 @@ from apps.memory.labelled_lines import FieldLine
 from apps.memory.models import Field
 from apps.memory.prompt import fold
 
-Renames = Mapping[str, UUID | None]  # By label, the field that it continues. None has it start empty.
+Renames = Mapping[str, UUID | None]  # The id of the stored field that each label continues, or None to start empty.
 
 # Ends the label of a retired field once another field has taken it. No label in a prompt can hold an asterisk, and
 # unlike a word or a number, it does not hide the field from `/forget LABEL`.
@@ -53,8 +53,8 @@ def is_distinctive(hint: str) -> bool:
 
 
 def match_fields(stored: Sequence[Field], lines: Sequence[FieldLine], renames: Renames) -> list[Match]:
-    """As told; else the field with the same label and hint; else by a distinctive hint; else by the label."""
-    found = _as_told(stored, lines, renames)
+    """Matches each line by `renames`, else by label and hint, else by a distinctive hint, else by label alone."""
+    found = _explicit_matches(stored, lines, renames)
     free = [field for field in stored if field not in found.values()]
     namesakes = {line: _namesake(line, free) for line in lines if line not in found}
     unchanged = [field for line, field in namesakes.items() if field and fold(field.hint) == fold(line.hint)]
@@ -76,14 +76,16 @@ def match_fields(stored: Sequence[Field], lines: Sequence[FieldLine], renames: R
     return [Match(found.get(line), doubts.get(line)) for line in lines]
 
 
-def _as_told(stored: Sequence[Field], lines: Sequence[FieldLine], renames: Renames) -> dict[FieldLine, Field | None]:
+def _explicit_matches(
+    stored: Sequence[Field], lines: Sequence[FieldLine], renames: Renames
+) -> dict[FieldLine, Field | None]:
     unclaimed: dict[UUID | None, Field] = {field.id: field for field in stored}
     told = {fold(label): field_id for label, field_id in renames.items()}
     return {line: unclaimed.pop(told[fold(line.label)], None) for line in lines if fold(line.label) in told}
 
 
 def _namesake(line: FieldLine, fields: list[Field]) -> Field | None:
-    """Of several that have had the label: the one in the prompt, else the one with this hint, else the latest."""
+    """The field with the line's label. Prefers an active one, then one with the same hint, then the latest."""
     label, hint = fold(line.label), fold(line.hint)
     named = [field for field in fields if fold(field.label.rstrip(FORMER)) == label]
     return min(named, key=lambda one: (one.position is None, fold(one.hint) != hint, len(one.label)), default=None)
@@ -94,7 +96,7 @@ def _with_the_hint_of(line: FieldLine, active: list[Field], lines: Sequence[Fiel
     olds = [field for field in active if fold(field.hint) == hint]
     if len(olds) != 1 or sum(fold(other.hint) == hint for other in lines) != 1:
         return None
-    # "<name>" says little, but it was the hint of "Name", which now has another.
+    # A generic hint such as "<name>" still counts if it repeats the old label and another line now has that label.
     was_its_label = hint == fold(olds[0].label) and any(fold(other.label) == hint for other in lines)
     # In "Phone: <city>", the hint is only left over from "City: <city>".
     is_left_over = _words(hint) <= _words(olds[0].label) and not _words(hint) & _words(line.label)
@@ -104,7 +106,7 @@ def _with_the_hint_of(line: FieldLine, active: list[Field], lines: Sequence[Fiel
 def _replaced(
     active: list[Field], lines: Sequence[FieldLine], found: dict[FieldLine, Field | None], new: list[FieldLine]
 ) -> dict[FieldLine, Field]:
-    """Each new line that stands where a field has gone: after the same field that stays, or at the top."""
+    """Maps each new line to the removed field in the same place: after the same remaining field, or at the top."""
     staying = set(found.values())
     gone: dict[Field | None, list[Field]] = {}
     above, replaced = None, {}
@@ -122,7 +124,7 @@ def _replaced(
 
 
 def _qualifies(line: FieldLine, field: Field) -> bool:
-    """As "Pet name" does "Name"."""
+    """Whether the line's label adds words to the field's, as "Pet name" does to "Name"."""
     return _words(field.label) < _words(line.label)
 
 

@@ -18,7 +18,7 @@ LONGEST_LAST_KNOWN = 300
 def dated_text(reading: Reading, language: str) -> str:
     with translation.override(language):
         lines = sheets.lines_on(reading.day, _with_days(reading, language), reading.layout)
-        if len(sheets.as_text(reading.lines, reading.layout)) > CAP:  # Empty fields give way.
+        if len(sheets.as_text(reading.lines, reading.layout)) > CAP:  # Empty fields are dropped to save room.
             lines = sheets.filled(lines)
         days = [
             f"{_when(day, reading.day, language)}\n{sheets.as_text(some, reading.layout)}"

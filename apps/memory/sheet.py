@@ -29,7 +29,7 @@ class Slot:
 class Fact:
     value: str
     sources: frozenset[int] = frozenset()  # Seqs of the messages that it came from.
-    label: str = ""  # Of a note. A field's label comes from the layout, which is what makes renaming safe.
+    label: str = ""  # Only for a note. A field's label comes from the layout, which makes renaming safe.
     said: date | None = field(default=None, compare=False)  # The day of its latest source, or of a member's edit.
     quotes: Mapping[int, Span] = field(default_factory=dict, compare=False)  # By seq, for the sources being added.
 
@@ -51,11 +51,11 @@ class Column:
 class Layout:
     columns: tuple[Column, ...] = ()
     prompt: str = ""
-    names: Mapping[UUID, str] = field(default_factory=dict)  # Of the people in a group.
+    names: Mapping[UUID, str] = field(default_factory=dict)  # The names of the people in a group.
 
     @classmethod
     def of(cls, prompt: str, fields: Iterable[Mapping[str, Any]]) -> "Layout":
-        """From the fields as a prompt version or a replay stores them."""
+        """Builds a layout from the fields that a prompt version or a replay has stored."""
         return cls(tuple(Column(**{**stored, "id": UUID(stored["id"])}) for stored in fields), prompt)
 
     @property
@@ -92,7 +92,7 @@ class Layout:
         return (column := self.column_of(slot)) is not None and column.daily == bool(slot.day)
 
     def fitted(self, slot: Slot, written: date) -> Slot:
-        """Where a value belongs that was stored under another layout: a note under its new field, or on its day."""
+        """Moves a slot from another layout into this one: a note to its new field, an undated value to its day."""
         column = self.column_of(slot) if slot.field else self.column(slot.note)
         if column is None or (slot.day and not column.daily):
             return slot
@@ -164,7 +164,7 @@ def as_text(lines: Iterable[Line], layout: Layout) -> str:
 
 
 def size_on(day: date, sheet: Sheet, layout: Layout) -> int:
-    """What counts against the cap. Empty fields do not: they give way when there is no room for them."""
+    """The length that counts against the cap. Empty fields are left out, since they are hidden when room is short."""
     return len(as_text(filled(lines_on(day, sheet, layout)), layout))
 
 

@@ -24,7 +24,7 @@ RECENT_DAYS = 3
 RECENT_DAYS_CAP = 2000
 
 # Plain SQL, to look the messages up by seq and upsert the links in one statement.
-# A seq that names no message leaves its link without one, which Postgres refuses.
+# An unknown seq gives a NULL message_id, so the insert fails instead of silently dropping the link.
 _LINK = """
 INSERT INTO memory_source (workspace_id, entry_id, message_id, quote_start, quote_end)
 SELECT message.workspace_id, link.entry, message.id, link.quote_start, link.quote_end
@@ -80,13 +80,13 @@ class Reading:
     def earlier_text(self) -> str:
         return "\n\n".join(f"{day}\n{sheets.as_text(lines, self.layout)}" for day, lines in self.earlier_days.items())
 
-    def knowing(self, people: Iterable[Person]) -> "Reading":
+    def with_people(self, people: Iterable[Person]) -> "Reading":
         names = {**self.layout.names, **{person.id: person.label for person in people}}
         return replace(self, layout=replace(self.layout, names=names))
 
     def with_names(self) -> "Reading":
         subjects = {slot.subject for slot in self.sheet if slot.subject}
-        return self.knowing(Person.objects.filter(id__in=subjects)) if subjects else self
+        return self.with_people(Person.objects.filter(id__in=subjects)) if subjects else self
 
 
 def _by_day(lines: Iterable[Line]) -> dict[date, list[Line]]:
@@ -104,7 +104,7 @@ def today_in(chat: Chat) -> date:
 
 
 def read_memory(chat: Chat, day: date | None = None, *, every_day: bool = False) -> Reading:
-    """Without `every_day`, of the days before the recent ones only each field's latest is read."""
+    """Reads lasting values, recent days and each field's latest older value, or with `every_day` all the days."""
     day = day or today_in(chat)
     rows = _entries(chat.id, date.min if every_day else day - timedelta(days=RECENT_DAYS))
     entries = {entry.slot: entry for entry in rows}
@@ -113,7 +113,7 @@ def read_memory(chat: Chat, day: date | None = None, *, every_day: bool = False)
 
 
 def day_said(chat: Chat, sources: Collection[int], last_sent: datetime | None, written: datetime) -> date | None:
-    """That of the latest source, however much later it was read. A member's own value goes by when it was written."""
+    """The day on which a value's latest source was sent, or on which a member wrote it. None if that is unknown."""
     if sources and max(sources) <= chat.undated_seq:
         return None
     return (last_sent or written).astimezone(chat.zone).date()
@@ -182,14 +182,14 @@ def _write_entries(chat: Chat, reading: Reading, changes: Changes, member: Membe
             if entry:
                 entry.delete()
             continue
-        author = None if fact.sources else member  # A value that a member rolls back to rests on its messages.
+        author = None if fact.sources else member  # A value restored with its sources is not credited to the member.
         if entry is None:
             entry = Entry.objects.create(chat=chat, edited_by=author, **_columns(chat.workspace_id, slot, fact))
         elif (fact.value, fact.label) != (before.value, before.label):
             entry.value, entry.label, entry.former_day = fact.value, fact.label, None
-            if member or fact.sources:  # Shortening a member's words does not make them any newer.
+            if member or fact.sources:  # Compacting a member's value must not change its date.
                 entry.updated_at = timezone.now()
-            if member or fact.sources - before.sources:  # Shortening a member's words leaves them the member's.
+            if member or fact.sources - before.sources:  # Compacting a member's value must not change its author.
                 entry.edited_by = author
             entry.save(update_fields=["value", "label", "edited_by", "updated_at", "former_day"])
         if dropped := before.sources - fact.sources:

@@ -38,7 +38,7 @@ class Digest(BaseModel):
 
 
 def summary_of(chat: Chat) -> Summary | None:
-    if chat.answered_seq <= chat.dialog_seq:  # A summary never passes what has been answered.
+    if chat.answered_seq <= chat.dialog_seq:  # A summary covers only answered messages, so there is none yet.
         return None
     return Summary.objects.filter(chat=chat, through_seq__gt=chat.dialog_seq).order_by("-through_seq").first()
 
@@ -80,7 +80,7 @@ def summarise(lease: Lease) -> bool:
 
 
 def _merge(chat: Chat, previous: Summary | None, answered: list[Message], tokens: int) -> Summary | None:
-    # A summary cannot end on a reply, which stands between two seqs.
+    # A summary cannot end on a reply, because a reply is ordered by the message that it answers, not by its own seq.
     ends = [index for index, one in enumerate(answered) if one.role == Message.Role.USER or one.is_fixed_text]
     if not ends:
         return None

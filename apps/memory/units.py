@@ -13,7 +13,7 @@ class Unit:
     quantity: str
     size: float
     words: str
-    fine: bool = False  # So small that nobody writes thousandths of it.
+    fine: bool = False  # Nobody writes thousandths of this unit, so 1,500 of it means 1500.
 
 
 KILOGRAMS = Unit("mass", 1000, r"kgs?|kilo(?:gram)?s?|кг|кило(?:грамм?\w*)?")
@@ -49,6 +49,6 @@ def unit_called(word: str) -> Unit | None:
 
 
 def unit_asked_for(text: str) -> Unit | None:
-    """In a field's label or hint. The "ml" of "glasses, 250 ml each" is not what the field counts."""
+    """The unit that a label or hint names. One after a number, as in "glasses, 250 ml each", is ignored."""
     words = re.findall(WORD, re.sub(rf"\d+ ?(?:{WORD})|\b(?:\w\.){{2}}|['’]\w+", " ", text))
     return next(filter(None, map(unit_called, words)), None)

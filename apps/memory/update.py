@@ -8,7 +8,7 @@ from apps.chats.locking import Outdated, chat_of, committing
 from apps.chats.models import Chat
 from apps.core.jobs.leases import Lease, RetryLater
 from apps.llm.errors import Misconfigured, Outage, Unusable
-from apps.memory.backlog import pass_old_messages
+from apps.memory.backlog import skip_free_plan_backlog
 from apps.memory.batches import Batch, count_failure, move_past, next_batch
 from apps.memory.extraction import ask_for_changes
 from apps.memory.models import Memory, Revision, Skip, Version
@@ -22,7 +22,7 @@ def update_memory(lease: Lease) -> bool:
     if chat is None or not (allowed := entitlements_of(chat.workspace)).memory:
         return False
     memory = progress_of(chat)
-    stops = pass_old_messages(chat, memory)
+    stops = skip_free_plan_backlog(chat, memory)
     if (batch := next_batch(chat, memory, stops)) is None:
         return False
     try:
@@ -33,7 +33,7 @@ def update_memory(lease: Lease) -> bool:
 
 def _apply(chat: Chat, lease: Lease, memory: Memory, batch: Batch, allowed: Entitlements) -> bool:
     speakers = speakers_of(batch.messages)
-    # An edited message is read afresh, so what it gave is not shown as known.
+    # An edited message is read from scratch, so the traits learned from it are not shown to the model.
     known = [trait for trait in profile_in(chat, speakers) if trait.source_id != batch.messages[0].id]
     try:
         reading, changes, traits = ask_for_changes(
@@ -75,7 +75,7 @@ def _edited_slots(chat: Chat, memory: Memory, batch: Batch) -> dict[Slot, int]:
 
 
 def _skip(chat: Chat, memory: Memory, batch: Batch, error: Unusable) -> None:
-    """A correction stays, so that a retry still knows the old text."""
+    """Records the message as skipped. Its Correction row is kept, so that a retry still knows the old text."""
     values = {"workspace_id": chat.workspace_id, "chat": chat, "cause": error.cause, "retrying": False}
     Skip.objects.update_or_create(message=batch.messages[0], defaults=values)
     report(chat.bot, Problem.Area.MEMORY, error.cause, error.detail, chat_id=chat.id)

@@ -9,7 +9,7 @@ from apps.chats.models import Chat, Message
 from apps.core.days import day_in_words
 from apps.core.prompts import render_prompt
 from apps.core.text import one_line
-from apps.memory.batches import TOLD, Batch
+from apps.memory.batches import ADDRESSED_OR_OPERATOR, Batch
 from apps.memory.estimates import asks_for_estimates
 from apps.memory.models import Trait
 from apps.memory.profile import lines_of
@@ -21,20 +21,20 @@ from apps.search.periods import periods_in
 CONTEXT_MESSAGES = 4
 CONTEXT_CHARACTERS = 400
 MOST_DAYS_ASKED_FOR = 7
-NAMED_WITHIN = 180  # Days. A date that lies further back is more likely a coming one.
+NAMED_WITHIN = 180  # Days. A date that seems older than this more likely means a future day.
 
 
 @dataclass(frozen=True)
-class Briefing:
+class UpdatePrompt:
     instructions: str
     material: str
     schema: dict[str, Any]
     shown: frozenset[Slot]
 
 
-def brief(
+def build_update_prompt(
     chat: Chat, batch: Batch, reading: Reading, *, before: list[Message], profile: list[Trait] | None, days: set[date]
-) -> Briefing:
+) -> UpdatePrompt:
     """`days` are shown whole, besides the recent ones. Without a `profile`, the model is not asked to keep one."""
     layout, lines = reading.layout, reading.lines
     asked_for = {day: daily_lines_on(day, reading.sheet, layout) for day in sorted(days)[-MOST_DAYS_ASKED_FOR:]}
@@ -71,11 +71,11 @@ def brief(
     )
     schema = schema_for(layout, _labels(layout, lines), len(batch.messages), profile=profile is not None)
     shown = frozenset(line.slot for group in (lines, *earlier.values()) for line in group)
-    return Briefing(instructions, material, schema, shown)
+    return UpdatePrompt(instructions, material, schema, shown)
 
 
 def days_named_in(batch: Batch) -> set[date]:
-    """Those before yesterday. Shown with their distance from today, they spare the model the counting."""
+    """The days before yesterday that the batch names. The prompt shows how long ago each was, as models miscount."""
     periods = (one for message in batch.messages for one in periods_in(message.text, batch.day))
     return {one.first for one in periods if one.first == one.last and 1 < (batch.day - one.first).days <= NAMED_WITHIN}
 
@@ -83,7 +83,7 @@ def days_named_in(batch: Batch) -> set[date]:
 def said_before(chat: Chat, batch: Batch) -> list[Message]:
     """What was said just before, so that a bare "twice" can be understood."""
     first, last = batch.messages[0], batch.messages[-1]
-    earlier = dialog_of(chat).filter(positioned_before(last.seq)).exclude(TOLD, seq__gte=first.seq)
+    earlier = dialog_of(chat).filter(positioned_before(last.seq)).exclude(ADDRESSED_OR_OPERATOR, seq__gte=first.seq)
     return in_order(earlier.order_by("-seq")[: CONTEXT_MESSAGES + len(batch.messages) - 1])
 
 

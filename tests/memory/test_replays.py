@@ -91,7 +91,7 @@ def test_old_rehearsal_is_dropped(keeper, monkeypatch):
     keeper.ask("hi")
     rehearse(keeper)
     monkeypatch.setattr(schedule, "REHEARSAL_LIFE", schedule.timedelta(0))
-    run_routine("apps.memory.replay.schedule.tend_replays")
+    run_routine("apps.memory.replay.schedule.maintain_replays")
     work()
     assert not rows(Replay).exists()
 
@@ -305,5 +305,5 @@ def test_rebuild_ends_even_if_its_running_chat_is_erased(keeper):
     rebuild(keeper)
     keeper.in_chat("DELETE")
     work()
-    run_routine("apps.memory.replay.schedule.tend_replays")
+    run_routine("apps.memory.replay.schedule.maintain_replays")
     assert keeper.get("rebuild/")["status"] == "done"

@@ -14,14 +14,14 @@ from apps.memory.batches import Batch, count_failure, move_past, readable, unrea
 from apps.memory.extraction import ask_for_changes
 from apps.memory.fields import layout_of
 from apps.memory.models import Correction, Draft, Replay, Skip, Version
-from apps.memory.replay.manual_changes import Given, given_in
+from apps.memory.replay.manual_changes import PreservedValues, preserved_values_of
 from apps.memory.replay.schedule import advance, cancel
 from apps.memory.replay.sheets import dump_sheet, load_sheet
 from apps.memory.sheet import Layout, Sheet
 from apps.memory.store import Reading, progress_of, read_memory, write_changes
 
 REHEARSED_MESSAGES = 40
-REHEARSAL_RETRIES = 4  # Somebody is watching, so an outage is not waited out.
+REHEARSAL_RETRIES = 4  # A member is waiting for the result, so a rehearsal gives up early in an outage.
 SKIPS_BEFORE_FAILING = 3
 _PROGRESS = ("status", "cause", "epoch", "start", "cursor", "batch_limit", "failures", "skipped", "sheet")
 
@@ -30,15 +30,15 @@ def redraft(lease: Lease) -> bool:
     drafts = Draft.objects.select_related("replay", "chat__bot", "chat__workspace")
     if (draft := drafts.filter(id=lease.subject, status=Draft.Status.RUNNING).first()) is None:
         return False
-    if cause := _obstacle(draft):
+    if cause := _cancel_cause(draft):
         cancel(replay=draft.replay, cause=cause)
         return False
-    given = given_in(draft.chat, _layout(draft))
+    preserved = preserved_values_of(draft.chat, _layout(draft))
     if draft.epoch != draft.chat.epoch:
-        _begin(draft, given)
+        _begin(draft, preserved)
     try:
-        if batch := unread_batch(draft.chat, draft, given.as_of.values()):
-            _read(draft, batch, given, lease)
+        if batch := unread_batch(draft.chat, draft, preserved.as_of.values()):
+            _read(draft, batch, preserved, lease)
         else:
             _finish(draft, lease)
     except Outdated:
@@ -52,7 +52,7 @@ def _layout(draft: Draft) -> Layout:
     return Layout.of(draft.replay.memory_prompt, draft.replay.fields)
 
 
-def _obstacle(draft: Draft) -> str:
+def _cancel_cause(draft: Draft) -> str:
     if not entitlements_of(draft.chat.workspace).memory:
         return "plus_required"
     if draft.replay.kind == Replay.Kind.REBUILD and layout_of(draft.chat.bot) != _layout(draft):
@@ -60,20 +60,20 @@ def _obstacle(draft: Draft) -> str:
     return ""
 
 
-def _begin(draft: Draft, given: Given) -> None:
+def _begin(draft: Draft, preserved: PreservedValues) -> None:
     draft.start = 0
     if draft.replay.kind == Replay.Kind.REHEARSAL:
         unread = readable(draft.chat).order_by("-seq").values_list("seq", flat=True)[REHEARSED_MESSAGES:]
         draft.start = next(iter(unread[:1]), 0)
-    draft.epoch, draft.cursor, draft.sheet = draft.chat.epoch, draft.start, dump_sheet(given.sheet)
+    draft.epoch, draft.cursor, draft.sheet = draft.chat.epoch, draft.start, dump_sheet(preserved.sheet)
     draft.batch_limit, draft.failures, draft.skipped = None, 0, {}
 
 
-def _read(draft: Draft, batch: Batch, given: Given, lease: Lease) -> None:
+def _read(draft: Draft, batch: Batch, preserved: PreservedValues, lease: Lease) -> None:
     chat, draft.cause = draft.chat, ""
-    reading = Reading(batch.day, _layout(draft), load_sheet(draft.sheet), given.pinned).with_names()
+    reading = Reading(batch.day, _layout(draft), load_sheet(draft.sheet), preserved.pinned).with_names()
     try:
-        reading, changes, _ = ask_for_changes(chat, batch, reading, edited=given.as_of, every_day=lambda: reading)
+        reading, changes, _ = ask_for_changes(chat, batch, reading, edited=preserved.as_of, every_day=lambda: reading)
     except (Outage, Misconfigured) as error:
         draft.cause = error.cause
         watched = draft.replay.kind == Replay.Kind.REHEARSAL
@@ -90,7 +90,7 @@ def _read(draft: Draft, batch: Batch, given: Given, lease: Lease) -> None:
                 _fail(draft, error)
     else:
         move_past(draft, batch)
-        draft.sheet = dump_sheet(sheets.changed(reading.sheet, given.without_refused(changes)))
+        draft.sheet = dump_sheet(sheets.changed(reading.sheet, preserved.without_refused(changes)))
     with committing(chat, lease):
         _save(draft)
     if draft.failures:
@@ -109,19 +109,19 @@ def _fail(draft: Draft, error: ModelError) -> None:
 def _finish(draft: Draft, lease: Lease) -> None:
     with committing(draft.chat, lease) as locked_chat:
         draft.chat.bot.refresh_from_db()
-        if unread_batch(draft.chat, draft, ()) or _obstacle(draft):  # It changed since we looked.
+        if unread_batch(draft.chat, draft, ()) or _cancel_cause(draft):  # A message, plan or prompt changed meanwhile.
             raise Outdated
         draft.status, sheet = Draft.Status.DONE, load_sheet(draft.sheet)
         if draft.replay.kind == Replay.Kind.REBUILD:
             draft.sheet = []
-            _adopt(locked_chat, draft, sheet)
+            _apply_draft(locked_chat, draft, sheet)
         _save(draft)
 
 
-def _adopt(chat: LockedChat, draft: Draft, sheet: Sheet) -> None:
-    """The draft becomes the memory in one version. What it had no way to make again stays.
+def _apply_draft(chat: LockedChat, draft: Draft, sheet: Sheet) -> None:
+    """Writes the draft to the chat's memory as one version, keeping the entries that the draft could not recreate.
 
-    That is whatever the layout has no place for, and whatever rests on a message that the model kept failing on.
+    Those are the entries that the layout has no place for, and those with a source that the draft skipped.
     """
     reading, memory = read_memory(chat, every_day=True), progress_of(chat)
     unread = set(map(int, draft.skipped))
@@ -147,4 +147,4 @@ def _running(draft: Draft) -> QuerySet[Draft]:
 
 def _save(draft: Draft) -> None:
     if not _running(draft).update(**{name: getattr(draft, name) for name in _PROGRESS}):
-        raise Outdated  # It was cancelled, and nothing of this run may stay.
+        raise Outdated  # The replay was cancelled, so this run's transaction must roll back.

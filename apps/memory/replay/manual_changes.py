@@ -1,4 +1,4 @@
-"""What a chat's history cannot tell, and a replay therefore takes as it is."""
+"""The values that a replay must preserve, because it cannot work them out from the chat's messages."""
 
 from dataclasses import dataclass, field
 from datetime import datetime
@@ -12,14 +12,14 @@ from apps.memory.store import read_memory
 
 
 @dataclass(frozen=True)
-class Given:
+class PreservedValues:
     sheet: Sheet
     as_of: dict[Slot, int]  # Only messages after this seq may change the slot.
     pinned: dict[Slot, Entry]
     refused: list[Fact] = field(default_factory=list)  # Notes that a member deleted or rolled back.
 
     def without_refused(self, changes: Changes) -> Changes:
-        """The model makes up a note's label, so a refused one can come back under another."""
+        """Drops the notes that a member removed, matching by words and sources since the model may change a label."""
         return {slot: fact for slot, fact in changes.items() if slot.field or not (fact and self._is_refused(fact))}
 
     def _is_refused(self, fact: Fact) -> bool:
@@ -28,8 +28,8 @@ class Given:
 
 
 @dataclass(frozen=True)
-class _Verdict:
-    """A member's word on what a slot held after the messages up to `seq`."""
+class _ManualEdit:
+    """A member's edit of a slot, which overrides the messages up to `seq`."""
 
     revision: Revision
     instead_of: Revision | None
@@ -39,16 +39,16 @@ class _Verdict:
         return self.revision.version.seq
 
 
-def given_in(chat: Chat, layout: Layout) -> Given:
-    """Members' edits, deletions and rollbacks, pinned entries, and values whose messages no model may read again."""
+def preserved_values_of(chat: Chat, layout: Layout) -> PreservedValues:
+    """Collects members' edits, deletions and rollbacks, pinned entries, and values with withheld or no sources."""
     sheet: Sheet = {}
     as_of: dict[Slot, int] = {}
 
     def fitted(slot: Slot, fact: Fact, written: datetime) -> Slot:
         return layout.fitted(slot, fact.said or written.astimezone(chat.zone).date())
 
-    verdicts = sorted(_verdicts(chat), key=lambda verdict: verdict.revision.id)
-    for revision, fact in dated_facts(chat, [verdict.revision for verdict in verdicts]):
+    manual_edits = sorted(_manual_edits(chat), key=lambda edit: edit.revision.id)
+    for revision, fact in dated_facts(chat, [edit.revision for edit in manual_edits]):
         slot = fitted(revision.slot, fact, revision.version.created_at)
         sheet[slot], as_of[slot] = fact, revision.version.seq
     sheet = with_live_sources(chat, {slot: fact for slot, fact in sheet.items() if fact.value})
@@ -62,24 +62,24 @@ def given_in(chat: Chat, layout: Layout) -> Given:
             slot = fitted(stored, fact, entry.updated_at)
             sheet[slot], as_of[slot] = fact, max([as_of.get(slot, 0), *fact.sources])
             pinned |= {slot: entry} if entry.pinned else {}
-    gone = (verdict.instead_of for verdict in verdicts if not (verdict.revision.value or verdict.revision.field_id))
-    return Given(sheet, as_of, pinned, [Fact(one.value, frozenset(one.source_seqs)) for one in gone if one])
+    gone = (edit.instead_of for edit in manual_edits if not (edit.revision.value or edit.revision.field_id))
+    return PreservedValues(sheet, as_of, pinned, [Fact(one.value, frozenset(one.source_seqs)) for one in gone if one])
 
 
-def _verdicts(chat: Chat) -> list[_Verdict]:
+def _manual_edits(chat: Chat) -> list[_ManualEdit]:
     revisions = Revision.objects.filter(version__chat=chat)
     if not revisions.filter(version__author=Version.Author.MEMBER).exists():
         return []
     histories: dict[Slot, list[Revision]] = {}
     for revision in revisions.select_related("version").order_by("id"):
         histories.setdefault(revision.slot, []).append(revision)
-    return [verdict for history in histories.values() if (verdict := _verdict_in(history))]
+    return [edit for history in histories.values() if (edit := _last_manual_edit(history))]
 
 
-def _verdict_in(history: list[Revision]) -> _Verdict | None:
-    """A rollback that undoes only a rebuild or other edits says nothing of the messages: what held before holds again.
+def _last_manual_edit(history: list[Revision]) -> _ManualEdit | None:
+    """Finds a member's last edit of a slot, looking past any rollback that undid only rebuilds or other edits.
 
-    Or an owner who rolled a poor rebuild back could never rebuild with a better prompt.
+    Otherwise an owner who rolled a poor rebuild back could never rebuild with a better prompt.
     """
     index = max((n for n, one in enumerate(history) if one.version.author == Version.Author.MEMBER), default=None)
     if index is None:
@@ -88,5 +88,5 @@ def _verdict_in(history: list[Revision]) -> _Verdict | None:
     if (restores := revision.version.restores) is not None:
         undone = (one for one in before if one.version.number > restores)
         if not any(one.version.author == Version.Author.MODEL for one in undone):
-            return _verdict_in([one for one in before if one.version.number <= restores])
-    return _Verdict(revision, before[-1] if before else None)
+            return _last_manual_edit([one for one in before if one.version.number <= restores])
+    return _ManualEdit(revision, before[-1] if before else None)

@@ -35,7 +35,7 @@ LEFT JOIN chats_message AS message ON message.chat_id = chat.id
     AND (message.text <> '' OR message.media ->> 'kind' = 'image')
 GROUP BY chat.id, chat.answered_seq, (message.sent_at AT TIME ZONE %(zone)s)::date
 """
-# This lock holds up no message. It only keeps a chat from being deleted before its draft is stored.
+# FOR KEY SHARE does not block messages. It only keeps a chat from being deleted before its draft is stored.
 _KEEP_CHATS = "SELECT id FROM chats_chat WHERE bot_id = %(bot)s AND answered_seq > 0 FOR KEY SHARE"
 
 
@@ -59,7 +59,7 @@ class Tally:
 
 
 def estimate_rebuild(bot: Bot) -> Estimate:
-    """Scaled up from a sample, so that it takes no longer for a large bot."""
+    """Estimates a rebuild's cost from a sample of chats, so that it is as fast for a large bot."""
     totals = chats_to_rebuild(bot).aggregate(chats=Count("id"), seqs=Sum("answered_seq", default=0))
     params = {"bot": bot.id, "zone": bot.time_zone, "chats": SAMPLED_CHATS, "messages": SAMPLED_MESSAGES}
     days = fetch(_SAMPLE, params)
@@ -88,7 +88,7 @@ def start_rebuild(*, bot: Bot, by: Member) -> Replay:
 
 
 def rebuilds_of(bot: Bot) -> QuerySet[Replay]:
-    """Only the latest is kept."""
+    """The bot's rebuilds. Starting one deletes the earlier ones."""
     return Replay.objects.filter(bot=bot, kind=Replay.Kind.REBUILD)
 
 
@@ -97,8 +97,8 @@ def tally_of(replay: Replay) -> Tally:
     return Tally(sum(counts.values()), counts.get(Draft.Status.DONE, 0), counts.get(Draft.Status.FAILED, 0))
 
 
-def troubled_drafts(replay: Replay) -> QuerySet[Draft]:
-    """Those that failed, and those that are waiting out a failure."""
+def drafts_with_errors(replay: Replay) -> QuerySet[Draft]:
+    """The drafts that failed, or are waiting to retry after a failure."""
     drafts = Draft.objects.filter(replay=replay, status__in=[Draft.Status.FAILED, Draft.Status.RUNNING])
     return drafts.exclude(cause="").select_related("chat")
 

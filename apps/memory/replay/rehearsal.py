@@ -45,7 +45,7 @@ class Comparison:
 
     @property
     def telling(self) -> list[Pair]:
-        """Those with a value, and new fields even without one."""
+        """The pairs with a value on either side, and new fields even without one."""
         return [pair for pair in self.pairs if pair.old is None or pair.old.value or pair.differs]
 
     @property

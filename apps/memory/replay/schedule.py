@@ -1,4 +1,4 @@
-"""Which of a replay's drafts are being worked on. Only a few are, so that live chats keep most of the workers."""
+"""Runs a replay's drafts a few at a time, so that live chats keep most of the workers."""
 
 from datetime import timedelta
 
@@ -40,14 +40,14 @@ def cancel(*, replay: Replay, cause: str = "") -> None:
         Draft.objects.filter(replay=replay, status=Draft.Status.RUNNING).update(status=Draft.Status.WAITING, sheet=[])
 
 
-def void_drafts(chat: LockedChat) -> None:
+def reset_drafts(chat: LockedChat) -> None:
     """After an erasure in the chat, its drafts are dropped and a running rebuild begins it again."""
     Draft.objects.filter(chat=chat, replay__kind=Replay.Kind.REHEARSAL).delete()
     Draft.objects.filter(chat=chat).update(sheet=[], epoch=None)
 
 
-def tend_replays() -> None:
-    """Covers drafts that went with their chat or whose job is parked, and drops old rehearsals."""
+def maintain_replays() -> None:
+    """Fails drafts whose job is parked, advances replays in case a chat was deleted, and deletes old rehearsals."""
     parked = Job.objects.filter(kind=REDRAFT, parked=True)
     Draft.objects.filter(id__in=parked.values("subject")).update(status=Draft.Status.FAILED, cause="internal", sheet=[])
     parked.delete()
