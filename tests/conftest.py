@@ -1,3 +1,4 @@
+import gc
 import logging
 import os
 
@@ -20,6 +21,11 @@ from tests.support import CARD, Clock, Owner, reads_pairs
 
 if not os.environ.get("REMEMBOT_IGNORE_DOTENV"):
     pytest.exit("Run the tests with `./dev test`, which gives them servers of their own.", returncode=2)
+
+
+def pytest_collection_finish():
+    """Every full garbage collection would otherwise walk all the imported libraries."""
+    gc.freeze()
 
 
 @pytest.fixture(scope="session")

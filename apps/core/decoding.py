@@ -1,6 +1,7 @@
 """Decoding text files in the encodings that Russian and Western editors use."""
 
 import re
+from contextlib import suppress
 
 import charset_normalizer
 
@@ -14,6 +15,10 @@ _NOT_TEXT = re.compile(r"[\x00-\x08\x0e-\x19\x1c-\x1f\ufffd]")
 
 def encoding_of(content: bytes) -> str:
     """Raises Unreadable if the content is not text in any of the encodings."""
+    # charset-normalizer takes valid UTF-8 with unusual characters, such as "a¿z" or emoji, for CP866.
+    with suppress(UnicodeDecodeError):
+        content.decode("utf_8")
+        return "utf_8"
     # The default of five steps misses the Russian in a mostly English file. An encoding that the text names is
     # ignored, since saving a file again does not update it.
     best = charset_normalizer.from_bytes(content, cp_isolation=ENCODINGS, steps=1000, preemptive_behaviour=False).best()

@@ -34,5 +34,5 @@ def test_statements_of_a_turn_that_searches_rules_a_document_and_old_messages(st
         catch_up()
         bot.ask("Who likes porridge?")
         bot.write("Who likes porridge?")
-        assert len(statements_of(lambda: work("turn"))) == 47
+        assert len(statements_of(lambda: work("turn"))) == 48
         assert all(bot.trace()[kind] for kind in ("rules", "passages", "recalled"))

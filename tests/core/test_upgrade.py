@@ -39,9 +39,14 @@ LATER_RELEASES = (FOURTH_RELEASE, FIFTH_RELEASE, SIXTH_RELEASE, SEVENTH_RELEASE)
 
 def upgrade_from(release):
     """Migrating back leaves just what that release stored."""
+    executor, targets = (
+        MigrationExecutor(connection),
+        release if release in LATER_RELEASES else SINCE_THE_THIRD + release,
+    )
     try:
-        for target in release if release in LATER_RELEASES else (*SINCE_THE_THIRD, *release):
-            MigrationExecutor(connection).migrate([target])
+        executor.migrate(
+            targets, [(step, backwards) for step, backwards in executor.migration_plan(targets) if backwards]
+        )
     finally:
         call_command("migrate", verbosity=0)
 

@@ -61,6 +61,11 @@ def test_utf_16_is_read_with_its_byte_order_mark_and_refused_without(encoding):
         decode(CARE.encode(encoding))
 
 
+@pytest.mark.parametrize("text", ["a¿z", "aПривет😀z", "👍👍👍 ±5° → ✓"])
+def test_utf_8_is_never_taken_for_another_encoding(text):
+    assert decode(text.encode()) == text
+
+
 def test_western_text_and_a_cut_letter_are_not_taken_for_windows_russian():
     assert decode("Café crème, 5 €".encode("cp1252")) == "Café crème, 5 €"
     with pytest.raises(Unreadable, match="file_binary"):

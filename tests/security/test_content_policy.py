@@ -13,6 +13,7 @@ from tests.routes.world import address, every_route, furnish
 
 @pytest.mark.skipif(CHROMIUM is None, reason="It needs Chromium on PATH.")
 @pytest.mark.usefixtures("providers", "stripe")
+@pytest.mark.system
 def test_no_page_breaks_the_policy(keeper, owner, operator, model):
     ids, pages = furnish(keeper, "Rex", model) | {"uidb36": "1"}, {}
     routes = {route for route in every_route() if route != "healthz" and not route.startswith(("api/", "webhooks/"))}
