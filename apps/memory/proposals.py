@@ -27,7 +27,7 @@ _NEXT_ITEM = re.compile(r";|,\s| (?:and|и) ")
 _ONE_QUESTION = re.compile(r"[^.,!?\n]+\?+")
 _NONE_AT_ALL = re.compile(
     r"n['’]t\b|(?:did|do|does|has|have|was)nt\b|(?<![\d.,:])0(?![\d.,:]\d)|\b(?:no(?:t|ne|thing|pe)?|nah|never|zero|without|нет?|неа|ни|без)\b"
-    r"|\b(?:skip|miss|refus|forg[oe]t|stay|rest|fast|quit|sober|free|ничего|нисколько|н[оу]л[ья]|пропус|отказ|забы"
+    r"|\b(?:skip|miss|refus|forg[oe]t|stay|rest|fast|quit|sober|clean|free|ничего|нисколько|н[оу]л[ья]|пропус|отказ|забы"
     r"|отдых|дома|голода|брос|трезв)",
     re.IGNORECASE,
 )
@@ -170,6 +170,8 @@ def _is_an_invented_zero(item: Removal, said: list[Said], proposal: Proposal) ->
         return False
     if any(_NONE_AT_ALL.search(one.text) or stems(item.label) & stems(one.text) for one in said):
         return False
+    if all(len(stems(one.text)) <= 2 for one in said):  # A greeting says nothing about any count.
+        return True
     quote = _quoted_words(item)
     others = (_quoted_words(other) for other in proposal.set if other is not item)
     return any(quote and other and (quote <= other or other <= quote) for other in others)
