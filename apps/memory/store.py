@@ -6,8 +6,6 @@ from datetime import date, datetime, timedelta
 from typing import Any
 from uuid import UUID
 
-from django.contrib.postgres.expressions import ArraySubquery
-from django.db.models import OuterRef, Q, QuerySet
 from django.utils import timezone
 
 from apps.accounts.models import Member
@@ -16,12 +14,28 @@ from apps.chats.models import Chat, Person
 from apps.core.database import fetch
 from apps.memory import sheet as sheets
 from apps.memory.fields import layout_of
-from apps.memory.models import Entry, Memory, Revision, Source, Version, last_sent
+from apps.memory.models import Entry, Memory, Revision, Source, Version
 from apps.memory.overview import refresh_chat
 from apps.memory.sheet import Changes, Fact, Layout, Line, Sheet, Slot
 
 RECENT_DAYS = 3
 RECENT_DAYS_CAP = 2000
+
+# Plain SQL, because the ORM took a twelfth of a reply's CPU to build these subqueries.
+_ENTRIES = """
+SELECT entry.*, coalesce(sources.seqs, '{}') AS seqs, sources.last_sent
+FROM memory_entry AS entry, LATERAL (
+    SELECT array_agg(message.seq) AS seqs, max(message.sent_at) AS last_sent
+    FROM memory_source AS source JOIN chats_message AS message ON message.id = source.message_id
+    WHERE source.entry_id = entry.id
+) AS sources
+WHERE entry.workspace_id = %(workspace)s AND entry.chat_id = %(chat)s
+AND (day IS NULL OR day >= %(since)s OR entry.id IN (
+    SELECT DISTINCT ON (field_id, subject_id) id FROM memory_entry WHERE chat_id = %(chat)s AND day < %(since)s
+    ORDER BY field_id, subject_id, day DESC
+))
+ORDER BY entry.created_at
+"""
 
 # Plain SQL, to look the messages up by seq and upsert the links in one statement.
 # An unknown seq gives a NULL message_id, so the insert fails instead of silently dropping the link.
@@ -106,7 +120,8 @@ def today_in(chat: Chat) -> date:
 def read_memory(chat: Chat, day: date | None = None, *, every_day: bool = False) -> Reading:
     """Reads lasting values, recent days and each field's latest older value, or with `every_day` all the days."""
     day = day or today_in(chat)
-    rows = _entries(chat.id, date.min if every_day else day - timedelta(days=RECENT_DAYS))
+    since = date.min if every_day else day - timedelta(days=RECENT_DAYS)
+    rows = Entry.objects.raw(_ENTRIES, {"workspace": chat.workspace_id, "chat": chat.id, "since": since})
     entries = {entry.slot: entry for entry in rows}
     sheet = {slot: _fact(chat, entry) for slot, entry in entries.items()}
     return Reading(day, layout_of(chat.bot), sheet, entries).with_names()
@@ -122,14 +137,6 @@ def day_said(chat: Chat, sources: Collection[int], last_sent: datetime | None, w
 def _fact(chat: Chat, entry: Any) -> Fact:
     said = day_said(chat, entry.seqs, entry.last_sent, entry.updated_at)
     return Fact(entry.value, frozenset(entry.seqs), entry.label, said)
-
-
-def _entries(chat_id: UUID, since: date) -> QuerySet[Entry]:
-    older = Entry.objects.filter(chat=chat_id, day__lt=since).order_by("field_id", "subject_id", "-day")
-    wanted = Q(day=None) | Q(day__gte=since) | Q(id__in=older.distinct("field_id", "subject_id").values("id"))
-    sources = Source.objects.filter(entry=OuterRef("id"))
-    rows = Entry.objects.filter(wanted, chat=chat_id).order_by("created_at")
-    return rows.annotate(seqs=ArraySubquery(sources.values("message__seq")), last_sent=last_sent())
 
 
 def progress_of(chat: Chat) -> Memory:

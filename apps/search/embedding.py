@@ -112,10 +112,11 @@ def _model_name_bounds() -> list[Subquery]:
 
 def _outdated_kinds(bot: Bot, route: Route) -> list[tuple[type[Searchable], str]]:
     """The kinds that have rows to embed, each with a model name that such rows carry. The empty name comes first."""
-    kinds = [kind for kind in _kinds() for _ in ("first", "last")]
-    rows = Bot.objects.filter(id=bot.id).values_list(*_model_name_bounds())
-    ends = [pair for models in rows for pair in zip(kinds, models, strict=True)]
-    return [(kind, model) for kind, model in ends if model not in (None, route.model)]
+    # Plain SQL, because the ORM took a third of the job's CPU to build this as six subqueries.
+    bounds = "(SELECT ARRAY[min(vector_model), max(vector_model)] FROM {} WHERE bot_id = %(bot)s)"
+    [row] = fetch(f"SELECT {', '.join(bounds.format(kind._meta.db_table) for kind in _kinds())}", {"bot": bot.id})
+    ends = zip(_kinds(), row, strict=True)
+    return [(kind, model) for kind, models in ends for model in models if model not in (None, route.model)]
 
 
 def _next_batch(bot: Bot, route: Route, allowed: Entitlements) -> Sequence[Searchable]:
