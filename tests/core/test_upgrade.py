@@ -1,10 +1,16 @@
 from django.core.management import call_command
 from django.db import connection
 from django.db.migrations.executor import MigrationExecutor
+from django.db.models.functions import Now
 
 from apps.bots.models import Bot, PromptVersion
 from apps.chats.models import Chat
+from apps.core.jobs.broker import queue_length
+from apps.core.jobs.leases import claim
 from apps.core.jobs.runner import run_routine
+from apps.core.jobs.sweeper import sweep
+from apps.core.models import Job
+from apps.core.redis_client import shared_redis
 from apps.memory.models import Replay
 from tests.support import catch_up, export_of, rows, work
 
@@ -33,7 +39,7 @@ FIFTH_RELEASE = [
     *(("chats", "0005_zones_and_triggers"), ("bots", "0006_tools")),
 ]
 SIXTH_RELEASE = [("chats", "0006_dormant_chats"), ("bots", "0007_cards_and_sync"), ("core", "0002_stored_files")]
-SEVENTH_RELEASE = [("memory", "0005_profiles")]
+SEVENTH_RELEASE = [("memory", "0005_profiles"), ("core", "0002_stored_files")]
 LATER_RELEASES = (FOURTH_RELEASE, FIFTH_RELEASE, SIXTH_RELEASE, SEVENTH_RELEASE)
 
 
@@ -182,3 +188,16 @@ def test_line_that_was_no_field_becomes_one_only_when_the_prompt_is_saved(bot):
     assert [line["code"] for line in after["ignored_lines"]] == ["unsaved"]
     saved = bot.change(memory_prompt=prompt)
     assert ([field["label"] for field in saved["memory_fields"]], saved["ignored_lines"]) == (["Name", "Allergies"], [])
+
+
+def test_jobs_that_the_seventh_release_left_waiting_or_running_are_sent_to_celery(bot):
+    for chat in (1, 2):
+        bot.write("hi", chat=chat)
+    claim(Job.objects.earliest("id").id)
+    Job.objects.exclude(token=None).update(lease_until=Now())
+    upgrade_from(SEVENTH_RELEASE)
+    shared_redis().flushdb()
+    sweep()
+    assert queue_length("replies") == 2
+    work()
+    assert [bot.account.texts(chat) for chat in (1, 2)] == [["re: hi"]] * 2
