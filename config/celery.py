@@ -33,7 +33,7 @@ def _configuration() -> dict[str, Any]:
         "broker_url": broker_url(settings.REDIS_URL),
         "broker_connection_max_retries": None,
         "broker_transport_options": {
-            "socket_timeout": 5,
+            "socket_timeout": 2,
             "socket_connect_timeout": 2,
             "max_retries": 0,
             "ack_emulation": False,  # The sweeper sends a lost job again, so Redis need not track deliveries.

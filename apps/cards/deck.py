@@ -57,8 +57,9 @@ def twin_of(claim: Claim, card: Card) -> Claim | None:
     return next((old for old in candidates[:MOST_TWINS] if says_the_same(claim, old)), None)
 
 
+@requires_transaction
 def merge_into(card: Card, other: Card) -> None:
-    """Merge `other` into `card`, joining the statements that both hold. The deck must be locked."""
+    """Merge `other` into `card`, joining the statements that both hold."""
     fewer, more = sorted((card, other), key=lambda one: one.statements)
     for claim, twin in _twins_between(fewer, more):
         claims_on(fewer).filter(statement=claim.statement).update(statement=twin.statement)

@@ -171,7 +171,7 @@ def _client(base_url: str, *, own_keys: bool) -> openai.AsyncOpenAI:
     if own_keys:  # The library's aiohttp client always keeps cookies, which must not pass from one owner to another.
         no_cookies = CookieJar(DefaultCookiePolicy(allowed_domains=[]))
         http = openai.DefaultAsyncHttpxClient(cookies=no_cookies, **options)
-    else:  # The aiohttp client uses a third less CPU.
+    else:  # The aiohttp client uses a third less CPU, and its cookies all belong to the operator's one account.
         http = openai.DefaultAioHttpClient(**options)
     atexit.register(lambda: network.start(http.aclose()).result(network.CONNECT_SECONDS))
     return openai.AsyncOpenAI(

@@ -8,7 +8,7 @@ from django.db.models import F
 
 from apps.core.jobs import broker
 from apps.core.jobs.beat import RoutineScheduler
-from apps.core.jobs.broker import ROUTINES, queue_length
+from apps.core.jobs.broker import BACKLOG, ROUTINES, queue_length
 from apps.core.jobs.dispatch import MOST_UNCLAIMED
 from apps.core.jobs.enqueue import enqueue
 from apps.core.jobs.kinds import kinds, routines
@@ -75,15 +75,27 @@ def test_job_with_more_work_goes_to_the_end_of_its_workspaces_line():
     assert [claim(job_id).job_id for _, job_id in iter(take, None)] == [*others, first]
 
 
-def test_sweeps_and_beat_pile_nothing_up_while_no_worker_takes_messages():
+def test_sweeps_and_delayed_jobs_pile_nothing_up_while_no_worker_takes_messages():
     add_turns(FLOODING, 30)
-    beat = RoutineScheduler(app)
+    add_turns(FLOODING, 30, delay=1)
     for _ in range(5):
         a_minute_passes()
         sweep()
-        for entry in beat.schedule.values():
-            beat.apply_entry(entry)
-    assert (queue_length("replies"), queue_length(ROUTINES)) == (MOST_UNCLAIMED, len(routines))
+    assert (queue_length("replies"), queue_length(ROUTINES)) == (MOST_UNCLAIMED, BACKLOG)
+
+
+def test_beat_holds_routines_back_while_no_worker_takes_them_and_skips_none(monkeypatch):
+    monkeypatch.setattr("apps.core.jobs.beat.SECONDS_BETWEEN_CHECKS", 0)
+    beat = RoutineScheduler(app)
+    for entry in beat.schedule.values():
+        entry.last_run_at -= timedelta(days=1)
+    sent = []
+    for _ in range(2):
+        for _ in range(100):
+            beat.tick()
+        assert queue_length(ROUTINES) <= BACKLOG
+        sent += [task for (task,) in iter(lambda: take(ROUTINES), None)]
+    assert set(sent) == set(routines)
 
 
 def test_job_is_sent_again_after_redis_is_emptied():

@@ -13,18 +13,23 @@ from config.celery import app
 logger = logging.getLogger(__name__)
 
 ROUTINES = "routines"  # A queue of their own, so that they never stand behind jobs.
+BACKLOG = 10  # With this many messages in a queue, its workers are busy or down.
 SECONDS_AFTER_A_FAILURE = 5
 
 _paused_until = 0.0
 
 
 def publish(task: str, *arguments: object, queue: str, countdown: float | None = None) -> None:
-    """After a failure nothing is sent for a few seconds, or a Redis that hangs would hold up every webhook."""
+    """After a failure nothing is sent for a few seconds, or a Redis that hangs would hold up every webhook.
+
+    A countdown only makes a job more punctual than the sweeper would, so none is added to a backlog.
+    """
     global _paused_until
     if not settings.REDIS_URL or time.monotonic() < _paused_until:
         return
     try:
-        app.send_task(task, arguments, queue=queue, countdown=countdown, ignore_result=True)
+        if countdown is None or queue_length(queue) < BACKLOG:
+            app.send_task(task, arguments, queue=queue, countdown=countdown, ignore_result=True)
     except (OperationalError, RedisError, OSError) as error:
         _paused_until = time.monotonic() + SECONDS_AFTER_A_FAILURE
         logger.warning("Redis is not answering (%s). Jobs wait in Postgres until it is back.", error)
