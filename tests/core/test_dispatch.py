@@ -133,7 +133,7 @@ def test_redis_that_is_down_loses_no_job_and_is_not_tried_for_each(monkeypatch):
     with monkeypatch.context() as outage:
         outage.setattr(broker, "_paused_until", 0.0)
         outage.setattr(app, "send_task", refuse)
-        jobs = add_turns(QUIET, 3)
+        jobs = add_turns(QUIET, 2)
     a_minute_passes()
     sweep()
     assert (len(tries), sorted(job_id for _, job_id in iter(take, None))) == (1, jobs)

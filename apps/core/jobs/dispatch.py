@@ -13,7 +13,7 @@ from apps.core.jobs.broker import ROUTINES, publish
 from apps.core.jobs.kinds import task_name
 
 DISPATCH = task_name("dispatch")
-MOST_UNCLAIMED = 4
+MOST_UNCLAIMED = 2  # With more, a flood has more threads competing for the processor with the other workspaces.
 LONGEST_COUNTDOWN = 30  # A job that is due later is left to the sweeper.
 
 UNSENT = "sent_at IS NULL AND token IS NULL AND NOT parked AND run_at <= now()"
