@@ -10,6 +10,8 @@ from apps.core.sandbox import Unreadable
 # UTF-16 needs its byte order mark. Without one, almost any short file would pass for it.
 ENCODINGS = ["utf_8", "utf_16", "cp1251", "cp1252", "koi8_r", "cp866"]
 
+# charset-normalizer takes a lone Russian word for cp1252, though no Western word has four accented letters in a row.
+_RUSSIAN_WORD = re.compile(rb"[\xc0-\xff]{4}")
 _NOT_TEXT = re.compile(r"[\x00-\x08\x0e-\x19\x1c-\x1f\ufffd]")
 
 
@@ -24,7 +26,7 @@ def encoding_of(content: bytes) -> str:
     best = charset_normalizer.from_bytes(content, cp_isolation=ENCODINGS, steps=1000, preemptive_behaviour=False).best()
     if best is None:
         raise Unreadable("file_binary")
-    return best.encoding
+    return "cp1251" if best.encoding == "cp1252" and _RUSSIAN_WORD.search(content) else best.encoding
 
 
 def decode(content: bytes) -> str:

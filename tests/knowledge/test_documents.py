@@ -16,7 +16,6 @@ HANDBOOK = pdf(
     None,
     [(14, "Shots"), (10, "The rabies shot is due at twelve weeks, and then once a year.")],
 )
-TOO_SHORT = pytest.mark.xfail(reason="One word is too little for charset-normalizer.", strict=True)
 OLE = b"\xd0\xcf\x11\xe0" + bytes(99)
 
 
@@ -44,7 +43,7 @@ def test_text_reads_the_same_however_it_was_saved(encoding, end):
         "СТЕРЕТЬ ЭТОТ ЧАТ СО ВСЕМИ СООБЩЕНИЯМИ И ПАМЯТЬЮ?",
         "да",
         "Wi-Fi пароль: hunter2",
-        pytest.param("1;2;3\nСтрижка;900;—", marks=TOO_SHORT),
+        "1;2;3\nСтрижка;900;—",
         "Услуга;Цена;Скидка\nСтрижка;900;—",
         "Plain words. " * 99 + "Прививку от бешенства делают раз в год. " * 3 + "Plain words. " * 999,
     ],
