@@ -42,6 +42,11 @@ class Removal(BaseModel):
     days_ago: int | None = 0
     quote: str | list[str] | None = None
 
+    @property
+    def quotes(self) -> list[str]:
+        """The quotes that hold any words. Models give one, a list, or a dash for none."""
+        return list(filter(has_words, [self.quote] if isinstance(self.quote, str) else self.quote or []))
+
 
 class Update(Removal):
     value: str | list[str] | None
@@ -151,8 +156,7 @@ def accept(proposal: Proposal, situation: Situation) -> Changes:
 
 def _evidence(item: Removal, cited: list[Said], situation: Situation) -> tuple[list[Said], dict[int, Span]]:
     """Returns a change's source messages and the quote's spans in them. Both are empty if the quote was made up."""
-    quoted = [item.quote] if isinstance(item.quote, str) else item.quote or []
-    if not (quoted := [quote for quote in quoted if has_words(quote)]):
+    if not (quoted := item.quotes):
         return cited, {}
     value = _value_of(item) if isinstance(item, Update) else ""
     for some in (cited, [one for one in situation.batch if one not in cited]):  # Models miscount messages.
@@ -166,7 +170,7 @@ def _evidence(item: Removal, cited: list[Said], situation: Situation) -> tuple[l
 
 def _is_an_invented_zero(item: Removal, said: list[Said], proposal: Proposal) -> bool:
     """Small models fill every count that nobody mentioned with 0, and quote for it the words of another change."""
-    if not (isinstance(item, Update) and (amount := amount_in(_value_of(item))) and amount.number == 0):
+    if not (isinstance(item, Update) and item.quotes and (amount := amount_in(_value_of(item))) and amount.number == 0):
         return False
     if any(_NONE_AT_ALL.search(one.text) or stems(item.label) & stems(one.text) for one in said):
         return False
@@ -178,7 +182,7 @@ def _is_an_invented_zero(item: Removal, said: list[Said], proposal: Proposal) ->
 
 
 def _quoted_words(item: Removal) -> frozenset[str]:
-    return stems(" ".join(item.quote) if isinstance(item.quote, list) else item.quote or "")
+    return stems(" ".join(item.quotes))
 
 
 def _answers_a_question(value: str, slot: Slot, said: list[Said], sheet: Sheet) -> bool:

@@ -45,6 +45,7 @@ def test_edit_of_the_message_drops_its_quote(bot, model):
         ("He had fish for breakfast", "porridge", "He had porridge for breakfast and liked it", False),
         ("Продержался весь день, обошёлся жвачкой", "0", "Продержался весь день", True),
         ("Good morning!", "0", "Good morning!", False),
+        ("All done", "0", None, True),
         ("He didn't eat today", "0", "didn't eat", True),
         ("Сегодня он не ел", "0", "не ел", True),
         ("Он съел кашу", "каша", "he ate porridge", True),
