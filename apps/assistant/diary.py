@@ -27,8 +27,8 @@ def asked_of_the_diary(memory: Reading, new: Sequence[Message], history: Sequenc
     if not any(slot.day for slot in memory.sheet if memory.layout.has_place_for(slot)):
         return None
     text = "\n".join(message.text for message in new)
-    if periods_in(text, memory.day):
-        periods = _periods(text, memory.day)
+    if named := periods_in(text, memory.day):
+        periods = _worth_reporting(named, memory.day)
     else:
         periods = _followed_up(text, new[0], history, memory.day) or _usual_periods(text, memory)
     return Asked(periods, text, speakers_of(new)) if periods else None
@@ -40,7 +40,7 @@ def _followed_up(text: str, first: Message, history: Sequence[Message], today: d
         is_short = "?" in text and len(terms_of(text[:500])) <= FEW_TERMS
         if not is_short or first.sent_at - before.sent_at >= FOLLOWS_WITHIN:
             break
-        if periods := _periods(before.text, today):
+        if periods := _worth_reporting(periods_in(before.text, today), today):
             return periods
         text, first = before.text, before
     return []
@@ -65,7 +65,6 @@ def asked_in(trace: dict[str, Any], new: Sequence[Message]) -> Asked | None:
     return Asked(periods, "\n".join(message.text for message in new), speakers_of(new)) if periods else None
 
 
-def _periods(text: str, today: date) -> list[Days]:
-    """The periods that the text names, except a single recent day, which memory shows anyway."""
-    named = periods_in(text, today)
+def _worth_reporting(named: list[Days], today: date) -> list[Days]:
+    """Leaves out a single recent day, which memory shows anyway."""
     return [one for one in named if one.first != one.last or (today - one.last).days > RECENT_DAYS][:MOST_PERIODS]

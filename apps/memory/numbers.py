@@ -62,6 +62,14 @@ class NumberReader:
         return "" if amount.unit else "".join(stems(amount.word) - _NO_UNIT - stems(self._label))
 
     @cached_property
+    def _has_units(self) -> bool:
+        return any(amount.unit for amount in self._amounts)
+
+    @cached_property
+    def _has_measures(self) -> bool:
+        return any(map(self._measure, self._amounts))
+
+    @cached_property
     def _usual_thing(self) -> str:
         things = Counter(self._thing(amount) for amount in self._amounts)
         return things.most_common(1)[0][0] if things else ""
@@ -71,13 +79,13 @@ class NumberReader:
         if amount.is_clock:
             return 1 if unit == HOURS else None
         if own is None:
-            if unit and self._measure(amount) and any(one.unit for one in self._amounts):
+            if unit and self._measure(amount) and self._has_units:
                 return None
             if (thing := self._thing(amount)) and self._amounts and thing != self._usual_thing:
                 return None if unit or not _ASKS_FOR_A_NUMBER.search(self._about) else 1
             return 0.001 if amount.is_short and unit == KILOMETRES else 1
         if unit is None:
-            return None if any(map(self._measure, self._amounts)) else 1
+            return None if self._has_measures else 1
         own = MINUTES if own == METRES and unit.quantity == MINUTES.quantity else own
         return own.size / unit.size if own.quantity == unit.quantity else None
 

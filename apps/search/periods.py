@@ -89,7 +89,7 @@ def _range(found: Found, today: date) -> Days | None:
         return max((span for span in spans if span.first <= today), key=lambda span: span.first)
     ends = [] if bare_last else _readings(last, today)
     latest = min(today, max(end.last for end in ends)) if re.search(r"\d{4}", last) else today
-    start = _day_up_to(today, first) if bare_first else _start_of(first, latest, today)
+    start = _day_up_to(today, first) if bare_first else _latest_reading(first, latest, today).first
     if bare_last:
         day = _day_number(last)
         return Days(start, start + relativedelta(months=int(day < start.day), day=day))
@@ -98,18 +98,17 @@ def _range(found: Found, today: date) -> Days | None:
 
 def _since(found: Found, today: date) -> Days:
     first = found["first"]
-    return Days(_day_up_to(today, first) if re.fullmatch(_BARE_DAY, first) else _start_of(first, today, today), today)
+    is_bare = re.fullmatch(_BARE_DAY, first)
+    return Days(_day_up_to(today, first) if is_bare else _latest_reading(first, today, today).first, today)
 
 
 def _after(found: Found, today: date) -> Days:
-    start = _start_of(found["first"], today, today)
-    last = min(days.last for days in _readings(found["first"], today) if days.first == start)
-    return Days(last + timedelta(days=1), today)
+    return Days(_latest_reading(found["first"], today, today).last + timedelta(days=1), today)
 
 
 def _before(found: Found, today: date) -> Days | None:
     """A date of this year that has not come is a plan, not a period of last year."""
-    named = max((days for days in _readings(found["last"], today) if days.first <= today), key=lambda days: days.first)
+    named = _latest_reading(found["last"], today, today)
     if named.first.year < today.year and not re.search(r"\d{4}", found[0]):
         return None
     return Days(EVER, named.first - timedelta(days=1) if found[0].startswith("before") else named.last)
@@ -157,8 +156,9 @@ def _readings(words: str, today: date) -> list[Days]:
     return dates_in(padded, today)[0] or dates_in(f"in {padded}", today)[0]
 
 
-def _start_of(words: str, latest: date, today: date) -> date:
-    return max(days.first for days in _readings(words, today) if days.first <= latest)
+def _latest_reading(words: str, latest: date, today: date) -> Days:
+    """Of the days that the words may mean, the last that begin by `latest`."""
+    return max((days for days in _readings(words, today) if days.first <= latest), key=lambda days: days.first)
 
 
 def _day_number(words: str) -> int:
