@@ -23,7 +23,7 @@ from apps.telegram.setup import TokenChange, connection_of
 
 _SETTINGS = (
     *("name", "system_prompt", "memory_prompt", "greeting", "language", "time_zone", "model", "temperature"),
-    *("access", "allowed_user_ids", "daily_cap", "tagging", "tools", *PERIODS),
+    *("access", "allowed_user_ids", "daily_cap", "daily_share", "tagging", "tools", *PERIODS),
 )
 _CHOICES = ("daily_fields", "field_kinds", "renamed_fields")
 

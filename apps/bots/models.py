@@ -14,6 +14,7 @@ from apps.accounts.models import Member, TenantModel
 from apps.bots import validators
 from apps.bots.causes import explain
 
+DAILY_SHARE = 20
 MOST_DAYS_KEPT = 36_500
 _PERIOD = [MinValueValidator(1), MaxValueValidator(MOST_DAYS_KEPT)]
 
@@ -58,6 +59,12 @@ class Bot(TenantModel):
     access = models.TextField(choices=Access, default=Access.EVERYONE)
     allowed_user_ids = ArrayField(models.BigIntegerField(), default=list, blank=True)
     daily_cap = models.PositiveIntegerField(null=True, blank=True, validators=[MinValueValidator(1)])
+    daily_share = models.PositiveSmallIntegerField(
+        db_default=DAILY_SHARE,
+        default=DAILY_SHARE,
+        validators=[MinValueValidator(1), MaxValueValidator(100)],
+        help_text="The percentage of the month's allowance that one person may use in a day.",
+    )
     tagging = models.BooleanField(db_default=False, default=False)
     tools = ArrayField(models.TextField(choices=Ability), db_default=[], default=list, blank=True)
     keep_messages_days = models.PositiveIntegerField(null=True, blank=True, validators=_PERIOD)

@@ -36,6 +36,7 @@ SETTINGS = (
     "model",
     "temperature",
     "daily_cap",
+    "daily_share",
     "tagging",
     *PERIODS,
     "telegram_token",
@@ -102,6 +103,7 @@ class BotForm(_BotModelForm):
             "model": _("Model"),
             "temperature": _("Temperature"),
             "daily_cap": _("Messages per person per day"),
+            "daily_share": _("One person's daily share, %"),
             "tagging": _("Tag messages by topic and sentiment"),
             "keep_messages_days": _("Keep messages, days"),
             "keep_idle_chats_days": _("Keep idle chats, days"),
@@ -113,6 +115,9 @@ class BotForm(_BotModelForm):
             "greeting": _("Sent in answer to /start."),
             "language": _("Of the bot's own notices and commands."),
             "daily_cap": _("Empty for no cap. Past it, a person is told once. Admins and commands do not count."),
+            "daily_share": _(
+                "How much of the month's replies and tokens one person may use in a day. Admins are not counted."
+            ),
             "tagging": _(
                 "On Plus, a model tags each new message, so that you can filter a chat by it. It uses tokens."
             ),
@@ -125,6 +130,7 @@ class BotForm(_BotModelForm):
             "memory_prompt": forms.Textarea({"rows": 10}),
             "greeting": forms.Textarea({"rows": 2}),
             "temperature": forms.NumberInput({"min": 0, "max": 2, "step": "any"}),
+            "daily_share": forms.NumberInput({"max": 100}),
             "model": forms.TextInput({"list": "models", "autocomplete": "off"}),
             **dict.fromkeys(PERIODS, forms.NumberInput({"placeholder": _("No limit"), "max": MOST_DAYS_KEPT})),
             "access": forms.RadioSelect,
@@ -136,7 +142,7 @@ class BotForm(_BotModelForm):
         self.fields = {name: field for name, field in self.fields.items() if name in shown}
         for name in self.fields.keys() - {*PROMPTS, "telegram_token"} if bot else ():
             self.fields[name].show_hidden_initial = True
-        for name in self.fields.keys() & {"daily_cap", *PERIODS}:
+        for name in self.fields.keys() & {"daily_cap", "daily_share", *PERIODS}:
             self.fields[name].widget.attrs["min"] = 1
 
     def offer_models(self, allowed: Entitlements) -> None:
