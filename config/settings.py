@@ -3,7 +3,7 @@
 from pathlib import Path
 from urllib.parse import urlsplit
 
-from config import database, environment, logs, proxies, variables
+from config import database, environment, hosts, logs, proxies, variables
 from config.variables import env, networks, number, positive, public_url, switch, url, words
 
 environment.load()
@@ -21,18 +21,24 @@ REDIS_URL = env("REDIS_URL", url("redis://host:6379/0", ("redis", "rediss", "uni
 _OPENAI = "https://api.openai.com/v1"
 OPENAI_API_KEY = env("OPENAI_API_KEY", str, "")
 OPENAI_BASE_URL = env("OPENAI_BASE_URL", url(_OPENAI), "")
+
+
+def _default_key_for(base_url: str) -> str:
+    """OPENAI_API_KEY goes only to its own address, since another provider could spend it."""
+    return OPENAI_API_KEY if (base_url or _OPENAI) == (OPENAI_BASE_URL or _OPENAI) else ""
+
+
 REPLY_MODEL = env("REPLY_MODEL", str, "gpt-6-luna")
 BACKGROUND_MODEL = env("BACKGROUND_MODEL", str, REPLY_MODEL)
 EMBEDDING_MODEL = env("EMBEDDING_MODEL", str, "text-embedding-3-small")
 EMBEDDING_BASE_URL = env("EMBEDDING_BASE_URL", url(_OPENAI), OPENAI_BASE_URL)
-EMBEDDING_API_KEY = env("EMBEDDING_API_KEY", str, OPENAI_API_KEY)
+EMBEDDING_API_KEY = env("EMBEDDING_API_KEY", str, _default_key_for(EMBEDDING_BASE_URL))
 TRANSCRIPTION_MODEL = env("TRANSCRIPTION_MODEL", str, "gpt-transcribe")
 TRANSCRIPTION_BASE_URL = env("TRANSCRIPTION_BASE_URL", url(_OPENAI), OPENAI_BASE_URL)
-TRANSCRIPTION_API_KEY = env("TRANSCRIPTION_API_KEY", str, OPENAI_API_KEY)
+TRANSCRIPTION_API_KEY = env("TRANSCRIPTION_API_KEY", str, _default_key_for(TRANSCRIPTION_BASE_URL))
 WEB_SEARCH_MODEL = env("WEB_SEARCH_MODEL", str, "")
 WEB_SEARCH_BASE_URL = env("WEB_SEARCH_BASE_URL", url("https://api.perplexity.ai/v1"), OPENAI_BASE_URL)
-_searches_there_too = (WEB_SEARCH_BASE_URL or _OPENAI) == (OPENAI_BASE_URL or _OPENAI)
-WEB_SEARCH_API_KEY = env("WEB_SEARCH_API_KEY", str, OPENAI_API_KEY if _searches_there_too else "")
+WEB_SEARCH_API_KEY = env("WEB_SEARCH_API_KEY", str, _default_key_for(WEB_SEARCH_BASE_URL))
 WEB_SEARCHES_PER_DAY = env("WEB_SEARCHES_PER_DAY", positive, 200)
 MODEL_TIMEOUT = env("MODEL_TIMEOUT", positive, 120)
 
@@ -178,11 +184,12 @@ vars().update(env.email_url_config(_mail_url))
 EMAIL_TIMEOUT = 10
 DEFAULT_FROM_EMAIL = env("EMAIL_FROM", str, f"remembot@{urlsplit(PUBLIC_URL).hostname or 'localhost'}")
 
-ALLOWED_HOSTS = ["localhost", "127.0.0.1", "[::1]", *words(env("ALLOWED_HOSTS", str, ""))]
+ALLOWED_HOSTS = [*hosts.own_addresses(), *words(env("ALLOWED_HOSTS", str, ""))]
 if PUBLIC_URL:
     _public = urlsplit(PUBLIC_URL)
     ALLOWED_HOSTS.append(_public.hostname or "")
     CSRF_TRUSTED_ORIGINS = [f"{_public.scheme}://{_public.netloc}"]
+IS_PUBLIC = not all(map(hosts.is_loopback, [hosts.listening_on(), *ALLOWED_HOSTS]))
 
 _is_https = urlsplit(PUBLIC_URL).scheme == "https"
 _private_networks = "10.0.0.0/8, 172.16.0.0/12, 192.168.0.0/16, fc00::/7"
@@ -197,13 +204,14 @@ if _is_https:
     SECURE_REDIRECT_EXEMPT = [r"^(healthz|metrics)/?$", r"^webhooks/", r"^api/v1/(?!docs/)"]
     # HSTS is off for localhost, where a browser would apply it to every port.
     SECURE_HSTS_SECONDS = env("HSTS_SECONDS", number, 0 if _public.hostname == "localhost" else 24 * 3600)
-    SECURE_HSTS_INCLUDE_SUBDOMAINS = SECURE_HSTS_PRELOAD = env("HSTS_SUBDOMAINS", switch, default=True)
+    SECURE_HSTS_INCLUDE_SUBDOMAINS = env("HSTS_SUBDOMAINS", switch, default=False)
+    SECURE_HSTS_PRELOAD = env("HSTS_PRELOAD", switch, default=False)
 
 LOGGING = logs.configuration()
 
 # Accounts
 
-SIGNUP_OPEN = env("SIGNUP_OPEN", switch, default=True)
+SIGNUP_OPEN = env("SIGNUP_OPEN", switch, default=None)  # Unset, it is open only while no other machine can reach it.
 AUTH_USER_MODEL = "accounts.User"
 AUTHENTICATION_BACKENDS = ["allauth.account.auth_backends.AuthenticationBackend"]
 AUTH_PASSWORD_VALIDATORS = [

@@ -9,9 +9,9 @@ from urllib.parse import urlsplit
 
 import environ
 
-T = TypeVar("T")
+from config.hosts import is_loopback
 
-LOOPBACK = ("localhost", "127.0.0.1", "::1")
+T = TypeVar("T")
 
 names: set[str] = set()  # Every variable that has been read.
 mistakes: list[str] = []  # A system check reports these.
@@ -90,7 +90,7 @@ def url(example: str, schemes: Collection[str] = ("http", "https")) -> Callable[
 def public_url(value: str) -> str:
     value = url("https://bots.example.com")(value)
     parts = urlsplit(value)
-    if parts.scheme == "http" and parts.hostname not in LOOPBACK:
+    if parts.scheme == "http" and not is_loopback(parts.hostname or ""):
         raise ValueError("must start with https://, as Telegram requires. Unset it to use long polling.")
     return value
 

@@ -5,6 +5,7 @@ import secrets
 from dataclasses import dataclass
 from datetime import timedelta
 
+from django.conf import settings
 from django.core.mail import send_mail
 from django.db import transaction
 from django.db.models import QuerySet
@@ -42,6 +43,8 @@ def invite(*, by: Member, email: str, role: Member.Role, site: str) -> Invited:
     email, secret = email.strip().lower(), secrets.token_urlsafe(32)
     if Member.objects.filter(user__email__iexact=email).exists():
         raise Refusal(_("%(email)s is already a member.") % {"email": email}, field="email")
+    if not (settings.SIGNUP_OPEN or _may_let_people_in(by)):
+        raise Refusal(_("Sign-up is closed on this service, so an invited account cannot invite to its own workspace."))
     if open_invitations().exclude(email=email).count() >= MAX_OPEN_INVITATIONS:
         raise Refusal(_("At most %(most)d invitations can be open. Revoke one first.") % {"most": MAX_OPEN_INVITATIONS})
     values = {"role": role, "digest": digest_of(secret), "invited_by": by, "expires_at": timezone.now() + VALID_FOR}
@@ -63,6 +66,11 @@ def accept(*, invitation: Invitation, user: User) -> Member:
             raise Refusal(_("This invitation has been used or revoked."))
         place = {"workspace": invitation.workspace, "user": user}
         return Member.objects.get_or_create(**place, defaults={"role": invitation.role})[0]
+
+
+def _may_let_people_in(member: Member) -> bool:
+    """If guests could invite to their own workspaces, one invitation would open a closed service to any number."""
+    return User.objects.filter(id__in=[member.user_id, member.workspace.made_by], is_guest=False).exists()
 
 
 def _mail(invitation: Invitation, link: str) -> bool:

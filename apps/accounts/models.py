@@ -16,6 +16,7 @@ class User(AbstractBaseUser, PermissionsMixin):
     email = models.EmailField(unique=True)
     is_active = models.BooleanField(default=True)
     must_verify = models.BooleanField(default=False, db_default=False, help_text="Signed up while mail was set up.")
+    is_guest = models.BooleanField(default=False, db_default=False, help_text="Was invited while sign-up was closed.")
     language = models.TextField(db_default="en", help_text="Of the web admin when they last used it, for mail.")
     created_at = models.DateTimeField(auto_now_add=True)
 

@@ -10,7 +10,16 @@ from wsgiref.types import StartResponse, WSGIApplication, WSGIEnvironment
 from django.conf import settings
 from django.http import HttpRequest, HttpResponse
 
+from config.hosts import is_loopback
+
 _SCHEME = "HTTP_X_FORWARDED_PROTO"
+_PROXY_HEADERS = ("Forwarded", "X-Forwarded-For", "X-Forwarded-Host", "X-Forwarded-Proto", "X-Real-IP")
+
+
+def is_from_this_machine(request: HttpRequest) -> bool:
+    """A proxy or a tunnel connects from loopback too, but gives itself away by its headers."""
+    is_forwarded = any(name in request.headers for name in _PROXY_HEADERS)
+    return is_loopback(request.META.get("REMOTE_ADDR", "")) and not is_forwarded
 
 
 def client_address(request: HttpRequest) -> str:

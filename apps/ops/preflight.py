@@ -13,6 +13,7 @@ from django.core.management import CommandError
 from django.db import connection
 
 from apps.core.encryption import stored_secrets_are_readable
+from config import hosts
 
 
 def check_port(host: str, port: int) -> None:
@@ -29,6 +30,13 @@ def check_port(host: str, port: int) -> None:
         else:
             detail = f"{host} is not an address of this machine. Use --host 127.0.0.1, or 0.0.0.0 for all of them."
         raise CommandError(detail) from None
+
+
+def hosts_note(host: str) -> str:
+    """What to tell an operator whose server listens for other machines, but has no name under which to answer them."""
+    if host not in hosts.EVERY_ADDRESS or not all(map(hosts.is_loopback, settings.ALLOWED_HOSTS)):
+        return ""
+    return "Other machines are refused until ALLOWED_HOSTS lists the name or address that they use for this one."
 
 
 def check_servers() -> None:

@@ -47,7 +47,7 @@ def test_value_keeps_its_meaning_from_dotenv_to_setting(tmp_path, monkeypatch, w
 
 @pytest.mark.parametrize(
     ("name", "value", "default"),
-    [("MODEL_TIMEOUT", "0", 120), ("FREE_BOTS", "two", 2), ("SIGNUP_OPEN", "yse", True), ("REDIS_URL", "host", "")],
+    [("MODEL_TIMEOUT", "0", 120), ("FREE_BOTS", "two", 2), ("SIGNUP_OPEN", "yse", None), ("REDIS_URL", "host", "")],
 )
 def test_wrong_value_is_named_and_leaves_the_default(monkeypatch, name, value, default):
     monkeypatch.setattr(variables, "mistakes", [])
@@ -89,3 +89,21 @@ def test_web_search_gets_the_main_key_only_at_the_same_address(monkeypatch, main
     for name, value in (given | {"WEB_SEARCH_API_KEY": ""}).items():
         monkeypatch.setenv(name, value)
     assert runpy.run_path(config.settings.__file__)["WEB_SEARCH_API_KEY"] == key
+
+
+@pytest.mark.parametrize("duty", ["EMBEDDING", "TRANSCRIPTION", "WEB_SEARCH"])
+@pytest.mark.parametrize(
+    ("chat_address", "address", "key"),
+    [
+        ("", "", "sk-chat"),
+        ("", "https://api.openai.com/v1/", "sk-chat"),
+        ("https://a.example.com", "", "sk-chat"),
+        ("", "https://b.example.com", ""),
+        ("https://a.example.com", "https://api.openai.com/v1", ""),
+    ],
+)
+def test_chat_providers_key_goes_only_to_its_own_address(monkeypatch, duty, chat_address, address, key):
+    given = {"OPENAI_API_KEY": "sk-chat", "OPENAI_BASE_URL": chat_address, f"{duty}_BASE_URL": address}
+    for name, value in (given | {f"{duty}_API_KEY": ""}).items():
+        monkeypatch.setenv(name, value)
+    assert runpy.run_path(config.settings.__file__)[f"{duty}_API_KEY"] == key

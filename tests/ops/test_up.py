@@ -1,6 +1,7 @@
 """The whole stack as separate processes, with things going wrong."""
 
 import os
+import re
 import socket
 import threading
 from datetime import UTC, datetime, timedelta
@@ -214,3 +215,15 @@ def test_outside_servers_replace_the_embedded_ones(tmp_path, provider):
         assert not (tmp_path / "home" / "postgres").exists()
     finally:
         up.stop()
+
+
+def test_start_under_a_public_name_prints_the_link_to_the_first_account(tmp_path, provider):
+    running = Running(tmp_path, provider, Telegram())
+    running.start(ALLOWED_HOSTS="bots.example.com")
+    try:
+        eventually(lambda: "?first=" in running.log, 60)
+        link = re.search(r"http\S+\?first=\S+", running.log)[0]
+        assert ["password1" in running.http.get(page).text for page in ("/accounts/signup/", link)] == [False, True]
+        assert "SIGNUP_OPEN=yes" in running.log
+    finally:
+        running.stop()

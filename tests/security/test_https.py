@@ -8,6 +8,7 @@ import pytest
 from django.core.wsgi import get_wsgi_application
 from django.test import Client, RequestFactory
 
+from apps.accounts.signup import first_account_link
 from apps.core.forwarding import with_any_host_for_telegram
 from tests.ops.running import REMEMBOT
 
@@ -23,8 +24,9 @@ def get(path, host=PUBLIC, **headers):
     return Client().get(path, headers={"Host": host, **headers})
 
 
-def test_deployment_check_is_clean_and_silences_nothing():
+def test_deployment_check_asks_only_for_wider_hsts_and_silences_nothing():
     env = os.environ | {"PUBLIC_URL": f"https://{PUBLIC}", "SECRET_KEY": secrets.token_urlsafe(48)}
+    env |= {"HSTS_SUBDOMAINS": "yes", "HSTS_PRELOAD": "yes"}
     checked = subprocess.run([REMEMBOT, "check", "--deploy"], env=env, capture_output=True, text=True)
     assert checked.stdout == "System check identified no issues (0 silenced).\n", checked.stderr
 
@@ -60,17 +62,19 @@ def test_only_telegrams_webhook_is_served_under_a_proxys_own_host(bot, https, sc
 
 def test_forms_still_work_on_loopback(https):
     browser, headers = Client(enforce_csrf_checks=True), {"Host": "localhost:8000", "Origin": "http://localhost:8000"}
-    token = browser.get("/accounts/signup/", headers=headers).cookies["csrftoken"].value
+    link = first_account_link("").removeprefix(f"https://{PUBLIC}")
+    token = browser.get(link, headers=headers).cookies["csrftoken"].value
     form = {"email": "new@example.com", "password1": "tall green horse", "csrfmiddlewaretoken": token}
-    answer = browser.post("/accounts/signup/", form, headers=headers)
+    answer = browser.post(link, form, headers=headers)
     assert (answer.url, answer.cookies["sessionid"]["secure"]) == ("/", True)
 
 
 @pytest.mark.parametrize(
     ("env", "header"),
     [
-        ({}, "max-age=86400; includeSubDomains; preload"),
-        ({"HSTS_SECONDS": "60", "HSTS_SUBDOMAINS": "no"}, "max-age=60"),
+        ({}, "max-age=86400"),
+        ({"HSTS_SECONDS": "60", "HSTS_SUBDOMAINS": "yes"}, "max-age=60; includeSubDomains"),
+        ({"HSTS_SUBDOMAINS": "yes", "HSTS_PRELOAD": "yes"}, "max-age=86400; includeSubDomains; preload"),
         ({"HSTS_SECONDS": "0"}, None),
         ({"PUBLIC_URL": "https://localhost:8443"}, None),
     ],
@@ -84,3 +88,18 @@ def test_browsers_are_told_to_keep_to_https(configure, env, header):
 def test_wrong_value_is_named(configure, name):
     [mistake] = configure(**{name: "perhaps"})
     assert mistake.startswith(name)
+
+
+@pytest.mark.parametrize(
+    ("env", "served"),
+    [
+        ({"REMEMBOT_LISTENING_ON": "0.0.0.0"}, []),
+        ({"REMEMBOT_LISTENING_ON": "192.0.2.7"}, ["192.0.2.7:8000"]),
+        ({"REMEMBOT_LISTENING_ON": "0.0.0.0", "ALLOWED_HOSTS": "*"}, ["192.0.2.7:8000", "other.example.com"]),
+    ],
+)
+def test_listening_for_other_machines_does_not_accept_any_host_name(configure, env, served, caplog):
+    configure(**env)
+    hosts = ("192.0.2.7:8000", "other.example.com")
+    assert [host for host in hosts if get("/pricing/", host).status_code == 200] == served
+    caplog.clear()  # Django logs the refused host as an error.

@@ -1,11 +1,16 @@
+import io
 import re
 import socket
+from datetime import timedelta
 from urllib.parse import urlsplit
 
 import pytest
 from django.core import mail
+from django.core.management import CommandError, call_command
 from django.test import Client
+from django.urls import reverse
 
+from apps.accounts import signup
 from apps.accounts.models import Member, User
 from tests.support import PASSWORD, rows, with_password
 
@@ -48,6 +53,62 @@ def test_closed_sign_up_takes_the_first_account_and_no_other(configure):
     assert [user.email for user in User.objects.all()] == ["first@example.com"]
     for page in ("/", "/pricing/", "/accounts/login/"):
         assert "/accounts/signup/" not in Client().get(page).text, page
+
+
+def first_link():
+    call_command("signup_link", stdout=(printed := io.StringIO()))
+    return re.search(r"/accounts/signup/\S+", printed.getvalue())[0]
+
+
+def sign_up_at(link, email, **headers):
+    page = Client().get(link, headers={"Host": "localhost"} | headers).text
+    action = re.search(r'<form class="stack" method="post" action="(.+?)"', page)
+    form = {"email": email, "password1": PASSWORD}
+    Client().post(action[1] if action else link, form, headers={"Host": "localhost"} | headers)
+    return User.objects.filter(email=email).exists()
+
+
+@pytest.mark.parametrize(
+    ("env", "headers"),
+    [
+        ({"PUBLIC_URL": "https://bots.example.com"}, {}),
+        ({"ALLOWED_HOSTS": "bots.lan"}, {}),
+        ({"REMEMBOT_LISTENING_ON": "0.0.0.0"}, {}),
+        ({}, {"X-Forwarded-For": "192.0.2.7"}),
+    ],
+)
+def test_reachable_service_takes_its_first_account_by_a_link_and_then_nobody(configure, env, headers):
+    configure(**env)
+    link = first_link()
+    assert "needs a link" in Client().get("/accounts/signup/", headers={"Host": "localhost"} | headers).text
+    for guess in ("/accounts/signup/", "/accounts/signup/?first=", "/accounts/signup/?first=я:1:%00", link[:-1]):
+        assert not sign_up_at(guess, "stranger@example.com", **headers)
+    assert sign_up_at(link, "first@example.com", **headers)
+    assert not sign_up_at(link, "second@example.com", **headers)
+    assert not sign_up_at("/accounts/signup/", "second@example.com", **headers)
+    with pytest.raises(CommandError, match="first account exists"):
+        first_link()
+
+
+def test_opened_sign_up_still_keeps_the_first_account_for_the_link(configure, monkeypatch):
+    configure(PUBLIC_URL="https://bots.example.com", SIGNUP_OPEN="yes")
+    assert not sign_up_at("/accounts/signup/", "stranger@example.com")
+    with monkeypatch.context() as later:
+        later.setattr(signup, "FIRST_LINK_LASTS", timedelta(seconds=-1))
+        assert not sign_up_at(first_link(), "late@example.com")
+    assert sign_up_at(first_link(), "first@example.com")
+    assert sign_up_at("/accounts/signup/", "second@example.com")
+
+
+def test_guest_of_a_closed_service_invites_only_to_the_workspace_that_let_them_in(owner, configure):
+    configure(SIGNUP_OPEN="no")
+    join = urlsplit(owner.call("POST", "invitations/", {"email": "guest@example.com", "role": "owner"})["link"]).path
+    sign_up("guest@example.com", guest := Client(), next=join)
+    invitation = {"email": "friend@example.com", "role": "viewer"}
+    own = rows(Member).get(user__email="guest@example.com").workspace_id
+    assert "cannot invite" in guest.post(reverse("members", args=[own]), invitation).text
+    guest.post(join)
+    assert "/join/" in guest.post(reverse("members", args=[owner.member.workspace_id]), invitation).text
 
 
 def test_invitation_opens_sign_up_to_its_own_address_which_is_then_verified(owner, configure, set_up_mail):

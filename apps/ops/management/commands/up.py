@@ -12,19 +12,17 @@ from django.conf import settings
 from django.core.management import BaseCommand, CommandError
 
 from apps.llm.setup import is_configured
-from apps.ops import startup_settings
+from apps.ops import signup_notes, startup_settings
 from apps.ops.embedded import socket_folder, start_postgres, start_redis
 from apps.ops.home_lock import locked
 from apps.ops.local_model.server import LocalModel, llama_server
 from apps.ops.local_model.weights import DEFAULT, find_weights
-from apps.ops.preflight import check_port, is_healthy
+from apps.ops.preflight import check_port, hosts_note, is_healthy
 from apps.ops.supervisor import Child, Stopped, Supervisor
-from config import environment
+from config import environment, hosts
 from config.home import Home, read_values, write_values
-from config.variables import LOOPBACK
 
 SECONDS_TO_FINISH_TURNS = 18
-EVERY_ADDRESS = {"0.0.0.0": "127.0.0.1", "::": "::1"}
 
 
 class Command(BaseCommand):
@@ -52,8 +50,7 @@ class Command(BaseCommand):
             model = None if local_model is None else self.start_model(supervisor, local_model or DEFAULT)
             _generate_secrets(home)
             self.start_servers(supervisor, home, sockets, model.settings_for_children() if model else {})
-            if host not in LOOPBACK and not (settings.PUBLIC_URL or os.environ.get("ALLOWED_HOSTS")):
-                os.environ["ALLOWED_HOSTS"] = "*"
+            hosts.listen_on(host)
             self.start_remembot(supervisor, host, port)
             self.greet(home, host, port, model)
             try:
@@ -98,11 +95,12 @@ class Command(BaseCommand):
         if not settings.PUBLIC_URL:
             children.append(Child("The poller", _process("poller")))
         supervisor.start(*children, grace=SECONDS_TO_FINISH_TURNS)
-        supervisor.wait_until(lambda: is_healthy(EVERY_ADDRESS.get(host, host), port, "/healthz"), "Remembot", 180)
+        address = hosts.EVERY_ADDRESS.get(host, host)
+        supervisor.wait_until(lambda: is_healthy(address, port, "/healthz"), "Remembot", 180)
 
     def greet(self, home: Home, host: str, port: int, model: LocalModel | None) -> None:
-        host = EVERY_ADDRESS.get(host, host)
-        self.say(f"\nRemembot is running at http://{f'[{host}]' if ':' in host else host}:{port}/  (Ctrl-C stops it)")
+        site = f"http://{hosts.in_a_url(host)}:{port}"
+        self.say(f"\nRemembot is running at {site}/  (Ctrl-C stops it)")
         self.say(f"Data is kept in {home.path}")
         if settings.PUBLIC_URL:
             self.say(f"Telegram posts to webhooks under {settings.PUBLIC_URL}")
@@ -120,6 +118,19 @@ class Command(BaseCommand):
                 f"{Path('.env').absolute()} and start again:\n\n    OPENAI_API_KEY=sk-...\n\n"
                 "For another provider, add OPENAI_BASE_URL and REPLY_MODEL. To try it with no key, add --local-model."
             )
+        if note := hosts_note(host):
+            self.say(note)
+        if settings.IS_PUBLIC or not hosts.is_loopback(host):
+            self.explain_signup(site)
+
+    def explain_signup(self, site: str) -> None:
+        # This process read its settings before the database and SECRET_KEY existed, so another one makes the link.
+        command = [sys.executable, "-P", "-m", "config.cli", "signup_link", "--site", site]
+        link = subprocess.run(command, capture_output=True, text=True, check=False).stdout
+        if settings.SIGNUP_OPEN is None:
+            self.say(f"\n{signup_notes.CLOSED} {signup_notes.HOW_TO_OPEN}")
+        if link:
+            self.say(f"\n{link}")
 
     def say(self, text: str) -> None:
         with suppress(OSError):  # The terminal may be gone, and stopping must go on.

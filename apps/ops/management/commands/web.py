@@ -1,8 +1,9 @@
 from argparse import ArgumentParser
 from typing import Any
 
-from apps.ops.preflight import check_port
+from apps.ops.preflight import check_port, hosts_note
 from apps.ops.separate import SeparateCommand
+from config import hosts
 
 
 class Command(SeparateCommand):
@@ -16,4 +17,8 @@ class Command(SeparateCommand):
     def handle(self, *, host: str, port: int, **_: Any) -> None:
         host = "127.0.0.1" if host == "localhost" else host
         check_port(host, port)
+        hosts.listen_on(host)
+        if note := hosts_note(host):
+            self.stdout.write(note)
+            self.stdout.flush()
         self.exec_process("web", host, str(port))
