@@ -12,7 +12,7 @@ from apps.accounts.workspaces import memberships_of
 
 @transaction.atomic
 def remove_member(*, member: Member, by: Member) -> None:
-    """Deletes the member with their keys, invitations and playground chats, and cancels what they pay for."""
+    """Deletes the member with their keys, invitations and playground chats. What they paid for or could use ends."""
     if member != by:  # Anyone may leave.
         require(by, Member.Role.OWNER)
     check_an_owner_stays(without=member)

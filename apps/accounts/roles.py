@@ -5,6 +5,7 @@ from django.db.models import QuerySet
 from django.utils.translation import gettext as _
 
 from apps.accounts.models import Invitation, Member, Workspace
+from apps.accounts.signals import member_demoted
 from apps.core.database import requires_transaction
 from apps.core.errors import Forbidden, Refusal
 
@@ -28,8 +29,11 @@ def change_role(*, member: Member, role: Member.Role, by: Member) -> None:
         check_an_owner_stays(without=member)
         # Otherwise a demoted owner could rejoin as an owner through an invitation of their own.
         Invitation.objects.filter(invited_by=member).delete()
-    member.role = role
+    member.refresh_from_db(fields=["role"])
+    was, member.role = Member.Role(member.role), role
     member.save(update_fields=["role"])
+    if not member.has(was):
+        member_demoted.send(Member, member=member, was=was)
 
 
 @requires_transaction

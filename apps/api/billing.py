@@ -4,11 +4,12 @@ from rest_framework import serializers
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from apps.api.base import Plain, WorkspaceView, route
+from apps.api.base import Plain, Role, WorkspaceView, route
 from apps.api.workspace import OwnersView
 from apps.billing.allowance import gauges_of
 from apps.billing.entitlements import entitlements_of, models_for
 from apps.billing.models import Plan, Subscription
+from apps.billing.payments.cancelling import end_subscription
 from apps.billing.payments.checkout import open_portal, start_checkout
 from apps.bots.pausing import keep_bots, paused_bots
 
@@ -17,6 +18,7 @@ class SubscriptionSerializer(Plain):
     status = serializers.CharField(help_text="Stripe's word, such as `active` or `past_due`.")
     renews_at = serializers.DateTimeField(allow_null=True)
     ends_at = serializers.DateTimeField(allow_null=True, help_text="When it stops giving Plus.")
+    payer = serializers.EmailField(source="payer.email", allow_null=True, help_text="Null once they have left.")
 
 
 class GaugeSerializer(Plain):
@@ -67,10 +69,19 @@ class Checkout(OwnersView):
         return Response({"url": start_checkout(by=self.member, site=request.build_absolute_uri("/"))})
 
 
-class Portal(OwnersView):
-    @route("Open the Customer Portal, to change the card or cancel (owners only)", gives=AddressSerializer)
+class Portal(WorkspaceView):
+    writers = Role.VIEWER  # The payer may have any role.
+
+    @route("Open the Customer Portal, to change the card or cancel (the payer only)", gives=AddressSerializer)
     def post(self, request: Request) -> Response:
         return Response({"url": open_portal(by=self.member, site=request.build_absolute_uri("/"))})
+
+
+class Cancel(OwnersView):
+    @route("End the subscription, whoever pays for it (owners only)")
+    def post(self, request: Request) -> Response:
+        end_subscription(by=self.member)
+        return Response(status=204)
 
 
 class KeptBots(OwnersView):

@@ -12,8 +12,10 @@ from django.utils.translation import gettext as _
 
 from apps.billing.entitlements import entitlements_of
 from apps.billing.models import IN_GOOD_STANDING, Subscription
+from apps.billing.payments.cancelling import end_subscription
 from apps.billing.payments.checkout import first_charge_for, obstacle_to_buying, open_portal, start_checkout
 from apps.billing.payments.client import StripeIsDown
+from apps.billing.payments.objects import OVER
 from apps.billing.payments.offer import fetch_offer, known_offer, plus_is_for_sale
 from apps.billing.payments.sync import may_call_stripe, sync
 from apps.bots.models import Bot
@@ -44,6 +46,7 @@ def billing(request: MemberRequest) -> HttpResponse:
     context = {
         "tab": "billing",
         "subscription": Subscription.objects.select_related("payer").exclude(status="").first(),
+        "is_running": allowed.status not in OVER,
         "owes": allowed.status in ("past_due", "unpaid", "incomplete", "paused"),
         "first_charge": first_charge_for(allowed),
         "trouble": trouble,
@@ -86,9 +89,16 @@ def checkout_return(request: MemberRequest) -> HttpResponseBase:
     return go_back(request, address) if address else _back(request)
 
 
-@action(Role.OWNER)
+@action(Role.VIEWER)
 def portal(request: MemberRequest) -> HttpResponse:
     return redirect(open_portal(by=request.member, site=request.build_absolute_uri("/")))
+
+
+@action(Role.OWNER)
+def cancel(request: MemberRequest) -> HttpResponse:
+    end_subscription(by=request.member)
+    messages.success(request, _("The subscription is ended, and nobody will be charged for it again."))
+    return _back(request)
 
 
 @action(Role.OWNER)

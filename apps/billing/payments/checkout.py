@@ -16,12 +16,12 @@ from django.utils.translation import gettext as _
 from apps.accounts.models import Member
 from apps.accounts.roles import require
 from apps.billing.entitlements import Entitlements, entitlements_of
-from apps.billing.models import Plan, Subscription
+from apps.billing.models import Cancellation, Plan, Subscription
 from apps.billing.payments import client
 from apps.billing.payments.objects import OVER, Session
 from apps.billing.payments.offer import plus_is_for_sale
-from apps.billing.payments.sync import may_call_stripe, sync
-from apps.core.errors import Conflict, Refusal
+from apps.billing.payments.sync import check_stripe_rate, sync
+from apps.core.errors import Conflict, Forbidden, Refusal
 
 TIME_TO_PAY = timedelta(hours=1)
 # Just inside the range of trial lengths that Checkout accepts.
@@ -50,7 +50,8 @@ def first_charge_for(allowed: Entitlements) -> datetime | None:
 
 def start_checkout(*, by: Member, site: str) -> str:
     """Returns the address to pay at. `site` is the address at which the caller reached the service."""
-    _check_owner_and_rate(by)
+    require(by, Member.Role.OWNER)
+    check_stripe_rate(by.workspace_id)
     for _try in range(TRIES):
         if url := _try_checkout(by, site):
             return url
@@ -58,17 +59,17 @@ def start_checkout(*, by: Member, site: str) -> str:
 
 
 def open_portal(*, by: Member, site: str) -> str:
-    _check_owner_and_rate(by)
+    """The portal shows the payer's card, address and invoices, so it opens for the payer alone, whatever their role."""
     subscription = Subscription.objects.exclude(status="").exclude(payer=None).first()
+    if subscription and subscription.payer_id != by.user_id:
+        raise Forbidden(
+            _("Only the member who pays can open the card and invoices. An owner can end the subscription.")
+        )
     if subscription is None or not settings.STRIPE_SECRET_KEY:
+        require(by, Member.Role.OWNER)
         raise Refusal(_("This workspace has no subscription to manage."), code="not_subscribed")
+    check_stripe_rate(by.workspace_id)
     return client.portal_url(subscription.customer_id, back_url=_address("billing", by, site))
-
-
-def _check_owner_and_rate(by: Member) -> None:
-    require(by, Member.Role.OWNER)
-    if not may_call_stripe(by.workspace_id):
-        raise Refusal(_("Too many tries. Wait a minute."), code="throttled")
 
 
 def _try_checkout(by: Member, site: str) -> str | None:
@@ -85,7 +86,7 @@ def _try_checkout(by: Member, site: str) -> str | None:
         Subscription.objects.get_or_create(workspace=by.workspace, defaults=_new_customer(by))
         return None
     if last and last.status == "open":
-        if _is_reusable(last) and stored.payer_id == by.user_id:
+        if _is_reusable(last) and _may_keep_customer(stored, by):
             return last.url
         try:
             client.expire(last)
@@ -98,6 +99,11 @@ def _is_reusable(session: Session) -> bool:
     return session.price == settings.STRIPE_PLUS_PRICE_ID and session.expires_at > timezone.now() + TIME_TO_PAY
 
 
+def _may_keep_customer(stored: Subscription, by: Member) -> bool:
+    """Stripe would show a new payer the last one's card, and a waiting cancellation would end a new subscription."""
+    return stored.payer_id == by.user_id and not Cancellation.objects.filter(customer_id=stored.customer_id).exists()
+
+
 def _new_customer(by: Member) -> dict[str, Any]:
     customer = client.create_customer(by.workspace_id, by.user.email)
     return {"customer_id": customer, "live": client.key_is_live(), "payer": by.user, "checkout_id": ""}
@@ -106,8 +112,7 @@ def _new_customer(by: Member) -> dict[str, Any]:
 def _replace_session(stored: Subscription, by: Member, site: str, allowed: Entitlements) -> str | None:
     paid_until, first_charge = allowed.until if allowed.basis == "subscription" else None, first_charge_for(allowed)
     unchanged = Subscription.objects.filter(customer_id=stored.customer_id, checkout_id=stored.checkout_id)
-    # A new payer needs a new customer, or Stripe would show them the previous payer's card and address.
-    if stored.payer_id != by.user_id:
+    if not _may_keep_customer(stored, by):
         unchanged.update(**_new_customer(by), prepaid_until=paid_until)
         return None
     addresses = {"paid_url": _address("checkout-return", by, site), "back_url": _address("billing", by, site)}

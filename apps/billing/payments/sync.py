@@ -8,6 +8,7 @@ from django.conf import settings
 from django.db import transaction
 from django.db.models.functions import Now
 from django.utils import timezone
+from django.utils.translation import gettext as _
 from redis import RedisError
 
 from apps.billing.apps import REMIND, SYNC
@@ -17,6 +18,7 @@ from apps.billing.payments import client
 from apps.billing.payments.objects import Invoice
 from apps.billing.payments.terms import best_terms
 from apps.core.database import fetch
+from apps.core.errors import Refusal
 from apps.core.jobs.enqueue import enqueue, run_waiting_jobs_now
 from apps.core.jobs.leases import Lease, RetryLater, backoff
 from apps.core.models import Job
@@ -59,6 +61,11 @@ def may_call_stripe(workspace_id: UUID) -> bool:
     with suppress(RedisError):
         return not too_often(f"stripe-visits:{workspace_id}", most=VISITS_PER_MINUTE, seconds=60)
     return True
+
+
+def check_stripe_rate(workspace_id: UUID) -> None:
+    if not may_call_stripe(workspace_id):
+        raise Refusal(_("Too many tries. Wait a minute."), code="throttled")
 
 
 def sync_job(lease: Lease) -> bool:
