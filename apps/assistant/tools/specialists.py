@@ -1,3 +1,4 @@
+from collections.abc import Iterable
 from dataclasses import replace
 
 from pydantic import Field
@@ -5,9 +6,10 @@ from pydantic import Field
 from apps.assistant.context import Consultation
 from apps.assistant.tools.base import Result, Tool, Turn
 from apps.billing.models import Purpose
-from apps.bots.models import Problem, Specialist
+from apps.bots.models import Bot, Problem, Specialist, UserAccess
 from apps.bots.pausing import paused_bots
 from apps.bots.specialists import specialists_of
+from apps.chats.audience import admits
 from apps.core.errors import Refusal
 from apps.core.text import one_line, shorten
 from apps.knowledge.documents import fetch_passages
@@ -69,13 +71,31 @@ class AskSpecialist(Tool):
 def _roster(turn: Turn) -> dict[str, Specialist]:
     """The available specialists by name. Bots that share a name get a number after it."""
     paused, roster = paused_bots(turn.chat.workspace_id, turn.step.allowed), dict[str, Specialist]()
-    for specialist in specialists_of(turn.chat.bot).exclude(expert__in=paused):
+    for specialist in _open_to_the_senders(turn, specialists_of(turn.chat.bot).exclude(expert__in=paused)):
         name, number = one_line(specialist.expert.name), 1
         while name.casefold() in map(str.casefold, roster):
             number += 1
             name = f"{one_line(specialist.expert.name)} {number}"
         roster[name] = specialist
     return roster
+
+
+def _open_to_the_senders(turn: Turn, specialists: Iterable[Specialist]) -> list[Specialist]:
+    """Those that would answer every sender of this turn directly. The calling bot's admins can read them all anyway."""
+    chat, listed = turn.chat, list(specialists)
+    if chat.has_its_users_id:
+        senders = {chat.external_id}
+    else:
+        senders = {message.person.external_id if message.person else "" for message in turn.step.new}
+    bots = [chat.bot, *(one.expert for one in listed)]
+    rows = UserAccess.objects.filter(bot__in=bots, channel=chat.channel, external_id__in=senders)
+    stored = {(row.bot_id, row.external_id): row for row in rows.select_related("member")}
+
+    def access(bot: Bot, sender: str) -> UserAccess:
+        return stored.get((bot.id, sender)) or UserAccess(channel=chat.channel, external_id=sender)
+
+    others = [sender for sender in senders if not access(chat.bot, sender).is_admin]
+    return [one for one in listed if all(admits(one.expert, access(one.expert, sender)) for sender in others)]
 
 
 TOOLS = [AskSpecialist]
