@@ -1,5 +1,8 @@
 """Deep links, and who is an admin, invited or blocked."""
 
+from contextlib import suppress
+from datetime import date, datetime
+from typing import Any
 from uuid import UUID
 
 from django.shortcuts import get_object_or_404
@@ -16,12 +19,26 @@ from apps.chats.audience import invite_everyone_who_wrote, set_blocked
 from apps.telegram.setup import connection_of
 
 
+class EndField(serializers.CharField):
+    def __init__(self) -> None:
+        about = (
+            "The last day, as 2030-05-17, or the moment of the end. In the bot's time zone, unless it has an offset."
+        )
+        super().__init__(required=False, allow_null=True, help_text=about)
+
+    def to_internal_value(self, data: Any) -> Any:
+        for kind in (date, datetime):
+            with suppress(ValueError, TypeError):
+                return kind.fromisoformat(data)
+        raise serializers.ValidationError("Give a day, such as 2030-05-17, or a time, such as 2030-05-17T09:00.")
+
+
 class LinkSerializer(serializers.ModelSerializer[Link]):
     url = serializers.SerializerMethodField(help_text="Null while the bot is not connected to Telegram.")
 
     class Meta:
         model = Link
-        fields = ["id", "name", "url", "uses", "created_at", "expires_at"]
+        fields = ["id", "name", "url", "uses", "max_uses", "created_at", "expires_at", "replaced_at"]
 
     def get_url(self, link: Link) -> str | None:
         connection = connection_of(link.bot)
@@ -30,14 +47,26 @@ class LinkSerializer(serializers.ModelSerializer[Link]):
 
 class NewLinkSerializer(Plain):
     name = serializers.CharField(max_length=100)
+    max_uses = serializers.IntegerField(
+        required=False, allow_null=True, min_value=1, max_value=links.MOST_USES, help_text="How many people it lets in."
+    )
+    expires_at = EndField()
 
 
 class StandingSerializer(serializers.ModelSerializer[UserAccess]):
     admin = serializers.BooleanField(source="is_admin")
+    listed = serializers.SerializerMethodField(help_text="Whether the id is in the bot's `allowed_user_ids`.")
+    ended = serializers.BooleanField(source="has_ended", help_text="Access was taken away, or its end has passed.")
 
     class Meta:
         model = UserAccess
-        fields = ["id", "channel", "external_id", "admin", "member", "invited", "blocked", "created_at"]
+        fields = [
+            *("id", "channel", "external_id", "admin", "member", "invited", "listed", "blocked"),
+            *("expires_at", "ended", "needs_review", "created_at"),
+        ]
+
+    def get_listed(self, user_access: UserAccess) -> bool:
+        return user_access.is_listed_by(user_access.bot)
 
 
 class BlockSerializer(Plain):
@@ -47,8 +76,12 @@ class BlockSerializer(Plain):
 
 class StandingChangeSerializer(Plain):
     admin = serializers.BooleanField(required=False, help_text="Only false has an effect: an admin is made by a link.")
-    invited = serializers.BooleanField(required=False)
+    invited = serializers.BooleanField(
+        required=False, help_text="False takes access away, also from a listed id or an admin. True lets in again."
+    )
     blocked = serializers.BooleanField(required=False)
+    expires_at = EndField()
+    needs_review = serializers.BooleanField(required=False, help_text="Only false has an effect: they keep access.")
 
 
 class AdminLink(WorkspaceView):
@@ -66,7 +99,8 @@ class InviteLinks(WorkspaceView):
 
     @route("Make an invite link", takes=NewLinkSerializer, gives=LinkSerializer, status=201)
     def post(self, request: Request, bot_id: UUID) -> Response:
-        link = links.create_invite_link(bot=get_object_or_404(Bot, id=bot_id), **self.valid(NewLinkSerializer))
+        bot = get_object_or_404(Bot, id=bot_id)
+        link = links.create_invite_link(bot=bot, by=self.member, **self.valid(NewLinkSerializer))
         return Response(LinkSerializer(link).data, 201)
 
 
@@ -78,13 +112,14 @@ class OneLink(WorkspaceView):
 
 
 class Standings(WorkspaceView):
-    @route("List a bot's admins, invited and blocked users", lists=StandingSerializer)
+    @route("List a bot's admins, and its invited, listed, blocked and former users", lists=StandingSerializer)
     def get(self, request: Request, bot_id: UUID) -> Response:
-        return self.page(user_accesses_of(get_object_or_404(Bot, id=bot_id)), StandingSerializer, by="created_at")
+        found = user_accesses_of(get_object_or_404(Bot, id=bot_id)).prefetch_related("bot")
+        return self.page(found, StandingSerializer, by="created_at")
 
     @route("Give access to everyone who has already written in Telegram")
     def post(self, request: Request, bot_id: UUID) -> Response:
-        invite_everyone_who_wrote(bot=get_object_or_404(Bot, id=bot_id))
+        invite_everyone_who_wrote(bot=get_object_or_404(Bot, id=bot_id), by=self.member)
         return Response(status=204)
 
 
@@ -96,8 +131,10 @@ class Blocks(WorkspaceView):
 
 
 class OneStanding(WorkspaceView):
-    @route("Unblock a user, or take away their access", takes=StandingChangeSerializer, gives=StandingSerializer)
+    @route(
+        "Change a user's access or its end, or unblock them", takes=StandingChangeSerializer, gives=StandingSerializer
+    )
     def patch(self, request: Request, standing_id: UUID) -> Response:
         user_access = get_object_or_404(UserAccess, id=standing_id)
-        revise(user_access=user_access, **self.valid(StandingChangeSerializer))
+        revise(user_access=user_access, by=self.member, changes=self.valid(StandingChangeSerializer))
         return Response(StandingSerializer(user_access).data)

@@ -75,7 +75,13 @@ class ConnectionSerializer(Plain):
     live = serializers.BooleanField(source="is_live")
 
 
-class BotSettingsSerializer(serializers.ModelSerializer[Bot], FieldChoicesSerializer):
+class ReplaceWebhookSerializer(Plain):
+    replace_webhook = serializers.BooleanField(
+        required=False, help_text="Confirms that another service is to stop getting this Telegram bot's messages."
+    )
+
+
+class BotSettingsSerializer(serializers.ModelSerializer[Bot], FieldChoicesSerializer, ReplaceWebhookSerializer):
     telegram_token = serializers.CharField(
         required=False, allow_blank=True, allow_null=True, help_text="Empty disconnects."
     )
@@ -83,7 +89,7 @@ class BotSettingsSerializer(serializers.ModelSerializer[Bot], FieldChoicesSerial
 
     class Meta:
         model = Bot
-        fields = [*_SETTINGS, *_CHOICES, "seen_version", "telegram_token"]
+        fields = [*_SETTINGS, *_CHOICES, "seen_version", "telegram_token", "replace_webhook"]
 
     def validate_tools(self, tools: list[str]) -> list[str]:
         return list(dict.fromkeys(tools))
@@ -146,10 +152,11 @@ class StarterSerializer(Plain):
 class BotView(WorkspaceView):
     def save(self, bot: Bot | None) -> dict[str, Any]:
         values = self.valid(BotSettingsSerializer, partial=bot is not None)
+        replace = values.pop("replace_webhook", False)
         saved = save_bot(
             by=self.member,
             bot=bot,
-            connection=TokenChange(values.pop("telegram_token") or "") if "telegram_token" in values else None,
+            connection=TokenChange(values.pop("telegram_token") or "", replace) if "telegram_token" in values else None,
             choices=pop_choices(values),
             seen_version=values.pop("seen_version", None),
             values=values,

@@ -8,7 +8,7 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from apps.api.base import PagingSerializer, Plain, WorkspaceView, route
-from apps.api.bots import ProblemSerializer
+from apps.api.bots import ProblemSerializer, ReplaceWebhookSerializer
 from apps.api.chats import MessageSerializer
 from apps.bots.models import Bot
 from apps.bots.problems import dismiss, recent_problems
@@ -18,6 +18,7 @@ from apps.chats.outbox import send_again, undelivered_of
 from apps.chats.reactions import reactions_of
 from apps.telegram.health import STATES, reconnect, webhook_state
 from apps.telegram.setup import connection_of
+from apps.telegram.tokens import check_webhook_is_ours
 
 
 class WebhookSerializer(Plain):
@@ -69,9 +70,12 @@ class Health(WorkspaceView):
 
 
 class Reconnect(WorkspaceView):
-    @route("Register the bot with Telegram again")
+    @route("Register the bot with Telegram again", takes=ReplaceWebhookSerializer)
     def post(self, request: Request, bot_id: UUID) -> Response:
-        reconnect(bot=get_object_or_404(Bot, id=bot_id))
+        bot = get_object_or_404(Bot, id=bot_id)
+        if not self.valid(ReplaceWebhookSerializer).get("replace_webhook") and (connection := connection_of(bot)):
+            check_webhook_is_ours(connection)
+        reconnect(bot=bot)
         return Response(status=204)
 
 

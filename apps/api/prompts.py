@@ -56,7 +56,7 @@ class PromptVersions(WorkspaceView):
 class OnePromptVersion(WorkspaceView):
     @route("Read a version, with what changed since the one before", gives=PromptDiffSerializer)
     def get(self, request: Request, bot_id: UUID, number: int) -> Response:
-        version = get_object_or_404(PromptVersion, bot=bot_id, number=number)
+        version = get_object_or_404(PromptVersion, bot=bot_id, bot__deleted=False, number=number)
         before = PromptVersion.objects.filter(bot=bot_id, number=number - 1).first()
         for name in ("system_prompt", "memory_prompt"):
             setattr(version, f"{name}_diff", diff(getattr(before, name, ""), getattr(version, name)))
@@ -66,6 +66,6 @@ class OnePromptVersion(WorkspaceView):
 class PromptRestore(WorkspaceView):
     @route("Restore a version, as a new one", takes=RestoreSerializer, gives=BotSerializer)
     def post(self, request: Request, bot_id: UUID, number: int) -> Response:
-        version = get_object_or_404(PromptVersion, bot=bot_id, number=number)
+        version = get_object_or_404(PromptVersion, bot=bot_id, bot__deleted=False, number=number)
         seen = self.valid(RestoreSerializer).get("seen_version")
         return Response(BotSerializer(restore_prompts(version=version, by=self.member, seen_version=seen)).data)

@@ -10,6 +10,7 @@ from django.utils.translation import gettext as _
 from apps.accounts.models import Member, Workspace
 from apps.accounts.roles import require
 from apps.billing.entitlements import entitlements_of, may_use, models_for
+from apps.bots.access import follow_listed_ids, lock_bot
 from apps.bots.models import Bot, Problem, PromptVersion
 from apps.bots.problems import dismiss
 from apps.bots.retention import PERIODS, schedule_retention_if_changed
@@ -39,12 +40,14 @@ def save_bot(
     choices: object = None,
     restored: PromptVersion | None = None,
     seen_version: int | None = None,
+    seen_values: Mapping[str, Any] | None = None,
     connection: ConnectionChange | None = None,
 ) -> Bot:
     """Create a bot, or change the settings that `values` names.
 
     The memory app gets `choices` (its `Choices` about the prompt's fields) or the `restored` version to take them from.
-    `seen_version` is the version of the prompts that the caller started from.
+    `seen_version` is the version of the prompts that the caller started from, and `seen_values` are other settings as
+    the caller read them. If either has changed since, the save is refused.
     """
     require(by, Member.Role.EDITOR)
     if (model := values.get("model")) and not (bot and bot.model == model):
@@ -53,7 +56,10 @@ def save_bot(
         connection.check(bot)
     changed = {name for name, value in values.items() if bot and getattr(bot, name) != value}
     with transaction.atomic():
-        saved = _update(bot, values, seen_version) if bot else _create(by.workspace, values)
+        if stored := bot and lock_bot(bot):
+            _check_unchanged(stored, seen_version, seen_values or {})
+        saved = _update(bot, values) if bot else _create(by.workspace, values)
+        follow_listed_ids(saved, stored.allowed_user_ids if stored else [], by)
         [(_receiver, fields)] = memory_fields_needed.send(
             Bot, bot=saved, prompt_given="memory_prompt" in values, choices=choices, restored=restored
         )
@@ -97,12 +103,15 @@ def _create(workspace: Workspace, values: Mapping[str, Any]) -> Bot:
     return Bot.objects.create(workspace=workspace, periods_changed_at=changed_at, **{"language": guessed, **values})
 
 
-def _update(bot: Bot, values: Mapping[str, Any], seen_version: int | None) -> Bot:
-    stored = Bot.objects.select_for_update(no_key=True).filter(id=bot.id).values_list("prompt_version", flat=True)
-    if (version := stored.first()) is None:
-        raise Refusal(_("This bot has just been deleted."))
-    if seen_version not in (None, version):
+def _check_unchanged(stored: Bot, seen_version: int | None, seen_values: Mapping[str, Any]) -> None:
+    if seen_version not in (None, stored.prompt_version):
         raise Conflict(_("Somebody else saved the prompts while you were editing them."), field="seen_version")
+    for name, value in seen_values.items():
+        if getattr(stored, name) != value:
+            raise Conflict(_("Somebody else has just changed this."), field=name)
+
+
+def _update(bot: Bot, values: Mapping[str, Any]) -> Bot:
     if values.get("model", bot.model) != bot.model:
         dismiss(bot, Problem.Area.TOOLS)
     schedule_retention_if_changed(bot, values)

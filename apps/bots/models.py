@@ -1,4 +1,5 @@
 import uuid
+from datetime import datetime, timedelta
 from typing import ClassVar, Self
 from zoneinfo import ZoneInfo
 
@@ -14,6 +15,7 @@ from apps.accounts.models import Member, TenantModel
 from apps.bots import validators
 from apps.bots.causes import explain
 
+CHANNEL_OF_LISTED_IDS = "telegram"
 DAILY_SHARE = 20
 MOST_DAYS_KEPT = 36_500
 _PERIOD = [MinValueValidator(1), MaxValueValidator(MOST_DAYS_KEPT)]
@@ -91,6 +93,15 @@ class Bot(TenantModel):
         return ZoneInfo(self.time_zone)
 
 
+def of_a_deleted_bot(model: type[models.Model]) -> models.Q:
+    """A condition on the model's rows: their bot is deleted, and they are waiting to be erased."""
+    paths = {"bot": "bot", "chat": "chat__bot", "person": "person__bot"}
+    relations = {field.name for field in model._meta.fields if field.is_relation}
+    return next(
+        (models.Q(**{f"{path}__deleted": True}) for name, path in paths.items() if name in relations), models.Q()
+    )
+
+
 class Specialist(TenantModel):
     """Another bot of the same workspace that a bot can consult."""
 
@@ -120,7 +131,23 @@ class PromptVersion(TenantModel):
         constraints = [models.UniqueConstraint(fields=["bot", "number"], name="prompt_version_is_numbered_once")]
 
 
-class Link(TenantModel):
+class Expiring(TenantModel):
+    expires_at = models.DateTimeField(null=True)
+
+    class Meta:
+        abstract = True
+
+    @property
+    def has_ended(self) -> bool:
+        return self.expires_at is not None and self.expires_at <= timezone.now()
+
+    @property
+    def last_moment(self) -> datetime | None:
+        """The end as it is shown, so that an end at midnight falls on the day that was chosen."""
+        return self.expires_at and self.expires_at - timedelta(microseconds=1)
+
+
+class Link(Expiring):
     """The payload of a t.me deep link. With a member, it makes one account the bot's admin; without, it invites."""
 
     id = models.UUIDField(primary_key=True, default=uuid.uuid4)
@@ -128,13 +155,27 @@ class Link(TenantModel):
     code = models.TextField(unique=True)
     name = models.TextField(blank=True)
     member = models.ForeignKey(Member, models.CASCADE, null=True, related_name="+")
+    made_by = models.ForeignKey(Member, models.SET_NULL, null=True, related_name="+")
     uses = models.PositiveIntegerField(default=0)
+    max_uses = models.PositiveIntegerField(null=True)
     created_at = models.DateTimeField(default=timezone.now)
-    expires_at = models.DateTimeField(null=True)
+    replaced_at = models.DateTimeField(null=True, help_text="When it got a new address, because an editor had gone.")
+
+    class Meta:
+        constraints = [
+            models.CheckConstraint(condition=models.Q(uses__lte=models.F("max_uses")), name="link_is_not_overused")
+        ]
+
+    @property
+    def is_used_up(self) -> bool:
+        return self.uses == self.max_uses
 
 
-class UserAccess(TenantModel):
-    """What a bot's owner decided about one user. It holds no name, so that it can outlive their erasure."""
+class UserAccess(Expiring):
+    """What a bot's owner decided about one user. It holds no name, so that it can outlive their erasure.
+
+    Taking access away sets `expires_at` to that moment.
+    """
 
     id = models.UUIDField(primary_key=True, default=uuid.uuid4)
     bot = models.ForeignKey(Bot, models.CASCADE, related_name="+", db_index=False)
@@ -143,6 +184,10 @@ class UserAccess(TenantModel):
     member = models.ForeignKey(Member, models.SET_NULL, null=True, related_name="+", help_text="Whose account it is.")
     invited = models.BooleanField(default=False)
     blocked = models.BooleanField(default=False)
+    let_in_by = models.ForeignKey(Member, models.SET_NULL, null=True, related_name="+")
+    needs_review = models.BooleanField(
+        default=False, db_default=False, help_text="Whoever let them in can no longer edit."
+    )
     created_at = models.DateTimeField(default=timezone.now)
 
     class Meta:
@@ -153,6 +198,10 @@ class UserAccess(TenantModel):
     @property
     def is_admin(self) -> bool:
         return self.member is not None and self.member.can_edit
+
+    def is_listed_by(self, bot: Bot) -> bool:
+        has_an_id = self.channel == CHANNEL_OF_LISTED_IDS and self.external_id != ""
+        return has_an_id and int(self.external_id) in bot.allowed_user_ids
 
 
 class Problem(TenantModel):

@@ -3,9 +3,11 @@
 import re
 
 from django.db.models import Exists, OuterRef, Q, QuerySet
+from django.utils import timezone
 from django.utils.translation import gettext as _
 
-from apps.bots.access import decide, user_access_of
+from apps.accounts.models import Member
+from apps.bots.access import decide, ended_accesses_of, user_access_of
 from apps.bots.models import Bot, UserAccess
 from apps.chats.channel_types import channel_names, registered
 from apps.chats.models import Chat, Message, Person
@@ -13,23 +15,22 @@ from apps.core.database import fetch
 from apps.core.errors import Refusal
 
 _INVITE_ALL = """
-INSERT INTO bots_standing (id, workspace_id, bot_id, channel, external_id, invited, blocked, created_at)
-SELECT gen_random_uuid(), workspace_id, bot_id, channel, external_id, true, false, now()
+INSERT INTO bots_standing AS known
+    (id, workspace_id, bot_id, channel, external_id, invited, blocked, let_in_by_id, created_at)
+SELECT gen_random_uuid(), workspace_id, bot_id, channel, external_id, true, false, %(by)s, now()
 FROM chats_person WHERE bot_id = %(bot)s AND channel = ANY(%(channels)s)
-ON CONFLICT (bot_id, channel, external_id) DO UPDATE SET invited = true RETURNING 1
+ON CONFLICT (bot_id, channel, external_id) DO UPDATE SET invited = true, let_in_by_id = %(by)s, needs_review = false
+WHERE NOT known.invited AND coalesce(known.expires_at > %(now)s, true) RETURNING 1
 """
 
 
 def admits(bot: Bot, user_access: UserAccess) -> bool:
     """Whether the user may write to the bot."""
-    channel = registered[user_access.channel]
-    if user_access.blocked:
+    if user_access.blocked or user_access.has_ended:
         return False
-    if not channel.checks_access or bot.access == Bot.Access.EVERYONE or user_access.is_admin:
+    if not registered[user_access.channel].checks_access or bot.access == Bot.Access.EVERYONE or user_access.is_admin:
         return True
-    if bot.access != Bot.Access.LISTED:
-        return False
-    return user_access.invited or (channel.has_telegram_ids and int(user_access.external_id) in bot.allowed_user_ids)
+    return bot.access == Bot.Access.LISTED and (user_access.invited or user_access.is_listed_by(bot))
 
 
 def set_blocked(*, bot: Bot, channel: str, external_id: str, blocked: bool) -> UserAccess:
@@ -41,13 +42,15 @@ def set_blocked(*, bot: Bot, channel: str, external_id: str, blocked: bool) -> U
 
 
 def people_to_invite(bot: Bot) -> QuerySet[Person]:
-    """Everyone who has written through a channel that checks access."""
-    return Person.objects.filter(bot=bot, channel__in=channel_names(checks_access=True))
+    """Everyone who has written through a channel that checks access, unless their access has ended."""
+    ended = ended_accesses_of(bot).filter(channel=OuterRef("channel"), external_id=OuterRef("external_id"))
+    return Person.objects.filter(~Exists(ended), bot=bot, channel__in=channel_names(checks_access=True))
 
 
-def invite_everyone_who_wrote(*, bot: Bot) -> None:
-    """Invites all current users, so that restricting the bot's access keeps them in. Blocked users stay blocked."""
-    fetch(_INVITE_ALL, {"bot": bot.id, "channels": channel_names(checks_access=True)})
+def invite_everyone_who_wrote(*, bot: Bot, by: Member) -> None:
+    """Invites all current users, so that restricting the bot's access keeps them in. Blocks and end dates stay."""
+    channels = channel_names(checks_access=True)
+    fetch(_INVITE_ALL, {"bot": bot.id, "by": by.id, "channels": channels, "now": timezone.now()})
 
 
 def is_shut_out(chat: Chat) -> bool:

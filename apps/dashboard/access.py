@@ -18,7 +18,7 @@ from apps.accounts.models import ApiKey, Invitation, Member, User
 from apps.accounts.roles import require
 from apps.accounts.workspaces import memberships_of, note_language, switch_to
 from apps.billing.entitlements import Entitlements, entitlements_of
-from apps.bots.models import Bot, Link, UserAccess
+from apps.bots.models import Bot, Link, UserAccess, of_a_deleted_bot
 from apps.cards.models import Card, Claim, Match
 from apps.chats.locking import Outdated
 from apps.chats.models import Chat, Message, Person, PrivateNote
@@ -126,7 +126,7 @@ def _resolve(request: MemberRequest, arguments: dict[str, Any]) -> Member:
         model, related = _NAMED[name]
         with scopes_disabled():
             rows = model.objects.select_related(related).filter(workspace__in=list(members))
-            arguments[name] = get_object_or_404(rows, id=arguments[name])
+            arguments[name] = get_object_or_404(rows.exclude(of_a_deleted_bot(model)), id=arguments[name])
         wanted = arguments[name].workspace_id
     if wanted and str(wanted) not in members:
         raise Http404

@@ -13,11 +13,12 @@ from django.utils.safestring import SafeString
 from django.utils.translation import gettext_lazy as _
 
 from apps.billing.entitlements import Entitlements, models_for
-from apps.bots.models import MOST_DAYS_KEPT, Bot
+from apps.bots.models import DAILY_SHARE, MOST_DAYS_KEPT, Bot
 from apps.bots.retention import PERIODS
 from apps.bots.validators import time_zones
 from apps.chats.zones import zone_label
 from apps.core.encryption import Undecryptable, decrypt, encrypt
+from apps.dashboard.merging import MergingForm
 from apps.llm.models import Duty
 from apps.llm.routes import assignments
 from apps.telegram.setup import TokenChange
@@ -44,12 +45,12 @@ SETTINGS = (
 ACCESS = ("access", "allowed_user_ids")
 
 
-class UserIdsField(forms.CharField):
+class UserIdsField(forms.Field):
     def prepare_value(self, value: Any) -> Any:
         return ", ".join(map(str, value)) if isinstance(value, list) else value
 
-    def clean(self, value: Any) -> list[int]:
-        words = re.findall(r"[^\s,;]+", super().clean(value))
+    def to_python(self, value: Any) -> list[int]:
+        words = re.findall(r"[^\s,;]+", value or "")
         for word in words:
             if not re.fullmatch(r"-?[0-9]{1,18}", word):
                 mistake = _("“%(word)s” is not a Telegram user id. An id is a number, not a @name.")
@@ -72,7 +73,9 @@ class LongSelect(forms.Select):
         return format_html('<select name="{}"{}>{}</select>', name, flatatt(attrs or {}), listed)
 
 
-class BotForm(_BotModelForm):
+class BotForm(MergingForm, _BotModelForm):
+    unmerged: Collection[str] = (*PROMPTS, "telegram_token")  # The prompts have versions of their own.
+
     time_zone = forms.ChoiceField(
         label=_("Time zone"),
         choices=lambda: [(zone, zone_label(zone).replace("_", " ")) for zone in time_zones()],
@@ -130,7 +133,7 @@ class BotForm(_BotModelForm):
             "memory_prompt": forms.Textarea({"rows": 10}),
             "greeting": forms.Textarea({"rows": 2}),
             "temperature": forms.NumberInput({"min": 0, "max": 2, "step": "any"}),
-            "daily_share": forms.NumberInput({"max": 100}),
+            "daily_share": forms.NumberInput({"max": 100, "placeholder": DAILY_SHARE}),
             "model": forms.TextInput({"list": "models", "autocomplete": "off"}),
             **dict.fromkeys(PERIODS, forms.NumberInput({"placeholder": _("No limit"), "max": MOST_DAYS_KEPT})),
             "access": forms.RadioSelect,
@@ -140,10 +143,15 @@ class BotForm(_BotModelForm):
         super().__init__(data, instance=copy.copy(bot), **more)  # Validation writes into the instance.
         self.preset: dict[str, Any] = {}  # Values that are saved with the form but have no field.
         self.fields = {name: field for name, field in self.fields.items() if name in shown}
-        for name in self.fields.keys() - {*PROMPTS, "telegram_token"} if bot else ():
-            self.fields[name].show_hidden_initial = True
+        if bot is None:
+            self.unmerged = tuple(self.fields)
+        if "daily_share" in self.fields:
+            self.fields["daily_share"].required = False
         for name in self.fields.keys() & {"daily_cap", "daily_share", *PERIODS}:
             self.fields[name].widget.attrs["min"] = 1
+
+    def clean_daily_share(self) -> int:
+        return DAILY_SHARE if (share := self.cleaned_data["daily_share"]) is None else int(share)
 
     def offer_models(self, allowed: Entitlements) -> None:
         """Suggest the workspace's models in the model field."""
@@ -155,9 +163,14 @@ class BotForm(_BotModelForm):
     @property
     def values(self) -> dict[str, Any]:
         """The values to save, without unchanged settings, which somebody else may have changed in the meantime."""
-        untouched = {name for name, field in self.fields.items() if field.show_hidden_initial} - {*self.changed_data}
+        untouched = self.fields.keys() - {*self.unmerged, *self.changed_data}
         given = self.preset | self.cleaned_data
         return {name: value for name, value in given.items() if name not in (*untouched, "telegram_token")}
+
+    @property
+    def seen_values(self) -> dict[str, Any]:
+        """What was stored for the changed settings when this form was merged."""
+        return {name: self.initial[name] for name in self.changed_data if name not in self.unmerged}
 
     @property
     def token(self) -> str:

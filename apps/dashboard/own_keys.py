@@ -13,6 +13,7 @@ from apps.core.errors import Refusal
 from apps.dashboard.access import MemberRequest, Role, action, form_page
 from apps.dashboard.bot_form import TokenInput
 from apps.dashboard.forms import posted, show_refusal
+from apps.dashboard.merging import MergingForm
 from apps.llm import own_keys
 from apps.llm.models import Duty, OwnKey
 from apps.llm.own_keys import LONGEST_KEY, LONGEST_MODEL, ModelChoice
@@ -34,7 +35,7 @@ class KeyForm(forms.Form):
     )
 
 
-class DutiesForm(forms.Form):
+class DutiesForm(MergingForm, forms.Form):
     def __init__(self, data: QueryDict | None) -> None:
         super().__init__(data)
         providers = own_keys.offered_providers().filter(id__in=OwnKey.objects.values("provider"))

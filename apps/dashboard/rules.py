@@ -14,6 +14,7 @@ from apps.core.errors import Refusal
 from apps.dashboard.access import MemberRequest, action, form_page, page
 from apps.dashboard.forms import cleaned, posted, show_refusal
 from apps.dashboard.frames import bot_page, chat_in, in_zone, page_of
+from apps.dashboard.merging import MergingForm
 from apps.knowledge.models import LONGEST_RULE, LONGEST_TITLE, Rule
 from apps.knowledge.prompt_split import LONG_PROMPT
 from apps.knowledge.rules import (
@@ -51,6 +52,10 @@ class RuleForm(forms.Form):
     )
 
 
+class RuleEditForm(MergingForm, RuleForm):
+    pass
+
+
 @form_page()
 def rules(request: MemberRequest, bot: Bot) -> HttpResponse:
     form, query = RuleForm(posted(request)), cleaned(request.GET)
@@ -84,7 +89,7 @@ def fetched_rules(request: MemberRequest, bot: Bot) -> HttpResponse:
 
 @form_page()
 def rule_page(request: MemberRequest, rule: Rule) -> HttpResponse:
-    form = RuleForm(posted(request), initial={name: getattr(rule, name) for name in RuleForm.base_fields})
+    form = RuleEditForm(posted(request), initial={name: getattr(rule, name) for name in RuleForm.base_fields})
     if form.is_valid():
         try:
             edit_rule(rule=rule, values=form.cleaned_data, by=request.member)

@@ -18,6 +18,7 @@ from apps.chats.zones import zone_label
 from apps.core.errors import Refusal
 from apps.core.text import shorten
 from apps.dashboard.forms import id_from
+from apps.dashboard.merging import MergingForm
 from apps.schedules.models import LONGEST_TEXT, LONGEST_TITLE, Schedule
 from apps.schedules.timing import WEEKDAYS, Repeat
 from apps.schedules.validation import PARTS, PARTS_OF, in_utc, read_moment
@@ -26,7 +27,7 @@ OFFERED_CHATS = 50
 ALL, PRIVATE, NOW = "all", "private", "now"
 
 
-class ScheduleForm(forms.Form):
+class ScheduleForm(MergingForm, forms.Form):
     """The schedule form. The fields that the chosen repeat does not use are hidden and ignored."""
 
     to = forms.ChoiceField(label=_("Send to"), help_text=_("For a chat that is not listed, open it under People."))
@@ -77,6 +78,8 @@ class ScheduleForm(forms.Form):
         self._schedule, self._bot, self._chats = schedule, bot, dict[str, Chat]()
         zone = ((schedule and schedule.chat) or bot).zone
         super().__init__(data, initial=_initial(schedule, zone) if schedule else {"to": chat and chat.id})
+        if schedule is None:
+            self.unmerged = tuple(self.fields)
         about = (
             _("In the time zone %(zone)s.")
             if schedule
@@ -135,6 +138,7 @@ class ScheduleForm(forms.Form):
 
 def _initial(schedule: Schedule, zone: ZoneInfo) -> dict[str, Any]:
     shown = {name: getattr(schedule, name) for name in ("text", "title", "repeat", *PARTS) if name != "at"}
+    shown["month"] = schedule.month or 1  # The list has no empty choice, so a browser posts its first.
     if schedule.at and schedule.repeat == Repeat.ONCE:
         shown["at"] = f"{schedule.at.astimezone(zone):%Y-%m-%dT%H:%M}"
     return shown | {"to": PRIVATE if schedule.private_only else ALL, "kind": "prompt" if schedule.is_prompt else "text"}

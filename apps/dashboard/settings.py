@@ -25,7 +25,8 @@ def try_saving(request: MemberRequest, form: BotForm, bot: Bot | None, **more: A
     """Return (bot, "") if saved. Otherwise (None, host) if another service uses the token, or (None, "") on errors."""
     try:
         if form.is_valid():
-            return save_bot(by=request.member, bot=bot, values=form.values, connection=form.token_change, **more), ""
+            more |= {"values": form.values, "seen_values": form.seen_values, "connection": form.token_change}
+            return save_bot(by=request.member, bot=bot, **more), ""
     except ForeignWebhook as foreign:
         return None, foreign.host
     except Refusal as refusal:

@@ -17,6 +17,7 @@ from apps.core.errors import Refusal
 from apps.dashboard.access import MemberRequest, form_page
 from apps.dashboard.forms import posted, show_refusal
 from apps.dashboard.frames import bot_page
+from apps.dashboard.merging import MergingForm
 from apps.llm.setup import can_search_the_web
 
 ABOUT: dict[str, Any] = {
@@ -30,6 +31,7 @@ ABOUT: dict[str, Any] = {
         "Reads the bot's chats each night into cards on people, projects and topics, and looks them up by name."
     ),
 }
+CLOSED = _("This one is closed, so it is called only for people who may write to it and for the calling bot's admins.")
 TOOL_NAMES = {
     "set_reminder": _("Setting a reminder"),
     "list_reminders": _("Listing reminders"),
@@ -49,7 +51,7 @@ TOOL_NAMES = {
 }
 
 
-class ToolsForm(forms.Form):
+class ToolsForm(MergingForm, forms.Form):
     """The tools form. Each other bot has a description field, and filling it in makes that bot a specialist."""
 
     tools = forms.MultipleChoiceField(choices=Ability.choices, required=False)
@@ -57,8 +59,12 @@ class ToolsForm(forms.Form):
     def __init__(self, data: QueryDict | None, bot: Bot) -> None:
         described = {str(one.expert_id): one.description for one in specialists_of(bot)}
         super().__init__(data, initial={"tools": bot.tools, **described})
-        for other, name in Bot.objects.exclude(id=bot.id).order_by("created_at").values_list("id", "name"):
-            self.fields[str(other)] = forms.CharField(label=name, required=False, max_length=LONGEST_DESCRIPTION)
+        others = Bot.objects.exclude(id=bot.id).order_by("created_at")
+        for other, name, access in others.values_list("id", "name", "access"):
+            about = "" if access == Bot.Access.EVERYONE else CLOSED
+            self.fields[str(other)] = forms.CharField(
+                label=name, required=False, max_length=LONGEST_DESCRIPTION, help_text=about
+            )
 
     @property
     def others(self) -> list[forms.BoundField]:

@@ -4,7 +4,7 @@ from typing import Any
 
 from django import forms
 from django.contrib import messages
-from django.http import HttpRequest, HttpResponse
+from django.http import HttpRequest, HttpResponse, QueryDict
 from django.shortcuts import redirect, render
 from django.utils.translation import gettext_lazy as _
 from django.views.decorators.cache import never_cache
@@ -12,21 +12,37 @@ from django.views.decorators.http import require_http_methods
 
 from apps.accounts import invitations, roles
 from apps.accounts.deletion import remove_member
-from apps.accounts.models import Invitation, Member, User
+from apps.accounts.models import Invitation, Member, User, Workspace
 from apps.accounts.workspaces import rename_workspace
 from apps.billing.models import Subscription
 from apps.billing.payments.objects import OVER
+from apps.bots.models import Bot, Link
 from apps.core.errors import Refusal
 from apps.dashboard.access import MemberRequest, Role, action, form_page, page
 from apps.dashboard.forms import posted, show_refusal
+from apps.dashboard.merging import MergingForm
+
+PAYMENT_ENDS = _("This cancels the subscription. Plus stays until the end of the paid period.")
+LINKS_END = _("Every invite link of the bots gets a new address, and the old addresses stop working.")
+REMOVING = _("Remove this member? Their API keys will stop working.")
+LEAVING = _("Leave this workspace? You will need a new invitation to return.")
 
 
-class NameForm(forms.Form):
+class NameForm(MergingForm, forms.Form):
     name = forms.CharField(label=_("Workspace's name"), max_length=254)
+
+    def __init__(self, data: QueryDict | None, workspace: Workspace) -> None:
+        super().__init__(data, initial={"name": workspace.name})
 
 
 class RoleForm(forms.Form):
     role = forms.TypedChoiceField(label=_("Role"), choices=Role.choices, coerce=Role, initial=Role.EDITOR)
+
+
+class MemberForm(MergingForm, RoleForm):
+    def __init__(self, data: QueryDict | None, member: Member) -> None:
+        super().__init__(data, initial={"role": member.role})
+        self.member = member
 
 
 class InviteForm(RoleForm):
@@ -54,7 +70,7 @@ def members(request: MemberRequest) -> HttpResponse:
 
 @action(Role.OWNER)
 def rename(request: MemberRequest) -> HttpResponse:
-    if not (form := NameForm(posted(request))).is_valid():
+    if not (form := NameForm(posted(request), request.member.workspace)).is_valid():
         return _page(request, name_form=form)
     rename_workspace(workspace=request.member.workspace, name=form.cleaned_data["name"])
     messages.success(request, _("Saved."))
@@ -63,9 +79,11 @@ def rename(request: MemberRequest) -> HttpResponse:
 
 @action(Role.OWNER)
 def change_role(request: MemberRequest, member: Member) -> HttpResponse:
-    if (form := RoleForm(request.POST)).is_valid():
+    if not (form := MemberForm(posted(request), member)).is_valid():
+        return _page(request, refused=form)
+    if form.has_changed():
         roles.change_role(member=member, role=form.cleaned_data["role"], by=request.member)
-        messages.success(request, _("Saved."))
+    messages.success(request, _("Saved."))
     return _back(request)
 
 
@@ -104,10 +122,24 @@ def _back(request: MemberRequest) -> HttpResponse:
     return redirect("members", request.member.workspace_id)
 
 
-def _page(request: MemberRequest, **context: Any) -> HttpResponse:
-    blank = {"form": InviteForm(), "name_form": NameForm(initial={"name": request.member.workspace.name})}
-    lists = {"members": roles.members(), "invitations": invitations.open_invitations(), "roles": Role.choices}
+def _page(request: MemberRequest, refused: MemberForm | None = None, **context: Any) -> HttpResponse:
+    blank = {"form": InviteForm(), "name_form": NameForm(None, request.member.workspace)}
     payer = Subscription.objects.exclude(status__in=OVER).values_list("payer", flat=True).first()
-    return render(
-        request, "dashboard/workspace/members.html", {"tab": "members", "payer": payer} | blank | lists | context
-    )
+    has_links = Link.objects.filter(bot__in=Bot.objects.all(), member=None).exists()
+
+    def row(member: Member) -> dict[str, Any]:
+        """With what a change would end, which is confirmed first."""
+        pays, links = member.user_id == payer, [LINKS_END] * (has_links and member.can_edit)
+        demoted = [PAYMENT_ENDS] * (pays and member.is_owner)
+        ends = {Role.OWNER: [], Role.EDITOR: demoted, Role.VIEWER: demoted + links}
+        removal = [LEAVING if member == request.member else REMOVING, *[PAYMENT_ENDS] * pays, *links]
+        return {
+            "member": member,
+            "pays": pays,
+            "form": refused if refused and refused.member == member else MemberForm(None, member),
+            "roles": [(role, " ".join(map(str, ends[role]))) for role in Role],
+            "removal": " ".join(map(str, removal)),
+        }
+
+    lists = {"members": [row(member) for member in roles.members()], "invitations": invitations.open_invitations()}
+    return render(request, "dashboard/workspace/members.html", {"tab": "members"} | blank | lists | context)

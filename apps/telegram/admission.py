@@ -5,6 +5,7 @@ from contextlib import suppress
 from dataclasses import replace
 
 from django.db import transaction
+from django.utils.translation import gettext_lazy as _
 
 from apps.assistant import notices
 from apps.assistant.command_parsing import DEAD_LINK, parse_command
@@ -21,6 +22,9 @@ from apps.telegram.apps import TELEGRAM
 from apps.telegram.client import Client, TelegramFailure
 from apps.telegram.models import Connection
 
+_ACCESS_ENDED = notices.Notice(
+    _("Your access to this bot has ended. To get it back, give its owner your Telegram id: %(id)s")
+)
 _PER_STRANGER = rate_limits.Limit(1, rate_limits.LONGEST_WINDOW)
 _PER_BOT = rate_limits.Limit(5, 1)  # A crowd of strangers must not use up the sends that the bot's own users need.
 
@@ -33,8 +37,9 @@ def admit(connection: Connection, incoming: Incoming) -> Incoming | None:
         return (
             incoming if not incoming.shown or may_write(connection, incoming.shown) else replace(incoming, shown=None)
         )
-    if not incoming.address.is_group and not _user_access(connection.bot, incoming).blocked:
-        transaction.on_commit(lambda: _send_access_denied(connection, incoming))
+    if not incoming.address.is_group and not (user_access := _user_access(connection.bot, incoming)).blocked:
+        notice = _reason_for(connection.bot, user_access, incoming)
+        transaction.on_commit(lambda: _send_access_denied(connection, incoming, notice))
     return None
 
 
@@ -62,12 +67,17 @@ def _follow_link(bot: Bot, incoming: Incoming) -> Incoming:
     return replace(incoming, text="/start" if worked else f"/start {DEAD_LINK}")
 
 
-def _send_access_denied(connection: Connection, incoming: Incoming) -> None:
-    bot, chat_id = connection.bot, incoming.address.external_id  # In a private chat, the chat's id is also the user's.
-    notice = notices.ADMINS_ONLY if bot.access == Bot.Access.ADMINS else notices.STRANGER
+def _reason_for(bot: Bot, user_access: UserAccess, incoming: Incoming) -> notices.Notice:
+    if user_access.has_ended and bot.access != Bot.Access.ADMINS:
+        return _ACCESS_ENDED
     if incoming.text == f"/start {DEAD_LINK}":
-        notice = notices.DEAD_LINK
-    text = notice(bot.language, id=chat_id)
+        return notices.DEAD_LINK
+    return notices.ADMINS_ONLY if bot.access == Bot.Access.ADMINS else notices.STRANGER
+
+
+def _send_access_denied(connection: Connection, incoming: Incoming, notice: notices.Notice) -> None:
+    chat_id = incoming.address.external_id  # In a private chat, the chat's id is also the user's.
+    text = notice(connection.bot.language, id=chat_id)
     limits = {f"{connection.id} {chat_id} {text}": _PER_STRANGER, f"{connection.id} strangers": _PER_BOT}
     if not rate_limits.pacer.try_now(limits, time.monotonic()):
         network.start(_tell(Client(connection.token), chat_id, text))

@@ -29,7 +29,7 @@ class TokenChange:
     """The `connection` to give `save_bot` for a pasted token. An empty token disconnects the bot."""
 
     token: str = field(repr=False)
-    replace_webhook: bool = True
+    replace_webhook: bool = False
     _checked: CheckedToken | None = field(default=None, init=False)
 
     def check(self, bot: Bot | None) -> None:

@@ -32,7 +32,11 @@ class TelegramIsDown(Refusal):
 
 class ForeignWebhook(Refusal):
     def __init__(self, host: str) -> None:
-        super().__init__(f"This bot's messages now go to {host}.", field=FIELD, code="foreign_webhook")
+        detail = (
+            f"This Telegram bot's messages now go to {host}, which would stop getting them. "
+            'To move them here, repeat the request with "replace_webhook": true.'
+        )
+        super().__init__(detail, field="replace_webhook", code="foreign_webhook")
         self.host = host
 
 
@@ -67,6 +71,17 @@ def check_token(pasted: str, bot: Bot | None, *, replace_webhook: bool) -> Check
         detail = _("Telegram did not answer, so the token was not checked. Try again.")
         raise TelegramIsDown(detail, field=FIELD) from None
     return CheckedToken(token, me["id"], me["username"], revoked)
+
+
+def check_webhook_is_ours(connection: Connection) -> None:
+    """Raises if registering the bot again would take its messages from another service."""
+    try:
+        _refuse_foreign_webhook(connection.token, connection)
+    except BadToken:  # Registering will fail too, and report it.
+        return
+    except TelegramFailure:
+        detail = _("Telegram did not answer, so the token was not checked. Try again.")
+        raise TelegramIsDown(detail) from None
 
 
 def _works(token: str) -> bool:

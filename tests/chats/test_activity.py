@@ -88,7 +88,9 @@ def test_webhook_state_is_told_in_plain_words_and_reconnecting_mends_it(bot, own
     bot.account.troubles, bot.account.webhook = {}, {"url": f"https://flows.example.org/{bot.account.token}"}
     assert state()["state"] == "elsewhere"
     assert bot.account.token not in owner.browser().get(f"/bots/{bot.id}/health/telegram/").text
-    owner.call("POST", f"bots/{bot.id}/reconnect/")
+    assert owner.api("POST", f"bots/{bot.id}/reconnect/").json()["code"] == "foreign_webhook"
+    assert state()["state"] == "elsewhere"
+    owner.call("POST", f"bots/{bot.id}/reconnect/", {"replace_webhook": True})
     assert state()["state"] == "webhook"
     bot.account.script["getWebhookInfo"].append(Refuse(502))
     assert state()["state"] == "unknown"

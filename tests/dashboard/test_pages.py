@@ -35,7 +35,7 @@ class BotForm(HTMLParser):
             and (attrs.get("type") not in ("checkbox", "radio") or "checked" in attrs)
             and "name" in attrs
         ):
-            self.values.setdefault(attrs["name"], []).append(attrs.get("value", ""))
+            self.values.setdefault(attrs["name"], []).append(attrs.get("value", "on" if "checked" in attrs else ""))
 
     def handle_data(self, data):
         if self.lasttag == "textarea" and self._name:

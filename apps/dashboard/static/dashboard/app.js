@@ -52,7 +52,8 @@ const LOCK_MS = 8000;
 const sentAt = new WeakMap();
 on("submit", "form[method=post]:not([hx-post])", (form, event) => {
   const repeated = event.timeStamp - (sentAt.get(form) ?? -LOCK_MS) < LOCK_MS;
-  if (repeated || (form.dataset.confirm && !confirm(form.dataset.confirm))) return event.preventDefault();
+  const question = form.dataset.confirm || form.querySelector("option[data-confirm]:checked")?.dataset.confirm;
+  if (repeated || (question && !confirm(question))) return event.preventDefault();
   sentAt.set(form, event.timeStamp);
   if ("guard" in form.dataset) unsaved = false;
   const slow = form.querySelector("[data-wait]");
