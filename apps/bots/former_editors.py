@@ -3,9 +3,10 @@
 from django.db.models import Q
 
 from apps.accounts.models import Member
-from apps.bots.access import NO_RIGHTS, unlist
+from apps.bots.access import NO_RIGHTS, accesses_to_review, unlist
 from apps.bots.links import replace_invite_links
-from apps.bots.models import CHANNEL_OF_LISTED_IDS, Bot, Link, UserAccess
+from apps.bots.models import CHANNEL_OF_LISTED_IDS, Bot, Link, Problem, UserAccess
+from apps.bots.problems import report
 from apps.core.database import requires_transaction
 
 
@@ -33,3 +34,6 @@ def _withdraw(member: Member) -> None:
         for bot in Bot.objects.all() if channel == CHANNEL_OF_LISTED_IDS else ():
             unlist(bot, [external_id])
     accesses.filter(let_in_by=member, member=None).update(let_in_by=None, needs_review=True)
+    for bot in Bot.objects.filter(access=Bot.Access.LISTED):
+        if accesses_to_review(bot).exists():
+            report(bot, Problem.Area.TELEGRAM, "access_to_review")

@@ -108,7 +108,10 @@ def revoke_link(request: MemberRequest, link: Link) -> HttpResponse:
 def change_user_access(request: MemberRequest, user_access: UserAccess) -> HttpResponse:
     if button := _BUTTONS.get(request.POST.get("end", "")):
         revise(user_access=user_access, by=request.member, changes=button[0])
-        messages.success(request, button[1])
+        if user_access.invited and user_access.bot.access == Bot.Access.ADMINS and "invited" in button[0]:
+            messages.warning(request, _("This person is invited again, but for now the bot answers only its admins."))
+        else:
+            messages.success(request, button[1])
         return redirect("bot-access", user_access.bot_id)
     form = EndDateForm(posted(request), user_access.bot, user_access)
     try:

@@ -196,6 +196,7 @@ def test_people_whom_a_former_editor_let_in_come_up_for_review(closed, owner, ke
     closed.ask(start_of(link_of(closed, editor)), chat=3)
     GOING["removed"](owner, editor)
     assert [standing(closed, user)["needs_review"] for user in (1, 2, 3)] == [False, True, True]
+    assert "access_to_review" in closed.problems()
     assert "no longer an editor: 2" in browser.get(f"/bots/{closed.id}/access/").text
     assert (
         "no longer an editor" not in browser.post(f"/bots/{closed.id}/access/review/", {"keep": keep}, follow=True).text
