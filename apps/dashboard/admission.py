@@ -114,6 +114,8 @@ def change_user_access(request: MemberRequest, user_access: UserAccess) -> HttpR
             messages.success(request, button[1])
         return redirect("bot-access", user_access.bot_id)
     form = EndDateForm(posted(request), user_access.bot, user_access)
+    if form["expires_at"].html_name not in request.POST:  # Read as an emptied date, it would let the person in.
+        return redirect("bot-access", user_access.bot_id)
     try:
         if form.is_valid():
             revise(user_access=user_access, by=request.member, changes=form.cleaned_data if form.has_changed() else {})

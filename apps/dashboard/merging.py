@@ -50,7 +50,7 @@ class MergingForm(forms.BaseForm):
             mine, before, theirs = (self._read(name, values) for values in (data, seen, stored))
             if mine == theirs or mine is _UNREADABLE:
                 continue
-            if mine == before or field.widget.value_omitted_from_data(data, self.files, key):
+            if mine == before:
                 data.setlist(key, stored.getlist(key))
             elif isinstance(mine, list) and isinstance(before, list):
                 removed, known = {*before} - {*mine}, {*before, *theirs}
