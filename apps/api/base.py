@@ -21,6 +21,7 @@ from rest_framework.views import APIView
 
 from apps.accounts.models import Member
 from apps.accounts.roles import require
+from apps.api.deleted_bots import hide_deleted_bots
 from apps.api.throttling import count_request
 from apps.chats.channel_types import channel_names
 
@@ -116,6 +117,7 @@ class WorkspaceView(APIView):
         self._scopes.enter_context(scope(workspace=self.member.workspace_id))
         if request.method not in SAFE_METHODS and request.method in self.allowed_methods:
             require(self.member, self.writers)
+        hide_deleted_bots(kwargs)
 
     def page(
         self, rows: QuerySet[Any], shape: Shape, *, by: str, each: Callable[[list[Any]], Sequence[Any]] = list

@@ -135,6 +135,7 @@ urlpatterns = [
     path("billing/", billing.Billing.as_view()),
     path("billing/checkout/", billing.Checkout.as_view()),
     path("billing/portal/", billing.Portal.as_view()),
+    path("billing/cancel/", billing.Cancel.as_view()),
     path("billing/bots/", billing.KeptBots.as_view()),
     path("usage/", usage.Totals.as_view()),
     path("usage/calls/", usage.Calls.as_view()),

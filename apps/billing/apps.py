@@ -1,6 +1,6 @@
 from django.apps import AppConfig
 
-from apps.accounts.signals import account_deleting, member_leaving
+from apps.accounts.signals import account_deleting, member_demoted, member_leaving
 from apps.core.jobs.kinds import register_job, register_routine
 from apps.core.signals import register_receiver
 
@@ -21,4 +21,5 @@ class BillingConfig(AppConfig):
         register_routine("apps.billing.payments.sync.reconcile", every=600)
         register_routine("apps.billing.metering.settle_abandoned", every=30)
         register_receiver(member_leaving, "apps.billing.payments.cancelling.cancel_for_member")
+        register_receiver(member_demoted, "apps.billing.payments.cancelling.cancel_for_demoted")
         register_receiver(account_deleting, "apps.billing.payments.cancelling.cancel_for_account")

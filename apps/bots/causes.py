@@ -121,6 +121,13 @@ EXPLANATIONS = {
     "telegram_conflict": _(
         "Another program is reading this bot's messages. Stop it, or revoke its token in @BotFather."
     ),
+    "access_to_review": _(
+        "An editor has left or become a viewer. On the Access tab, check the people whom they let in."
+    ),
+    "links_replaced": _(
+        "An editor has left or become a viewer, so the invite links have new addresses and the old ones no longer "
+        "work. Copy the new ones from the Access tab."
+    ),
     "telegram_refused": _("Telegram refused a reply."),
     "telegram_outage": _("Telegram could not be reached."),
     "telegram_unconfirmed": _("Telegram never confirmed a reply, so it may not have arrived."),

@@ -39,6 +39,7 @@ bots/<bot>/rebuild/                                     GET 200  POST 403
 bots/<bot>/access/                                      GET 200  POST 403
 bots/<bot>/access/admin-link/                           POST 403
 bots/<bot>/access/invite-links/                         POST 403
+bots/<bot>/access/review/                               POST 403
 bots/<bot>/health/                                      GET 200
 bots/<bot>/health/telegram/                             GET 200
 bots/<bot>/parked/retry/                                POST 403
@@ -131,6 +132,7 @@ workspaces/<workspace>/billing/                         GET 200
 workspaces/<workspace>/billing/checkout/                POST 403
 workspaces/<workspace>/billing/return/                  GET 302
 workspaces/<workspace>/billing/portal/                  POST 403
+workspaces/<workspace>/billing/cancel/                  POST 403
 workspaces/<workspace>/billing/bots/                    POST 403
 workspaces/<workspace>/usage/                           GET 200
 workspaces/<workspace>/models/                          GET 200  POST 403
@@ -242,6 +244,7 @@ api/v1/invitations/<invitation>/                        DELETE 403
 api/v1/billing/                                         GET 200
 api/v1/billing/checkout/                                POST 403
 api/v1/billing/portal/                                  POST 403
+api/v1/billing/cancel/                                  POST 403
 api/v1/billing/bots/                                    PUT 403
 api/v1/usage/                                           GET 200
 api/v1/usage/calls/                                     GET 200
