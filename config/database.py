@@ -4,32 +4,19 @@ from typing import Any
 from urllib.parse import unquote
 
 import environ
-import psycopg
-from django import db
 
+from apps.core.postgres.watchdog import POOL_SECONDS, WatchedConnection
 
-class PooledConnection(psycopg.Connection[Any]):
-    """Replaces all idle connections as soon as one fails the pool's health check, which is what calls `execute`.
-
-    After a restart of Postgres they are all dead. The pool would try them one by one, with a pause that doubles each
-    time, and so time out before it reached a new one.
-    """
-
-    def execute(self, *args: Any, **kwargs: Any) -> Any:
-        try:
-            return super().execute(*args, **kwargs)
-        except psycopg.OperationalError:
-            db.connection.pool.drain()  # type: ignore[attr-defined]
-            raise
+# The kernel gives up on a machine that has been unreachable for a minute. A long statement is not affected.
+_KEEPALIVE = {"keepalives_idle": 20, "keepalives_interval": 10, "keepalives_count": 4}
 
 
 def described_by(url: str) -> dict[str, Any]:
     given: dict[str, Any] = environ.Env.db_url_config(url)
-    pool = {"min_size": 1, "max_size": 8, "timeout": 15, "connection_class": PooledConnection}
+    pool = {"min_size": 1, "max_size": 8, "timeout": POOL_SECONDS, "connection_class": WatchedConnection}
     return given | {
-        "ENGINE": "django.db.backends.postgresql",
+        "ENGINE": "apps.core.postgres",
         "HOST": unquote(given["HOST"]),  # A socket folder is written in the URL with percent-encoded slashes.
         "DISABLE_SERVER_SIDE_CURSORS": True,
-        "CONN_HEALTH_CHECKS": True,
-        "OPTIONS": {"connect_timeout": 5, "pool": pool} | given.get("OPTIONS", {}),
+        "OPTIONS": {"connect_timeout": 5, "pool": pool, **_KEEPALIVE} | given.get("OPTIONS", {}),
     }

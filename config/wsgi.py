@@ -5,11 +5,10 @@ from importlib import import_module
 from django.conf import settings
 from django.core.wsgi import get_wsgi_application
 
-from apps.core.bodies import with_known_length
 from apps.core.forwarding import with_any_host_for_telegram
 
 os.environ["DJANGO_SETTINGS_MODULE"] = "config.settings"
-application = with_known_length(with_any_host_for_telegram(get_wsgi_application()))
+application = with_any_host_for_telegram(get_wsgi_application())
 
 # Imports every view now, so that the first webhook does not wait for it.
 import_module(settings.ROOT_URLCONF)

@@ -4,6 +4,7 @@ from rest_framework.request import Request
 
 from apps.accounts.keys import member_with_key
 from apps.accounts.models import Member, User
+from apps.api.throttling import count_unknown_key
 
 
 class ApiKeyAuthentication(BaseAuthentication):
@@ -14,6 +15,7 @@ class ApiKeyAuthentication(BaseAuthentication):
                 "Send your API key in the header `Authorization: Bearer KEY`.", "not_authenticated"
             )
         if (member := member_with_key(key.strip())) is None:
+            count_unknown_key(request)
             raise AuthenticationFailed("This API key is not known. It may have been revoked.")
         return member.user, member
 

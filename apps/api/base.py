@@ -23,6 +23,7 @@ from apps.accounts.models import Member
 from apps.accounts.roles import require
 from apps.api.throttling import count_request
 from apps.chats.channel_types import channel_names
+from apps.core.web.shares import workspace_share
 
 Role = Member.Role
 Shape = type[serializers.BaseSerializer[Any]]
@@ -113,6 +114,7 @@ class WorkspaceView(APIView):
         assert isinstance(request.auth, Member)
         self.member = request.auth
         count_request(self.member.workspace_id)
+        self._scopes.enter_context(workspace_share(request, self.member.workspace_id))
         self._scopes.enter_context(scope(workspace=self.member.workspace_id))
         if request.method not in SAFE_METHODS and request.method in self.allowed_methods:
             require(self.member, self.writers)

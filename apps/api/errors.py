@@ -3,9 +3,8 @@
 import logging
 from typing import Any
 
-from django.http import Http404, HttpRequest, JsonResponse
+from django.http import Http404, HttpRequest, HttpResponse, JsonResponse
 from django.views.decorators.csrf import csrf_exempt
-from redis import RedisError
 from rest_framework.exceptions import APIException, ValidationError
 from rest_framework.response import Response
 from rest_framework.views import exception_handler
@@ -15,6 +14,7 @@ from apps.billing.payments.client import StripeIsDown
 from apps.chats.locking import Outdated
 from apps.core.errors import Conflict, Forbidden, Refusal
 from apps.core.files import FileIsGone, StorageIsDown
+from apps.core.web.outages import refusal_for
 from apps.llm.own_keys import ProviderIsDown
 from apps.telegram.tokens import TelegramIsDown
 
@@ -32,7 +32,7 @@ _STATUSES: dict[type[Refusal], int] = {
 }
 
 
-def error_response(error: Exception, context: dict[str, Any]) -> Response:
+def error_response(error: Exception, context: dict[str, Any]) -> HttpResponse:
     if isinstance(error, Refusal):
         fields = {error.field: [error.detail]} if error.field else {}
         status = next((status for kind, status in _STATUSES.items() if isinstance(error, kind)), 400)
@@ -47,8 +47,8 @@ def error_response(error: Exception, context: dict[str, Any]) -> Response:
     if isinstance(error, APIException) and (response := exception_handler(error, context)):
         response.data = _body(str(error.get_codes()), str(error.detail))
         return response
-    if isinstance(error, RedisError):
-        return Response(_body("unavailable", "A part of the service is not answering. Try again in a minute."), 503)
+    if refused := refusal_for(context["request"], error):
+        return refused
     logger.error("An API request failed.", exc_info=error)
     return Response(_body("server_error", "Remembot failed on this request. The details are in its log."), 500)
 

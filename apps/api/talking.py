@@ -1,9 +1,9 @@
 """POST bots/{id}/messages/"""
 
-import threading
+from contextlib import ExitStack
 from uuid import UUID
 
-from django.conf import settings
+from django import db
 from django.shortcuts import get_object_or_404
 from drf_spectacular.utils import OpenApiParameter, extend_schema
 from rest_framework import serializers
@@ -17,12 +17,13 @@ from apps.assistant.limits import limit_hit_by
 from apps.assistant.sessions import LONGEST_MESSAGE, post_message, wait_for_reply, whole_answer
 from apps.bots.models import Bot
 from apps.chats.intake import Address
+from apps.chats.models import Message
+from apps.core.database import outage_behind
+from apps.core.shares import ShareUsedUp
+from apps.core.web import shares
 
 WAIT_SECONDS = 55
 LONGEST_ID = 255
-
-# Callers who wait hold a web thread each. Half stay free, so that webhooks are still answered.
-reply_wait_slots = threading.BoundedSemaphore(settings.WEB_THREADS // 2)
 
 
 class NewMessageSerializer(Plain):
@@ -50,9 +51,12 @@ class BotMessages(WorkspaceView):
         key = request.headers.get("Idempotency-Key", "")
         if len(key) > LONGEST_ID:
             raise ParseError(f"The Idempotency-Key is longer than {LONGEST_ID} characters.")
-        if not reply_wait_slots.acquire(blocking=False):
-            raise Throttled(1, "Too many callers are waiting for replies. The message was not stored.")
-        try:
+        with ExitStack() as place:
+            try:
+                place.enter_context(shares.waiting_callers.take(bot.workspace_id))
+            except ShareUsedUp:
+                detail = "Too many of this workspace's callers are waiting for replies. The message was not stored."
+                raise Throttled(1, detail) from None
             message = post_message(
                 bot=bot,
                 address=Address(HTTP, values["session_id"]),
@@ -61,10 +65,16 @@ class BotMessages(WorkspaceView):
                 metadata=values.get("metadata"),
                 idempotency_key=key,
             )
-            reply = wait_for_reply(message, WAIT_SECONDS)
-        finally:
-            reply_wait_slots.release()
-        body = {"chat_id": message.chat_id, "message_id": message.id, "reply": reply and whole_answer(message, reply)}
-        if limit := limit_hit_by(message, reply):
-            body["limit"] = limit
-        return Response(body, 200 if reply else 202)
+            body = {"chat_id": message.chat_id, "message_id": message.id, **_outcome_of(message)}
+        return Response(body, 202 if body["reply"] is None else 200)
+
+
+def _outcome_of(message: Message) -> dict[str, str | None]:
+    try:
+        reply = wait_for_reply(message, WAIT_SECONDS)
+        limit = limit_hit_by(message, reply)
+        return {"reply": whole_answer(message, reply) if reply else None} | ({"limit": limit} if limit else {})
+    except db.Error as error:
+        if not outage_behind(error):
+            raise
+        return {"reply": None}  # The message is stored, and a 503 would make the caller send it again.

@@ -9,6 +9,7 @@ from apps.api.base import Plain, Shape, WorkspaceView
 from apps.billing.entitlements import require_plus
 from apps.core.errors import Refusal
 from apps.core.uploads import MEGABYTE, CappedUploadHandler
+from apps.core.web.bodies import admitting_upload, declared_length
 
 
 class UploadSerializer(Plain):
@@ -21,12 +22,12 @@ class UploadView(WorkspaceView):
     def uploaded(self, largest: int, too_large: Refusal, shape: Shape = UploadSerializer) -> dict[str, Any]:
         """Validate an upload and return its fields. The plan and declared size are checked before the body is read."""
         require_plus(self.member.workspace)
-        length = self.request.META.get("CONTENT_LENGTH", "")
-        if length.isdecimal() and int(length) > largest + MEGABYTE:
+        if declared_length(self.request) > largest + MEGABYTE:
             raise too_large
         self.request.upload_handlers[:] = [CappedUploadHandler(self.request, limit=largest)]
         try:
-            values = self.valid(shape)
+            with admitting_upload(self.request, self.member.workspace_id):
+                values = self.valid(shape)
         except SuspiciousOperation:
             raise ParseError("The form has too many or too large parts. Send one, named `file`.") from None
         file = values.pop("file")

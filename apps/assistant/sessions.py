@@ -75,7 +75,8 @@ def wait_for_reply(message: Message, seconds: float) -> Message | None:
             return reply
         release_connection()
         time.sleep(min(pause, left))
-        pause = min(pause * 1.25, 0.25)
+        # A reply that is already late is looked for less often, since many callers may be waiting for a hung model.
+        pause = min(pause * 1.25, 0.25 if seconds - left < 10 else 1)
 
 
 def whole_answer(message: Message, reply: Message) -> str:

@@ -17,12 +17,12 @@ from apps.chats.intake import TURN
 from apps.chats.locking import LockedChat, locked
 from apps.chats.models import UNDELIVERED, Chat, Message
 from apps.chats.moving import move_chat
+from apps.core.database import outage_behind
 from apps.core.errors import Refusal
 from apps.core.jobs.enqueue import enqueue
 from apps.core.jobs.leases import RETRIES_WORTH_REPORTING, Lease, RetryLater, backoff
 
 GIVE_UP_AFTER = timedelta(hours=24)
-RECORD_RETRY_SECONDS = 120
 
 
 def store_reply(chat: LockedChat, text: str, *, answers: Message, kind: Message.Kind, **values: Any) -> Message:
@@ -133,13 +133,12 @@ def _send_parts(chat: Chat, message: Message, channel: Channel, lease: Lease) ->
 
 
 def _record_with_retries(message: Message, **values: Any) -> None:
-    """Records a send, retrying through a restart of Postgres, because an unrecorded part would be sent again."""
-    deadline = time.monotonic() + RECORD_RETRY_SECONDS
+    """Records a send, however long Postgres is out of order, because an unrecorded part would be sent again."""
     while True:
         try:
             return _record(message, **values)
-        except db.OperationalError:
-            if time.monotonic() > deadline:
+        except db.Error as error:
+            if not (isinstance(error, db.OperationalError) or outage_behind(error)):
                 raise
             db.connection.close()
             time.sleep(0.25)

@@ -2,6 +2,8 @@ import functools
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, ParamSpec, TypeVar
 
+import psycopg
+from django import db
 from django.core.exceptions import EmptyResultSet
 from django.db import connection, models, transaction
 
@@ -17,6 +19,21 @@ def release_connection() -> None:
     if connection.in_atomic_block:
         raise RuntimeError("A transaction may not stay open across a network call.")
     connection.close()
+
+
+def outage_behind(error: BaseException | None) -> str:
+    """What is wrong with Postgres itself, or "" if the error is the fault of a statement or of something else."""
+    if not isinstance(error, db.Error) or not isinstance(cause := error.__cause__, psycopg.Error):
+        return ""
+    if isinstance(cause, psycopg.errors.DiskFull):
+        return "Postgres cannot write: its disk is full."
+    if isinstance(cause, psycopg.errors.ReadOnlySqlTransaction):
+        return "Postgres cannot write: the database is read-only."
+    # The classes of SQLSTATE for lacking resources and for failures of the operating system.
+    if (state := cause.sqlstate or "").startswith(("53", "58")):
+        return "Postgres cannot write: its disk or memory is failing or used up."
+    lost = isinstance(cause, psycopg.OperationalError) and (not state or state.startswith(("08", "57P")))
+    return "Postgres does not answer." if lost else ""
 
 
 def requires_transaction(function: Callable[Arguments, Result]) -> Callable[Arguments, Result]:

@@ -1,9 +1,11 @@
 from collections.abc import Callable
+from dataclasses import dataclass
 from typing import Any, TypeVar
 
 from django.core.files.uploadhandler import TemporaryFileUploadHandler
 from django.http import HttpRequest
 
+from apps.core.errors import Refusal
 from apps.core.text import clean_text, one_line, without_tokens
 
 View = TypeVar("View", bound=Callable[..., Any])
@@ -25,20 +27,30 @@ class CappedUploadHandler(TemporaryFileUploadHandler):
             super().receive_data_chunk(raw_data, start)
 
 
-def takes_files_up_to(limit: int) -> Callable[[View], View]:
-    """Sets a view's upload limit. The CSRF check reads the form before the view could choose an upload handler."""
+@dataclass(frozen=True)
+class UploadLimit:
+    largest: int
+    files: int
+    too_large: Callable[[], Refusal]
+
+
+def takes_files_up_to(largest: int, *, files: int = 1, too_large: Callable[[], Refusal]) -> Callable[[View], View]:
+    """Lets a view take uploads. The CSRF check reads the form before the view could choose an upload handler."""
 
     def marked(view: View) -> View:
-        vars(view)["largest_file"] = limit
+        vars(view)["upload_limit"] = UploadLimit(largest, files, too_large)
         return view
 
     return marked
 
 
+def limit_of(view: object) -> UploadLimit | None:
+    return getattr(view, "upload_limit", None)
+
+
 def _limit_for(request: HttpRequest | None) -> int:
-    view = request and request.resolver_match and request.resolver_match.func
-    limit = getattr(view, "largest_file", None)
-    return int(limit) if limit and request and request.user.is_authenticated else USUAL_LIMIT
+    limit = limit_of(request and request.resolver_match and request.resolver_match.func)
+    return limit.largest if limit else USUAL_LIMIT
 
 
 def tidy_name(name: str) -> str:

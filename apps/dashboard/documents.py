@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from django.conf import settings
 from django.contrib import messages
 from django.db.models import Q
 from django.http import FileResponse, HttpResponse
@@ -9,6 +10,7 @@ from django.shortcuts import redirect
 from django.utils.translation import gettext as _
 
 from apps.bots.models import Bot
+from apps.core.uploads import takes_files_up_to
 from apps.dashboard.access import MemberRequest, action, form_page, is_htmx, page
 from apps.dashboard.forms import number_from
 from apps.dashboard.frames import bot_page, in_zone, page_of
@@ -18,6 +20,9 @@ from apps.knowledge.models import Document
 PER_PAGE = 30
 
 
+@takes_files_up_to(
+    stored.LARGEST, files=settings.DATA_UPLOAD_MAX_NUMBER_FILES, too_large=lambda: stored.Unacceptable("file_too_large")
+)
 @form_page()
 def documents(request: MemberRequest, bot: Bot) -> HttpResponse:
     if request.method == "POST":

@@ -38,7 +38,7 @@ class ReviewForm(forms.Form):
         self.fields = {name: self.fields[name] for name in asked.get(upload.kind, ["cards", "consent"])}
 
 
-@takes_files_up_to(uploads.LARGEST)
+@takes_files_up_to(uploads.LARGEST, too_large=uploads.TooLarge)
 @form_page()
 def imports(request: MemberRequest, bot: Bot) -> HttpResponse:
     if request.method == "POST":

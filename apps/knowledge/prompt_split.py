@@ -4,7 +4,6 @@ The model only picks and names lines. The rules are the owner's own words, so a 
 """
 
 import re
-import threading
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
@@ -18,7 +17,9 @@ from apps.bots.causes import explain
 from apps.bots.models import Bot
 from apps.core.errors import Refusal
 from apps.core.prompts import render_prompt
+from apps.core.shares import ShareUsedUp
 from apps.core.text import one_line, shorten, without_tokens
+from apps.core.web import shares
 from apps.knowledge.models import LONGEST_RULE, LONGEST_TITLE
 from apps.llm.answers import list_schema, object_schema
 from apps.llm.client import ask_for_json
@@ -32,7 +33,6 @@ _SENTENCE_END = re.compile(r"(?<=[.!?…] )(?=[A-ZА-ЯЁ])")
 _SCHEMA = object_schema(
     rules=list_schema(object_schema(title={"type": "string"}, lines=list_schema({"type": "integer"})))
 )
-_slots = threading.BoundedSemaphore(4)  # Each split holds a web thread while it waits for the model.
 
 
 class Pick(BaseModel):
@@ -53,21 +53,20 @@ class Part:
 
 def propose_split(*, bot: Bot) -> list[Part]:
     require_plus(bot.workspace)
-    if not _slots.acquire(blocking=False):
-        raise Refusal(_("Too many prompts are being split just now. Try again in a minute."), code="busy")
     try:
-        picks = ask_for_json(
-            Caller(bot.workspace, bot.id, None, Purpose.RULES),
-            instructions=render_prompt("split"),
-            material="\n".join(f"[{n}] {line.strip()}" for n, line in enumerate(_lines(bot.system_prompt), 1)),
-            schema=_SCHEMA,
-            shape=Picks,
-            seconds=SECONDS,
-        )
+        with shares.prompt_splits.take(bot.workspace_id):
+            picks = ask_for_json(
+                Caller(bot.workspace, bot.id, None, Purpose.RULES),
+                instructions=render_prompt("split"),
+                material="\n".join(f"[{n}] {line.strip()}" for n, line in enumerate(_lines(bot.system_prompt), 1)),
+                schema=_SCHEMA,
+                shape=Picks,
+                seconds=SECONDS,
+            )
+    except ShareUsedUp:
+        raise Refusal(_("Too many prompts are being split just now. Try again in a minute."), code="busy") from None
     except ModelError as error:
         raise Refusal(explain(error.cause), code=error.cause) from None
-    finally:
-        _slots.release()
     return parts_of(bot.system_prompt, picks.rules)
 
 

@@ -1,11 +1,12 @@
 """`python -m apps.ops.processes NAME` runs one of the processes that `up` supervises."""
 
 import os
+import resource
 import sys
 import time
 import warnings
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
 import django
 from django.conf import settings
@@ -44,12 +45,15 @@ def web(host: str, port: str) -> None:
     from granian.constants import Interfaces
     from granian.log import LogLevels
 
+    # The usual limit of 1,024 open files is less than the connections that are taken below.
+    files, most = resource.getrlimit(resource.RLIMIT_NOFILE)
+    with suppress(ValueError, OSError):
+        resource.setrlimit(resource.RLIMIT_NOFILE, (max(files, min(most, 16_384)), most))
     Granian(
-        "config.wsgi:application",
+        "config.asgi:application",
         address=host,
         port=int(port),
-        interface=Interfaces.WSGI,
-        blocking_threads=settings.WEB_THREADS,
+        interface=Interfaces.ASGINL,
         backlog=4096,
         backpressure=4096,  # Counts open connections, and Telegram keeps up to 40 for each bot.
         websockets=False,
@@ -83,8 +87,10 @@ def beat() -> None:
 
 
 def poller() -> None:
+    from apps.core.postgres.watchdog import watchdog
     from apps.telegram import polling
 
+    watchdog.start()
     polling.serve()
 
 

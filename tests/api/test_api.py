@@ -1,11 +1,9 @@
-import threading
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from django.test import Client
 
 from apps.api import talking
-from apps.core.models import Job
 from tests.support import at_once, in_thread, work
 from tests.waiting import eventually
 
@@ -118,12 +116,6 @@ def test_slow_reply_gives_202_and_is_not_lost(bot, owner, monkeypatch):
     assert (response.status_code, response.json()["reply"]) == (202, None)
     work()
     assert bot.messages("s")[1]["text"] == "re: hi"
-
-
-def test_caller_is_refused_when_too_many_wait(bot, owner, monkeypatch):
-    monkeypatch.setattr(talking, "reply_wait_slots", threading.Semaphore(0))
-    response = owner.api("POST", f"bots/{bot.id}/messages/", {"session_id": "s", "text": "hi"})
-    assert (response.status_code, response["Retry-After"], Job.objects.count()) == (429, "1", 0)
 
 
 def test_lists_are_paged(bot, owner):

@@ -12,6 +12,7 @@ from tests.chaos.outside import TROUBLES
 
 SECONDS_BETWEEN = 4
 LONGEST_AMBUSH = 20
+HANG_SECONDS = 35  # Longer than a lease, and than the workers wait for an answer.
 REPLIES = "worker replies"
 
 
@@ -33,6 +34,7 @@ def plan(seed, seconds, machines, roles):
     kinds += [("kill_during_a_send", REPLIES), ("stop_during_a_send", REPLIES), ("stop", "worker background")]
     kinds += [("cut_power", ""), ("empty_redis", ""), ("kill_redis", "")]
     kinds += [("restart_postgres", ""), ("crash_postgres_during_a_send", "")]
+    kinds += [("hang_postgres_during_a_send", "")]
     kinds += [(f"make_{service}", trouble) for service in ("telegram", "provider") for trouble in TROUBLES]
     chance, count = random.Random(seed), max(len(kinds), int(seconds / SECONDS_BETWEEN))
     order = [kind for _ in range(0, count, len(kinds)) for kind in chance.sample(kinds, len(kinds))]
@@ -46,7 +48,8 @@ class Saboteur:
     def __init__(self, keeper, servers, machines, provider, telegram, clock):
         self._keeper, self._servers, self._machines = keeper, servers, machines
         self._provider, self._telegram, self._clock = provider, telegram, clock
-        self.kills, self.outages = [], []
+        self._postgres_is_ours = threading.Lock()  # A frozen Postgres would not act on a signal to stop.
+        self.kills, self.outages, self.complaints = [], [], []
 
     def strike(self, fault):
         getattr(self, fault.act)(fault)
@@ -75,7 +78,8 @@ class Saboteur:
 
     def restart_postgres(self, fault, number=signal.SIGINT):
         began = self._clock()
-        self._keeper.hit("Postgres", number, pause=fault.seconds)
+        with self._postgres_is_ours:
+            self._keeper.hit("Postgres", number, pause=fault.seconds)
         while not self._servers.postgres_answers():
             time.sleep(0.2)
         self.outages.append(Outage(began, self._clock()))
@@ -83,11 +87,24 @@ class Saboteur:
     def crash_postgres_during_a_send(self, fault):
         self._ambush(fault, lambda _: self.restart_postgres(fault, signal.SIGQUIT))
 
+    def hang_postgres_during_a_send(self, fault):
+        self._ambush(fault, lambda _: self._hang_postgres(HANG_SECONDS + fault.seconds))
+
     def make_telegram(self, fault):
         self._telegram.spell(fault.target, fault.seconds)
 
     def make_provider(self, fault):
         self._provider.spell(fault.target, fault.seconds)
+
+    def _hang_postgres(self, seconds):
+        with self._postgres_is_ours:
+            while not self._servers.postgres_answers():
+                time.sleep(0.2)
+            began = self._clock()
+            with self._keeper.frozen("Postgres"):
+                self.complaints += self._machines.complaints_about_a_hang()
+                time.sleep(max(began + seconds - self._clock(), 0))
+        self.outages.append(Outage(began, self._clock()))
 
     def _kill(self, role, machine, seconds):
         at = self._clock()

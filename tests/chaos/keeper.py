@@ -5,7 +5,9 @@ import re
 import signal
 import subprocess
 import time
-from contextlib import suppress
+from contextlib import contextmanager, suppress
+
+import psutil
 
 from apps.ops.supervisor import Supervisor
 
@@ -38,6 +40,17 @@ class Keeper(Supervisor):
         process.wait(LONGEST_STOP)
         return True
 
+    @contextmanager
+    def frozen(self, name):
+        """The parent is stopped first, so that it starts no child that would be missed."""
+        (parent := psutil.Process(self.named(name).process.pid)).suspend()
+        family = [parent, *parent.children(recursive=True)]
+        try:
+            _signal_all(family, signal.SIGSTOP)
+            yield
+        finally:
+            _signal_all(family, signal.SIGCONT)
+
     def tend(self):
         for child in self._children():
             if child.process and not child.alive:
@@ -58,3 +71,9 @@ class Keeper(Supervisor):
             self.refused_starts += 1
         else:
             self.unprovoked.append(child.name)
+
+
+def _signal_all(processes, number):
+    for process in processes:
+        with suppress(psutil.NoSuchProcess):
+            process.send_signal(number)

@@ -53,6 +53,21 @@ class Machines:
             return all(self.http.get(f"{self.url(number)}/healthz").status_code == 200 for number in self.ports)
         return False
 
+    def complaints_about_a_hang(self):
+        """While Postgres hangs, each web server that is running must say so within seconds."""
+        found = []
+        for number in self.ports:
+            try:
+                response = self.http.get(f"{self.url(number)}/healthz", timeout=15)
+            except httpx2.ReadTimeout:
+                found.append(f"web {number} did not answer while Postgres hung")
+            except httpx2.TransportError:
+                continue  # Another fault has killed it.
+            else:
+                if response.status_code != 503 or "Postgres" not in response.text:
+                    found.append(f"web {number} said {response.text!r} while Postgres hung")
+        return found
+
     def call(self, method, path, body=None):
         address = path if "://" in path else f"{self.url(1)}/api/v1/{path}"
         response = self.http.request(method, address, json=body, headers={"Authorization": f"Bearer {self._key}"})

@@ -124,7 +124,7 @@ class Run:
         return checks.Chat(user.acknowledged, sends, self._remembered.get(user.chat, []))
 
     def _complaints(self):
-        found = [f"{name} ended by itself" for name in self._keeper.unprovoked]
+        found = [f"{name} ended by itself" for name in self._keeper.unprovoked] + self._saboteur.complaints
         for user in self._users:
             chat = self._chat_of(user)
             its_own = checks.complaints(chat, self._saboteur.kills, self._saboteur.outages)

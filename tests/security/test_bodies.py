@@ -1,19 +1,12 @@
 """Requests past a limit, against the real web server. A body that is never finished shows that none is waited for."""
 
 import json
-import os
-import socket
-import subprocess
-from contextlib import closing, suppress
-from http.client import HTTPConnection
 from urllib.parse import urlsplit
 
 import pytest
-from django import db
 
 from tests.fakes.stripe import signature
-from tests.ops.running import REMEMBOT, free_port
-from tests.waiting import eventually
+from tests.web.server import headers_of, serving
 
 MEGABYTE = 1024 * 1024
 CHUNKED = {"Transfer-Encoding": "chunked"}
@@ -22,33 +15,9 @@ MULTIPART = {"Content-Type": "multipart/form-data; boundary=b"}
 
 @pytest.fixture
 def post(bot, stripe, tmp_path):
-    port = free_port()
-    database = urlsplit(os.environ["DATABASE_URL"])._replace(path=f"/{db.connection.settings_dict['NAME']}")
-    env = os.environ | stripe.settings | {"DATABASE_URL": database.geturl()}
-    usual = {
-        "Authorization": f"Bearer {bot.owner.key}",
-        "X-Telegram-Bot-Api-Secret-Token": bot.account.webhook["secret_token"],
-        "Content-Type": "application/json",
-    }
-
-    def send(path, body, headers=None, method="POST"):
-        with closing(HTTPConnection("127.0.0.1", port, timeout=60)) as connection:
-            with suppress(BrokenPipeError, ConnectionResetError):  # The answer may come first.
-                connection.request(method, path, body, usual | (headers or {}))
-            answer = connection.getresponse()
-            return answer.status, answer.read().decode()
-
-    def listens():
-        assert server.poll() is None
-        with socket.socket() as probe:
-            return probe.connect_ex(("127.0.0.1", port)) == 0
-
-    with subprocess.Popen([REMEMBOT, "web", "--port", str(port)], env=env, cwd=tmp_path) as server:
-        try:
-            eventually(listens, 90)
-            yield send
-        finally:
-            server.terminate()
+    with serving(tmp_path, **stripe.settings) as server:
+        usual = {"X-Telegram-Bot-Api-Secret-Token": bot.account.webhook["secret_token"], **headers_of(bot.owner)}
+        yield lambda path, body, headers=None, method="POST": server.ask(method, path, body, usual | (headers or {}))
 
 
 def chunks(*pieces):

@@ -5,17 +5,21 @@ import threading
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from datetime import datetime, timedelta
 
 from django import db
 from django.conf import settings
 from django.core.cache import cache
 from redis import RedisError
 
-from apps.core.jobs.leases import Lease, renew
+from apps.core.database import fetch
+from apps.core.jobs.leases import LEASE, Lease, renew
+from apps.core.postgres.watchdog import watchdog
 
 logger = logging.getLogger(__name__)
 
 BEAT_SECONDS = 5
+OUTAGE = timedelta(seconds=15)  # A shorter one cannot outlast a lease that was being renewed.
 
 _deadlines: dict[Lease, float] = {}
 
@@ -49,7 +53,22 @@ def start(*queues: str) -> None:
             beat(*queues)
             time.sleep(BEAT_SECONDS)
 
+    watchdog.start()
     threading.Thread(target=beat_forever, name="heartbeat", daemon=True).start()
+
+
+@contextmanager
+def lease_cutoff() -> Iterator[datetime]:
+    """For the sweeper: a lease that ended before this time is a dead worker's.
+
+    While Postgres is out of order no lease can be renewed, and no sweep ends. So after a gap between sweeps, the
+    workers get the length of a lease to renew theirs, and to record what they have sent.
+    """
+    [(now,)] = fetch("SELECT now()", {})
+    if (swept_at := cache.get("swept_at")) and now - swept_at > OUTAGE:
+        cache.set("outage_began_at", swept_at, timeout=LEASE.total_seconds())
+    yield cache.get("outage_began_at") or now
+    cache.set("swept_at", now, timeout=None)
 
 
 def unserved_queues() -> list[str]:
