@@ -29,10 +29,11 @@ class Uploads(MiddlewareMixin):
     """For the views of a bot that are marked with `takes_files_up_to`. No other page can read a large body."""
 
     def process_request(self, request: HttpRequest) -> HttpResponseBase | None:
-        if declared_length(request) <= settings.DATA_UPLOAD_MAX_MEMORY_SIZE or is_for_programs(request.path):
+        if declared_length(request) <= settings.DATA_UPLOAD_MAX_MEMORY_SIZE:
             return None
         with suppress(Resolver404):
-            if limit_of(resolve(request.path_info).func):
+            # The API and the webhooks name their own limits.
+            if limit_of(resolve(request.path_info).func) or is_for_programs(request.path):
                 return None
         return refusal(request.path, 413, "too_large", FORM_TOO_LARGE)
 

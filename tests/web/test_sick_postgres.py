@@ -16,7 +16,7 @@ from django.utils import timezone
 
 from apps.core.database import fetch
 from apps.core.jobs import heartbeat
-from apps.core.jobs.leases import claim
+from apps.core.jobs.leases import CRASHES_BEFORE_PARKING, claim
 from apps.core.jobs.sweeper import sweep
 from apps.core.models import Job
 from apps.core.postgres.watchdog import watchdog
@@ -139,6 +139,14 @@ def test_postgres_that_cannot_write_is_named_and_telegram_must_try_again(bot, fa
     eventually(lambda: health() == (200, "ok"))
     eventually(lambda: bot.deliver(update) == 200)
     work()
+    assert bot.account.texts() == ["re: hi"]
+
+
+def test_turn_waits_out_a_full_disk_however_often_it_is_tried(bot):
+    bot.write("hi")
+    with full_disk():
+        work("turn", retries=CRASHES_BEFORE_PARKING + 1)
+    work("turn", retries=1)
     assert bot.account.texts() == ["re: hi"]
 
 

@@ -6,9 +6,10 @@ from django import db
 from django.utils.module_loading import import_string
 from django_scopes import scope, scopes_disabled
 
+from apps.core.database import outage_behind
 from apps.core.jobs.heartbeat import kept_alive
 from apps.core.jobs.kinds import kinds
-from apps.core.jobs.leases import CRASHES_BEFORE_PARKING, Lease, LeaseLost, RetryLater, claim
+from apps.core.jobs.leases import CRASHES_BEFORE_PARKING, Lease, LeaseLost, RetryLater, backoff, claim
 from apps.core.logs import logging_job
 
 logger = logging.getLogger(__name__)
@@ -39,12 +40,16 @@ def run_claimed(lease: Lease) -> None:
         lease.retry(retry.delay)
     except LeaseLost:
         logger.warning("Job %s on %s outlived its lease; its result was dropped.", lease.kind, lease.subject)
-    except Exception:
+    except Exception as error:
+        db.connection.close()  # The connection itself may be what broke.
+        if outage := outage_behind(error):  # It is no crash, or a few minutes of a full disk would park every job.
+            logger.warning("Job %s on %s will be retried. %s", lease.kind, lease.subject, outage)
+            lease.retry(backoff(lease.retries))
+            return
         if lease.crashes + 1 < CRASHES_BEFORE_PARKING:
             logger.exception("Job %s on %s crashed.", lease.kind, lease.subject)
         else:
             logger.exception("Job %s on %s crashed again, and is parked.", lease.kind, lease.subject)
-        db.connection.close()  # The connection itself may be what broke.
         lease.crash()
     else:
         lease.finish(more=more)

@@ -122,7 +122,7 @@ class Watchdog:
 
 def _longest_statement(seconds: int) -> float:
     """For how long the oldest of this service's running statements has run."""
-    options = db.connection.get_connection_params() | {"connect_timeout": seconds, "autocommit": True}
+    options: Any = db.connection.get_connection_params() | {"connect_timeout": seconds, "autocommit": True}
     with psycopg.connect(**options) as probe:
         timer = threading.Timer(seconds, _shut_down, [probe])  # PgBouncer takes connections for a hung server too.
         timer.daemon = True

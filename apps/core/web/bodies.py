@@ -115,7 +115,7 @@ class _Upload(io.RawIOBase):
     """A body that a request's thread reads as it arrives. The thread holds no database connection meanwhile."""
 
     def __init__(self, environ: WSGIEnvironment, receive: Receive) -> None:
-        self._is_admitted = lambda: _ADMITTED in environ
+        self._is_admitted: Callable[[], bool] = lambda: _ADMITTED in environ
         self._receive, self._loop = receive, asyncio.get_running_loop()
         self._piece, self._more = memoryview(b""), True
 
