@@ -10,7 +10,7 @@ from apps.api.throttling import count_unknown_key
 class ApiKeyAuthentication(BaseAuthentication):
     def authenticate(self, request: Request) -> tuple[User, Member]:
         scheme, _, key = request.headers.get("Authorization", "").partition(" ")
-        if scheme.lower() != "bearer":
+        if scheme.lower() != "bearer" or not key.strip():
             raise AuthenticationFailed(
                 "Send your API key in the header `Authorization: Bearer KEY`.", "not_authenticated"
             )
