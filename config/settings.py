@@ -61,7 +61,7 @@ SCHEDULED_PROMPTS_PER_SECOND = env("SCHEDULED_PROMPTS_PER_SECOND", positive, 4)
 S3 = variables.bucket()
 METRICS_TOKEN = env("METRICS_TOKEN", str, "")
 
-WEB_THREADS = 64
+WEB_THREADS = 432
 QUEUE_THREADS = {"replies": 640, "background": 200}
 SETTING_MISTAKES = variables.mistakes
 
@@ -127,12 +127,13 @@ MIDDLEWARE = [
     "django.contrib.sessions.middleware.SessionMiddleware",
     "django.middleware.locale.LocaleMiddleware",
     "django.middleware.common.CommonMiddleware",
+    "apps.dashboard.uploading.Uploads",
     "django.middleware.csrf.CsrfViewMiddleware",
     "django.contrib.auth.middleware.AuthenticationMiddleware",
     "django.contrib.messages.middleware.MessageMiddleware",
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
     "allauth.account.middleware.AccountMiddleware",
-    "apps.dashboard.outages.RedisOutage",
+    "apps.core.web.outages.Outages",
 ]
 
 TEMPLATES = [

@@ -6,6 +6,8 @@ from apps.ops.health import healthz
 from apps.ops.metrics import metrics
 from apps.telegram.urls import urlpatterns as telegram
 
+handler500 = "apps.core.web.outages.server_error"
+
 urlpatterns = [
     *telegram,
     path("webhooks/stripe/", stripe_webhook_view, name="stripe-webhook"),

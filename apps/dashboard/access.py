@@ -23,6 +23,7 @@ from apps.cards.models import Card, Claim, Match
 from apps.chats.locking import Outdated
 from apps.chats.models import Chat, Message, Person, PrivateNote
 from apps.core.errors import Forbidden, Refusal
+from apps.core.web.shares import workspace_share
 from apps.imports.models import Import
 from apps.knowledge.models import Document, Rule
 from apps.llm.models import OwnKey
@@ -106,7 +107,7 @@ def _member_view(view: View, methods: Collection[str], posts: Role) -> Callable[
         note_language(request.user, request.LANGUAGE_CODE)
         request.memberships = memberships_of(request.user)
         request.member = _resolve(request, arguments)
-        with scope(workspace=request.member.workspace_id):
+        with scope(workspace=request.member.workspace_id), workspace_share(request, request.member.workspace_id):
             if request.member != request.memberships[0] and not is_htmx(request):
                 switch_to(request.member)
             request.entitlements = entitlements_of(request.member.workspace)

@@ -10,7 +10,7 @@ from django.db.models.functions import Now
 
 from apps.core.jobs.broker import queue_length
 from apps.core.jobs.dispatch import dispatch
-from apps.core.jobs.heartbeat import note_routine
+from apps.core.jobs.heartbeat import lease_cutoff, note_routine
 from apps.core.models import Job
 
 # A worker that has taken a message may need this long to claim its job.
@@ -20,12 +20,13 @@ TIME_TO_CLAIM = timedelta(seconds=3)
 def sweep() -> int:
     """Returns how many jobs it sent."""
     note_routine()
-    stranded = Job.objects.filter(lease_until__lt=Now())
-    for queue in settings.QUEUE_THREADS:
-        stranded |= _lost_in(queue)
-    with transaction.atomic():
-        unlocked = stranded.select_for_update(skip_locked=True).values("id")
-        Job.objects.filter(id__in=unlocked).update(token=None, lease_until=None, sent_at=None)
+    with lease_cutoff() as cutoff:
+        stranded = Job.objects.filter(lease_until__lt=cutoff)
+        for queue in settings.QUEUE_THREADS:
+            stranded |= _lost_in(queue)
+        with transaction.atomic():
+            unlocked = stranded.select_for_update(skip_locked=True).values("id")
+            Job.objects.filter(id__in=unlocked).update(token=None, lease_until=None, sent_at=None)
     unsent = Job.objects.filter(sent_at=None, token=None, parked=False, run_at__lte=Now())
     return sum(dispatch(*place) for place in unsent.values_list("workspace_id", "queue").distinct())
 
