@@ -13,6 +13,7 @@ from apps.chats.channel_types import channel_names
 from apps.chats.models import Activity, Chat, Presence
 from apps.core.counters import REPLY_SECONDS
 from apps.core.database import fetch
+from apps.core.jobs.isolation import isolated
 
 CHATS_AT_ONCE = 50
 ROUNDS_PER_BOT = 100
@@ -86,9 +87,10 @@ def count_some(bot: Bot) -> bool:
 
 def count_everywhere() -> None:
     for bot in Bot.objects.filter(id__in=Chat.objects.filter(counted_seq__lt=F("last_seq")).values("bot")):
-        for _ in range(ROUNDS_PER_BOT):
-            if not count_some(bot):
-                break
+        with isolated(bot.id):
+            for _ in range(ROUNDS_PER_BOT):
+                if not count_some(bot):
+                    break
 
 
 def prune_presence() -> None:

@@ -22,11 +22,14 @@ class SharedPlaces:
         self._held: Counter[Hashable] = Counter()
         self._lock = threading.Lock()
 
+    def held_by(self, workspace: Hashable) -> int:
+        return self._held[workspace]
+
     @contextmanager
-    def take(self, workspace: Hashable) -> Iterator[None]:
-        """Holds a place for the block. Raises ShareUsedUp at once, rather than wait for one."""
+    def take(self, workspace: Hashable, *, promised: int = 0) -> Iterator[None]:
+        """Holds a place for the block, or raises ShareUsedUp at once. `promised` free places are kept for others."""
         with self._lock:
-            if self._held[workspace] >= self._multiple * (self._places - self._held.total()):
+            if self._held[workspace] >= self._multiple * (self._places - self._held.total() - promised):
                 raise ShareUsedUp
             self._held[workspace] += 1
         try:

@@ -4,10 +4,11 @@ The whole file is read before anything is stored, so a bad one stores nothing. E
 position, so a second run goes on where the first ended.
 """
 
+import math
 import tempfile
-import threading
+import time
 from collections.abc import Iterator
-from contextlib import closing, contextmanager, suppress
+from contextlib import ExitStack, closing, contextmanager, suppress
 from datetime import UTC, datetime
 from typing import Any
 
@@ -20,7 +21,7 @@ from apps.core.database import release_connection
 from apps.core.files import FileIsGone, StorageIsDown, on_disk
 from apps.core.jobs.enqueue import enqueue
 from apps.core.jobs.leases import Lease, RetryLater, backoff
-from apps.core.jobs.semaphores import acquire_slot
+from apps.core.jobs.semaphores import NoSlot, Slots, readers
 from apps.core.progress import UNFINISHED, Status
 from apps.core.sandbox import Unreadable, read_in_sandbox
 from apps.imports.models import ChatKind, Import, Part
@@ -35,13 +36,14 @@ from apps.imports.uploads import make_cards_of, parts_of
 from apps.search.apps import EMBED
 
 SECONDS = 4 * 3600
+SHORT_SECONDS = 120  # As long as a document may hold a reader.
 MESSAGES_AT_ONCE = 2000
 CHARACTERS_AT_ONCE = 2_000_000
 PARTS_AT_ONCE = 500
 CRASHES_BEFORE_GIVING_UP = 5
 READING_SHARE = 20  # The percentage of the progress bar for reading.
 
-_slots = threading.BoundedSemaphore(2)
+_long_runs = Slots(2)  # Fewer than the readers, so that some are always left for documents and short runs.
 
 
 def run_import(lease: Lease) -> bool:
@@ -54,11 +56,7 @@ def run_import(lease: Lease) -> bool:
         try:
             if lease.crashes >= CRASHES_BEFORE_GIVING_UP:
                 raise Unreadable("internal")
-            with acquire_slot(_slots), _read(upload) as spool:
-                if not upload.kind:
-                    _list_parts(upload, spool)
-                if upload.confirmed_at:
-                    _store(upload, spool, lease)
+            _run(upload, lease)
         except Unreadable as error:
             _note(upload, status=Status.FAILED, cause=error.cause, detail=error.detail, file=None)
         except FileIsGone:
@@ -68,14 +66,38 @@ def run_import(lease: Lease) -> bool:
     return True
 
 
+def _run(upload: Import, lease: Lease) -> None:
+    """While the long runs are taken, a new import gets one short run, which is all that most of them need."""
+    with ExitStack() as stack:
+        try:
+            stack.enter_context(_long_runs.take(lease))
+            short = False
+        except NoSlot:
+            if upload.status != Status.PENDING:
+                raise
+            short = True
+        stack.enter_context(readers.take(lease))
+        until = time.monotonic() + SHORT_SECONDS if short else math.inf
+        try:
+            spool = stack.enter_context(_read(upload, SHORT_SECONDS if short else SECONDS))
+        except Unreadable as error:
+            if short and error.cause == "file_too_complex":
+                raise NoSlot(1) from None
+            raise
+        if not upload.kind:
+            _list_parts(upload, spool)
+        if upload.confirmed_at:
+            _store(upload, spool, lease, until)
+
+
 @contextmanager
-def _read(upload: Import) -> Iterator[Spool]:
+def _read(upload: Import, seconds: int) -> Iterator[Spool]:
     assert upload.file
     _note(upload, status=Status.RUNNING)
     with tempfile.NamedTemporaryFile(prefix="remembot-") as spool:
         with on_disk(upload.file) as path:
             arguments = (str(path), upload.name, upload.bot.time_zone, spool.name)
-            with closing(read_in_sandbox("apps.imports.readers.read_file", *arguments, seconds=SECONDS)) as records:
+            with closing(read_in_sandbox("apps.imports.readers.read_file", *arguments, seconds=seconds)) as records:
                 for record in records:
                     percent = round(record["progress"] * (READING_SHARE if upload.confirmed_at else 99))
                     if percent > upload.percent:
@@ -113,7 +135,7 @@ def _part(upload: Import, kind: Kind, source: Source) -> Part:
     )
 
 
-def _store(upload: Import, spool: Spool, lease: Lease) -> None:
+def _store(upload: Import, spool: Spool, lease: Lease, until: float) -> None:
     totals = parts_of(upload).aggregate(all=Sum("messages", default=0), done=Sum("position", default=0))
     done = totals["done"]
     for count in (
@@ -122,6 +144,8 @@ def _store(upload: Import, spool: Spool, lease: Lease) -> None:
         done += count
         if (percent := READING_SHARE + (99 - READING_SHARE) * done // totals["all"]) > upload.percent:
             _note(upload, percent=percent)
+        if time.monotonic() > until:
+            raise NoSlot(1)
     chats = parts_of(upload).filter(outcome=Part.Outcome.STORED).values("chat").distinct().count()
     with transaction.atomic():
         enqueue(EMBED, upload.bot_id, upload.workspace_id)

@@ -1,6 +1,5 @@
 """The job that turns a document's file into passages."""
 
-import threading
 from array import array
 from collections.abc import Iterator
 from contextlib import closing, contextmanager, nullcontext, suppress
@@ -14,7 +13,7 @@ from apps.core.database import release_connection
 from apps.core.files import FileIsGone, StorageIsDown, on_disk
 from apps.core.jobs.enqueue import enqueue
 from apps.core.jobs.leases import Lease, RetryLater, backoff
-from apps.core.jobs.semaphores import acquire_slot
+from apps.core.jobs.semaphores import readers
 from apps.core.progress import UNFINISHED, Status
 from apps.core.sandbox import Unreadable, read_in_sandbox
 from apps.knowledge.documents import delete_document, documents_of
@@ -26,8 +25,6 @@ PASSAGES_AT_ONCE = 200
 CRASHES_BEFORE_GIVING_UP = 3
 READING_SHARE = 70  # The percentage of the progress bar for reading. Storing is the rest.
 
-_slots = threading.BoundedSemaphore(2)
-
 
 def read_document(lease: Lease) -> bool:
     documents = Document.objects.filter(id=lease.subject, status__in=UNFINISHED).select_related("bot", "chat", "file")
@@ -37,7 +34,7 @@ def read_document(lease: Lease) -> bool:
         try:
             if lease.crashes >= CRASHES_BEFORE_GIVING_UP:
                 raise Unreadable("file_too_complex")
-            with acquire_slot(_slots):
+            with readers.take(lease):
                 _store(document, lease, *_read(document))
         except Unreadable as error:
             give_up(document, error.cause)

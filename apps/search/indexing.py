@@ -6,14 +6,16 @@ from datetime import datetime
 from uuid import UUID
 
 from django.db import transaction
-from django.db.models import F, Q
+from django.db.models import F, Q, QuerySet
 
 from apps.bots.models import Bot
 from apps.chats.locking import LockedChat, lock_chats, locked
 from apps.chats.models import TO_BE_INDEXED, Chat, Message
 from apps.core.database import copy_in
 from apps.core.jobs.enqueue import enqueue_unless_backing_off
+from apps.core.jobs.isolation import isolated
 from apps.core.jobs.leases import Lease
+from apps.core.models import Job
 from apps.search.apps import EMBED, INDEX, TAG
 from apps.search.models import IndexedMessage
 from apps.search.queries import indexed
@@ -44,9 +46,10 @@ def catch_up(chat: Chat) -> None:
     if chat.indexed_seq >= chat.last_seq:
         return
     own = copy.copy(chat)  # Locking refreshes `chat.epoch`, and a turn must keep the epoch that it started with.
-    if all(index_some(own) for _ in range(ROUNDS_BEFORE_A_SEARCH)):
-        enqueue_unless_backing_off(INDEX, chat.id, chat.workspace_id)
-    chat.indexed_seq = own.indexed_seq
+    with isolated(chat.id):  # After a crash, the search reads what is indexed already.
+        if all(index_some(own) for _ in range(ROUNDS_BEFORE_A_SEARCH)):
+            enqueue_unless_backing_off(INDEX, chat.id, chat.workspace_id)
+        chat.indexed_seq = own.indexed_seq
 
 
 def reindex(chat: LockedChat, message: Message) -> None:
@@ -61,12 +64,18 @@ def drop_withheld(chat: Chat) -> None:
 
 
 def index_everywhere() -> None:
-    for bot_id, workspace_id in Chat.objects.filter(TO_BE_INDEXED).values_list("bot", "workspace").distinct():
-        enqueue_unless_backing_off(INDEX, bot_id, workspace_id)
+    bots = _left_to_their_bots().values_list("bot", "workspace").distinct()
+    parked = Job.objects.filter(kind=INDEX, parked=True).values_list("subject", "workspace_id")
+    for subject, workspace_id in bots.union(parked):
+        enqueue_unless_backing_off(INDEX, subject, workspace_id)
 
 
 def index_chats(lease: Lease) -> bool:
-    """Indexes one batch. The job's subject is a bot, or one chat that somebody is searching."""
+    """Indexes one batch. The job's subject is a bot, or one chat that is being searched or may crash indexing."""
+    if lease.crashes and (suspects := _left_to_their_bots().filter(bot=lease.subject)[:CHATS_AT_ONCE]):
+        for chat in suspects:  # With a job for each, the chat that is to blame backs off alone.
+            enqueue_unless_backing_off(INDEX, chat.id, chat.workspace_id)
+        return True
     with transaction.atomic():
         chats = _lock_those_behind(lease.subject, of_a_bot=True) or _lock_those_behind(lease.subject, of_a_bot=False)
         if not chats:
@@ -78,11 +87,16 @@ def index_chats(lease: Lease) -> bool:
     return more
 
 
+def _left_to_their_bots() -> QuerySet[Chat]:
+    """The chats that have unindexed messages, and no job of their own."""
+    return Chat.objects.filter(TO_BE_INDEXED).exclude(id__in=Job.objects.filter(kind=INDEX).values("subject"))
+
+
 def _lock_those_behind(subject: UUID, *, of_a_bot: bool) -> list[LockedChat]:
     """Locks chats with unindexed messages. A bot's busy chats are skipped, as waiting for them could deadlock."""
-    which = TO_BE_INDEXED & Q(bot=subject) if of_a_bot else Q(id=subject, indexed_seq__lt=F("last_seq"))
+    alone = Chat.objects.filter(id=subject, indexed_seq__lt=F("last_seq"))
     needed = ("channel", "indexed_seq", "last_seq", "bot__workspace", "bot__tagging")
-    chats = Chat.objects.filter(which).select_related("bot").only(*needed)
+    chats = (_left_to_their_bots().filter(bot=subject) if of_a_bot else alone).select_related("bot").only(*needed)
     return lock_chats(chats[:CHATS_AT_ONCE], skip_locked=of_a_bot)
 
 
@@ -109,10 +123,10 @@ def _store(bot: Bot, chats: Sequence[Chat], which: Q) -> None:
             message_id=message.id,
             seq=message.seq,
             sent_at=message.sent_at,
-            untagged=message.chat_id in tagged and message.role == Message.Role.USER,
+            untagged=message.chat_id in tagged and message.role == Message.Role.USER and not message.over_cap,
             **indexed(message.content, message.chat_id),
         )
-        for message in messages.only("chat", "seq", "sent_at", "role", "description", "text")
+        for message in messages.only("chat", "seq", "sent_at", "role", "over_cap", "description", "text")
         if message.content
     ]
     # Merging a group with its supergroup can give a message that is already indexed a later seq.

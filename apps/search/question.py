@@ -18,8 +18,10 @@ from apps.search.terms import terms_of
 LONGEST = 1000
 SECONDS = 3
 SECONDS_AFTER_A_FAILURE = 30  # Without this pause, a provider that hangs would delay every reply.
+# A failure pauses only its workspace's calls. Once this many are paused, the provider is at fault, and all are.
+WORKSPACES_TO_PAUSE_ALL = 3
 
-backoff_until: dict[Route, float] = {}
+backoff_until: dict[Route, dict[UUID, float]] = {}
 
 
 @dataclass
@@ -56,12 +58,18 @@ class Question:
     def vector(self) -> list[float] | None:
         assert self.route
         caller = Caller((self.chat or self.bot).workspace, *self.reach, Purpose.EMBEDDING, self.allowed)
+        paused = _paused_on(self.route)
         try:
-            if time.monotonic() >= backoff_until.get(self.route, 0):
+            if self.bot.workspace_id not in paused and len(paused) < WORKSPACES_TO_PAUSE_ALL:
                 return embed(caller, self.route, [self.text], seconds=SECONDS)[0]
         except (OverLimit, AllowanceHeld, Unusable):
-            pass  # The provider is not at fault, so other workspaces may go on using it.
+            pass  # The provider is not at fault, so the next search may use it.
         except ModelError:
-            backoff_until[self.route] = time.monotonic() + SECONDS_AFTER_A_FAILURE
+            until = time.monotonic() + SECONDS_AFTER_A_FAILURE
+            backoff_until[self.route] = _paused_on(self.route) | {self.bot.workspace_id: until}
         self.failed = True
         return None
+
+
+def _paused_on(route: Route) -> dict[UUID, float]:
+    return {one: until for one, until in backoff_until.get(route, {}).items() if until > time.monotonic()}

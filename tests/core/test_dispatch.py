@@ -1,12 +1,13 @@
 """What is sent to Celery's queues in Redis, and when."""
 
+import time
 from datetime import timedelta
 from uuid import uuid4
 
 import pytest
 from django.db.models import F
 
-from apps.core.jobs import broker
+from apps.core.jobs import broker, heartbeat
 from apps.core.jobs.beat import RoutineScheduler
 from apps.core.jobs.broker import BACKLOG, ROUTINES, queue_length
 from apps.core.jobs.dispatch import MOST_UNCLAIMED
@@ -67,6 +68,42 @@ def test_each_claim_sends_the_next_job_until_a_fifth_of_the_threads_is_left(sett
     running[0].finish(more=False)
     sweep()
     assert [take(), take()] == [("remembot.turn", flood[8]), None]
+
+
+def claim_all(queue="replies"):
+    return [claim(job_id) for _, job_id in iter(lambda: take(queue), None)]
+
+
+def test_each_busy_workspace_leaves_threads_for_the_next(settings):
+    settings.QUEUE_THREADS, held = settings.QUEUE_THREADS | {"replies": 30}, []
+    for _ in range(4):
+        add_turns(uuid4(), 30)
+        held.append(len(claim_all()))
+    assert held == [24, 5, 1, 1]
+
+
+def test_a_second_worker_doubles_the_threads_and_one_that_was_replaced_does_not(settings, monkeypatch):
+    settings.QUEUE_THREADS = settings.QUEUE_THREADS | {"replies": 5}
+    monkeypatch.setattr(broker, "_worker_counts", {})
+    monkeypatch.setattr(broker, "SECONDS_BETWEEN_COUNTS", 0)
+    shared_redis().zadd("workers:replies", {"dead": 1})
+    for name, age in (("first", 60), ("second", 60), ("new", 0)):
+        monkeypatch.setattr(broker, "_this_worker", name)
+        monkeypatch.setattr(broker, "_started_at", time.monotonic() - age)
+        heartbeat.beat("replies")
+    add_turns(FLOODING, 12)
+    assert len(claim_all()) == 8
+
+
+def test_freed_thread_goes_to_the_kind_of_job_that_has_fewest(settings):
+    settings.QUEUE_THREADS = settings.QUEUE_THREADS | {"background": 5}
+    for kind in ["summary"] * 10 + ["memory"]:
+        enqueue(kind, uuid4(), FLOODING)
+    first = claim_all("background")
+    for lease in first[:2]:
+        lease.finish(more=False)
+    sweep()
+    assert "memory" in [lease.kind for lease in first + claim_all("background")]
 
 
 def test_job_with_more_work_goes_to_the_end_of_its_workspaces_line():

@@ -1,6 +1,5 @@
 """Getting a message's file from its channel, and telling the sender when it cannot be taken in."""
 
-import threading
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, nullcontext
 
@@ -11,14 +10,14 @@ from apps.chats.locking import committing
 from apps.chats.media import Media, advance
 from apps.chats.models import Message
 from apps.core.jobs.leases import RetryLater, backoff
-from apps.core.jobs.semaphores import acquire_slot
+from apps.core.jobs.semaphores import Slots
 from apps.core.uploads import MEGABYTE, USUAL_LIMIT
 
 LARGEST = {"sound": USUAL_LIMIT, "document": USUAL_LIMIT, "image": 5 * MEGABYTE}
 LARGE_DOWNLOAD = 2 * MEGABYTE
 DOWNLOAD_RETRIES = 5
 
-_large_download_slots = threading.BoundedSemaphore(6)
+_large_download_slots = Slots(12)
 
 
 class AttachmentFailed(Exception):
@@ -32,7 +31,7 @@ def downloaded(step: Step, media: Media) -> Iterator[bytes]:
     too_large = AttachmentFailed(notice(step.language, megabytes=LARGEST[media.kind] // MEGABYTE))
     if media.size > LARGEST[media.kind]:
         raise too_large
-    with acquire_slot(_large_download_slots) if media.size > LARGE_DOWNLOAD else nullcontext():
+    with _large_download_slots.take(step.lease) if media.size > LARGE_DOWNLOAD else nullcontext():
         try:
             content = step.channel.download(media.file_id, most=LARGEST[media.kind])
         except channels.TooLarge:

@@ -1,5 +1,6 @@
 """The tools of one turn, and running the calls that a model has made."""
 
+import contextvars
 import itertools
 import json
 import logging
@@ -7,12 +8,11 @@ import time
 from collections import Counter
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from importlib import import_module
 
 from django import db
 from django.db import transaction
-from django_scopes import scope
 from pydantic import ValidationError
 
 from apps.assistant.models import ToolCall
@@ -24,6 +24,8 @@ from apps.chats.locking import Outdated, committing
 from apps.chats.models import Message
 from apps.core.database import fetch, release_connection
 from apps.core.errors import Refusal
+from apps.core.jobs.leases import RetryLater
+from apps.core.shares import SharedPlaces, ShareUsedUp
 from apps.core.text import clean_json, clean_text, shorten
 from apps.llm.calls import Json
 from apps.llm.errors import ModelError
@@ -32,6 +34,8 @@ logger = logging.getLogger(__name__)
 
 MOST_IN_A_ROUND = 20
 LONGEST_RESULT = 16_000
+
+_threads = SharedPlaces(640)
 
 TOOLS_OF: dict[str, list[type[Tool]]] = {
     ability: import_module(f"apps.assistant.tools.{ability}").TOOLS for ability in Ability.values
@@ -81,6 +85,8 @@ class Toolbox:
         if done := [*refused, *self._read(reading)]:
             with committing(self._turn.chat, self._turn.step.lease):
                 _save(done)
+        if not all(call.result for call in reading):  # The next run takes up the calls that got no thread.
+            raise RetryLater(1)
 
     def _was_done(self, tool: Tool, rounds: list[Round]) -> bool:
         """Whether the same call already succeeded in this turn. Small models repeat calls that worked."""
@@ -128,7 +134,13 @@ class Toolbox:
             return []
         release_connection()
         pool, started = ThreadPoolExecutor(len(tools), "tool"), time.monotonic()
-        running = {call: pool.submit(self._read_one, tool) for call, tool in tools.items()}
+        running = {}
+        with suppress(ShareUsedUp):
+            for call, tool in tools.items():
+                place = ExitStack()  # The thread gives it back, since a tool that has timed out still runs.
+                place.enter_context(_threads.take(self._turn.chat.workspace_id))
+                # The context carries the workspace's scope, and whose daily share the calls count against.
+                running[call] = pool.submit(contextvars.copy_context().run, self._read_one, tool, place)
         pool.shutdown(wait=False)  # A tool that times out is abandoned, which is safe because it only reads.
         for call, future in running.items():
             seconds = tools[call].seconds
@@ -138,9 +150,9 @@ class Toolbox:
                 _noted(call, _error(f"No result came within {seconds:g} seconds."), seconds)
         return list(running)
 
-    def _read_one(self, tool: Tool) -> tuple[Result, float]:
+    def _read_one(self, tool: Tool, place: ExitStack) -> tuple[Result, float]:
         try:
-            with scope(workspace=self._turn.chat.workspace_id):
+            with place:
                 return _attempt(lambda: tool.run(self._turn), tool)
         finally:
             db.connection.close()
