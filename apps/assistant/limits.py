@@ -8,11 +8,14 @@ from django.utils import timezone
 
 from apps.assistant import notices
 from apps.billing.allowance import start_of, this_month, used_up
+from apps.billing.daily_share import DailyShare
 from apps.billing.entitlements import Entitlements
 from apps.billing.models import Purpose
 from apps.bots.models import Problem
 from apps.bots.pausing import paused_bots
 from apps.bots.problems import report
+from apps.chats.daily_cap import use_chat_daily_quota
+from apps.chats.daily_share import share_of
 from apps.chats.locking import LockedChat, committing
 from apps.chats.models import Chat, Message
 from apps.chats.outbox import mark_answered, store_reply
@@ -25,6 +28,7 @@ from apps.schedules.models import Schedule
 from apps.schedules.timing import Repeat
 
 DAILY_CAP = "limit_daily"
+SHARE = "limit_share"
 RATE = "limit_rate"
 MEMORY_WAITS_SECONDS = 3600  # Refused messages can come in a flood, and are cheaper to read in full batches.
 MESSAGES_PER_REPLY = 20  # How far back a busy group is searched for the bot's replies.
@@ -45,6 +49,21 @@ def limit_on(chat: Chat, new: list[Message], allowed: Entitlements) -> str:
     return RATE if _is_too_fast(chat) else ""
 
 
+def share_for(chat: Chat, new: list[Message]) -> DailyShare | None:
+    """Whose share a turn counts against. A user's own reminder counts, and a schedule of the owner's does not."""
+    if new[0].is_trigger and (new[0].broadcast or not _is_users_own(new[0])):
+        return None
+    return share_of(chat, new)
+
+
+def spent_share(chat: Chat, new: list[Message], allowed: Entitlements) -> DailyShare | None:
+    """The first sender's share, if it is spent. Checked up front, and only in a chat that has met this limit."""
+    share = share_for(chat, new[:1]) if chat.limit == SHARE else None
+    if not (share and share.is_used_up(allowed, for_a_reply=True)) or share.is_exempt():
+        return None
+    return None if route_for(chat.workspace_id, Purpose.REPLY, allowed).own_key else share
+
+
 def skip_over_limit(chat: Chat, new: list[Message], lease: Lease, limit: str, allowed: Entitlements) -> Message | None:
     """Skip messages that hit a limit, and return the notice if one is due. Some may be left for the next turn."""
     if new[0].is_trigger and _schedule_of(new[0]).filter(repeat=Repeat.ONCE).exists():
@@ -54,9 +73,13 @@ def skip_over_limit(chat: Chat, new: list[Message], lease: Lease, limit: str, al
         told = None
     elif limit == DAILY_CAP:  # The cap is per sender, so each sender gets a notice.
         told = next((message for message in new if message.over_cap == Message.Cap.FIRST_OVER), None)
+    elif limit == SHARE:
+        told = new[-1]
     else:
         told = None if chat.limit == limit and _told_since(chat, start_of(this_month())) else new[-1]
     with committing(chat, lease) as locked_chat:
+        if limit == SHARE and not _mark_over_share(locked_chat, new):
+            told = None
         if new[0].is_trigger:
             count_miss(new[0])
         if allowed.memory:
@@ -66,7 +89,7 @@ def skip_over_limit(chat: Chat, new: list[Message], lease: Lease, limit: str, al
             return None
         if limit != DAILY_CAP:
             Chat.objects.filter(id=chat.id).update(limit=limit, limit_told_at=timezone.now())
-        if limit == RATE:  # Workspace-wide limits are shown in a banner instead.
+        if limit in (RATE, SHARE):  # Workspace-wide limits are shown in a banner instead.
             report(chat.bot, Problem.Area.REPLY, limit, chat_id=chat.id)
         return store_reply(
             locked_chat, notices.FOR_LIMIT[limit](chat.bot.language), answers=told, kind=Message.Kind.NOTICE
@@ -76,8 +99,7 @@ def skip_over_limit(chat: Chat, new: list[Message], lease: Lease, limit: str, al
 def notify_missed_schedule(chat: LockedChat, trigger: Message) -> Message:
     """Tell the chat that a scheduled prompt failed, quoting a user's own prompt so that it still reminds them."""
     count_miss(trigger)
-    asked = _schedule_of(trigger).exclude(source=None).exists()
-    text = notices.SCHEDULE_FAILED(chat.bot.language) + f"\n\n⏰ {trigger.text}" * asked
+    text = notices.SCHEDULE_FAILED(chat.bot.language) + f"\n\n⏰ {trigger.text}" * _is_users_own(trigger)
     return store_reply(chat, text, answers=trigger, kind=Message.Kind.LISTING)
 
 
@@ -92,7 +114,19 @@ def limit_hit_by(message: Message, reply: Message | None) -> str:
     if message.kind != Message.Kind.DIALOG or (reply and reply.kind != Message.Kind.NOTICE):
         return ""
     passed = Chat.objects.filter(id=message.chat_id, answered_seq__gte=message.seq)
-    return next((DAILY_CAP if message.over_cap else limit for limit in passed.values_list("limit", flat=True)), "")
+    limits = passed.values_list("limit", flat=True)
+    return next((DAILY_CAP if message.over_cap and limit != SHARE else limit for limit in limits), "")
+
+
+def _mark_over_share(chat: LockedChat, theirs: list[Message]) -> bool:
+    """Keeps one sender's messages from costing anybody else tokens. Returns whether their day's notice is still due."""
+    Message.objects.filter(id__in=[message.id for message in theirs]).update(over_cap=Message.Cap.OVER)
+    Chat.objects.filter(id=chat.id).update(limit=SHARE)
+    return use_chat_daily_quota(chat, f"notice of {chat.bot.daily_share}% to {theirs[0].person_id}", a_day=1)
+
+
+def _is_users_own(trigger: Message) -> bool:
+    return _schedule_of(trigger).exclude(source=None).exists()
 
 
 def _schedule_of(trigger: Message) -> QuerySet[Schedule]:

@@ -177,6 +177,9 @@ FOR_LIMIT = {
     "limit_daily": Notice(
         _("Sorry, you have reached today's limit of messages. I will answer again tomorrow; your messages are saved.")
     ),
+    "limit_share": Notice(
+        _("Sorry, you have used all that I can give one person in a day. I will answer again tomorrow.")
+    ),
     "limit_rate": Notice(
         _("Sorry, that is more messages in a minute than I can answer. Please write again in a minute.")
     ),

@@ -6,18 +6,28 @@ from contextlib import nullcontext
 from apps.assistant import notices
 from apps.assistant.composing import Composer, Reply
 from apps.assistant.context import Context, gather
-from apps.assistant.limits import clear_limit, limit_on, notify_missed_schedule, skip_over_limit
+from apps.assistant.limits import (
+    SHARE,
+    clear_limit,
+    limit_on,
+    notify_missed_schedule,
+    share_for,
+    skip_over_limit,
+    spent_share,
+)
 from apps.assistant.media.intake import read_attachments
 from apps.assistant.media.photos import MOST_IMAGES, read_photos
 from apps.assistant.rounds import refund_rounds, turn_under_way
 from apps.assistant.rule_requests import is_unread_remark, take_remark
 from apps.assistant.step import Step, needs_the_model
 from apps.assistant.tools.toolbox import has_written, writes_anything
+from apps.billing.daily_share import DailyShare, charging
 from apps.billing.entitlements import entitlements_of
 from apps.billing.metering import refund_reply
 from apps.bots.models import Problem
 from apps.bots.problems import report
 from apps.chats.channels import Channel
+from apps.chats.daily_share import share_of, split_off
 from apps.chats.locking import Outdated, committing
 from apps.chats.media import media_of
 from apps.chats.models import Chat, Message
@@ -25,7 +35,7 @@ from apps.chats.outbox import mark_answered, store_reply
 from apps.core.jobs.enqueue import enqueue
 from apps.core.jobs.leases import RETRIES_WORTH_REPORTING, Lease, LeaseLost, RetryLater, backoff
 from apps.knowledge.rules import note_use
-from apps.llm.errors import Blocked, ModelError, Outage, OverLimit
+from apps.llm.errors import Blocked, ModelError, Outage, OverLimit, OverShare
 from apps.memory.apps import SUMMARISE, UPDATE_MEMORY
 from apps.memory.backlog import record_plan_change
 from apps.memory.summaries import is_due
@@ -47,14 +57,20 @@ def answer(chat: Chat, new: list[Message], channel: Channel | None, lease: Lease
         return _cannot_open(chat, new, lease)
 
     step = Step(chat, new, channel, lease, allowed)
+    if spent := spent_share(chat, new, allowed):
+        return _answer_around(step, spent, patient=patient)
     if step.abilities and len(new) > 1:
         new = step.new = _one_turn(step)
     try:
         with channel.working() if channel and not new[0].is_trigger else nullcontext() as watcher:
             if not isinstance(images := _prepare(step), list):
                 return images
-            new, context = step.new, gather(step, images)
-            reply = Composer(step, context, watcher).compose()
+            new = step.new
+            with charging(share_for(chat, new)):
+                context = gather(step, images)
+                reply = Composer(step, context, watcher).compose()
+    except OverShare as error:
+        return _answer_around(step, error.share, patient=patient)
     except OverLimit as error:
         refund_rounds(new)
         return skip_over_limit(chat, new, lease, error.cause, allowed)
@@ -74,6 +90,15 @@ def answer(chat: Chat, new: list[Message], channel: Channel | None, lease: Lease
         raise
 
 
+def _answer_around(step: Step, spent: DailyShare, *, patient: bool) -> Message | None:
+    """Skips the first messages if their sender's share is spent, and otherwise answers those before that sender's."""
+    first, theirs = split_off(step.chat, step.new, spent)
+    if not theirs:
+        return answer(step.chat, first, step.channel, step.lease, patient=patient)
+    refund_rounds(first)
+    return skip_over_limit(step.chat, first, step.lease, SHARE, step.allowed)
+
+
 def _one_turn(step: Step) -> list[Message]:
     """The messages to answer together. If a tool can write, they have one sender, who then owns what it stores."""
     new = turn_under_way(step.new)
@@ -86,8 +111,10 @@ def _prepare(step: Step) -> list[str] | Message | None:
     """Read attachments and remarks, perhaps deferring messages to the next turn. Return the images, or a notice."""
     if notice := read_attachments(step):
         return notice
-    if step.allowed.memory and is_unread_remark(step.new[0]) and (notice := take_remark(step, step.new[0])):
-        return notice
+    if step.allowed.memory and is_unread_remark(step.new[0]):
+        with charging(share_of(step.chat, step.new[:1])):
+            if notice := take_remark(step, step.new[0]):
+                return notice
     images = 0
     for number, message in enumerate(step.new):
         images += bool((media := media_of(message)) and media.kind == "image")

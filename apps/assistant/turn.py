@@ -59,7 +59,7 @@ def _waiting(chat: Chat) -> list[Message]:
     # Without a lower bound on seq, Postgres may read all of a long chat to evaluate the OR.
     first = Least(chat.answered_seq, Subquery(messages.filter(unsent).order_by("seq").values("seq")[:1]))
     due = messages.filter(unsent | unanswered, seq__gte=first).order_by("-delivery", "seq")
-    return list((due.select_related("person") if chat.is_group else due)[: MOST_MESSAGES + 1])
+    return list((due if chat.has_its_users_id else due.select_related("person"))[: MOST_MESSAGES + 1])
 
 
 def _send(chat: Chat, message: Message, channel: Channel, lease: Lease) -> None:

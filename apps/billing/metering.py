@@ -1,7 +1,7 @@
 """Counting model calls. A call reserves its estimated tokens on the meter, and records its real usage when it ends.
 
 Concurrent calls therefore get exactly what they would get one after another: every reply that is left, and tokens up to
-the one call that exceeds the limit.
+the one call that exceeds the limit. A person's daily share is held and counted in the same way, by the same statements.
 """
 
 from dataclasses import dataclass
@@ -11,37 +11,54 @@ from uuid import UUID
 from django.conf import settings
 from django.db import transaction
 from django.db.models import Exists, F, OuterRef
-from django.db.models.functions import Now
+from django.db.models.functions import Greatest, Now
 
 from apps.accounts.models import Workspace
 from apps.billing.allowance import gauges_to_warn_about, this_month
 from apps.billing.apps import WARN
+from apps.billing.daily_share import DailyShare
 from apps.billing.entitlements import Entitlements
-from apps.billing.models import IN_FLIGHT, Meter, Purpose, Usage
+from apps.billing.models import IN_FLIGHT, DailyMeter, Meter, Purpose, Usage
 from apps.core.database import fetch
 from apps.core.jobs.enqueue import enqueue, is_pending
+from apps.core.jobs.isolation import isolated
 
 MOST_TOKENS = 2**31 - 1  # The largest value of an integer column. A provider may report more.
 
-# Plain SQL, because checking the meter and holding tokens on it must be one conditional upsert.
-_RECORD = f"""
-INSERT INTO billing_usage (workspace_id, bot_id, chat_id, purpose, model, own_key, input_tokens, output_tokens,
-                           milliseconds, failure, held_tokens, meter_id)
-SELECT %(workspace)s, %(bot)s, %(chat)s, %(purpose)s, %(model)s, %(own_key)s, %(input)s, 0, 0, '{IN_FLIGHT}',
-       %(held)s, id
-FROM meter RETURNING id
+# Plain SQL, because checking a meter and holding tokens on it must be one conditional upsert.
+# Every statement here locks the month's meter before the person's.
+_HOLD = """
+    SET held_replies = meter.held_replies + %(reply)s, held_tokens = meter.held_tokens + %(held)s
+    WHERE meter.tokens + meter.held_tokens < %({0}tokens)s
+      AND (%(reply)s = 0 OR meter.replies + meter.held_replies < %({0}replies)s)
+    RETURNING id
 """
-_BEGIN_ON_OWN_KEY = f"WITH meter AS (SELECT NULL::bigint AS id) {_RECORD}"
-_BEGIN = f"""
-WITH meter AS (
+_MONTH = f"""
     INSERT INTO billing_meter AS meter (holder, month, held_replies, held_tokens)
     SELECT %(holder)s, %(month)s, %(reply)s, %(held)s WHERE %(tokens)s > 0 AND %(replies)s >= %(reply)s
-    ON CONFLICT (holder, month) DO UPDATE
-    SET held_replies = meter.held_replies + %(reply)s, held_tokens = meter.held_tokens + %(held)s
-    WHERE meter.tokens + meter.held_tokens < %(tokens)s
-      AND (%(reply)s = 0 OR meter.replies + meter.held_replies < %(replies)s)
-    RETURNING id
-) {_RECORD}"""
+    ON CONFLICT (holder, month) DO UPDATE {_HOLD.format("")}
+"""
+_PERSON = f"""
+    INSERT INTO billing_dailymeter AS meter (workspace_id, day, digest, held_replies, held_tokens)
+    SELECT %(workspace)s, %(day)s, %(digest)s, %(reply)s, %(held)s FROM month
+    ON CONFLICT (day, digest) DO UPDATE {_HOLD.format("daily_")}
+"""
+_NO_METER = "SELECT NULL::bigint AS id"
+_BEGIN = f"""
+WITH month AS ({{month}}), person AS ({{person}}), call AS (
+    INSERT INTO billing_usage (workspace_id, bot_id, chat_id, purpose, model, own_key, input_tokens, output_tokens,
+                               milliseconds, failure, held_tokens, meter_id, daily_meter_id)
+    SELECT %(workspace)s, %(bot)s, %(chat)s, %(purpose)s, %(model)s, %(own_key)s, %(input)s, 0, 0, '{IN_FLIGHT}',
+           %(held)s, month.id, person.id
+    FROM month, person RETURNING id
+)
+SELECT (SELECT id FROM call), (SELECT id FROM month)
+"""
+_CHARGE = """
+SET tokens = meter.tokens + call.input_tokens + call.output_tokens,
+    replies = meter.replies + (purpose = 'reply' AND failure = '')::int,
+    held_tokens = meter.held_tokens - call.held_tokens, held_replies = meter.held_replies - (purpose = 'reply')::int
+"""
 # Plain SQL, because one statement keeps the meter's row, which all of a workspace's calls share, locked most briefly.
 _SETTLE = f"""
 WITH call AS (
@@ -59,12 +76,13 @@ WITH call AS (
     ON CONFLICT (workspace_id, day, bot_id, purpose, model, own_key) DO UPDATE
     SET calls = total.calls + 1, input_tokens = total.input_tokens + excluded.input_tokens,
         output_tokens = total.output_tokens + excluded.output_tokens, cost = total.cost + excluded.cost
+), month AS (
+    UPDATE billing_meter AS meter {_CHARGE}
+    FROM call WHERE meter.id = call.meter_id RETURNING meter.replies, meter.tokens, meter.warnings
+), person AS (
+    UPDATE billing_dailymeter AS meter {_CHARGE} FROM call, month WHERE meter.id = call.daily_meter_id
 )
-UPDATE billing_meter AS meter
-SET tokens = meter.tokens + call.input_tokens + call.output_tokens,
-    replies = meter.replies + (purpose = 'reply' AND failure = '')::int,
-    held_tokens = meter.held_tokens - call.held_tokens, held_replies = meter.held_replies - (purpose = 'reply')::int
-FROM call WHERE meter.id = call.meter_id RETURNING meter.replies, meter.tokens, meter.warnings
+SELECT * FROM month
 """
 
 
@@ -87,13 +105,24 @@ class Spent:
     failure: str
 
 
-def begin(caller: Caller, allowed: Entitlements, model: str, *, own_key: bool, reads: int, cap: int) -> int | None:
-    """Reserves tokens and returns the new Usage row's id, or None if used and reserved amounts reach the limit."""
-    whose = {"workspace": caller.workspace.id, "bot": caller.bot_id, "chat": caller.chat_id}
-    what = {"purpose": caller.purpose.value, "model": model, "own_key": own_key, "input": reads, "held": reads + cap}
-    meter = {"holder": allowed.holder, "month": this_month(), "reply": int(caller.purpose == Purpose.REPLY)}
-    rows = fetch(_BEGIN_ON_OWN_KEY if own_key else _BEGIN, whose | what | meter | vars(allowed.limits))
-    return int(rows[0][0]) if rows else None
+def begin(
+    caller: Caller, allowed: Entitlements, model: str, share: DailyShare | None, *, own_key: bool, reads: int, cap: int
+) -> int | None:
+    """Reserves tokens and returns the new Usage row's id, or None if used and reserved amounts reach a limit."""
+    reply, held, limits = int(caller.purpose == Purpose.REPLY), reads + cap, allowed.limits
+    values: dict[str, object] = {"workspace": caller.workspace.id, "bot": caller.bot_id, "chat": caller.chat_id}
+    values |= {"purpose": caller.purpose.value, "model": model, "own_key": own_key, "input": reads, "held": held}
+    values |= {"holder": allowed.holder, "month": this_month(), "reply": reply, **vars(limits)}
+    if share:
+        values |= {"day": share.day, "digest": share.digest}
+        values |= {"daily_replies": share.of(limits.replies), "daily_tokens": share.of(limits.tokens)}
+    sql = _BEGIN.format(month=_NO_METER if own_key else _MONTH, person=_PERSON if share else _NO_METER)
+    [(usage_id, meter_id)] = fetch(sql, values)
+    if meter_id and not usage_id:  # The month had room, but the person's day had none.
+        Meter.objects.filter(id=meter_id).update(
+            held_replies=Greatest(F("held_replies") - reply, 0), held_tokens=Greatest(F("held_tokens") - held, 0)
+        )
+    return int(usage_id) if usage_id else None
 
 
 def settle(usage_id: int, spent: Spent, workspace: Workspace, allowed: Entitlements) -> None:
@@ -109,6 +138,7 @@ def refund_reply(usage_id: int) -> None:
     call = Usage.objects.filter(id=usage_id)
     if call.filter(failure="").update(failure="discarded"):
         Meter.objects.filter(id__in=call.values("meter_id")).update(replies=F("replies") - 1)
+        DailyMeter.objects.filter(id__in=call.values("daily_meter_id")).update(replies=F("replies") - 1)
 
 
 def settle_abandoned() -> None:
@@ -117,7 +147,8 @@ def settle_abandoned() -> None:
     # Twice the timeout, plus a margin, so that a call which is still running is not taken for abandoned.
     overdue = in_flight.filter(at__lt=Now() - timedelta(seconds=2 * settings.MODEL_TIMEOUT + 30))
     for usage_id, reads in overdue.values_list("id", "input_tokens"):
-        _settle(usage_id, Spent(reads, 0, 0, "interrupted"))
+        with isolated(usage_id):
+            _settle(usage_id, Spent(reads, 0, 0, "interrupted"))
     # A Usage row that was deleted with its workspace during a call never releases its reservation.
     stuck = Meter.objects.filter(~Exists(in_flight.filter(meter_id=OuterRef("id"))), held_tokens__gt=0)
     with transaction.atomic():

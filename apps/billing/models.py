@@ -111,6 +111,20 @@ class Meter(models.Model):
         constraints = [models.UniqueConstraint(fields=["holder", "month"], name="one_meter_per_month")]
 
 
+class DailyMeter(TenantModel):
+    """What one person has used of a bot's allowance in a local day. It names nobody, and erasure does not reset it."""
+
+    day = models.DateField()
+    digest = models.TextField(help_text="Keyed, of the bot and the person.")
+    replies = models.PositiveBigIntegerField(db_default=0)
+    tokens = models.PositiveBigIntegerField(db_default=0)
+    held_replies = models.BigIntegerField(db_default=0)
+    held_tokens = models.BigIntegerField(db_default=0)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["day", "digest"], name="one_meter_per_person_and_day")]
+
+
 class Usage(TenantModel):
     """One call to a model. Bot and chat are plain ids, so that the row survives their erasure."""
 
@@ -125,6 +139,7 @@ class Usage(TenantModel):
     milliseconds = models.PositiveIntegerField()
     failure = models.TextField(blank=True)
     meter_id = models.BigIntegerField(null=True)
+    daily_meter_id = models.BigIntegerField(null=True)
     held_tokens = models.PositiveIntegerField(db_default=0)
     at = models.DateTimeField(db_default=Now())
 

@@ -20,6 +20,22 @@ EXPLANATIONS = {
     "own_model_key": _("Your provider no longer accepts your key. Save a new one under Workspace → Models."),
     "own_model_quota": _("The balance or quota of your own key is used up. Top it up at your provider."),
     "own_model_missing": _("Your provider does not know the model that is chosen under Workspace → Models."),
+    "own_model_moved": _(
+        "Your provider's address was changed, so your key is not sent there. If you trust the new one, save the key "
+        "again under Workspace → Models."
+    ),
+    "own_model_redirect": _(
+        "Your provider sent the request on to another address, which is not followed. "
+        "Whoever runs this service has to correct the provider's address."
+    ),
+    "model_redirect": _(
+        "The provider sent the request on to another address, which is not followed. "
+        "Whoever runs this service has to correct the provider's address."
+    ),
+    "model_too_large": _("The provider's answer was far too large, so it was dropped."),
+    "limit_share": _(
+        "A person has used up their share of the allowance for the day. You can raise it in the bot's settings."
+    ),
     "limit_tokens": _("This month's tokens are used up."),
     "limit_crowded": _("This month's tokens are nearly used up, so calls wait for each other."),
     "limit_suspended": _("Whoever runs this service has suspended the workspace."),

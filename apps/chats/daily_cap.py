@@ -5,6 +5,7 @@ from datetime import timedelta
 from django.utils import timezone
 from django.utils.crypto import salted_hmac
 
+from apps.billing.models import DailyMeter
 from apps.bots.access import user_access_of
 from apps.bots.models import Bot
 from apps.chats.channel_types import registered
@@ -48,4 +49,5 @@ def _take(bot: Bot, what: str, cap: int) -> bool:
 
 
 def prune_counts() -> None:
-    DailyCount.objects.filter(day__lte=timezone.localdate() - COUNT_LIFE).delete()
+    for model in (DailyCount, DailyMeter):
+        model.objects.filter(day__lte=timezone.localdate() - COUNT_LIFE).delete()

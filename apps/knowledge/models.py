@@ -117,6 +117,7 @@ class Passage(Searchable):
     text = models.TextField()
 
     urgency = 1
+    sent_in = "document__source"  # Its embedding counts against the daily share of whoever sent this message.
     moves_with_its_chat = True
 
     class Meta:

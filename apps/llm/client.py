@@ -139,7 +139,8 @@ def _until_not_empty(caller: Caller, allowed: Entitlements, route: Route, reques
 
 
 def _call_with_fallbacks(caller: Caller, allowed: Entitlements, route: Route, request: Request) -> Completion:
-    known = dialect = dialects.learned.get(route, Dialect())
+    whose = caller.workspace.id, route
+    known = dialect = dialects.learned.get(whose, Dialect())
     # A reasoning model may reject a key check's tiny cap yet accept the usual one, so no dialect is saved from a check.
     save_dialect = request.cap >= TOKEN_CAP
     if request.tools and time.monotonic() < dialect.no_tools_until:
@@ -160,7 +161,7 @@ def _call_with_fallbacks(caller: Caller, allowed: Entitlements, route: Route, re
             if (simpler := dialect.after_refusal(body, refusal.complaint)) is None:
                 if not (request.tools and NO_TOOLS.search(refusal.complaint)):
                     raise
-                dialects.learned[route] = replace(known, no_tools_until=time.monotonic() + SECONDS_WITHOUT_TOOLS)
+                dialects.learned[whose] = replace(known, no_tools_until=time.monotonic() + SECONDS_WITHOUT_TOOLS)
                 raise NoTools(route.model) from None
             dialect = simpler
         except Overflow as overflow:
@@ -170,7 +171,7 @@ def _call_with_fallbacks(caller: Caller, allowed: Entitlements, route: Route, re
             dialect, save_dialect = replace(dialect, cap=None), False
         else:
             if save_dialect and dialect != known:  # Only a success proves that the parameter was to blame.
-                dialects.learned[route] = dialect
+                dialects.learned[whose] = dialect
             return completion
 
 

@@ -90,4 +90,5 @@ def _opens_with_assistant(messages: list[Json]) -> bool:
     return len(messages) > 1 and messages[1]["role"] == "assistant" and "tool_calls" not in messages[1]
 
 
-learned: dict[object, Dialect] = {}  # Keyed by route, because what a provider refuses can depend on the API key.
+# Keyed by workspace and route, because what a provider refuses can depend on a bot's settings and on the API key.
+learned: dict[object, Dialect] = {}

@@ -1,5 +1,7 @@
 """Everything that can go wrong with a model call. Nothing above this app sees a vendor's exception."""
 
+from apps.billing.daily_share import DailyShare
+
 
 class ModelError(Exception):
     """`cause` is a key of `bots.causes.EXPLANATIONS`; `detail` is what the provider said."""
@@ -36,6 +38,14 @@ class Misconfigured(ModelError):
 
 class OverLimit(Misconfigured):
     """The workspace is suspended, or has used up its allowance."""
+
+
+class OverShare(OverLimit):
+    """One person has used up their share of the allowance for today."""
+
+    def __init__(self, share: DailyShare) -> None:
+        super().__init__("limit_share")
+        self.share = share
 
 
 class Unusable(ModelError):
@@ -75,6 +85,13 @@ class Rejected(Unusable):
     def __init__(self, detail: str, complaint: str) -> None:
         super().__init__("model_rejected", detail)
         self.complaint = complaint
+
+
+class TooLarge(Unusable):
+    """The provider sent more than any real answer holds, and the rest was not read."""
+
+    def __init__(self) -> None:
+        super().__init__("model_too_large")
 
 
 class BadAnswer(Unusable):

@@ -4,14 +4,16 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from functools import partial
 
 from apps.billing import metering
 from apps.billing.allowance import used_up
+from apps.billing.daily_share import charged_share
 from apps.billing.entitlements import Entitlements
 from apps.billing.metering import Caller, Spent
 from apps.billing.models import Purpose
 from apps.core.counters import count_model_call
-from apps.llm.errors import AllowanceHeld, AnswerLost, Misconfigured, ModelError, OverLimit
+from apps.llm.errors import AllowanceHeld, AnswerLost, Misconfigured, ModelError, OverLimit, OverShare, TooLarge
 from apps.llm.routes import Route
 
 
@@ -34,7 +36,7 @@ def metered(caller: Caller, allowed: Entitlements, route: Route, *, reads: int, 
         yield call
     except BaseException as error:
         call.failure = error.cause if isinstance(error, ModelError) else "interrupted"
-        if isinstance(error, AnswerLost):  # The provider probably bills for the prompt although its answer was lost.
+        if isinstance(error, AnswerLost | TooLarge):  # The provider probably bills for the prompt all the same.
             call.input_tokens = call.input_tokens or reads
         # With the workspace's own key, its owner has to fix the problem, not the operator.
         if isinstance(error, Misconfigured) and route.own_key:
@@ -53,8 +55,17 @@ def _reserve(caller: Caller, allowed: Entitlements, route: Route, reads: int, ca
         raise OverLimit("limit_suspended")
     if not (route.key or route.base_url):
         raise Misconfigured("model_unset")
-    if usage_id := metering.begin(caller, allowed, route.model, own_key=route.own_key, reads=reads, cap=cap):
+    if route.moved:
+        raise Misconfigured("own_model_moved")
+    share, for_a_reply = None if route.own_key else charged_share.get(), caller.purpose == Purpose.REPLY
+    begin = partial(metering.begin, caller, allowed, route.model, own_key=route.own_key, reads=reads, cap=cap)
+    if usage_id := begin(share):
         return usage_id
-    if cause := used_up(allowed, for_a_reply=caller.purpose == Purpose.REPLY):
+    if cause := used_up(allowed, for_a_reply=for_a_reply):
         raise OverLimit(cause)
+    if share and share.is_exempt():
+        if usage_id := begin(None):
+            return usage_id
+    elif share and share.is_used_up(allowed, for_a_reply=for_a_reply):
+        raise OverShare(share)
     raise AllowanceHeld

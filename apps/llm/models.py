@@ -35,6 +35,7 @@ class OwnKey(TenantModel):
     provider = models.ForeignKey(Provider, models.PROTECT, related_name="+")
     secret = EncryptedField()
     ending = models.TextField()
+    address = models.TextField(db_default="", help_text="Its provider's when it was saved. It goes to no other server.")
     saved_at = models.DateTimeField(auto_now=True)
 
     class Meta:

@@ -17,7 +17,7 @@ from apps.core.jobs.enqueue import run_waiting_jobs_now
 from apps.llm.client import check_route
 from apps.llm.errors import ModelError, Outage
 from apps.llm.models import Assignment, Duty, OwnKey, Provider
-from apps.llm.routes import Route, assignments
+from apps.llm.routes import assignments, own_route
 
 LONGEST_KEY = 500
 LONGEST_MODEL = 200
@@ -55,10 +55,10 @@ def save_key(*, by: Member, provider: Provider, key: str, model: str = "") -> Ow
         raise Refusal(detail, field="key", code="bad_key")
     in_use = {duty: row.model for duty, row in assignments().items() if row.key.provider == provider}
     secret, tested = found[1], model or next(iter(in_use.values()), provider.model)
-    _check(by, provider, secret, tested, key_field="key", model_field="model")
+    _check(by, provider, OwnKey(secret=secret, address=provider.base_url), tested, key_field="key", model_field="model")
     with transaction.atomic():
         first = not own_keys().filter(provider__offered=True).exists()
-        values = {"secret": secret, "ending": secret[-4:]}
+        values = {"secret": secret, "ending": secret[-4:], "address": provider.base_url}
         stored, _made = OwnKey.objects.update_or_create(workspace=by.workspace, provider=provider, defaults=values)
         for duty in Duty if first else in_use if model else ():
             _assign(duty, stored, tested)
@@ -86,7 +86,7 @@ def assign(*, by: Member, choices: Mapping[Duty, ModelChoice | None]) -> None:
             raise Refusal(detail, field=duty, code="no_key")
         chosen[duty] = key, (model := choice.model or choice.provider.model)
         if (key.id, model) not in checked:
-            _check(by, choice.provider, key.secret, model, key_field=duty, model_field=duty)
+            _check(by, choice.provider, key, model, key_field=duty, model_field=duty)
             checked.add((key.id, model))
     with transaction.atomic():
         if not {key.id for key, _model in chosen.values()} <= {key.id for key in OwnKey.objects.select_for_update()}:
@@ -101,11 +101,12 @@ def _assign(duty: Duty, key: OwnKey, model: str) -> None:
     Assignment.objects.update_or_create(workspace_id=key.workspace_id, duty=duty, defaults={"key": key, "model": model})
 
 
-def _check(by: Member, provider: Provider, secret: str, model: str, *, key_field: str, model_field: str) -> None:
-    if secret in model:  # A model's name is stored and shown unencrypted, so it must not contain the key.
+def _check(by: Member, provider: Provider, key: OwnKey, model: str, *, key_field: str, model_field: str) -> None:
+    if key.secret in model:  # A model's name is stored and shown unencrypted, so it must not contain the key.
         raise Refusal(_("This is the key. Put the model's name here."), field=model_field, code="bad_model")
+    route = own_route(provider.base_url, key.secret, model, saved_for=key.address)
     try:
-        check_route(Caller(by.workspace, None, None, Purpose.CHECK), Route(provider.base_url, secret, model, True))
+        check_route(Caller(by.workspace, None, None, Purpose.CHECK), route)
     except ModelError as error:
         names = {"provider": provider.name, "model": model, "detail": error.detail or error.cause}
         if isinstance(error, Outage):
@@ -114,6 +115,7 @@ def _check(by: Member, provider: Provider, secret: str, model: str, *, key_field
             "own_model_key": (_("%(provider)s does not accept this key."), key_field, "bad_key"),
             "own_model_quota": (_("This key's balance at %(provider)s is used up."), key_field, "bad_key"),
             "own_model_missing": (_("%(provider)s has no model “%(model)s” for this key."), model_field, "bad_model"),
+            "own_model_moved": (_("%(provider)s has a new address. Save its key again."), key_field, "bad_key"),
             "limit_suspended": (_("This workspace is suspended, so no key can be checked."), "", "suspended"),
         }.get(error.cause, (_("%(provider)s refused a call to “%(model)s”: %(detail)s"), model_field, "bad_model"))
         raise Refusal(detail % names, field=field, code=code) from None

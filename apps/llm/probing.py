@@ -1,6 +1,7 @@
 """Asking a provider whether one of the operator's models works. No workspace pays, so nothing is metered."""
 
 import io
+import json
 import wave
 from contextlib import suppress
 from datetime import date
@@ -11,6 +12,7 @@ from apps.llm import transport
 from apps.llm.client import CHECK_CAP
 from apps.llm.dialects import Dialect
 from apps.llm.errors import Rejected
+from apps.llm.responses import LARGEST_STREAM
 from apps.llm.routes import Route
 from apps.llm.setup import OPENAI_URL
 
@@ -48,7 +50,13 @@ def listed_models(base_url: str, key: str) -> dict[str, date | None] | None:
     """Each model's shutdown date, if it has one. None if the provider gives no list, as many do not."""
     headers = {"Authorization": f"Bearer {key or 'none'}"}
     with suppress(httpx2.HTTPError, httpx2.InvalidURL, ValueError, TypeError, KeyError, AttributeError):
-        answer = httpx2.get(f"{base_url or OPENAI_URL}/models", headers=headers, timeout=10).raise_for_status().json()
+        body = bytearray()
+        with httpx2.stream("GET", f"{base_url or OPENAI_URL}/models", headers=headers, timeout=10) as response:
+            for chunk in response.raise_for_status().iter_bytes():
+                body += chunk
+                if len(body) > LARGEST_STREAM:
+                    return None
+        answer = json.loads(body)
         models = answer if isinstance(answer, list) else answer["data"]
         return {model["id"].removeprefix("models/"): _day(model.get("shutdown_date")) for model in models} or None
     return None

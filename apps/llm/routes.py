@@ -11,6 +11,7 @@ from apps.billing.allowance import Gauge, gauges_of
 from apps.billing.entitlements import Entitlements
 from apps.billing.models import Purpose
 from apps.llm.models import Assignment, Duty
+from apps.llm.setup import is_same_server
 
 SWITCHED_OFF = "none"  # The value of EMBEDDING_MODEL or TRANSCRIPTION_MODEL that turns the feature off.
 
@@ -24,6 +25,7 @@ class Route:
     key: str = field(repr=False)
     model: str
     own_key: bool = False
+    moved: bool = False  # The provider's server has changed since the key was saved, so no call may be made.
 
     @property
     def is_on(self) -> bool:
@@ -50,10 +52,16 @@ def _own_route(workspace_id: UUID, duty: Duty, purpose: Purpose) -> Route | None
     }
     with scope(workspace=workspace_id):
         assigned = Assignment.objects.filter(duty=duty, key__provider__offered=True)
-    for url, key, model in assigned.values_list("key__provider__base_url", "key__secret", models.get(purpose, "model")):
+    columns = ("key__provider__base_url", "key__address", "key__secret", models.get(purpose, "model"))
+    for url, saved_for, key, model in assigned.values_list(*columns):
         if model:
-            return Route(url, key, model, own_key=True)
+            return own_route(url, key, model, saved_for=saved_for)
     return None
+
+
+def own_route(address: str, key: str, model: str, *, saved_for: str) -> Route:
+    moved = not is_same_server(saved_for, address)
+    return Route(address, "" if moved else key, model, own_key=True, moved=moved)
 
 
 def operators_model(duty: Duty) -> str:

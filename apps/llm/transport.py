@@ -19,15 +19,20 @@ from typing import Any, TypeVar
 import aiohttp
 import httpx2
 import openai
+from django.conf import settings
 
 from apps.core import network
 from apps.llm.calls import Json, ToolCallMessage
-from apps.llm.errors import AnswerLost, Outage
+from apps.llm.errors import AnswerLost, Outage, TooLarge
 from apps.llm.failures import failure_for
+from apps.llm.responses import LARGEST_ANSWER, LARGEST_VECTOR, raise_failure, read_events, read_json
 from apps.llm.routes import Route
-from apps.llm.setup import OPENAI_URL
+from apps.llm.setup import OPENAI_URL, is_same_server
 
 T = TypeVar("T")
+
+LONGEST_TEXT = 256 * 1024  # Sixteen characters for each token of the highest cap.
+LONGEST_MESSAGE = 1024 * 1024  # With its tool calls and its reasoning.
 
 # The limit is explicit, because aiohttp would otherwise default to 100 connections.
 LIMITS = httpx2.Limits(max_connections=10_000, max_keepalive_connections=100, keepalive_expiry=15)
@@ -51,6 +56,7 @@ class Exchange:
     finish_reason: str = ""
     input_tokens: int = 0
     output_tokens: int = 0
+    length: int = 0
 
     @property
     def text(self) -> str:
@@ -68,7 +74,10 @@ class Exchange:
             content = said.get("content") or ""
             if isinstance(content, list):
                 content = "".join(part["text"] for part in content if part.get("type") == "text")
-            self.pieces.append(str(content))
+            self.length += len(piece := str(content))
+            if self.length > LONGEST_TEXT:
+                raise TooLarge
+            self.pieces.append(piece)
             if self.deltas is not None:
                 self.deltas.append(said)
             self.refused = self.refused or bool(said.get("refusal"))
@@ -81,16 +90,19 @@ def send(route: Route, body: Json, exchange: Exchange, *, seconds: float) -> Non
             if "event-stream" in response.headers.get("content-type", ""):
                 await _take_stream(response, exchange)
             else:  # Some servers answer in one piece even when asked to stream.
-                exchange.take(json.loads(await response.aread()))
+                exchange.take(await read_json(response))
         if exchange.deltas:
-            exchange.calling = ToolCallMessage.of(exchange.deltas, exchange.text, route.model)
+            calling = ToolCallMessage.of(exchange.deltas, exchange.text, route.model)
+            if calling and len(calling.stored) > LONGEST_MESSAGE:
+                raise TooLarge
+            exchange.calling = calling
 
     _run(route, chat, seconds)
 
 
 def send_for_response(route: Route, body: Json, *, seconds: float) -> Json:
     async def respond() -> Json:
-        answer = await _post_for_json(route, "responses", body)
+        answer = await _post_for_json(route, "responses", body, LARGEST_ANSWER)
         if error := answer.get("error"):
             raise failure_for(500, error, key=route.key)
         return answer
@@ -101,7 +113,7 @@ def send_for_response(route: Route, body: Json, *, seconds: float) -> Json:
 def request_embeddings(route: Route, texts: list[str], *, seconds: float) -> tuple[list[list[float]], int]:
     """A vector for each text, and the tokens that the provider says it read."""
     body = {"input": texts, "encoding_format": "base64"}
-    answer = _run(route, lambda: _post_for_json(route, "embeddings", body), seconds)
+    answer = _run(route, lambda: _post_for_json(route, "embeddings", body, len(texts) * LARGEST_VECTOR), seconds)
     with _reading():
         vectors = {item["index"]: _vector_in(item["embedding"]) for item in answer["data"]}
         reported = (answer.get("usage") or {}).get("prompt_tokens") or 0
@@ -112,8 +124,9 @@ def request_transcription(route: Route, name: str, sound: bytes, *, seconds: flo
     """The transcript, and the seconds that the provider says it heard."""
 
     async def transcribe() -> tuple[str, float]:
-        create = _client(route.base_url, own_keys=route.own_key).audio.transcriptions.with_raw_response.create
-        said = json.loads((await create(model=route.model, file=(name, sound), extra_headers=_headers(route))).content)
+        create = _client(route.base_url, own_keys=route.own_key).audio.transcriptions.with_streaming_response.create
+        async with create(model=route.model, file=(name, sound), extra_headers=_headers(route)) as response:
+            said = await read_json(response.http_response)
         return said["text"].strip(), float((said.get("usage") or {}).get("seconds") or 0)
 
     return _run(route, transcribe, seconds)
@@ -127,18 +140,19 @@ def _vector_in(given: Any) -> list[float]:
 async def _take_stream(response: httpx2.Response, exchange: Exchange) -> None:
     """Reads the event stream itself: `openai.AsyncStream` hides [DONE], some servers' only sign of a whole answer."""
     done = False
-    async for event in httpx2.EventSource(response):  # A connection is reused only if it was read to the end.
-        if (data := event.data.strip()) == "[DONE]":
-            done = True
-        elif data:
-            exchange.take(json.loads(data))
+    async with aclosing(read_events(response)) as events:
+        async for data in events:  # A connection is reused only if it was read to the end.
+            if data == "[DONE]":
+                done = True
+            elif data:
+                exchange.take(json.loads(data))
     if not (done or exchange.finish_reason):
         raise AnswerLost("The provider's stream broke off.")
 
 
-async def _post_for_json(route: Route, path: str, body: Json) -> Json:
+async def _post_for_json(route: Route, path: str, body: Json, most: int) -> Json:
     async with aclosing(await _post(route, path, body)) as response:
-        answer: Json = json.loads(await response.aread())
+        answer: Json = await read_json(response, most)
         return answer
 
 
@@ -153,9 +167,9 @@ async def _post(route: Route, path: str, body: Json) -> httpx2.Response:
 
 def _headers(route: Route) -> dict[str, str | openai.Omit]:
     headers: dict[str, str | openai.Omit] = {}
-    # The library turns the operator's OPENAI_* variables into headers, which must not go to an owner's provider.
-    if route.own_key:
-        client = _client(route.base_url, own_keys=True)
+    # The library turns the operator's OPENAI_* variables into headers, which belong with OPENAI_API_KEY alone.
+    if route.own_key or not is_same_server(settings.OPENAI_BASE_URL, route.base_url):
+        client = _client(route.base_url, own_keys=route.own_key)
         kept = ("accept", "content-type", "authorization", "user-agent")
         headers = {name: openai.omit for name in client.default_headers if name.lower() not in kept}
         headers["User-Agent"] = client.user_agent
@@ -168,6 +182,7 @@ def _client(base_url: str, *, own_keys: bool) -> openai.AsyncOpenAI:
     url = httpx2.URL(base_url or OPENAI_URL)
     # aiohttp refuses a name and password in the address of a request that also has an Authorization header.
     options: dict[str, Any] = {"limits": LIMITS, "auth": (url.username, url.password) if url.userinfo else None}
+    options["event_hooks"] = {"response": [raise_failure]}
     if own_keys:  # The library's aiohttp client always keeps cookies, which must not pass from one owner to another.
         no_cookies = CookieJar(DefaultCookiePolicy(allowed_domains=[]))
         http = openai.DefaultAsyncHttpxClient(cookies=no_cookies, **options)
@@ -193,9 +208,6 @@ def _run(route: Route, call: Callable[[], Awaitable[T]], seconds: float) -> T:
     try:
         with _reading():
             return network.run(in_time())
-    except openai.APIStatusError as error:
-        retry_after = error.response.headers.get("retry-after", "")
-        raise failure_for(error.status_code, error.body, retry_after, route.key) from None
     except TimeoutError:
         raise AnswerLost("The provider did not answer in time.") from None
     except (openai.APIConnectionError, httpx2.HTTPError, aiohttp.ClientError, OSError) as error:

@@ -1,7 +1,8 @@
 """Giving a bot's rules, passages and messages their vectors, a batch at a time, and again when the model changes."""
 
 import functools
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 from uuid import UUID
@@ -11,17 +12,21 @@ from django.apps import apps
 from django.db.models import Count, OuterRef, Q, QuerySet, Subquery
 
 from apps.accounts.models import Workspace
+from apps.billing.daily_share import DailyShare, charging
 from apps.billing.entitlements import Entitlements, entitlements_of
 from apps.billing.metering import Caller
 from apps.billing.models import Purpose
 from apps.bots.models import Bot, Problem
 from apps.bots.outages import retry_after_model_error
-from apps.bots.problems import dismiss
+from apps.bots.problems import dismiss, report
+from apps.chats.daily_share import share_of
+from apps.chats.models import Message
 from apps.core.database import ASYNC_COMMIT, fetch
 from apps.core.jobs.enqueue import enqueue_unless_backing_off
+from apps.core.jobs.isolation import isolated
 from apps.core.jobs.leases import Lease
 from apps.llm.client import embed
-from apps.llm.errors import Misconfigured, Outage, Overflow, Unusable
+from apps.llm.errors import Misconfigured, Outage, Overflow, OverShare, Unusable
 from apps.llm.routes import Route, is_low_on_tokens, route_for
 from apps.search.apps import EMBED, TAG
 from apps.search.models import IndexedMessage, Searchable
@@ -30,6 +35,7 @@ TEXTS_AT_ONCE = 64
 LONGEST_TEXT = 1500  # The start of a long message says what it is about. Words still find the rest.
 SHORTEST_CUT = 100
 PROBE = "test"
+CRASHES_BEFORE_ONE_BY_ONE = 3
 
 Vector = list[float] | None
 
@@ -54,24 +60,17 @@ def embed_some(lease: Lease) -> bool:
         return False
     allowed = entitlements_of(bot.workspace)
     route = route_for(bot.workspace_id, Purpose.EMBEDDING, allowed)
-    if not (allowed.memory and route.is_on and (batch := _next_batch(bot, route, allowed))):
+    if not (allowed.memory and route.is_on):
         return False
     caller = Caller(bot.workspace, bot.id, None, Purpose.EMBEDDING, allowed)
-    batch = sorted(batch, key=lambda row: not row.deserves_a_vector)
-    texts = [row.searched_text[:LONGEST_TEXT] for row in batch if row.deserves_a_vector]
-    try:
-        vectors = (_vectors(caller, route, texts) if texts else []) + [None] * (len(batch) - len(texts))
-    except Outage as error:
-        retry_after_model_error(error, bot, lease, Problem.Area.SEARCH)
-    except Misconfigured as error:
-        lacking = error.cause.endswith(("model_missing", "model_bad_answer"))
-        retry_after_model_error(
-            Misconfigured("no_embeddings", error.detail) if lacking else error, bot, lease, Problem.Area.SEARCH
-        )
-    _store(bot, route, batch, vectors)
-    if lease.retries:
-        dismiss(bot, Problem.Area.SEARCH)
-    return bool(_outdated_kinds(bot, route))
+    embed_batch = _embed_one_by_one if lease.crashes >= CRASHES_BEFORE_ONE_BY_ONE else _embed
+    for share, batch in _batches(bot, route, allowed):
+        with suppress(OverShare), charging(share):  # That person's documents wait for tomorrow.
+            embed_batch(bot, lease, caller, route, batch)
+            if lease.retries:
+                dismiss(bot, Problem.Area.SEARCH)
+            return bool(_outdated_kinds(bot, route))
+    return False
 
 
 def embed_everywhere() -> None:
@@ -81,10 +80,11 @@ def embed_everywhere() -> None:
         if found := set(models) - {None}:
             by_workspace.setdefault(workspace_id, {})[bot_id] = found
     for workspace in Workspace.objects.filter(id__in=by_workspace):
-        route = route_for(workspace.id, Purpose.EMBEDDING)
-        behind = [bot_id for bot_id, models in by_workspace[workspace.id].items() if models != {route.model}]
-        for bot_id in behind if behind and route.is_on and entitlements_of(workspace).memory else ():
-            enqueue_unless_backing_off(EMBED, bot_id, workspace.id)
+        with isolated(workspace.id):
+            route = route_for(workspace.id, Purpose.EMBEDDING)
+            behind = [bot_id for bot_id, models in by_workspace[workspace.id].items() if models != {route.model}]
+            for bot_id in behind if behind and route.is_on and entitlements_of(workspace).memory else ():
+                enqueue_unless_backing_off(EMBED, bot_id, workspace.id)
     untagged = IndexedMessage.objects.filter(untagged=True, bot__tagging=True)
     for bot_id, workspace_id in untagged.values_list("bot", "workspace").distinct():
         enqueue_unless_backing_off(TAG, bot_id, workspace_id)
@@ -119,15 +119,50 @@ def _outdated_kinds(bot: Bot, route: Route) -> list[tuple[type[Searchable], str]
     return [(kind, model) for kind, models in ends for model in models if model not in (None, route.model)]
 
 
-def _next_batch(bot: Bot, route: Route, allowed: Entitlements) -> Sequence[Searchable]:
-    for kind, model in _outdated_kinds(bot, route)[:1]:
+def _batches(bot: Bot, route: Route, allowed: Entitlements) -> Iterator[tuple[DailyShare | None, list[Searchable]]]:
+    """The next batch and the share that it counts against. Each further one leaves out the earlier ones' senders."""
+    for kind, model in dict.fromkeys(_outdated_kinds(bot, route)):
         if kind.urgency and is_low_on_tokens(route, allowed):
-            return []
+            return
         rows: QuerySet[Any] = kind.objects.filter(bot=bot, vector_model=model).defer(None).defer("vector")
-        return list(
-            (rows.select_related("chat", "message__person") if kind is IndexedMessage else rows)[:TEXTS_AT_ONCE]
+        if kind is IndexedMessage:
+            rows = rows.select_related("chat", "message__person")
+        if sent_in := getattr(kind, "sent_in", ""):
+            sources = Message.objects.select_related("chat__bot", "person")
+            while source := sources.filter(id__in=rows.values(sent_in)[:1]).first():
+                if batch := list(rows.filter(**{sent_in: source})[:TEXTS_AT_ONCE]):
+                    yield share_of(source.chat, [source]), batch
+                rows = rows.exclude(**{f"{sent_in}__person": source.person} if source.person else {sent_in: source})
+            rows = rows.filter(**{sent_in: None})
+        if batch := list(rows[:TEXTS_AT_ONCE]):
+            yield None, batch
+
+
+def _embed(bot: Bot, lease: Lease, caller: Caller, route: Route, batch: Sequence[Searchable]) -> None:
+    batch = sorted(batch, key=lambda row: not row.deserves_a_vector)
+    texts = [row.searched_text[:LONGEST_TEXT] for row in batch if row.deserves_a_vector]
+    try:
+        vectors = (_vectors(caller, route, texts) if texts else []) + [None] * (len(batch) - len(texts))
+    except OverShare:
+        raise
+    except Outage as error:
+        retry_after_model_error(error, bot, lease, Problem.Area.SEARCH)
+    except Misconfigured as error:
+        lacking = error.cause.endswith(("model_missing", "model_bad_answer"))
+        retry_after_model_error(
+            Misconfigured("no_embeddings", error.detail) if lacking else error, bot, lease, Problem.Area.SEARCH
         )
-    return []
+    _store(bot, route, batch, vectors)
+
+
+def _embed_one_by_one(bot: Bot, lease: Lease, caller: Caller, route: Route, batch: Sequence[Searchable]) -> None:
+    """A row that still crashes is left to be found by its words, so that it does not hold up the bot's others."""
+    for row in batch:
+        with isolated(row.pk, passing=OverShare):
+            _embed(bot, lease, caller, route, [row])
+            continue
+        _store(bot, route, [row], [None])
+        report(bot, Problem.Area.SEARCH, "internal")
 
 
 def _vectors(caller: Caller, route: Route, texts: list[str], *, probed: bool = False) -> list[Vector]:

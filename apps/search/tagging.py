@@ -3,12 +3,14 @@
 from django.utils.translation import gettext as _
 from pydantic import BaseModel
 
+from apps.billing.daily_share import charging
 from apps.billing.entitlements import entitlements_of, require_plus
 from apps.billing.metering import Caller
 from apps.billing.models import Purpose
 from apps.bots.models import Problem
 from apps.bots.outages import retry_after_model_error
 from apps.bots.problems import report
+from apps.chats.daily_share import share_of
 from apps.chats.locking import locked
 from apps.chats.models import Chat, Message
 from apps.core.errors import Refusal
@@ -18,7 +20,7 @@ from apps.core.prompts import render_prompt
 from apps.core.text import one_line, shorten
 from apps.llm.answers import list_schema, object_schema
 from apps.llm.client import ask_for_json
-from apps.llm.errors import Misconfigured, Outage, Unusable
+from apps.llm.errors import Misconfigured, Outage, OverShare, Unusable
 from apps.llm.routes import is_low_on_tokens, route_for
 from apps.search.apps import TAG
 from apps.search.indexing import catch_up
@@ -29,6 +31,7 @@ MESSAGES_AT_ONCE = 30
 EARLIER_MESSAGES = 1000
 KNOWN_TOPICS = 30
 LONGEST_TOPIC = 40
+CRASHES_BEFORE_MOVING_ON = 3
 
 _TAG = object_schema(
     id={"type": "integer"}, topic={"type": "string"}, sentiment={"type": "string", "enum": Sentiment.values}
@@ -53,10 +56,18 @@ def tag_some(lease: Lease) -> bool:
     allowed = entitlements_of(chat.workspace)
     if not allowed.memory or is_low_on_tokens(route_for(chat.workspace_id, Purpose.TAGS), allowed):
         return False
-    batch = list(waiting.filter(chat=chat).select_related("message").order_by("seq")[:MESSAGES_AT_ONCE])
+    batch = list(waiting.filter(chat=chat).select_related("message__person").order_by("seq")[:MESSAGES_AT_ONCE])
+    if lease.crashes >= CRASHES_BEFORE_MOVING_ON:  # One batch that breaks the code must not hold up the bot's others.
+        report(chat.bot, Problem.Area.TAGS, "internal", chat_id=chat.id)
+        _leave_untagged(batch)
+        return True
     readable = [row for row in batch if not row.message.withheld]
     try:
-        tags = _ask(Caller(chat.workspace, chat.bot_id, chat.id, Purpose.TAGS, allowed), chat, readable)
+        with charging(share_of(chat, [row.message for row in readable])):
+            tags = _ask(Caller(chat.workspace, chat.bot_id, chat.id, Purpose.TAGS, allowed), chat, readable)
+    except OverShare as error:
+        _leave_untagged([row for row in batch if share_of(chat, [row.message]) == error.share])
+        return True
     except (Outage, Misconfigured) as error:
         retry_after_model_error(error, chat.bot, lease, Problem.Area.TAGS, chat_id=chat.id)
     except Unusable as error:  # The messages stay untagged, and can be sent again from the search page.
@@ -79,6 +90,10 @@ def tag_earlier(*, chat: Chat) -> int:
         count = IndexedMessage.objects.filter(id__in=latest).update(untagged=True)
     enqueue(TAG, chat.bot_id, chat.workspace_id)
     return count
+
+
+def _leave_untagged(rows: list[IndexedMessage]) -> None:
+    IndexedMessage.objects.filter(id__in=[row.id for row in rows]).update(untagged=False)
 
 
 def _ask(caller: Caller, chat: Chat, rows: list[IndexedMessage]) -> dict[int, dict[str, str]]:

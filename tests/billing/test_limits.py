@@ -21,6 +21,13 @@ SPENT = "Sorry, I have reached my limit for this month and cannot answer for now
 PAUSED = "Sorry, I am paused and cannot answer for now. Your messages are saved."
 
 
+@pytest.fixture
+def bot(bot):
+    """One person may use up its whole month."""
+    bot.change(daily_share=100)
+    return bot
+
+
 def next_month():
     Meter.objects.update(month=date(2000, 1, 1))
     rows(Chat).exclude(limit_told_at=None).update(limit_told_at=Now() - timedelta(days=40))

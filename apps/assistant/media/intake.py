@@ -3,7 +3,9 @@ from apps.assistant.media.downloads import AttachmentFailed, report_failure
 from apps.assistant.media.photos import data_url, describe
 from apps.assistant.media.transcription import transcribe_recording
 from apps.assistant.step import Step
+from apps.billing.daily_share import charging
 from apps.chats import dialog
+from apps.chats.daily_share import share_of
 from apps.chats.intake import LONGEST_QUOTE
 from apps.chats.locking import committing
 from apps.chats.media import Media, advance, media_of
@@ -20,7 +22,8 @@ def read_attachments(step: Step) -> Message | None:
         try:
             if media.kind == "document":
                 return acknowledge(step, message, document_of(step, message, media))
-            (transcribe_recording if media.kind == "sound" else _read_quoted_attachment)(step, message, media)
+            with charging(share_of(step.chat, [message])):
+                (transcribe_recording if media.kind == "sound" else _read_quoted_attachment)(step, message, media)
         except AttachmentFailed as failure:
             return report_failure(step, [message], failure)
     return None

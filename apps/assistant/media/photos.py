@@ -1,11 +1,14 @@
 import base64
+import itertools
 import re
 
 from apps.assistant import notices
 from apps.assistant.media.downloads import AttachmentFailed, downloaded, report_failure
 from apps.assistant.step import Step
+from apps.billing.daily_share import charging
 from apps.billing.models import Purpose
 from apps.bots.models import Problem
+from apps.chats.daily_share import share_of
 from apps.chats.locking import committing
 from apps.chats.media import Media, advance, media_of
 from apps.chats.models import Message
@@ -29,11 +32,13 @@ def read_photos(step: Step) -> list[str] | Message:
         except AttachmentFailed as failure:
             return report_failure(step, [message], failure)
     unseen = {message: image for (message, media), image in zip(photos, images, strict=True) if media.state == "new"}
-    try:
-        if unseen:
-            describe(step, unseen)
-    except AttachmentFailed as failure:
-        return report_failure(step, list(unseen), failure)
+    for _, run in itertools.groupby(unseen, lambda message: message.person_id):
+        of_a_sender = list(run)
+        try:
+            with charging(share_of(step.chat, of_a_sender)):
+                describe(step, {message: unseen[message] for message in of_a_sender})
+        except AttachmentFailed as failure:
+            return report_failure(step, of_a_sender, failure)
     return images
 
 
