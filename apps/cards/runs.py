@@ -19,6 +19,7 @@ from apps.cards.models import Deck, Reread, Run
 from apps.cards.unread import mark_for_reading, seqs_to_pass, unread_chats
 from apps.chats.models import Chat
 from apps.core.jobs.enqueue import enqueue
+from apps.core.jobs.isolation import isolated
 
 UNFINISHED = (Run.Status.PENDING, Run.Status.RUNNING)
 CHATS_AT_ONCE = 20
@@ -71,12 +72,13 @@ def start_nightly() -> None:
     nights = dict(Deck.objects.values_list("bot", "night"))
     bots = Bot.objects.filter(Q(tools__contains=[Ability.CARDS]) | Q(id__in=Deck.objects.values("bot")))
     for bot in bots.select_related("workspace").defer("system_prompt", "memory_prompt"):
-        if bot.id in nights and nights[bot.id] >= last_night(bot):
-            continue
-        with scope(workspace=bot.workspace_id), transaction.atomic():
-            if bot.id in nights and _wants_a_run(bot):
-                start_run(bot=bot, trigger=Run.Trigger.NIGHT)
-            Deck.objects.filter(id=lock_deck(bot).id).update(night=last_night(bot))
+        with isolated(bot.id):
+            if bot.id in nights and nights[bot.id] >= last_night(bot):
+                continue
+            with scope(workspace=bot.workspace_id), transaction.atomic():
+                if bot.id in nights and _wants_a_run(bot):
+                    start_run(bot=bot, trigger=Run.Trigger.NIGHT)
+                Deck.objects.filter(id=lock_deck(bot).id).update(night=last_night(bot))
 
 
 def current_run(bot_id: UUID) -> Run | None:

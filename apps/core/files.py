@@ -2,6 +2,7 @@
 
 import io
 import logging
+import random
 import shutil
 import tempfile
 from collections.abc import Iterator
@@ -24,6 +25,7 @@ from apps.core.models import StoredFile
 
 logger = logging.getLogger(__name__)
 
+FAILURES_IN_A_SWEEP = 3
 LONGEST_WRITE = timedelta(hours=6)
 BACKUP_LOCK = 7_301_001  # The id of an advisory lock. While a backup holds it, no file is deleted.
 
@@ -85,13 +87,16 @@ def sweep_files() -> None:
     orphans = list(unnamed[:1000])
     if orphans and fetch("SELECT pg_try_advisory_xact_lock(%(lock)s)", {"lock": BACKUP_LOCK}) != [(True,)]:
         return
-    for stored in orphans:
+    failures = 0
+    for stored in random.sample(orphans, len(orphans)):  # Files that cannot be deleted must not always come first.
         try:
             with _storage_errors():
                 default_storage.delete(stored.path)
         except StorageIsDown:
-            return
-        stored.delete()
+            if (failures := failures + 1) == FAILURES_IN_A_SWEEP:
+                return
+        else:
+            stored.delete()
 
 
 def save_if_missing(path: str, content: IO[bytes]) -> bool:

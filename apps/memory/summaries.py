@@ -4,12 +4,14 @@ from collections.abc import Sequence
 
 from pydantic import BaseModel
 
+from apps.billing.daily_share import charging
 from apps.billing.metering import Caller
 from apps.billing.models import Purpose
 from apps.bots.models import Problem
 from apps.bots.outages import retry_after_model_error
 from apps.bots.problems import report
 from apps.chats import dialog
+from apps.chats.daily_share import share_of
 from apps.chats.locking import LockedChat, Outdated, chat_of, committing, raise_epoch
 from apps.chats.models import Chat, Message
 from apps.core.days import time_in_words
@@ -65,7 +67,8 @@ def summarise(lease: Lease) -> bool:
         return False
     answered = [message for message in messages if message.position <= chat.answered_seq]
     try:
-        summary = _merge(chat, previous, answered, MOST_TOKENS)
+        with charging(None if chat.is_group else share_of(chat, answered)):  # A group's summary serves everybody.
+            summary = _merge(chat, previous, answered, MOST_TOKENS)
         if summary:
             with committing(chat, lease):
                 summary.save()

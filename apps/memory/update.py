@@ -1,13 +1,17 @@
 """The background job that brings a chat's memory up to date with its messages."""
 
+from dataclasses import replace
+
+from apps.billing.daily_share import charging
 from apps.billing.entitlements import Entitlements, entitlements_of
 from apps.bots.models import Problem
 from apps.bots.outages import retry_after_model_error
 from apps.bots.problems import report
+from apps.chats.daily_share import share_of, split_off
 from apps.chats.locking import Outdated, chat_of, committing
 from apps.chats.models import Chat
 from apps.core.jobs.leases import Lease, RetryLater
-from apps.llm.errors import Misconfigured, Outage, Unusable
+from apps.llm.errors import Misconfigured, ModelError, Outage, OverShare, Unusable
 from apps.memory.backlog import skip_free_plan_backlog
 from apps.memory.batches import Batch, count_failure, move_past, next_batch
 from apps.memory.extraction import ask_for_changes
@@ -26,8 +30,24 @@ def update_memory(lease: Lease) -> bool:
     if (batch := next_batch(chat, memory, stops)) is None:
         return False
     try:
-        return _apply(chat, lease, memory, batch, allowed)
+        return _apply_within_share(chat, lease, memory, batch, allowed)
     except Outdated:
+        return True
+
+
+def _apply_within_share(chat: Chat, lease: Lease, memory: Memory, batch: Batch, allowed: Entitlements) -> bool:
+    """In a group, the messages of a person who is past their share are skipped, so that the others' are still read."""
+    try:
+        with charging(share_of(chat, batch.messages)):
+            return _apply(chat, lease, memory, batch, allowed)
+    except OverShare as error:
+        first, theirs = split_off(chat, batch.messages, error.share)
+        if not theirs:
+            return _apply_within_share(chat, lease, memory, replace(batch, messages=first, more=True), allowed)
+        with committing(chat, lease):
+            for message in first:
+                _skip(chat, memory, replace(batch, messages=[message]), error)
+            memory.save()
         return True
 
 
@@ -46,6 +66,8 @@ def _apply(chat: Chat, lease: Lease, memory: Memory, batch: Batch, allowed: Enti
             allowed=allowed,
         )
     except (Outage, Misconfigured) as error:
+        if isinstance(error, OverShare) and chat.is_group:
+            raise
         retry_after_model_error(error, chat.bot, lease, Problem.Area.MEMORY, chat_id=chat.id)
     except Unusable as error:
         with committing(chat, lease):
@@ -74,7 +96,7 @@ def _edited_slots(chat: Chat, memory: Memory, batch: Batch) -> dict[Slot, int]:
     return {revision.slot: revision.version.seq for revision in revisions.select_related("version").order_by("id")}
 
 
-def _skip(chat: Chat, memory: Memory, batch: Batch, error: Unusable) -> None:
+def _skip(chat: Chat, memory: Memory, batch: Batch, error: ModelError) -> None:
     """Records the message as skipped. Its Correction row is kept, so that a retry still knows the old text."""
     values = {"workspace_id": chat.workspace_id, "chat": chat, "cause": error.cause, "retrying": False}
     Skip.objects.update_or_create(message=batch.messages[0], defaults=values)

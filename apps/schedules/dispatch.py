@@ -17,6 +17,7 @@ from apps.billing.entitlements import entitlements_of
 from apps.bots.models import Bot
 from apps.chats.intake import TURN
 from apps.core.database import release_connection
+from apps.core.jobs.dispatch import MULTIPLE
 from apps.core.models import Job
 from apps.schedules.models import Timer
 from apps.schedules.occurrences import LONGEST_WAIT, fire
@@ -43,6 +44,7 @@ class Lane:
         )
         self._running = threading.Lock()
         self.started: dict[UUID, float] = {}  # The start time of each turn that may still be running, by chat id.
+        self._workspaces: dict[UUID, UUID] = {}  # Whose chats those are.
 
     def run(self) -> None:
         """Runs in one thread per process. Several processes may run it, since each timer's row is locked."""
@@ -73,6 +75,10 @@ class Lane:
     def _start_some(self, bot: Bot) -> int:
         """Fires a batch of the bot's due timers, and returns how many were advanced or postponed."""
         self._wait_for_room()
+        if self._has_had_its_share(bot):
+            self._drop_finished()
+            if self._has_had_its_share(bot):
+                return 0
         with scope(workspace=bot.workspace_id):
             due = self._due().filter(bot=bot).order_by("broadcast", "wake_at")
             return self._start(bot, dict(due.values_list("id", "chat")[: self._each_bot]))
@@ -89,15 +95,25 @@ class Lane:
             logger.exception("Timer %s crashed.", [*chats_by_timer])
             return self._due().filter(id__in=chats_by_timer).update(wake_at=timezone.now() + LONGEST_WAIT)
         self.started |= {message.chat_id: time.monotonic() for message in messages}
+        self._workspaces |= {message.chat_id: bot.workspace_id for message in messages}
         return moved
 
     def _wait_for_room(self) -> None:
         while self._is_full():
             release_connection()
             time.sleep(POLL_SECONDS)
-            going = Job.objects.filter(kind=TURN, subject__in=self.started, parked=False).values_list("subject")
-            oldest = time.monotonic() - TRACK_TURN_SECONDS
-            self.started = {chat: self.started[chat] for (chat,) in going if self.started[chat] > oldest}
+            self._drop_finished()
+
+    def _drop_finished(self) -> None:
+        going = Job.objects.filter(kind=TURN, subject__in=self.started, parked=False).values_list("subject")
+        oldest = time.monotonic() - TRACK_TURN_SECONDS
+        self.started = {chat: self.started[chat] for (chat,) in going if self.started[chat] > oldest}
+        self._workspaces = {chat: self._workspaces[chat] for chat in self.started}
+
+    def _has_had_its_share(self, bot: Bot) -> bool:
+        """By the rule of `apps.core.shares`, so that one workspace's hung turns leave room for the others'."""
+        held = sum(self._workspaces[chat] == bot.workspace_id for chat in self.started)
+        return held >= MULTIPLE * (self._most_unfinished - len(self.started))
 
     def _is_full(self) -> bool:
         fresh = time.monotonic() - BUSY_SECONDS

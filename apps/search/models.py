@@ -83,6 +83,10 @@ class IndexedMessage(Searchable):
         ]
 
     @property
+    def deserves_a_vector(self) -> bool:
+        return not self.message.over_cap
+
+    @property
     def searched_text(self) -> str:
         person = self.message.person if self.chat.has_many_speakers else None
         return f"{person.name}: {self.message.content}" if person and person.name else self.message.content

@@ -11,6 +11,7 @@ from django.conf import settings
 from django.core.cache import cache
 from redis import RedisError
 
+from apps.core.jobs.broker import note_worker
 from apps.core.jobs.leases import Lease, renew
 
 logger = logging.getLogger(__name__)
@@ -41,6 +42,7 @@ def beat(*queues: str) -> None:
     with suppress(RedisError):
         for queue in queues:
             cache.set(f"worker:{queue}", True, timeout=3 * BEAT_SECONDS)
+            note_worker(queue)
 
 
 def start(*queues: str) -> None:

@@ -22,6 +22,7 @@ from apps.cards.deck import last_night
 from apps.cards.models import Run
 from apps.chats.locking import Outdated
 from apps.core.jobs.enqueue import enqueue
+from apps.core.jobs.isolation import isolated
 from apps.core.jobs.leases import Lease, RetryLater
 from apps.core.mail import public_address
 from apps.core.text import shorten
@@ -52,10 +53,11 @@ def start_nightly() -> None:
     """Start each account's nightly sync. A sync missed while the service was down starts when it is back."""
     accounts = Account.objects.filter(state__in=[State.ACTIVE, State.DEAD], bot__deleted=False)
     for account in accounts.select_related("bot").defer("session", "phone", "code_hash"):
-        if account.night != (night := last_night(account.bot, NIGHT_HOUR)):
-            with scope(workspace=account.workspace_id), transaction.atomic():
-                enqueue(SYNC, account.bot_id, account.workspace_id)
-                Account.objects.filter(id=account.id).update(night=night)
+        with isolated(account.bot_id):
+            if account.night != (night := last_night(account.bot, NIGHT_HOUR)):
+                with scope(workspace=account.workspace_id), transaction.atomic():
+                    enqueue(SYNC, account.bot_id, account.workspace_id)
+                    Account.objects.filter(id=account.id).update(night=night)
 
 
 def sync_account(lease: Lease) -> bool:

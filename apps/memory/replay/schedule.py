@@ -7,6 +7,7 @@ from django.utils import timezone
 
 from apps.chats.locking import LockedChat
 from apps.core.jobs.enqueue import enqueue
+from apps.core.jobs.isolation import isolated
 from apps.core.models import Job
 from apps.memory.apps import REDRAFT
 from apps.memory.models import Draft, Replay
@@ -52,5 +53,6 @@ def maintain_replays() -> None:
     Draft.objects.filter(id__in=parked.values("subject")).update(status=Draft.Status.FAILED, cause="internal", sheet=[])
     parked.delete()
     for replay in Replay.objects.filter(status=Replay.Status.RUNNING):
-        advance(replay)
+        with isolated(replay.id):
+            advance(replay)
     Replay.objects.filter(kind=Replay.Kind.REHEARSAL, created_at__lt=timezone.now() - REHEARSAL_LIFE).delete()

@@ -115,6 +115,7 @@ def _explained(error: ModelError, use: Use) -> tuple[str, str]:
     return {
         "model_key": ("the key is refused", f"Set {key} to a valid key for this provider."),
         "model_quota": ("the balance is used up", "Add credit at the provider, or raise the spending limit there."),
+        "model_redirect": ("the call is sent on to another server", f"Set {address} to the provider's own address."),
         "model_missing": ("there is no such model", f"Set {use.setting} to a current model, or correct {address}."),
     }.get(error.cause, ("the call is refused", f"Check that {use.setting} names a model of the right kind."))
 

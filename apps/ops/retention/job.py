@@ -1,6 +1,5 @@
 """The retention job: when it runs, and how it yields to replies."""
 
-import threading
 import time
 from collections.abc import Callable
 from contextlib import suppress
@@ -16,7 +15,9 @@ from apps.bots.retention import PERIODS, RETENTION, grace_left
 from apps.chats.locking import Outdated
 from apps.core.database import release_connection
 from apps.core.jobs.enqueue import enqueue, is_pending
+from apps.core.jobs.isolation import isolated
 from apps.core.jobs.leases import Lease, RetryLater
+from apps.core.jobs.semaphores import Slots
 from apps.core.models import Job
 from apps.ops.retention.expiring import chats_to_scan, expire_some
 from apps.ops.retention.idle import erase_if_idle, idle_chats
@@ -29,25 +30,21 @@ LATE_REPLY = timedelta(seconds=2)
 
 Step = Callable[[], bool]  # One transaction in one chat. It returns whether that chat needs another.
 
-_one_at_a_time = threading.Lock()
+_one_at_a_time = Slots(1)
 
 
 def start_everywhere() -> None:
     for bot in Bot.objects.exclude(**dict.fromkeys(PERIODS)).only("workspace", *PERIODS):
-        with scope(workspace=bot.workspace_id):
+        with isolated(bot.id), scope(workspace=bot.workspace_id):
             if not is_pending(RETENTION, bot.id) and (idle_chats(bot).exists() or chats_to_scan(bot).exists()):
                 enqueue(RETENTION, bot.id, bot.workspace_id, delay=bot.id.int % SPREAD_SECONDS)
 
 
 def apply_retention(lease: Lease) -> bool:
     """The job that applies one bot's retention periods. Only one runs at a time in each process."""
-    if not _one_at_a_time.acquire(blocking=False):
-        raise RetryLater(YIELD_SECONDS)
-    try:
+    with _one_at_a_time.take(lease):
         bot = Bot.objects.select_related("workspace").filter(id=lease.subject).first()
         return bool(bot and _work_on(bot, lease))
-    finally:
-        _one_at_a_time.release()
 
 
 def _work_on(bot: Bot, lease: Lease) -> bool:
@@ -78,7 +75,8 @@ def _steps_for(bot: Bot, lease: Lease) -> list[Step]:
 
 def _yield_to_replies(worked: float) -> None:
     """Sleeps for as long as the last step took. Raises RetryLater if replies are waiting for a worker."""
-    if Job.objects.filter(queue="replies", parked=False, token=None, run_at__lt=Now() - LATE_REPLY).exists():
+    sent = Job.objects.exclude(sent_at=None)  # An unsent reply waits only for its own workspace's share.
+    if sent.filter(queue="replies", parked=False, token=None, run_at__lt=Now() - LATE_REPLY).exists():
         raise RetryLater(YIELD_SECONDS)
     release_connection()
     time.sleep(worked)
