@@ -13,6 +13,7 @@ from django.core.cache import cache
 from redis import RedisError
 
 from apps.core.database import fetch
+from apps.core.jobs.broker import note_worker
 from apps.core.jobs.leases import LEASE, Lease, renew
 from apps.core.postgres.watchdog import watchdog
 
@@ -45,6 +46,7 @@ def beat(*queues: str) -> None:
     with suppress(RedisError):
         for queue in queues:
             cache.set(f"worker:{queue}", True, timeout=3 * BEAT_SECONDS)
+            note_worker(queue)
 
 
 def start(*queues: str) -> None:
