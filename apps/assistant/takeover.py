@@ -7,6 +7,7 @@ from apps.chats.intake import TURN
 from apps.chats.locking import locked, raise_epoch
 from apps.chats.models import Chat, Message
 from apps.chats.outbox import store_outgoing
+from apps.core import standby
 from apps.core.errors import Conflict, Refusal
 from apps.core.jobs.enqueue import enqueue
 from apps.core.text import without_tokens
@@ -27,6 +28,8 @@ def set_paused(*, chat: Chat, paused: bool) -> None:
 
 def answer_as_person(*, chat: Chat, text: str, by: Member) -> Message:
     """Store an operator's message. It answers all waiting messages, and stays in the dialog that the model sees."""
+    if chat.channel_type.factory:
+        standby.require_live()
     with locked(chat) as locked_chat:
         if not chat.paused:
             raise Refusal(_("The bot is answering in this chat. Take it over first."), code="not_paused")

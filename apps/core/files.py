@@ -18,6 +18,7 @@ from django.db.models import Exists, OuterRef, Q
 from django.db.models.functions import Now
 from django.utils.translation import gettext as _
 
+from apps.core import standby
 from apps.core.database import fetch, relations_to, release_connection
 from apps.core.errors import Refusal
 from apps.core.models import StoredFile
@@ -77,6 +78,8 @@ def on_disk(stored: StoredFile) -> Iterator[Path]:
 
 def sweep_files() -> None:
     """Deletes the files that no row refers to any more."""
+    if settings.S3 and standby.is_on():  # The live installation may share the bucket, and still need them.
+        return
     unnamed = StoredFile.objects.filter(Q(claimed=True) | Q(created_at__lt=Now() - LONGEST_WRITE))
     for relation in relations_to(StoredFile):
         naming = relation.related_model._base_manager.filter(**{relation.field.name: OuterRef("id")})
@@ -100,7 +103,8 @@ def save_if_missing(path: str, content: IO[bytes]) -> bool:
         return not default_storage.exists(path) and bool(default_storage.save(path, content))
 
 
-def delete_quietly(path: str) -> None:
+def unsave(path: str) -> None:
+    """Takes back a file that `save_if_missing` has just written. Any other is deleted only by `sweep_files`."""
     with suppress(StorageIsDown), _storage_errors():
         default_storage.delete(path)
 

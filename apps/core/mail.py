@@ -1,4 +1,20 @@
+from collections.abc import Sequence
+
 from django.conf import settings
+from django.core.mail import EmailMessage
+from django.core.mail.backends import smtp
+
+from apps.core import standby
+from apps.core.database import release_connection
+
+
+class SmtpBackend(smtp.EmailBackend):
+    """The one way to the mail server."""
+
+    def send_messages(self, email_messages: Sequence[EmailMessage]) -> int:
+        standby.require_live()
+        release_connection()
+        return super().send_messages(email_messages)
 
 
 def mail_is_set_up() -> bool:

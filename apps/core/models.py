@@ -1,5 +1,6 @@
 import uuid
 
+from django.contrib.postgres.fields import ArrayField
 from django.db import models
 from django.db.models.functions import Now
 
@@ -38,3 +39,12 @@ class StoredFile(models.Model):
     @property
     def path(self) -> str:
         return f"{self.workspace_id}/{self.id}"
+
+
+class Standby(models.Model):
+    """While this one row exists, the database is a restored copy, and another installation may be the live one."""
+
+    id = models.SmallIntegerField(primary_key=True, default=1)
+    backup_made_at = models.DateTimeField()
+    restored_at = models.DateTimeField()
+    held_messages = ArrayField(models.UUIDField(), default=list, help_text="Unsent or unanswered in the backup.")

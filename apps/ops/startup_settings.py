@@ -26,7 +26,8 @@ def local_model_settings(home: Home) -> dict[str, str]:
 
 def _digests() -> dict[str, str]:
     """A hash of each setting, so that a key given in the environment is never written to the home."""
-    return {name: hashlib.sha256(variables.env(name, str, "").encode()).hexdigest()[:8] for name in variables.names}
+    names = variables.names - {"BACKUP_PASSPHRASE"}  # `up` does not use it, and a quick hash would help to guess it.
+    return {name: hashlib.sha256(variables.env(name, str, "").encode()).hexdigest()[:8] for name in names}
 
 
 def _noted(home: Home, name: str) -> dict[str, str]:

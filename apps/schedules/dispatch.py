@@ -16,6 +16,7 @@ from django_scopes import scope
 from apps.billing.entitlements import entitlements_of
 from apps.bots.models import Bot
 from apps.chats.intake import TURN
+from apps.core import standby
 from apps.core.database import release_connection
 from apps.core.models import Job
 from apps.schedules.models import Timer
@@ -111,9 +112,11 @@ texts = Lane(prompts=False, each_bot=10, most_busy=15, most_unfinished=100)
 prompts = Lane(prompts=True, each_bot=2, most_busy=_RATE, most_unfinished=20 * _RATE)
 
 
+@standby.only_when_live
 def start_texts() -> None:
     texts.run()
 
 
+@standby.only_when_live
 def start_prompts() -> None:
     prompts.run()

@@ -6,6 +6,7 @@ from typing import Any
 from uuid import UUID
 
 from django.db import transaction
+from django.db.models import F
 from django.utils import timezone
 
 from apps.bots.models import Bot
@@ -14,7 +15,7 @@ from apps.chats.intake import TURN
 from apps.chats.locking import LockedChat, lock_chats, locked
 from apps.chats.models import Chat, Message
 from apps.chats.outbox import outgoing
-from apps.core.database import fetch
+from apps.core.database import fetch, requires_transaction
 from apps.core.jobs.enqueue import enqueue
 from apps.schedules import wording
 from apps.schedules.audience import Audience, last_speaker
@@ -24,6 +25,7 @@ from apps.schedules.timing import SHORTEST_GAP, Repeat
 
 LATE = timedelta(minutes=10)
 SHORTEST_WAIT, LONGEST_WAIT = timedelta(seconds=30), timedelta(hours=1)
+SKIPPED_AT_ONCE = 1000
 OPT_OUT, CANCEL = "/reminders off", "/reminders cancel "
 
 # The ORM's bulk_update takes longer to build its statement than the rest of an occurrence.
@@ -70,8 +72,7 @@ def fire(bot: Bot, chats_by_timer: Mapping[int, UUID], *, allowed: bool) -> tupl
             timer.wake_at = now + min(max((now - timer.due_at) / 10, SHORTEST_WAIT), LONGEST_WAIT)
         elif message := _advance(timer, chat, now, can_go=can_go, busy=pair in unfinished):
             messages.append(message)
-    columns = ("id", "due_at", "wake_at", "zone", "done", "sent")
-    fetch(_MOVE_TIMERS, {name: [getattr(timer, name) for timer in timers] for name in columns})
+    _save_moves(timers)
     _store(messages)
     return len(timers), messages
 
@@ -81,6 +82,32 @@ def try_out(*, schedule: Schedule, chat: Chat) -> None:
     trial = Schedule(id=schedule.id, chat=chat, text=schedule.text, is_prompt=schedule.is_prompt)
     with locked(chat) as locked_chat:
         _store([_message(locked_chat, trial, due_at=timezone.now(), first=False)])
+
+
+@requires_transaction
+def skip_until(moment: datetime) -> int:
+    """Moves timers past what was due before `moment`, which another installation has sent. Returns how many.
+
+    A chat's one-off text would otherwise leave no trace, so it is stored as failed, and can be sent by hand.
+    """
+    # A one-off that had to wait has a later `wake_at`, and may be waiting still.
+    due = Timer.objects.filter(due_at__lt=moment, wake_at=F("due_at")).select_related("schedule", "chat__bot")
+    skipped = 0
+    while timers := list(due[:SKIPPED_AT_ONCE]):
+        for timer in timers:
+            assert timer.due_at
+            timing, zone = timer.schedule.timing, timer.chat.zone
+            if timing.repeat == Repeat.ONCE and not (timer.broadcast or timer.is_prompt or timer.sent):
+                with locked(timer.chat) as chat:
+                    unsent = _message(chat, timer.schedule, due_at=timer.due_at, first=True)
+                    unsent.delivery = Message.Delivery.FAILED
+                    _store([unsent])
+            timer.done = timing.day_of(timing.last_due(timer.due_at, moment, zone), zone)
+            timer.due_at = timer.wake_at = timing.next_after(moment, zone, done=timer.done)
+            timer.zone, timer.sent = str(zone), max(timer.sent, 1)
+        _save_moves(timers)
+        skipped += len(timers)
+    return skipped
 
 
 def _advance(timer: Timer, chat: LockedChat, now: datetime, *, can_go: bool, busy: bool) -> Message | None:
@@ -121,6 +148,11 @@ def _message(chat: LockedChat, schedule: Schedule, *, due_at: datetime, first: b
     chat.last_seq += 1
     trigger = {"role": Message.Role.USER, "kind": Message.Kind.TRIGGER, "addressed": True, "text": text}
     return Message(workspace_id=chat.workspace_id, chat=chat, seq=chat.last_seq, **trigger, **marks)
+
+
+def _save_moves(timers: Collection[Timer]) -> None:
+    columns = ("id", "due_at", "wake_at", "zone", "done", "sent")
+    fetch(_MOVE_TIMERS, {name: [getattr(timer, name) for timer in timers] for name in columns})
 
 
 def _store(messages: Collection[Message]) -> None:

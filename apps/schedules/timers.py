@@ -73,6 +73,13 @@ def set_timers(lease: Lease) -> bool:
     return any(more) or len(moved) == AT_ONCE
 
 
+def create_missing_timers() -> None:
+    """Does now, for every bot, what the job `set_timers` would do about broadcasts."""
+    for schedule in _broadcasts().select_related("bot"):
+        while _create_broadcast_timers(schedule.bot, schedule.id):
+            pass
+
+
 def _broadcasts() -> QuerySet[Schedule]:
     """The active broadcasts for which some chat may still need a timer."""
     unfinished = ~Q(repeat=Repeat.ONCE) | Q(reached=None) | Q(reached__lt=F("at") + OVERLAP)

@@ -8,6 +8,7 @@ from typing import Any
 from apps.bots.problems import recent_problems
 from apps.chats.channels import Undeliverable
 from apps.chats.models import Chat, Message, Person
+from apps.core import standby
 from apps.core.database import release_connection
 from apps.llm.answers import Watcher
 from apps.telegram import rate_limits, rendering
@@ -21,6 +22,7 @@ LONGEST_SLEEP = 3.5
 @dataclass(frozen=True)
 class Outgoing:
     part: rendering.Part
+    answering: bool
     reply_to: str = ""
     buttons: Sequence[Sequence[str]] = ()
 
@@ -46,7 +48,8 @@ class TelegramChannel:
         if self._chat.is_group:
             question = Message.objects.filter(chat=self._chat, seq=message.answers_seq or 0)
             reply_to = question.values_list("external_id", flat=True).first() or ""
-        parts = [Outgoing(part, "" if index else reply_to) for index, part in enumerate(split(message.text))]
+        answering = _answers_what_came_here(message)
+        parts = [Outgoing(part, answering, "" if index else reply_to) for index, part in enumerate(split(message.text))]
         return [*parts[:-1], *(replace(last, buttons=message.buttons or ()) for last in parts[-1:])]
 
     def wait_to_send(self, *, scheduled: bool) -> None:
@@ -70,11 +73,11 @@ class TelegramChannel:
             keyboard = [[{"text": label, "callback_data": command}] for label, command in part.buttons]
             extras["reply_markup"] = {"inline_keyboard": keyboard}
         try:
-            sent = self._client.call("sendMessage", **plain, **extras)
+            sent = self._client.call("sendMessage", answering=part.answering, **plain, **extras)
         except Undeliverable as refusal:
             if not extras or refusal.cause != "telegram_refused":
                 raise
-            sent = self._client.call("sendMessage", **plain)
+            sent = self._client.call("sendMessage", answering=part.answering, **plain)
         return str(sent["message_id"])
 
     def download(self, file_id: str, *, most: int) -> bytes:
@@ -104,3 +107,13 @@ class TelegramChannel:
         except TelegramFailure:
             return False
         return member.get("status") in ("creator", "administrator")
+
+
+def _answers_what_came_here(message: Message) -> bool:
+    """Whether it is the bot's reply to a message that Telegram delivered to this installation, not to its original."""
+    if message.answers_seq is None or message.scheduled or message.operator:
+        return False
+    if (copy := standby.current()) is None:
+        return True
+    held = Message.objects.filter(chat=message.chat_id, seq=message.answers_seq, id__in=copy.held_messages)
+    return message.sent_at > copy.restored_at and not held.exists()

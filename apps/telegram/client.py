@@ -1,17 +1,20 @@
 """The one client of the Bot API. It turns the library's errors into ours."""
 
+import asyncio
 import warnings
 from datetime import timedelta
 from typing import Any
 from urllib.parse import quote
 
 import telegram
+from django import db
 from django.conf import settings
 from telegram import error as errors
 from telegram.warnings import PTBDeprecationWarning, PTBUserWarning
 
 from apps.chats import channels
-from apps.core import network
+from apps.core import network, standby
+from apps.core.database import release_connection
 from apps.core.logs import hide_secrets
 from apps.telegram import transport
 
@@ -20,6 +23,11 @@ warnings.filterwarnings("ignore", ".*retry_after", PTBDeprecationWarning)
 warnings.filterwarnings("ignore", "Please use .* instead of .*do_api_request", PTBUserWarning)
 
 DOWNLOAD_SECONDS = 60
+
+# All that a copy on standby may call, apart from sending its answers. The reads change nothing, and the others
+# only accompany an answer.
+_HARMLESS = {"getMe", "getWebhookInfo", "getChatMember", "getFile"}
+_HARMLESS |= {"answerCallbackQuery", "sendChatAction", "sendMessageDraft"}
 
 TelegramFailure = (channels.SendError, channels.SlowDown, channels.ReaderLeft, channels.ChatMoved)
 
@@ -54,12 +62,28 @@ class Client:
             raise channels.TooLarge
         return content
 
-    async def acall(self, method: str, *, seconds: float = transport.READ_SECONDS, **params: Any) -> Any:
-        """Returns raw JSON: parsing into the library's objects costs CPU, and fails on newer Bot API features."""
+    async def acall(
+        self, method: str, *, seconds: float = transport.READ_SECONDS, answering: bool = False, **params: Any
+    ) -> Any:
+        """Returns raw JSON: parsing into the library's objects costs CPU, and fails on newer Bot API features.
+
+        `answering` says that the call answers something that Telegram delivered here, which a copy on standby may do.
+        """
+        if not (standby.known_to_be_live or answering or method in _HARMLESS) and await asyncio.to_thread(_on_standby):
+            raise channels.Undeliverable("standby")
         try:
             return await self._bot.do_api_request(method, params, read_timeout=seconds)
         except errors.TelegramError as error:
             raise _translated(error) from None
+
+
+def _on_standby() -> bool:
+    try:
+        return standby.is_on()
+    except db.Error:
+        raise channels.Unreachable("internal") from None
+    finally:
+        release_connection()
 
 
 def _translated(error: errors.TelegramError) -> Exception:

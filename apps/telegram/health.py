@@ -8,6 +8,7 @@ from urllib.parse import urlsplit
 from django.utils.translation import gettext_lazy as _
 
 from apps.bots.models import Bot
+from apps.core import standby
 from apps.core.errors import Refusal
 from apps.core.jobs.enqueue import enqueue
 from apps.core.jobs.leases import RetryLater
@@ -25,6 +26,7 @@ STATES = {
     "unset": _("Telegram does not know where to deliver messages. Reconnect the bot."),
     "elsewhere": _("Messages go to another service. Reconnect the bot to bring them back."),
     "bad_token": _("Telegram no longer accepts this bot's token. Get a new one from @BotFather and connect it."),
+    "standby": _("This is a restored copy on standby, so it does not ask Telegram for this bot's messages."),
     "unknown": _("Telegram did not answer, so the state is not known."),
     "disconnected": _("This bot is not connected to Telegram."),
 }
@@ -61,6 +63,7 @@ class WebhookState:
 def webhook_state(connection: Connection | None) -> WebhookState:
     if connection is None:
         return WebhookState("disconnected")
+    on_standby = standby.is_on()
     try:
         info = Client(connection.token).call("getWebhookInfo", seconds=5)
     except BadToken:
@@ -68,6 +71,8 @@ def webhook_state(connection: Connection | None) -> WebhookState:
     except TelegramFailure:
         return WebhookState("unknown")
     url, waiting, wanted = info.get("url") or "", info.get("pending_update_count") or 0, connection.wanted_route
+    if on_standby and url != wanted:
+        return WebhookState("standby")
     if url and url != wanted:
         # Only the host is kept, because the rest of a webhook URL often holds the token.
         return WebhookState("elsewhere", waiting, host=urlsplit(url).hostname or "")
@@ -81,6 +86,7 @@ def webhook_state(connection: Connection | None) -> WebhookState:
 
 def reconnect(*, bot: Bot) -> None:
     """Tell Telegram again where the bot's updates go. A refusal is stored as a Problem of the bot."""
+    standby.require_live()
     if (connection := connection_of(bot)) is None:
         raise Refusal(str(STATES["disconnected"]), code="not_connected")
     try:

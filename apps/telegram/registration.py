@@ -6,6 +6,7 @@ from apps.assistant.notices import MENU
 from apps.bots.models import Problem
 from apps.bots.problems import dismiss, report
 from apps.chats import channels
+from apps.core import standby
 from apps.core.jobs.enqueue import enqueue
 from apps.core.jobs.leases import RETRIES_WORTH_REPORTING, Lease, RetryLater, backoff
 from apps.telegram.apps import REGISTER
@@ -16,6 +17,8 @@ from apps.telegram.updates import ALLOWED_UPDATES
 
 def register(connection: Connection, *, retries: int = 0) -> None:
     """Raises RetryLater if Telegram is busy. A refusal is reported to the owner."""
+    if standby.is_on():  # Going live registers every connection.
+        return
     client, route, bot = Client(connection.token), connection.wanted_route, connection.bot
     if connection.route not in ("", route):
         # Telegram may accept the new route even if its answer is lost, so the old route is cleared first.

@@ -19,6 +19,7 @@ from config.home import Home
 from tests.fakes.bucket import Bucket
 from tests.fakes.provider import Fail, Provider
 from tests.fakes.stripe import PRICE, Refused, Stripe
+from tests.ops.copies import restored
 from tests.ops.running import Running
 from tests.support import rows
 
@@ -67,6 +68,7 @@ def doctor(bot, settings, tmp_path):
     for queue in settings.QUEUE_THREADS:
         heartbeat.beat(queue)
     sweep()
+    settings.BACKUP_PASSPHRASE = "tall green horse"
 
     def run(*levels):
         wanted = levels or (Level.FAILURE, Level.WARNING)
@@ -84,7 +86,7 @@ def test_sound_service_has_nothing_to_fix_and_is_left_as_it_was(doctor, bot, mod
     files, model.calls = list(settings.MEDIA_ROOT.rglob("*")), []
     areas = {line.split()[1] for line in doctor(Level.OK).splitlines()}
     assert " ".join(sorted(areas)) == (
-        "Database: Files: Jobs: Keys: Mail: Migrations: Models: Redis: Settings: Telegram: Workers: pgvector:"
+        "Backups: Database: Files: Jobs: Keys: Mail: Migrations: Models: Redis: Settings: Telegram: Workers: pgvector:"
     )
     called = [call.body["model"] for call in model.calls]
     assert called == ["talker", "thinker", settings.EMBEDDING_MODEL, settings.TRANSCRIPTION_MODEL]
@@ -212,3 +214,18 @@ def test_stopped_beat_and_unreachable_mail_server_are_named(doctor, settings):
     settings.EMAIL_BACKEND = "django.core.mail.backends.smtp.EmailBackend"
     settings.EMAIL_HOST, settings.EMAIL_PORT = "127.0.0.1", 9
     assert ("Start `remembot beat`" in doctor(Level.WARNING), "EMAIL_URL" in doctor(Level.FAILURE)) == (True, True)
+
+
+def test_missing_passphrase_is_named(doctor, settings):
+    settings.BACKUP_PASSPHRASE = ""
+    assert "leaves the keys out.\n     Fix: Set BACKUP_PASSPHRASE" in doctor(Level.WARNING)
+    settings.BACKUP_PASSPHRASE = "short"
+    assert "under 12 characters" in doctor(Level.FAILURE)
+
+
+def test_copy_on_standby_says_so_and_is_not_blamed_for_the_originals_webhooks(doctor, settings):
+    restored()
+    settings.PUBLIC_URL = "https://copy.example.com"
+    [warned, fix] = doctor().splitlines()
+    assert (warned[:38], "`remembot go_live`" in fix) == ("warn Standby: This is a restored copy ", True)
+    assert "will bring here: 1." in doctor(Level.SKIPPED)

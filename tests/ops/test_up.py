@@ -175,15 +175,18 @@ def test_backup_restores_into_an_empty_home_where_the_chat_goes_on(up, provider,
     eventually(lambda: "Name: Rex" in up.call(up.key, "GET", f"chats/{chat['id']}/memory/")["text"], 60)
     given = {"files": {"file": ("a.txt", b"Walks")}, "headers": {"Authorization": f"Bearer {up.key}"}}
     document = up.http.post(f"/api/v1/bots/{account.bot_id}/documents/", **given).json()["id"]
-    assert up.run("backup", file).returncode == 0
+    assert up.run("backup", file, BACKUP_PASSPHRASE="tall green horse").returncode == 0
     assert "is not empty" in up.run("restore", file).stderr
     up.stop()
 
     moved = Running(tmp_path, provider, up.telegram)
+    moved.env["BACKUP_PASSPHRASE"] = "tall green horse"
     assert moved.run("restore", file).returncode == 0
     assert "1 file and the keys" in moved.run("backup", file).stdout  # With `up` stopped.
     moved.start()
     try:
+        assert ("restored copy on standby" in moved.log, account.webhook["url"].startswith(up.url)) == (True, True)
+        assert "now the live one" in moved.run("go_live").stdout
         eventually(lambda: account.webhook["url"].startswith(moved.url), 60)
         moved.write(account, "Who is he?")
         eventually(lambda: "re: Who is he?" in account.texts(), 60)

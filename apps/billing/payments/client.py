@@ -15,6 +15,7 @@ from django.utils.translation import gettext as _
 from pydantic import ValidationError
 
 from apps.billing.payments.objects import Endpoint, Event, Invoice, Price, Session, StripeSubscription
+from apps.core import standby
 from apps.core.database import release_connection
 from apps.core.errors import Refusal
 from apps.core.text import clean_json
@@ -67,12 +68,12 @@ def verified_event(body: bytes, signature: str) -> Event:
 
 
 def plus_price() -> Price:
-    with _stripe_api() as api:
+    with _stripe_api(only_reads=True) as api:
         return Price.model_validate(api.v1.prices.retrieve(settings.STRIPE_PLUS_PRICE_ID).to_dict())
 
 
 def webhook_endpoints() -> list[Endpoint]:
-    with _stripe_api() as api:
+    with _stripe_api(only_reads=True) as api:
         return [Endpoint.model_validate(one.to_dict()) for one in api.v1.webhook_endpoints.list({"limit": 100}).data]
 
 
@@ -89,13 +90,13 @@ def check_customer_is_deleted(customer: str, *, live: bool) -> None:
     """Raises unless a customer that Stripe cannot find is really gone. With a wrong key, they may still be paying."""
     if key_is_live() and not live:
         return
-    with _stripe_api() as api:
+    with _stripe_api(only_reads=True) as api:
         if not api.v1.customers.retrieve(customer).to_dict().get("deleted"):
             raise StripeRefuses
 
 
 def subscriptions_of(customer: str, *, live: bool) -> list[StripeSubscription]:
-    with suppress(Missing), _stripe_api(may_miss=True) as api:
+    with suppress(Missing), _stripe_api(only_reads=True, may_miss=True) as api:
         found = api.v1.subscriptions.list({"customer": customer, "status": "all", "limit": 100})
         return [StripeSubscription.model_validate(one.to_dict()) for one in found.data]
     check_customer_is_deleted(customer, live=live)
@@ -104,7 +105,7 @@ def subscriptions_of(customer: str, *, live: bool) -> list[StripeSubscription]:
 
 def invoices_of(customer: str) -> list[Invoice]:
     """The customer's latest invoices, or none if the key may not read them: that must not cost a payer their Plus."""
-    with suppress(StripeRefuses), _stripe_api() as api:
+    with suppress(StripeRefuses), _stripe_api(only_reads=True) as api:
         found = api.v1.invoices.list({"customer": customer, "limit": INVOICES})
         return [Invoice.model_validate(one.to_dict()) for one in found.data]
     return []
@@ -139,7 +140,7 @@ def create_session(
 def session_with(session_id: str) -> Session | None:
     if not session_id:
         return None
-    with suppress(Missing), _stripe_api(may_miss=True) as api:
+    with suppress(Missing), _stripe_api(only_reads=True, may_miss=True) as api:
         return Session.model_validate(api.v1.checkout.sessions.retrieve(session_id).to_dict())
     return None
 
@@ -162,8 +163,10 @@ def _client(key: str, url: str) -> stripe.StripeClient:
 
 
 @contextmanager
-def _stripe_api(*, may_miss: bool = False) -> Iterator[stripe.StripeClient]:
+def _stripe_api(*, only_reads: bool = False, may_miss: bool = False) -> Iterator[stripe.StripeClient]:
     """With `may_miss`, a customer or session that Stripe lacks raises Missing."""
+    if not only_reads:
+        standby.require_live()
     release_connection()
     try:
         yield _client(settings.STRIPE_SECRET_KEY, settings.STRIPE_API_URL)

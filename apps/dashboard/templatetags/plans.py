@@ -9,6 +9,7 @@ from django.urls import reverse
 from apps.billing.allowance import gauges_of
 from apps.billing.money import money
 from apps.bots.pausing import paused_bots
+from apps.core import standby
 from apps.llm.routes import metered_gauges
 
 register = template.Library()
@@ -21,6 +22,7 @@ def banners(context: RequestContext) -> dict[str, Any]:
     allowed, paused = request.entitlements, paused_bots(request.member.workspace_id, request.entitlements)
     low = metered_gauges([gauge for gauge in gauges_of(allowed) if gauge.is_low])
     return {
+        "on_standby": standby.is_on(),
         "allowed": allowed,
         "workspace_id": request.member.workspace_id,
         "tab": context.get("tab"),

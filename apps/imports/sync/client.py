@@ -12,6 +12,7 @@ from python_socks import ProxyError
 from telethon import TelegramClient, connection, errors, functions, types, utils
 from telethon.sessions import StringSession
 
+from apps.core import standby
 from apps.core.database import release_connection
 from apps.core.rich_text import words_in
 from apps.imports.readers.records import Said, as_name, as_text
@@ -161,6 +162,7 @@ def connected(session: str, proxies: list[Proxy], *, patient: bool) -> Iterator[
 
     Raises SyncError, as all the client's methods do.
     """
+    standby.require_live()  # Telegram ends a session that is used from two places.
     for proxy in proxies:
         with asyncio.Runner() as runner:
             client = Client(

@@ -7,8 +7,10 @@ from django.db.migrations.executor import MigrationExecutor
 from django.db.migrations.loader import MigrationLoader
 
 from apps.core.database import fetch
-from apps.ops.backups.archive import CHUNK, Backup, Manifest, Table
-from apps.ops.backups.snapshot import BULK_SETTINGS, copy_statement
+from apps.core.encryption import decrypt
+from apps.ops.backups.archive import Backup, Manifest, Table
+from apps.ops.backups.cipher import CHUNK
+from apps.ops.backups.snapshot import BULK_SETTINGS, copy_statement, with_hidden_values
 
 _FOREIGN_KEYS = """
 SELECT format('ALTER TABLE %%s DROP CONSTRAINT %%I', conrelid::regclass, conname),
@@ -38,7 +40,7 @@ def check_database_is_empty() -> None:
         )
 
 
-def load_rows(backup: Backup) -> None:
+def load_rows(backup: Backup, *, with_keys: bool) -> None:
     """Migrates to the schema of the release that made the backup, then loads the backup's rows."""
     tables = backup.manifest.tables
     names = [connection.ops.quote_name(table.name) for table in tables]
@@ -50,7 +52,7 @@ def load_rows(backup: Backup) -> None:
     _run(f"TRUNCATE {', '.join(names)} RESTART IDENTITY")  # Migrations bring rows of their own, such as prices.
     _run(*(f"ALTER TABLE {name} DISABLE TRIGGER USER" for name in names))
     for table in tables:
-        _fill(backup, table)
+        _fill(backup, table, reveal=with_keys and bool(table.hidden))
     _run(*(f"ALTER TABLE {name} ENABLE TRIGGER USER" for name in names))
     _run(*(create for _, create in reversed(put_off)), f"ANALYZE {', '.join(names)}")
 
@@ -61,11 +63,11 @@ def _migrate_to(applied: set[tuple[str, str]]) -> None:
     executor.migrate(list(applied), [step for step in everything if (step[0].app_label, step[0].name) in applied])
 
 
-def _fill(backup: Backup, table: Table) -> None:
+def _fill(backup: Backup, table: Table, *, reveal: bool) -> None:
     with connection.cursor() as cursor, connection.wrap_database_errors:
         with backup.open(table.member) as rows, cursor.copy(copy_statement(table, "FROM STDIN")) as copy:
-            while chunk := rows.read(CHUNK):
-                copy.write(chunk)
+            while chunk := rows.readline() if reveal else rows.read(CHUNK):
+                copy.write(with_hidden_values(table, chunk, decrypt) if reveal else chunk)
         if cursor.rowcount != table.rows:
             raise CommandError(f"The backup is damaged: {table.name} has {cursor.rowcount} rows of {table.rows}.")
         for column, last in table.counters.items():

@@ -1,7 +1,6 @@
 """Restoring a backup into an empty home and database: all of it, or nothing."""
 
 import os
-import shlex
 import shutil
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, nullcontext
@@ -13,31 +12,35 @@ from django.conf import settings
 from django.core.management import CommandError, call_command
 from django_scopes import scopes_disabled
 
-from apps.core.encryption import keys_in
-from apps.core.files import StorageIsDown, delete_quietly, save_if_missing
-from apps.core.models import Job
-from apps.ops.backups import loading
-from apps.ops.backups.archive import CHUNK, SECRETS, Backup, Manifest, member_of, reading
+from apps.core import standby
+from apps.core.encryption import Undecryptable, stored_secrets_are_readable
+from apps.core.files import StorageIsDown, save_if_missing, unsave
+from apps.ops.backups import keys, loading
+from apps.ops.backups.archive import Backup, Manifest, member_of, reading
+from apps.ops.backups.cipher import CHUNK
+from apps.ops.backups.passphrase import known_passphrase
+from apps.ops.backups.standby import begin_standby
 from apps.ops.home_lock import locked, own_postgres
 from apps.ops.preflight import check_postgres
-from apps.telegram.registration import forget_routes
 from config.home import Home, write_values
 
 
-def restore(home: Home, path: Path, say: Callable[[str], None]) -> Manifest:
+def restore(home: Home, path: Path, say: Callable[[str], None], *, keys_are_lost: bool = False) -> Manifest:
     _check_home_is_empty(home)
     say("Checking the backup ...")
     try:
-        with reading(path) as backup:
+        with reading(path, known_passphrase) as backup:
             loading.check_release(backup.manifest)
-            _check_keys(backup, path)
+            secrets = keys.adopt(backup, are_lost=keys_are_lost)
             with locked(home) as lock:
                 _check_home_is_empty(home)  # Checked again under the lock, since `up` may have run in the meantime.
                 say("Restoring ...")
-                _restore(backup, home, lock)
+                _restore(backup, secrets, home, lock, keys_are_lost=keys_are_lost)
     except db.Error as error:
         # Only the first line: the rest may quote a row.
         raise CommandError(f"Nothing was restored. Postgres said: {str(error).splitlines()[0]}") from None
+    except Undecryptable:
+        raise CommandError("Nothing was restored. ENCRYPTION_KEYS lacks one of the original's keys.") from None
     except StorageIsDown:
         raise CommandError("Nothing was restored, because the bucket failed. Check the S3_ settings.") from None
     except OSError as error:
@@ -45,21 +48,24 @@ def restore(home: Home, path: Path, say: Callable[[str], None]) -> Manifest:
     return backup.manifest
 
 
-def _restore(backup: Backup, home: Home, lock: int) -> None:
+def _restore(backup: Backup, secrets: dict[str, str], home: Home, lock: int, *, keys_are_lost: bool) -> None:
     with ExitStack() as undo, _draft_in(home) as draft:
         with nullcontext() if settings.DATABASE_URL else own_postgres(draft.path, lock), scopes_disabled():
             check_postgres()
             loading.check_database_is_empty()
             for stored_path in backup.manifest.files:
                 _restore_file(backup, stored_path, draft, undo)
-            write_values(draft.secrets_file, backup.secrets)
+            write_values(draft.secrets_file, secrets)
             with db.transaction.atomic():
-                loading.load_rows(backup)
+                loading.load_rows(backup, with_keys=not keys_are_lost)
+                standby.hold_jobs()  # Before the migrations, since the jobs that they add are part of the upgrade.
                 # In the same transaction, so that no table is ever visible with an older release's access rules.
                 call_command("migrate", verbosity=0, skip_checks=True)
-                forget_routes()
-                # The workers that held these jobs do not exist in this installation.
-                Job.objects.update(token=None, lease_until=None, sent_at=None)
+                if keys_are_lost:
+                    keys.drop_what_needs_them()
+                if not stored_secrets_are_readable():
+                    raise Undecryptable
+                begin_standby(backup.manifest.made_at)
         undo.pop_all()
         # The database's folder is moved last, because `up` assumes from its presence that everything else is there.
         for part in sorted(draft.path.iterdir(), key=lambda part: part == draft.postgres_folder):
@@ -73,7 +79,7 @@ def _restore_file(backup: Backup, stored_path: str, draft: Home, undo: ExitStack
         if not settings.S3:
             _write_privately(content, draft, stored_path)
         elif save_if_missing(stored_path, content):
-            undo.callback(delete_quietly, stored_path)
+            undo.callback(unsave, stored_path)
 
 
 def _write_privately(content: IO[bytes], draft: Home, stored_path: str) -> None:
@@ -106,14 +112,3 @@ def _check_home_is_empty(home: Home) -> None:
             f"{home.path} is not empty: it has {', '.join(used)}. A restore overwrites nothing, so move that folder "
             "away, or set REMEMBOT_HOME to a new one."
         )
-
-
-def _check_keys(backup: Backup, path: Path) -> None:
-    """Raises if ENCRYPTION_KEYS is set and lacks the backup's keys, since it would override them at the next start."""
-    needed = list(keys_in(backup.secrets))
-    if settings.ENCRYPTION_KEYS and not set(needed) <= set(settings.ENCRYPTION_KEYS):
-        raise CommandError(
-            "ENCRYPTION_KEYS is set, and lacks a key that the backup was made with. Unset it, or add the backup's "
-            f"keys after a comma. This shows them: unzip -p {shlex.quote(str(path))} {SECRETS}"
-        )
-    settings.ENCRYPTION_KEYS = settings.ENCRYPTION_KEYS or needed  # A migration may need to read encrypted fields.

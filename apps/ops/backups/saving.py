@@ -9,18 +9,19 @@ from django.conf import settings
 from django.core.management import CommandError
 from django.utils import timezone
 
-from apps.core.encryption import keys
+from apps.core.encryption import encrypt, keys
 from apps.core.files import FileIsGone, StorageIsDown, open_file
 from apps.core.models import StoredFile
-from apps.ops.backups.archive import CHUNK, Manifest, Writer, member_of, writing
+from apps.ops.backups.archive import Manifest, Writer, member_of, writing
+from apps.ops.backups.cipher import CHUNK
 from apps.ops.backups.snapshot import snapshot
 from config.home import Home, read_values
 
 
-def back_up(home: Home, path: Path) -> tuple[Manifest, list[str]]:
+def back_up(home: Home, path: Path, passphrase: str) -> tuple[Manifest, list[str]]:
     """Returns what was saved, and the paths of the files that storage has lost."""
     try:
-        with writing(path) as archive, snapshot() as database:
+        with writing(path, passphrase) as archive, snapshot() as database:
             made_at = timezone.now()
             if not (settings.ENCRYPTION_KEYS and database.keys_fit()):
                 raise CommandError(
@@ -33,7 +34,9 @@ def back_up(home: Home, path: Path) -> tuple[Manifest, list[str]]:
                 with archive.add(table.member) as member:
                     table.rows = database.copy(table, member)
             files = [stored for stored, found in saved.items() if found]
-            manifest = Manifest(made_at=made_at, migrations=database.migrations, tables=tables, files=files)
+            manifest = Manifest(
+                made_at=made_at, migrations=database.migrations, tables=tables, files=files, key_check=encrypt("")
+            )
             archive.finish(manifest, _secrets(home))
     except psycopg.errors.InsufficientPrivilege as error:
         raise CommandError(f"No backup was made. DATABASE_URL must name the tables' owner. {error}") from None

@@ -4,7 +4,7 @@ pg_dump is not used: it must be as new as the server, writes SQL that an older s
 settings behind in a pooler. A backup holds no schema, since the migrations that it lists recreate one.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import IO, Any
 
@@ -15,10 +15,11 @@ from django.db.migrations.loader import MigrationLoader
 from django.db.models import Field
 from psycopg.sql import SQL, Composed, Identifier
 
-from apps.core.encryption import EncryptedField, Undecryptable, decrypt
+from apps.core.encryption import EncryptedField, Undecryptable, decrypt, encrypt
 from apps.core.files import BACKUP_LOCK
 from apps.core.models import StoredFile
-from apps.ops.backups.archive import CHUNK, Table
+from apps.ops.backups.archive import Table
+from apps.ops.backups.cipher import CHUNK
 
 # SET LOCAL leaves nothing in a pooler. With row_security off, a role that would see only some rows gets an error.
 BULK_SETTINGS = """
@@ -30,11 +31,20 @@ SELECT attname, pg_sequence_last_value(pg_get_serial_sequence(attrelid::regclass
 FROM pg_attribute WHERE attrelid = quote_ident(%s)::regclass AND attnum > 0 AND NOT attisdropped AND attgenerated = ''
 ORDER BY attnum
 """
+# Whoever read these in a backup could use them on the live service. A restore would also revive ended sessions.
+LEFT_EMPTY = {"django_session"}
+HIDDEN = {"bots_link": ["code"]}
 
 
 def copy_statement(table: Table, direction: str) -> Composed:
     columns = SQL(", ").join(map(Identifier, table.columns))
     return SQL("COPY {} ({}) {}").format(Identifier(table.name), columns, SQL(direction))
+
+
+def with_hidden_values(table: Table, row: bytes, change: Callable[[str], str]) -> bytes:
+    """Changes the hidden values in one line of COPY's text, where a tab can only be a separator."""
+    values = zip(table.columns, row.decode().removesuffix("\n").split("\t"), strict=True)
+    return ("\t".join(change(value) if column in table.hidden else value for column, value in values) + "\n").encode()
 
 
 class Snapshot:
@@ -83,15 +93,17 @@ class Snapshot:
         for name in sorted(self._fields):
             columns = dict(self._database.execute(_COLUMNS, [name]).fetchall())
             counters = {column: last for column, last in columns.items() if last is not None}
-            yield Table(name=name, columns=list(columns), counters=counters)
+            yield Table(name=name, columns=list(columns), hidden=HIDDEN.get(name, []), counters=counters)
 
     def copy(self, table: Table, target: IO[bytes]) -> int:
         """Returns the number of rows."""
+        if table.name in LEFT_EMPTY:
+            return 0
         waiting = bytearray()  # Rows come one by one, and compressing each alone is slow.
         with self._database.cursor() as cursor:
             with cursor.copy(copy_statement(table, "TO STDOUT")) as rows:
                 for row in rows:
-                    waiting += row
+                    waiting += with_hidden_values(table, bytes(row), encrypt) if table.hidden else row
                     if len(waiting) >= CHUNK:
                         target.write(waiting)
                         waiting.clear()

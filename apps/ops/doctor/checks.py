@@ -10,7 +10,7 @@ from django_scopes import scopes_disabled
 from redis import RedisError
 
 from apps.ops import startup_settings
-from apps.ops.doctor import servers
+from apps.ops.doctor import backups, servers
 from apps.ops.doctor.findings import Finding, Level, failure, ok, skipped, warning
 from apps.ops.doctor.mail import mail
 from apps.ops.doctor.payments import payments
@@ -37,6 +37,8 @@ def examine(home: Home) -> Generator[Finding, None, None]:
         yield from _run("pgvector", servers.pgvector, database)
         tables = yield from _run("Migrations", servers.migrations, database)
         keys = yield from _run("Keys", servers.keys, tables)
+        if tables:
+            yield from _run("Standby", backups.standby)
         redis = yield from _run("Redis", servers.redis)
         yield from _run("Workers", servers.workers, redis)
         yield from _run("Jobs", servers.jobs, tables)
@@ -45,6 +47,7 @@ def examine(home: Home) -> Generator[Finding, None, None]:
         yield from _run("Models", providers.configured)
         if tables:
             yield from _run("Models", providers.chosen_by_bots)
+    yield from _run("Backups", backups.passphrase)
     yield from _run("Mail", mail)
     yield from _run("Stripe", payments)
 

@@ -54,6 +54,8 @@ def _printable(text: str) -> str:
         value = os.environ.get(name, "").strip()
         if name.endswith(("_KEY", "_KEYS", "_SECRET", "_TOKEN", "_HASH")):
             secrets |= set(value.replace(",", " ").split())
+        elif name.endswith("_PASSPHRASE"):
+            secrets.add(value)
         elif name.endswith("_URL") and (found := re.search(r"://[^:/]*:(.+)@", value)):
             secrets |= {found[1], unquote(found[1])}
     for secret in sorted(secrets, key=len, reverse=True):

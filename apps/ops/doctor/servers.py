@@ -69,7 +69,7 @@ def migrations() -> Iterator[Finding]:
 def keys() -> Iterator[Finding]:
     fix = (
         "Add the key that they were saved with to ENCRYPTION_KEYS, after a comma. If `up` generated it, it is in "
-        "secrets.json, in REMEMBOT_HOME and in each backup."
+        "secrets.json in REMEMBOT_HOME, where restoring a backup also puts it."
     )
     if not settings.ENCRYPTION_KEYS:
         yield failure("Keys", "ENCRYPTION_KEYS is not set.", "Give this command the keys that the service has.")
@@ -81,8 +81,7 @@ def keys() -> Iterator[Finding]:
 
 def redis() -> Iterator[Finding]:
     if not settings.REDIS_URL:
-        fix = "Start `remembot up`, unless this is a restored copy of a service that still runs."
-        yield failure("Redis", "`up` is not running, and REDIS_URL is not set.", fix)
+        yield failure("Redis", "`up` is not running, and REDIS_URL is not set.", "Start `remembot up`.")
     elif trouble := ping_redis():
         yield failure("Redis", f"It does not answer. {trouble}", "Start Redis, or correct REDIS_URL.")
     else:

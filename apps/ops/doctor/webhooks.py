@@ -18,7 +18,7 @@ def webhooks() -> Iterator[Finding]:
     connections = list(Connection.objects.filter(bot__deleted=False).order_by("username"))
     if not connections:
         yield skipped(AREA, "No bot is connected.")
-    good = 0
+    good = on_standby = 0
     with ThreadPoolExecutor(AT_ONCE) as pool:
         for start in range(0, len(connections), AT_ONCE):
             batch = connections[start : start + AT_ONCE]
@@ -28,8 +28,11 @@ def webhooks() -> Iterator[Finding]:
                 yield failure(AREA, "It does not answer.", "Check the network, any proxy, and TELEGRAM_API_URL.")
                 return
             troubles = [found for found in map(_trouble, batch, states) if found]
-            good += len(batch) - len(troubles)
+            waiting = sum(state.state == "standby" for state in states)
+            good, on_standby = good + len(batch) - len(troubles) - waiting, on_standby + waiting
             yield from troubles
+    if on_standby:
+        yield skipped(AREA, f"Bots whose token works, and that `remembot go_live` will bring here: {on_standby}.")
     if good:
         way = f"by webhook under {settings.PUBLIC_URL}" if settings.PUBLIC_URL else "by long polling"
         yield ok(AREA, f"Bots that get their messages {way}: {good} of {len(connections)}.")

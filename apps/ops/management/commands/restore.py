@@ -5,6 +5,7 @@ from typing import Any
 from django.core.management import BaseCommand
 
 from apps.ops.backups.restoring import restore
+from apps.ops.backups.standby import NOTICE
 from apps.ops.supervisor import stoppable
 from config import environment
 
@@ -15,11 +16,21 @@ class Command(BaseCommand):
 
     def add_arguments(self, parser: ArgumentParser) -> None:
         parser.add_argument("file", type=Path, metavar="FILE", help="what `remembot backup` wrote")
+        parser.add_argument(
+            "--keys-are-lost",
+            action="store_true",
+            help="for a backup that lacks the keys: restore all but the tokens, own keys, synced accounts and links",
+        )
 
-    def handle(self, *, file: Path, **_: Any) -> None:
+    def handle(self, *, file: Path, keys_are_lost: bool, **_: Any) -> None:
         home = environment.home()
         with stoppable("Stopped. Nothing was restored."):
-            manifest = restore(home, file, self.stdout.write)
+            manifest = restore(home, file, self.stdout.write, keys_are_lost=keys_are_lost)
         self.stdout.write(f"Restored {manifest.summary}, as of {manifest.made_at:%Y-%m-%d %H:%M} UTC.")
         self.stdout.write(f"The keys are in {home.secrets_file}. A backup holds no other settings, such as your .env.")
-        self.stdout.write("Stop the installation that it came from, then start this one: the bots move here.")
+        if keys_are_lost:
+            self.stdout.write(
+                "They are new. Owners must enter their bots' tokens and their own keys again, "
+                "sign synced accounts in, and make new invite links."
+            )
+        self.stdout.write(f"\n{NOTICE}")
