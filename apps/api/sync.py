@@ -8,6 +8,7 @@ from rest_framework import serializers
 from rest_framework.request import Request
 from rest_framework.response import Response
 
+from apps.accounts.roles import require
 from apps.api.base import Plain, Role, WorkspaceView, route
 from apps.bots.models import Bot
 from apps.imports.models import Dialog
@@ -57,7 +58,7 @@ class SyncChoiceSerializer(Plain):
 
 
 class Sync(WorkspaceView):
-    writers = Role.OWNER
+    writers = Role.VIEWER  # Any member may sign their own account out.
 
     @route("See the state of account sync", gives=SyncSerializer)
     def get(self, request: Request, bot_id: UUID) -> Response:
@@ -66,6 +67,7 @@ class Sync(WorkspaceView):
 
     @route("Take the next step of signing a Telegram account in", takes=SignInSerializer, gives=SyncSerializer)
     def post(self, request: Request, bot_id: UUID) -> Response:
+        require(self.member, Role.OWNER)
         bot = get_object_or_404(Bot, id=bot_id)
         [(step, given)] = self.valid(SignInSerializer).items()
         accounts.STEPS[step](bot, given, self.member)

@@ -80,7 +80,7 @@ def sync_now(request: MemberRequest, bot: Bot) -> HttpResponse:
     return redirect("sync", bot.id)
 
 
-@action(Role.OWNER)
+@action(Role.VIEWER)
 def sign_out(request: MemberRequest, bot: Bot) -> HttpResponse:
     accounts.sign_out(bot=bot, by=request.member)
     messages.success(request, _("The account is signed out. What was fetched stays under Imports."))

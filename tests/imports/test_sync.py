@@ -5,14 +5,15 @@ from functools import partial
 import pytest
 from telethon import errors, functions, types
 
-from apps.imports.models import Account, Dialog
+from apps.imports.models import Account, Dialog, SignOut
 from apps.imports.sync import client, job
 from config import proxies
 from tests.cards.reading import said_on
 from tests.fakes.account import CODE, START, Network, supergroup, user
 from tests.fakes.cards import reads_marks
 from tests.imports.files import load, page_of, stored
-from tests.support import export_of, routine, rows, tables_holding, work
+from tests.ops.copies import go_live, restored
+from tests.support import PASSWORD, export_of, routine, rows, tables_holding, with_password, work
 
 ANNA, OLEG, CLUB = user(2, "Anna", last_name="Li", username="anna_li"), user(3, "Oleg"), supergroup(9, "Club")
 CLUB_ID, SECRET = -1000000000009, "dd" + "0" * 30
@@ -232,6 +233,7 @@ def test_the_account_is_its_members_own(synced, owner, network):
     owner.browser().post(f"/bots/{synced.id}/sync/chats/", {"chats": [3]})  # Without consent.
     assert [one["synced"] for one in synced.listed("sync/chats")] == [True, False, True]
     other.call("DELETE", f"bots/{synced.id}/sync/")
+    work()
     assert (network.keys, synced.get("sync/")["state"], tables_holding("Oleg")) == ({}, "none", [])
 
 
@@ -294,3 +296,54 @@ def test_an_answer_that_is_no_code_is_explained(bot, network):
     assert step(bot, phone="\u202a+44 7700\u2011900123\u202c")["code"] == "sync_no_code"
     network.sent_code = types.auth.SentCodePaymentRequired("", "hash", "", "", 0, "", 0)
     assert step(bot, phone="+447700900123")["code"] == "sync_no_code"
+
+
+@pytest.mark.parametrize("gone", ["bot", "member", "account"])
+def test_session_is_ended_at_telegram_when_its_bot_or_member_goes(synced, owner, network, gone):
+    assert network.keys
+    if gone == "bot":
+        owner.call("DELETE", f"bots/{synced.id}/")
+    elif gone == "member":
+        owner.colleague("owner", "second@example.com").call("DELETE", f"members/{owner.member.id}/")
+    else:
+        with_password(owner).call("POST", "account/delete/", {"password": PASSWORD})
+    work(retries=1)
+    assert (network.keys, rows(Account).count(), SignOut.objects.count()) == ({}, 0, 0)
+
+
+def test_demoted_member_can_still_sign_their_own_account_out(synced, owner, network):
+    owner.colleague("owner", "second@example.com").call("PATCH", f"members/{owner.member.id}/", {"role": "viewer"})
+    sign_out = f"/bots/{synced.id}/sync/sign-out/"
+    assert sign_out in owner.browser().get(f"/bots/{synced.id}/sync/").text
+    owner.browser().post(sign_out)
+    work()
+    assert network.keys == {}
+
+
+def test_sign_out_outlasts_an_outage(synced, owner, network, settings):
+    usual, network.broken_routes = settings.TELEGRAM_PROXIES, {1}
+    settings.TELEGRAM_PROXIES = [proxies.Proxy("socks5", "127.0.0.1", 1)]
+    owner.call("DELETE", f"bots/{synced.id}/sync/")
+    work(retries=3)
+    assert (len(network.keys), synced.get("sync/")["state"]) == (1, "none")
+    settings.TELEGRAM_PROXIES = usual
+    work(retries=1)
+    assert (network.keys, SignOut.objects.count()) == ({}, 0)
+
+
+def test_copy_on_standby_never_uses_the_originals_session(synced, owner, network, night):
+    restored()
+    network.say(ANNA, "news", ANNA)
+    network.routes.clear()
+    night()
+    assert owner.api("POST", f"bots/{synced.id}/sync/now/").json()["code"] == "standby"
+    assert (network.routes, synced.problems()) == ([], [])
+    go_live()
+    assert tables_holding("news") == ["chats_message"]
+
+    restored()
+    owner.call("DELETE", f"bots/{synced.id}/")
+    work(retries=2)
+    assert network.keys
+    go_live()
+    assert network.keys == {}

@@ -20,12 +20,13 @@ from apps.bots.causes import explain
 from apps.bots.models import Bot, Problem
 from apps.bots.problems import dismiss
 from apps.cards.deck import last_night
+from apps.core import standby
 from apps.core.errors import Forbidden, Refusal
 from apps.core.jobs.enqueue import enqueue
 from apps.core.progress import Status
 from apps.core.throttling import too_often
-from apps.imports.apps import SYNC
-from apps.imports.models import Account, Dialog, Import, Part
+from apps.imports.apps import SIGN_OUT, SYNC
+from apps.imports.models import Account, Dialog, Import, Part, SignOut
 from apps.imports.sync.errors import Flood, NeedsPassword, SessionRevoked, SyncError
 
 if TYPE_CHECKING:
@@ -52,7 +53,7 @@ def dialogs_of(account: Account, reader: Member) -> QuerySet[Dialog]:
 
 
 @contextmanager
-def connect_account(account: Account, *, skipping: int = 0, patient: bool = False) -> Iterator["Client"]:
+def connect_account(account: Account | SignOut, *, skipping: int = 0, patient: bool = False) -> Iterator["Client"]:
     """Connect to Telegram, starting with the proxy that last worked, or `skipping` proxies after it."""
     # Imported late, because Telethon takes 30 MB and most processes never need it.
     from apps.imports.sync.client import connected
@@ -115,18 +116,33 @@ STEPS: dict[str, Callable[[Bot, str, Member], Account]] = {
 
 def sign_out(*, bot: Bot, by: Member) -> None:
     """Sign the account out, on any plan. What was fetched stays, as an import that can be deleted."""
-    require(by, Member.Role.OWNER)
-    if (account := account_of(bot)) is None:
-        return
-    account.delete()
-    dismiss(bot, Problem.Area.SYNC)
-    if account.state == State.ACTIVE and sync_is_on():
-        with suppress(SyncError), connect_account(account) as client:
-            client.sign_out()
+    if not Account.objects.filter(bot=bot, member=by).exists():  # It is still theirs after they are demoted.
+        require(by, Member.Role.OWNER)
+    remove_account_of_bot(bot)
+
+
+def remove_account_of_bot(bot: Bot) -> None:
+    _remove(Account.objects.filter(bot=bot))
+
+
+def remove_accounts_of_member(member: Member) -> None:
+    _remove(Account.objects.filter(member=member))
+
+
+@transaction.atomic
+def _remove(accounts: QuerySet[Account]) -> None:
+    """Deletes the accounts, and leaves each session to a job that ends it, since every backup still holds it."""
+    for account in accounts.select_related("bot").select_for_update(of=["self"]):
+        if account.state == State.ACTIVE:
+            ending = SignOut.objects.create(session=account.session, proxy=account.proxy)
+            enqueue(SIGN_OUT, ending.id, account.workspace_id)
+        dismiss(account.bot, Problem.Area.SYNC)
+        account.delete()
 
 
 def sync_now(*, bot: Bot, by: Member) -> None:
     _awaiting(State.ACTIVE, bot, by)
+    standby.require_live()
     enqueue(SYNC, bot.id, bot.workspace_id)
 
 
