@@ -89,7 +89,7 @@ async def _poll(connection_id: UUID, token: str) -> None:
     client, offset, failures = Client(token), None, 0
     while True:
         try:
-            params = {"offset": offset, "timeout": POLL_SECONDS, "allowed_updates": ALLOWED_UPDATES}
+            params: dict[str, Any] = {"offset": offset, "timeout": POLL_SECONDS, "allowed_updates": ALLOWED_UPDATES}
             updates = await client.acall("getUpdates", seconds=POLL_SECONDS + 10, **params)
             if updates:
                 await _in_thread(_store, connection_id, updates)
