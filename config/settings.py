@@ -14,6 +14,7 @@ BASE_DIR = Path(__file__).resolve().parent.parent
 
 PUBLIC_URL = env("PUBLIC_URL", public_url, "")
 ENCRYPTION_KEYS = words(env("ENCRYPTION_KEYS", str, ""))
+BACKUP_PASSPHRASE = env("BACKUP_PASSPHRASE", str, "")
 SECRETS_FILE = environment.home().secrets_file
 DATABASE_URL = env("DATABASE_URL", url("postgres://user:password@host:5432/name", ("postgres", "postgresql")), "")
 REDIS_URL = env("REDIS_URL", url("redis://host:6379/0", ("redis", "rediss", "unix")), "")
@@ -175,6 +176,8 @@ if REDIS_URL:
 _mail_schemes = ("smtp", "smtps", "smtp+tls", "smtp+ssl", "consolemail")
 _mail_url = env("EMAIL_URL", url("smtp+tls://user:password@host:587", _mail_schemes), "consolemail://")
 vars().update(env.email_url_config(_mail_url))
+if not _mail_url.startswith("consolemail"):
+    EMAIL_BACKEND = "apps.core.mail.SmtpBackend"
 EMAIL_TIMEOUT = 10
 DEFAULT_FROM_EMAIL = env("EMAIL_FROM", str, f"remembot@{urlsplit(PUBLIC_URL).hostname or 'localhost'}")
 

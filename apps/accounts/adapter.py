@@ -20,6 +20,7 @@ from apps.accounts.signup import is_open_to
 from apps.accounts.workspaces import open_workspace
 from apps.core.database import release_connection
 from apps.core.forwarding import client_address
+from apps.core.standby import OnStandby
 
 logger = logging.getLogger(__name__)
 
@@ -55,11 +56,12 @@ class AccountAdapter(DefaultAccountAdapter):  # type: ignore[misc]
         release_connection()
         try:
             super().send_mail(template_prefix, email, context)
-        except (OSError, ValueError) as error:
+        except (OSError, ValueError, OnStandby) as error:
             logger.warning("An email about an account was not sent. Check EMAIL_URL: %s", type(error).__name__)
             # Otherwise allauth's rate limit would silently skip the email on the next try.
             ratelimit.clear(self.request, action="confirm_email", key=email.lower())
-            raise ImmediateHttpResponse(render(self.request, "account/mail_failed.html", status=503)) from None
+            cause = {"cause": error.detail} if isinstance(error, OnStandby) else {}
+            raise ImmediateHttpResponse(render(self.request, "account/mail_failed.html", cause, status=503)) from None
 
     def get_client_ip(self, request: HttpRequest) -> str:
         return client_address(request)

@@ -19,6 +19,7 @@ from apps.core.database import release_connection
 from apps.core.encryption import digest_of
 from apps.core.errors import Refusal
 from apps.core.mail import mail_is_set_up, public_address
+from apps.core.standby import OnStandby
 
 logger = logging.getLogger(__name__)
 
@@ -71,7 +72,7 @@ def _mail(invitation: Invitation, link: str) -> bool:
     release_connection()
     try:
         send_mail(_("You are invited to a Remembot workspace"), body, None, [invitation.email])
-    except (OSError, ValueError) as error:
+    except (OSError, ValueError, OnStandby) as error:
         logger.warning("An invitation was not mailed: %s", type(error).__name__)
         return False
     return mail_is_set_up()

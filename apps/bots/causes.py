@@ -2,6 +2,8 @@
 
 from django.utils.translation import gettext_lazy as _
 
+from apps.core import standby
+
 EXPLANATIONS = {
     "model_unset": _("No model is set up. Whoever runs this service has to set OPENAI_API_KEY and restart it."),
     "model_key": _("The model provider refused the key. Whoever runs this service has to check OPENAI_API_KEY."),
@@ -121,6 +123,7 @@ EXPLANATIONS = {
     "telegram_conflict": _(
         "Another program is reading this bot's messages. Stop it, or revoke its token in @BotFather."
     ),
+    "standby": standby.EXPLANATION,
     "telegram_refused": _("Telegram refused a reply."),
     "telegram_outage": _("Telegram could not be reached."),
     "telegram_unconfirmed": _("Telegram never confirmed a reply, so it may not have arrived."),

@@ -18,6 +18,7 @@ from apps.cards.deck import LockedDeck, last_night, lock_deck
 from apps.cards.models import Deck, Reread, Run
 from apps.cards.unread import mark_for_reading, seqs_to_pass, unread_chats
 from apps.chats.models import Chat
+from apps.core import standby
 from apps.core.jobs.enqueue import enqueue
 
 UNFINISHED = (Run.Status.PENDING, Run.Status.RUNNING)
@@ -66,6 +67,7 @@ def stop_runs(*, bot: Bot) -> None:
     unfinished.update(status=Run.Status.STOPPED, cause="", finished_at=timezone.now())
 
 
+@standby.only_when_live
 def start_nightly() -> None:
     """Start each bot's nightly run. A run missed while the service was down starts when it is back."""
     nights = dict(Deck.objects.values_list("bot", "night"))

@@ -17,6 +17,7 @@ from apps.chats.intake import TURN
 from apps.chats.locking import LockedChat, locked
 from apps.chats.models import UNDELIVERED, Chat, Message
 from apps.chats.moving import move_chat
+from apps.core import standby
 from apps.core.errors import Refusal
 from apps.core.jobs.enqueue import enqueue
 from apps.core.jobs.leases import RETRIES_WORTH_REPORTING, Lease, RetryLater, backoff
@@ -72,6 +73,7 @@ def undelivered_of(bot: Bot) -> QuerySet[Message]:
 
 
 def send_again(*, message: Message) -> None:
+    standby.require_live()
     with locked(message.chat) as locked_chat:
         if not requeue_failed(locked_chat, message):
             raise Refusal(_("Only a message that failed can be sent again."))

@@ -165,6 +165,14 @@ class Account(TenantModel):
         return f"{explain(self.cause)} {self.detail}".strip()
 
 
+class SignOut(models.Model):
+    """The session of a removed account, until Telegram has ended it. It outlives the bot, member and workspace."""
+
+    id = models.UUIDField(primary_key=True, default=uuid.uuid4)
+    session = EncryptedField()
+    proxy = models.TextField(blank=True)
+
+
 class Dialog(TenantModel):
     """A chat in the account's list. Nothing of it is fetched unless it is chosen."""
 

@@ -16,7 +16,9 @@ from django.utils.module_loading import import_string
 def prepare() -> None:
     from django_scopes import scopes_disabled
 
+    from apps.core import standby
     from apps.ops import preflight
+    from apps.ops.backups.standby import NOTICE
     from apps.telegram.registration import register_stale
 
     preflight.check_servers()
@@ -24,6 +26,8 @@ def prepare() -> None:
         call_command("migrate", verbosity=0, skip_checks=True)
         preflight.check_keys()
         register_stale()
+    if standby.is_on():
+        print(f"\n{NOTICE}\n", flush=True)
 
 
 @contextmanager

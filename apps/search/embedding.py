@@ -17,6 +17,7 @@ from apps.billing.models import Purpose
 from apps.bots.models import Bot, Problem
 from apps.bots.outages import retry_after_model_error
 from apps.bots.problems import dismiss
+from apps.core import standby
 from apps.core.database import ASYNC_COMMIT, fetch
 from apps.core.jobs.enqueue import enqueue_unless_backing_off
 from apps.core.jobs.leases import Lease
@@ -50,6 +51,7 @@ class Progress:
 
 
 def embed_some(lease: Lease) -> bool:
+    standby.require_live()  # The job pays for all that the bot has waiting, not only for what is new.
     if (bot := Bot.objects.select_related("workspace").filter(id=lease.subject).first()) is None:
         return False
     allowed = entitlements_of(bot.workspace)

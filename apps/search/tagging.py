@@ -11,6 +11,7 @@ from apps.bots.outages import retry_after_model_error
 from apps.bots.problems import report
 from apps.chats.locking import locked
 from apps.chats.models import Chat, Message
+from apps.core import standby
 from apps.core.errors import Refusal
 from apps.core.jobs.enqueue import enqueue
 from apps.core.jobs.leases import Lease
@@ -46,6 +47,7 @@ class Tags(BaseModel):
 
 
 def tag_some(lease: Lease) -> bool:
+    standby.require_live()  # The job pays for all that the bot has waiting, not only for what is new.
     waiting = IndexedMessage.objects.filter(bot=lease.subject, untagged=True, bot__tagging=True)
     chats = Chat.objects.filter(id__in=waiting.values("chat")[:1]).select_related("bot", "workspace")
     if (chat := chats.first()) is None:

@@ -75,4 +75,4 @@ def _send_access_denied(connection: Connection, incoming: Incoming) -> None:
 
 async def _tell(client: Client, chat_id: str, text: str) -> None:
     with suppress(*TelegramFailure):
-        await client.acall("sendMessage", chat_id=int(chat_id), text=text)
+        await client.acall("sendMessage", answering=True, chat_id=int(chat_id), text=text)

@@ -9,6 +9,7 @@ from apps.core.database import fetch
 from apps.core.jobs.dispatch import dispatch_after
 from apps.core.jobs.kinds import kinds
 from apps.core.models import Job
+from apps.core.standby import HOLD
 
 REST_WHEN_PARKED = timedelta(hours=1)
 
@@ -51,6 +52,7 @@ def enqueue_unless_backing_off(kind: str, subject: UUID, workspace_id: UUID) -> 
 def run_waiting_jobs_now(workspace_id: UUID) -> None:
     """Let the sweeper send the workspace's waiting background jobs, because what they wait for may have changed."""
     waiting = Job.objects.filter(workspace_id=workspace_id, queue="background", token=None, run_at__gt=Now())
+    waiting = waiting.filter(run_at__lt=Now() + HOLD / 2)  # A restored copy's held jobs wait until it is live.
     Job.objects.filter(id__in=waiting.select_for_update(skip_locked=True).values("id")).update(run_at=Now())
 
 
