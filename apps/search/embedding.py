@@ -21,6 +21,7 @@ from apps.bots.outages import retry_after_model_error
 from apps.bots.problems import dismiss, report
 from apps.chats.daily_share import share_of
 from apps.chats.models import Message
+from apps.core import standby
 from apps.core.database import ASYNC_COMMIT, fetch
 from apps.core.jobs.enqueue import enqueue_unless_backing_off
 from apps.core.jobs.isolation import isolated
@@ -56,6 +57,7 @@ class Progress:
 
 
 def embed_some(lease: Lease) -> bool:
+    standby.require_live()  # The job pays for all that the bot has waiting, not only for what is new.
     if (bot := Bot.objects.select_related("workspace").filter(id=lease.subject).first()) is None:
         return False
     allowed = entitlements_of(bot.workspace)
