@@ -2,7 +2,7 @@
 
 from config import wsgi  # isort: skip  # It sets Django up, which the other imports need.
 
-from apps.core.postgres.watchdog import watchdog
+from apps.core.db_backend.watchdog import watchdog
 from apps.core.web.gateway import Gateway
 
 watchdog.start(patience=5, waits_for_recovery=False)

@@ -91,7 +91,7 @@ def beat() -> None:
 
 
 def poller() -> None:
-    from apps.core.postgres.watchdog import watchdog
+    from apps.core.db_backend.watchdog import watchdog
     from apps.telegram import polling
 
     watchdog.start()

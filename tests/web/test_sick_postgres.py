@@ -15,11 +15,11 @@ from django.test import Client
 from django.utils import timezone
 
 from apps.core.database import fetch
+from apps.core.db_backend.watchdog import watchdog
 from apps.core.jobs import heartbeat
 from apps.core.jobs.leases import CRASHES_BEFORE_PARKING, claim
 from apps.core.jobs.sweeper import sweep
 from apps.core.models import Job
-from apps.core.postgres.watchdog import watchdog
 from tests.support import at_once, in_thread, work
 from tests.waiting import eventually
 from tests.web.relay import Relay

@@ -13,9 +13,9 @@ from django.core.cache import cache
 from redis import RedisError
 
 from apps.core.database import fetch
+from apps.core.db_backend.watchdog import watchdog
 from apps.core.jobs.broker import note_worker
 from apps.core.jobs.leases import LEASE, Lease, renew
-from apps.core.postgres.watchdog import watchdog
 
 logger = logging.getLogger(__name__)
 

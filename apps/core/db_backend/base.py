@@ -7,8 +7,8 @@ import psycopg
 from django.db.backends.postgresql import base
 from psycopg_pool import ConnectionPool, PoolClosed
 
-from apps.core.postgres.turns import Turn, Turns
-from apps.core.postgres.watchdog import POOL_SECONDS, watchdog
+from apps.core.db_backend.turns import Turn, Turns
+from apps.core.db_backend.watchdog import POOL_SECONDS, watchdog
 from apps.core.shares import SharedPlaces
 
 # Of the pool's eight, two are left for webhooks, /healthz and finding out whose a request is.
