@@ -3,6 +3,7 @@
 import ipaddress
 import os
 
+DEFAULT_SITE = "http://127.0.0.1:8000"
 EVERY_ADDRESS = {"0.0.0.0": "127.0.0.1", "::": "::1"}  # Each with the loopback address that it includes.
 _VARIABLE = "REMEMBOT_LISTENING_ON"
 

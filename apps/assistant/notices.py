@@ -153,6 +153,7 @@ DOCUMENT_UNREAD = Notice(_("I could not read this file. %(cause)s"))
 
 STRANGER = Notice(_("This bot is private. To get access, give its owner your Telegram id: %(id)s"))
 ADMINS_ONLY = Notice(_("This bot is private."))
+ACCESS_ENDED = Notice(_("Your access to this bot has ended. To get it back, give its owner your Telegram id: %(id)s"))
 DEAD_LINK = Notice(_("This link has been used, has expired or was revoked. Ask for a new one."))
 YOU_ARE_ADMIN = Notice(_("You are this bot's admin."))
 CANNOT_ANSWER = Notice(_("Sorry, I cannot answer right now. Please try again later."))

@@ -13,13 +13,13 @@ from django.conf import settings
 from django.core.management import CommandError, call_command
 from django.utils.module_loading import import_string
 
+from config.hosts import DEFAULT_SITE
 
-def prepare() -> None:
+
+def prepare(site: str = DEFAULT_SITE) -> None:
     from django_scopes import scopes_disabled
 
-    from apps.core import standby
-    from apps.ops import preflight
-    from apps.ops.backups.standby import NOTICE
+    from apps.ops import preflight, startup_notes
     from apps.telegram.registration import register_stale
 
     preflight.check_servers()
@@ -27,8 +27,8 @@ def prepare() -> None:
         call_command("migrate", verbosity=0, skip_checks=True)
         preflight.check_keys()
         register_stale()
-    if standby.is_on():
-        print(f"\n{NOTICE}\n", flush=True)
+    for note in startup_notes.notes(site):
+        print(f"\n{note}", flush=True)
 
 
 @contextmanager

@@ -5,7 +5,6 @@ from contextlib import suppress
 from dataclasses import replace
 
 from django.db import transaction
-from django.utils.translation import gettext_lazy as _
 
 from apps.assistant import notices
 from apps.assistant.command_parsing import DEAD_LINK, parse_command
@@ -22,9 +21,6 @@ from apps.telegram.apps import TELEGRAM
 from apps.telegram.client import Client, TelegramFailure
 from apps.telegram.models import Connection
 
-_ACCESS_ENDED = notices.Notice(
-    _("Your access to this bot has ended. To get it back, give its owner your Telegram id: %(id)s")
-)
 _PER_STRANGER = rate_limits.Limit(1, rate_limits.LONGEST_WINDOW)
 _PER_BOT = rate_limits.Limit(5, 1)  # A crowd of strangers must not use up the sends that the bot's own users need.
 
@@ -69,7 +65,7 @@ def _follow_link(bot: Bot, incoming: Incoming) -> Incoming:
 
 def _reason_for(bot: Bot, user_access: UserAccess, incoming: Incoming) -> notices.Notice:
     if user_access.has_ended and bot.access != Bot.Access.ADMINS:
-        return _ACCESS_ENDED
+        return notices.ACCESS_ENDED
     if incoming.text == f"/start {DEAD_LINK}":
         return notices.DEAD_LINK
     return notices.ADMINS_ONLY if bot.access == Bot.Access.ADMINS else notices.STRANGER

@@ -1,7 +1,8 @@
 """Serves Django's WSGI application over ASGI, so that waiting for a client takes no thread.
 
 A WSGI server gives a request a thread before its body has come, and cannot take it back. Django's own ASGI handler
-stores a body of any size before it knows the sender, and reads a streamed response whole.
+stores a body of any size before it knows the sender, and reads a streamed response whole. The bridges of asgiref and
+a2wsgi do the former too, or keep a thread for as long as a silent client likes.
 """
 
 import asyncio

@@ -9,7 +9,7 @@ from django.core.management import CommandError
 from django_scopes import scopes_disabled
 from redis import RedisError
 
-from apps.ops import startup_settings
+from apps.ops import startup_notes, startup_settings
 from apps.ops.doctor import backups, servers
 from apps.ops.doctor.findings import Finding, Level, failure, ok, skipped, warning
 from apps.ops.doctor.mail import mail
@@ -76,3 +76,5 @@ def _settings(home: Home) -> Iterator[Finding]:
         yield warning("Settings", f"The running `up` has other values of {', '.join(changed)}.", fix)
     if not (settings.SETTING_MISTAKES or changed):
         yield ok("Settings", "All are well-formed.")
+    if startup_notes.signup_is_closed_unasked():
+        yield warning("Sign-up", startup_notes.SIGNUP_IS_CLOSED, startup_notes.HOW_TO_OPEN)

@@ -4,7 +4,8 @@ from typing import Any
 from django.core.management import BaseCommand, CommandError
 
 from apps.accounts.signup import awaits_first_account
-from apps.ops.signup_notes import first_account_note
+from apps.ops.startup_notes import first_account_note
+from config.hosts import DEFAULT_SITE
 
 
 class Command(BaseCommand):
@@ -12,7 +13,7 @@ class Command(BaseCommand):
     requires_system_checks = []
 
     def add_arguments(self, parser: ArgumentParser) -> None:
-        parser.add_argument("--site", default="http://127.0.0.1:8000", help="the address, if PUBLIC_URL is not set")
+        parser.add_argument("--site", default=DEFAULT_SITE, help="the address, if PUBLIC_URL is not set")
 
     def handle(self, *, site: str, **_: Any) -> None:
         if not awaits_first_account():

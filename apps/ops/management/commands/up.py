@@ -12,7 +12,7 @@ from django.conf import settings
 from django.core.management import BaseCommand, CommandError
 
 from apps.llm.setup import is_configured
-from apps.ops import signup_notes, startup_settings
+from apps.ops import startup_settings
 from apps.ops.embedded import socket_folder, start_postgres, start_redis
 from apps.ops.home_lock import locked
 from apps.ops.local_model.server import LocalModel, llama_server
@@ -51,8 +51,11 @@ class Command(BaseCommand):
             _generate_secrets(home)
             self.start_servers(supervisor, home, sockets, model.settings_for_children() if model else {})
             hosts.listen_on(host)
+            notes = self.prepare(site := f"http://{hosts.in_a_url(host)}:{port}")
             self.start_remembot(supervisor, host, port)
-            self.greet(home, host, port, model)
+            self.greet(home, site, model)
+            for note in filter(None, (hosts_note(host), notes)):
+                self.say(f"\n{note}")
             try:
                 supervisor.run_forever()
             finally:
@@ -85,10 +88,15 @@ class Command(BaseCommand):
         write_values(home.servers_file, addresses | startup_settings.notes(for_model))
         os.environ.update(for_model)
 
-    def start_remembot(self, supervisor: Supervisor, host: str, port: int) -> None:
+    def prepare(self, site: str) -> str:
+        """Returns what the operator must be told, to be said last, where it is seen."""
         self.say("Updating the database ...")
-        if subprocess.run(_process("prepare"), check=False).returncode:
+        prepared = subprocess.run(_process("prepare", site), stdout=subprocess.PIPE, text=True, check=False)
+        if prepared.returncode:
             raise CommandError("Remembot did not start.")
+        return prepared.stdout.strip()
+
+    def start_remembot(self, supervisor: Supervisor, host: str, port: int) -> None:
         self.say("Starting the web server and workers ...")
         children = [Child("The web server", _process("web", host, str(port))), Child("Beat", _process("beat"))]
         children += [Child(f"The {queue} worker", _process("worker", queue)) for queue in settings.QUEUE_THREADS]
@@ -98,12 +106,11 @@ class Command(BaseCommand):
         address = hosts.EVERY_ADDRESS.get(host, host)
         supervisor.wait_until(lambda: is_healthy(address, port, "/healthz"), "Remembot", 180)
 
-    def greet(self, home: Home, host: str, port: int, model: LocalModel | None) -> None:
-        site = f"http://{hosts.in_a_url(host)}:{port}"
+    def greet(self, home: Home, site: str, model: LocalModel | None) -> None:
         self.say(f"\nRemembot is running at {site}/  (Ctrl-C stops it)")
         self.say(f"Data is kept in {home.path}")
         if settings.PUBLIC_URL:
-            self.say(f"Telegram posts to webhooks under {settings.PUBLIC_URL}")
+            self.say(f"Bots use webhooks under {settings.PUBLIC_URL}")
         else:
             self.say("Bots use long polling. For webhooks, set PUBLIC_URL.")
         if settings.STRIPE_SECRET_KEY and not settings.STRIPE_PLUS_PRICE_ID:
@@ -118,19 +125,6 @@ class Command(BaseCommand):
                 f"{Path('.env').absolute()} and start again:\n\n    OPENAI_API_KEY=sk-...\n\n"
                 "For another provider, add OPENAI_BASE_URL and REPLY_MODEL. To try it with no key, add --local-model."
             )
-        if note := hosts_note(host):
-            self.say(note)
-        if settings.IS_PUBLIC or not hosts.is_loopback(host):
-            self.explain_signup(site)
-
-    def explain_signup(self, site: str) -> None:
-        # This process read its settings before the database and SECRET_KEY existed, so another one makes the link.
-        command = [sys.executable, "-P", "-m", "config.cli", "signup_link", "--site", site]
-        link = subprocess.run(command, capture_output=True, text=True, check=False).stdout
-        if settings.SIGNUP_OPEN is None:
-            self.say(f"\n{signup_notes.CLOSED} {signup_notes.HOW_TO_OPEN}")
-        if link:
-            self.say(f"\n{link}")
 
     def say(self, text: str) -> None:
         with suppress(OSError):  # The terminal may be gone, and stopping must go on.
