@@ -1,5 +1,6 @@
 """Cards, their statements, tasks and suggestions."""
 
+from typing import Any
 from uuid import UUID
 
 from django.db.models import Q
@@ -8,10 +9,22 @@ from rest_framework import serializers
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from apps.api.base import PagingSerializer, Plain, WorkspaceView, route
+from apps.api.base import LARGEST_NUMBER, PagingSerializer, Plain, WorkspaceView, route
 from apps.bots.models import Bot
 from apps.cards import display, editing
-from apps.cards.models import LONGEST_NAME, Card, Claim, Match
+from apps.cards.loading import statements_on
+from apps.cards.models import LONGEST_NAME, Card, Claim, Match, Voice
+
+STATEMENTS_PER_PAGE = 500
+
+
+class VoiceField(serializers.CharField):
+    def __init__(self, source: str) -> None:
+        meaning = "owner (an import, a synced account or an admin), self (a user on themselves) or hearsay."
+        super().__init__(source=source, help_text=meaning)
+
+    def to_representation(self, value: Any) -> str:
+        return Voice(value).name.lower()
 
 
 class CardSerializer(Plain):
@@ -20,6 +33,7 @@ class CardSerializer(Plain):
     title = serializers.CharField()
     aliases = serializers.ListField(source="naming.aliases", child=serializers.CharField())
     who = serializers.CharField(source="naming.hint", help_text="What tells a person from a namesake.")
+    voice = VoiceField("naming.voice")
     last_said_at = serializers.DateTimeField(source="card.last_said_at")
 
 
@@ -35,6 +49,7 @@ class StatementSourceSerializer(Plain):
     external_id = serializers.CharField(source="message_number")
     seq = serializers.IntegerField()
     sent_at = serializers.DateTimeField(source="said_at")
+    said_by = serializers.CharField(help_text="Who wrote the message. Empty if that is not known.")
     expired = serializers.BooleanField(help_text="Retention has blanked the message.")
 
 
@@ -42,6 +57,7 @@ class StatementSerializer(Plain):
     id = serializers.UUIDField(source="statement.id")
     kind = serializers.CharField(source="statement.kind", help_text="fact, task, decision or question.")
     text = serializers.CharField(source="statement.text")
+    voice = VoiceField("statement.voice")
     done = serializers.BooleanField(source="statement.done")
     since = serializers.DateTimeField(source="statement.since")
     until = serializers.DateTimeField(source="statement.until", allow_null=True, help_text="When it was superseded.")
@@ -60,6 +76,11 @@ class WholeCardSerializer(CardSerializer):
     involved = CardLinkSerializer(many=True, help_text="The people of a project.")
     statements = StatementSerializer(many=True)
     mentions = MentionSerializer(many=True, help_text="The card as each chat knows it.")
+    next = serializers.URLField(allow_null=True, help_text="The card with its next statements and mentions.")
+
+
+class CardPageSerializer(Plain):
+    page = serializers.IntegerField(min_value=1, max_value=LARGEST_NUMBER, default=1)
 
 
 class SuggestionSerializer(Plain):
@@ -96,11 +117,22 @@ class TickSerializer(Plain):
     done = serializers.BooleanField()
 
 
-def _whole(card: Card, status: int = 200) -> Response:
-    [sheet] = display.sheets_of([get_object_or_404(Card, id=card.id)])
-    lines = [line for some in sheet.sections.values() for line in some]
-    whole = {"involved": sheet.involved, "statements": lines, "mentions": display.places_of(card)}
-    return Response(WholeCardSerializer(vars(sheet.label) | {"title": sheet.label.title} | whole).data, status)
+def _whole(request: Request, card_id: UUID, *, page: int = 1, status: int = 200) -> Response:
+    card, start = get_object_or_404(Card, id=card_id), (page - 1) * STATEMENTS_PER_PAGE
+    statements, mentions = (
+        list(rows[start : start + STATEMENTS_PER_PAGE + 1])
+        for rows in (statements_on([card]), display.mentions_on(card))
+    )
+    has_more = max(len(statements), len(mentions)) > STATEMENTS_PER_PAGE
+    [sheet] = display.sheets_of([card], statements[:STATEMENTS_PER_PAGE])
+    whole = {
+        "title": sheet.label.title,
+        "involved": sheet.involved,
+        "statements": [line for some in sheet.sections.values() for line in some],
+        "mentions": display.places_of(mentions[:STATEMENTS_PER_PAGE]),
+        "next": request.build_absolute_uri(f"/api/v1/cards/{card.id}/?page={page + 1}") if has_more else None,
+    }
+    return Response(WholeCardSerializer(vars(sheet.label) | whole).data, status)
 
 
 class BotCards(WorkspaceView):
@@ -114,14 +146,14 @@ class BotCards(WorkspaceView):
 
 
 class OneCard(WorkspaceView):
-    @route("Read a card with its statements and their sources", gives=WholeCardSerializer)
+    @route("Read a card with its statements and their sources", query=CardPageSerializer, gives=WholeCardSerializer)
     def get(self, request: Request, card_id: UUID) -> Response:
-        return _whole(Card(id=card_id))
+        return _whole(request, card_id, **self.query(CardPageSerializer))
 
     @route("Rename a card", takes=CardTitleSerializer, gives=WholeCardSerializer)
     def patch(self, request: Request, card_id: UUID) -> Response:
         editing.rename_card(card=(card := get_object_or_404(Card, id=card_id)), **self.valid(CardTitleSerializer))
-        return _whole(card)
+        return _whole(request, card.id)
 
     @route("Delete a card. Its messages stay, and are not read again")
     def delete(self, request: Request, card_id: UUID) -> Response:
@@ -134,7 +166,7 @@ class CardMerging(WorkspaceView):
     def post(self, request: Request, card_id: UUID) -> Response:
         card = get_object_or_404(Card, id=card_id)
         editing.merge_cards(card=card, other=get_object_or_404(Card, id=self.valid(MergeSerializer)["card_id"]))
-        return _whole(card)
+        return _whole(request, card.id)
 
 
 class CardSplitting(WorkspaceView):
@@ -142,9 +174,8 @@ class CardSplitting(WorkspaceView):
         "Move mentions or statements to a new card", takes=CardSplitSerializer, gives=WholeCardSerializer, status=201
     )
     def post(self, request: Request, card_id: UUID) -> Response:
-        return _whole(
-            editing.split_card(card=get_object_or_404(Card, id=card_id), **self.valid(CardSplitSerializer)), 201
-        )
+        new = editing.split_card(card=get_object_or_404(Card, id=card_id), **self.valid(CardSplitSerializer))
+        return _whole(request, new.id, status=201)
 
 
 class OneStatement(WorkspaceView):

@@ -15,7 +15,7 @@ from apps.bots.models import Bot
 from apps.chats.models import Chat, Message
 from apps.core.text import clean_json
 from apps.search.embedding import progress_of
-from apps.search.messages import Filters, search_messages
+from apps.search.messages import Filters, is_still_indexing, search_messages
 from apps.search.models import Sentiment
 from apps.search.question import Question
 from apps.search.tagging import tag_earlier
@@ -52,6 +52,12 @@ class HitSerializer(MessageSerializer):
         fields = [*MessageSerializer.Meta.fields, "topic", "sentiment"]
 
 
+class HitPageSerializer(Plain):
+    results = HitSerializer(many=True)
+    next = serializers.URLField(allow_null=True)
+    indexing = serializers.BooleanField(help_text="Later messages are not searched yet. Ask again in a minute.")
+
+
 class TaggingSerializer(Plain):
     messages = serializers.IntegerField(help_text="How many will be tagged.")
 
@@ -64,13 +70,13 @@ class EmbeddingsSerializer(Plain):
 
 
 class ChatSearch(WorkspaceView):
-    @route("Search a chat's messages, the best first", lists=HitSerializer, query=SearchSerializer)
+    @route("Search a chat's messages, the best first", gives=HitPageSerializer, query=SearchSerializer)
     def get(self, request: Request, chat_id: UUID) -> Response:
         chat = get_object_or_404(Chat.objects.select_related("bot", "workspace"), id=chat_id)
         query = self.query(SearchSerializer)
         question, limit = Question(query.pop("q"), chat.bot, chat, entitlements_of(chat.workspace)), query.pop("limit")
         hits = search_messages(chat, question, Filters(**query), limit)
-        return Response({"results": HitSerializer(hits, many=True).data, "next": None})
+        return Response(HitPageSerializer({"results": hits, "next": None, "indexing": is_still_indexing(chat)}).data)
 
 
 class ChatTagging(WorkspaceView):

@@ -9,7 +9,8 @@ from django.utils import translation
 from apps.assistant.permissions import is_admins_private_chat
 from apps.bots.models import Ability
 from apps.cards.display import Line, Sheet, named_in, sheets_of, source_of
-from apps.cards.models import Claim
+from apps.cards.loading import best_statements_on
+from apps.cards.models import Claim, Voice
 from apps.cards.naming.search import Text, names_somebody
 from apps.chats.models import Chat
 from apps.core.text import one_line
@@ -17,11 +18,12 @@ from apps.search.terms import keys_of, terms_of
 
 MOST_CARDS = 4
 MOST_LINES = 60  # Across all the cards in one reply.
-MOST_CLAIMS = 1500
+FEWEST_OTHER_LINES = 5  # Of each card, for what the bot's users said, if the owner's sources take all the room.
 SOURCES_A_LINE = 2
 LONGEST_TEXT = 4000
 
 _MARKS = {"decision": "Decided: ", "question": "Unsettled: "}
+_VOICES = {Voice.HEARSAY: "Unconfirmed, told by a user of the bot: ", Voice.SELF: "In their own words: "}
 
 
 @dataclass(frozen=True)
@@ -32,6 +34,7 @@ class SelectedCards:
     sheets: list[Sheet] = field(default_factory=list)
     left_out: int = 0  # How many statements did not fit.
     others: list[str] = field(default_factory=list)  # The titles of the named cards that did not fit.
+    for_the_admin: bool = False
 
     @property
     def texts(self) -> list[str]:
@@ -50,6 +53,7 @@ class SelectedCards:
     def _text(self, sheet: Sheet) -> str:
         naming = sheet.label.naming
         about = [sheet.label.card.kind, naming.hint, f"also {', '.join(naming.aliases[:6])}" if naming.aliases else ""]
+        about += ["known only from the bot's users"] * (self.for_the_admin and not naming.is_the_owners)
         involved = ", ".join(label.title for label in sheet.involved)
         heading = [
             f"{naming.title} ({'; '.join(filter(None, about))})",
@@ -69,8 +73,10 @@ class SelectedCards:
             statement.text,
             f"({line.link.title})" if line.link else "",
         ]
-        sources = (source_of(claim, zone) for claim in statement.sources[-SOURCES_A_LINE:])
-        return one_line(f"- {mark}{' '.join(filter(None, words))} [{'; '.join(sources)}]")
+        voice = _VOICES.get(statement.voice, "") if self.for_the_admin else ""
+        deciding = {claim.message_id: claim for claim in statement.deciding}
+        sources = (source_of(claim, zone, with_writer=True) for claim in [*deciding.values()][-SOURCES_A_LINE:])
+        return one_line(f"- {voice}{mark}{' '.join(filter(None, words))} [{'; '.join(sources)}]")
 
 
 def select_cards(chat: Chat, texts: Sequence[str], *, has_cards: bool = True) -> SelectedCards | None:
@@ -83,21 +89,39 @@ def select_cards(chat: Chat, texts: Sequence[str], *, has_cards: bool = True) ->
         return None
     searched = texts[:1] if names_somebody(texts[0][:LONGEST_TEXT]) else texts
     cards = next(filter(None, (named_in(Text(text[:LONGEST_TEXT]), chat.bot, only) for text in searched)), [])
-    found = [sheet for sheet in sheets_of(cards[: 3 * MOST_CARDS], only, most=MOST_CLAIMS) if sheet.lines]
-    sheets, asked = found[:MOST_CARDS], set(keys_of(terms_of(texts[0]), chat.bot_id))
-    shown = [replace(sheet, lines=_most_relevant_lines(sheet, asked, MOST_LINES // len(sheets))) for sheet in sheets]
+    cards, asked = cards[: 3 * MOST_CARDS], set(keys_of(terms_of(texts[0]), chat.bot_id))
+    chosen = best_statements_on(cards, only, asked, MOST_LINES)
+    found = [sheet for sheet in sheets_of(cards, chosen, only) if sheet.lines]
+    sheets = found[:MOST_CARDS]
+    shown = _most_relevant_lines(sheets, asked)
     left_out = sum(len(sheet.lines) for sheet in sheets) - sum(len(sheet.lines) for sheet in shown)
-    return SelectedCards(chat, shown, left_out, [sheet.label.title for sheet in found[MOST_CARDS:]])
+    for sheet in sheets:
+        loaded = [claim for claim in chosen if claim.card_id == sheet.label.card.id]
+        left_out += loaded[0].total - len(loaded) if loaded else 0
+    others = [sheet.label.title for sheet in found[MOST_CARDS:]]
+    return SelectedCards(chat, shown, left_out, others, for_the_admin=only is None)
 
 
-def _most_relevant_lines(sheet: Sheet, asked: set[int], most: int) -> list[Line]:
-    """Pick up to `most` lines, preferring words shared with the message, then main or open items, then the latest."""
+def _most_relevant_lines(sheets: list[Sheet], asked: set[int]) -> list[Sheet]:
+    """The owner's sources share the room as if the others did not exist, and those get what is left."""
 
-    def worth(line: Line) -> tuple[int, bool, bool, float]:
+    def is_firm(line: Line) -> bool:
+        statement = line.statement
+        return statement.voice == Voice.OWNER or (statement.latest.weight == Voice.OWNER and not statement.until)
+
+    def worth(line: Line) -> tuple[int, int, bool, bool, float]:
         statement = line.statement
         is_main = statement.is_open or (bool(statement.fullest.aspect) and not (statement.until or line.about))
         shared = len(asked & set(statement.fullest.keys))
-        return shared, is_main, not statement.until, statement.latest.said_at.timestamp()
+        voice = Voice.OWNER if is_firm(line) else statement.voice
+        return voice, shared, is_main, not statement.until, statement.latest.said_at.timestamp()
 
-    kept = {line.statement.id for line in sorted(sheet.lines, key=worth, reverse=True)[:most]}
-    return [line for line in sheet.lines if line.statement.id in kept]
+    ranked = [sorted(sheet.lines, key=worth, reverse=True) for sheet in sheets]
+    share = MOST_LINES // max(sum(any(map(is_firm, lines)) for lines in ranked), 1)
+    firm = [[line for line in lines if is_firm(line)][:share] for lines in ranked]
+    spare = max((MOST_LINES - sum(map(len, firm))) // max(len(sheets), 1), FEWEST_OTHER_LINES)
+    shown = []
+    for sheet, lines, kept in zip(sheets, ranked, firm, strict=True):
+        ids = {line.statement.id for line in kept + [line for line in lines if not is_firm(line)][:spare]}
+        shown.append(replace(sheet, lines=[line for line in sheet.lines if line.statement.id in ids]))
+    return shown

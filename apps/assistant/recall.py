@@ -2,7 +2,7 @@
 
 import functools
 from collections.abc import Collection, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from django.contrib.postgres.expressions import ArraySubquery
 from django.db.models import F, OuterRef, Q
@@ -13,7 +13,7 @@ from apps.chats.models import Chat, Message
 from apps.core.text import estimate_tokens
 from apps.memory.models import Entry, Source, Trait
 from apps.search import lines
-from apps.search.messages import messages_at
+from apps.search.messages import is_still_indexing, messages_at
 from apps.search.question import Question
 from apps.search.recall_ranking import after_their_successors
 from apps.search.recalling import Fact, Shortlist, shortlist
@@ -50,6 +50,7 @@ class Recalled:
     messages: list[Message] = field(default_factory=list)  # In the dialog's order.
     lines: dict[int, str] = field(default_factory=dict)  # By seq.
     left_out: int = 0  # A lower bound on the matches that did not fit.
+    still_indexing: bool = False
 
 
 @dataclass(frozen=True)
@@ -70,7 +71,8 @@ def recall(chat: Chat, question: Question, before: int, *, about_a_day: bool, ha
     changes += _changes_on_cards(chat, best) if has_cards else []
     order = [seq for seq in after_their_successors(best, changes) if seq < before][:MOST_MESSAGES]
     results = ROOM_FOR_A_DAY if about_a_day and found.has_something_to_find else ROOM_IN_RESULTS
-    return _as_many_as_fit(chat, question, found, order, found.plain_order[:results])
+    recalled = _as_many_as_fit(chat, question, found, order, found.plain_order[:results])
+    return replace(recalled, still_indexing=is_still_indexing(chat, before))
 
 
 def _as_many_as_fit(chat: Chat, question: Question, found: Shortlist, order: list[int], plain: list[int]) -> Recalled:

@@ -46,6 +46,7 @@ class Retrieved:
     recalled: list[Message] = field(default_factory=list)
     recalled_lines: dict[int, str] = field(default_factory=dict)  # By seq.
     matches_left_out: int = 0
+    still_indexing: bool = False
     cards: SelectedCards | None = None
     words_only: bool = False
 
@@ -69,6 +70,7 @@ class Retrieved:
             "cards": self.cards,
             "recalled": [self.recalled_lines[message.seq] for message in self.recalled],
             "matches_left_out": self.matches_left_out,
+            "still_indexing": self.still_indexing,
         }
 
 
@@ -94,6 +96,7 @@ def retrieve(chat: Chat, new: list[Message], shown: list[Message], allowed: Enti
         recalled=found.messages,
         recalled_lines=found.lines,
         matches_left_out=found.left_out,
+        still_indexing=found.still_indexing,
         cards=select_cards(chat, [said, *_said_before(new, shown)], has_cards=cards),
         words_only=question.failed,
     )

@@ -11,12 +11,14 @@ from django.db.models import Exists, OuterRef, Q, QuerySet
 from django.utils import timezone
 
 from apps.bots.models import Bot
-from apps.cards.models import Aspect, Card, Claim, Deck, Match, Mention
+from apps.cards.models import Aspect, Card, Claim, Deck, Match, Mention, Voice
 from apps.cards.statements import says_the_same
 from apps.core.database import fetch, purge, requires_transaction
+from apps.core.paging import pages_by_key
 
 NIGHT_HOUR = 4
 MOST_TWINS = 100
+STATEMENTS_AT_ONCE = 4000
 
 _RECOUNT = """
 UPDATE cards_card AS card SET (statements, last_said_at) = (
@@ -46,14 +48,30 @@ def claims_on(card: Card | UUID) -> QuerySet[Claim]:
     return Claim.objects.filter(mention__card=card).select_related("mention", "other")
 
 
+def latest_of_each(claims: QuerySet[Claim], *apart_by: str) -> QuerySet[Claim]:
+    """One claim for each statement among these: the latest of its highest voice."""
+    ordered = claims.order_by(*apart_by, "statement", "-voice", "-said_at", "-seq", "-position")
+    return Claim.objects.filter(id__in=ordered.distinct(*apart_by, "statement").values("id"))
+
+
 def cards_sharing(claims: QuerySet[Claim]) -> set[UUID]:
     return {one for pair in claims.values_list("mention__card", "other__card").distinct() for one in pair if one}
+
+
+def within_reach_of(claim: Claim, card: Card | UUID) -> QuerySet[Claim]:
+    """The card's claims whose statements `claim` may repeat, close or replace: none of a higher voice, or ticked."""
+    if claim.voice == Voice.OWNER:
+        return claims_on(card)
+    higher = Q(voice__gt=claim.voice) & (~Q(slot__in=Aspect.values) if claim.voice == Voice.SELF else Q())
+    guarded = claims_on(card).filter(higher | Q(ticked__isnull=False), slot=OuterRef("slot"), bot=claim.bot_id)
+    return claims_on(card).filter(~Exists(guarded.filter(statement=OuterRef("statement"))))
 
 
 def twin_of(claim: Claim, card: Card) -> Claim | None:
     """The latest claim on the card that says the same as `claim`."""
     alike = Q(keys__contains=claim.keys) | Q(keys__contained_by=claim.keys)
-    candidates = claims_on(card).filter(alike, kind=claim.kind).order_by("-said_at", "-seq", "-position")
+    candidates = within_reach_of(claim, card).filter(alike, kind=claim.kind)
+    candidates = candidates.order_by("-voice", "-said_at", "-seq", "-position")
     return next((old for old in candidates[:MOST_TWINS] if says_the_same(claim, old)), None)
 
 
@@ -79,16 +97,28 @@ def merge_into(card: Card, other: Card) -> None:
 
 
 def _twins_between(fewer: Card, more: Card) -> Iterator[tuple[Claim, Claim]]:
-    ours = list(claims_on(fewer).order_by("statement", "-said_at").distinct("statement"))
-    sharing = claims_on(more).filter(keys__overlap=list({key for claim in ours for key in claim.keys}))
-    by_key = defaultdict[int, list[Claim]](list)
-    for old in sharing.order_by("statement", "-said_at").distinct("statement") if ours else ():
+    for ours in _statements_among(claims_on(fewer)):
+        sharing = claims_on(more).filter(keys__overlap=list({key for claim in ours for key in claim.keys}))
+        unmatched = set(ours)
+        for theirs in _statements_among(sharing):
+            for claim, twin in _twins_among([claim for claim in ours if claim in unmatched], theirs):
+                unmatched.remove(claim)
+                yield claim, twin
+
+
+def _statements_among(claims: QuerySet[Claim]) -> Iterator[list[Claim]]:
+    return pages_by_key(latest_of_each(claims).select_related("mention", "other"), STATEMENTS_AT_ONCE)
+
+
+def _twins_among(ours: list[Claim], theirs: list[Claim]) -> Iterator[tuple[Claim, Claim]]:
+    by_key = defaultdict[tuple[int, str, int], list[Claim]](list)
+    for old in theirs:
         for key in old.keys:
-            by_key[key].append(old)
+            by_key[key, old.kind, old.weight].append(old)
     for claim in ours:
-        rarest_first = sorted((by_key[key] for key in claim.keys), key=len)
+        rarest_first = sorted((by_key[key, claim.kind, claim.weight] for key in claim.keys), key=len)
         candidates = itertools.islice(itertools.chain(*rarest_first), MOST_TWINS)
-        if twin := next((old for old in candidates if old.kind == claim.kind and says_the_same(claim, old)), None):
+        if twin := next((old for old in candidates if says_the_same(claim, old)), None):
             yield claim, twin
 
 

@@ -6,11 +6,12 @@ from typing import Any
 from uuid import UUID, uuid5
 from zoneinfo import ZoneInfo
 
-from django.db.models import Count, Exists, F, Max, OuterRef, Q, QuerySet, Subquery, TextField, Value
-from django.db.models.functions import Coalesce, NullIf
+from django.db.models import Count, Exists, Max, OuterRef, Q, QuerySet, Subquery
+from django.db.models.functions import Coalesce
 from django.utils.translation import gettext_lazy as _
 
 from apps.bots.models import Bot
+from apps.cards.loading import claims_behind, with_sources
 from apps.cards.models import Aspect, Card, Claim, Match, Mention, Name
 from apps.cards.names import Naming, hashed, mentions_holding, names_of_cards, names_of_mentions
 from apps.cards.naming.search import Text
@@ -26,6 +27,7 @@ SECTIONS = {
     "decision": _("Decided"),
     "question": _("Unsettled"),
     "task": _("Tasks"),
+    "hearsay": _("Unconfirmed: told by the bot's users"),
     "superseded": _("No longer so"),
 }
 
@@ -76,7 +78,10 @@ class Sheet:
         """The lines by section, without empty sections. Main facts and open tasks come first, then the latest."""
         found: dict[str, list[Line]] = {name: [] for name in SECTIONS}
         for line in sorted(self.lines, key=lambda line: _precedence(line.statement)):
-            found["superseded" if line.statement.until else line.statement.kind].append(line)
+            statement = line.statement
+            found["superseded" if statement.until else "hearsay" if statement.is_hearsay else statement.kind].append(
+                line
+            )
         return {name: lines for name, lines in found.items() if lines}
 
     @property
@@ -86,8 +91,11 @@ class Sheet:
 
     @property
     def involved(self) -> list[Label]:
-        is_a_project = self.label.card.kind == Card.Kind.PROJECT
-        return [label for label in self.related if is_a_project and label.card.kind == Card.Kind.PERSON]
+        """A project's people. On one of the owner's, the bot's users cannot put anybody among them."""
+        if self.label.card.kind != Card.Kind.PROJECT:
+            return []
+        counted = Sheet(self.label, [line for line in self.lines if line.statement.voice >= self.label.naming.voice])
+        return [label for label in counted.related if label.card.kind == Card.Kind.PERSON]
 
     @property
     def also(self) -> list[Label]:
@@ -112,38 +120,23 @@ def titles_from(chat: Chat, most: int) -> list[str]:
     return sorted({label.title for label in labels_of(cards, chat)})
 
 
-def with_sources(claims: QuerySet[Claim]) -> QuerySet[Claim]:
-    """Select the claims' mentions, and annotate `chat_name`, `message_number` and `expired`."""
-    return claims.select_related("mention", "other").annotate(
-        chat_name=Coalesce(NullIf("chat__title", Value("")), "chat__external_id", output_field=TextField()),
-        message_number=F("message__external_id"),
-        expired=F("message__expired"),
-    )
-
-
 def has_expired(claim: Any) -> bool:
     """Whether the claim's message has expired. The claim must come from `with_sources`."""
     return bool(claim.expired)
 
 
-def source_of(claim: Claim, zone: ZoneInfo, quoted: Callable[[str], str] = one_line) -> str:
+def source_of(claim: Claim, zone: ZoneInfo, quoted: Callable[[str], str] = one_line, *, with_writer: bool) -> str:
     """The claim's chat, message id and date. The claim must come from `with_sources`."""
     named: Any = claim
-    return f"{quoted(named.chat_name)}, #{named.message_number or claim.seq}, {claim.said_at.astimezone(zone):%Y-%m-%d}"
+    where = (
+        f"{quoted(named.chat_name)}, #{named.message_number or claim.seq}, {claim.said_at.astimezone(zone):%Y-%m-%d}"
+    )
+    return f"{where}, {quoted(named.said_by)}" if with_writer and named.said_by else where
 
 
-def sheets_of(cards: Collection[Card], only: Chat | None = None, *, most: int | None = None) -> list[Sheet]:
-    """Each card with its statements. `most` limits how many of the latest claims are read."""
-    theirs = Q(chat=only, id__in=[card.id for card in cards]) if only else Q(card__in=cards)
-    mentions = set(Mention.objects.filter(theirs).values_list("id", flat=True))
-    claims = with_sources(Claim.objects.filter(Q(mention__in=mentions) | Q(other__in=mentions)))
-    found = list(claims.order_by("-said_at", "-seq")[:most])
-    # A statement that links to these cards may have been superseded by a claim that does not.
-    slots = {claim.slot for claim in found if claim.mention_id not in mentions}
-    if slots:
-        theirs = Q(mention__card__in={claim.mention.card_id for claim in found}, slot__in=slots)
-        found += with_sources(Claim.objects.filter(theirs, Q(chat=only) if only else Q()))
-    statements = _folded(set(found), only)
+def sheets_of(cards: Collection[Card], chosen: Collection[Claim], only: Chat | None = None) -> list[Sheet]:
+    """Each card with the statements of the `chosen` claims, which are some of `statements_on` the cards."""
+    statements = _statements_of(chosen, only)
     labels = _labels_for(statements, cards, only)
     sheets = {card.id: Sheet(labels[card.id]) for card in cards}
     for statement in statements:
@@ -157,9 +150,7 @@ def sheets_of(cards: Collection[Card], only: Chat | None = None, *, most: int | 
 
 def lines_of(claims: QuerySet[Claim], only: Chat | None = None) -> list[Line]:
     """Fold the claims into statements, each labelled with the cards that it is about."""
-    statements = _folded(list(with_sources(claims)), only)
-    labels = _labels_for(statements, [], only)
-    return [Line(one, labels[one.card_id], labels[one.other_id] if one.other_id else None) for one in statements]
+    return _as_lines(_folded(list(with_sources(claims)), only), only)
 
 
 def named_in(words: Text, bot: Bot, only: Chat | None) -> list[Card]:
@@ -169,7 +160,12 @@ def named_in(words: Text, bot: Bot, only: Chat | None) -> list[Card]:
     cards = _as_cards(mentions) if only else [mention.card for mention in mentions]
     if words.keys and not only:
         cards += cards_of(bot).exclude(own_title="").filter(own_keys__overlap=hashed(words.keys, bot.id))
-    return words.named_among({label.card: label.naming.identity for label in labels_of([*dict.fromkeys(cards)], only)})
+    labels = labels_of([*dict.fromkeys(cards)], only)
+    found: list[Card] = []
+    # The higher voices come first, and a fuller name in a lower one does not hide them.
+    for voice in sorted({label.naming.voice for label in labels}, reverse=True):
+        found += words.named_among({one.card: one.naming.identity for one in labels if one.naming.voice >= voice})
+    return list(dict.fromkeys(found))
 
 
 def called(words: str, bot: Bot) -> Q:
@@ -188,31 +184,34 @@ def sole_chats_of(cards: Collection[Card]) -> dict[UUID, Chat]:
     return {mention.card_id: mention.chat for mention in sole}
 
 
-def places_of(card: Card) -> list[Place]:
-    """The chats that know the card, each with its own names for it."""
+def mentions_on(card: Card) -> QuerySet[Any]:
+    """The card as each chat knows it, the chat that says the most first."""
     said = Subquery(Claim.objects.filter(mention=OuterRef("id")).values("mention").annotate(n=Count("*")).values("n"))
     mentions = Mention.objects.filter(card=card).select_related("card", "chat").annotate(said=Coalesce(said, 0))
-    names = names_of_mentions(found := list(mentions.order_by("created_at")))
-    return [Place(mention, names[mention.id], mention.said) for mention in found]
+    return mentions.order_by("-said", "created_at", "id")
+
+
+def places_of(mentions: Collection[Any]) -> list[Place]:
+    """Some of `mentions_on` a card, each with its chat's own names for it."""
+    names = names_of_mentions(mentions)
+    return [Place(mention, names[mention.id], mention.said) for mention in mentions]
 
 
 def tasks_of(bot: Bot, *, done: bool) -> QuerySet[Claim]:
     """The latest claim of each task that nothing has replaced."""
     later = Q(said_at__gt=OuterRef("said_at")) | Q(said_at=OuterRef("said_at"), seq__gt=OuterRef("seq"))
     later |= Q(message=OuterRef("message"), statement=OuterRef("statement"), position__gt=OuterRef("position"))
-    followed = Claim.objects.filter(later, bot=bot, slot=OuterRef("slot"), mention__card=OuterRef("mention__card"))
+    overruling = later & Q(voice__gte=OuterRef("voice")) | Q(
+        statement=OuterRef("statement"), voice__gt=OuterRef("voice")
+    )
+    followed = Claim.objects.filter(overruling, bot=bot, slot=OuterRef("slot"), mention__card=OuterRef("mention__card"))
     tasks = Claim.objects.filter(~Exists(followed), bot=bot, kind=Claim.Kind.TASK)
     return tasks.alias(state=Coalesce("ticked", "done")).filter(state=done)
 
 
 def whole_statements(latest: Collection[Claim]) -> list[Line]:
     """The full statements that these claims belong to, in the order of the claims."""
-    claims = Claim.objects.filter(
-        bot__in={claim.bot_id for claim in latest},
-        kind__in={claim.kind for claim in latest},
-        statement__in={claim.statement for claim in latest},
-    )
-    lines = {line.statement.latest.statement: line for line in lines_of(claims)}
+    lines = {line.statement.latest.statement: line for line in _as_lines(_statements_of(latest, None), None)}
     return [lines[key] for key in dict.fromkeys(claim.statement for claim in latest) if key in lines]
 
 
@@ -230,6 +229,16 @@ def pairs_in(matches: Collection[Match]) -> list[Pair]:
 def _as_cards(mentions: Iterable[Mention]) -> list[Card]:
     """Present each mention as its own card. A merge may rest on another chat's messages, so it is not revealed."""
     return [Card(id=mention.id, kind=mention.card.kind, bot_id=mention.card.bot_id) for mention in mentions]
+
+
+def _statements_of(chosen: Collection[Claim], only: Chat | None) -> list[Statement]:
+    ids = {claim.id for claim in chosen}
+    return [one for one in _folded(claims_behind(chosen, only), only) if any(claim.id in ids for claim in one.claims)]
+
+
+def _as_lines(statements: Collection[Statement], only: Chat | None) -> list[Line]:
+    labels = _labels_for(statements, [], only)
+    return [Line(one, labels[one.card_id], labels[one.other_id] if one.other_id else None) for one in statements]
 
 
 def _folded(claims: Collection[Claim], only: Chat | None) -> list[Statement]:

@@ -1,12 +1,12 @@
 """What members do to cards. All of it works on every plan."""
 
-import uuid
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from uuid import UUID
 
 from django.db import transaction
-from django.db.models import Q, Subquery
+from django.db.models import Q, QuerySet, Subquery, TextField, UUIDField, Value
+from django.db.models.functions import MD5, Cast, Concat
 from django.http import Http404
 from django.utils import timezone
 from django.utils.translation import gettext as _
@@ -14,7 +14,7 @@ from django.utils.translation import gettext as _
 from apps.bots.models import Bot
 from apps.cards.deck import cards_sharing, claims_on, lock_deck, merge_into, note_match, prune_cards
 from apps.cards.models import Card, Claim, Match, Mention, Name
-from apps.cards.names import Naming, add_name, hashed, identity_of, names_of_mentions
+from apps.cards.names import Naming, add_name, hashed, identity_of, names_of_cards, names_of_mentions, vouch_for
 from apps.core.database import purge
 from apps.core.errors import Refusal
 from apps.core.text import one_line, without_tokens
@@ -30,20 +30,23 @@ def rename_card(*, card: Card, title: str) -> None:
 def name_for_filing(card: Card, naming: Naming) -> str:
     """The name for the card's vault file. The first export fixes it, so that renaming does not move the file."""
     name = next((name for name in naming.names if name.id == card.filed_as_id), None)
+    if name is None and card.filed_as_id:
+        name = Name.objects.filter(id=card.filed_as_id).first()
     if name is None and (name := naming.best):
         still_there = Name.objects.filter(id=name.id).values("id")
-        card.filed_under = card.filed_under or card.kind
+        card.filed_as_id, card.filed_under = name.id, card.filed_under or card.kind
         Card.objects.filter(id=card.id).update(filed_as=Subquery(still_there), filed_under=card.filed_under)
     return name.text if name else ""
 
 
 def merge_cards(*, card: Card, other: Card) -> None:
-    """Merge `other` into `card`."""
+    """Merge `other` into `card`. The member thereby accepts the names that either card shows."""
     if card == other or card.bot_id != other.bot_id:
         raise Refusal(_("Choose another card of the same bot."), field="card_id")
     if (card.kind == Card.Kind.PERSON) != (other.kind == Card.Kind.PERSON):
         raise Refusal(_("A person can be merged only with a person."), field="card_id")
     with _locked_and_reloaded(card.bot, card, other):
+        vouch_for(name for naming in names_of_cards([card, other]).values() for name in naming.names)
         merge_into(card, other)
 
 
@@ -58,20 +61,21 @@ def split_card(
     with _locked_and_reloaded(card.bot, card):
         moving = Mention.objects.filter(card=card, id__in=mentions)
         picked = claims_on(card).filter(id__in=statements)
-        single = claims_on(card).filter(statement__in=picked.values("statement")).exclude(mention__in=moving)
+        chosen = set(picked.values_list("statement", flat=True))
+        single = claims_on(card).filter(statement__in=chosen).exclude(mention__in=moving)
         if moving.count() < len({*mentions}) or picked.count() < len({*statements}) or not (mentions or statements):
             raise Refusal(_("Choose what belongs on the new card."))
-        if single and not title.strip():
+        if single.exists() and not title.strip():
             raise Refusal(_("Give the new card a name."), field="title")
         if not Mention.objects.filter(card=card).exclude(id__in=mentions).exists():
             raise Refusal(_("Something has to stay on this card."))
         new = Card.objects.create(workspace_id=card.workspace_id, bot_id=card.bot_id, kind=card.kind)
         rename_card(card=new, title=title)
-        _move_claims(list(single), new)
+        _move_claims(single, new)
         Card.objects.filter(id=card.id, filed_as__mention__in=moving).update(filed_as=None)
         moving.update(card=new)
-        for statement in set(claims_on(new).values_list("statement", flat=True)):
-            claims_on(new).filter(statement=statement).update(statement=uuid.uuid4())
+        own_id = MD5(Concat(Cast("statement", TextField()), Value(new.id.hex), output_field=TextField()))
+        claims_on(new).update(statement=Cast(own_id, UUIDField()))
         note_match(card, new.id, apart=True)
         prune_cards([card.id, new.id])
     new.refresh_from_db()
@@ -114,17 +118,17 @@ def _locked_and_reloaded(bot: Bot, *rows: Card | Claim) -> Iterator[None]:
         yield
 
 
-def _move_claims(claims: list[Claim], card: Card) -> None:
+def _move_claims(claims: QuerySet[Claim], card: Card) -> None:
     """Move claims to the new card. If its title is one of their chat's several names, that name moves too."""
     title = identity_of(card.kind, card.own_title)
-    for old_id, naming in names_of_mentions({claim.mention for claim in claims}).items():
-        theirs = [claim for claim in claims if claim.mention_id == old_id]
-        mention = Mention.objects.create(workspace_id=card.workspace_id, card=card, chat_id=theirs[0].chat_id)
-        Claim.objects.filter(id__in=[claim.id for claim in theirs]).update(mention=mention)
+    olds = Mention.objects.filter(id__in=claims.values("mention")).select_related("card").in_bulk()
+    for old_id, naming in names_of_mentions(olds.values()).items():
+        mention = Mention.objects.create(workspace_id=card.workspace_id, card=card, chat_id=olds[old_id].chat_id)
+        claims.filter(mention=old_id).update(mention=mention)
         names = [name for name in naming.names if name.role != Name.Role.HINT]
         same = [name.id for name in names if name.message_id and identity_of(card.kind, name.text) == title]
         if 0 < len(same) < len(names):
             Card.objects.filter(filed_as__in=same).update(filed_as=None)
             Name.objects.filter(id__in=same).update(mention=mention)
         elif best := naming.best:  # The chat must not see a member's title, so it keeps its own name.
-            add_name(mention, best.text, Name.Role.ID, best.message_id)
+            add_name(mention, best.text, Name.Role.ID, best.message_id, voice=best.voice)

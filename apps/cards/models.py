@@ -22,6 +22,14 @@ from apps.chats.models import Chat, Message, Person
 LONGEST_NAME = 100
 
 
+class Voice(models.IntegerChoices):
+    """Whose word a claim or a name rests on. Anybody may write to a bot, so a lower voice never overrules a higher."""
+
+    HEARSAY = 0, "What one of the bot's users said of somebody or something else"
+    SELF = 1, "What one of the bot's users said of themselves"
+    OWNER = 2, "From an import, a synced account or an admin"
+
+
 class Deck(TenantModel):
     """One row per bot. Lock it, after any chat's row, before changing which card something is on."""
 
@@ -89,6 +97,7 @@ class Name(TenantModel):
     role = models.TextField(choices=Role)
     text = models.TextField()
     keys = ArrayField(models.IntegerField(), help_text="A hash of each word that it is found by.")
+    voice = models.PositiveSmallIntegerField(choices=Voice, db_default=Voice.OWNER)
 
     class Meta:
         indexes = [GinIndex(fields=["keys"], name="names_by_word", gin_pending_list_limit=128)]
@@ -131,6 +140,7 @@ class Claim(TenantModel):
     statement = models.UUIDField()
     slot = models.TextField(help_text="Of a card's statements in one slot, the latest supersedes the others.")
     wording = models.UUIDField(help_text="Shared by the claims whose one text was drawn from several messages.")
+    voice = models.PositiveSmallIntegerField(choices=Voice, db_default=Voice.OWNER)
     done = models.BooleanField(default=False)
     ticked = models.BooleanField(null=True, help_text="A member's word on whether it is done, until a later claim.")
     ticked_at = models.DateTimeField(null=True)
@@ -142,8 +152,14 @@ class Claim(TenantModel):
         indexes = [
             models.Index(fields=["chat", "kind", "seq"], name="claims_of_a_chat"),
             models.Index(fields=["bot", "kind"], name="claims_of_a_bot"),
+            models.Index(fields=["bot", "slot"], name="claims_in_a_slot"),
             GinIndex(fields=["keys"], name="claims_by_word", gin_pending_list_limit=128),
         ]
+
+    @property
+    def weight(self) -> int:
+        """Its voice, except that people have the last word on their own aspects, as the owner's sources do."""
+        return Voice.OWNER if self.voice == Voice.SELF and self.slot in Aspect.values else self.voice
 
     def get_absolute_url(self) -> str:
         """The URL of the claim's message in its dialog."""

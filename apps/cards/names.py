@@ -1,18 +1,21 @@
 """The stored names of cards: writing them, reading them, and finding cards by them."""
 
-from collections.abc import Iterable
+from collections import defaultdict
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field
 from uuid import UUID
 
 from django.db.models import Q, QuerySet
 from django.db.models.expressions import RawSQL
 
-from apps.cards.models import Card, Mention, Name
+from apps.cards.models import Card, Mention, Name, Voice
 from apps.cards.naming.identity import Identity, of_a_person, of_a_thing, united
 from apps.core.text import fold_case
 from apps.search.terms import keys_of
 
 MOST_CANDIDATES = 300
+
+_UNMATCHED = (Name.Role.HINT, Name.Role.ID)
 
 
 @dataclass
@@ -22,6 +25,21 @@ class Naming:
     kind: str
     own_title: str = ""
     names: list[Name] = field(default_factory=list)
+
+    def __post_init__(self) -> None:
+        """Drop the names of a lower voice, or anybody could rename a card or tie it to another by an alias."""
+        least = max((name.voice for name in self.names if name.role not in _UNMATCHED), default=Voice.HEARSAY)
+        self._accounts = frozenset(name.mention.account for name in self.names) - {""}
+        self.names = [name for name in self.names if name.voice >= least or _is_a_username(name)]
+
+    @property
+    def voice(self) -> Voice:
+        """The highest voice that has named it."""
+        return Voice(max((name.voice for name in self.names), default=Voice.HEARSAY))
+
+    @property
+    def is_the_owners(self) -> bool:
+        return self.voice == Voice.OWNER
 
     @property
     def best(self) -> Name | None:
@@ -34,9 +52,7 @@ class Naming:
 
     @property
     def aliases(self) -> list[str]:
-        texts = {
-            fold_case(name.text): name.text for name in self.names if name.role not in (Name.Role.HINT, Name.Role.ID)
-        }
+        texts = {fold_case(name.text): name.text for name in self.names if name.role not in _UNMATCHED}
         return [text for key, text in texts.items() if key != fold_case(self.title)]
 
     @property
@@ -45,9 +61,15 @@ class Naming:
 
     @property
     def identity(self) -> Identity:
-        accounts = Identity(accounts=frozenset(name.mention.account for name in self.names) - {""})
         said = {(name.text, name.role) for name in self.names} | {(self.own_title, Name.Role.NAME.value)}
-        return accounts | united(identity_of(self.kind, text, role) for text, role in said if text)
+        named = united(identity_of(self.kind, text, role) for text, role in said if text)
+        return Identity(accounts=self._accounts) | named
+
+    @property
+    def proven(self) -> Identity:
+        """The part of its identity that the channel vouches for, and that nobody can take by typing it."""
+        usernames = frozenset(name.text.casefold() for name in self.names if _is_a_username(name))
+        return Identity(accounts=self._accounts, usernames=usernames)
 
     def _rank(self, name: Name) -> tuple[bool, ...]:
         if self.kind != Card.Kind.PERSON:
@@ -67,7 +89,7 @@ class Naming:
 
 
 def identity_of(kind: str, text: str, role: str = Name.Role.NAME) -> Identity:
-    if role in (Name.Role.HINT, Name.Role.ID):
+    if role in _UNMATCHED:
         return Identity()
     if kind != Card.Kind.PERSON:
         return of_a_thing(text)
@@ -79,11 +101,13 @@ def hashed(keys: Iterable[str], bot_id: UUID) -> list[int]:
     return keys_of(sorted({word for key in keys for word in key.split()}), bot_id)
 
 
-def add_name(mention: Mention, text: str, role: str, message_id: UUID | None = None) -> bool:
-    """Add a name unless the mention already has it. Return whether it was added."""
-    known = Name.objects.filter(mention=mention).values_list("text", "role")
-    if any(fold_case(text) == fold_case(other) or role == its_role == Name.Role.HINT for other, its_role in known):
-        return False
+def add_name(mention: Mention, text: str, role: str, message_id: UUID | None = None, *, voice: int) -> bool:
+    """Add a name, or raise the voice of one that the mention already has. Return whether that changed anything."""
+    for known in Name.objects.filter(mention=mention).only("text", "role", "voice"):
+        if fold_case(text) == fold_case(known.text):
+            return known.voice < voice and bool(Name.objects.filter(id=known.id).update(voice=voice))
+        if role == known.role == Name.Role.HINT and known.voice >= voice:
+            return False
     keys = identity_of(mention.card.kind, text, role).keys | ({mention.account} - {""})
     Name.objects.create(
         workspace_id=mention.workspace_id,
@@ -91,33 +115,45 @@ def add_name(mention: Mention, text: str, role: str, message_id: UUID | None = N
         message_id=message_id,
         role=role,
         text=text,
+        voice=voice,
         keys=hashed(keys, mention.card.bot_id),
     )
     return True
 
 
-def names_of_cards(cards: Iterable[Card]) -> dict[UUID, Naming]:
-    found = {card.id: Naming(card.kind, card.own_title) for card in cards}
-    for name in _in_order(Q(mention__card__in=found)):
-        found[name.mention.card_id].names.append(name)
-    return found
+def vouch_for(names: Iterable[Name]) -> None:
+    Name.objects.filter(id__in=[name.id for name in names]).update(voice=Voice.OWNER)
+
+
+def names_of_cards(cards: Collection[Card]) -> dict[UUID, Naming]:
+    """A name that many chats know is read once, from the first of them."""
+    alike = ("mention__card_id", "text", "role", "voice", "mention__account")
+    firsts = Name.objects.filter(mention__card__in=cards).order_by(*alike, "id").distinct(*alike)
+    found = defaultdict[UUID, list[Name]](list)
+    for name in _in_order(Q(id__in=firsts.values("id"))):
+        found[name.mention.card_id].append(name)
+    return {card.id: Naming(card.kind, card.own_title, found[card.id]) for card in cards}
 
 
 def names_of_mentions(mentions: Iterable[Mention]) -> dict[UUID, Naming]:
-    found = {mention.id: Naming(mention.card.kind) for mention in mentions}
-    for name in _in_order(Q(mention__in=found)):
-        found[name.mention_id].names.append(name)
-    return found
+    kinds, found = {mention.id: mention.card.kind for mention in mentions}, defaultdict[UUID, list[Name]](list)
+    for name in _in_order(Q(mention__in=kinds)):
+        found[name.mention_id].append(name)
+    return {mention_id: Naming(kind, names=found[mention_id]) for mention_id, kind in kinds.items()}
 
 
 def mentions_holding(keys: Iterable[str], bot_id: UUID, *where: Q, most: int = MOST_CANDIDATES) -> list[Mention]:
-    """The mentions with a name that has any of the keys, ordered by shared keys, then by their card's size."""
+    """The mentions with a name that has any of the keys, ordered by voice, shared keys and their card's size."""
     if not (wanted := hashed(keys, bot_id)):
         return []
     shared = RawSQL("cardinality(ARRAY(SELECT unnest(keys) INTERSECT SELECT unnest(%s::int[])))", [wanted])
     names = Name.objects.filter(*where, keys__overlap=wanted, mention__card__bot=bot_id).select_related("mention__card")
-    ordered = names.order_by(shared.desc(), "-mention__card__statements", "id")[:most]
+    ordered = names.order_by("-voice", shared.desc(), "-mention__card__statements", "id")[:most]
     return list(dict.fromkeys(name.mention for name in ordered))
+
+
+def _is_a_username(name: Name) -> bool:
+    return name.role == Name.Role.PROFILE and name.text.startswith("@")
 
 
 def _in_order(*where: Q) -> QuerySet[Name]:

@@ -6,9 +6,10 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from datetime import datetime
+from functools import cached_property
 from uuid import UUID
 
-from apps.cards.models import Aspect, Claim
+from apps.cards.models import Aspect, Claim, Voice
 from apps.cards.naming.spelling import stems_of
 from apps.search.terms import keys_of, terms_of
 
@@ -35,9 +36,27 @@ class Statement:
     def id(self) -> UUID:
         return self.claims[0].id
 
+    @cached_property
+    def deciding(self) -> list[Claim]:
+        """The claims of the greatest weight. The others are only sources, and change neither its words nor state."""
+        weight = max(claim.weight for claim in self.claims)
+        return [claim for claim in self.claims if claim.weight == weight]
+
     @property
     def latest(self) -> Claim:
-        return self.claims[-1]
+        return self.deciding[-1]
+
+    @property
+    def voice(self) -> Voice:
+        return Voice(max(claim.voice for claim in self.claims))
+
+    @property
+    def is_hearsay(self) -> bool:
+        return self.voice == Voice.HEARSAY
+
+    @property
+    def is_in_own_words(self) -> bool:
+        return self.voice == Voice.SELF
 
     @property
     def kind(self) -> str:
@@ -49,7 +68,7 @@ class Statement:
 
     @property
     def other_id(self) -> UUID | None:
-        others = (claim.other.card_id for claim in reversed(self.claims) if claim.other)
+        others = (claim.other.card_id for claim in reversed(self.deciding) if claim.other)
         return next((one for one in others if one != self.card_id), None)
 
     @property
@@ -63,7 +82,7 @@ class Statement:
     @property
     def fullest(self) -> Claim:
         """The claim with the most detail. For a task, the one that set it rather than the one that reported it done."""
-        return max(self.claims, key=lambda claim: (not claim.done, bool(claim.aspect), len(claim.keys)))
+        return max(self.deciding, key=lambda claim: (not claim.done, bool(claim.aspect), len(claim.keys)))
 
     @property
     def text(self) -> str:
@@ -86,18 +105,26 @@ def fold(claims: Iterable[Claim]) -> list[Statement]:
         statements.setdefault(claim.statement, Statement([], claim.said_at)).claims.append(claim)
     slots = defaultdict[tuple[UUID, str], list[Claim]](list)
     for claim in ordered:
-        slots[claim.mention.card_id, statements[claim.statement].latest.slot].append(claim)
+        if claim.weight == (latest := statements[claim.statement].latest).weight:
+            slots[claim.mention.card_id, latest.slot].append(claim)
     for in_a_slot in slots.values():
         current: set[UUID] = set()
         # Two values in one message, such as two phones, do not supersede each other.
         for _, together in itertools.groupby(in_a_slot, lambda claim: claim.message_id):
             said = {claim.statement: claim.said_at for claim in together}
-            for old in current - said.keys():
+            news = [statements[new].latest for new in said]
+            overruled = {old for old in current - said.keys() if _is_overruled(statements[old].latest, news)}
+            for old in overruled:
                 statements[old].until = min(said.values())
             for new in said.keys() - current:
                 statements[new].since, statements[new].until = said[new], None
-            current = set(said)
+            current = (current - overruled) | said.keys()
     return list(statements.values())
+
+
+def _is_overruled(old: Claim, news: list[Claim]) -> bool:
+    is_confirmed = any(new.weight > old.weight and (new.keys, new.done) == (old.keys, old.done) for new in news)
+    return any(new.weight >= old.weight for new in news) and not is_confirmed
 
 
 def terms_in(text: str, aspect: str, subject: Collection[str]) -> set[str]:

@@ -10,6 +10,7 @@ from django.shortcuts import get_object_or_404, redirect
 from django.utils.translation import gettext_lazy as _
 
 from apps.cards import display, editing
+from apps.cards.loading import statements_on
 from apps.cards.models import LONGEST_NAME, Card, Claim, Match
 from apps.core.errors import Refusal
 from apps.dashboard.access import MemberRequest, action, form_page, go_back
@@ -67,9 +68,15 @@ def split(request: MemberRequest, card: Card) -> HttpResponse:
         else:
             messages.success(request, _("This is the new card. The two will not be merged again, unless by you."))
             return redirect(new)
-    [sheet] = display.sheets_of([card])
-    listed = page_of(request, [line for line in reversed(sheet.lines) if not line.about], LINES_PER_PAGE)
-    context: dict[str, Any] = {"label": sheet.label, "places": display.places_of(card), "page": listed, "form": form}
+    own = statements_on([card]).filter(mention__card=card).order_by("-said_at", "-seq", "id")
+    statements, mentions = (page_of(request, rows, LINES_PER_PAGE) for rows in (own, display.mentions_on(card)))
+    context: dict[str, Any] = {
+        "label": display.labels_of([card])[0],
+        "lines": display.whole_statements(list(statements)),
+        "places": display.places_of(list(mentions)) if mentions.paginator.count > 1 else [],
+        "page": max(statements, mentions, key=lambda listed: listed.paginator.num_pages),
+        "form": form,
+    }
     return cards_page(request, "split", card.bot, "cards", chosen=chosen, **context)
 
 

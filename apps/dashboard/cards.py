@@ -10,6 +10,7 @@ from apps.assistant.vault import client as vault_client
 from apps.bots.models import Bot
 from apps.cards import display
 from apps.cards.deck import matches_of
+from apps.cards.loading import best_statements_on, statements_on
 from apps.cards.models import Card
 from apps.cards.runs import runs_of
 from apps.core.mail import public_address
@@ -44,15 +45,17 @@ def cards(request: MemberRequest, bot: Bot) -> HttpResponse:
 
 @page
 def card_page(request: MemberRequest, card: Card) -> HttpResponse:
-    [sheet] = display.sheets_of([card])
+    listed = page_of(request, statements_on([card]), LINES_PER_PAGE)
+    [sheet] = display.sheets_of([card], list(listed))
     rows = [(display.SECTIONS[name], line) for name, lines in sheet.sections.items() for line in lines]
-    doubts = display.pairs_in(list(display.suggestions_of(card.bot) & matches_of(card))[:PAIRS_PER_PAGE])
-    places = sorted(display.places_of(card), key=lambda place: -place.claims)
+    doubts = display.pairs_in(list((display.suggestions_of(card.bot) & matches_of(card))[:PAIRS_PER_PAGE]))
+    mentions = display.mentions_on(card)
     context: dict[str, Any] = {
-        "page": page_of(request, rows, LINES_PER_PAGE),
+        "page": listed,
+        "rows": rows,
         "doubts": [(pair, label) for pair in doubts for label in pair.cards if label.card != card],
-        "places": places[:SHOWN_PLACES],
-        "more_places": max(len(places) - SHOWN_PLACES, 0),
+        "places": display.places_of(mentions[:SHOWN_PLACES]),
+        "more_places": max(mentions.count() - SHOWN_PLACES, 0),
     }
     return cards_page(request, "card", card.bot, "cards", card=card, sheet=sheet, **context)
 
@@ -70,7 +73,8 @@ def tasks(request: MemberRequest, bot: Bot) -> HttpResponse:
 def suggestions(request: MemberRequest, bot: Bot) -> HttpResponse:
     listed = page_of(request, display.suggestions_of(bot), PAIRS_PER_PAGE)
     pairs = display.pairs_in(list(listed))
-    found = display.sheets_of({label.card for pair in pairs for label in pair.cards})
+    paired = {label.card for pair in pairs for label in pair.cards}
+    found = display.sheets_of(paired, best_statements_on(paired, None, (), LINES_OF_A_PAIR))
     glimpses = {
         one.label.card.id: [line for some in one.sections.values() for line in some][:LINES_OF_A_PAIR] for one in found
     }

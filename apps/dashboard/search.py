@@ -21,7 +21,7 @@ from apps.dashboard.forms import cleaned
 from apps.dashboard.frames import chat_page, in_zone
 from apps.search.embedding import progress_of
 from apps.search.excerpts import excerpt
-from apps.search.messages import Filters, search_messages, topics_of
+from apps.search.messages import Filters, is_still_indexing, search_messages, topics_of
 from apps.search.models import Sentiment
 from apps.search.question import LONGEST, Question
 from apps.search.tagging import tag_earlier
@@ -91,7 +91,7 @@ def search(request: MemberRequest, chat: Chat) -> HttpResponse:
         ]
     filtered = bool(form.errors) or form.filters != Filters()
     context = {"form": form, "hits": hits, "question": question, "filtered": filtered, "cut": len(hits) == HITS}
-    return chat_page(request, "search", chat, "search", behind=chat.indexed_seq < chat.last_seq, **context)
+    return chat_page(request, "search", chat, "search", behind=is_still_indexing(chat), **context)
 
 
 @action()

@@ -22,7 +22,6 @@ from apps.search.question import Question
 from apps.search.terms import terms_of
 
 CANDIDATES = 200
-MOST_MATCHES = 5000
 MOST_OF_THE_DAYS = 2000
 DATE_BONUS = 0.5  # Against 1 for the best match by words.
 WHOLE_DAY_BONUS = 2.0
@@ -90,25 +89,31 @@ def search_messages(
         return messages_at(chat, list(latest))
     scores = look_up(chat, question, filters, before).scores
     if filters != Filters():
-        scores = {seq: scores[seq] for seq in filters.rows_of(chat).values_list("seq", flat=True) if seq in scores}
+        passing = filters.rows_of(chat).filter(seq__in=scores).values_list("seq", flat=True)
+        scores = {seq: scores[seq] for seq in passing}
     return _best(chat, question, scores, limit)
 
 
 def look_up(chat: Chat, question: Question, filters: Filters, before: int) -> Findings:
-    """The matches by words ignore the filters and `before`, since a term's rarity is that of the whole chat."""
+    """The matches by words reach past the filters and `before`, since a message lends its words to its neighbours."""
     days, rest = dates_in(question.text, timezone.localdate(timezone=chat.zone))
     dated: set[int] = set()
     if days:
         on_the_days = filters.rows_of(chat).filter(_within(chat, days), seq__lt=before).order_by("-sent_at")
         dated.update(on_the_days.values_list("seq", flat=True)[:MOST_OF_THE_DAYS])
     # The date's words are searched for too, because "we fly on 3 March" was said on another day.
-    most = MOST_MATCHES if filters == Filters() else None  # A limit could drop the rows that a filter wants.
-    words = word_matches(_everything(chat.id), question.terms, chat.id, by="seq", most=most, favoured=dated)
+    wanted = None if filters == Filters() else filters.rows_of(chat)
+    words = word_matches(_everything(chat.id), question.terms, chat.id, by="seq", favoured=dated, wanted=wanted)
     has_subject = not TALK.issuperset(terms_of(rest))
     if dated and not has_subject:
         return Findings(words, {}, dated, has_subject, before)
     older = filters.rows_of(chat).filter(seq__lt=before)
     return Findings(words, similarities(older, question, by="seq"), dated, has_subject, before)
+
+
+def is_still_indexing(chat: Chat, before: int = ANY_SEQ) -> bool:
+    """After a search: whether it missed messages that are waiting to be indexed."""
+    return chat.indexed_seq < min(chat.last_seq, before - 1)
 
 
 def named_among(chat: Chat, question: Question, speakers: Collection[UUID | None]) -> set[UUID]:

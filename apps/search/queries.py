@@ -18,6 +18,7 @@ Row = TypeVar("Row", bound=Model)
 
 
 NEAREST = 50
+MOST_MATCHES = 5000
 
 
 @dataclass(frozen=True)
@@ -47,29 +48,41 @@ def word_matches(
     scope: UUID,
     *,
     by: str = "id",
-    most: int | None = None,
     favoured: Collection[Any] = (),
+    wanted: QuerySet[Any] | None = None,
 ) -> WordMatches:
-    """Finds rows with any of the terms. Above `most`, prefers `favoured` rows, then rare terms, then later rows."""
+    """Finds rows with any of the terms. Above MOST_MATCHES, prefers `favoured` rows, then rare terms, then later rows.
+
+    `wanted` is a part of the rows that has a limit of its own, so that the others cannot crowd it out.
+    """
     if not (keys := keys_of(terms, scope)):
         return WordMatches()
     held = RawSQL("ARRAY(SELECT key FROM unnest(keys) AS key WHERE key = ANY(%s::int[]))", [keys])
-    matching = rows.filter(keys__overlap=keys)
-    found = matching.values_list(by, "length", held)
-    if not (matches := [ranking.Match(*row) for row in found[: most and most + 1]]):
+
+    def first_of(some: QuerySet[Any]) -> list[ranking.Match[Any]]:
+        found = some.filter(keys__overlap=keys).values_list(by, "length", held)
+        return [ranking.Match(*row) for row in found[: MOST_MATCHES + 1]]
+
+    if not (matches := first_of(rows)):
         return WordMatches()
     texts, mean_length = rows.aggregate(texts=Count("*"), mean=Avg("length", default=0.0)).values()
-    if most is None or len(matches) <= most:
+    if len(matches) <= MOST_MATCHES:
         return WordMatches(matches, texts, mean_length, ranking.holders_of(matches))
     each = RawSQL("unnest(ARRAY(SELECT key FROM unnest(%s::int[]) AS key WHERE key = ANY(keys)))", [keys])
-    holding = dict(matching.annotate(key=each).values_list("key").annotate(Count("pk")))
+    holding = dict(
+        rows.filter(keys__overlap=keys).order_by().annotate(key=each).values_list("key").annotate(Count("pk"))
+    )
     rarity = RawSQL(
         "SELECT sum(rarity) FROM unnest(%s::int[], %s::float8[]) AS term (key, rarity) WHERE key = ANY(keys)",
         [list(holding), [ranking.rarity_of(count, texts) for count in holding.values()]],
     )
     first = [Case(When(**{f"{by}__in": favoured}, then=0), default=1)] if favoured else []
-    best = found.order_by(*first, rarity.desc(), f"-{by}")
-    return WordMatches([ranking.Match(*row) for row in best[:most]], texts, mean_length, holding)
+    best = {
+        match.id: match
+        for some in ([rows] if wanted is None else [rows, wanted])
+        for match in first_of(some.order_by(*first, rarity.desc(), f"-{by}"))[:MOST_MATCHES]
+    }
+    return WordMatches(list(best.values()), texts, mean_length, holding)
 
 
 def word_scores(rows: QuerySet[Any], terms: Collection[str], scope: UUID) -> dict[Any, float]:

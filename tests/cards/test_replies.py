@@ -17,6 +17,12 @@ def bot(bot):
     return bot
 
 
+def merge_all(bot, *titles):
+    first, *rest = (one["id"] for one in bot.listed("cards") if one["title"] in titles)
+    for other in rest:
+        bot.owner.call("POST", f"cards/{first}/merge/", {"card_id": other})
+
+
 def briefing(bot, model, text, **where):
     bot.ask(text, **where)
     return model.seen("reply")[-1].system
@@ -24,8 +30,8 @@ def briefing(bot, model, text, **where):
 
 def test_the_admin_gets_a_named_card_with_its_sources(bot, model):
     system = briefing(bot, model, "Что я знаю о Петрове?", chat=ADMIN)
-    assert "Иван Петров (person; also Шершень)\n- keeps zebras [Family, #1, 2023-11-14]" in system
-    assert "- To do: fix the roof (Orion) [Family, #2, 2023-11-14]" in system
+    assert "Иван Петров (person; also Шершень)\n- keeps zebras [Family, #1, 2023-11-14, Anna]" in system
+    assert "- To do: fix the roof (Orion) [Family, #2, 2023-11-14, Boris]" in system
     assert [one["text"] for one in bot.trace(ADMIN)["cards"]] == ["keeps zebras", "fix the roof"]
     assert "keeps zebras" in briefing(bot, model, "and what else does he do?", chat=ADMIN)
     assert "Involved: Иван Петров" in briefing(bot, model, "How is Orion going?", chat=ADMIN)
@@ -107,6 +113,7 @@ def test_forgetting_editing_and_erasing_reach_cards(bot, owner, model):
     )
     assert list(said_on(bot, "Olga Smirnova")) == ["rides horses"]
     run(bot)
+    merge_all(bot, "Olga Smirnova")
     assert sorted(said_on(bot, "Olga Smirnova")) == ["plays cello", "rides horses"]
     bot.ask("/forget all", chat=GROUP, user=7)
     bot.ask("/forget all")
@@ -136,6 +143,7 @@ def test_a_chat_learns_neither_that_two_names_are_one_nor_a_members_title(bot, o
     for text in ("Шершень > posted the complaint", "Иван Петров > works in accounts", "Иван Петров > owes money"):
         bot.ask(text)
     run(bot)
+    merge_all(bot, "Иван Петров", "Шершень")
     whole = card(bot, "Иван Петров")
     [debt] = [one["id"] for one in whole["statements"] if one["text"] == "owes money"]
     owner.call("POST", f"cards/{whole['id']}/split/", {"statements": [debt], "title": "Fraudster"})

@@ -3,7 +3,7 @@ from datetime import UTC, datetime
 
 from apps.search import indexing
 from apps.search.models import IndexedMessage
-from tests.fakes.provider import Fail, vector_of
+from tests.fakes.provider import Fail, use, vector_of
 from tests.support import catch_up, days_ago, export_of, meanwhile, rows, work
 
 FILLER = [f"walk number {n}" for n in range(12)]
@@ -49,13 +49,49 @@ def test_meaning_keeps_to_each_filter(bot):
 
 def test_of_too_many_matches_those_of_a_named_day_or_with_rare_words_are_read(bot, monkeypatch, settings):
     settings.EMBEDDING_MODEL = "none"
-    monkeypatch.setattr("apps.search.messages.MOST_MATCHES", 5)
+    monkeypatch.setattr("apps.search.queries.MOST_MATCHES", 5)
     old = [{"text": text, "date_unixtime": "1600000000"} for text in ("zebra", *"abc", "walk in the rain", *"defg")]
     imported(bot, [*old, *["walk far"] * 30])
     assert bot.search("walk far zebra", chat=2)[0] == "zebra"
     assert "walk in the rain" not in bot.search("walk", chat=2, limit=50)
     assert bot.search("walk on 13 September 2020", chat=2)[0] == "walk in the rain"
     assert bot.search("walk", chat=2, until="2021-01-01")[0] == "walk in the rain"
+
+
+def test_of_too_many_matches_a_filter_still_gets_its_own_and_the_answers_to_them(bot, monkeypatch, settings):
+    settings.EMBEDDING_MODEL = "none"
+    monkeypatch.setattr("apps.search.queries.MOST_MATCHES", 3)
+    anna, boris = {"from_id": "user2"}, {"from_id": "user1"}
+    said = [anna | {"text": "walk"}, *[boris | {"text": text} for text in (*"abc", *["walk far"] * 9, "which vet?")]]
+    imported(bot, [*said, anna | {"text": "Dr Moss"}])
+    assert sorted(bot.search("walk far vet", chat=2, user_id="2")) == ["Dr Moss", "walk"]
+
+
+def test_of_too_many_passages_those_with_rare_words_are_read(bot, model, monkeypatch, settings):
+    settings.EMBEDDING_MODEL = "none"
+    monkeypatch.setattr("apps.search.queries.MOST_MATCHES", 2)
+    sections = [f"# Part {number}\n\nWalk {'the zebra' if number == 7 else 'far'}." for number in range(12)]
+    bot.upload("walks.md", "\n\n".join(sections).encode())
+    bot.ask("Where does the zebra walk?")
+    assert model.seen("reply")[-1].system.count("<passage") == 2
+    assert "the zebra" in model.seen("reply")[-1].system
+
+
+def test_a_search_that_runs_ahead_of_the_index_says_so(bot, model, monkeypatch):
+    bot.change(tools=["history"])
+    for text in (*FILLER, "/new"):
+        bot.ask(text)
+    monkeypatch.setattr(indexing, "MESSAGES_AT_ONCE", 1)
+    assert bot.in_chat("GET", "search/?q=walk")["indexing"]
+    model.next("reply", use("search_history", words="walk"), "Found.")
+    bot.write("Where did I walk?")
+    work("turn")
+    assert "cannot be searched yet" in model.seen("reply")[-1].system
+    assert "still being indexed" in model.seen("reply")[-1].results[0]
+    catch_up()
+    bot.ask("Where did I walk?")
+    assert not bot.in_chat("GET", "search/?q=walk")["indexing"]
+    assert "cannot be searched yet" not in model.seen("reply")[-1].system
 
 
 def test_a_named_speaker_comes_first(bot):

@@ -1,16 +1,22 @@
+import itertools
+
 from pydantic import Field
 
 from apps.assistant.tools.base import Day, Result, Tool, Turn
 from apps.chats.dialog import in_order, people_in
 from apps.chats.models import Chat, Message, Person
 from apps.core.errors import Refusal
+from apps.core.paging import pages_by_key
 from apps.search.lines import recalled_line
-from apps.search.messages import Filters, search_messages
+from apps.search.messages import Filters, is_still_indexing, search_messages
 from apps.search.question import Question
 from apps.search.terms import terms_of
 
 FOUND = 20
 MOST_NAMESAKES = 3
+MOST_NAMED = 100
+PEOPLE_AT_ONCE = 2000
+STILL_INDEXING = "Part of the history is still being indexed and was not searched. Say so, if it matters."
 THERE_ARE_MORE = "More messages may match than are shown. To see them, search by speaker or by fewer days at a time."
 
 
@@ -40,7 +46,7 @@ class SearchHistory(Tool):
             found += some[:each]
             has_more |= len(some) > each
         lines = [recalled_line(chat, message, question.terms) for message in in_order(found)]
-        lines += [THERE_ARE_MORE] * has_more
+        lines += [THERE_ARE_MORE] * has_more + [STILL_INDEXING] * is_still_indexing(chat, turn.step.new[0].seq)
         return Result("\n".join(lines) or "Nothing was found.", {"recalled": sorted(one.seq for one in found)})
 
 
@@ -55,8 +61,11 @@ def earlier_messages(turn: Turn, question: Question, filters: Filters, count: in
 
 
 def people_named(chat: Chat, name: str) -> list[Person]:
-    wanted = {*terms_of(name)}
-    return [one for one in people_in(chat) if wanted and wanted <= {*terms_of(f"{one.name} {one.username}")}]
+    if not (wanted := {*terms_of(name)}):
+        return []
+    people = itertools.chain.from_iterable(pages_by_key(people_in(chat), PEOPLE_AT_ONCE, "name", "id"))
+    named = (one for one in people if wanted <= {*terms_of(f"{one.name} {one.username}")})
+    return list(itertools.islice(named, MOST_NAMED))
 
 
 TOOLS = [SearchHistory]

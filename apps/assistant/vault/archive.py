@@ -10,6 +10,7 @@ from apps.assistant.vault.cards import write_cards
 from apps.assistant.vault.markdown import plain
 from apps.assistant.vault.notes import write_notes
 from apps.bots.models import Bot
+from apps.core.database import release_connection
 
 
 def vault_of(bot: Bot) -> FileResponse:
@@ -18,4 +19,5 @@ def vault_of(bot: Bot) -> FileResponse:
         sections = [*write_cards(vault, bot), *write_notes(vault, bot)]
         vault.writestr("Index.md", "\n\n".join([f"# {plain(bot.name)}", *sections]) + "\n")
     file.seek(0)
+    release_connection()
     return FileResponse(file, as_attachment=True, filename=f"vault-{bot.id}.zip", content_type="application/zip")

@@ -1,8 +1,13 @@
 import itertools
+import shutil
+import time
 import unicodedata
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator
+from contextlib import ExitStack
+from tempfile import SpooledTemporaryFile
+from typing import IO
 from uuid import UUID
-from zipfile import ZipFile
+from zipfile import ZipFile, ZipInfo
 from zoneinfo import ZoneInfo
 
 from django.utils.translation import gettext as _
@@ -17,15 +22,17 @@ from apps.cards.display import (
     Sheet,
     cards_of,
     has_expired,
-    labels_of,
     sheets_of,
     source_of,
 )
 from apps.cards.editing import name_for_filing
-from apps.cards.models import Card, Claim
+from apps.cards.loading import statements_on
+from apps.cards.models import Card, Claim, Voice
+from apps.core.paging import packed_ids, pages_by_key, pages_of_ids
 from apps.core.text import one_line
 
-AT_ONCE, STATEMENTS_AT_ONCE = 100, 5000
+AT_ONCE, STATEMENTS_AT_ONCE = 100, 1000
+SECTION_BYTES = 1024 * 1024
 
 _FOLDERS: dict[str, str] = {
     Card.Kind.PERSON: "People",
@@ -37,24 +44,53 @@ _FOLDERS: dict[str, str] = {
 
 def write_cards(vault: ZipFile, bot: Bot) -> list[str]:
     """Write a file for each card, and return the index's paragraphs that list them."""
-    cards = list(cards_of(bot).order_by("created_at", "id"))
-    sizes = itertools.accumulate(card.statements + STATEMENTS_AT_ONCE // AT_ONCE for card in cards)
-    grouped = itertools.groupby(zip(sizes, cards, strict=True), lambda pair: pair[0] // STATEMENTS_AT_ONCE)
-    batches = [[card for _size, card in pairs] for _number, pairs in grouped]
-    names = {label.card.id: _file_name(label) for batch in batches for label in labels_of(batch)}
     listed: dict[str, list[tuple[str, str]]] = {kind: [] for kind in _FOLDERS}
-    for sheet in (sheet for batch in batches for sheet in sheets_of(batch)):
-        card, title = sheet.label.card, sheet.label.title
-        vault.writestr(
-            f"{_FOLDERS[card.filed_under or card.kind]}/{names[card.id]}.md",
-            "\n\n".join(_paragraphs(sheet, names, bot.zone)) + "\n",
-        )
-        listed[card.kind].append((title.casefold(), f"- {wikilink(names[card.id], title)}"))
+    for cards in pages_by_key(cards_of(bot), AT_ONCE, "created_at", "id"):
+        for parts in _parts_of_each(cards):
+            label = _write_card(vault, parts, bot.zone)
+            listed[label.card.kind].append((label.title.casefold(), f"- {_link(label)}"))
     return [
         f"## {KINDS[kind]}\n\n" + "\n".join(link for _title, link in sorted(links))
         for kind, links in listed.items()
         if links
     ]
+
+
+def _parts_of_each(cards: list[Card]) -> Iterator[Iterable[Sheet]]:
+    """Each card's statements, in one or more parts. Small cards are read together."""
+    if sum(card.statements for card in cards) <= STATEMENTS_AT_ONCE:
+        yield from ([sheet] for sheet in sheets_of(cards, list(statements_on(cards))))
+    elif half := len(cards) // 2:
+        yield from itertools.chain(_parts_of_each(cards[:half]), _parts_of_each(cards[half:]))
+    else:
+        ids = packed_ids(statements_on(cards))
+        chosen = (list(Claim.objects.filter(id__in=some)) for some in pages_of_ids(ids, STATEMENTS_AT_ONCE))
+        yield (sheets_of(cards, some)[0] for some in itertools.chain([[]], chosen))
+
+
+def _write_card(vault: ZipFile, parts: Iterable[Sheet], zone: ZoneInfo) -> Label:
+    """Sections wait in temporary files, since every part may add to each of them."""
+    with ExitStack() as stack:
+        sections: dict[str, IO[bytes]] = {}
+        involved: dict[UUID, str] = {}
+        for sheet in parts:
+            label = sheet.label
+            involved |= {person.card.id: f"- {_link(person)}" for person in sheet.involved}
+            for name, lines in sheet.sections.items():
+                if name not in sections:
+                    sections[name] = stack.enter_context(SpooledTemporaryFile(SECTION_BYTES))
+                sections[name].write("".join(f"\n{_item(line, zone)}" for line in lines).encode())
+        name = _file_name(label)
+        entry = ZipInfo(f"{_FOLDERS[label.card.filed_under or label.card.kind]}/{name}.md", time.localtime()[:6])
+        entry.compress_type = vault.compression
+        with vault.open(entry, "w") as note:
+            note.write("\n\n".join(_heading(label, involved.values(), zone)).encode())
+            for name in filter(sections.__contains__, SECTIONS):
+                note.write(f"\n\n## {SECTIONS[name]}\n".encode())
+                sections[name].seek(0)
+                shutil.copyfileobj(sections[name], note)
+            note.write(b"\n")
+    return label
 
 
 def _file_name(label: Label) -> str:
@@ -63,34 +99,36 @@ def _file_name(label: Label) -> str:
     return one_line(f"{words} {label.card.id.hex[:8]}")
 
 
-def _paragraphs(sheet: Sheet, names: Mapping[UUID, str], zone: ZoneInfo) -> Iterator[str]:
-    def link(label: Label) -> str:
-        return wikilink(names[label.card.id], label.title) if label.card.id in names else plain(label.title)
+def _link(label: Label) -> str:
+    return wikilink(_file_name(label), label.title) if label.card.statements else plain(label.title)
 
-    def item(line: Line) -> str:
-        statement = line.statement
-        box = "[x]" if statement.done else "[ ]"
-        held = [statement.since, statement.until] if statement.until else []
-        dates = " → ".join(f"{moment.astimezone(zone):%Y-%m-%d}" for moment in held)
-        words = [
-            box if statement.kind == Claim.Kind.TASK and not statement.until else "",
-            f"{link(line.about)}:" if line.about else "",
-            literal(statement.text),
-            f"· {link(line.link)}" if line.link else "",
-            dates and f"({dates})",
-        ]
-        return "\n".join([f"- {' '.join(filter(None, words))}", *map(source, statement.sources)])
 
-    def source(claim: Claim) -> str:
-        return f"\t- {source_of(claim, zone, literal)}" + (f" ({_('expired')})" if has_expired(claim) else "")
-
-    card, naming = sheet.label.card, sheet.label.naming
+def _heading(label: Label, involved: Collection[str], zone: ZoneInfo) -> Iterator[str]:
+    card, naming = label.card, label.naming
     about = {"title": naming.title, "aliases": [naming.title, *naming.aliases], "type": card.kind}
     yield front_matter(about | {"updated": (card.last_said_at or card.created_at).astimezone(zone)})
     yield f"# {literal(naming.title)}"
     if naming.hint:
         yield literal(naming.hint)
-    if sheet.involved:
-        yield f"## {_('Who is involved')}\n\n" + "\n".join(f"- {link(label)}" for label in sheet.involved)
-    for name, lines in sheet.sections.items():
-        yield f"## {SECTIONS[name]}\n\n" + "\n".join(map(item, lines))
+    if involved:
+        yield f"## {_('Who is involved')}\n\n" + "\n".join(involved)
+
+
+def _item(line: Line, zone: ZoneInfo) -> str:
+    statement = line.statement
+    box = "[x]" if statement.done else "[ ]"
+    held = [statement.since, statement.until] if statement.until else []
+    dates = " → ".join(f"{moment.astimezone(zone):%Y-%m-%d}" for moment in held)
+    words = [
+        box if statement.kind == Claim.Kind.TASK and not statement.until else "",
+        f"{_link(line.about)}:" if line.about else "",
+        literal(statement.text),
+        f"· {_link(line.link)}" if line.link else "",
+        dates and f"({dates})",
+    ]
+    return "\n".join([f"- {' '.join(filter(None, words))}", *(_source(claim, zone) for claim in statement.sources)])
+
+
+def _source(claim: Claim, zone: ZoneInfo) -> str:
+    source = source_of(claim, zone, literal, with_writer=claim.voice != Voice.OWNER)
+    return f"\t- {source}" + (f" ({_('expired')})" if has_expired(claim) else "")

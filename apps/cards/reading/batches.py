@@ -11,6 +11,7 @@ from apps.cards.models import ReadCursor, Reread
 from apps.cards.naming.identity import Identity
 from apps.cards.naming.search import Text
 from apps.cards.reading.noise import is_meaningful, is_noise, words_of
+from apps.cards.reading.voices import Voices
 from apps.chats.models import Chat, Message
 from apps.core.text import estimate_tokens
 
@@ -35,9 +36,13 @@ class Batch:
     through_seq: int = 0  # Where the read cursor moves after this batch.
     rereads: dict[UUID, str] = field(default_factory=dict)  # Message id -> why it is read again.
 
-    def first_holding(self, name: Identity) -> UUID | None:
-        """The id of the first message that holds the name."""
-        return next((message_id for message_id, text in self._texts.items() if text.holds(name)), None)
+    def holding(self, name: Identity) -> list[Message]:
+        """The messages that hold the name."""
+        return [message for message in self.messages if self._texts[message.id].holds(name)]
+
+    @cached_property
+    def voices(self) -> Voices:
+        return Voices(self.chat)
 
     @cached_property
     def _texts(self) -> dict[UUID, Text]:

@@ -156,7 +156,7 @@ def _undeclared(given: Any, ids: dict[str, str], batch: Batch) -> Subject | None
         return None
     is_a_person = any(given_keys(word) or is_surname(word) for word in words_in(name))
     kind = Card.Kind.PERSON if is_a_person else Card.Kind.TOPIC
-    if batch.first_holding(identity_of(kind, name)):
+    if batch.holding(identity_of(kind, name)):
         return Subject(id=f"named {fold_case(name)}", kind=kind, name=name)
     return None
 

@@ -1,24 +1,20 @@
 """Finding the one card that a speaker or a name belongs to."""
 
-import itertools
 import re
 from uuid import UUID
 
 from django.db.models import Q
 
-from apps.cards.deck import matches_of, merge_into, note_match
-from apps.cards.models import LONGEST_NAME, Card, Match, Mention, Name
-from apps.cards.names import add_name, identity_of, mentions_holding, names_of_cards, names_of_mentions
-from apps.cards.naming.identity import EXPORTER, Identity, Likeness, clash, compare, united
+from apps.cards.models import LONGEST_NAME, Card, Mention, Name, Voice
+from apps.cards.names import add_name, identity_of, mentions_holding, names_of_cards, names_of_mentions, vouch_for
+from apps.cards.naming.identity import EXPORTER, Likeness, clash, compare, united
 from apps.cards.reading.extraction import Findings, Subject
+from apps.cards.reading.merging import merge_or_suggest, of_the_kind
 from apps.cards.reading.prompt import LockedBriefing, Speaker
 from apps.chats.channel_types import registered
 from apps.chats.models import Chat, Message, Person
 from apps.core.text import one_line, shorten
 from apps.search.terms import terms_of
-
-MOST_SUGGESTIONS = 3
-MOST_NAMESAKES = 20
 
 
 class Resolver:
@@ -26,6 +22,7 @@ class Resolver:
 
     def __init__(self, briefing: LockedBriefing, findings: Findings) -> None:
         self._briefing, self._declared, self._chat = briefing, findings.subjects, briefing.batch.chat
+        self._voices = briefing.batch.voices
         self._found: dict[str, UUID] = {}
         # Mentions matched to a new subject of this answer, which no other may take by a doubtful match.
         self._taken: set[UUID] = set()
@@ -41,19 +38,23 @@ class Resolver:
             if is_news:
                 merge_or_suggest(_reload_mention(mention.id).card)
 
-    def mention_for(self, key: str, source: Message) -> Mention:
-        """The mention for a subject id. A title that the model made up is stored with `source` as its message."""
+    def mention_for(self, key: str, sources: list[Message]) -> Mention:
+        """The mention for a subject id. A title that the model made up is stored with the first source."""
+        voice = self._voices.of_messages(sources)
         if key not in self._found:
             subject = self._declared[key]
             mention = (met := self._met_before(subject)) or _new_mention(self._chat, subject.kind)
-            if subject.kind == Card.Kind.PROJECT:
-                Card.objects.filter(id=mention.card_id, kind=Card.Kind.TOPIC).update(kind=subject.kind)
+            is_a_project_now = subject.kind == Card.Kind.PROJECT and mention.card.kind == Card.Kind.TOPIC
+            if is_a_project_now and voice >= names_of_cards([mention.card])[mention.card_id].voice:
+                Card.objects.filter(id=mention.card_id).update(kind=subject.kind)
             is_news = self._learn(mention, subject)
-            is_news |= not met and add_name(mention, subject.name, Name.Role.NAME, source.id)
+            is_news |= not met and add_name(mention, subject.name, Name.Role.NAME, sources[0].id, voice=voice)
             if is_news:
                 merge_or_suggest(_reload_mention(mention.id).card)
             self._found[key] = mention.id
             self._taken.add(mention.id)
+        if voice == Voice.OWNER and not self._voices.all_the_owners:
+            _adopt(_reload_mention(self._found[key]))
         return _reload_mention(self._found[key])
 
     def _is_another(self, declared: Subject, mention: Mention) -> bool:
@@ -66,28 +67,39 @@ class Resolver:
         chat, person = self._chat, speaker.person
         stored = Mention.objects.filter(chat=chat, person=person, speaks=True).select_related("card").first()
         mention = stored or _new_mention(chat, Card.Kind.PERSON, person=person, account=_account_of(chat, person))
-        names = [person.name, person.username and f"@{person.username}"] if person else []
-        added = [add_name(mention, _fitted(name), Name.Role.PROFILE) for name in filter(None, names)]
+        voice, names = self._voices.of_a_speaker(person), []
+        if person:  # Anybody can type another's @username into their name.
+            typed = person.name if voice == Voice.OWNER else person.name.replace("@", "")
+            names = [_fitted(typed), person.username and _fitted(f"@{person.username}")]
+        added = [add_name(mention, name, Name.Role.PROFILE, voice=voice) for name in filter(None, names)]
         if not (stored or added):
-            added = [add_name(mention, _fitted(person.external_id if person else chat.name), Name.Role.ID)]
+            added = [add_name(mention, _fitted(person.external_id if person else chat.name), Name.Role.ID, voice=voice)]
         return mention, any(added)
 
     def _learn(self, mention: Mention, subject: Subject) -> bool:
         """Store each of the subject's names that a message in the batch contains. Return whether any was new."""
         is_news, first = False, None
         for text, role in ((subject.name, Name.Role.NAME), *((alias, Name.Role.ALIAS) for alias in subject.aka)):
-            if source := self._briefing.batch.first_holding(identity_of(mention.card.kind, text, role)):
-                is_news |= add_name(mention, text, role, source)
+            if holding := self._briefing.batch.holding(identity_of(mention.card.kind, text, role)):
+                source = max(holding, key=lambda message: self._voice_of_a_name(mention, message))
+                is_news |= add_name(mention, text, role, source.id, voice=self._voice_of_a_name(mention, source))
                 first = first or source
         if subject.who and first and mention.card.kind == Card.Kind.PERSON and not mention.speaks:
-            add_name(mention, subject.who, Name.Role.HINT, first)
+            add_name(mention, subject.who, Name.Role.HINT, first.id, voice=self._voice_of_a_name(mention, first))
         return is_news
+
+    def _voice_of_a_name(self, mention: Mention, source: Message) -> Voice:
+        """A speaker's names count no more than their profile, which is all that tied an admin's words to them."""
+        voice = self._voices.of_messages([source], mention)
+        return min(voice, self._voices.of_a_speaker(mention.person)) if mention.speaks else voice
 
     def _met_before(self, subject: Subject) -> Mention | None:
         """The subject's mention in this chat, if any. A unique first name is enough unless something conflicts."""
         roles = ((subject.name, Name.Role.NAME), *((alias, Name.Role.ALIAS) for alias in subject.aka))
         identity = united(identity_of(subject.kind, text, role) for text, role in roles)
-        mentions = mentions_holding(identity.keys, self._chat.bot_id, Q(mention__chat=self._chat), _like(subject.kind))
+        mentions = mentions_holding(
+            identity.keys, self._chat.bot_id, Q(mention__chat=self._chat), of_the_kind(subject.kind)
+        )
         names, alike = names_of_mentions(mentions), {}
         for mention in mentions:
             naming = names[mention.id]
@@ -110,64 +122,12 @@ class Resolver:
         return best[0] if best else None
 
 
-def merge_or_suggest(card: Card) -> None:
-    """After a card has gained a name, merge it with a sure match, or record the possible matches as suggestions."""
-    identity = names_of_cards([card])[card.id].identity
-    apart = {one for pair in matches_of(card).filter(apart=True).values_list("card", "other") for one in pair}
-    others = ~Q(mention__card__in=[card.id, *apart]) & _like(card.kind)
-    mentions = mentions_holding(identity.telling_keys, card.bot_id, others)
-    mentions += mentions_holding(identity.firsts, card.bot_id, others, most=MOST_NAMESAKES)
-    cards = list(dict.fromkeys(mention.card for mention in mentions))
-    names = names_of_cards(cards)
-    alike = {other: compare(identity, names[other.id].identity) for other in cards}
-    best = max(alike.values(), default=Likeness.DIFFERENT)
-    equals = {other: names[other.id].identity for other, likeness in alike.items() if likeness == best}
-    if same := _the_one(card, identity, equals, best):
-        kept, gone = sorted((card, same), key=lambda one: (one.statements == 0, one.created_at))
-        merge_into(kept, gone)
-        merge_or_suggest(kept)
-    elif card.kind in (Card.Kind.PERSON, Card.Kind.PROJECT):
-        doubtful = sorted((other for other in alike if alike[other] and other.kind == card.kind), key=alike.__getitem__)
-        for other in doubtful[::-1][:MOST_SUGGESTIONS]:
-            note_match(card, other.id)
-
-
-def _the_one(card: Card, identity: Identity, equals: dict[Card, Identity], likeness: Likeness) -> Card | None:
-    """Choose which of the equally similar cards to merge with. The rest are considered again after the merge."""
-    if likeness < Likeness.LIKELY:
-        return None
-    if likeness == Likeness.CERTAIN:
-        return next(iter(equals))
-    apart = Match.objects.filter(card__in=equals, other__in=equals, apart=True).values_list("card", "other")
-    parted = {one for pair in apart for one in pair}
-    if parted or any(clash(*pair) for pair in itertools.combinations(equals.values(), 2)):
-        # The candidates conflict with each other, so merge only with an equally ambiguous card of the same name.
-        undecided = (other for other, its in equals.items() if other.id not in parted and not its.accounts)
-        exact = (
-            other
-            for other in undecided
-            if (equals[other].lasts, equals[other].fathers) == (identity.lasts, identity.fathers)
-            and equals[other].firsts == identity.firsts
-        )
-        return next(exact, None) if likeness == Likeness.FULL or identity.titles else None
-    return next((other for other, its in equals.items() if not _has_a_rival(its, identity, likeness, card)), None)
-
-
-def _has_a_rival(theirs: Identity, ours: Identity, likeness: Likeness, card: Card) -> bool:
-    """Whether a third card fits `theirs` as well: a bare "Petrov" that could be Oleg is not merged with Ivan."""
-    if card.kind != Card.Kind.PERSON or (
-        likeness == Likeness.FULL and theirs.firsts <= ours.firsts and theirs.fathers >= ours.fathers
-    ):
-        return False
-    rivals = {mention.card for mention in mentions_holding(theirs.telling_keys, card.bot_id, _like(card.kind))} - {card}
-    others = (naming.identity for naming in names_of_cards(rivals).values())
-    return any(compare(theirs, other) >= likeness and clash(ours, other) for other in others)
-
-
-def _like(kind: str) -> Q:
-    """A filter on names by card kind. Models confuse projects, topics and facts, so those count as one kind."""
-    people = Q(mention__card__kind=Card.Kind.PERSON)
-    return people if kind == Card.Kind.PERSON else ~people
+def _adopt(mention: Mention) -> None:
+    """Once an admin has spoken of a subject that others named first, its title is the owner's."""
+    naming = names_of_mentions([mention])[mention.id]
+    if naming.best and not (mention.speaks or naming.is_the_owners):
+        vouch_for([naming.best])
+        merge_or_suggest(mention.card)
 
 
 def _new_mention(chat: Chat, kind: str, *, person: Person | None = None, account: str | None = None) -> Mention:

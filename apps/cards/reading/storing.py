@@ -1,12 +1,14 @@
 """Storing what was found in a batch."""
 
 import copy
+import functools
 import uuid
 from collections import Counter
+from collections.abc import Callable
 from uuid import UUID
 
-from apps.cards.deck import recount, twin_of
-from apps.cards.models import Aspect, Claim, Mention
+from apps.cards.deck import recount, twin_of, within_reach_of
+from apps.cards.models import Aspect, Claim, Mention, Voice
 from apps.cards.names import names_of_mentions
 from apps.cards.reading.extraction import Findings, Said
 from apps.cards.reading.prompt import LockedBriefing
@@ -22,10 +24,10 @@ def file_findings(briefing: LockedBriefing, findings: Findings) -> set[UUID]:
     resolver.meet_known_subjects()
     for position, said in enumerate(findings.statements):
         sources = [batch.messages[number - 1] for number in said.src]
-        other = resolver.mention_for(said.link, sources[0]) if said.link and said.link != said.about else None
-        claim = _claim(said, resolver.mention_for(said.about, sources[0]), other, position)
+        other = resolver.mention_for(said.link, sources) if said.link and said.link != said.about else None
+        claim = _claim(said, resolver.mention_for(said.about, sources), other, position)
         repeated, replaced = (briefing.known.get(key.casefold()) for key in (said.repeats, said.replaces))
-        _place(claim, repeated, replaced)
+        _place(claim, repeated, replaced, functools.partial(batch.voices.of_messages, sources))
         claims += _store(claim, sources)
     _recount(claims)
     return {claim.message_id for claim in claims}
@@ -34,7 +36,11 @@ def file_findings(briefing: LockedBriefing, findings: Findings) -> set[UUID]:
 def file_repeats(briefing: LockedBriefing) -> None:
     """Add each word-for-word repeat as another source of the original's facts, without calling the model."""
     batch = briefing.batch
-    facts = list(Claim.objects.filter(message__in=[first for _, first in batch.repeats], kind=Claim.Kind.FACT))
+    facts = list(
+        Claim.objects.filter(message__in=[first for _, first in batch.repeats], kind=Claim.Kind.FACT).select_related(
+            "mention"
+        )
+    )
     shared = Counter(
         Claim.objects.filter(chat=batch.chat, wording__in=[fact.wording for fact in facts]).values_list(
             "wording", flat=True
@@ -45,6 +51,7 @@ def file_repeats(briefing: LockedBriefing) -> None:
         for fact in (copy.copy(fact) for fact in facts if fact.message_id == first.id):
             # A new wording id lets the copy survive the original's erasure, unless its text came from several messages.
             fact.wording = fact.wording if shared[fact.wording] > 1 else uuid.uuid4()
+            fact.voice = min(fact.voice, batch.voices.of_messages([again], fact.mention))
             copies += _store(fact, [again])
     _recount(copies)
 
@@ -71,26 +78,32 @@ def _claim(said: Said, mention: Mention, other: Mention | None, position: int) -
     )
 
 
-def _place(claim: Claim, repeated: Statement | None, replaced: Statement | None) -> None:
+def _place(
+    claim: Claim, repeated: Statement | None, replaced: Statement | None, voice_about: Callable[[Mention], Voice]
+) -> None:
     """Join the claim to the statement that it repeats, or put it in the slot of the statement that it replaces."""
     if claim.done and replaced:
         repeated, replaced = repeated or replaced, None
     old, is_a_repeat = _reload_claim(repeated or replaced), bool(repeated)
     if old and is_a_repeat and old.kind != claim.kind:  # An answer does not repeat its question.
         old, is_a_repeat = (old, False) if old.kind == Claim.Kind.QUESTION else (None, False)
-    if old and old.mention.card_id != claim.mention.card_id:
-        # Models file the same task under its person or its project. A fact about one is not about the other.
-        if Claim.Kind.FACT in (old.kind, claim.kind) and old.kind != Claim.Kind.QUESTION:
-            old = None
-        else:
-            claim.mention, claim.other = old.mention, claim.mention
+    # Models file the same task under its person or its project. A fact about one is not about the other.
+    is_elsewhere = old and old.mention.card_id != claim.mention.card_id
+    if old and is_elsewhere and Claim.Kind.FACT in (old.kind, claim.kind) and old.kind != Claim.Kind.QUESTION:
+        old = None
+    if old:
+        claim.voice = voice_about(old.mention if is_elsewhere else claim.mention)
+        old = old if within_reach_of(claim, old.mention.card_id).filter(id=old.id).exists() else None
+    if old and is_elsewhere:
+        claim.mention, claim.other = old.mention, claim.mention
+    claim.voice = voice_about(claim.mention)
     twin = old if old and is_a_repeat else twin_of(claim, claim.mention.card)
     if twin and not (old and not is_a_repeat and twin.statement == old.statement and twin.keys != claim.keys):
         claim.statement, claim.slot = twin.statement, claim.aspect or twin.slot
         claim.ticked, claim.ticked_at = twin.ticked, twin.ticked_at
     if old and not is_a_repeat:
         if claim.aspect and old.slot not in Aspect.values:
-            Claim.objects.filter(mention=old.mention, slot=old.slot).update(slot=claim.slot)
+            Claim.objects.filter(mention=old.mention, slot=old.slot, voice__lte=claim.voice).update(slot=claim.slot)
         claim.slot = claim.aspect or old.slot
 
 
