@@ -1,5 +1,6 @@
 """A chat's memory as it is now, and changing it."""
 
+from datetime import date
 from typing import Any
 from uuid import UUID
 
@@ -16,6 +17,8 @@ from apps.memory.failures import retry_updates, skips_of, update_delay_of
 from apps.memory.inspection import Row, inspect_memory
 from apps.memory.models import Entry
 
+MOST_SKIPS = 1000
+
 
 class QuoteSerializer(Plain):
     message_id = serializers.UUIDField()
@@ -31,7 +34,8 @@ class EntrySerializer(Plain):
     day = serializers.DateField(allow_null=True)
     said_on = serializers.DateField(source="said", allow_null=True, help_text="The day of its latest source or edit.")
     estimated = serializers.BooleanField(source="is_estimate")
-    sources = serializers.SerializerMethodField(help_text="Message ids.")
+    sources = serializers.SerializerMethodField(help_text="Message ids: the latest, if there are very many.")
+    source_count = serializers.IntegerField()
     quotes = serializers.SerializerMethodField(help_text="The words that state it, where the model pointed at them.")
     expired_sources = serializers.SerializerMethodField(help_text="Those of them that have expired.")
     pinned = serializers.BooleanField(source="entry.pinned")
@@ -55,7 +59,14 @@ class EntrySerializer(Plain):
 class MemorySerializer(Plain):
     text = serializers.CharField()
     version = serializers.IntegerField()
-    entries = EntrySerializer(source="filled", many=True)
+    entries = EntrySerializer(source="page", many=True)
+    earlier = serializers.DateField(
+        source="next_day", allow_null=True, help_text="If earlier days have more entries: the `until` that gives them."
+    )
+
+
+class MemoryQuerySerializer(Plain):
+    until = serializers.DateField(required=False, help_text="Only the entries of this day and earlier ones.")
 
 
 class SeenSerializer(Plain):
@@ -92,17 +103,18 @@ class StallSerializer(Plain):
 
 class FailuresSerializer(Plain):
     held_up = StallSerializer(allow_null=True, help_text="What the next update is waiting out.")
-    skipped = SkipSerializer(many=True)
+    skipped = SkipSerializer(many=True, help_text="The latest 1,000.")
+    skip_count = serializers.IntegerField()
 
 
-def memory_of(chat: Chat, status: int = 200) -> Response:
-    return Response(MemorySerializer(inspect_memory(chat)).data, status)
+def memory_of(chat: Chat, status: int = 200, until: date | None = None) -> Response:
+    return Response(MemorySerializer(inspect_memory(chat, until)).data, status)
 
 
 class ChatMemory(WorkspaceView):
-    @route("Read a chat's memory", gives=MemorySerializer)
+    @route("Read a chat's memory", query=MemoryQuerySerializer, gives=MemorySerializer)
     def get(self, request: Request, chat_id: UUID) -> Response:
-        return memory_of(get_object_or_404(Chat, id=chat_id))
+        return memory_of(get_object_or_404(Chat, id=chat_id), **self.query(MemoryQuerySerializer))
 
     @route("Rewrite a chat's memory as text", takes=MemoryTextSerializer, gives=MemorySerializer)
     def put(self, request: Request, chat_id: UUID) -> Response:
@@ -137,7 +149,9 @@ class Failures(WorkspaceView):
     @route("List a chat's failed memory updates", gives=FailuresSerializer)
     def get(self, request: Request, chat_id: UUID) -> Response:
         chat = get_object_or_404(Chat, id=chat_id)
-        return Response(FailuresSerializer({"held_up": update_delay_of(chat), "skipped": skips_of(chat)}).data)
+        skips = skips_of(chat)
+        failures = {"held_up": update_delay_of(chat), "skipped": skips[:MOST_SKIPS], "skip_count": skips.count()}
+        return Response(FailuresSerializer(failures).data)
 
 
 class Retry(WorkspaceView):

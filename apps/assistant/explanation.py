@@ -20,7 +20,7 @@ from apps.knowledge.rules import within_reach
 from apps.memory.batches import day_of
 from apps.memory.diary_report import report_on
 from apps.memory.fields import labels_of, layout_of
-from apps.memory.history import sheet_in
+from apps.memory.history import days_known_at, sheet_in
 from apps.memory.models import Summary, Trait
 from apps.memory.prompt import fold
 from apps.memory.reply_text import dated_text
@@ -59,16 +59,17 @@ def explain_reply(reply: Message) -> Explanation:
     """Rebuild what went into a model's reply. Notices and operators' messages have no trace."""
     chat, trace = reply.chat, reply.trace or {}
     prompts = PromptVersion.objects.filter(bot=chat.bot, number=trace.get("prompt_version") or 0).first()
-    memory = None
-    if (version := trace.get("memory_version")) is not None:
-        layout = Layout.of(prompts.memory_prompt, prompts.fields) if prompts else layout_of(chat.bot)
-        sheet = sheet_in(layout, chat, version)
-        sheet |= _notes_adopted_since(prompts, sheet) if prompts and layout.allows_notes else {}
-        memory = Reading(day_of(chat, reply), layout, sheet, {}).with_names()
     messages = in_order(Message.objects.filter(chat=chat, seq__in=trace.get("messages", [])).select_related("person"))
     question = next((message for message in messages if message.seq == reply.answers_seq), None)
     answered = itertools.takewhile(lambda message: message.role == Message.Role.USER, reversed(messages))
     asked, language = asked_in(trace, list(answered)), chat.bot.language
+    memory = None
+    if (version := trace.get("memory_version")) is not None:
+        layout = Layout.of(prompts.memory_prompt, prompts.fields) if prompts else layout_of(chat.bot)
+        days = days_known_at(chat, version, day_of(chat, reply), asked.periods if asked else ())
+        sheet = sheet_in(layout, chat, version, days)
+        sheet |= _notes_adopted_since(prompts, sheet) if prompts and layout.allows_notes else {}
+        memory = Reading(day_of(chat, reply), layout, sheet, {}).with_names()
     rounds = rounds_after([question]).get(question.seq, []) if question and trace.get("tool_calls") else []
     calls = [call for one in rounds for call in one.calls]
     others = [*(one.row.usage_id for one in rounds), *(call.trace.get("usage") or 0 for call in calls)]

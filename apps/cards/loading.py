@@ -46,7 +46,7 @@ def best_statements_on(cards: Collection[Card], only: Chat | None, keys: Collect
     if not cards:
         return []
     shared = RawSQL("cardinality(ARRAY(SELECT unnest(keys) INTERSECT SELECT unnest(%s::int[])))", [list(keys)])
-    order = [shared.desc(), "-is_main", "-is_open", *_LATEST_FIRST]
+    order: list[Any] = [shared.desc(), "-is_main", "-is_open", *_LATEST_FIRST]
     ranked = statements_on(cards, only).annotate(
         card_id=F("card"),
         total=Window(Count("id"), partition_by="card"),

@@ -6,7 +6,7 @@ from django.db.models import F, Q
 from apps.bots.models import Bot
 from apps.chats.intake import TURN
 from apps.chats.models import Chat, Message
-from apps.core.database import relations_to
+from apps.core.database import purge, relations_to
 from apps.core.jobs.enqueue import enqueue
 
 
@@ -46,4 +46,4 @@ def _append(chat: Chat, other: Chat) -> None:
             chat.last_seq = message.seq = chat.last_seq + 1
             message.save(update_fields=["seq"])
         chat.answered_seq = other.answered_seq + shift
-    other.delete()
+    purge(Chat.objects.filter(id=other.id))

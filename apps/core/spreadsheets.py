@@ -10,6 +10,8 @@ from django.http import StreamingHttpResponse
 from django.utils.http import content_disposition_header
 from django.utils.translation import get_language
 
+from apps.core.database import release_connection
+
 BOM = "\ufeff"  # Without it, Excel reads UTF-8 as the system's code page.
 
 _NUMBER = re.compile(r"-?[0-9]+(?:[.,][0-9]+)?")
@@ -30,6 +32,7 @@ def csv_lines(rows: Iterable[Sequence[str]], delimiter: str) -> str:
 
 
 def csv_response(chunks: Iterator[str], name: str) -> StreamingHttpResponse:
+    release_connection()  # The client may take any time to read the first lines.
     disposition = content_disposition_header(True, f"{name}.csv") or ""
     return StreamingHttpResponse(
         itertools.chain([BOM], chunks),

@@ -25,7 +25,7 @@ from apps.knowledge.rules import rules_of
 from apps.memory.apps import UPDATE_MEMORY
 from apps.memory.failures import skips_of, update_delay_of
 from apps.memory.history import Change, steps_of, versions_of
-from apps.memory.inspection import inspect_memory
+from apps.memory.inspection import inspect_memory, quotes_in
 from apps.memory.models import Memory
 from apps.memory.profile import profile_in, speakers_of
 from apps.memory.sheet import Slot
@@ -75,6 +75,7 @@ def conversation(chat: Chat, pulse: PollState, *, around: int | None = None) -> 
     last = None if around is None else max(around + SHOWN_MESSAGES // 2, SHOWN_MESSAGES)
     newest_first = list((messages.filter(seq__lte=last) if last else messages)[: SHOWN_MESSAGES + 1])
     shown, skips = in_order(newest_first[:SHOWN_MESSAGES]), skips_of(chat)
+    latest_skips = list(skips[:SHOWN_SKIPS])
     return {
         "chat": chat,
         "pulse": pulse,
@@ -87,11 +88,12 @@ def conversation(chat: Chat, pulse: PollState, *, around: int | None = None) -> 
         "last_reply_at": max((message.sent_at for message in shown if message.trace), default=None),
         "thumbs": _thumbs(shown),
         "operators": dict(Member.objects.values_list("id", "user__email")),
-        "skipped": set(skips.values_list("message_id", flat=True)),
-        "skips": list(skips[:SHOWN_SKIPS]),
+        "skipped": set(skips.filter(message__in=shown).values_list("message_id", flat=True)) if latest_skips else (),
+        "skips": latest_skips,
+        "skip_count": skips.count() if len(latest_skips) == SHOWN_SKIPS else len(latest_skips),
         "stall": update_delay_of(chat),
-        "memory": (memory := inspect_memory(chat)),
-        "quotes": memory.spans,
+        "memory": inspect_memory(chat),
+        "quotes": quotes_in(shown),
         "profile": profile_in(chat, speakers_of(shown)),
         "chat_rules": rules_of(chat.bot, chat),
         "chat_documents": documents_of(chat.bot, chat),

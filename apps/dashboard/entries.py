@@ -45,7 +45,7 @@ def edit_memory(request: MemberRequest, chat: Chat) -> HttpResponse:
     place = form if form.data else EntryForm(cleaned(request.GET))
     place.is_valid()
     label, subject, day = (place.cleaned_data.get(name) for name in ("label", "subject", "day"))
-    memory = inspect_memory(chat)
+    memory = inspect_memory(chat, until=day)
     row = next((row for row in memory.current + memory.earlier if _is_at(row, label, subject, day)), None)
     # The member meant to add a value, so do not overwrite one unasked.
     if form.is_valid() and row and row.entry and "replaces" not in request.POST:

@@ -14,7 +14,7 @@ from apps.billing.entitlements import require_plus
 from apps.bots.causes import explain
 from apps.bots.models import Bot
 from apps.chats.models import Chat
-from apps.core.database import purge
+from apps.core.database import purge, release_connection
 from apps.core.errors import Refusal
 from apps.core.files import open_file, storing
 from apps.core.jobs.enqueue import enqueue
@@ -99,8 +99,10 @@ def download(document: Document) -> FileResponse:
     """Serve the file as an opaque attachment, so that no storage link is exposed and no browser renders it."""
     if document.file is None:
         raise Http404
+    file = document.file
+    release_connection()  # The client may take any time to read it.
     return FileResponse(
-        open_file(document.file), as_attachment=True, filename=document.name, content_type="application/octet-stream"
+        open_file(file), as_attachment=True, filename=document.name, content_type="application/octet-stream"
     )
 
 

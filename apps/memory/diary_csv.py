@@ -1,12 +1,14 @@
 """Diaries as a file: a row for each chat, person and day, and a column for each daily field."""
 
+import functools
 import itertools
+import operator
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from datetime import date
 from uuid import UUID
 
-from django.db.models import Exists, OuterRef, QuerySet
+from django.db.models import Count, Exists, OuterRef, Q, QuerySet
 from django.http import StreamingHttpResponse
 from django.utils.text import slugify
 from django.utils.translation import gettext as _
@@ -16,6 +18,7 @@ from apps.bots.models import Bot
 from apps.chats.channel_types import channel_names
 from apps.chats.models import Chat, Person
 from apps.core.database import release_connection
+from apps.core.paging import packed_ids, pages_of_ids
 from apps.core.spreadsheets import csv_lines, csv_response
 from apps.core.words import stems
 from apps.memory.fields import fields_of
@@ -24,10 +27,14 @@ from apps.memory.models import Entry, Field
 from apps.memory.numbers import NumberReader
 from apps.memory.units import unit_called
 
-CHATS_AT_ONCE = 10
+CHATS_AT_ONCE = 100
+VALUES_AT_ONCE = 5000
 VALUES_SAMPLED = 200
 
+_ORDER = ("chat__created_at", "chat_id", "subject_id")
+
 _Days = dict[date, str]
+_Whose = tuple[UUID, UUID | None]  # A chat, and in a group a person.
 
 
 @dataclass(frozen=True)
@@ -73,9 +80,7 @@ def _file(bot: Bot, chats: QuerySet[Chat], name: str, delimiter: str) -> Streami
         _column(field, dated.filter(chat__in=chats))
         for field in dict.fromkeys([*fields_of(bot).filter(daily=True), *former])
     ]
-    ids = list(
-        chats.filter(Exists(dated.filter(chat=OuterRef("id")))).order_by("created_at").values_list("id", flat=True)
-    )
+    ids = packed_ids(chats.filter(Exists(dated.filter(chat=OuterRef("id")))).order_by("created_at", "id"))
     titles = [_("Chat"), _("Id"), _("Person"), _("Day"), *(title for column in columns for title in column.titles)]
     chunks = itertools.chain([csv_lines([titles], delimiter)], _chunks(bot, columns, ids, delimiter))
     return csv_response(chunks, slugify(f"{name} {_('Diary')}", allow_unicode=True))
@@ -87,26 +92,42 @@ def _column(field: Field, entries: QuerySet[Entry]) -> _Column:
     return _Column(field, is_numeric(sample, [reader.read(value) for value in sample]), reader.unit_name)
 
 
-def _chunks(bot: Bot, columns: Sequence[_Column], ids: Sequence[UUID], delimiter: str) -> Iterator[str]:
-    for start in range(0, len(ids), CHATS_AT_ONCE):
+def _chunks(bot: Bot, columns: Sequence[_Column], ids: bytes, delimiter: str) -> Iterator[str]:
+    for chats in pages_of_ids(ids, CHATS_AT_ONCE):
         with scope(workspace=bot.workspace_id):  # The view's own scope has ended by now.
-            rows = list(_rows(ids[start : start + CHATS_AT_ONCE], columns, "," if delimiter == ";" else "."))
-        release_connection()
-        yield csv_lines(rows, delimiter)
+            pages = _pages_of_diaries(chats)
+        for diaries in pages:
+            with scope(workspace=bot.workspace_id):
+                lines = csv_lines(_rows(diaries, columns, "," if delimiter == ";" else "."), delimiter)
+            release_connection()
+            yield lines
 
 
-def _rows(ids: Sequence[UUID], columns: Sequence[_Column], decimal_sign: str) -> Iterator[list[str]]:
-    diaries: dict[tuple[UUID, UUID | None], dict[UUID | None, _Days]] = {}
-    entries = Entry.objects.filter(chat__in=ids, day__isnull=False).order_by("chat__created_at", "subject_id")
+def _pages_of_diaries(chats: Sequence[UUID]) -> list[list[_Whose]]:
+    """One person's diary stays whole, since its values help to read each other's numbers."""
+    dated = Entry.objects.filter(chat__in=chats, day__isnull=False).order_by(*_ORDER)
+    pages, taken = [list[_Whose]()], 0
+    for chat, subject, count in dated.values_list("chat", "subject").annotate(count=Count("*")):
+        if pages[-1] and (taken + count > VALUES_AT_ONCE or len(pages[-1]) == CHATS_AT_ONCE):
+            pages, taken = [*pages, []], 0
+        pages[-1].append((chat, subject))
+        taken += count
+    return pages
+
+
+def _rows(whose: Sequence[_Whose], columns: Sequence[_Column], decimal_sign: str) -> Iterator[list[str]]:
+    diaries: dict[_Whose, dict[UUID | None, _Days]] = {}
+    theirs = functools.reduce(operator.or_, (Q(chat=chat, subject=subject) for chat, subject in whose), Q(pk__in=[]))
+    entries = Entry.objects.filter(theirs, day__isnull=False).order_by(*_ORDER)
     for chat_id, about, field, day, value in entries.values_list("chat", "subject", "field", "day", "value"):
         diaries.setdefault((chat_id, about), {}).setdefault(field, {})[day or date.min] = value
-    chats = Chat.objects.in_bulk(ids)
+    chats = Chat.objects.in_bulk({chat for chat, _subject in diaries})
     people = Person.objects.in_bulk({subject for _chat, subject in diaries if subject})
     for (chat_id, subject), fields in diaries.items():
         if (chat := chats.get(chat_id)) is None:
             continue
-        whose = [chat.name, chat.external_id, people[subject].label if subject in people else ""]
+        heading = [chat.name, chat.external_id, people[subject].label if subject in people else ""]
         filled = [(column, column.cells(fields.get(column.field.id, {}), decimal_sign)) for column in columns]
         for day in sorted({day for _column, cells in filled for day in cells}):
             cells = (cells.get(day, [""] * (1 + column.is_numeric)) for column, cells in filled)
-            yield [*whose, str(day), *itertools.chain(*cells)]
+            yield [*heading, str(day), *itertools.chain(*cells)]

@@ -8,6 +8,7 @@ from dataclasses import replace
 from datetime import date
 from uuid import UUID
 
+from django.db.models import Exists, OuterRef
 from django.utils.translation import gettext as _
 
 from apps.accounts.models import Member
@@ -19,7 +20,8 @@ from apps.core.errors import Conflict, Refusal
 from apps.core.text import one_line
 from apps.memory import sheet as sheets
 from apps.memory.history import sheet_in, with_live_sources
-from apps.memory.models import Entry, Revision, Version
+from apps.memory.models import Entry, Revision, Trait, Version
+from apps.memory.parts import parts_of
 from apps.memory.profile import follow_changes, profile_in
 from apps.memory.prompt import LONGEST_LABEL
 from apps.memory.sheet import CAP, Changes, Fact, Slot
@@ -58,7 +60,7 @@ def set_value(
     with locked(chat) as locked_chat:
         if subject and not (chat.is_group and people_in(chat).filter(id=subject).exists()):
             raise Refusal(_("That person has not written in this group."), field="subject_id")
-        reading = read_memory(chat, every_day=True)
+        reading = read_memory(chat, also=[day])
         slot = reading.layout.slot(label, subject, day or reading.day)
         _set(locked_chat, reading, slot, Fact(value, label="" if slot.field else label), by, seen)
         _pin(locked_chat, slot, pinned)
@@ -71,7 +73,7 @@ def edit_entry(
     with locked(entry.chat) as locked_chat:
         slot = _slot_of(locked_chat, entry)
         if value is not None:
-            _set(locked_chat, read_memory(entry.chat, every_day=True), slot, Fact(value, label=entry.label), by, seen)
+            _set(locked_chat, read_memory(entry.chat, also=[slot.day]), slot, Fact(value, label=entry.label), by, seen)
         elif pinned:  # Without this check, the member could pin a value that they never saw.
             _check_unchanged(entry.chat, seen, [slot])
         _pin(locked_chat, slot, pinned)
@@ -81,7 +83,7 @@ def delete_entry(*, entry: Entry, by: Member, seen: int | None = None) -> None:
     with locked(entry.chat) as locked_chat:
         slot = _slot_of(locked_chat, entry)
         _check_unchanged(entry.chat, seen, [slot])
-        _commit(locked_chat, read_memory(entry.chat, every_day=True), {slot: None}, by, "value")
+        _commit(locked_chat, read_memory(entry.chat, also=[slot.day]), {slot: None}, by, "value")
 
 
 def roll_back(*, chat: Chat, to: int, by: Member, seen: int | None = None) -> bool:
@@ -90,13 +92,17 @@ def roll_back(*, chat: Chat, to: int, by: Member, seen: int | None = None) -> bo
         _check_unchanged(chat, seen)
         if not 0 <= to <= progress_of(chat).version:
             raise Refusal(_("This chat's memory has no version %(number)d.") % {"number": to}, field="to")
-        reading = read_memory(chat, every_day=True)
-        then = with_live_sources(chat, sheet_in(reading.layout, chat, to))
-        changes = sheets.changes_between(reading.sheet, then)
-        changes |= {slot: then[slot] for slot, fact in reading.sheet.items() if then.get(slot, fact) != fact}
-        free = {slot: fact for slot, fact in changes.items() if slot not in reading.pinned}
-        _commit(locked_chat, reading, free, by, "to", restores=to)
-    return bool(free)
+        version = None
+        for part in parts_of(chat):
+            reading = read_memory(chat, also=part.days)
+            now = part.among(reading.sheet)
+            then = with_live_sources(chat, part.among(sheet_in(reading.layout, chat, to, part.days)))
+            changes = sheets.changes_between(now, then)
+            changes |= {slot: then[slot] for slot, fact in now.items() if then.get(slot, fact) != fact}
+            pinned = reading.pinned
+            free = {slot: fact for slot, fact in changes.items() if slot not in pinned}
+            version = _commit(locked_chat, reading, free, by, "to", restores=to, version=version)
+    return version is not None
 
 
 def _slot_of(chat: LockedChat, entry: Entry) -> Slot:
@@ -122,8 +128,15 @@ def _pin(chat: LockedChat, slot: Slot, pinned: bool | None) -> None:
 
 
 def _commit(
-    chat: LockedChat, reading: Reading, changes: Changes, by: Member, field: str, *, restores: int | None = None
-) -> None:
+    chat: LockedChat,
+    reading: Reading,
+    changes: Changes,
+    by: Member,
+    field: str,
+    *,
+    restores: int | None = None,
+    version: Version | None = None,
+) -> Version | None:
     if any(changes.values()):
         after = sheets.changed(reading.sheet, changes)
         for day in {reading.day, *(slot.day for slot, fact in changes.items() if fact and slot.day)}:
@@ -132,10 +145,14 @@ def _commit(
     if changes:
         memory = progress_of(chat)
         memory.edited_seq = chat.last_seq
-        write_changes(chat, memory, reading, changes, Version.Author.MEMBER, by, restores=restores)
-        people = [person.id for person in people_in(chat)]
+        author = Version.Author.MEMBER
+        version = write_changes(chat, memory, reading, changes, author, by, restores=restores, version=version)
+        people = list(
+            people_in(chat).filter(Exists(Trait.objects.filter(person=OuterRef("id")))).values_list("id", flat=True)
+        )
         follow_changes(chat, profile_in(chat, people), reading, changes, by_hand=True)
         raise_epoch(chat)
+    return version
 
 
 def _check_unchanged(chat: Chat, seen: int | None, slots: Collection[Slot] | None = None) -> None:
@@ -146,7 +163,7 @@ def _check_unchanged(chat: Chat, seen: int | None, slots: Collection[Slot] | Non
     erased = Version.objects.filter(
         chat=chat, number__gt=seen, author=Version.Author.ERASURE
     )  # An erasure may leave no revision.
-    if slots is None or seen > version or erased.exists() or any(revision.slot in slots for revision in later):
+    if slots is None or seen > version or erased.exists() or any(later.filter(**vars(slot)).exists() for slot in slots):
         raise Conflict(
             _("The memory changed while you were looking at it, so nothing was saved."), field="seen_version"
         )

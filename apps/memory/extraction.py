@@ -24,20 +24,20 @@ def ask_for_changes(
     reading: Reading,
     *,
     edited: Mapping[Slot, int],
-    every_day: Callable[[], Reading],
+    with_past_days: Callable[[], Reading],
     profile: list[Trait] | None = None,
     allowed: Entitlements | None = None,
 ) -> tuple[Reading, Changes, list[TraitUpdate]]:
     """Returns the reading that the changes apply to, the accepted changes, and the proposed profile updates.
 
-    `every_day` is called only if past days are needed. Profile updates share this model call to save a second one.
+    `with_past_days` is called only if they are needed. Profile updates share this model call to save a second one.
     """
     caller = Caller(chat.workspace, chat.bot_id, chat.id, Purpose.MEMORY, allowed)
     before = said_before(chat, batch)
     # A member's message has no sender, and is about somebody who wrote before it.
     talk = [*before, *batch.messages] if any(message.operator for message in batch.messages) else batch.messages
     speakers = [message.person for message in talk if chat.is_group and message.person]
-    whole = functools.cache(lambda: every_day().with_people(speakers))
+    whole = functools.cache(lambda: with_past_days().with_people(speakers))
 
     def ask(days: set[date]) -> tuple[Proposal, Reading, Situation]:
         shown = whole() if days else reading.with_people(speakers)

@@ -13,6 +13,7 @@ from apps.bots.models import Bot
 from apps.chats.locking import LockedChat
 from apps.chats.models import Chat
 from apps.core.jobs.leases import Lease
+from apps.core.paging import pages_by_key
 from apps.memory.amounts import amount_in
 from apps.memory.models import Entry, Overview
 from apps.memory.numbers import NumberReader
@@ -47,9 +48,9 @@ def refresh_chat(chat: LockedChat) -> None:
 
 @transaction.atomic(savepoint=False)
 def refresh_bot(bot: Bot) -> None:
-    ids = list(Chat.objects.filter(bot=bot).select_for_update(no_key=True).values_list("id", flat=True))
-    for start in range(0, len(ids), CHATS_AT_ONCE):
-        _refresh(bot.workspace_id, ids[start : start + CHATS_AT_ONCE])
+    chats = Chat.objects.filter(bot=bot).select_for_update(no_key=True).only("created_at")
+    for page in pages_by_key(chats, CHATS_AT_ONCE, "created_at", "id"):
+        _refresh(bot.workspace_id, [chat.id for chat in page])
 
 
 def refresh_job(lease: Lease) -> bool:

@@ -1,7 +1,6 @@
 """The people table as a file."""
 
 from collections.abc import Iterator, Sequence
-from uuid import UUID
 
 from django.http import StreamingHttpResponse
 from django.utils.text import slugify
@@ -10,6 +9,7 @@ from django_scopes import scope
 
 from apps.bots.models import Bot
 from apps.core.database import release_connection
+from apps.core.paging import packed_ids, pages_of_ids
 from apps.core.spreadsheets import csv_lines, csv_response
 from apps.memory.people import Heading, Query, Row, find_chats, headings_of, rows_of
 
@@ -21,17 +21,17 @@ def people_csv(bot: Bot, query: Query, *, delimiter: str) -> StreamingHttpRespon
     titles = [_("Chat"), _("Channel"), _("Id"), _("Last message")]
     for heading in headings:
         titles += [heading.label, _("%(label)s: day") % {"label": heading.label}][: 1 + heading.daily]
-    ids = list(find_chats(bot, headings, query))
+    ids = packed_ids(find_chats(bot, headings, query))
     return csv_response(
         _chunks(bot, titles, headings, ids, delimiter), slugify(bot.name, allow_unicode=True) or "people"
     )
 
 
-def _chunks(bot: Bot, titles: list[str], headings: list[Heading], ids: list[UUID], delimiter: str) -> Iterator[str]:
+def _chunks(bot: Bot, titles: list[str], headings: list[Heading], ids: bytes, delimiter: str) -> Iterator[str]:
     yield csv_lines([titles], delimiter)
-    for start in range(0, len(ids), ROWS_AT_ONCE):
+    for some in pages_of_ids(ids, ROWS_AT_ONCE):
         with scope(workspace=bot.workspace_id):  # The view's own scope has ended by now.
-            rows = rows_of(ids[start : start + ROWS_AT_ONCE], headings)
+            rows = rows_of(some, headings)
         release_connection()
         yield csv_lines((_line(bot, row, headings) for row in rows), delimiter)
 

@@ -30,7 +30,7 @@ FROM memory_entry AS entry, LATERAL (
     WHERE source.entry_id = entry.id
 ) AS sources
 WHERE entry.workspace_id = %(workspace)s AND entry.chat_id = %(chat)s
-AND (day IS NULL OR day >= %(since)s OR entry.id IN (
+AND (day IS NULL OR day BETWEEN %(since)s AND %(until)s OR day = ANY(%(days)s::date[]) OR entry.id IN (
     SELECT DISTINCT ON (field_id, subject_id) id FROM memory_entry WHERE chat_id = %(chat)s AND day < %(since)s
     ORDER BY field_id, subject_id, day DESC
 ))
@@ -117,11 +117,14 @@ def today_in(chat: Chat) -> date:
     return timezone.localdate(timezone=chat.zone)
 
 
-def read_memory(chat: Chat, day: date | None = None, *, every_day: bool = False) -> Reading:
-    """Reads lasting values, recent days and each field's latest older value, or with `every_day` all the days."""
+def read_memory(
+    chat: Chat, day: date | None = None, *, also: Iterable[date | None] = (), every_day: bool = False
+) -> Reading:
+    """Reads lasting values, recent days, each field's latest older value, and the days in `also` or else every one."""
     day = day or today_in(chat)
-    since = date.min if every_day else day - timedelta(days=RECENT_DAYS)
-    rows = Entry.objects.raw(_ENTRIES, {"workspace": chat.workspace_id, "chat": chat.id, "since": since})
+    since, until = (date.min, date.max) if every_day else (day - timedelta(days=RECENT_DAYS), day)
+    days = {"since": since, "until": until, "days": list(filter(None, also))}
+    rows = Entry.objects.raw(_ENTRIES, {"workspace": chat.workspace_id, "chat": chat.id, **days})
     entries = {entry.slot: entry for entry in rows}
     sheet = {slot: _fact(chat, entry) for slot, entry in entries.items()}
     return Reading(day, layout_of(chat.bot), sheet, entries).with_names()
@@ -153,9 +156,10 @@ def write_changes(
     member: Member | None = None,
     *,
     restores: int | None = None,
-) -> None:
-    """Saves `memory`, and the changes as one new version."""
-    if changes:
+    version: Version | None = None,
+) -> Version | None:
+    """Saves `memory`, and the changes as a new version, or as more of the `version` that this returned before."""
+    if changes and version is None:
         memory.version += 1
         version = Version.objects.create(
             workspace_id=chat.workspace_id,
@@ -166,10 +170,12 @@ def write_changes(
             seq=chat.last_seq,
             restores=restores,
         )
+    if changes and version:
         Revision.objects.bulk_create(_revision(version, slot, fact or Fact("")) for slot, fact in changes.items())
         _write_entries(chat, reading, changes, member)
         refresh_chat(chat)
     memory.save()
+    return version
 
 
 def _revision(version: Version, slot: Slot, fact: Fact) -> Revision:

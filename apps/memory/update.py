@@ -1,5 +1,9 @@
 """The background job that brings a chat's memory up to date with its messages."""
 
+from datetime import timedelta
+
+from django.db.models import Q
+
 from apps.billing.entitlements import Entitlements, entitlements_of
 from apps.bots.models import Problem
 from apps.bots.outages import retry_after_model_error
@@ -13,6 +17,7 @@ from apps.memory.batches import Batch, count_failure, move_past, next_batch
 from apps.memory.extraction import ask_for_changes
 from apps.memory.models import Memory, Revision, Skip, Version
 from apps.memory.profile import follow_changes, learn, profile_in, speakers_of
+from apps.memory.proposals import FARTHEST_DAY
 from apps.memory.sheet import Slot
 from apps.memory.store import progress_of, read_memory, write_changes
 
@@ -35,13 +40,14 @@ def _apply(chat: Chat, lease: Lease, memory: Memory, batch: Batch, allowed: Enti
     speakers = speakers_of(batch.messages)
     # An edited message is read from scratch, so the traits learned from it are not shown to the model.
     known = [trait for trait in profile_in(chat, speakers) if trait.source_id != batch.messages[0].id]
+    past_days = (batch.day - timedelta(days=back) for back in range(FARTHEST_DAY + 1))
     try:
         reading, changes, traits = ask_for_changes(
             chat,
             batch,
             read_memory(chat, batch.day),
             edited=_edited_slots(chat, memory, batch),
-            every_day=lambda: read_memory(chat, batch.day, every_day=True),
+            with_past_days=lambda: read_memory(chat, batch.day, also=past_days),
             profile=known if speakers else None,
             allowed=allowed,
         )
@@ -68,10 +74,14 @@ def _edited_slots(chat: Chat, memory: Memory, batch: Batch) -> dict[Slot, int]:
     first = batch.messages[0].seq
     if memory.edited_seq < first:
         return {}
+    within_reach = Q(day=None) | Q(day__range=(batch.day - timedelta(days=FARTHEST_DAY), batch.day))
     revisions = Revision.objects.filter(
-        version__chat=chat, version__author=Version.Author.MEMBER, version__seq__gte=first
+        within_reach, version__chat=chat, version__author=Version.Author.MEMBER, version__seq__gte=first
     )
-    return {revision.slot: revision.version.seq for revision in revisions.select_related("version").order_by("id")}
+    return {
+        revision.slot: revision.version.seq
+        for revision in revisions.select_related("version").defer("source_seqs").order_by("id")
+    }
 
 
 def _skip(chat: Chat, memory: Memory, batch: Batch, error: Unusable) -> None:

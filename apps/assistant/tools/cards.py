@@ -1,3 +1,5 @@
+import itertools
+
 from pydantic import Field
 
 from apps.assistant.cards import SelectedCards, select_cards
@@ -7,7 +9,7 @@ from apps.assistant.tools.history import earlier_messages, people_named
 from apps.chats.dialog import in_order
 from apps.core.errors import Refusal
 from apps.core.text import one_line
-from apps.memory.inspection import inspect_memory
+from apps.memory.inspection import every_value_in
 from apps.memory.models import Trait
 from apps.memory.profile import latest
 from apps.notebook.notes import find_notes
@@ -45,18 +47,14 @@ class LookUpCard(Tool):
         mentions = [one for one in earlier_messages(turn, question, Filters(), 4 * MENTIONS) if names_it(one.content)]
         mentions = in_order(mentions[:MENTIONS])
         selected = select_cards(chat, [self.subject]) or SelectedCards(chat)
+        remembered = (
+            " ".join(map(str, filter(None, (value.line.slot.day or value.said, value.about, value.line))))
+            for value in every_value_in(chat)
+            if names_it(f"{value.about} {value.line}")
+        )
         parts = {
             "Cards": selected.texts,
-            "Memory": [
-                " ".join(
-                    map(
-                        str,
-                        filter(None, (row.day or row.said, row.about, f"{row.label}: {row.value}".removeprefix(": "))),
-                    )
-                )
-                for row in inspect_memory(chat).filled
-                if names_it(f"{row.about} {row.label} {row.value}")
-            ][:MOST_FACTS],
+            "Memory": list(itertools.islice(remembered, MOST_FACTS)),
             "Their own words": [f"{trait.said_at.astimezone(chat.zone):%Y-%m-%d} {trait.line}" for trait in traits],
             "Notes": [
                 f"id {note.code}, “{note.title}”: {excerpt(one_line(note.text), terms, LONGEST_EXCERPT)}"

@@ -14,6 +14,7 @@ from apps.memory.batches import Batch, count_failure, move_past, readable, unrea
 from apps.memory.extraction import ask_for_changes
 from apps.memory.fields import layout_of
 from apps.memory.models import Correction, Draft, Replay, Skip, Version
+from apps.memory.parts import parts_of
 from apps.memory.replay.manual_changes import PreservedValues, preserved_values_of
 from apps.memory.replay.schedule import advance, cancel
 from apps.memory.replay.sheets import dump_sheet, load_sheet
@@ -73,7 +74,9 @@ def _read(draft: Draft, batch: Batch, preserved: PreservedValues, lease: Lease) 
     chat, draft.cause = draft.chat, ""
     reading = Reading(batch.day, _layout(draft), load_sheet(draft.sheet), preserved.pinned).with_names()
     try:
-        reading, changes, _ = ask_for_changes(chat, batch, reading, edited=preserved.as_of, every_day=lambda: reading)
+        reading, changes, _ = ask_for_changes(
+            chat, batch, reading, edited=preserved.as_of, with_past_days=lambda: reading
+        )
     except (Outage, Misconfigured) as error:
         draft.cause = error.cause
         watched = draft.replay.kind == Replay.Kind.REHEARSAL
@@ -123,15 +126,21 @@ def _apply_draft(chat: LockedChat, draft: Draft, sheet: Sheet) -> None:
 
     Those are the entries that the layout has no place for, and those with a source that the draft skipped.
     """
-    reading, memory = read_memory(chat, every_day=True), progress_of(chat)
-    unread = set(map(int, draft.skipped))
-    staying = {slot for slot, fact in reading.sheet.items() if fact.sources & unread}
-    old, new = (
-        {slot: fact for slot, fact in one.items() if reading.layout.has_place_for(slot) and slot not in staying}
-        for one in (reading.sheet, sheet)
-    )
+    memory, unread, version = progress_of(chat), set(map(int, draft.skipped)), None
     memory.cursor, memory.batch_limit, memory.failures = max(memory.cursor, draft.cursor), None, 0
-    write_changes(chat, memory, reading, sheets.changes_between(old, new), Version.Author.REBUILD)
+    for part in parts_of(chat):
+        reading = read_memory(chat, also=part.days)
+        staying = {slot for slot, fact in reading.sheet.items() if fact.sources & unread}
+        old, new = (
+            {
+                slot: fact
+                for slot, fact in part.among(one).items()
+                if reading.layout.has_place_for(slot) and slot not in staying
+            }
+            for one in (reading.sheet, sheet)
+        )
+        changes = sheets.changes_between(old, new)
+        version = write_changes(chat, memory, reading, changes, Version.Author.REBUILD, version=version)
     for model in (Correction, Skip):
         model.objects.filter(chat=chat).delete()
     Skip.objects.bulk_create(

@@ -2,13 +2,21 @@
 
 from dataclasses import dataclass, field
 from datetime import datetime
+from typing import Any
 
-from apps.chats.models import Chat, Message
+from django.db.models import Exists, F, OuterRef, Q
+
+from apps.chats.models import Chat
+from apps.core.paging import pages_by_key
 from apps.core.words import mostly_within, stems
 from apps.memory.history import dated_facts, with_live_sources
-from apps.memory.models import Entry, Revision, Version
+from apps.memory.models import Entry, Revision, Source, Version
 from apps.memory.sheet import Changes, Fact, Layout, Sheet, Slot
 from apps.memory.store import read_memory
+
+AT_ONCE = 5000
+
+_PLACE = ("field", "note", "subject", "day")
 
 
 @dataclass(frozen=True)
@@ -53,12 +61,14 @@ def preserved_values_of(chat: Chat, layout: Layout) -> PreservedValues:
         sheet[slot], as_of[slot] = fact, revision.version.seq
     sheet = with_live_sources(chat, {slot: fact for slot, fact in sheet.items() if fact.value})
 
-    withheld = set(Message.objects.filter(chat=chat, withheld=True).values_list("seq", flat=True))
-    current = read_memory(chat, every_day=True)
+    sources = Source.objects.filter(entry=OuterRef("id"))
+    lasting = Q(pinned=True) | ~Exists(sources) | Exists(sources.filter(message__withheld=True))
+    kept = dict(Entry.objects.filter(lasting, chat=chat).values_list("id", "day"))
+    current = read_memory(chat, also=set(kept.values()))
     pinned: dict[Slot, Entry] = {}
     for stored, fact in current.sheet.items():
         entry = current.entries[stored]
-        if entry.pinned or fact.sources & withheld or not fact.sources:
+        if entry.id in kept:
             slot = fitted(stored, fact, entry.updated_at)
             sheet[slot], as_of[slot] = fact, max([as_of.get(slot, 0), *fact.sources])
             pinned |= {slot: entry} if entry.pinned else {}
@@ -68,25 +78,36 @@ def preserved_values_of(chat: Chat, layout: Layout) -> PreservedValues:
 
 def _manual_edits(chat: Chat) -> list[_ManualEdit]:
     revisions = Revision.objects.filter(version__chat=chat)
-    if not revisions.filter(version__author=Version.Author.MEMBER).exists():
+    by_hand = revisions.filter(version__author=Version.Author.MEMBER)
+    histories: dict[Slot, list[Any]] = {Slot(*place): [] for place in by_hand.values_list(*_PLACE).distinct()}
+    if not histories:
         return []
-    histories: dict[Slot, list[Revision]] = {}
-    for revision in revisions.select_related("version").order_by("id"):
-        histories.setdefault(revision.slot, []).append(revision)
-    return [edit for history in histories.values() if (edit := _last_manual_edit(history))]
+    nearby = revisions.filter(Q(day=None) | Q(day__in=by_hand.values("day")))
+    outlines = nearby.annotate(
+        author=F("version__author"), number=F("version__number"), restores=F("version__restores")
+    )
+    for page in pages_by_key(
+        outlines.values_list("id", "author", "number", "restores", *_PLACE, named=True), AT_ONCE, "id"
+    ):
+        for one in page:
+            histories.get(Slot(one.field, one.note, one.subject, one.day), []).append(one)
+    found = [edit for history in histories.values() if (edit := _last_manual_edit(history))]
+    stored = Revision.objects.select_related("version").in_bulk([one for edit in found for one in edit if one])
+    return [_ManualEdit(stored[edit], stored.get(instead_of)) for edit, instead_of in found if edit in stored]
 
 
-def _last_manual_edit(history: list[Revision]) -> _ManualEdit | None:
+def _last_manual_edit(history: list[Any]) -> tuple[int, int] | None:
     """Finds a member's last edit of a slot, looking past any rollback that undid only rebuilds or other edits.
 
-    Otherwise an owner who rolled a poor rebuild back could never rebuild with a better prompt.
+    Otherwise an owner who rolled a poor rebuild back could never rebuild with a better prompt. Returns the
+    ids of the edit's revision and of the one that it replaced, which is 0 if there was none.
     """
-    index = max((n for n, one in enumerate(history) if one.version.author == Version.Author.MEMBER), default=None)
+    index = max((n for n, one in enumerate(history) if one.author == Version.Author.MEMBER), default=None)
     if index is None:
         return None
     revision, before = history[index], history[:index]
-    if (restores := revision.version.restores) is not None:
-        undone = (one for one in before if one.version.number > restores)
-        if not any(one.version.author == Version.Author.MODEL for one in undone):
-            return _last_manual_edit([one for one in before if one.version.number <= restores])
-    return _ManualEdit(revision, before[-1] if before else None)
+    if (restores := revision.restores) is not None:
+        undone = (one for one in before if one.number > restores)
+        if not any(one.author == Version.Author.MODEL for one in undone):
+            return _last_manual_edit([one for one in before if one.number <= restores])
+    return revision.id, before[-1].id if before else 0

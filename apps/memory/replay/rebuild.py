@@ -13,12 +13,14 @@ from apps.bots.models import Bot
 from apps.chats.models import Chat
 from apps.core.database import fetch
 from apps.core.errors import Conflict, Refusal
+from apps.core.paging import pages_by_key
 from apps.core.text import estimate_tokens
 from apps.memory.batches import MOST_MESSAGES
 from apps.memory.fields import layout_of
 from apps.memory.models import Draft, Replay
 from apps.memory.replay.schedule import advance
 
+CHATS_AT_ONCE = 2000
 SAMPLED_CHATS = 30
 SAMPLED_MESSAGES = 400
 TOKENS_PER_CALL = 900  # Fixed instructions, the context, the current entries and the answer.
@@ -36,7 +38,7 @@ LEFT JOIN chats_message AS message ON message.chat_id = chat.id
 GROUP BY chat.id, chat.answered_seq, (message.sent_at AT TIME ZONE %(zone)s)::date
 """
 # FOR KEY SHARE does not block messages. It only keeps a chat from being deleted before its draft is stored.
-_KEEP_CHATS = "SELECT id FROM chats_chat WHERE bot_id = %(bot)s AND answered_seq > 0 FOR KEY SHARE"
+_KEEP_CHATS = "SELECT id FROM chats_chat WHERE id = ANY(%(ids)s) FOR KEY SHARE"
 
 
 @dataclass(frozen=True)
@@ -75,12 +77,14 @@ def start_rebuild(*, bot: Bot, by: Member) -> Replay:
     owner = {"workspace": by.workspace}
     try:
         with transaction.atomic():
-            if not (ids := [chat_id for (chat_id,) in fetch(_KEEP_CHATS, {"bot": bot.id})]):
-                raise Refusal(_("This bot has no chats to rebuild yet."))
             rebuilds_of(bot).exclude(status=Replay.Status.RUNNING).delete()
             prompt = {"memory_prompt": bot.memory_prompt, "fields": layout_of(bot).fields}
             replay = Replay.objects.create(**owner, **prompt, bot=bot, member=by, kind=Replay.Kind.REBUILD)
-            Draft.objects.bulk_create((Draft(**owner, replay=replay, chat_id=one) for one in ids), batch_size=2000)
+            for chats in pages_by_key(chats_to_rebuild(bot).only("created_at"), CHATS_AT_ONCE, "created_at", "id"):
+                kept = fetch(_KEEP_CHATS, {"ids": [chat.id for chat in chats]})
+                Draft.objects.bulk_create(Draft(**owner, replay=replay, chat_id=one) for (one,) in kept)
+            if not Draft.objects.filter(replay=replay).exists():
+                raise Refusal(_("This bot has no chats to rebuild yet."))
             advance(replay)
     except IntegrityError:
         raise Conflict(_("A rebuild of this bot is already running.")) from None

@@ -14,7 +14,7 @@ from apps.bots.models import Bot
 from apps.chats.models import Chat
 from apps.core.errors import Refusal
 from apps.memory.fields import Choices, planned_layout
-from apps.memory.models import Draft, Replay
+from apps.memory.models import Draft, Entry, Replay
 from apps.memory.replay.schedule import advance
 from apps.memory.replay.sheets import load_sheet
 from apps.memory.sheet import Layout, Line, Slot, lines_on
@@ -86,7 +86,8 @@ def comparisons_of(replay: Replay) -> list[Comparison]:
 
 def _pairs(draft: Draft, layout: Layout) -> list[Pair]:
     """The lasting values, and the last few days for which either side has any."""
-    old = read_memory(draft.chat, every_day=True)
+    dated = Entry.objects.filter(chat=draft.chat, day__isnull=False).order_by("-day").values_list("day", flat=True)
+    old = read_memory(draft.chat, also=dated.distinct()[:SHOWN_DAYS])
     new = Reading(old.day, layout, load_sheet(draft.sheet), {}).with_names()
     days = sorted({slot.day for slot in (*old.sheet, *new.sheet) if slot.day}, reverse=True)[:SHOWN_DAYS] or [old.day]
     olds, news, names = _lines(old, days), _lines(new, days), {**old.layout.names, **new.layout.names}
