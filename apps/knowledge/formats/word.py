@@ -15,9 +15,11 @@ from docx.oxml.ns import qn
 from apps.core.archives import refuse_bomb
 from apps.core.sandbox import Unreadable
 from apps.knowledge.formats.passages import Block, Totals
+from apps.knowledge.formats.word_lists import Lists
 
 MOST_UNPACKED = 200 * 1024 * 1024
 
+_NUMBERING = "word/numbering.xml"
 _APART = re.compile(r"word/(footnotes|endnotes|header\d*|footer\d*)\.xml")
 _PARAGRAPH, _ROW, _CELL, _TEXT, _VALUE = map(qn, ("w:p", "w:tr", "w:tc", "w:t", "w:val"))
 _RENDERED_BREAK, _BREAK = qn("w:lastRenderedPageBreak"), qn("w:br")
@@ -35,24 +37,25 @@ def word_blocks(path: Path, totals: Totals, *, named_so: bool) -> Iterator[Block
         unpacked = _unpacked(archive)
     with zipfile.ZipFile(unpacked) as archive:
         notes = [archive.read(name) for name in sorted(archive.namelist()) if _APART.fullmatch(name)]
+        numbering = archive.read(_NUMBERING) if _NUMBERING in archive.namelist() else b""
         totals.has_pictures = any(name.startswith("word/media/") for name in archive.namelist())
     document = docx.Document(unpacked)
     unpacked.close()
     levels = {style.style_id: _level_of(style) for style in document.styles}
-    body = document.element.body
+    body, lists = document.element.body, Lists(numbering, document.styles.element)
     units, headers = list(_units(body)), dict[Any, str]()
     totals.pages = int(next(body.iter(_RENDERED_BREAK), None) is not None)
     for number, unit in enumerate(units):
         totals.share_read = number / len(units)
         if unit.tag == _ROW:  # Every cell repeats a page break, so count it once per row.
             totals.pages += next(unit.iter(_RENDERED_BREAK), None) is not None
-            row = " | ".join(_text_of(cell).strip() for cell in unit.iter(_CELL))
+            row = " | ".join(_text_of(cell, lists=lists).strip() for cell in unit.iter(_CELL))
             yield Block(row, totals.pages or None, header=headers.get(unit.getparent(), ""))
             headers.setdefault(unit.getparent(), row)
             continue
         style = unit.find(f"{qn('w:pPr')}/{qn('w:pStyle')}")
         level = 0 if style is None else levels.get(style.get(_VALUE), 0)
-        for index, part in enumerate(_text_of(unit, page_break="\f").split("\f")):
+        for index, part in enumerate(_text_of(unit, page_break="\f", lists=lists).split("\f")):
             totals.pages += bool(index)
             yield Block(part, totals.pages or None, level)
     lines = dict.fromkeys(_text_of(unit).strip() for xml in notes for unit in _units(parse_xml(xml)))
@@ -82,11 +85,13 @@ def _units(element: Any) -> Iterator[Any]:
             yield from _units(child)
 
 
-def _text_of(element: Any, page_break: str = "") -> str:
+def _text_of(element: Any, page_break: str = "", lists: Lists | None = None) -> str:
     parts = [page_break if element.tag == _RENDERED_BREAK else _SPACES.get(element.tag, "")]
     if element.tag == _TEXT:
         parts.append(element.text or "")
-    return "".join([*parts, *(_text_of(child, page_break) for child in element if child.tag not in _COPIES)])
+    elif lists and element.tag == _PARAGRAPH:
+        parts.append(lists.number_of(element))
+    return "".join([*parts, *(_text_of(child, page_break, lists) for child in element if child.tag not in _COPIES)])
 
 
 def _level_of(style: Any) -> int:
