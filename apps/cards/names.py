@@ -8,8 +8,9 @@ from uuid import UUID
 from django.db.models import Q, QuerySet
 from django.db.models.expressions import RawSQL
 
+from apps.cards.deck import matches_of
 from apps.cards.models import Card, Mention, Name, Voice
-from apps.cards.naming.identity import Identity, of_a_person, of_a_thing, united
+from apps.cards.naming.identity import Identity, Likeness, compare, of_a_person, of_a_thing, united
 from apps.core.text import fold_case
 from apps.search.terms import keys_of
 
@@ -140,6 +141,18 @@ def names_of_mentions(mentions: Iterable[Mention]) -> dict[UUID, Naming]:
     for name in _in_order(Q(mention__in=kinds)):
         found[name.mention_id].append(name)
     return {mention_id: Naming(kind, names=found[mention_id]) for mention_id, kind in kinds.items()}
+
+
+def cards_called_like(speaker: Mention) -> list[UUID]:
+    """The speaker's card, and those that their chat knows by their full name, unless a member has kept them apart."""
+    identity = names_of_mentions([speaker])[speaker.id].identity
+    apart = {one for pair in matches_of(speaker.card).filter(apart=True).values_list("card", "other") for one in pair}
+    others = Q(mention__chat=speaker.chat_id, mention__speaks=False) & ~Q(mention__card__in=apart)
+    names = names_of_mentions(found := mentions_holding(identity.telling_keys, speaker.card.bot_id, others))
+    return [
+        speaker.card_id,
+        *(one.card_id for one in found if compare(identity, names[one.id].identity) >= Likeness.FULL),
+    ]
 
 
 def mentions_holding(keys: Iterable[str], bot_id: UUID, *where: Q, most: int = MOST_CANDIDATES) -> list[Mention]:

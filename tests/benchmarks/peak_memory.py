@@ -176,7 +176,8 @@ def operations_of(bot, chat, card):
     }
 
 
-def test_peak_memory(owner, model, settings):
+def test_peak_memory(owner, model, settings, monkeypatch):
+    monkeypatch.setattr("apps.core.jobs.leases.LEASE", timedelta(hours=1))  # No worker's heartbeat renews it here.
     settings.EMBEDDING_MODEL = "none"
     model.always("memory", reads_pairs)
     bot = owner.bot(memory_prompt=PROMPT, daily_fields=DAILY)

@@ -126,6 +126,14 @@ def test_namesakes_stay_apart_when_users_name_them_or_the_owners_chats_describe_
     assert len(bot.listed("suggestions")) == 2
 
 
+def test_erasing_a_user_takes_what_the_admin_said_of_them_in_that_chat_before_they_wrote(bot, owner):
+    tell(bot, ADMIN, "Olga Smirnova > has a secret", "Oleg Smirnov > sings", chat=TEAM)
+    tell(bot, 7, "I > keeps bees", name="Olga Smirnova", chat=TEAM)
+    assert cards_called(bot, "Olga Smirnova").keys() == {"owner", "self"}
+    owner.call("DELETE", f"people/{bot.person(7, chat=TEAM)['id']}/")
+    assert [one["title"] for one in bot.listed("cards")] == ["Oleg Smirnov"]
+
+
 def test_cards_that_were_stored_without_voices_come_right(bot):
     group(bot, 1, ["Ivan Petrov > phone: 111 222", "Ivan Petrov > !return the drill", "Olga Smirnova > home: Kazan"])
     group(bot, 2, [{"from": "Oleg Orlov", "from_id": "user9", "text": "I > home: Tver"}])
