@@ -8,7 +8,7 @@ from django.db.models import Exists, OuterRef, Q, QuerySet
 
 from apps.cards.deck import cards_sharing, lock_deck, prune_cards
 from apps.cards.models import Claim, Mention, Name, ReadCursor, Reread
-from apps.cards.names import identity_of, names_of_mentions
+from apps.cards.names import cards_called_like, identity_of, names_of_mentions
 from apps.cards.naming.search import Text
 from apps.chats.locking import LockedChat
 from apps.chats.models import Chat, Message, Person
@@ -24,7 +24,10 @@ def gave_cards(chat: Chat) -> bool:
 def erase_from_cards(chat: LockedChat, speaker: Person | None = None) -> None:
     """Erase all that the chat put on cards, or only one speaker and what was said about them in that chat."""
     mentions = Mention.objects.filter(chat=chat)
-    theirs = Q(card__in=mentions.filter(person=speaker).values("card")) & (Q(person=speaker) | Q(speaks=False))
+    own = mentions.filter(person=speaker).select_related("card") if speaker else ()
+    theirs = Q(card__in=[card for one in own for card in cards_called_like(one)]) & (
+        Q(person=speaker) | Q(speaks=False)
+    )
     _drop(chat, mentions.filter(theirs) if speaker else mentions)
 
 
