@@ -3,7 +3,7 @@
 from typing import Any
 from uuid import UUID
 
-from django.http import HttpResponse
+from django.http import HttpResponseBase
 from django.shortcuts import get_object_or_404
 from drf_spectacular.types import OpenApiTypes
 from rest_framework import serializers
@@ -18,13 +18,13 @@ from apps.api.profiles import TraitSerializer
 from apps.api.rules import RuleSerializer
 from apps.api.tools import ToolCallSerializer
 from apps.assistant.explanation import explain_reply
-from apps.assistant.export import export_chat
-from apps.assistant.removal import delete_chat
 from apps.assistant.sessions import LONGEST_MESSAGE
 from apps.assistant.takeover import answer_as_person, set_paused
 from apps.bots.models import Bot
 from apps.bots.validators import known_time_zone
 from apps.chats.models import Chat, Message
+from apps.privacy.export import export_chat
+from apps.privacy.removal import delete_chat
 from apps.schedules.timers import set_zone
 
 
@@ -129,7 +129,7 @@ class OneChat(WorkspaceView):
 
 class ChatExport(WorkspaceView):
     @route("Export everything that is stored about a chat", gives=OpenApiTypes.OBJECT)
-    def get(self, request: Request, chat_id: UUID) -> HttpResponse:
+    def get(self, request: Request, chat_id: UUID) -> HttpResponseBase:
         return export_chat(get_object_or_404(Chat, id=chat_id))
 
 

@@ -24,7 +24,7 @@ class ImportSerializer(serializers.ModelSerializer[Import]):
         model = Import
         fields = [
             *("id", "name", "kind", "status", "percent", "error", "code", "chats", "messages", "skipped", "cards"),
-            *("awaits_review", "confirmed_by", "confirmed_at", "created_at"),
+            *("erased", "awaits_review", "confirmed_by", "confirmed_at", "created_at"),
         ]
 
     def get_confirmed_by(self, upload: Import) -> UUID | None:

@@ -3,7 +3,7 @@
 from typing import Any
 from uuid import UUID
 
-from django.http import HttpResponse, HttpResponseBase
+from django.http import HttpResponseBase
 from django.shortcuts import get_object_or_404
 from drf_spectacular.types import OpenApiTypes
 from rest_framework import serializers
@@ -14,13 +14,13 @@ from rest_framework.utils.urls import replace_query_param
 from apps.api.base import LARGEST_NUMBER, PAGE_SIZE, ChannelField, Plain, WorkspaceView, route
 from apps.api.chats import ChatSerializer
 from apps.api.spreadsheets import CSV, CsvView, DelimiterSerializer
-from apps.assistant.export import export_person
-from apps.assistant.removal import erase_person
 from apps.bots.models import Bot
 from apps.chats.dialog import people_in
 from apps.chats.models import Chat, Person
 from apps.memory.people import MOST_SILENT_DAYS, Query, State, Test, find_chats, headings_of, rows_of
 from apps.memory.people_csv import people_csv
+from apps.privacy.export import export_person
+from apps.privacy.removal import erase_person
 
 
 class TableQuerySerializer(Plain):
@@ -101,5 +101,5 @@ class OnePerson(WorkspaceView):
 
 class PersonExport(WorkspaceView):
     @route("Export everything that is stored about a person", gives=OpenApiTypes.OBJECT)
-    def get(self, request: Request, person_id: UUID) -> HttpResponse:
+    def get(self, request: Request, person_id: UUID) -> HttpResponseBase:
         return export_person(get_object_or_404(Person, id=person_id))

@@ -1,9 +1,8 @@
 from django.apps import AppConfig
 
-from apps.accounts.signals import member_leaving
 from apps.core.jobs.kinds import register_job
-from apps.core.signals import register_receiver
 from apps.llm.setup import job_deadline
+from apps.privacy.registry import register_personal_data
 
 
 class AssistantConfig(AppConfig):
@@ -12,5 +11,5 @@ class AssistantConfig(AppConfig):
     def ready(self) -> None:
         from apps.chats.intake import TURN
 
+        register_personal_data("apps.assistant.personal_data.ToolData")
         register_job(TURN, "apps.assistant.turn.take_turn", queue="replies", deadline=job_deadline())
-        register_receiver(member_leaving, "apps.assistant.removal.delete_test_chats")

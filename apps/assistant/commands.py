@@ -2,8 +2,6 @@
 
 from apps.assistant import notices
 from apps.assistant.command_parsing import DEAD_LINK, Command, parse_command
-from apps.assistant.erasure import erase_chat, erase_member, forget, reach_of
-from apps.assistant.forget_targets import choose_target
 from apps.assistant.permissions import can_manage_chat
 from apps.assistant.rule_commands import run_rules
 from apps.assistant.schedule_commands import run_reminders, run_timezone
@@ -28,10 +26,18 @@ from apps.memory.sheet import filled
 from apps.memory.store import progress_of, read_memory
 from apps.notebook.models import FailureLogEntry
 from apps.notebook.notes import notes_of
+from apps.privacy.commands import prepare_to_erase, prepare_to_forget
+from apps.privacy.retention.holds import LONGEST_WAIT
 
 LISTED_TITLES = 20
 
 _WITH_MODULES = {"rules": run_rules, "reminders": run_reminders, "timezone": run_timezone}
+_COUNTED = {
+    "rules": notices.RULES_GONE,
+    "documents": notices.DOCUMENTS_GONE,
+    "notes": notices.NOTES_GONE,
+    "reminders": notices.REMINDERS_GONE,
+}
 
 
 def run_command(chat: Chat, message: Message, channel: Channel | None, lease: Lease) -> Message:
@@ -69,6 +75,8 @@ def run_command(chat: Chat, message: Message, channel: Channel | None, lease: Le
 def _privacy(bot: Bot) -> str:
     periods = {notices.MESSAGES_KEPT: bot.keep_messages_days, notices.IDLE_CHATS_KEPT: bot.keep_idle_chats_days}
     told = [notice(bot.language, days=days) for notice, days in periods.items() if days]
+    if told:
+        told.append(notices.MAY_WAIT(bot.language, days=LONGEST_WAIT.days))
     return "\n\n".join([notices.PRIVACY(bot.language), *told])
 
 
@@ -106,21 +114,16 @@ def _listing(chat: Chat, message: Message) -> str:
 def _forget(chat: Chat, message: Message, command: Command, channel: Channel | None, lease: Lease) -> Message:
     person = message.person
     assert person or not chat.is_group, "A message in a group always has a sender."
-    whole_chat = can_manage_chat(chat, person, channel)
-    reach = reach_of(chat, None if whole_chat else person)
-    target = None if command.erases_all else choose_target(chat, command.argument, reach, message)
+    only = None if can_manage_chat(chat, person, channel) else person
+    if command.erases_all:
+        finish, done = prepare_to_erase(chat, message, only), notices.PERSON_ERASED if only else notices.CHAT_ERASED
+    else:
+        finish, done = prepare_to_forget(chat, message, command.argument, only), notices.FORGOTTEN
     with committing(chat, lease) as locked_chat:
-        dropped = target and forget(locked_chat, target, reach, message)
-        if target:
-            notice = notices.FORGOTTEN if dropped else notices.NOTHING_TO_FORGET
-        elif whole_chat:
-            erase_chat(locked_chat, message)
-            notice = notices.CHAT_ERASED
-        else:
-            erase_member(locked_chat, reach, message)
-            notice = notices.PERSON_ERASED
-        gone = {notices.RULES_GONE: dropped.rules, notices.DOCUMENTS_GONE: dropped.documents} if dropped else {}
-        gone |= {notices.NOTES_GONE: len(dropped.notes), notices.REMINDERS_GONE: dropped.reminders} if dropped else {}
-        parts = {notice: 1, **gone, notices.OTHER_TOPICS_STAY: int(bool(chat.topic))}
-        text = " ".join(part(chat.bot.language, count=count) for part, count in parts.items() if count)
+        outcome, language = finish(locked_chat), chat.bot.language
+        lease.keep()  # In a long chat, this transaction may have outlasted the lease.
+        counts = [
+            notice(language, count=count) for kind, notice in _COUNTED.items() if (count := outcome.removed[kind])
+        ]
+        text = " ".join([(done if outcome.found else notices.NOTHING_TO_FORGET)(language), *counts])
         return store_reply(locked_chat, text, answers=message, kind=Message.Kind.NOTICE)

@@ -5,7 +5,8 @@ import json
 from collections.abc import Collection
 from dataclasses import dataclass
 
-from django.db.models import QuerySet
+from django.db.models import F, QuerySet
+from django.db.models.functions import JSONObject
 
 from apps.assistant.models import COPIED_FROM, ToolCall, ToolRound
 from apps.billing.metering import refund_reply
@@ -13,6 +14,7 @@ from apps.chats.locking import LockedChat
 from apps.chats.models import Chat, Message
 from apps.core.text import estimate_tokens
 from apps.llm.calls import AUTHOR, Json, ToolCallMessage
+from apps.privacy.paging import each
 
 MOST_ROUNDS = 6
 NOT_RUN = "Error: this call was never run."
@@ -83,23 +85,31 @@ def erase_rounds(chat: Chat, *, after: Message | None = None) -> None:
 
 def erase_rounds_holding(chat: Chat, messages: Collection[Message]) -> None:
     """Blank the tool calls of the turns that answered these messages or looked one of them up."""
-    seqs = {message.seq for message in messages}
-    lookups = ToolCall.objects.filter(round__question__chat=chat, trace__has_key="recalled")
-    found = lookups.values_list("round__question", "trace__recalled")
-    questions = [*(message.id for message in messages), *(one for one, recalled in found if seqs & {*recalled})]
+    seqs, questions = {message.seq for message in messages}, [message.id for message in messages]
+    lookups = ToolCall.objects.filter(round__question__chat=chat, trace__has_key="recalled").select_related("round")
+    for call in each(lookups.only("trace", "round__question"), "id"):
+        if not seqs.isdisjoint(call.trace["recalled"]):
+            questions.append(call.round.question_id)
     _erase(ToolRound.objects.filter(question__in=questions).exclude(said=""))
 
 
+def calls_that_copied(chat: Chat) -> QuerySet[ToolCall]:
+    """The tool calls in admins' chats that looked up cards made from this chat."""
+    return ToolCall.objects.filter(trace__has_key=COPIED_FROM, trace__contains={COPIED_FROM: [str(chat.id)]})
+
+
 def erase_copies_of(chat: Chat) -> None:
-    """Blank the tool calls in admins' chats that looked up cards made from this chat."""
-    calls = ToolCall.objects.filter(trace__has_key=COPIED_FROM, trace__contains={COPIED_FROM: [str(chat.id)]})
-    if ids := list(calls.values_list("round", flat=True)):
+    if ids := list(calls_that_copied(chat).exclude(round__said="").values_list("round", flat=True)):
         _erase(ToolRound.objects.filter(id__in=ids))
 
 
 def _erase(rounds: QuerySet[ToolRound]) -> None:
     calls = ToolCall.objects.filter(round__in=rounds)
     calls.filter(result="").update(failed=True)
-    calls.filter(failed=True).update(arguments="{}", result=NOT_RUN, trace={})
-    calls.filter(failed=False).update(arguments="{}", result=ERASED, trace={})
+    calls.filter(failed=True).update(arguments="{}", result=NOT_RUN)
+    calls.filter(failed=False).update(arguments="{}", result=ERASED)
+    calls.exclude(trace__has_key=COPIED_FROM).update(trace={})
+    # These ids stay, so that erasing one of those statements later still finds the reply that was given it.
+    ids = JSONObject(**{key: F(f"trace__{key}") for key in (COPIED_FROM, "cards")})
+    calls.filter(trace__has_key=COPIED_FROM).update(trace=ids)
     rounds.update(said="")

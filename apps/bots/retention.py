@@ -1,4 +1,4 @@
-"""A bot's retention periods. The job that applies them is in `apps.ops.retention`, since it imports higher apps."""
+"""A bot's retention periods. The job that applies them is in `apps.privacy.retention`, since it imports higher apps."""
 
 from collections.abc import Mapping
 from datetime import timedelta

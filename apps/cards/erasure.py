@@ -13,6 +13,8 @@ from apps.cards.naming.search import Text
 from apps.chats.locking import LockedChat
 from apps.chats.models import Chat, Message, Person
 from apps.core.database import purge
+from apps.privacy.paging import pages
+from apps.privacy.reach import Seqs
 
 SOURCES_TRIED = 50
 
@@ -55,19 +57,18 @@ def drop_silent_speakers(chat: LockedChat, people: Collection[UUID]) -> None:
     _drop(chat, Mention.objects.filter(~Exists(writing), chat=chat, person__in=people))
 
 
-def forget_in_cards(chat: LockedChat, speaker: Person | None, states: Callable[[str], bool]) -> set[int]:
+def forget_in_cards(chat: LockedChat, speaker: Person | None, states: Callable[[str], bool]) -> Seqs:
     """Drop the names that state the fact, and return the seqs of the messages whose claims or names state it.
 
     With a speaker, only that speaker's messages are considered.
     """
+    seqs, theirs = Seqs(), Q(message__person=speaker) if speaker else Q()
     if not gave_cards(chat):
-        return set()
-    theirs = Q(message__person=speaker) if speaker else Q()
-    names = names_of_mentions(Mention.objects.filter(chat=chat, speaks=False).select_related("card"))
-    claims = Claim.objects.filter(theirs, chat=chat).values_list("seq", "mention", "text")
-    seqs = {
-        seq for seq, mention, text in claims if states(f"{names[mention].title} {text}" if mention in names else text)
-    }
+        return seqs
+    for claims in pages(Claim.objects.filter(theirs, chat=chat).only("seq", "mention", "text"), "id"):
+        mentions = Mention.objects.filter(id__in={claim.mention_id for claim in claims}, speaks=False)
+        titles = {one: naming.title for one, naming in names_of_mentions(mentions.select_related("card")).items()}
+        seqs.update(claim.seq for claim in claims if states(f"{titles.get(claim.mention_id, '')} {claim.text}"))
     learned = Name.objects.filter(theirs, mention__chat=chat, message__isnull=False)
     stated = {one: seq for one, seq, text in learned.values_list("id", "message__seq", "text") if states(text)}
     if stated:  # Drop the names now, or `drop_derived_claims` could move them to an expired message.
@@ -77,7 +78,16 @@ def forget_in_cards(chat: LockedChat, speaker: Person | None, states: Callable[[
         for name in forgotten:
             _find_another_source(name, in_reach)
         prune_cards(_delete_names(chat, forgotten, in_reach))
-    return seqs | set(stated.values())
+    seqs.update(stated.values())
+    return seqs
+
+
+def drop_claims_retelling(chat: LockedChat, since: int, retells: Callable[[str], bool]) -> None:
+    """Drop the later claims whose words came from an erased message. Their own messages are read again."""
+    for page in pages(Claim.objects.filter(chat=chat, seq__gte=since).only("text"), "id"):
+        if ids := [claim.id for claim in page if retells(claim.text)]:
+            lock_deck(chat.bot)
+            prune_cards(_delete_claims(chat, Claim.objects.filter(id__in=ids), Message.objects.none()))
 
 
 def read_again(chat: LockedChat, message: Message) -> None:

@@ -1,5 +1,6 @@
 """Reading a chat's dialog, and writing its messages out for a model."""
 
+import bisect
 from collections.abc import Iterable, Sequence
 
 from django.db.models import Q, QuerySet
@@ -42,20 +43,25 @@ def in_order(messages: Iterable[Message]) -> list[Message]:
     return sorted(messages, key=lambda message: (message.position, message.seq))
 
 
-def questions_by_answer(messages: Iterable[Message]) -> dict[int, list[int]]:
-    """Maps each reply's seq to the seqs it answers, given messages in order. A member's answer may span several."""
-    found: dict[int, list[int]] = {}
-    waiting: list[int] = []
-    answered: list[int] = []
-    for message in messages:
-        if message.scheduled and message.role == Message.Role.ASSISTANT:
-            found[message.seq] = [] if message.answers_seq is None else [message.answers_seq]
-        elif message.role == Message.Role.ASSISTANT:
-            found[message.seq] = answered = waiting or (answered if message.operator else [])
-            waiting = []
-        elif message.addressed and not (message.is_trigger or _is_answered_by_a_notice(message)):
-            waiting.append(message.seq)
-    return found
+class Questions:
+    """Tells which seqs each message answers. It must be given a chat's messages one by one, in the order of seqs."""
+
+    def __init__(self) -> None:
+        self._waiting: list[int] = []
+        self._answered: list[int] = []
+
+    def answered_by(self, message: Message) -> list[int]:
+        if message.role == Message.Role.USER:
+            if message.addressed and not (message.is_trigger or _is_answered_by_a_notice(message)):
+                self._waiting.append(message.seq)
+            return []
+        if message.scheduled:
+            return [] if message.answers_seq is None else [message.answers_seq]
+        count = bisect.bisect(self._waiting, message.position)
+        # A member's answer may span several messages.
+        self._answered = self._waiting[:count] or (self._answered if message.operator else [])
+        del self._waiting[:count]
+        return self._answered
 
 
 def _is_answered_by_a_notice(message: Message) -> bool:

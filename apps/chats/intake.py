@@ -6,13 +6,14 @@ from typing import Any
 from uuid import UUID
 
 from django.db import transaction
-from django.db.models import F, Q
+from django.db.models import F
 from django.utils import timezone
 
 from apps.bots.models import Bot
 from apps.chats.daily_cap import count_message
 from apps.chats.media import Media
 from apps.chats.models import Chat, Message
+from apps.chats.signals import quote_arriving
 from apps.core.database import fetch
 from apps.core.jobs.enqueue import enqueue
 
@@ -39,6 +40,15 @@ class Sender:
 
 
 @dataclass(frozen=True)
+class Quoted:
+    """Where and when a replied-to message was sent."""
+
+    address: Address | None  # None if the channel does not say which other chat it is from.
+    external_id: str
+    sent_at: datetime
+
+
+@dataclass(frozen=True)
 class Incoming:
     address: Address
     sender: Sender | None
@@ -54,6 +64,7 @@ class Incoming:
     quote: str = ""
     quote_of: str = ""
     quote_author: str = ""
+    quoted: Quoted | None = None
     shown: "Incoming | None" = None  # The replied-to message, if that has media.
     metadata: dict[str, Any] | None = None
     has_siblings: bool = False
@@ -85,6 +96,8 @@ SELECT id, last_seq, (SELECT id FROM person) FROM chat
 @transaction.atomic(savepoint=False)
 def receive(bot: Bot, incoming: Incoming) -> Message:
     """Store the message and make its turn due, together or not at all."""
+    if incoming.quoted and _is_gone(bot, incoming):
+        incoming = replace(incoming, quote="", quote_of="", quote_author="", shown=None)
     if incoming.shown and not incoming.is_command:
         incoming = replace(
             incoming, media=Media("quoted", str(_stored_as_context(bot, incoming.shown, incoming.address)))
@@ -113,7 +126,7 @@ def receive(bot: Bot, incoming: Incoming) -> Message:
         media=incoming.media and asdict(incoming.media),
         description=incoming.description,
         forwarded=incoming.forwarded,
-        quote=incoming.quote if _may_quote(chat_id, incoming.quote_of) else "",
+        quote=incoming.quote,
         quote_of=incoming.quote_of,
         quote_author=incoming.quote_author,
         metadata=incoming.metadata,
@@ -152,9 +165,6 @@ def _count_against_daily_cap(bot: Bot, incoming: Incoming) -> int:
     return count_message(bot, address.channel, user_id=user_id, chat_key=f"{address.external_id} {address.topic}")
 
 
-def _may_quote(chat_id: UUID, external_id: str) -> bool:
-    """Replying to a message must not bring a forgotten fact, or a command's output, back into the prompt."""
-    if not external_id:
-        return True
-    same = Message.objects.filter(Q(external_id=external_id) | Q(part_ids__contains=[external_id]), chat_id=chat_id)
-    return same.order_by("-seq").values_list("kind", "withheld").first() in (None, (Message.Kind.DIALOG, False))
+def _is_gone(bot: Bot, incoming: Incoming) -> bool:
+    """Replying to a message must not bring what was erased, or a command's output, back into the prompt."""
+    return any(gone for _, gone in quote_arriving.send(Message, bot=bot, incoming=incoming, quoted=incoming.quoted))

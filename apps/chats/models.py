@@ -191,6 +191,7 @@ class Message(TenantModel):
             models.Index(fields=["chat", "seq"], condition=Q(delivery="pending"), name="outbox"),
             models.Index(fields=["workspace", "sent_at"], condition=UNDELIVERED, name="undelivered"),
             models.Index(fields=["chat", "quote_of"], condition=~Q(quote=""), name="quoting_messages"),
+            models.Index(fields=["chat", "seq"], condition=Q(trace__has_key="cards"), name="replies_with_cards"),
         ]
 
     def get_absolute_url(self) -> str:

@@ -4,12 +4,10 @@ from django.db.models import QuerySet
 from django.utils.translation import gettext as _
 
 from apps.accounts.models import Member
-from apps.chats.dialog import people_in
 from apps.chats.locking import locked
-from apps.chats.models import Chat, Person, PrivateNote
+from apps.chats.models import Chat, PrivateNote
 from apps.core.errors import Refusal
 from apps.core.text import without_tokens
-from apps.core.words import stems
 
 LONGEST_NOTE = 4000
 MOST_NOTES = 200
@@ -32,14 +30,3 @@ def add_private_note(*, chat: Chat, text: str, by: Member) -> PrivateNote:
 def edit_private_note(*, note: PrivateNote, text: str) -> None:
     note.text = without_tokens(text)
     PrivateNote.objects.filter(id=note.id).update(text=note.text)
-
-
-def delete_private_notes_about(chat: Chat, person: Person) -> None:
-    """Those with the person's username, full name, or a part of the name that nobody else in the chat has."""
-    name = stems(person.name)
-    others = [stems(other.name) for other in people_in(chat) if other.id != person.id]
-    signs = [stems(person.username), *({word} for word in name.difference(*others))]
-    if not any(name < other for other in others):
-        signs.append(name)
-    notes = [note.id for note in private_notes_of(chat) if any(sign and sign <= stems(note.text) for sign in signs)]
-    PrivateNote.objects.filter(id__in=notes).delete()

@@ -4,7 +4,6 @@ from django.http import HttpResponse
 from django.shortcuts import redirect
 from django_htmx.http import HttpResponseClientRefresh
 
-from apps.assistant.removal import delete_chat
 from apps.assistant.sessions import post_message
 from apps.bots.access import has_admin
 from apps.bots.models import Bot
@@ -15,6 +14,7 @@ from apps.dashboard.access import MemberRequest, action, form_page, is_htmx
 from apps.dashboard.conversation import MessageForm, conversation, poll_state_of, update
 from apps.dashboard.forms import posted
 from apps.dashboard.frames import bot_page
+from apps.privacy.removal import delete_chat
 
 
 @form_page()

@@ -5,13 +5,13 @@ from django.http import HttpResponse, HttpResponseBase
 from django.shortcuts import redirect
 from django.utils.translation import gettext as _
 
-from apps.assistant import export, removal
 from apps.bots.access import user_accesses_of
 from apps.chats.audience import set_blocked
 from apps.chats.dialog import people_in
 from apps.chats.models import Chat, Person
 from apps.dashboard.access import MemberRequest, action, go_back, page
 from apps.dashboard.frames import chat_page, page_of
+from apps.privacy import export, removal
 
 PER_PAGE = 50
 
@@ -28,7 +28,7 @@ def chat_data(request: MemberRequest, chat: Chat) -> HttpResponse:
 
 
 @page
-def export_chat(request: MemberRequest, chat: Chat) -> HttpResponse:
+def export_chat(request: MemberRequest, chat: Chat) -> HttpResponseBase:
     return export.export_chat(chat)
 
 
@@ -40,7 +40,7 @@ def erase_chat(request: MemberRequest, chat: Chat) -> HttpResponse:
 
 
 @page
-def export_person(request: MemberRequest, person: Person) -> HttpResponse:
+def export_person(request: MemberRequest, person: Person) -> HttpResponseBase:
     return export.export_person(person)
 
 

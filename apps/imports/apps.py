@@ -3,6 +3,7 @@ from django.utils.translation import gettext_lazy as _
 
 from apps.chats.channel_types import ChannelType, register_channel
 from apps.core.jobs.kinds import register_job, register_routine
+from apps.privacy.registry import register_personal_data
 
 IMPORT_CHANNEL = "import"
 IMPORT = "import"
@@ -16,6 +17,7 @@ class ImportsConfig(AppConfig):
 
     def ready(self) -> None:
         register_channel(ChannelType(name=IMPORT_CHANNEL, label=_("Imported"), is_imported=True, has_telegram_ids=True))
+        register_personal_data("apps.imports.personal_data.ImportData")
         register_job(IMPORT, "apps.imports.job.run_import", queue="background", deadline=24 * 3600)
         register_job(ERASE_IMPORT, "apps.imports.removal.erase_import", queue="background", deadline=1800)
         register_job(SYNC, "apps.imports.sync.job.sync_account", queue="background", deadline=3600)

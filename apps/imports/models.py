@@ -46,6 +46,7 @@ class Import(TenantModel):
     chats = models.PositiveIntegerField(default=0)
     messages = models.PositiveBigIntegerField(default=0, help_text="Those that were new; or rules, or passages.")
     skipped = models.PositiveBigIntegerField(default=0, db_default=0, help_text="Rows that hold nothing to keep.")
+    erased = models.PositiveBigIntegerField(default=0, db_default=0, help_text="Left out, as erased here before.")
     sessions_as = models.TextField(choices=SessionsAs, default=SessionsAs.HTTP, db_default="http")
     rows_as = models.TextField(choices=RowsAs, default=RowsAs.PASSAGES, db_default="passages")
     cards = models.BooleanField(default=False, db_default=False, help_text="Its messages are read into cards.")

@@ -7,11 +7,8 @@ from contextlib import suppress
 from django.db import transaction
 from django.db.models import Exists, OuterRef, QuerySet
 
-from apps.assistant.erasure import drop_people_without_messages, erase_history
-from apps.assistant.removal import delete_chat
-from apps.assistant.rounds import erase_copies_of
-from apps.cards.erasure import drop_derived_claims, drop_silent_speakers
-from apps.chats.locking import LockedChat, Outdated, locked, raise_epoch
+from apps.cards.erasure import drop_silent_speakers
+from apps.chats.locking import LockedChat, Outdated, locked
 from apps.chats.models import Chat, Message
 from apps.core.database import purge
 from apps.core.jobs.enqueue import enqueue
@@ -19,6 +16,9 @@ from apps.core.jobs.leases import Lease
 from apps.imports.apps import ERASE_IMPORT
 from apps.imports.models import Dialog, Holding, Import, Part, Span
 from apps.knowledge.models import Document, Passage, Rule
+from apps.privacy.erasure import remove_imported
+from apps.privacy.people import drop_people_without_messages
+from apps.privacy.removal import delete_chat
 
 MESSAGES_AT_ONCE = 2000
 SECONDS_IN_A_REQUEST = 2
@@ -65,12 +65,7 @@ def _erase_some(part: Part, chat: LockedChat) -> None:
     if seqs := _held_by(ours, window) - _held_by(others, window):
         messages = Message.objects.filter(chat=chat, seq__in=seqs)
         people = set(messages.exclude(person=None).values_list("person", flat=True))
-        if chat.is_import:
-            drop_derived_claims(chat, messages)
-            purge(messages)
-            raise_epoch(chat)
-        else:
-            erase_history(chat, seqs)
+        remove_imported(chat, seqs)
         drop_silent_speakers(chat, people)
         drop_people_without_messages(people)
     ours.filter(last__lt=window.stop).delete()
@@ -87,12 +82,11 @@ def _held_by(spans: QuerySet[Span], window: range) -> set[int]:
 def _leave(part: Part, chat: Chat) -> None:
     """Delete an emptied part, and its chat too if that has no messages or parts left and nobody has used it."""
     purge(Part.objects.filter(id=part.id))
-    erase_copies_of(chat)
     latest = Message.objects.filter(chat=chat).order_by("-seq").values_list("sent_at", flat=True).first()
     if latest and chat.is_import:
         Chat.objects.filter(id=chat.id).update(last_message_at=latest)
     elif not (latest or Part.objects.filter(chat=chat).exists()) and (chat.is_import or chat.dormant):
-        delete_chat(chat=chat)
+        delete_chat(chat=chat, for_good=False)
 
 
 def _erase_knowledge(upload: Import) -> None:

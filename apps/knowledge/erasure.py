@@ -1,80 +1,91 @@
 """Forgetting one fact in a chat's rules and documents. Erasing a message or a chat reaches them by cascade."""
 
 import re
-from collections.abc import Callable, Collection
-from dataclasses import dataclass, field
-from uuid import UUID
+from collections.abc import Callable, Iterator
 
 from django.db.models import QuerySet
 
 from apps.chats.locking import LockedChat
-from apps.chats.models import Chat, Message, Person
+from apps.chats.models import Chat, Message
 from apps.core.database import purge
+from apps.core.words import stems
 from apps.knowledge.documents import documents_of, passages_of
 from apps.knowledge.models import Document, Passage, Rule, RuleVersion
+from apps.privacy.paging import each
+from apps.privacy.reach import Reach
+from apps.privacy.requests import Forgetting
 from apps.search.queries import indexed
 
 _SENTENCE_END = re.compile(r"(?<=[.!?…]\s)")
 _LINE_END = re.compile(r"(?<=\n)")
 LONG_SENTENCE = 400  # A longer sentence is a list or a table, and is split into lines.
+FEWEST_QUOTED_WORDS = 3
 
 Test = Callable[[str], bool]
+Sentences = dict[str, list[str]]  # By passage id.
 
 
-@dataclass
-class Dropped:
-    rules: int = 0
-    documents: int = 0
-    notes: set[UUID] = field(default_factory=set)
-    reminders: int = 0
-    seqs: set[int] = field(default_factory=set)  # The messages that the dropped items came from.
-    # Dropped sentences by passage id, to find the replies that quoted them.
-    sentences: dict[str, list[str]] = field(default_factory=dict)
+def chat_rules(chat: Chat, reach: Reach) -> QuerySet[Rule]:
+    """The chat's rules within reach, replaced ones included."""
+    return Rule.objects.filter(reach.owns(), chat=chat).select_related("source").order_by("created_at")
 
 
-def chat_rules(chat: Chat, person: Person | None) -> QuerySet[Rule]:
-    """The chat's rules, replaced ones included. With a person, only that person's."""
-    rules = Rule.objects.filter(chat=chat).select_related("source").order_by("created_at")
-    return rules.filter(source__person=person) if person else rules
-
-
-def forget_in_rules(
-    chat: LockedChat, person: Person | None, states: Test, picked: Collection[UUID], dropped: Dropped
-) -> None:
-    for rule in chat_rules(chat, person):
-        if rule.id in picked or states(rule.searched_text):
-            dropped.rules += not rule.replaced_at
-            dropped.seqs |= {rule.source.seq} if rule.source else set()
+def forget_in_rules(chat: LockedChat, forgetting: Forgetting) -> None:
+    for rule in chat_rules(chat, forgetting.reach):
+        if rule.id in forgetting.target.picked or forgetting.stated_in(rule.searched_text):
+            forgetting.removed["rules"] += not rule.replaced_at
+            forgetting.sources.update([rule.source.seq] if rule.source else [])
             Rule.objects.filter(id=rule.id).delete()
-    for rule_version in RuleVersion.objects.filter(rule__in=chat_rules(chat, person)):
-        if states(f"{rule_version.title} {rule_version.text}"):
+    for rule_version in RuleVersion.objects.filter(rule__in=chat_rules(chat, forgetting.reach)):
+        if forgetting.stated_in(f"{rule_version.title} {rule_version.text}"):
             rule_version.delete()
 
 
-def forget_in_documents(chat: LockedChat, person: Person | None, names: Test, states: Test, dropped: Dropped) -> None:
+def forget_in_documents(chat: LockedChat, forgetting: Forgetting) -> None:
     """Delete the documents whose name matches. Others that state the fact lose those sentences and their file."""
-    documents = documents_of(chat.bot, chat).select_related("source")
-    for document in documents.filter(source__person=person) if person else documents:
-        if names(document.name):
-            dropped.documents += 1
-            dropped.seqs |= {document.source.seq} if document.source else set()
-            dropped.sentences |= sentences_read_in(chat, passages_of(document))
+    dropped: Sentences = {}
+    for document in documents_of(chat.bot, chat).filter(forgetting.reach.owns()).select_related("source"):
+        if forgetting.named_in(document.name):
+            forgetting.removed["documents"] += 1
+            forgetting.sources.update([document.source.seq] if document.source else [])
+            dropped |= sentences_read_in(chat, passages_of(document))
             purge(Document.objects.filter(id=document.id))
-        elif gone := _drop_sentences(document, states):
-            dropped.sentences |= gone
+        elif gone := _drop_sentences(document, forgetting.stated_in):
+            dropped |= gone
+            forgetting.found = True
             Document.objects.filter(id=document.id).update(file=None, digest="")
+    forgetting.replies.update(replies_quoting(chat, dropped))
 
 
-def sentences_read_in(chat: Chat, passages: QuerySet[Passage]) -> dict[str, list[str]]:
-    """The sentences of those passages that any reply in the chat was given, by passage id."""
-    traces = Message.objects.filter(chat=chat, trace__has_key="passages").values_list("trace__passages", flat=True)
-    given = passages.filter(id__in={one for ids in traces for one in ids})
-    return {str(passage.id): _sentences(passage.text) for passage in given}
+def sentences_read_in(chat: Chat, passages: QuerySet[Passage]) -> Sentences:
+    """The sentences of those passages that any reply in the chat was given."""
+    if not passages.exists():
+        return {}
+    given = passages.filter(id__in={one for reply in _replies_with_passages(chat) for one in reply.trace["passages"]})
+    return {str(passage.id): _sentences(passage.text) for passage in each(given, "id")}
 
 
-def _drop_sentences(document: Document, states: Test) -> dict[str, list[str]]:
+def replies_quoting(chat: Chat, sentences: Sentences) -> Iterator[int]:
+    """The seqs of the replies that were given one of these passages and repeat a sentence or a number from it."""
+    for reply in _replies_with_passages(chat) if sentences else ():
+        if any(_quotes(reply.text, one) for passage in reply.trace["passages"] for one in sentences.get(passage, ())):
+            yield reply.seq
+
+
+def _replies_with_passages(chat: Chat) -> Iterator[Message]:
+    return each(Message.objects.filter(chat=chat, trace__has_key="passages").only("seq", "text", "trace"), "seq")
+
+
+def _quotes(reply: str, sentence: str) -> bool:
+    words, shared = stems(sentence), stems(sentence) & stems(reply)
+    if any(re.search(r"\d{3}", word) for word in shared):
+        return True
+    return bool(shared) and len(shared) >= min(FEWEST_QUOTED_WORDS, len(words))
+
+
+def _drop_sentences(document: Document, states: Test) -> Sentences:
     gone = {}
-    for passage in passages_of(document):
+    for passage in each(passages_of(document), "position", "id"):
         if not states(passage.searched_text):
             continue
         sentences, headings = _sentences(passage.text), passage.heading.split(" › ")

@@ -56,8 +56,6 @@ def _lines_of(version: NoteVersion) -> set[str]:
 
 
 def _drop_lines(version: NoteVersion, states: Test) -> bool:
-    if not states(f"{version.title}\n{version.text}"):
-        return False
     lines, title = version.text.splitlines(), version.title
     kept = [line for line in lines if not states(line)]
     version.text, version.title = "\n".join(kept).strip(), "…" if states(title) else title

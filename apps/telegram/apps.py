@@ -4,6 +4,7 @@ from apps.bots.signals import bot_changed, bot_deleted
 from apps.chats.channel_types import ChannelType, register_channel
 from apps.core.jobs.kinds import register_job, register_routine
 from apps.core.signals import register_receiver
+from apps.privacy.registry import register_personal_data
 
 TELEGRAM = "telegram"
 REGISTER = "telegram.register"
@@ -27,6 +28,7 @@ class TelegramConfig(AppConfig):
                 has_telegram_ids=True,
             )
         )
+        register_personal_data("apps.telegram.personal_data.TelegramData")
         register_job(REGISTER, "apps.telegram.registration.register_job", queue="background", deadline=120)
         register_routine("apps.telegram.registration.register_stale", every=300)
         register_routine("apps.telegram.inbound.prune_seen_updates", every=3600)

@@ -7,7 +7,7 @@ from datetime import UTC, datetime
 from pathlib import PurePosixPath
 
 from apps.assistant.command_parsing import parse_command
-from apps.chats.intake import LONGEST_QUOTE, Address, Incoming, Sender
+from apps.chats.intake import LONGEST_QUOTE, Address, Incoming, Quoted, Sender
 from apps.core.rich_text import words_in
 from apps.core.text import one_line, without_tokens
 from apps.core.uploads import tidy_name
@@ -61,8 +61,11 @@ def read_post(post: Post, me: Identity) -> Incoming | None:
     shown = replied and addressed and not (attachment or answers_me) and read_post(replied, me)
     shown = shown if shown and shown.media else None
     topic = str(post.message_thread_id or "") if post.is_topic_message else ""
+    address = Address(TELEGRAM, str(post.chat.id), topic, one_line(post.chat.name), is_group)
+    quoted, quoted_id = _quoted_in(post, replied, address) if quote or shown else (None, "")
+    is_from_here = quoted and quoted.address and quoted.address.external_id == address.external_id
     return Incoming(
-        address=Address(TELEGRAM, str(post.chat.id), topic, one_line(post.chat.name), is_group),
+        address=address,
         sender=Sender(str(author.id), one_line(author.name), one_line(author.username)),
         text=text,
         external_id=str(post.message_id),
@@ -74,8 +77,9 @@ def read_post(post: Post, me: Identity) -> Incoming | None:
         description=tidy_name(media.name or "file") if media and media.kind == "document" else "",
         forwarded=forwarded,
         quote=without_tokens(quote)[:LONGEST_QUOTE],
-        quote_of=str(replied.message_id) if replied and (quote or shown) else "",
-        quote_author=str(quoted_author.id) if quoted_author and (quote or shown) else "",
+        quote_of=quoted.external_id if quoted and is_from_here else "",
+        quote_author=quoted_id,
+        quoted=quoted,
         shown=shown,
         has_siblings=post.media_group_id is not None or len(text) >= LONG_PASTE,
     )
@@ -88,6 +92,20 @@ def read_press(press: Press, me: Identity) -> Incoming | None:
     place = press.message.model_dump(include={"message_id", "chat", "message_thread_id", "is_topic_message"})
     post = Post.model_validate(place | {"from": press.user, "text": press.data, "date": int(time.time())})
     return (incoming := read_post(post, me)) and replace(incoming, external_id="")
+
+
+def _quoted_in(post: Post, replied: Post | None, here: Address) -> tuple[Quoted | None, str]:
+    """The replied-to message, and its author's id."""
+    quoted, author = None, None
+    if other := post.external_reply:
+        chat = other.chat if other.message_id else None
+        there = chat and Address(TELEGRAM, str(chat.id), is_group=True)
+        quoted = Quoted(there, str(other.message_id or ""), datetime.fromtimestamp(other.origin.date, UTC))
+        author = other.origin.author
+    elif replied:
+        quoted = Quoted(here, str(replied.message_id), datetime.fromtimestamp(replied.date, UTC))
+        author = replied.author
+    return quoted, str(author.id) if author else ""
 
 
 def _with_quotes_marked(post: Post) -> str:

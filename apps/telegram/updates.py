@@ -35,6 +35,19 @@ class Quote(BaseModel):
     text: str = ""
 
 
+class Origin(BaseModel):
+    date: Timestamp = 0
+    author: Party | None = Field(None, validation_alias=AliasChoices("sender_user", "sender_chat", "chat"))
+
+
+class ExternalReply(BaseModel):
+    """A replied-to message of another chat or topic. Only a supergroup's or a channel's has its chat and id."""
+
+    origin: Origin = Origin()
+    chat: Party | None = None
+    message_id: Id | None = None
+
+
 class Post(BaseModel):
     """A message, as Telegram sends it."""
 
@@ -55,6 +68,7 @@ class Post(BaseModel):
     forward_origin: dict[str, Any] | None = None
     media_group_id: str | int | None = None
     reply_to_message: "Post | None" = None
+    external_reply: ExternalReply | None = None
     quote: Quote | None = None
     migrate_to_chat_id: Id | None = None
     migrate_from_chat_id: Id | None = None

@@ -9,8 +9,9 @@ from apps.cards.naming.identity import EXPORTER
 from apps.chats.models import Chat, Message
 from apps.core.jobs.leases import Lease
 from apps.imports.models import Part
+from apps.imports.personal_data import remove_title
 from apps.imports.readers.records import UNNUMBERED, Said
-from apps.imports.storing.writing import Writer
+from apps.imports.storing.writing import Writer, arrival_of
 
 LISTED_AT_ONCE = 10_000
 
@@ -40,10 +41,15 @@ class History(Writer):
     def add(self, batch: Sequence[Said]) -> bool:
         ids = ", ".join(str(int(one.id)) for one in batch)
         known = dict(self._stored.execute(f"SELECT id, seq FROM stored WHERE id IN ({ids})"))
-        new = list({one.id: self._with_its_sender(one) for one in batch if int(one.id) not in known}.values())
+        unknown = list({one.id: self._with_its_sender(one) for one in batch if int(one.id) not in known}.values())
+        screen = self._screen(unknown)
+        new = [one for one in unknown if not screen.is_gone(arrival_of(one))]
+        for sender, name in {(one.sender, one.name) for one in unknown} - {(one.sender, one.name) for one in new}:
+            if screen.is_erased(sender):
+                remove_title(self.chat, sender, name)
         seqs = self._append(new, self._people({one.sender: one for one in new if one.sender}), to_the_bot=False)
         self._note([(one.id, seq) for one, seq in zip(new, seqs, strict=True)])
-        self._record({*known.values(), *seqs}, passed=len(batch), added=len(new))
+        self._record({*known.values(), *seqs}, passed=len(batch), added=len(new), erased=len(unknown) - len(new))
         return True
 
     def _with_its_sender(self, said: Said) -> Said:

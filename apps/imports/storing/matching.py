@@ -63,6 +63,13 @@ def _at_the_same_times(sample: Sequence[Said], bot: Bot, source: Source) -> Chat
     for chat_id, number, at, text in indexed.values_list("chat", "message__external_id", "sent_at", "message__text"):
         if (number, at) in said:
             agreement[chat_id] += 1 if text.split() == said[number, at].split() else -1
+    # An expired message has no text and no index row, so the first ones of a chat are known by their ids and times.
+    expired = Message.objects.filter(chat__in=candidates(bot, source), seq__lte=len(sample), expired=True)
+    for chat_id, number, at in expired.filter(sent_at__in={at for _, at in said}).values_list(
+        "chat", "external_id", "sent_at"
+    ):
+        if (number, at) in said:
+            agreement[chat_id] += 1
     for chat in Chat.objects.filter(id__in=agreement).order_by("created_at"):
         has_its_id = source.id and not chat.external_id.startswith(NO_ID)
         if (has_its_id or agreement[chat.id] >= 0) and _may_be_of(chat, source):

@@ -1,6 +1,5 @@
 """Storing a session of a table as the beginning of a live chat."""
 
-import itertools
 import re
 from collections.abc import Sequence
 from datetime import timedelta
@@ -10,7 +9,7 @@ from django.db.models import Max
 from apps.chats.models import Chat, Message
 from apps.imports.models import Import, Part, Span
 from apps.imports.readers.records import Said
-from apps.imports.storing.writing import Writer
+from apps.imports.storing.writing import Writer, arrival_of
 
 UNDATED_AGE = timedelta(days=1)  # Otherwise the rows of a table without times would all count as said today.
 
@@ -29,22 +28,34 @@ class Session(Writer):
         )
         later = Message.objects.filter(chat=chat, seq__gt=ours).order_by("seq")
         stored = list(later.only("seq", "text", "role", "expired")[: len(batch)])
-        pairs = zip(stored, batch, strict=False)
-        same = [one.seq for one, _ in itertools.takewhile(lambda p: p[0].seq <= imported and _is_same(*p), pairs)]
-        has_room = len(same) == len(stored)
-        new = [self._completed(said) for said in batch[len(same) :]] if has_room else []
+        batch = [self._with_its_sender(said) for said in batch]
+        screen, same, new, erased = self._screen(batch), list[int](), list[Said](), 0
+        for said in batch:
+            next_stored = stored[len(same)] if len(same) < len(stored) else None
+            if next_stored and next_stored.seq <= imported and _is_same(next_stored, said):
+                same.append(next_stored.seq)
+            elif screen.is_gone(arrival_of(said)):
+                erased += 1
+            elif next_stored:
+                break
+            else:
+                new.append(self._with_a_time(said))
         people = self._people({said.sender: said for said in new if said.sender})
         seqs = self._append(new, people, to_the_bot=True)
         if new:  # Mark them as written on Free, so that memory reads only the last of them, as after an upgrade.
             undated = {} if self.part.first_at else {"undated_seq": chat.last_seq}
             Chat.objects.filter(id=chat.id).update(free_from=1, free_to=chat.last_seq, **undated)
-        self._record([*same, *seqs], passed=len(same) + len(new), added=len(new))
-        return has_room
+        passed = len(same) + len(new) + erased
+        self._record([*same, *seqs], passed=passed, added=len(new), erased=erased)
+        return passed == len(batch)
 
-    def _completed(self, said: Said) -> Said:
-        self._last_at = said.at or self._last_at
+    def _with_its_sender(self, said: Said) -> Said:
         is_the_users = self.chat.has_its_users_id and not said.by_the_bot
-        return said._replace(at=self._last_at, sender=self.chat.external_id if is_the_users else "")
+        return said._replace(sender=self.chat.external_id if is_the_users else "")
+
+    def _with_a_time(self, said: Said) -> Said:
+        self._last_at = said.at or self._last_at
+        return said._replace(at=self._last_at)
 
 
 def _is_same(message: Message, said: Said) -> bool:

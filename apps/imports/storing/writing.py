@@ -18,6 +18,8 @@ from apps.core.database import copy_in, requires_transaction
 from apps.core.jobs.leases import Lease
 from apps.imports.models import Import, Part, Span
 from apps.imports.readers.records import Said
+from apps.privacy.removal import delete_chat
+from apps.privacy.screening import Arrival, Screen
 from apps.search.indexing import index_in_bulk
 
 _COLUMNS = (
@@ -58,6 +60,13 @@ class Writer:
         """Store a batch. Return whether the chat can take more."""
         raise NotImplementedError
 
+    def drop_chat_if_empty(self) -> None:
+        """All of the chat may have been left out as erased. Its title and id must not come back either."""
+        if not self.chat.last_seq:
+            with locked(self.chat) as chat:
+                if not chat.last_seq:
+                    delete_chat(chat=chat, for_good=False)
+
     def close(self) -> None:
         pass
 
@@ -70,6 +79,10 @@ class Writer:
                 yield
         finally:
             self._lock = None
+
+    def _screen(self, batch: Sequence[Said]) -> Screen:
+        assert self._lock, "Messages are added inside `committing`."
+        return Screen(self._lock, [arrival_of(said) for said in batch])
 
     def _append(self, new: Sequence[Said], people: Mapping[str, UUID], *, to_the_bot: bool) -> range:
         """Insert and index the messages in the current transaction. Return their seqs."""
@@ -94,13 +107,13 @@ class Writer:
         chat.save(update_fields=["last_seq", "answered_seq", "counted_seq", "indexed_seq", "last_message_at"])
         return seqs
 
-    def _record(self, held: Collection[int], *, passed: int, added: int) -> None:
+    def _record(self, held: Collection[int], *, passed: int, added: int, erased: int) -> None:
         part = self.part
         runs = ([seq for _, seq in run] for _, run in itertools.groupby(enumerate(sorted(held)), lambda p: p[1] - p[0]))
         Span.objects.bulk_create(Span(workspace_id=part.workspace_id, part=part, first=r[0], last=r[-1]) for r in runs)
         part.position, part.added = part.position + passed, part.added + added
         part.save(update_fields=["position", "added"])
-        Import.objects.filter(id=part.upload_id).update(messages=F("messages") + added)
+        Import.objects.filter(id=part.upload_id).update(messages=F("messages") + added, erased=F("erased") + erased)
 
     def _people(self, senders: Mapping[str, Said]) -> dict[str, UUID]:
         """Map senders to Person ids, creating any that are missing. Existing people only get a new username."""
@@ -114,6 +127,11 @@ class Writer:
             if senders[person.external_id].username not in ("", person.username):
                 Person.objects.filter(id=person.id).update(username=senders[person.external_id].username)
         return {person.external_id: person.id for person in stored}
+
+
+def arrival_of(said: Said) -> Arrival:
+    sent_at = None if said.at is None else datetime.fromtimestamp(said.at, UTC)
+    return Arrival(said.id, sent_at, said.sender, said.name)
 
 
 def _ids_in_order() -> Iterator[UUID]:

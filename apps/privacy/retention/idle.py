@@ -7,28 +7,28 @@ from django.db import transaction
 from django.db.models import Exists, OuterRef, QuerySet
 from django.utils import timezone
 
-from apps.assistant.removal import delete_chat
 from apps.bots.models import Bot
 from apps.chats.channel_types import channel_names
 from apps.chats.models import Chat, Message
 from apps.core.jobs.leases import Lease
-from apps.ops.retention.holds import parts_being_stored
-from apps.schedules.models import Timer
+from apps.privacy.registry import holders
+from apps.privacy.removal import delete_chat
+from apps.privacy.retention.holds import overdue
 
 
 def idle_chats(bot: Bot) -> QuerySet[Chat]:
     """The bot's idle chats, except those with pending work and imported ones, which are deleted with their import."""
-    if bot.keep_idle_chats_days is None:
+    if (days := bot.keep_idle_chats_days) is None:
         return Chat.objects.none()
-    since = timezone.now() - timedelta(days=bot.keep_idle_chats_days)
+    since = timezone.now() - timedelta(days=days)
     its = Message.objects.filter(chat=OuterRef("id"))
+    may_wait = its.exclude(overdue(bot, days, "sent_at"))
     signs_of_life = (
-        its.filter(seq__gt=OuterRef("answered_seq"), addressed=True),
-        its.filter(delivery=Message.Delivery.PENDING),
+        may_wait.filter(seq__gt=OuterRef("answered_seq"), addressed=True),
+        may_wait.filter(delivery=Message.Delivery.PENDING),
         # A member's answer counts as activity, but a scheduled message does not.
         its.filter(sent_at__gte=since, scheduled=None),
-        Timer.objects.filter(chat=OuterRef("id"), broadcast=False, due_at__isnull=False),
-        parts_being_stored(bot).filter(chat=OuterRef("id")),
+        *(rows.filter(chat=OuterRef("id")) for holder in holders() for rows in holder.keeps_alive(bot)),
     )
     silent = Chat.objects.filter(bot=bot, last_message_at__lt=since, created_at__lt=since)
     return silent.exclude(channel__in=channel_names(is_imported=True)).filter(

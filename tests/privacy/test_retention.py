@@ -10,7 +10,8 @@ from apps.bots.models import Bot, Problem
 from apps.chats.models import Chat, Expiry, Message
 from apps.core.jobs.runner import run_job
 from apps.core.models import Job
-from apps.ops.retention import expiring
+from apps.imports.models import Import
+from apps.privacy.retention import expiring
 from apps.search.models import IndexedMessage
 from tests.cards.reading import card, group, run, said_on, titles
 from tests.fakes.cards import reads_marks
@@ -53,7 +54,7 @@ def pass_time(days):
     for model, names in TIMES.items():
         rows(model).update(**{name: F(name) - timedelta(days=days) for name in names})
     end_the_grace()
-    routine("ops.retention.job.start_everywhere")
+    routine("privacy.retention.job.start_everywhere")
     work("retention", retries=20)
     assert not Job.objects.filter(kind="retention").exists()
 
@@ -391,7 +392,7 @@ def test_idle_chats_are_erased_unless_they_are_owed_something(keeper):
 
 def test_bot_that_keeps_everything_gets_no_job(owner):
     (bot := owner.bot()).ask("hi", date=days_ago(4000))
-    routine("ops.retention.job.start_everywhere")
+    routine("privacy.retention.job.start_everywhere")
     assert (Job.objects.filter(kind="retention").count(), rows(Expiry).count(), texts(bot)[0]) == (0, 0, "hi")
 
 
@@ -399,7 +400,7 @@ def test_mistyped_period_can_be_taken_back(bot):
     bot.ask("hi", date=days_ago(10))
     pass_time(0)
     bot.change(keep_messages_days=3)
-    routine("ops.retention.job.start_everywhere")
+    routine("privacy.retention.job.start_everywhere")
     work()
     bot.change(keep_messages_days=30)
     pass_time(0)
@@ -425,7 +426,7 @@ def test_nothing_cuts_the_ten_minutes_short(bot, owner, period):
 
 def test_period_of_a_new_bot_waits_ten_minutes_too(owner):
     (bot := owner.bot(keep_messages_days=3)).ask("hi", date=days_ago(10))
-    routine("ops.retention.job.start_everywhere")
+    routine("privacy.retention.job.start_everywhere")
     work(retries=2)
     assert texts(bot)[0] == "hi"
 
@@ -468,6 +469,7 @@ def test_periods_are_set_on_the_page_and_told_by_privacy(owner):
         "name": "Diary",
         "language": "en",
         "time_zone": "UTC",
+        "daily_share": 10,
         "keep_messages_days": 45,
         "keep_idle_chats_days": 400,
     }
@@ -519,3 +521,38 @@ def test_api_marks_each_expired_source(keeper, owner, model, providers):
         found = owner.call("GET", path)["results"]
         assert found, path
         assert [row["message_expired"] for row in found] == [row["message_id"] is not None for row in found], path
+
+
+def test_no_message_waits_more_than_a_week(keeper, model):
+    rows(Bot).update(periods_changed_at=Now() - timedelta(days=100))
+    model.always("memory", Fail(503))
+    keeper.ask("Name=Rex")
+    keeper.in_chat("PATCH", body={"paused": True})
+    keeper.ask("anybody?")
+    pass_time(36)
+    assert texts(keeper) == ["Name=Rex", None, "anybody?"]
+    pass_time(2)
+    assert texts(keeper) == [None] * 3
+    keeper.in_chat("PATCH", body={"paused": False})
+    assert (keeper.ask("hi"), "up to 7 days longer" in keeper.ask("/privacy")) == ("re: hi", True)
+
+
+def test_old_history_waits_a_week_from_its_import(bot):
+    rows(Bot).update(periods_changed_at=Now() - timedelta(days=100))
+    bot.post_file("imports", "result.json", export_of(["Oleg > keeps bees"]))
+    work("import")
+    pass_time(0)
+    assert texts(bot, 2) == ["Oleg > keeps bees"]
+    rows(Import).update(confirmed_at=Now() - timedelta(days=8))
+    pass_time(8)
+    assert texts(bot, 2) == [None]
+
+
+def test_unanswered_message_keeps_an_idle_chat_for_a_week_at_most(bot):
+    bot.change(keep_messages_days=None, keep_idle_chats_days=30)
+    rows(Bot).update(periods_changed_at=Now() - timedelta(days=100))
+    bot.write("anybody?")
+    pass_time(36)
+    assert len(bot.chats()) == 1
+    pass_time(2)
+    assert bot.chats() == []

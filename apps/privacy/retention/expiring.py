@@ -6,17 +6,14 @@ from uuid import UUID
 from django.db.models import F, Min, Q, QuerySet
 from django.utils import timezone
 
-from apps.assistant.rounds import erase_rounds_holding
 from apps.bots.models import Bot, Problem
 from apps.chats.channel_types import channel_names
-from apps.chats.locking import Outdated, locked
+from apps.chats.locking import LockedChat, Outdated, locked
 from apps.chats.models import Chat, Expiry, Message
-from apps.core.database import purge
 from apps.core.jobs.leases import Lease
-from apps.knowledge.models import Document
-from apps.memory.models import Correction, Skip
-from apps.ops.retention.holds import free_to_expire
-from apps.search.models import IndexedMessage
+from apps.privacy.quotes import clear_quotes_of
+from apps.privacy.registry import holders
+from apps.privacy.retention.holds import free_to_expire
 
 MESSAGES_AT_ONCE = 500
 RESCAN_EVERY = timedelta(hours=1)
@@ -46,7 +43,7 @@ def expire_some(bot: Bot, chat_id: UUID, lease: Lease) -> bool:
         end = min(expiry.cursor + MESSAGES_AT_ONCE, chat.last_seq)
         whole = Message.objects.filter(chat=chat, seq__range=(expiry.cursor + 1, end), expired=False)
         if (old := whole.filter(sent_at__lt=cutoff)).exists():
-            _blank(chat, list(free_to_expire(locked_chat, old).only("seq", "external_id", "part_ids")), cutoff)
+            _blank(locked_chat, list(free_to_expire(locked_chat, old).only("seq")), cutoff)
         kept = whole.aggregate(seq=Min("seq"), since=Min("sent_at"))
         expiry.cursor, expiry.kept_seq = end, expiry.kept_seq or kept["seq"]
         expiry.kept_since = min(filter(None, (expiry.kept_since, kept["since"])), default=None)
@@ -70,30 +67,19 @@ def _scan_position(chat: Chat, cutoff: datetime) -> Expiry:
     return expiry
 
 
-def _blank(chat: Chat, messages: list[Message], cutoff: datetime) -> None:
+def _blank(chat: LockedChat, messages: list[Message], cutoff: datetime) -> None:
     """Removes the messages' text and every copy of it. Facts learned from them stay, and keep them as their source."""
     if not messages:
         return
-    ids = [message.id for message in messages]
-    Message.objects.filter(id__in=ids).update(**_BLANK, expired=True, withheld=True)
-    for model in (IndexedMessage, Correction, Skip):
-        purge(model.objects.filter(message__in=ids))
+    rows = Message.objects.filter(id__in=[message.id for message in messages])
+    rows.update(**_BLANK, expired=True, withheld=True)
+    for holder in holders():
+        holder.expire(chat, messages)
     if chat.is_import:
         return
-    originals = {external_id for message in messages for external_id in message.external_ids}
-    Message.objects.filter(chat=chat, quote_of__in=originals).exclude(quote="").update(quote="")
-    erase_rounds_holding(chat, messages)
-    _drop_documents(chat, ids)
+    clear_quotes_of(chat, rows)
+    # These have waited in vain, and now there is nothing left to answer or to send.
+    rows.filter(seq__gt=chat.answered_seq, addressed=True).update(addressed=False)
+    rows.filter(delivery=Message.Delivery.PENDING).update(delivery=Message.Delivery.FAILED)
     # A provider's error may quote the prompt.
     Problem.objects.filter(bot=chat.bot, chat_id=chat.id, at__lt=cutoff).update(detail="")
-
-
-def _drop_documents(chat: Chat, ids: list[UUID]) -> None:
-    """Deletes the messages' documents, unless a remaining message sent the same file and can become its source."""
-    for document in Document.objects.filter(chat=chat, source__in=ids):
-        again = Message.objects.filter(chat=chat, media__kind="document", media__document=str(document.id))
-        rows = Document.objects.filter(id=document.id)
-        if latest := again.order_by("-seq").first():
-            rows.update(source=latest)
-        else:
-            purge(rows)

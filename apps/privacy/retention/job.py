@@ -18,8 +18,8 @@ from apps.core.database import release_connection
 from apps.core.jobs.enqueue import enqueue, is_pending
 from apps.core.jobs.leases import Lease, RetryLater
 from apps.core.models import Job
-from apps.ops.retention.expiring import chats_to_scan, expire_some
-from apps.ops.retention.idle import erase_if_idle, idle_chats
+from apps.privacy.retention.expiring import chats_to_scan, expire_some
+from apps.privacy.retention.idle import erase_if_idle, idle_chats
 
 SPREAD_SECONDS = 540
 CHATS_AT_ONCE = 1000

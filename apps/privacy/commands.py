@@ -1,0 +1,59 @@
+"""What /forget does. To its sender a forum is one group, so it reaches every topic.
+
+Each other chat is changed first, in a transaction of its own, and can safely be changed again after a crash.
+"""
+
+from collections import Counter
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass, field
+
+from apps.chats.locking import LockedChat, Outdated, locked
+from apps.chats.models import Chat, Message, Person
+from apps.privacy.erasure import erase_chat, erase_member
+from apps.privacy.forgetting import forget
+from apps.privacy.people import same_account
+from apps.privacy.places import rest_of_the_place
+from apps.privacy.reach import reach_of
+from apps.privacy.requests import Forgetting
+from apps.privacy.targets import choose_target
+
+
+@dataclass
+class Outcome:
+    found: bool = False
+    removed: Counter[str] = field(default_factory=Counter)
+
+    def add(self, forgetting: Forgetting) -> "Outcome":
+        self.found |= forgetting.found
+        self.removed += forgetting.removed
+        return self
+
+
+def prepare_to_forget(chat: Chat, command: Message, what: str, only: Person | None) -> Callable[[LockedChat], Outcome]:
+    """For "/forget WHAT". It may call a model. Returns the last step, to commit together with the command's answer."""
+    outcome = Outcome()
+    for other in rest_of_the_place(chat, imported=False):
+        with suppress(Outdated), locked(other) as locked_chat:
+            theirs = reach_of(other, only, command)
+            outcome.add(forget(locked_chat, choose_target(other, what, theirs, ask_the_model=False), theirs))
+        chat.refresh_from_db(fields=["epoch"])
+    reach = reach_of(chat, only, command)
+    target = choose_target(chat, what, reach)
+    return lambda locked_chat: outcome.add(forget(locked_chat, target, reach))
+
+
+def prepare_to_erase(chat: Chat, command: Message, only: Person | None) -> Callable[[LockedChat], Outcome]:
+    """For "/forget all". A member's own messages also leave the group's imported history."""
+    for other in rest_of_the_place(chat, imported=bool(only)):
+        person = only and same_account(only).filter(channel=other.channel).first()
+        if person or not only:
+            with suppress(Outdated), locked(other) as locked_chat:
+                _erase(locked_chat, command, person)
+            chat.refresh_from_db(fields=["epoch"])
+    return lambda locked_chat: _erase(locked_chat, command, only)
+
+
+def _erase(chat: LockedChat, command: Message, only: Person | None) -> Outcome:
+    (erase_member if only else erase_chat)(chat, reach_of(chat, only, command))
+    return Outcome(found=True)

@@ -1,0 +1,57 @@
+"""What the apps below this one hold about people. They cannot import the registry, so this registers for them."""
+
+from collections.abc import Iterator
+
+from django.db.models import Q, QuerySet
+
+from apps.bots.models import Problem
+from apps.chats.locking import LockedChat
+from apps.chats.models import Chat, Message, Person
+from apps.chats.private_notes import private_notes_of
+from apps.chats.reactions import reactions_by
+from apps.privacy.people import names_of
+from apps.privacy.reach import Reach
+from apps.privacy.registry import PersonalData
+from apps.privacy.requests import Erasure
+from apps.privacy.retention.holds import quoted_by
+
+_OF_MEMBERS = "Written by the workspace's members, and deleted with the bot."
+
+
+class ChatData(PersonalData):
+    holds = (
+        *("chats.Chat", "chats.Person", "chats.Message", "chats.Reaction", "chats.PrivateNote", "chats.IdempotencyKey"),
+        *("bots.Problem", "privacy.Copy"),
+    )
+    holds_none = {
+        "chats.DailyCount": "A keyed digest, kept for two days.",
+        "privacy.TombstoneKey": "A random secret.",
+        "bots.UserAccess": "The owner's decision about an id. A block must outlast an erasure.",
+        **dict.fromkeys(("bots.Bot", "bots.Specialist", "bots.PromptVersion", "bots.Link"), _OF_MEMBERS),
+        **dict.fromkeys(
+            ("llm", "billing", "accounts", "core"), "It lies below bots, and knows nothing of their users."
+        ),
+    }
+
+    def erase_messages(self, chat: LockedChat, erasure: Erasure) -> None:
+        if person := erasure.reach.person:
+            reactions_by(person).filter(message__chat=chat).delete()
+            names, notes = names_of(person, chat), private_notes_of(chat)
+            notes.filter(id__in=[note.id for note in notes if names.stated_in(note.text)]).delete()
+
+    def erase_chat(self, chat: LockedChat, reach: Reach) -> None:
+        private_notes_of(chat).delete()
+        Chat.objects.filter(id=chat.id, is_group=False).update(title="")
+
+    def erase_person(self, person: Person) -> None:
+        reactions_by(person).delete()
+
+    def clean_up(self, chat: LockedChat, erasure: Erasure) -> None:
+        # A provider's error may quote the prompt.
+        Problem.objects.filter(bot=chat.bot_id, chat_id=chat.id).update(detail="")
+
+    def still_needs(self, chat: LockedChat, old: QuerySet[Message]) -> Iterator[Q]:
+        if not chat.is_import:
+            unanswered = Q(seq__gt=chat.answered_seq, addressed=True)
+            yield unanswered | Q(delivery=Message.Delivery.PENDING)
+            yield quoted_by(Message.objects.filter(unanswered, chat=chat))

@@ -1,0 +1,5 @@
+from apps.privacy.registry import PersonalData
+
+
+class TelegramData(PersonalData):
+    holds_none = {"telegram.Connection": "The bot's own username and secrets."}
