@@ -82,10 +82,10 @@ def forget_in_cards(chat: LockedChat, speaker: Person | None, states: Callable[[
     return seqs
 
 
-def drop_claims_retelling(chat: LockedChat, since: int, retells: Callable[[str], bool]) -> None:
+def drop_claims_retelling(chat: LockedChat, retells: Callable[[str, int], bool]) -> None:
     """Drop the later claims whose words came from an erased message. Their own messages are read again."""
-    for page in pages(Claim.objects.filter(chat=chat, seq__gte=since).only("text"), "id"):
-        if ids := [claim.id for claim in page if retells(claim.text)]:
+    for page in pages(Claim.objects.filter(chat=chat).only("text", "seq"), "id"):
+        if ids := [claim.id for claim in page if retells(claim.text, claim.seq)]:
             lock_deck(chat.bot)
             prune_cards(_delete_claims(chat, Claim.objects.filter(id__in=ids), Message.objects.none()))
 

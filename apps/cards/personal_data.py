@@ -41,7 +41,7 @@ class CardData(PersonalData):
         for messages in erasure.seqs.batches(chat):
             cards.drop_derived_claims(chat, messages.filter(withheld=True))
         if erasure.own_words:
-            cards.drop_claims_retelling(chat, erasure.changed_from or 0, erasure.retold_in)
+            cards.drop_claims_retelling(chat, erasure.retold_in)
 
     def export(self, chat: Chat, reach: Reach) -> Mapping[str, Any]:
         return {"cards": _statements(chat, Claim.objects.filter(reach.owns("message__person"), chat=chat))}

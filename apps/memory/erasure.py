@@ -155,8 +155,7 @@ def erase_retold(chat: LockedChat, erasure: Erasure) -> None:
     """Removes the pieces that cite other messages, but that the model took from the erased ones or from a retelling."""
 
     def remaining(value: str, sources: Collection[int]) -> str:
-        came_later = max(sources, default=0) >= (erasure.changed_from or 1)
-        return without(value, filter(erasure.retold_in, pieces_of(value))) if came_later else value
+        return without(value, (one for one in pieces_of(value) if erasure.retold_in(one, max(sources, default=0))))
 
     reading = read_memory(chat, every_day=True)
     changes: Changes = {}

@@ -79,8 +79,9 @@ class MemoryData(PersonalData):
             _clean_up_after_forgetting(chat, erasure)
         if erasure.own_words:
             memory.erase_retold(chat, erasure)
-            later = Trait.objects.filter(chat=chat, source__seq__gte=erasure.changed_from or 0)
-            later.filter(id__in=[trait.id for trait in later if erasure.retold_in(trait.value)]).delete()
+            traits = Trait.objects.filter(chat=chat)
+            learned = traits.values_list("id", "value", "source__seq")
+            traits.filter(id__in=[one for one, value, seq in learned if erasure.retold_in(value, seq)]).delete()
         Skip.objects.filter(chat=chat, message__withheld=True).delete()
         if erasure.changed_from:
             redo_from(chat, erasure.changed_from)

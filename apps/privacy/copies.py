@@ -58,7 +58,7 @@ def _withhold_retellings(chat: LockedChat, copies: list[Copy]) -> None:
     erasure.replies.update(seq for copy in copies for seq in copy.seqs)
     for message, _ in dialog_within(chat, erasure.reach):
         while copies and copies[-1].since <= message.seq:
-            retellings.hear_the_source(message.seq, copies.pop().words)
+            retellings.hear_the_source(int(message.position), copies.pop().words)
         if message.role == Message.Role.USER:
             retellings.hear_another_user(message.content)
         elif message.seq < first:

@@ -87,7 +87,7 @@ def _file(name: str, bot: Bot, content: dict[str, Any]) -> StreamingHttpResponse
     )
 
 
-def _chunks(pieces: Iterator[str], bot: Bot, language: str) -> Iterator[str]:
+def _chunks(pieces: Iterator[str], bot: Bot, language: str | None) -> Iterator[str]:
     """The view's scope has ended by now. The connection goes back before each chunk, since a client may be slow."""
     while True:
         chunk, size = [], 0

@@ -41,10 +41,10 @@ def _chats_at(bot: Bot, address: Address) -> QuerySet[Chat]:
 
 def _stored(bot: Bot, incoming: Incoming, quoted: Quoted) -> tuple[str, bool] | None:
     """The kind of the quoted message, and whether it is withheld."""
-    if quoted.address is None:
+    if quoted.address is None:  # Its author and time may fit several messages, so a match can only speak against it.
         author = {"person__channel": incoming.address.channel, "person__external_id": incoming.quote_author}
         same = Message.objects.filter(person__bot=bot, **author, sent_at=quoted.sent_at)
-        return same.order_by("-withheld").values_list("kind", "withheld").first()
+        return same.filter(withheld=True).values_list("kind", "withheld").first()
     chats = _chats_at(bot, quoted.address)
     chats = chats.filter(topic=quoted.address.topic) if quoted.address == incoming.address else chats
     its_id = Q(external_id=quoted.external_id) | Q(part_ids__contains=[quoted.external_id])

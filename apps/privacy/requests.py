@@ -1,8 +1,9 @@
 """What the registered apps are told about a forgetting or an erasure, and add their findings to."""
 
+import math
 import re
 from collections import Counter
-from collections.abc import Hashable
+from collections.abc import Hashable, Mapping
 from dataclasses import dataclass, field
 
 from apps.core.words import stems
@@ -42,7 +43,8 @@ class Erasure:
     replies: Seqs = field(default_factory=Seqs)  # Apps add the replies that repeat what they have removed.
     values: Keywords = field(default_factory=Keywords)  # Apps add the values of the facts that they have removed.
     numbers: set[str] = field(default_factory=set)
-    own_words: frozenset[str] = frozenset()  # The stems that only the erased source brought into the chat.
+    # The stems that only the erased source brought into the chat, each with the seq at which it first did.
+    own_words: Mapping[str, int] = field(default_factory=dict)
     changed_from: int | None = None  # What was made of the dialog from this seq on is out of date.
 
     def note_numbers(self, text: str) -> None:
@@ -52,10 +54,11 @@ class Erasure:
         """Whether the text holds a removed value. A phone or account number reveals its fact in any sentence."""
         return self.values.stated_in(text) or not self.numbers.isdisjoint(_LONG_NUMBER.findall(text))
 
-    def retold_in(self, text: str) -> bool:
-        """Whether the text rests on words that nobody else said. One such word among many may be chance."""
+    def retold_in(self, text: str, made_at: float = math.inf) -> bool:
+        """Whether a text that was made at that seq rests on words that only the erased source had said by then."""
         words = stems(text) if self.own_words else frozenset()
-        return is_telling(words & self.own_words, words)
+        theirs = (word for word in words if self.own_words.get(word, math.inf) < made_at + 1)
+        return is_telling(frozenset(theirs), words)
 
 
 @dataclass(kw_only=True)

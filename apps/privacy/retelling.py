@@ -21,21 +21,22 @@ class Retellings:
     def __init__(self, erasure: Erasure, names: Keywords) -> None:
         self._erasure, self.names = erasure, names
         self._said_at: dict[str, int] = {}  # The source's words, each with the seq of its latest use.
+        self.own_words: dict[str, int] = {}  # Those that nobody else has used, with the seq of their first use.
         self._common: set[str] = set()
         self._is_full = False
 
-    @property
-    def own_words(self) -> frozenset[str]:
-        return frozenset(word for word in self._said_at if word not in self._common)
-
     def hear_the_source(self, seq: int, text: str) -> None:
         self._is_full |= len(self._said_at) >= MOST_WORDS
-        if not self._is_full:
-            self._said_at.update((word, seq) for word in stems(text) if len(word) >= SHORTEST_WORD)
+        for word in () if self._is_full else stems(text):
+            if len(word) >= SHORTEST_WORD:
+                self._said_at[word] = seq
+                if word not in self._common:
+                    self.own_words.setdefault(word, seq)
 
     def hear_another_user(self, text: str) -> None:
         for word in (words := stems(text)):
             self._said_at.pop(word, None)
+            self.own_words.pop(word, None)
         self._add_common(words)
 
     def check(self, reply: Message, *, is_about_them: bool) -> None:
@@ -64,7 +65,7 @@ class Retellings:
         """The source's words among these. One that others have used before counts only with another of its message."""
         theirs = {word: self._said_at[word] for word in words if word in self._said_at}
         together = Counter(theirs.values())
-        return frozenset(word for word, seq in theirs.items() if together[seq] > 1 or word not in self._common)
+        return frozenset(word for word, seq in theirs.items() if together[seq] > 1 or word in self.own_words)
 
     def _add_common(self, words: frozenset[str]) -> None:
         if len(self._common) < MOST_WORDS:

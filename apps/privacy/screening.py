@@ -29,6 +29,8 @@ class Screen:
 
     def __init__(self, chat: LockedChat, batch: Sequence[Arrival]) -> None:
         self._chat, self._tombstones = chat, (tombstones := Tombstones.of(chat.bot, lock=True))
+        self._has_none = not tombstones.exist()
+        batch = [] if self._has_none else batch
         self._place, self._whole = tombstones.place(chat), tombstones.chat(chat)
         self._senders = {one.sender: self._digests_of(one) for one in batch if one.sender}
         people = (digest for digests in self._senders.values() for digest in digests)
@@ -38,6 +40,8 @@ class Screen:
             self._recognise_its_sender(one)
 
     def is_gone(self, arrival: Arrival) -> bool:
+        if self._has_none:
+            return False
         if self._own_tombstones(arrival) or _precedes(arrival, self._found[self._whole]):
             return True
         erasures = self._erasures_of(arrival.sender)

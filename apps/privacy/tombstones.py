@@ -57,6 +57,9 @@ class Tombstones:
     def name(self, name: str) -> UUID:
         return self._digest("name", fold_case(name))
 
+    def exist(self) -> bool:
+        return Tombstone.objects.filter(bot=self._key.bot_id).exists()
+
     def find(self, digests: Iterable[UUID]) -> defaultdict[UUID, list[Tombstone]]:
         found = defaultdict[UUID, list[Tombstone]](list)
         for tombstone in Tombstone.objects.filter(bot=self._key.bot_id, digest__in=set(digests)):
@@ -84,7 +87,8 @@ class Tombstones:
         digests = [self.person(person.channel, person.external_id)]
         if person.name and (chat or is_full_name(person.name)):
             digests.append(self.name(person.name))
-        self._add((digest, chat and self.place(chat), timezone.now(), False) for digest in digests)
+        place = self.place(chat) if chat else None
+        self._add((digest, place, timezone.now(), False) for digest in digests)
 
     def _add(self, rows: Iterable[Row]) -> None:
         if some := list(rows):

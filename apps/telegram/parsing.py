@@ -98,8 +98,7 @@ def _quoted_in(post: Post, replied: Post | None, here: Address) -> tuple[Quoted 
     """The replied-to message, and its author's id."""
     quoted, author = None, None
     if other := post.external_reply:
-        chat = other.chat if other.message_id else None
-        there = chat and Address(TELEGRAM, str(chat.id), is_group=True)
+        there = Address(TELEGRAM, str(other.chat.id), is_group=True) if other.chat and other.message_id else None
         quoted = Quoted(there, str(other.message_id or ""), datetime.fromtimestamp(other.origin.date, UTC))
         author = other.origin.author
     elif replied:

@@ -64,6 +64,15 @@ def test_retelling_leaves_summary_search_memory_notes_and_tool_results(helper, m
     assert [note["text"] for note in helper.listed("notes")] == ["Tents"]
 
 
+def test_anothers_fact_stays_if_the_erased_member_used_its_word_only_later(bot, model):
+    bot.ask("hello", chat=GROUP, user=ANN)
+    model.next("memory", sets("Food", "kibble", about="Person6"))
+    bob_asks(bot, model, "he eats dry pellets", "Noted")
+    bot.ask("mine hates kibble", chat=GROUP, user=ANN)
+    bot.ask("/forget all", chat=GROUP, user=ANN)
+    assert [entry["value"] for entry in bot.memory(GROUP)["entries"]] == ["kibble"]
+
+
 @pytest.fixture
 def carded(helper, model):
     model.always("cards", reads_marks)
