@@ -121,7 +121,6 @@ def _forget(chat: Chat, message: Message, command: Command, channel: Channel | N
         finish, done = prepare_to_forget(chat, message, command.argument, only), notices.FORGOTTEN
     with committing(chat, lease) as locked_chat:
         outcome, language = finish(locked_chat), chat.bot.language
-        lease.keep()  # In a long chat, this transaction may have outlasted the lease.
         counts = [
             notice(language, count=count) for kind, notice in _COUNTED.items() if (count := outcome.removed[kind])
         ]

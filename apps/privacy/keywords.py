@@ -42,6 +42,8 @@ class Keywords:
         return Keywords(self.sets | other.sets)
 
     def stated_in(self, text: str) -> bool:
+        if not self.sets:
+            return False
         folded = fold_case(text)  # A stem starts as its word does, so most texts need no stemming.
         if not any(all(stem[:-2] in folded for stem in stem_set) for stem_set in self.sets):
             return False

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from uuid import UUID
 
 from django.db.models import Q, QuerySet
+from django.db.models.expressions import RawSQL
 
 from apps.chats.dialog import positioned_before
 from apps.chats.models import Chat, Message, Person
@@ -45,7 +46,9 @@ class Seqs(MutableSet[int]):
         """The chat's messages with these seqs, in order, few enough at a time for one statement."""
         seqs = iter(self)
         while some := list(itertools.islice(seqs, SEQS_AT_ONCE)):
-            yield Message.objects.filter(chat=chat, seq__in=some)
+            # One parameter, since a purge repeats this filter for every relation, and the ORM is slow on long lists.
+            listed = RawSQL("SELECT unnest(%s::bigint[])", [f"{{{','.join(map(str, some))}}}"])
+            yield Message.objects.filter(chat=chat, seq__range=(some[0], some[-1]), seq__in=listed)
 
 
 @dataclass(frozen=True)
