@@ -100,6 +100,7 @@ INSTALLED_APPS = [
     "apps.notebook",
     "apps.schedules",
     "apps.search",
+    "apps.privacy",
     "apps.chats",
     "apps.bots",
     "apps.llm",

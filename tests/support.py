@@ -193,7 +193,7 @@ class Owner:
     def call(self, method, path, body=None):
         response = self.api(method, path, body)
         assert response.status_code < 300, response.content
-        return response.json() if response.content else None
+        return json.loads(content) if (content := response.getvalue()) else None
 
     def browser(self):
         client = Client()

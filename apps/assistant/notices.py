@@ -51,6 +51,13 @@ IDLE_CHATS_KEPT = Notice(
         "days",
     )
 )
+MAY_WAIT = Notice(
+    ngettext_lazy(
+        "A message that I have not yet answered or learned from may stay up to %(days)d day longer.",
+        "A message that I have not yet answered or learned from may stay up to %(days)d days longer.",
+        "days",
+    )
+)
 HELP = Notice(_("Just write to me. I also know these commands:"))
 MENU = {
     "memory": Notice(_("Show what I remember")),
@@ -79,7 +86,6 @@ NOTHING_TO_FORGET = Notice(
 )
 CHAT_ERASED = Notice(_("Done. The history and memory of this chat are erased."))
 PERSON_ERASED = Notice(_("Done. Your messages in this chat, and what I learned from them, are erased."))
-OTHER_TOPICS_STAY = Notice(_("Other topics are stored separately: send the command in each."))
 
 PROFILE = Notice(_("About you:"))
 DOCUMENTS = Notice(_("Documents (/forget and a name deletes one):"))

@@ -149,6 +149,7 @@ def _chats(upload: Import, spool: Spool, lease: Lease) -> Iterator[int]:
                         break
                 outcome = Part.Outcome.STORED if part.position >= part.messages else Part.Outcome.OCCUPIED
                 Part.objects.filter(id=part.id).update(outcome=outcome)
+                writer.drop_chat_if_empty()
 
 
 def _writer_for(part: Part, source: Source, spool: Spool, exporters: set[str]) -> Writer:

@@ -14,12 +14,12 @@ from apps.chats.models import Chat, Message
 from apps.core.days import day_in_words
 from apps.core.text import one_line
 from apps.core.words import mostly_within, stems
-from apps.memory.keywords import pieces_of
 from apps.memory.models import Trait
 from apps.memory.prompt import LONGEST_LABEL, fold
 from apps.memory.proposals import TraitUpdate, plain_label
 from apps.memory.sheet import Changes, Fact
 from apps.memory.store import Reading
+from apps.privacy.keywords import pieces_of
 
 MOST_TRAITS = 30
 LONGEST_VALUE = 200
