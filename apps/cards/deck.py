@@ -14,7 +14,7 @@ from apps.bots.models import Bot
 from apps.cards.models import Aspect, Card, Claim, Deck, Match, Mention, Voice
 from apps.cards.statements import says_the_same
 from apps.core.database import fetch, purge, requires_transaction
-from apps.core.paging import pages_by_key
+from apps.core.paging import pages
 
 NIGHT_HOUR = 4
 MOST_TWINS = 100
@@ -107,7 +107,7 @@ def _twins_between(fewer: Card, more: Card) -> Iterator[tuple[Claim, Claim]]:
 
 
 def _statements_among(claims: QuerySet[Claim]) -> Iterator[list[Claim]]:
-    return pages_by_key(latest_of_each(claims).select_related("mention", "other"), STATEMENTS_AT_ONCE)
+    return pages(latest_of_each(claims).select_related("mention", "other"), size=STATEMENTS_AT_ONCE)
 
 
 def _twins_among(ours: list[Claim], theirs: list[Claim]) -> Iterator[tuple[Claim, Claim]]:

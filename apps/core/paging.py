@@ -1,6 +1,7 @@
 """Reading many rows a page at a time. `iterator()` would load them all, since server-side cursors are off."""
 
 import functools
+import itertools
 import operator
 from collections.abc import Iterator
 from typing import Any, TypeVar
@@ -10,17 +11,18 @@ from django.core.exceptions import EmptyResultSet
 from django.db import connection
 from django.db.models import Q, QuerySet
 
+ROWS_AT_ONCE = 500
 _UUID_BYTES = 16
 
 Row = TypeVar("Row")
 
 
-def pages_by_key(rows: "QuerySet[Any, Row]", size: int, *key: str) -> Iterator[list[Row]]:
+def pages(rows: "QuerySet[Any, Row]", *key: str, size: int = 0) -> Iterator[list[Row]]:
     """Yields the rows in the order of `key`, by default the primary key, with one query for each page.
 
-    The key's fields must be attributes of a row, never null, and together unique.
+    The key's fields must be attributes of a row, never null, and together unique. Rows may change between pages.
     """
-    key, onward = key or ("pk",), Q()
+    key, size, onward = key or ("pk",), size or ROWS_AT_ONCE, Q()
     while page := list(rows.filter(onward).order_by(*key)[:size]):
         last = [(name, operator.attrgetter(name)(page[-1])) for name in key]
         yield page
@@ -29,6 +31,10 @@ def pages_by_key(rows: "QuerySet[Any, Row]", size: int, *key: str) -> Iterator[l
         after = (Q(*last[:place], (f"{name}__gt", value)) for place, (name, value) in enumerate(last))
         # The bound on the first field is implied, but only with it can Postgres use an index.
         onward = functools.reduce(operator.or_, after) & Q((f"{key[0]}__gte", last[0][1]))
+
+
+def each(rows: "QuerySet[Any, Row]", *key: str) -> Iterator[Row]:
+    return itertools.chain.from_iterable(pages(rows, *key))
 
 
 def packed_ids(rows: QuerySet[Any, Any]) -> bytes:

@@ -6,6 +6,7 @@ from apps.bots.signals import bot_deleted
 from apps.chats.channel_types import ChannelType, register_channel
 from apps.core.jobs.kinds import register_job, register_routine
 from apps.core.signals import register_receiver
+from apps.privacy.registry import register_personal_data
 
 IMPORT_CHANNEL = "import"
 IMPORT = "import"
@@ -20,6 +21,7 @@ class ImportsConfig(AppConfig):
 
     def ready(self) -> None:
         register_channel(ChannelType(name=IMPORT_CHANNEL, label=_("Imported"), is_imported=True, has_telegram_ids=True))
+        register_personal_data("apps.imports.personal_data.ImportData")
         register_job(IMPORT, "apps.imports.job.run_import", queue="background", deadline=24 * 3600)
         register_job(ERASE_IMPORT, "apps.imports.removal.erase_import", queue="background", deadline=1800)
         register_job(SYNC, "apps.imports.sync.job.sync_account", queue="background", deadline=3600)

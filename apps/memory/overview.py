@@ -13,7 +13,7 @@ from apps.bots.models import Bot
 from apps.chats.locking import LockedChat
 from apps.chats.models import Chat
 from apps.core.jobs.leases import Lease
-from apps.core.paging import pages_by_key
+from apps.core.paging import pages
 from apps.memory.amounts import amount_in
 from apps.memory.models import Entry, Overview
 from apps.memory.numbers import NumberReader
@@ -49,7 +49,7 @@ def refresh_chat(chat: LockedChat) -> None:
 @transaction.atomic(savepoint=False)
 def refresh_bot(bot: Bot) -> None:
     chats = Chat.objects.filter(bot=bot).select_for_update(no_key=True).only("created_at")
-    for page in pages_by_key(chats, CHATS_AT_ONCE, "created_at", "id"):
+    for page in pages(chats, "created_at", "id", size=CHATS_AT_ONCE):
         _refresh(bot.workspace_id, [chat.id for chat in page])
 
 

@@ -6,7 +6,7 @@ from apps.assistant.tools.base import Day, Result, Tool, Turn
 from apps.chats.dialog import in_order, people_in
 from apps.chats.models import Chat, Message, Person
 from apps.core.errors import Refusal
-from apps.core.paging import pages_by_key
+from apps.core.paging import pages
 from apps.search.lines import recalled_line
 from apps.search.messages import Filters, is_still_indexing, search_messages
 from apps.search.question import Question
@@ -63,7 +63,7 @@ def earlier_messages(turn: Turn, question: Question, filters: Filters, count: in
 def people_named(chat: Chat, name: str) -> list[Person]:
     if not (wanted := {*terms_of(name)}):
         return []
-    people = itertools.chain.from_iterable(pages_by_key(people_in(chat), PEOPLE_AT_ONCE, "name", "id"))
+    people = itertools.chain.from_iterable(pages(people_in(chat), "name", "id", size=PEOPLE_AT_ONCE))
     named = (one for one in people if wanted <= {*terms_of(f"{one.name} {one.username}")})
     return list(itertools.islice(named, MOST_NAMED))
 

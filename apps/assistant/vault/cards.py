@@ -28,7 +28,7 @@ from apps.cards.display import (
 from apps.cards.editing import name_for_filing
 from apps.cards.loading import statements_on
 from apps.cards.models import Card, Claim, Voice
-from apps.core.paging import packed_ids, pages_by_key, pages_of_ids
+from apps.core.paging import packed_ids, pages, pages_of_ids
 from apps.core.text import one_line
 
 AT_ONCE, STATEMENTS_AT_ONCE = 100, 1000
@@ -45,7 +45,7 @@ _FOLDERS: dict[str, str] = {
 def write_cards(vault: ZipFile, bot: Bot) -> list[str]:
     """Write a file for each card, and return the index's paragraphs that list them."""
     listed: dict[str, list[tuple[str, str]]] = {kind: [] for kind in _FOLDERS}
-    for cards in pages_by_key(cards_of(bot), AT_ONCE, "created_at", "id"):
+    for cards in pages(cards_of(bot), "created_at", "id", size=AT_ONCE):
         for parts in _parts_of_each(cards):
             label = _write_card(vault, parts, bot.zone)
             listed[label.card.kind].append((label.title.casefold(), f"- {_link(label)}"))

@@ -11,6 +11,7 @@ from uuid import UUID, uuid4
 from django.contrib.postgres.functions import TransactionNow
 from django.db import connection, transaction
 from django.db.models import QuerySet
+from django.db.models.functions import Now
 
 from apps.core.database import ASYNC_COMMIT, fetch
 from apps.core.jobs.dispatch import UNSENT, dispatch, dispatch_after
@@ -117,4 +118,4 @@ def renew(leases: Collection[Lease]) -> None:
 
 
 def _extend(jobs: QuerySet[Job]) -> int:
-    return jobs.update(lease_until=TransactionNow() + LEASE)
+    return jobs.update(lease_until=Now() + LEASE)

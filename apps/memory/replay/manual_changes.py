@@ -7,7 +7,7 @@ from typing import Any
 from django.db.models import Exists, F, OuterRef, Q
 
 from apps.chats.models import Chat
-from apps.core.paging import pages_by_key
+from apps.core.paging import pages
 from apps.core.words import mostly_within, stems
 from apps.memory.history import dated_facts, with_live_sources
 from apps.memory.models import Entry, Revision, Source, Version
@@ -86,8 +86,8 @@ def _manual_edits(chat: Chat) -> list[_ManualEdit]:
     outlines = nearby.annotate(
         author=F("version__author"), number=F("version__number"), restores=F("version__restores")
     )
-    for page in pages_by_key(
-        outlines.values_list("id", "author", "number", "restores", *_PLACE, named=True), AT_ONCE, "id"
+    for page in pages(
+        outlines.values_list("id", "author", "number", "restores", *_PLACE, named=True), "id", size=AT_ONCE
     ):
         for one in page:
             histories.get(Slot(one.field, one.note, one.subject, one.day), []).append(one)

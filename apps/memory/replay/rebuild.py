@@ -13,7 +13,7 @@ from apps.bots.models import Bot
 from apps.chats.models import Chat
 from apps.core.database import fetch
 from apps.core.errors import Conflict, Refusal
-from apps.core.paging import pages_by_key
+from apps.core.paging import pages
 from apps.core.text import estimate_tokens
 from apps.memory.batches import MOST_MESSAGES
 from apps.memory.fields import layout_of
@@ -80,7 +80,7 @@ def start_rebuild(*, bot: Bot, by: Member) -> Replay:
             rebuilds_of(bot).exclude(status=Replay.Status.RUNNING).delete()
             prompt = {"memory_prompt": bot.memory_prompt, "fields": layout_of(bot).fields}
             replay = Replay.objects.create(**owner, **prompt, bot=bot, member=by, kind=Replay.Kind.REBUILD)
-            for chats in pages_by_key(chats_to_rebuild(bot).only("created_at"), CHATS_AT_ONCE, "created_at", "id"):
+            for chats in pages(chats_to_rebuild(bot).only("created_at"), "created_at", "id", size=CHATS_AT_ONCE):
                 kept = fetch(_KEEP_CHATS, {"ids": [chat.id for chat in chats]})
                 Draft.objects.bulk_create(Draft(**owner, replay=replay, chat_id=one) for (one,) in kept)
             if not Draft.objects.filter(replay=replay).exists():

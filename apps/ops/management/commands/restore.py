@@ -31,6 +31,7 @@ class Command(BaseCommand):
         if keys_are_lost:
             self.stdout.write(
                 "They are new. Owners must enter their bots' tokens and their own keys again, "
-                "sign synced accounts in, and make new invite links."
+                "sign synced accounts in, and make new invite links. "
+                "Tombstones no longer match, so an import can bring back people who were erased."
             )
         self.stdout.write(f"\n{NOTICE}")

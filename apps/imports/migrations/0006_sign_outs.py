@@ -9,7 +9,7 @@ import apps.core.encryption
 
 class Migration(migrations.Migration):
     dependencies = [
-        ("imports", "0004_undated_chats"),
+        ("imports", "0005_erased_messages"),
     ]
 
     operations = [

@@ -19,8 +19,8 @@ from apps.core.jobs.isolation import isolated
 from apps.core.jobs.leases import Lease, RetryLater
 from apps.core.jobs.semaphores import Slots
 from apps.core.models import Job
-from apps.ops.retention.expiring import chats_to_scan, expire_some
-from apps.ops.retention.idle import erase_if_idle, idle_chats
+from apps.privacy.retention.expiring import chats_to_scan, expire_some
+from apps.privacy.retention.idle import erase_if_idle, idle_chats
 
 SPREAD_SECONDS = 540
 CHATS_AT_ONCE = 1000
