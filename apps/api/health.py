@@ -18,7 +18,6 @@ from apps.chats.outbox import send_again, undelivered_of
 from apps.chats.reactions import reactions_of
 from apps.telegram.health import STATES, reconnect, webhook_state
 from apps.telegram.setup import connection_of
-from apps.telegram.tokens import check_webhook_is_ours
 
 
 class WebhookSerializer(Plain):
@@ -73,9 +72,7 @@ class Reconnect(WorkspaceView):
     @route("Register the bot with Telegram again", takes=ReplaceWebhookSerializer)
     def post(self, request: Request, bot_id: UUID) -> Response:
         bot = get_object_or_404(Bot, id=bot_id)
-        if not self.valid(ReplaceWebhookSerializer).get("replace_webhook") and (connection := connection_of(bot)):
-            check_webhook_is_ours(connection)
-        reconnect(bot=bot)
+        reconnect(bot=bot, replace_webhook=self.valid(ReplaceWebhookSerializer).get("replace_webhook", False))
         return Response(status=204)
 
 

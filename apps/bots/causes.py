@@ -136,6 +136,7 @@ EXPLANATIONS = {
     "internal": _("Remembot failed on a message. Whoever runs this service will find the details in its log."),
     "telegram_token": _("Telegram no longer accepts this bot's token. Get a new one from @BotFather and connect it."),
     "telegram_webhook": _("Telegram refused this service's address. Whoever runs it has to check PUBLIC_URL."),
+    "telegram_elsewhere": _("Messages go to another service. Reconnect the bot to bring them back."),
     "telegram_conflict": _(
         "Another program is reading this bot's messages. Stop it, or revoke its token in @BotFather."
     ),

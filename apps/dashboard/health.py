@@ -1,5 +1,7 @@
 """Whether a bot works, and how much it is used."""
 
+from contextlib import suppress
+
 from django.contrib import messages
 from django.http import HttpResponse, HttpResponseBase
 from django.shortcuts import redirect
@@ -18,6 +20,7 @@ from apps.dashboard.forms import number_from
 from apps.dashboard.frames import bot_page, in_zone
 from apps.telegram.health import reconnect, webhook_state
 from apps.telegram.setup import connection_of
+from apps.telegram.tokens import ForeignWebhook
 
 PERIODS = (7, 30, 90)
 SHOWN = 10
@@ -54,7 +57,9 @@ def telegram_state(request: MemberRequest, bot: Bot) -> HttpResponse:
 
 @action()
 def reconnect_bot(request: MemberRequest, bot: Bot) -> HttpResponse:
-    reconnect(bot=bot)
+    # Only a page that named the other service may replace it. An older page is reloaded, and then names it.
+    with suppress(ForeignWebhook):
+        reconnect(bot=bot, replace_webhook=request.POST.get("state") == "elsewhere")
     return redirect("health", bot.id)
 
 

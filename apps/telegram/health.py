@@ -18,6 +18,7 @@ from apps.telegram.client import BadToken, Client, TelegramFailure
 from apps.telegram.models import POLLING, Connection
 from apps.telegram.registration import register
 from apps.telegram.setup import connection_of
+from apps.telegram.tokens import check_webhook_is_ours
 
 STATES = {
     "webhook": _("Telegram delivers messages to this service."),
@@ -84,13 +85,16 @@ def webhook_state(connection: Connection | None) -> WebhookState:
     return WebhookState(state, waiting, error=error, error_at=datetime.fromtimestamp(at, UTC) if at else None)
 
 
-def reconnect(*, bot: Bot) -> None:
+def reconnect(*, bot: Bot, replace_webhook: bool) -> None:
     """Tell Telegram again where the bot's updates go. A refusal is stored as a Problem of the bot."""
     standby.require_live()
     if (connection := connection_of(bot)) is None:
         raise Refusal(str(STATES["disconnected"]), code="not_connected")
+    if not replace_webhook:
+        check_webhook_is_ours(connection)
+    connection.may_replace_webhook = replace_webhook
     try:
         register(connection)
     except RetryLater as retry:
-        Connection.objects.filter(id=connection.id).update(route="")
+        Connection.objects.filter(id=connection.id).update(route="", may_replace_webhook=replace_webhook)
         enqueue(REGISTER, connection.id, connection.workspace_id, delay=retry.delay)

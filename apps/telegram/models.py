@@ -22,13 +22,18 @@ class Connection(TenantModel):
     token = EncryptedField()
     secret = EncryptedField()
     route = models.TextField(blank=True, help_text='What Telegram last accepted: a webhook address, or "polling".')
+    may_replace_webhook = models.BooleanField(
+        default=False, db_default=False, help_text="A member agreed to take it from another service, once."
+    )
+
+    @property
+    def webhook_path(self) -> str:
+        # Reversed in this app's URLconf, because the root one would make each worker import the web admin and the API.
+        return reverse("telegram-webhook", "apps.telegram.urls", args=[self.id])
 
     @property
     def wanted_route(self) -> str:
-        if not settings.PUBLIC_URL:
-            return POLLING
-        # Reversed in this app's URLconf, because the root one would make each worker import the web admin and the API.
-        return str(settings.PUBLIC_URL) + reverse("telegram-webhook", "apps.telegram.urls", args=[self.id])
+        return f"{settings.PUBLIC_URL}{self.webhook_path}" if settings.PUBLIC_URL else POLLING
 
     @property
     def is_live(self) -> bool:

@@ -12,6 +12,7 @@ from apps.core.jobs.leases import RETRIES_WORTH_REPORTING, Lease, RetryLater, ba
 from apps.telegram.apps import REGISTER
 from apps.telegram.client import BadToken, Client, TelegramFailure
 from apps.telegram.models import POLLING, Connection
+from apps.telegram.tokens import leads_here
 from apps.telegram.updates import ALLOWED_UPDATES
 
 
@@ -25,6 +26,9 @@ def register(connection: Connection, *, retries: int = 0) -> None:
         connection.route = ""
         Connection.objects.filter(id=connection.id).update(route="")
     try:
+        if not connection.may_replace_webhook and _has_moved_away(connection, client):
+            report(bot, Problem.Area.TELEGRAM, "telegram_elsewhere")
+            return
         if route == POLLING:
             client.call("deleteWebhook")
         else:
@@ -41,9 +45,15 @@ def register(connection: Connection, *, retries: int = 0) -> None:
         raise RetryLater(backoff(retries)) from None
     else:
         connection.route = route
-        Connection.objects.filter(id=connection.id).update(route=route)
+        Connection.objects.filter(id=connection.id).update(route=route, may_replace_webhook=False)
         dismiss(bot, Problem.Area.TELEGRAM)
         publish_menu(connection)
+
+
+def _has_moved_away(connection: Connection, client: Client) -> bool:
+    """A webhook with this connection's path is at our earlier address, or at the original of this restored copy."""
+    url = client.call("getWebhookInfo").get("url") or ""
+    return bool(url) and not (url.endswith(connection.webhook_path) or leads_here(url))
 
 
 def publish_menu(connection: Connection) -> None:

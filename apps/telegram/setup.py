@@ -39,7 +39,7 @@ class TokenChange:
     def apply(self, bot: Bot) -> None:
         disconnect(bot, unless=self._checked.telegram_id if self._checked else None)
         if self._checked:
-            connection = _connect(bot, self._checked)
+            connection = _connect(bot, self._checked, replace_webhook=self.replace_webhook)
             transaction.on_commit(lambda: _try_registering(connection))
 
 
@@ -65,13 +65,14 @@ def _try_registering(connection: Connection) -> None:
         register(connection)
 
 
-def _connect(bot: Bot, checked: CheckedToken) -> Connection:
+def _connect(bot: Bot, checked: CheckedToken, *, replace_webhook: bool) -> Connection:
     # Only a Telegram bot's real owner can revoke its token and get a new one, so they may take the connection over.
     if checked.revoked:
         with scope(workspace=checked.revoked.workspace_id):
             report(checked.revoked.bot, Problem.Area.TELEGRAM, "telegram_token")
             Connection.objects.filter(id=checked.revoked.id).delete()
     values = {"telegram_id": checked.telegram_id, "username": checked.username, "token": checked.token, "route": ""}
+    values["may_replace_webhook"] = replace_webhook
     new = {"workspace_id": bot.workspace_id, "secret": secrets.token_urlsafe(32)}
     try:
         connection, _ = Connection.objects.update_or_create(bot=bot, defaults=values, create_defaults=values | new)

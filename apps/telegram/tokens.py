@@ -84,6 +84,10 @@ def check_webhook_is_ours(connection: Connection) -> None:
         raise TelegramIsDown(detail) from None
 
 
+def leads_here(webhook_url: str) -> bool:
+    return bool(settings.PUBLIC_URL) and webhook_url.startswith(f"{settings.PUBLIC_URL}/webhooks/")
+
+
 def _works(token: str) -> bool:
     try:
         Client(token).call("getMe")
@@ -94,9 +98,6 @@ def _works(token: str) -> bool:
 
 def _refuse_foreign_webhook(token: str, holder: Connection | None) -> None:
     url = Client(token).call("getWebhookInfo").get("url") or ""
-    ours = (holder and url == holder.route) or (
-        settings.PUBLIC_URL and url.startswith(f"{settings.PUBLIC_URL}/webhooks/")
-    )
-    if url and not ours:
+    if url and not (leads_here(url) or (holder and url == holder.route)):
         # Only the host is shown, because the rest of a webhook URL often holds the token.
         raise ForeignWebhook(urlsplit(url).hostname or "another service")

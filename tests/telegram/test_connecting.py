@@ -128,3 +128,28 @@ def test_going_back_to_a_public_url_undoes_a_move_whose_answer_was_lost(bot, set
     bot.account.webhook = bot.account.called("setWebhook")[-1]  # Telegram did take it.
     move_to(settings, first)
     assert bot.account.webhook["url"] == webhook
+
+
+@pytest.mark.parametrize("public_url", ["https://new.example.com", ""])
+def test_new_address_leaves_a_bot_with_the_service_that_it_has_moved_to(bot, owner, settings, public_url):
+    bot.account.webhook = theirs = {"url": "https://flows.example.org/hook"}
+    move_to(settings, public_url)
+    assert (bot.account.webhook, bot.problems()) == (theirs, ["telegram_elsewhere"])
+
+    browser = owner.browser()
+    browser.post(f"/bots/{bot.id}/reconnect/", {"state": "unset"})  # From a tab that was opened before the move.
+    assert bot.account.webhook == theirs
+    assert 'name="state" value="elsewhere"' in browser.get(f"/bots/{bot.id}/health/telegram/").text
+    browser.post(f"/bots/{bot.id}/reconnect/", {"state": "elsewhere"})
+    assert (bot.get("")["telegram"]["live"], bot.problems()) == (True, [])
+
+
+def test_consent_to_replace_a_webhook_outlasts_a_busy_telegram_and_counts_once(bot, settings):
+    bot.account.webhook = theirs = {"url": "https://flows.example.org/hook"}
+    bot.account.script["setWebhook"].append(Refuse(502))
+    bot.change(telegram_token=bot.account.token, replace_webhook=True)
+    work(retries=1)
+    assert bot.ask("hi") == "re: hi"
+    bot.account.webhook = theirs
+    move_to(settings, "https://new.example.com")
+    assert bot.account.webhook == theirs

@@ -56,9 +56,9 @@ def _trouble(connection: Connection, state: WebhookState) -> Finding | None:
                 f"under {settings.PUBLIC_URL}" if settings.PUBLIC_URL else "for long polling, as PUBLIC_URL is unset"
             )
             fix = (
-                "Starting the service registers it, and takes the bot from any other copy. If it stays so, Telegram "
-                "refuses PUBLIC_URL, which must be public HTTPS on port 443, 80, 88 or 8443; the bot's Health tab has "
-                "the reason."
+                "Starting the service registers it, and takes the bot from any other copy. If it stays so, the bot's "
+                "Health tab has the reason: another service has its webhook, or Telegram refuses PUBLIC_URL, which "
+                "must be public HTTPS on port 443, 80, 88 or 8443."
             )
             return failure(AREA, f"{bot}: it is not registered {wanted}.", fix)
         case "elsewhere":
