@@ -16,7 +16,7 @@ from django.shortcuts import render
 from django.utils.translation import gettext as _
 
 from apps.accounts.models import User
-from apps.accounts.signup import is_open_to, needs_no_invitation
+from apps.accounts.signup import is_open_to, needs_no_invitation, use_up_invitation
 from apps.accounts.workspaces import open_workspace
 from apps.core.database import release_connection
 from apps.core.forwarding import client_address
@@ -35,6 +35,8 @@ class AccountAdapter(DefaultAccountAdapter):  # type: ignore[misc]
     def save_user(self, request: HttpRequest, user: User, form: Any, commit: bool = True) -> User:
         user.must_verify = settings.ACCOUNT_EMAIL_VERIFICATION == "mandatory"
         user.is_guest = not needs_no_invitation(request)
+        if user.is_guest:
+            use_up_invitation(request)
         super().save_user(request, user, form)
         open_workspace(user=user)
         return user

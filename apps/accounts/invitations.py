@@ -49,6 +49,7 @@ def invite(*, by: Member, email: str, role: Member.Role, site: str) -> Invited:
     if open_invitations().exclude(email=email).count() >= MAX_OPEN_INVITATIONS:
         raise Refusal(_("At most %(most)d invitations can be open. Revoke one first.") % {"most": MAX_OPEN_INVITATIONS})
     values = {"role": role, "digest": digest_of(secret), "invited_by": by, "expires_at": timezone.now() + VALID_FOR}
+    values["made_account"] = False
     invitation, _made = Invitation.objects.update_or_create(workspace=by.workspace, email=email, defaults=values)
     link = public_address(reverse("join", args=[secret]), site)
     return Invited(invitation, link, mailed=_mail(invitation, link))

@@ -97,6 +97,7 @@ class Invitation(TenantModel):
     email = models.EmailField()
     role = models.TextField(choices=Member.Role)
     digest = models.TextField(unique=True)
+    made_account = models.BooleanField(default=False, db_default=False)
     invited_by = models.ForeignKey(Member, models.CASCADE, related_name="+")
     created_at = models.DateTimeField(auto_now_add=True)
     expires_at = models.DateTimeField()

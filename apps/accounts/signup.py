@@ -36,13 +36,24 @@ def awaits_first_account() -> bool:
     return not User.objects.exists()
 
 
+def use_up_invitation(request: HttpRequest) -> None:
+    """Otherwise its holder could change or delete the account, and make any number of others with the address."""
+    if invitation := _invitation_in(request):
+        invitation.made_account = True
+        invitation.save(update_fields=["made_account"])
+
+
 def first_account_link(site: str) -> str:
     """It works only while there is no account, and so only once."""
     return public_address(reverse("account_signup", query={"first": signing.dumps("", salt=_FIRST_ACCOUNT)}), site)
 
 
 def for_templates(request: HttpRequest) -> dict[str, Any]:
-    return {"signup_is_open": lambda: is_open_to(request), "awaits_first_account": awaits_first_account}
+    """Before the first account, the links to sign-up stay, since its page tells the operator what to do."""
+    return {
+        "signup_is_open": lambda: is_open_to(request) or awaits_first_account(),
+        "awaits_first_account": awaits_first_account,
+    }
 
 
 class SignupForm(forms.SignupForm):  # type: ignore[misc]
@@ -76,4 +87,5 @@ def _invitation_in(request: HttpRequest) -> Invitation | None:
         page = resolve(request.POST.get("next") or request.GET.get("next", ""))
     except Resolver404:
         return None
-    return invitation_with(page.kwargs["secret"]) if page.view_name == "join" else None
+    invitation = invitation_with(page.kwargs["secret"]) if page.view_name == "join" else None
+    return invitation if invitation and not invitation.made_account else None

@@ -80,6 +80,7 @@ def sign_up_at(link, email, **headers):
 def test_reachable_service_takes_its_first_account_by_a_link_and_then_nobody(configure, env, headers):
     configure(**env)
     link = first_link()
+    assert "/accounts/signup/" in Client().get("/", headers={"Host": "localhost"} | headers).text
     assert "needs a link" in Client().get("/accounts/signup/", headers={"Host": "localhost"} | headers).text
     for guess in ("/accounts/signup/", "/accounts/signup/?first=", "/accounts/signup/?first=я:1:%00", link[:-1]):
         assert not sign_up_at(guess, "stranger@example.com", **headers)
@@ -109,6 +110,16 @@ def test_guest_of_a_closed_service_invites_only_to_the_workspace_that_let_them_i
     assert "cannot invite" in guest.post(reverse("members", args=[own]), invitation).text
     guest.post(join)
     assert "/join/" in guest.post(reverse("members", args=[owner.member.workspace_id]), invitation).text
+
+
+def test_one_invitation_makes_one_account(owner, configure):
+    configure(SIGNUP_OPEN="no")
+    for _invited_again in range(2):
+        link = owner.call("POST", "invitations/", {"email": "guest@example.com", "role": "viewer"})["link"]
+        sign_up("guest@example.com", guest := Client(), next=urlsplit(link).path)
+        guest.post(reverse("delete-account"), {"password": PASSWORD})
+        assert not User.objects.filter(email="guest@example.com").exists()
+        assert "by invitation" in sign_up("guest@example.com", next=urlsplit(link).path).text
 
 
 def test_invitation_opens_sign_up_to_its_own_address_which_is_then_verified(owner, configure, set_up_mail):

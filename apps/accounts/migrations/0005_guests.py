@@ -16,4 +16,9 @@ class Migration(migrations.Migration):
                 db_default=False, default=False, help_text="Was invited while sign-up was closed."
             ),
         ),
+        migrations.AddField(
+            model_name="invitation",
+            name="made_account",
+            field=models.BooleanField(db_default=False, default=False),
+        ),
     ]
