@@ -1,12 +1,12 @@
 """A workspace's plan and subscription, and which bots stay active when it has too many."""
 
 from contextlib import suppress
-from typing import Any
+from uuid import UUID
 
 from django import forms
 from django.conf import settings
 from django.contrib import messages
-from django.http import HttpResponse, HttpResponseBase
+from django.http import HttpResponse, HttpResponseBase, QueryDict
 from django.shortcuts import redirect, render
 from django.utils.translation import gettext as _
 
@@ -21,17 +21,18 @@ from apps.billing.payments.sync import may_call_stripe, sync
 from apps.bots.models import Bot
 from apps.bots.pausing import keep_bots, paused_bots
 from apps.dashboard.access import MemberRequest, Role, action, go_back, is_ours, page
+from apps.dashboard.merging import MergingForm
 from apps.dashboard.public import plan_limits
 
 AFTER_CHECKOUT = "after_checkout"
 
 
-class KeptBotsForm(forms.Form):
-    bots = forms.ModelMultipleChoiceField(None, required=False)  # type: ignore[var-annotated]
-
-    def __init__(self, *arguments: Any) -> None:
-        super().__init__(*arguments)
-        self.fields["bots"].queryset = Bot.objects.all()  # type: ignore[attr-defined]
+class KeptBotsForm(MergingForm, forms.Form):
+    def __init__(self, data: QueryDict | None, request: MemberRequest) -> None:
+        self.paused = paused_bots(request.member.workspace_id, request.entitlements)
+        bots = Bot.objects.order_by("created_at").values_list("id", "name")
+        super().__init__(data, initial={"bots": [one for one, _name in bots if one not in self.paused]})
+        self.fields["bots"] = forms.TypedMultipleChoiceField(choices=bots, coerce=UUID, required=False)
 
 
 @page
@@ -42,7 +43,6 @@ def billing(request: MemberRequest) -> HttpResponse:
     except StripeIsDown as error:
         trouble = error.detail
     allowed, back = request.entitlements, request.GET.get("next", "")
-    paused = paused_bots(request.member.workspace_id, allowed)
     context = {
         "tab": "billing",
         "subscription": Subscription.objects.select_related("payer").exclude(status="").first(),
@@ -54,8 +54,7 @@ def billing(request: MemberRequest) -> HttpResponse:
         "offer": known_offer(ask=False),
         "obstacle": obstacle_to_buying(allowed),
         "back": back if is_ours(request, back) else "",
-        "paused": paused,
-        "bots": Bot.objects.order_by("created_at") if paused else [],
+        "kept_form": KeptBotsForm(None, request),
     }
     return render(request, "dashboard/workspace/billing.html", context | plan_limits())
 
@@ -103,8 +102,8 @@ def cancel(request: MemberRequest) -> HttpResponse:
 
 @action(Role.OWNER)
 def choose_bots(request: MemberRequest) -> HttpResponse:
-    if (form := KeptBotsForm(request.POST)).is_valid():
-        keep_bots(by=request.member, bot_ids=[bot.id for bot in form.cleaned_data["bots"]])
+    if (form := KeptBotsForm(request.POST, request)).is_valid():
+        keep_bots(by=request.member, bot_ids=form.cleaned_data["bots"])
         room = len(form.cleaned_data["bots"]) < request.entitlements.limits.bots
         messages.success(request, _("Saved. The oldest bots take the places that are left.") if room else _("Saved."))
     else:

@@ -101,3 +101,13 @@ def test_stale_members_tab_does_not_give_a_role_back(owner, browser):
     browser.post(f"/members/{other}/role/", {"role": "owner", "seen": seen})
     assert "changed to “Viewer”" in browser.post(f"/members/{other}/role/", {"role": "editor", "seen": seen}).text
     assert owner.call("GET", "members/")["results"][1]["role"] == "viewer"
+
+
+def test_stale_billing_tab_does_not_pause_a_bot_that_was_chosen_meanwhile(owner, browser):
+    first, second, third, fourth = (owner.bot().id for _ in range(4))
+    owner.set_plan("free")
+    seen = BotForm(browser.get(owner.address("billing"))).values["seen"]
+    owner.call("PUT", "billing/bots/", {"bots": [first, third]})
+    for ticked, paused in (([first, second], {second, fourth}), ([fourth, second], {first, second})):
+        browser.post(owner.address("billing/bots"), {"bots": ticked, "seen": seen})
+        assert {*owner.billing()["paused_bots"]} == paused
