@@ -22,6 +22,11 @@ class Home:
         return self.path / "files"
 
     @property
+    def held_files_folder(self) -> Path:
+        """A restored copy's files that go into the bucket only when the copy goes live."""
+        return self.path / "held-files"
+
+    @property
     def secrets_file(self) -> Path:
         return self.path / "secrets.json"
 

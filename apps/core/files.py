@@ -102,6 +102,11 @@ def sweep_files() -> None:
             stored.delete()
 
 
+def is_stored(path: str) -> bool:
+    with _storage_errors():
+        return default_storage.exists(path)
+
+
 def save_if_missing(path: str, content: IO[bytes]) -> bool:
     """Restores a file from a backup. Returns False if the path exists, since a path's content never changes."""
     with _storage_errors():

@@ -190,6 +190,29 @@ def test_backup_of_an_older_release_is_restored_whole_and_migrated_or_not_at_all
     assert list(bucket.files.values()) == [b"kept"]
 
 
+@pytest.mark.parametrize("first_format", [False, True])
+def test_file_erased_from_a_shared_bucket_returns_only_with_go_live(bot, settings, save, file, elsewhere, first_format):
+    bucket = WatchedBucket()
+    settings.S3 = {"bucket_name": "b", "access_key": "k", "secret_key": "s", "endpoint_url": bucket.url}
+    settings.STORAGES = settings.STORAGES | {"default": {"BACKEND": "apps.core.s3.Bucket", "OPTIONS": settings.S3}}
+    erased, kept = bot.upload("a.txt", b"erased"), [b"kept"] * first_format
+    if first_format:
+        bot.upload("b.txt", b"kept")
+        save("")
+        rewrite(file, MANIFEST, lambda content: json.dumps(json.loads(content) | {"bucket": ""}))
+        as_format_1(file)
+    else:
+        save()
+    bot.owner.call("DELETE", f"documents/{erased['id']}/")
+    routine("core.files.sweep_files")
+
+    assert "no longer has: 1." in elsewhere.run("restore", file, **bucket.env).stdout
+    assert list(bucket.files.values()) == kept
+    assert "now the live one" in elsewhere.run("go_live", **bucket.env).stdout
+    assert list(bucket.files.values()) == [*kept, b"erased"]
+    assert b"erased" not in files_in(elsewhere.folder / "home").values()
+
+
 def test_damaged_cut_foreign_and_newer_files_are_refused(bot, save, file, elsewhere, monkeypatch):
     slow = KeyRecipe.key_from
     once = functools.cache(lambda recipe, passphrase: slow(KeyRecipe.model_validate_json(recipe), passphrase))

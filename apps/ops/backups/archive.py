@@ -46,6 +46,7 @@ class Manifest(BaseModel):
     migrations: list[tuple[str, str]]
     tables: list[Table]
     files: list[Annotated[str, StringConstraints(pattern=r"^[0-9a-f-]{36}/[0-9a-f-]{36}$")]]
+    bucket: str = ""  # The name of the one that the files came from.
     encryption: KeyRecipe | None = None
     key_check: str = ""  # Something encrypted with ENCRYPTION_KEYS, to tell the right keys before anything is written.
 

@@ -1,11 +1,9 @@
 """Restoring a backup into an empty home and database: all of it, or nothing."""
 
-import os
 import shutil
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, nullcontext
 from pathlib import Path
-from typing import IO
 
 from django import db
 from django.conf import settings
@@ -14,10 +12,10 @@ from django_scopes import scopes_disabled
 
 from apps.core import standby
 from apps.core.encryption import Undecryptable, stored_secrets_are_readable
-from apps.core.files import StorageIsDown, save_if_missing, unsave
+from apps.core.files import StorageIsDown
 from apps.ops.backups import keys, loading
-from apps.ops.backups.archive import Backup, Manifest, member_of, reading
-from apps.ops.backups.cipher import CHUNK
+from apps.ops.backups.archive import Backup, Manifest, reading
+from apps.ops.backups.files import restore_files
 from apps.ops.backups.passphrase import known_passphrase
 from apps.ops.backups.standby import begin_standby
 from apps.ops.home_lock import locked, own_postgres
@@ -53,8 +51,7 @@ def _restore(backup: Backup, secrets: dict[str, str], home: Home, lock: int, *, 
         with nullcontext() if settings.DATABASE_URL else own_postgres(draft.path, lock), scopes_disabled():
             check_postgres()
             loading.check_database_is_empty()
-            for stored_path in backup.manifest.files:
-                _restore_file(backup, stored_path, draft, undo)
+            restore_files(backup, draft, undo)
             write_values(draft.secrets_file, secrets)
             with db.transaction.atomic():
                 loading.load_rows(backup, with_keys=not keys_are_lost)
@@ -72,25 +69,6 @@ def _restore(backup: Backup, secrets: dict[str, str], home: Home, lock: int, *, 
             # The home was checked, so this removes only empty folders.
             shutil.rmtree(home.path / part.name, ignore_errors=True)
             part.replace(home.path / part.name)
-
-
-def _restore_file(backup: Backup, stored_path: str, draft: Home, undo: ExitStack) -> None:
-    with backup.open(member_of(stored_path)) as content:
-        if not settings.S3:
-            _write_privately(content, draft, stored_path)
-        elif save_if_missing(stored_path, content):
-            undo.callback(unsave, stored_path)
-
-
-def _write_privately(content: IO[bytes], draft: Home, stored_path: str) -> None:
-    target = draft.files_folder / stored_path
-    for folder in (draft.files_folder, target.parent):
-        folder.mkdir(mode=0o700, exist_ok=True)
-    target.touch(mode=0o600)
-    with target.open("wb") as file:
-        shutil.copyfileobj(content, file, CHUNK)
-        file.flush()
-        os.fsync(file.fileno())
 
 
 @contextmanager

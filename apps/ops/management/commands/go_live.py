@@ -2,10 +2,12 @@ from argparse import ArgumentParser, ArgumentTypeError
 from datetime import UTC, datetime
 from typing import Any
 
-from django.core.management import BaseCommand
+from django.core.management import BaseCommand, CommandError
 from django.utils import timezone
 from django_scopes import scopes_disabled
 
+from apps.core.files import StorageIsDown
+from apps.ops.backups.files import store_held_files
 from apps.ops.backups.standby import go_live
 from apps.ops.home_lock import database_of
 from apps.ops.supervisor import stoppable
@@ -26,10 +28,15 @@ class Command(BaseCommand):
         )
 
     def handle(self, *, stopped_at: datetime | None, **_: Any) -> None:
-        with stoppable("Stopped. Run this again."), database_of(environment.home()), scopes_disabled():
+        home = environment.home()
+        with stoppable("Stopped. Run this again."), database_of(home), scopes_disabled():
+            try:
+                store_held_files(home)
+            except StorageIsDown:
+                raise CommandError("The bucket failed. Check the S3_ settings, and run this again.") from None
             done = go_live(stopped_at=stopped_at)
         if done is None:
-            self.stdout.write("This installation is live already. Nothing was changed.")
+            self.stdout.write("This installation is live already.")
             return
         say = self.stdout.write
         say("This installation is now the live one. It needs no restart. If it is stopped, start it.")

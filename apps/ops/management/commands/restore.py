@@ -4,6 +4,7 @@ from typing import Any
 
 from django.core.management import BaseCommand
 
+from apps.ops.backups.files import held_files
 from apps.ops.backups.restoring import restore
 from apps.ops.backups.standby import NOTICE
 from apps.ops.supervisor import stoppable
@@ -33,5 +34,10 @@ class Command(BaseCommand):
                 "They are new. Owners must enter their bots' tokens and their own keys again, "
                 "sign synced accounts in, and make new invite links. "
                 "Tombstones no longer match, so an import can bring back people who were erased."
+            )
+        if held := held_files(home):
+            self.stdout.write(
+                f"Files that the original's bucket no longer has: {len(held)}. They wait in {home.held_files_folder}, "
+                "and `remembot go_live` puts them back, so run it with this home."
             )
         self.stdout.write(f"\n{NOTICE}")
