@@ -37,7 +37,7 @@ def back_up(home: Home, path: Path, passphrase: str) -> tuple[Manifest, list[str
             manifest = Manifest(
                 made_at=made_at, migrations=database.migrations, tables=tables, files=files, key_check=encrypt("")
             )
-            manifest.bucket = settings.S3["bucket_name"] if settings.S3 else ""
+            manifest.bucket = str(settings.S3["bucket_name"]) if settings.S3 else ""
             archive.finish(manifest, _secrets(home))
     except psycopg.errors.InsufficientPrivilege as error:
         raise CommandError(f"No backup was made. DATABASE_URL must name the tables' owner. {error}") from None
