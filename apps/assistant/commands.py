@@ -124,5 +124,6 @@ def _forget(chat: Chat, message: Message, command: Command, channel: Channel | N
         counts = [
             notice(language, count=count) for kind, notice in _COUNTED.items() if (count := outcome.removed[kind])
         ]
-        text = " ".join([(done if outcome.found else notices.NOTHING_TO_FORGET)(language), *counts])
+        caveat = [notices.BY_WORDS_ALONE(language)] if outcome.by_words_alone else []
+        text = " ".join([(done if outcome.found else notices.NOTHING_TO_FORGET)(language), *counts, *caveat])
         return store_reply(locked_chat, text, answers=message, kind=Message.Kind.NOTICE)

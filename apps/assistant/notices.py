@@ -84,6 +84,9 @@ FORGOTTEN = Notice(_("Done, I have forgotten that."))
 NOTHING_TO_FORGET = Notice(
     _("I found nothing like that. Try the words that /memory shows, or erase everything with /forget all.")
 )
+BY_WORDS_ALONE = Notice(
+    _("Just now I could look only for your exact words. If you also put it another way, send /forget with those words.")
+)
 CHAT_ERASED = Notice(_("Done. The history and memory of this chat are erased."))
 PERSON_ERASED = Notice(_("Done. Your messages in this chat, and what I learned from them, are erased."))
 

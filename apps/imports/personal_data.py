@@ -7,30 +7,40 @@ from django.db.models import Q, QuerySet
 from django.utils import timezone
 
 from apps.bots.models import Bot
-from apps.chats.locking import LockedChat
-from apps.chats.models import Chat, Message
+from apps.chats.locking import LockedChat, lock_chats
+from apps.chats.models import Chat, Message, Person
 from apps.core.models import Job
 from apps.core.progress import UNFINISHED
-from apps.imports.apps import SYNC
-from apps.imports.models import Import, Part
+from apps.imports.apps import IMPORT_CHANNEL, SYNC
+from apps.imports.models import Dialog, Import, Part
+from apps.privacy.people import is_telegram_id
 from apps.privacy.registry import PersonalData
 from apps.privacy.requests import Erasure
 from apps.privacy.retention.holds import LONGEST_WAIT
 
 
 class ImportData(PersonalData):
-    holds = ("imports.Part",)
+    holds = ("imports.Part", "imports.Dialog")
     holds_none = {
         "imports.Import": "The name that a member gave the file, and counts.",
         "imports.Holding": "A digest of one of the owner's rules or passages.",
         "imports.Account": "A member's own Telegram account, which is deleted with the member.",
         "imports.SignOut": "A member's session, until Telegram has ended it.",
-        "imports.Dialog": "That member's own list of chats, which each sync fetches anew.",
     }
 
     def erase_messages(self, chat: LockedChat, erasure: Erasure) -> None:
         if chat.is_import and (person := erasure.reach.person):
             remove_title(chat, person.external_id, person.name)
+
+    def erase_person(self, person: Person) -> None:
+        """A private chat has its other side's name, even if they never wrote in what was fetched of it."""
+        if is_telegram_id(person.channel, person.external_id):
+            theirs = {"external_id": person.external_id, "bot": person.bot_id, "is_group": False}
+            for chat in lock_chats(Chat.objects.filter(**theirs, channel=IMPORT_CHANNEL)):
+                remove_title(chat, person.external_id, person.name)
+            dialogs = Dialog.objects.filter(account__bot=person.bot_id, peer=person.external_id, peer__gt=0)
+            dialogs.update(title="")
+            Part.objects.filter(id__in=dialogs.values("part")).update(title="")
 
     def still_needs(self, chat: LockedChat, old: QuerySet[Message]) -> Iterator[Q]:
         if _being_stored(chat.bot).filter(chat=chat).exists():

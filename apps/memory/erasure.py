@@ -154,18 +154,20 @@ def erase_sources(chat: LockedChat, reach: Reach) -> Keywords:
 def erase_retold(chat: LockedChat, erasure: Erasure) -> None:
     """Removes the pieces that cite other messages, but that the model took from the erased ones or from a retelling."""
 
-    def remaining(value: str, sources: Collection[int]) -> str:
+    def remaining(slot: Slot, value: str, sources: Collection[int]) -> str:
+        if slot.day and slot.subject:  # Two members' days often read alike, and a total is in nobody's message.
+            return value
         return without(value, (one for one in pieces_of(value) if erasure.retold_in(one, max(sources, default=0))))
 
     reading = read_memory(chat, every_day=True)
     changes: Changes = {}
     for slot, fact in reading.sheet.items():
-        if (left := remaining(fact.value, fact.sources)) != fact.value:
+        if (left := remaining(slot, fact.value, fact.sources)) != fact.value:
             changes[slot] = replace(fact, value=left) if left else None
     if changes:
         write_changes(chat, progress_of(chat), reading, changes, Version.Author.ERASURE)
     for revision in _revisions(chat):
-        if (left := remaining(revision.value, revision.source_seqs)) != revision.value:
+        if (left := remaining(revision.slot, revision.value, revision.source_seqs)) != revision.value:
             Revision.objects.filter(id=revision.id).update(value=left)
 
 

@@ -1,11 +1,14 @@
 """Taking one fact, or one person's words, out of a chat's notes."""
 
+import math
 from collections.abc import Callable
 
 from apps.chats.locking import LockedChat
 from apps.chats.models import Person
+from apps.core.paging import each
 from apps.notebook.models import Note, NoteVersion
 from apps.notebook.notes import notes_of, show_version, versions_of
+from apps.privacy.requests import Erasure
 
 Test = Callable[[str], bool]
 
@@ -31,6 +34,19 @@ def forget_in_notes(
         else:
             _rewrite(note, versions)
     return touched
+
+
+def lines_repeating(chat: LockedChat, erasure: Erasure) -> set[str]:
+    """The lines of notes that repeat what is erased, except those that were written before it was said."""
+    found, older = set[str](), set[str]()
+    for version in each(NoteVersion.objects.filter(note__chat=chat).select_related("source"), "id"):
+        seq = version.source.seq if version.source else math.inf
+        for line in _lines_of(version):
+            if (erasure.revealed_in(line) and seq >= (erasure.changed_from or 0)) or erasure.retold_in(line, seq):
+                found.add(line)
+            elif erasure.revealed_in(line) or erasure.retold_in(line):
+                older.add(line)
+    return found - older
 
 
 def undo_versions_by(chat: LockedChat, person: Person, before: int | None) -> None:

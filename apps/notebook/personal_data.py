@@ -9,7 +9,7 @@ from apps.chats.locking import LockedChat
 from apps.chats.models import Chat
 from apps.core.paging import each
 from apps.core.text import one_line
-from apps.notebook.erasure import forget_in_notes, undo_versions_by
+from apps.notebook.erasure import forget_in_notes, lines_repeating, undo_versions_by
 from apps.notebook.models import FailureLogEntry, Note, NoteVersion
 from apps.privacy.export import fields_of
 from apps.privacy.reach import Reach
@@ -41,7 +41,8 @@ class NotebookData(PersonalData):
     def clean_up(self, chat: LockedChat, erasure: Erasure) -> None:
         """A note that another member or a schedule asked for may repeat what is gone."""
         if erasure.reach.person or erasure.own_words:
-            changed = forget_in_notes(chat, None, lambda text: erasure.repeated_in(text) or erasure.retold_in(text))
+            lines = lines_repeating(chat, erasure)
+            changed = forget_in_notes(chat, None, lambda line: line.strip() in lines)
             if isinstance(erasure, Forgetting):
                 erasure.removed["notes"] += len(changed)
 

@@ -11,7 +11,7 @@ from dataclasses import dataclass, field
 from apps.chats.locking import LockedChat, Outdated, locked
 from apps.chats.models import Chat, Message, Person
 from apps.privacy.erasure import erase_chat, erase_member
-from apps.privacy.forgetting import forget
+from apps.privacy.forgetting import forget, forget_in_import
 from apps.privacy.people import same_account
 from apps.privacy.places import rest_of_the_place
 from apps.privacy.reach import reach_of
@@ -23,6 +23,7 @@ from apps.privacy.targets import choose_target
 class Outcome:
     found: bool = False
     removed: Counter[str] = field(default_factory=Counter)
+    by_words_alone: bool = False  # No model could be asked for rewordings.
 
     def add(self, forgetting: Forgetting) -> "Outcome":
         self.found |= forgetting.found
@@ -31,15 +32,22 @@ class Outcome:
 
 
 def prepare_to_forget(chat: Chat, command: Message, what: str, only: Person | None) -> Callable[[LockedChat], Outcome]:
-    """For "/forget WHAT". It may call a model. Returns the last step, to commit together with the command's answer."""
+    """For "/forget WHAT". It may call a model. Returns the last step, to commit together with the command's answer.
+
+    An imported history is the owner's, so there even an admin of the group reaches only their own messages.
+    """
     outcome = Outcome()
-    for other in rest_of_the_place(chat, imported=False):
+    for other in rest_of_the_place(chat, imported=True):
         with suppress(Outdated), locked(other) as locked_chat:
-            theirs = reach_of(other, only, command)
-            outcome.add(forget(locked_chat, choose_target(other, what, theirs, ask_the_model=False), theirs))
+            if not other.is_import:
+                theirs = reach_of(other, only, command)
+                outcome.add(forget(locked_chat, choose_target(other, what, theirs, ask_the_model=False), theirs))
+            elif person := command.person and same_account(command.person).filter(channel=other.channel).first():
+                outcome.found |= forget_in_import(locked_chat, what, person)
         chat.refresh_from_db(fields=["epoch"])
     reach = reach_of(chat, only, command)
     target = choose_target(chat, what, reach)
+    outcome.by_words_alone = not target.checked_by_model
     return lambda locked_chat: outcome.add(forget(locked_chat, target, reach))
 
 

@@ -14,7 +14,6 @@ from apps.core.jobs.enqueue import enqueue
 from apps.core.jobs.leases import Lease
 from apps.privacy.apps import ERASE_COPIES
 from apps.privacy.erasure import dialog_within, erasing, withhold
-from apps.privacy.keywords import Keywords
 from apps.privacy.models import Copy
 from apps.privacy.reach import Reach
 from apps.privacy.requests import Erasure
@@ -54,7 +53,7 @@ def _clean(chat_id: UUID) -> None:
 def _withhold_retellings(chat: LockedChat, copies: list[Copy]) -> None:
     """Takes the copies with the latest first."""
     erasure, first = Erasure(Reach()), copies[-1].since
-    retellings = Retellings(erasure, Keywords())
+    retellings = Retellings(erasure)
     erasure.replies.update(seq for copy in copies for seq in copy.seqs)
     for message, _ in dialog_within(chat, erasure.reach):
         while copies and copies[-1].since <= message.seq:
@@ -68,6 +67,6 @@ def _withhold_retellings(chat: LockedChat, copies: list[Copy]) -> None:
             if message.seq in erasure.replies:
                 erasure.changed_from = erasure.changed_from or int(message.position)
     if erasure.replies:
-        erasure.seqs, erasure.own_words = erasure.replies, retellings.own_words
+        erasure.seqs = erasure.replies
         with erasing(chat, erasure) as tombstones:
             withhold(chat, erasure.seqs, tombstones)

@@ -60,8 +60,9 @@ def withhold(chat: LockedChat, seqs: Seqs, tombstones: Tombstones) -> int:
 
 def erase_member(chat: LockedChat, reach: Reach) -> None:
     """Deletes a person's messages and the answers to them, and withholds the replies that retold them to others."""
-    person, erasure = reach.person, Erasure(reach, Seqs(reach.seqs))
+    person = reach.person
     assert person
+    erasure = Erasure(reach, Seqs(reach.seqs), names=names_of(person, chat))
     with erasing(chat, erasure) as tombstones:
         quoting = Message.objects.filter(chat=chat, quote_author=person.external_id)
         if not chat.is_import:  # The bot has no replies in an imported chat.
@@ -69,7 +70,7 @@ def erase_member(chat: LockedChat, reach: Reach) -> None:
         for holder in holders():
             holder.erase_messages(chat, erasure)
         if not chat.is_import:
-            _find_retellings(chat, erasure, Retellings(erasure, names_of(person, chat)))
+            _find_retellings(chat, erasure)
         first_quote = quoting.order_by("seq").values_list("seq", flat=True)[:1]
         erasure.changed_from = min([*first_quote, next(iter(reach.seqs), chat.last_seq)])
 
@@ -105,7 +106,7 @@ def erase_chat(chat: LockedChat, reach: Reach, *, for_good: bool = True) -> None
 
 
 def remove_imported(chat: LockedChat, seqs: Iterable[int]) -> None:
-    """Deletes an import's messages with all that was made of them. They get no tombstones, so they can return."""
+    """Deletes an import's messages with all that was made of them. It leaves no tombstones."""
     erasure = Erasure(Reach(), Seqs(seqs))
     erasure.changed_from = min(erasure.seqs)
     with erasing(chat, erasure):
@@ -124,8 +125,8 @@ def _add_answers(chat: Chat, erasure: Erasure) -> None:
             erasure.seqs.add(message.seq)
 
 
-def _find_retellings(chat: Chat, erasure: Erasure, retellings: Retellings) -> None:
-    person, about_them, has_spoken = erasure.reach.person, Seqs(), False
+def _find_retellings(chat: Chat, erasure: Erasure) -> None:
+    person, retellings, about_them, has_spoken = erasure.reach.person, Retellings(erasure), Seqs(), False
     assert person
     for message, asked in dialog_within(chat, erasure.reach):
         if message.seq in erasure.reach.seqs:
@@ -135,14 +136,13 @@ def _find_retellings(chat: Chat, erasure: Erasure, retellings: Retellings) -> No
             if quotes_them := message.quote_author == person.external_id:
                 retellings.hear_the_source(message.seq, message.quote)
                 has_spoken = True
-            if quotes_them or retellings.names.stated_in(message.text):
+            if quotes_them or erasure.names.stated_in(message.text):
                 about_them.add(message.seq)
             retellings.hear_another_user(message.content)
         elif not has_spoken or message.is_fixed_text:
             retellings.hear_the_bot(message.text)
         elif message.seq not in erasure.seqs:
             retellings.check(message, is_about_them=any(seq in about_them for seq in asked))
-    erasure.own_words = retellings.own_words
 
 
 def _delete(chat: Chat, messages: QuerySet[Message], tombstones: Tombstones) -> None:

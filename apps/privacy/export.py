@@ -43,7 +43,7 @@ def export_person(person: Person) -> StreamingHttpResponse:
     )
     user_access = user_access_of(person.bot, person.channel, person.external_id)
     about = fields_of(person, "channel", "external_id", "name", "username")
-    about |= {"admin": user_access.is_admin, "invited": user_access.invited, "blocked": user_access.blocked}
+    about |= {"admin": user_access.is_admin} | fields_of(user_access, "invited", "blocked", "expires_at")
     return _file(f"person-{person.id}", person.bot, {"person": about, "chats": chats, "reactions": reactions})
 
 

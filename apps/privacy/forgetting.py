@@ -1,11 +1,12 @@
 """Forgetting one fact. The messages that held it are withheld, not deleted."""
 
 from apps.chats.locking import LockedChat
-from apps.chats.models import Chat, Message
-from apps.core.paging import pages
-from apps.privacy.erasure import dialog_within, erasing, withhold
+from apps.chats.models import Chat, Message, Person
+from apps.core.paging import each, pages
+from apps.privacy.erasure import dialog_within, erasing, remove_imported, withhold
+from apps.privacy.keywords import Keywords
 from apps.privacy.quotes import clear_quotes
-from apps.privacy.reach import Reach
+from apps.privacy.reach import Reach, Seqs
 from apps.privacy.registry import holders
 from apps.privacy.requests import Forgetting, Target
 from apps.privacy.tombstones import Tombstones
@@ -27,6 +28,17 @@ def forget(chat: LockedChat, target: Target, reach: Reach) -> Forgetting:
             Message.objects.filter(id=reach.command.id).update(text="/forget", quote="")
     forgetting.found |= any(forgetting.removed.values())
     return forgetting
+
+
+def forget_in_import(chat: LockedChat, what: str, person: Person) -> bool:
+    """Deletes the person's imported messages that hold these words. Returns whether there were any."""
+    asked, theirs = Keywords.of([what]), Message.objects.filter(chat=chat, person=person)
+    seqs = Seqs(one.seq for one in each(theirs.only("seq", "text"), "seq") if asked.stated_in(one.text))
+    for messages in seqs.batches(chat):
+        Tombstones.of(chat.bot).add_messages(chat, messages)
+    if seqs:
+        remove_imported(chat, seqs)
+    return bool(seqs)
 
 
 def _find_statements(chat: Chat, forgetting: Forgetting) -> None:

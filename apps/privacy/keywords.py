@@ -41,6 +41,9 @@ class Keywords:
     def __or__(self, other: "Keywords") -> "Keywords":
         return Keywords(self.sets | other.sets)
 
+    def beyond(self, words: set[str]) -> "Keywords":
+        return Keywords(frozenset(stem_set for stem_set in self.sets if not stem_set <= words))
+
     def stated_in(self, text: str) -> bool:
         if not self.sets:
             return False

@@ -24,24 +24,32 @@ def lacks_an_id(channel: str, external_id: str) -> bool:
     return registered[channel].is_imported and not is_telegram_id(channel, external_id)
 
 
-def is_full_name(name: str) -> bool:
-    return len(re.findall(r"[^\W\d_]{2,}\w*", name)) > 1
+def is_known_by_name(person: Person) -> bool:
+    """Whether their name may stand for them everywhere: it is a full one, and no two Telegram accounts have it."""
+    if not registered[person.channel].has_telegram_ids or len(re.findall(r"[^\W\d_]{2,}\w*", person.name)) < 2:
+        return False
+    with_ids = Person.objects.filter(channel__in=channel_names(has_telegram_ids=True), external_id__regex=TELEGRAM_ID)
+    return with_ids.filter(bot=person.bot_id, name=person.name).values("external_id").distinct().count() <= 1
+
+
+def channels_of(person: Person) -> Collection[str]:
+    """The channels in which the person's id means them."""
+    shared = is_telegram_id(person.channel, person.external_id)
+    return channel_names(has_telegram_ids=True) if shared else [person.channel]
 
 
 def same_account(person: Person) -> QuerySet[Person]:
     """The person's rows: one Telegram account has one for the bot's own chats, and one for imported chats."""
-    shared = is_telegram_id(person.channel, person.external_id)
-    channels = channel_names(has_telegram_ids=True) if shared else [person.channel]
-    return Person.objects.filter(bot=person.bot_id, channel__in=channels, external_id=person.external_id)
+    return Person.objects.filter(bot=person.bot_id, channel__in=channels_of(person), external_id=person.external_id)
 
 
 def namesakes_without_ids(person: Person) -> list[Person]:
-    """The speakers of exports without ids who are taken for this person: by a full name, or by any in one chat."""
+    """The speakers of exports without ids who are taken for this person: by name alone, or by name and chat."""
     if not (person.name and registered[person.channel].has_telegram_ids):
         return []
     imported = Person.objects.filter(bot=person.bot_id, channel__in=channel_names(is_imported=True))
     namesakes = imported.filter(name=person.name).exclude(external_id__regex=TELEGRAM_ID).exclude(id=person.id)
-    if is_full_name(person.name):
+    if is_known_by_name(person):
         return list(namesakes)
     return [one for one in namesakes if (chats_of(one) & chats_of(person)).exists()]
 

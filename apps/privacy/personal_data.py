@@ -9,7 +9,6 @@ from apps.chats.locking import LockedChat
 from apps.chats.models import Chat, Message, Person
 from apps.chats.private_notes import private_notes_of
 from apps.chats.reactions import reactions_by
-from apps.privacy.people import names_of
 from apps.privacy.reach import Reach
 from apps.privacy.registry import PersonalData
 from apps.privacy.requests import Erasure
@@ -36,8 +35,8 @@ class ChatData(PersonalData):
     def erase_messages(self, chat: LockedChat, erasure: Erasure) -> None:
         if person := erasure.reach.person:
             reactions_by(person).filter(message__chat=chat).delete()
-            names, notes = names_of(person, chat), private_notes_of(chat)
-            notes.filter(id__in=[note.id for note in notes if names.stated_in(note.text)]).delete()
+            notes = private_notes_of(chat)
+            notes.filter(id__in=[note.id for note in notes if erasure.names.stated_in(note.text)]).delete()
 
     def erase_chat(self, chat: LockedChat, reach: Reach) -> None:
         private_notes_of(chat).delete()

@@ -13,7 +13,7 @@ from apps.chats.locking import Outdated, lock_chats, locked
 from apps.chats.models import Chat, Message, Person
 from apps.core.database import purge
 from apps.privacy.erasure import erase_chat, erase_member
-from apps.privacy.people import drop_people_without_messages, is_telegram_id, namesakes_without_ids, same_account
+from apps.privacy.people import channels_of, drop_people_without_messages, namesakes_without_ids, same_account
 from apps.privacy.reach import Reach, reach_of
 from apps.privacy.registry import holders
 from apps.privacy.tombstones import Tombstones
@@ -66,9 +66,7 @@ def _erase(person: Person) -> None:
 
 def _chats_that_only_quote(person: Person) -> QuerySet[Chat]:
     """A bot that is not shown a group's messages still gets those that somebody replies to."""
-    shared = is_telegram_id(person.channel, person.external_id)
-    channels = channel_names(has_telegram_ids=True) if shared else [person.channel]
-    chats = Chat.objects.filter(bot=person.bot_id, channel__in=channels)
+    chats = Chat.objects.filter(bot=person.bot_id, channel__in=channels_of(person))
     quoting = Message.objects.filter(~Q(quote=""), chat__in=chats, quote_author=person.external_id)
     written = Message.objects.filter(person__in=same_account(person))
     return chats.filter(id__in=quoting.values("chat")).exclude(id__in=written.values("chat"))

@@ -3,7 +3,7 @@
 import math
 import re
 from collections import Counter
-from collections.abc import Hashable, Mapping
+from collections.abc import Hashable
 from dataclasses import dataclass, field
 
 from apps.core.words import stems
@@ -11,6 +11,7 @@ from apps.privacy.keywords import Keywords
 from apps.privacy.reach import Reach, Seqs
 
 _LONG_NUMBER = re.compile(r"\b\d{5,}\b")
+_INNER_WORD = re.compile(r"(?<=[\w,] )\w+")
 _FILE_WORDS = stems("file document pdf docx md txt note reminder файл документ заметка напоминание")
 
 
@@ -42,9 +43,11 @@ class Erasure:
     seqs: Seqs = field(default_factory=Seqs)  # The messages that it deletes or withholds.
     replies: Seqs = field(default_factory=Seqs)  # Apps add the replies that repeat what they have removed.
     values: Keywords = field(default_factory=Keywords)  # Apps add the values of the facts that they have removed.
+    names: Keywords = field(default_factory=Keywords)  # Of the member who is erased.
     numbers: set[str] = field(default_factory=set)
     # The stems that only the erased source brought into the chat, each with the seq at which it first did.
-    own_words: Mapping[str, int] = field(default_factory=dict)
+    own_words: dict[str, int] = field(default_factory=dict)
+    common_words: set[str] = field(default_factory=set)  # The stems that others brought into the chat.
     changed_from: int | None = None  # What was made of the dialog from this seq on is out of date.
 
     def note_numbers(self, text: str) -> None:
@@ -54,11 +57,25 @@ class Erasure:
         """Whether the text holds a removed value. A phone or account number reveals its fact in any sentence."""
         return self.values.stated_in(text) or not self.numbers.isdisjoint(_LONG_NUMBER.findall(text))
 
-    def retold_in(self, text: str, made_at: float = math.inf) -> bool:
-        """Whether a text that was made at that seq rests on words that only the erased source had said by then."""
+    def revealed_in(self, text: str) -> bool:
+        """Like `repeated_in`, but a value that others have said too needs the name: Ann's "fish" is not Bob's."""
+        if self.names.stated_in(text):
+            return self.repeated_in(text)
+        numbers = self.numbers.intersection(_LONG_NUMBER.findall(text))
+        return self.values.beyond(self.common_words).stated_in(text) or not numbers <= self.common_words
+
+    def retold_in(self, text: str, made_at: float = math.inf, *, least: int = 1) -> bool:
+        """Whether a text that was made at that seq rests on words that only the erased source had said by then.
+
+        It does if one of them is a name or a code, or if they are half of the text and no fewer than `least`.
+        """
         words = stems(text) if self.own_words else frozenset()
-        theirs = (word for word in words if self.own_words.get(word, math.inf) < made_at + 1)
-        return is_telling(frozenset(theirs), words)
+        theirs = {word for word in words if self.own_words.get(word, math.inf) < made_at + 1}
+        if not (theirs := {word for word in theirs if not word.isdigit() or _LONG_NUMBER.match(word)}):
+            return False
+        names = stems(" ".join(word for word in _INNER_WORD.findall(text) if word[0].isupper()))
+        is_peculiar = any(word in names or not word.isalpha() for word in theirs)
+        return is_peculiar or len(theirs) >= max(least, len(words) / 2)
 
 
 @dataclass(kw_only=True)
@@ -80,8 +97,3 @@ class Forgetting(Erasure):
         """Like `stated_in`, but "the lease document" also names "Lease.pdf"."""
         names = Keywords(frozenset(words - _FILE_WORDS or words for words in self.target.asked.sets))
         return self.stated_in(title) or names.stated_in(title)
-
-
-def is_telling(shared: frozenset[str], words: frozenset[str]) -> bool:
-    """Whether the `shared` ones among a text's words are too many, or too peculiar, to be chance."""
-    return len(shared) > 1 or any(len(words) <= 2 or not word.isalpha() for word in shared)

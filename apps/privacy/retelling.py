@@ -1,28 +1,30 @@
-"""Finding the replies that retold an erased source. Nearly every reply was shown it, so their words decide."""
+"""Finding the replies that retold an erased source. Nearly every reply was shown it, so their words decide.
+
+A withheld reply loses only its place in later prompts, so a hint is enough. A cut cannot be undone, and needs proof.
+"""
 
 import re
 from collections import Counter
 
 from apps.chats.models import Message
 from apps.core.words import stems
-from apps.privacy.keywords import Keywords
-from apps.privacy.requests import Erasure, is_telling
+from apps.privacy.requests import Erasure
 
 MOST_WORDS = 150_000  # In each of two vocabularies. Past that, the doubt goes against the reply.
 SHORTEST_WORD = 3
+SHORTEST_COPY = 4  # In words. So many of one message, in a sentence with few others, are no coincidence.
 GAP = "…"
 
 _SENTENCE_END = re.compile(r"((?<=[.!?…])\s+|\n+)")
+_WORD = re.compile(r"@?\w+")
 
 
 class Retellings:
     """Follows a dialog in order. A word is the source's from when it says it until another user does."""
 
-    def __init__(self, erasure: Erasure, names: Keywords) -> None:
-        self._erasure, self.names = erasure, names
+    def __init__(self, erasure: Erasure) -> None:
+        self._erasure = erasure
         self._said_at: dict[str, int] = {}  # The source's words, each with the seq of its latest use.
-        self.own_words: dict[str, int] = {}  # Those that nobody else has used, with the seq of their first use.
-        self._common: set[str] = set()
         self._is_full = False
 
     def hear_the_source(self, seq: int, text: str) -> None:
@@ -30,43 +32,47 @@ class Retellings:
         for word in () if self._is_full else stems(text):
             if len(word) >= SHORTEST_WORD:
                 self._said_at[word] = seq
-                if word not in self._common:
-                    self.own_words.setdefault(word, seq)
+                if word not in self._erasure.common_words:
+                    self._erasure.own_words.setdefault(word, seq)
 
     def hear_another_user(self, text: str) -> None:
         for word in (words := stems(text)):
             self._said_at.pop(word, None)
-            self.own_words.pop(word, None)
+            self._erasure.own_words.pop(word, None)
         self._add_common(words)
-
-    def check(self, reply: Message, *, is_about_them: bool) -> None:
-        """Marks a reply that retells the source to be withheld, and cuts out the sentences that plainly do."""
-        erasure, parts = self._erasure, _SENTENCE_END.split(reply.text)
-        sentences = [(stems(sentence), sentence) for sentence in parts[::2]]
-        shared = [self._shared(words) for words, _ in sentences]
-        parts[::2] = [
-            GAP if is_telling(theirs, words) or self._states_it(sentence) else sentence
-            for theirs, (words, sentence) in zip(shared, sentences, strict=True)
-        ]
-        if (text := "".join(parts)) != reply.text:
-            Message.objects.filter(id=reply.id).update(text=text)
-        if is_about_them or self._is_full or any(shared) or text != reply.text or self._states_it(reply.text):
-            erasure.replies.add(reply.seq)
-        elif reply.seq not in erasure.replies:
-            self.hear_the_bot(reply.text)
 
     def hear_the_bot(self, text: str) -> None:
         self._add_common(stems(text))
 
-    def _states_it(self, text: str) -> bool:
-        return self.names.stated_in(text) or self._erasure.repeated_in(text)
+    def check(self, reply: Message, *, is_about_them: bool) -> None:
+        """Marks a reply that may retell the source to be withheld, and cuts out the sentences that plainly do."""
+        erasure, parts = self._erasure, _SENTENCE_END.split(reply.text)
+        sentences = parts[::2]
+        states_it = erasure.names.stated_in(reply.text) or erasure.repeated_in(reply.text)
+        if is_about_them or states_it or self._is_full or any(map(self._hints, sentences)):
+            erasure.replies.add(reply.seq)
+            # One word of theirs, such as "Awesome!", is no proof unless it is all that the reply says.
+            parts[::2] = [GAP if self._proves(one, least=min(len(sentences), 2)) else one for one in sentences]
+            if (text := "".join(parts)) != reply.text:
+                Message.objects.filter(id=reply.id).update(text=text)
+        elif reply.seq not in erasure.replies:
+            self.hear_the_bot(reply.text)
 
-    def _shared(self, words: frozenset[str]) -> frozenset[str]:
-        """The source's words among these. One that others have used before counts only with another of its message."""
-        theirs = {word: self._said_at[word] for word in words if word in self._said_at}
-        together = Counter(theirs.values())
-        return frozenset(word for word, seq in theirs.items() if together[seq] > 1 or word in self.own_words)
+    def _hints(self, sentence: str) -> bool:
+        words = stems(sentence)
+        return any(word in self._erasure.own_words for word in words) or self._most_of_one_message(words) > 1
+
+    def _proves(self, sentence: str, *, least: int) -> bool:
+        erasure, words = self._erasure, stems(sentence)
+        # A member may be called Will or «Вера», so only what is written as a name counts.
+        names = " ".join(word for word in _WORD.findall(sentence) if word[0].isupper() or word[0] == "@")
+        is_a_copy = self._most_of_one_message(words) >= max(SHORTEST_COPY, len(words) / 2)
+        is_theirs = erasure.revealed_in(sentence) or erasure.retold_in(sentence, least=least)
+        return is_a_copy or is_theirs or erasure.names.stated_in(names)
+
+    def _most_of_one_message(self, words: frozenset[str]) -> int:
+        return max(Counter(self._said_at[word] for word in words if word in self._said_at).values(), default=0)
 
     def _add_common(self, words: frozenset[str]) -> None:
-        if len(self._common) < MOST_WORDS:
-            self._common |= words
+        if len(self._erasure.common_words) < MOST_WORDS:
+            self._erasure.common_words |= words

@@ -1,10 +1,11 @@
 """Which messages of a history from elsewhere were erased or forgotten here, and must not be stored again."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from uuid import UUID
 
+from apps.bots.models import Bot
 from apps.chats.channel_types import channel_names
 from apps.chats.locking import LockedChat
 from apps.chats.models import Person
@@ -35,7 +36,7 @@ class Screen:
         self._senders = {one.sender: self._digests_of(one) for one in batch if one.sender}
         people = (digest for digests in self._senders.values() for digest in digests)
         self._found = tombstones.find([self._whole, *people, *(tombstones.message(one.external_id) for one in batch)])
-        self._returned = self._those_who_wrote_again()
+        self._returned = _using_the_bot(chat.bot, list(filter(self.is_erased, self._senders)))
         for one in batch:
             self._recognise_its_sender(one)
 
@@ -71,20 +72,28 @@ class Screen:
             return tombstone.place == self._place and apart <= CLOCKS_APART
         return apart <= CLOCKS_APART and not apart % ZONE_STEP
 
-    def _those_who_wrote_again(self) -> set[str]:
-        """The erased senders who use the bot once more. Only what they said before their erasure stays out."""
-        if not (erased := list(filter(self.is_erased, self._senders))):
-            return set()
-        live = channel_names(has_telegram_ids=True, is_imported=False)
-        people = Person.objects.filter(bot=self._chat.bot_id, channel__in=live, external_id__in=erased)
-        return set(people.values_list("external_id", flat=True))
-
     def _recognise_its_sender(self, arrival: Arrival) -> None:
         """Another kind of export may know an erased person by another id or name. One of their messages shows which."""
         sender, chat = arrival.sender, self._chat
         if sender and any(one.with_author for one in self._own_tombstones(arrival)) and not self.is_erased(sender):
             self._tombstones.add_person(Person(channel=chat.channel, external_id=sender), chat)
             self._found |= self._tombstones.find(self._senders[sender])
+
+
+def erased_among(bot: Bot, channel: str, ids: Iterable[str]) -> set[str]:
+    """The people who were erased everywhere, and have not come back. Nobody else is erased until the commit."""
+    tombstones = Tombstones.of(bot, lock=True)
+    digests = {one: tombstones.person(channel, one) for one in ids}
+    found = tombstones.find(digests.values())
+    erased = {one for one, digest in digests.items() if any(each.place is None for each in found[digest])}
+    return erased - _using_the_bot(bot, erased)
+
+
+def _using_the_bot(bot: Bot, erased: Collection[str]) -> set[str]:
+    """The erased people who have written to the bot again. Only what they said before their erasure stays out."""
+    live = channel_names(has_telegram_ids=True, is_imported=False)
+    people = Person.objects.filter(bot=bot, channel__in=live, external_id__in=erased)
+    return set(people.values_list("external_id", flat=True))
 
 
 def _precedes(arrival: Arrival, erasures: list[Tombstone]) -> bool:

@@ -17,7 +17,7 @@ from apps.core.database import copy_in, requires_transaction
 from apps.core.paging import pages
 from apps.core.text import fold_case
 from apps.privacy.models import Tombstone, TombstoneKey
-from apps.privacy.people import is_full_name, is_telegram_id, lacks_an_id
+from apps.privacy.people import is_known_by_name, is_telegram_id, lacks_an_id
 from apps.privacy.places import place_of
 
 Row = tuple[UUID, UUID | None, datetime, bool]
@@ -83,9 +83,9 @@ class Tombstones:
         self._add([(self.chat(chat, topic=topic), None, timezone.now(), False)])
 
     def add_person(self, person: Person, chat: Chat | None = None) -> None:
-        """In one chat's place, or everywhere. A first name alone is too common to stand for them everywhere."""
+        """In one chat's place, or everywhere."""
         digests = [self.person(person.channel, person.external_id)]
-        if person.name and (chat or is_full_name(person.name)):
+        if person.name and (chat or is_known_by_name(person)):
             digests.append(self.name(person.name))
         place = self.place(chat) if chat else None
         self._add((digest, place, timezone.now(), False) for digest in digests)

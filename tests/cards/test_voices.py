@@ -161,3 +161,13 @@ def test_cards_that_were_stored_without_voices_come_right(bot):
     )
     assert current(card(bot, "Oleg Orlov")) == {("Lives in: Pskov", "self")}
     assert [[one["title"] for one in pair["cards"]] for pair in bot.listed("suggestions")] == [["Olga Smirnova"] * 2]
+
+
+@pytest.mark.parametrize("name", ["Olga", "Sunshine"])
+def test_a_merge_that_a_member_made_outlasts_the_upgrade(bot, owner, name):
+    group(bot, 1, ["Olga Smirnova > home: Kazan"])
+    tell(bot, 8, "I > keeps bees", name=name)
+    owner.call("POST", f"cards/{card(bot, 'Olga Smirnova')['id']}/merge/", {"card_id": card(bot, name)["id"]})
+    call_command("migrate", "cards", "0002", verbosity=0)
+    call_command("migrate", verbosity=0)
+    assert current(card(bot, "Olga Smirnova")) == {("Lives in: Kazan", "owner"), ("keeps bees", "self")}

@@ -281,3 +281,16 @@ def test_members_erasure_reaches_quotes_of_the_bots_answers_to_them(bot):
     work()
     bot.ask("/forget all", chat=GROUP, user=5)
     assert not rows(Message).filter(quote__contains="Zanzibar").exists()
+
+
+def test_forget_says_when_it_could_go_only_by_words(told, settings):
+    settings.PLUS_TOKENS_PER_MONTH = 0
+    assert told.ask("/forget the salmon").startswith("Done, I have forgotten that. Just now I could look only for your")
+
+
+def test_a_persons_export_says_when_their_access_ends(bot, owner):
+    link = owner.call("POST", f"bots/{bot.id}/invite-links/", {"name": "Class"})
+    bot.ask(f"/start {link['url'].partition('start=')[2]}")
+    person = bot.person()
+    owner.call("PATCH", f"standings/{bot.listed('standings')[0]['id']}/", {"expires_at": "2099-01-01T00:00:00Z"})
+    assert owner.call("GET", f"people/{person['id']}/export/")["person"]["expires_at"] == "2099-01-01T00:00:00Z"

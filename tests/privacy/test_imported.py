@@ -47,6 +47,23 @@ def test_a_full_name_finds_a_person_in_an_export_without_ids(bot, owner):
     assert stored(bot) == {"Club": ["Boris answers"], "Choir": ["Boris answers"]}
 
 
+def test_a_name_that_two_accounts_have_finds_nobody_in_an_export_without_ids(bot, owner):
+    load(bot, page_of(SAID, title="Club").replace(b"Anna", b"Anna Li"), "messages.html", cards=False)
+    for user in (2, 3):
+        bot.ask("hello", chat=user, **{"from": {"id": user, "first_name": "Anna", "last_name": "Li"}})
+    owner.call("DELETE", f"people/{bot.person(2, chat=2)['id']}/")
+    load(bot, page_of(NEWER, title="Club").replace(b"Anna", b"Anna Li"), "messages.html", cards=False)
+    assert stored(bot)["Club"] == NEWER
+
+
+def test_forgetting_a_fact_reaches_the_senders_messages_in_the_groups_imported_history(bot):
+    export = export_of(["Zanzibar is home", "I saw Zanzibar", "I like chess"], **CLUB)
+    load(bot, export, cards=False)
+    assert bot.ask("/forget Zanzibar", chat=LIVE_CLUB, user=2).startswith("Done")
+    assert load(bot, export, cards=False)["erased"] == 1
+    assert [message["text"] for message in bot.messages(CLUB["id"])] == ["I saw Zanzibar", "I like chess"]
+
+
 @pytest.mark.parametrize("deleted", [False, True])
 @pytest.mark.parametrize("second", FORMS)
 @pytest.mark.parametrize("first", FORMS)
@@ -117,10 +134,11 @@ def test_sync_leaves_an_erased_person_out_and_goes_on(synced, network, night):  
     network.say(ANNA, "Zanzibar", ANNA)
     night()
     synced.owner.call("DELETE", f"people/{synced.person(ANNA.id, ANNA.id)['id']}/")
+    assert tables_holding("Anna Li") == []
     network.say(ANNA, "Zanzibar again", ANNA)
     night()
     work()
-    assert (tables_holding("Zanzibar"), tables_holding("Anna Li")) == ([], ["imports_dialog"])
+    assert (tables_holding("Zanzibar"), tables_holding("Anna Li")) == ([], [])
     assert [one["erased"] for one in synced.listed("imports")] == [1]
 
 

@@ -126,3 +126,16 @@ def test_tombstones_outlast_a_change_of_every_key_and_go_with_their_bot(bot, mod
     assert "Zanzibar" not in reply_of_bob(bot, model, reply_to_message=hers)
     bot.owner.call("DELETE", f"bots/{bot.id}/")
     assert not rows(Tombstone).exists()
+
+
+def test_what_was_erased_before_there_were_tombstones_cannot_be_quoted(bot, model):
+    hers, his = said(bot, "Zanzibar"), said(bot, "chess", user=BOB)
+    elsewhere = bot.account.update("never delivered", chat=BOB, date=days_ago(1))["message"]
+    bot.ask("hello", chat=BOB)
+    erase(bot, "person")
+    rows(Tombstone).all().delete()
+    call_command("migrate", "privacy", "0001", verbosity=0)
+    call_command("migrate", verbosity=0)
+    assert "Zanzibar" not in reply_of_bob(bot, model, reply_to_message=hers)
+    assert "> Person6: chess" in reply_of_bob(bot, model, reply_to_message=his)
+    assert "never delivered" in bot.ask("this", chat=BOB, reply_to_message=elsewhere)

@@ -73,6 +73,36 @@ def test_anothers_fact_stays_if_the_erased_member_used_its_word_only_later(bot, 
     assert [entry["value"] for entry in bot.memory(GROUP)["entries"]] == ["kibble"]
 
 
+def test_a_reply_that_only_shares_ordinary_words_with_a_member_keeps_its_text(bot, model):
+    will = {"chat": GROUP, "from": {"id": ANN, "first_name": "Will"}}
+    bot.ask("Awesome morning! I boil water for my tea", **will)
+    said = ["Awesome! Boil the water, add salt, and wait ten minutes.", "It will be ready at noon."]
+    for answer in said:
+        bob_asks(bot, model, "and pasta?", answer)
+    bot.ask("/forget all", **will)
+    assert [text for text, _ in replies(bot)] == said
+
+
+def test_what_another_member_said_too_or_noted_earlier_stays(helper, model):
+    bob_asks(helper, model, "what to pack?", use("save_note", title="Trip", text="Tent\nMatches"), "Done")
+    model.next("memory", sets("Food", "fish", about="Person5"))
+    helper.ask(f"{helper.mention} mine eats fish, and sleeps in a tent", chat=GROUP, user=ANN)
+    note = use("save_note", title="Shop", text="Fish\nFish for Person5")
+    bob_asks(helper, model, "I need fish", note, "Fish is on the list.")
+    helper.ask("/forget all", chat=GROUP, user=ANN)
+    assert sorted(note["text"] for note in helper.listed("notes")) == ["Fish", "Tent\nMatches"]
+    assert replies(helper)[-1][0] == "Fish is on the list."
+
+
+def test_anothers_daily_total_stays_although_the_erased_member_had_the_same(owner, model):
+    bot = owner.bot(memory_prompt="Steps: <steps today>", daily_fields=["Steps"])
+    bot.ask("12000 steps today", chat=GROUP, user=ANN)
+    model.next("memory", sets("Steps", "12000", about="Person6"))
+    bob_asks(bot, model, "I walked 7000, and then 5000", "Noted")
+    bot.ask("/forget all", chat=GROUP, user=ANN)
+    assert [entry["value"] for entry in bot.memory(GROUP)["entries"]] == ["12000"]
+
+
 @pytest.fixture
 def carded(helper, model):
     model.always("cards", reads_marks)

@@ -1,4 +1,8 @@
+from typing import Any
+
 from django.db import migrations
+
+from apps.cards.naming.identity import Likeness, compare, of_a_person
 
 # 0 is hearsay, 1 a user's words about themselves, and 2, which every row has so far, the owner's sources.
 VOICES = """
@@ -65,7 +69,16 @@ HAVING NOT bool_or(EXISTS (
         )
     )
 ));
+"""
 
+NAMES = """
+SELECT account = %(account)s, text, role
+FROM cards_name JOIN cards_mention AS mention ON mention.id = mention_id
+WHERE card_id = %(card)s AND role NOT IN ('id', 'hint')
+UNION SELECT false, own_title, 'name' FROM cards_card WHERE id = %(card)s AND own_title <> ''
+"""
+
+SPLITS = """
 INSERT INTO cards_card (id, workspace_id, bot_id, kind, own_title, own_keys, filed_under, statements, created_at)
 SELECT namesake.id, workspace_id, bot_id, kind, '', '{}', '', 0, now()
 FROM namesake JOIN cards_card AS card ON card.id = card_id;
@@ -109,7 +122,25 @@ DROP TABLE live_chat, admin_person, user_message, user_speaker, namesake;
 """
 
 
+def spare_members_merges(apps: Any, schema_editor: Any) -> None:
+    """Only a shared surname or nickname ever joined two cards by itself. Any other merge was a member's, and stays."""
+    with schema_editor.connection.cursor() as cursor:
+        cursor.execute("SELECT id, card_id, account FROM namesake")
+        for one, card, account in cursor.fetchall():
+            cursor.execute(NAMES, {"card": card, "account": account})
+            theirs, others = [], []
+            for is_theirs, text, role in cursor.fetchall():
+                identity = of_a_person(text, is_alias=role == "alias", is_profile=role == "profile")
+                (theirs if is_theirs else others).append(identity)
+            if all(compare(name, other) < Likeness.LIKELY for name in theirs for other in others):
+                cursor.execute("DELETE FROM namesake WHERE id = %s", [one])
+
+
 class Migration(migrations.Migration):
     dependencies = [("cards", "0003_voices")]
 
-    operations = [migrations.RunSQL(VOICES + NAMESAKES + STATEMENTS, migrations.RunSQL.noop)]
+    operations = [
+        migrations.RunSQL(VOICES + NAMESAKES, migrations.RunSQL.noop),
+        migrations.RunPython(spare_members_merges, migrations.RunPython.noop),
+        migrations.RunSQL(SPLITS + STATEMENTS, migrations.RunSQL.noop),
+    ]

@@ -26,7 +26,7 @@ from apps.core.jobs.isolation import isolated
 from apps.core.jobs.leases import Lease, RetryLater
 from apps.core.mail import public_address
 from apps.core.text import shorten
-from apps.imports.apps import SYNC, TELL_OF_SYNC
+from apps.imports.apps import IMPORT_CHANNEL, SYNC, TELL_OF_SYNC
 from apps.imports.models import Account, Dialog, Import, Part
 from apps.imports.readers.spool import Source
 from apps.imports.storing.histories import History
@@ -35,6 +35,7 @@ from apps.imports.storing.writing import Deleted
 from apps.imports.sync.accounts import NIGHT_HOUR, State, bare_id, connect_account, start_syncing, sync_is_on
 from apps.imports.sync.errors import Flood, NeedsPassword, SessionRevoked, SyncError, Unreachable
 from apps.imports.uploads import make_cards_of
+from apps.privacy.screening import erased_among
 from apps.search.apps import EMBED
 
 if TYPE_CHECKING:
@@ -126,7 +127,7 @@ def _fetch(account: Account, client: "Client", lease: Lease) -> bool:
         except SyncError as error:
             if error.cause != "sync_refused":
                 raise
-            refused.append(dialog.title)
+            refused.append(dialog.title or str(dialog.peer))
     if refused:
         raise SyncError("sync_chats", shorten(", ".join(refused), 500))
     return False
@@ -145,6 +146,9 @@ def _list_dialogs(account: Account, client: "Client") -> set[int]:
     moves = {one.peer: one.moved_to for one in listed if one.moved_to}
     with transaction.atomic():
         if Account.objects.filter(id=account.id).select_for_update(no_key=True).values_list("id"):
+            erased = erased_among(account.bot, IMPORT_CHANNEL, (str(one.peer) for one in listed if one.peer > 0))
+            for dialog in (one for one in dialogs if str(one.peer) in erased):
+                dialog.title = ""
             key = ["account", "peer"]
             Dialog.objects.bulk_create(
                 dialogs, update_conflicts=True, unique_fields=key, update_fields=[*fields, "position"]
