@@ -2,7 +2,7 @@ from typing import Any
 
 from django.db import migrations
 
-from apps.cards.naming.identity import Likeness, compare, of_a_person
+from apps.cards.naming.identity import Identity, Likeness, compare, of_a_person
 
 # 0 is hearsay, 1 a user's words about themselves, and 2, which every row has so far, the owner's sources.
 VOICES = """
@@ -128,7 +128,7 @@ def spare_members_merges(apps: Any, schema_editor: Any) -> None:
         cursor.execute("SELECT id, card_id, account FROM namesake")
         for one, card, account in cursor.fetchall():
             cursor.execute(NAMES, {"card": card, "account": account})
-            theirs, others = [], []
+            theirs, others = list[Identity](), list[Identity]()
             for is_theirs, text, role in cursor.fetchall():
                 identity = of_a_person(text, is_alias=role == "alias", is_profile=role == "profile")
                 (theirs if is_theirs else others).append(identity)
