@@ -1,11 +1,15 @@
 import functools
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextlib import AbstractContextManager
 from typing import Any, ParamSpec, TypeVar
+from uuid import UUID
 
 import psycopg
 from django import db
 from django.core.exceptions import EmptyResultSet
 from django.db import connection, models, transaction
+
+from apps.core.db_backend.turns import Taker
 
 Arguments = ParamSpec("Arguments")
 Result = TypeVar("Result")
@@ -19,6 +23,11 @@ def release_connection() -> None:
     if connection.in_atomic_block:
         raise RuntimeError("A transaction may not stay open across a network call.")
     connection.close()
+
+
+def on_behalf_of(workspace_id: UUID, *, urgent: bool = False) -> AbstractContextManager[None]:
+    """In the block, this thread holds a connection only within the workspace's share, and otherwise waits for one."""
+    return connection.taking_turns(Taker(workspace_id, urgent))  # type: ignore[attr-defined, no-any-return]
 
 
 def outage_behind(error: BaseException | None) -> str:

@@ -141,6 +141,7 @@ def _store(upload: Import, spool: Spool, lease: Lease, until: float) -> None:
     for count in (
         store_knowledge(upload, spool, lease) if spool.kind == Kind.KNOWLEDGE else _chats(upload, spool, lease)
     ):
+        release_connection()  # The workspace's other jobs may be waiting for its share of the connections.
         done += count
         if (percent := READING_SHARE + (99 - READING_SHARE) * done // totals["all"]) > upload.percent:
             _note(upload, percent=percent)

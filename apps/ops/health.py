@@ -30,12 +30,13 @@ class Check:
 
     def start(self) -> None:
         if not self._run or self._run.done():
+            self._deadline = time.monotonic() + SECONDS
             self._run = self._thread.submit(self._trouble)
 
-    def outcome(self, deadline: float) -> str:
+    def outcome(self) -> str:
         assert self._run
         try:
-            return self._run.result(deadline - time.monotonic())
+            return self._run.result(self._deadline - time.monotonic())
         except TimeoutError:
             return self._if_silent
 
@@ -92,8 +93,7 @@ _CHECKS = (
 @never_cache
 def healthz(request: HttpRequest) -> HttpResponse:
     """Returns 200 if Postgres and the folders take writes and every queue has a worker, and otherwise 503."""
-    deadline = time.monotonic() + SECONDS
     for check in _CHECKS:
         check.start()
-    trouble = "\n".join(filter(None, (check.outcome(deadline) for check in _CHECKS)))
+    trouble = "\n".join(filter(None, (check.outcome() for check in _CHECKS)))
     return HttpResponse(f"{trouble or 'ok'}\n", status=503 if trouble else 200, content_type="text/plain")

@@ -72,6 +72,7 @@ def worker(queue: str) -> None:
     from celery.exceptions import SecurityWarning
 
     from apps.chats.channel_types import registered
+    from apps.core.jobs.dispatch import pool_size
     from config.celery import app
 
     warnings.filterwarnings("ignore", category=SecurityWarning)  # Silences Celery's warning about running as root.
@@ -79,7 +80,7 @@ def worker(queue: str) -> None:
         if channel.factory:
             import_string(channel.factory)
     # A job mostly waits for a model, so a thread is enough for it.
-    options = ["--pool=threads", f"--concurrency={settings.QUEUE_THREADS[queue]}", f"--queues={queue}"]
+    options = ["--pool=threads", f"--concurrency={pool_size(queue)}", f"--queues={queue}"]
     quiet = ["--without-gossip", "--without-mingle", "--without-heartbeat"]
     app.start(["--quiet", "worker", *options, f"--hostname={queue}-{os.getpid()}@%h", *quiet])
 

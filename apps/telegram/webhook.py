@@ -8,6 +8,8 @@ from django.views.decorators.csrf import csrf_exempt
 from django.views.decorators.http import require_POST
 from django_scopes import scopes_disabled
 
+from apps.core.database import on_behalf_of
+from apps.core.web import shares
 from apps.telegram.inbound import take_update
 from apps.telegram.models import Connection
 
@@ -29,7 +31,9 @@ def webhook_view(request: HttpRequest, connection_id: UUID) -> HttpResponse:
         return _plain("The body is over the limit of 1 MB.", 413)
     except (ValueError, RecursionError):
         return _plain("The body is not JSON.", 400)
-    take_update(connection, payload)
+    shares.webhook_owners[request.path_info] = connection.workspace_id
+    with on_behalf_of(connection.workspace_id, urgent=True):
+        take_update(connection, payload)
     return _plain("", 200)
 
 

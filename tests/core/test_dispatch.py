@@ -10,7 +10,7 @@ from django.db.models import F
 from apps.core.jobs import broker, heartbeat
 from apps.core.jobs.beat import RoutineScheduler
 from apps.core.jobs.broker import BACKLOG, ROUTINES, queue_length
-from apps.core.jobs.dispatch import MOST_UNCLAIMED
+from apps.core.jobs.dispatch import MOST_UNCLAIMED, dispatch, pool_size
 from apps.core.jobs.enqueue import enqueue
 from apps.core.jobs.kinds import kinds, routines
 from apps.core.jobs.leases import claim
@@ -80,6 +80,17 @@ def test_each_busy_workspace_leaves_threads_for_the_next(settings):
         add_turns(uuid4(), 30)
         held.append(len(claim_all()))
     assert held == [24, 5, 1, 1]
+
+
+def test_ten_workspaces_whose_jobs_hang_leave_a_worker_threads_for_another():
+    held = 0
+    for workspace_id in [uuid4() for _ in range(10)]:
+        Job.objects.bulk_create(
+            Job(workspace_id=workspace_id, kind="memory", subject=uuid4(), queue="background") for _ in range(170)
+        )
+        dispatch(workspace_id, "background")
+        held += len(claim_all("background"))
+    assert 200 < held < pool_size("background")
 
 
 def test_a_second_worker_doubles_the_threads_and_one_that_was_replaced_does_not(settings, monkeypatch):

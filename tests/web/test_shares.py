@@ -10,11 +10,14 @@ from django.test import Client
 
 from apps.api import talking
 from apps.api.throttling import UNKNOWN_KEYS_PER_MINUTE
+from apps.core.database import fetch
+from apps.core.jobs.runner import run_job
 from apps.core.models import Job
 from apps.core.shares import ShareUsedUp
 from apps.core.web import shares
 from tests.support import in_thread
 from tests.waiting import eventually
+from tests.web.server import serving
 
 BLOCKED = "SELECT count(DISTINCT pid) FROM pg_locks WHERE NOT granted"
 
@@ -64,11 +67,39 @@ def test_slow_statements_of_one_workspace_leave_connections_for_the_others(bot, 
     with ThreadPoolExecutor(12) as threads, psycopg.connect(**connection.get_connection_params()) as holder:
         holder.execute("SELECT FROM bots_bot WHERE id = %s FOR UPDATE", [bot.id])
         edits = [threads.submit(in_thread, owner.api, "PATCH", f"bots/{bot.id}/", {"name": "New"}) for _ in range(12)]
-        eventually(lambda: holder.execute(BLOCKED).fetchone()[0] >= 3)
+        eventually(lambda: holder.execute(BLOCKED).fetchone()[0] >= 4)
         other.write("hi")
         assert len(other.chats()) == 1
-        assert holder.execute(BLOCKED).fetchone() == (3,)
+        assert holder.execute(BLOCKED).fetchone() == (4,)
     assert {edit.result().status_code for edit in edits} == {200}
+
+
+def test_updates_for_one_workspaces_locked_chats_leave_threads_and_connections(owner, stranger, tmp_path):
+    ours, other = [owner.bot() for _ in range(9)], stranger.bot()
+    with serving(tmp_path) as server, ThreadPoolExecutor(36) as threads:
+        assert {server.deliver(bot, bot.account.update("hi")) for bot in ours} == {200}
+        with psycopg.connect(**connection.get_connection_params()) as holder:
+            holder.execute("SELECT FROM chats_chat FOR UPDATE")
+            updates = [threads.submit(server.deliver, bot, bot.account.update("again")) for bot in ours * 4]
+            eventually(lambda: holder.execute(BLOCKED).fetchone()[0] >= 4)
+            assert server.deliver(other, other.account.update("hi")) == 200
+            assert "Postgres" not in server.ask("GET", "/healthz")[1]
+            assert (holder.execute(BLOCKED).fetchone(), any(update.done() for update in updates)) == ((4,), False)
+        assert {update.result() for update in updates} == {200}
+
+
+def test_jobs_in_one_workspaces_locked_chats_leave_connections_for_the_others(bot, stranger):
+    for chat in range(1, 11):
+        bot.write("hi", chat=chat)
+    turns, other = list(Job.objects.filter(kind="turn").values_list("id", flat=True)), stranger.bot()
+    with ThreadPoolExecutor(10) as threads, psycopg.connect(**connection.get_connection_params()) as holder:
+        holder.execute("SELECT FROM chats_chat FOR UPDATE")
+        for turn in turns:
+            threads.submit(run_job, turn)
+        eventually(lambda: holder.execute(BLOCKED).fetchone()[0] >= 4)
+        eventually(lambda: not Job.objects.filter(id__in=turns, token=None).exists())
+        assert (other.ask("hi"), fetch(BLOCKED, {})) == ("re: hi", [(4,)])
+    assert bot.account.texts(10) == ["re: hi"]
 
 
 @pytest.mark.parametrize(

@@ -66,6 +66,26 @@ def full_disk():
             cursor.execute("DROP FUNCTION no_row, no_table CASCADE")
 
 
+@contextmanager
+def stalled_commits():
+    """Commits in this database wait for a standby that never comes. Those of other tests' databases go on."""
+    name = connection.settings_dict["NAME"]
+    as_admin(f"ALTER DATABASE {name} SET synchronous_commit = on")
+    new_connections()
+    set_for_the_server("SET synchronous_commit = local", "SET synchronous_standby_names = nobody")
+    try:
+        yield
+    finally:
+        set_for_the_server("RESET synchronous_standby_names", "RESET synchronous_commit")
+        as_admin(f"ALTER DATABASE {name} RESET synchronous_commit")
+
+
+def set_for_the_server(*changes):
+    for change in changes:
+        as_admin(f"ALTER SYSTEM {change}")
+        as_admin("SELECT pg_reload_conf(), pg_sleep(0.5)")
+
+
 @pytest.fixture
 def relay(service, monkeypatch):
     """This process reaches Postgres through it, watched as the web process is."""
@@ -101,6 +121,16 @@ def test_every_door_says_503_while_postgres_hangs_and_nothing_is_lost(bot, owner
 
             relay.mend()
             eventually(lambda: server.deliver(bot, update) == 200)
+    work()
+    assert bot.account.texts() == ["re: hi"]
+
+
+def test_request_whose_commit_stalls_gets_503_and_its_update_is_answered_once(relay, bot):
+    update = bot.account.update("hi")
+    with ThreadPoolExecutor() as threads, stalled_commits():
+        assert threads.submit(in_thread, bot.deliver, update).result(60) == 503
+        assert health() == (503, "Postgres does not answer.")
+    eventually(lambda: bot.deliver(update) == 200)
     work()
     assert bot.account.texts() == ["re: hi"]
 

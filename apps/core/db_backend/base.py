@@ -1,5 +1,5 @@
 import time
-from collections.abc import Hashable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from typing import Any
 
@@ -7,37 +7,34 @@ import psycopg
 from django.db.backends.postgresql import base
 from psycopg_pool import ConnectionPool, PoolClosed
 
-from apps.core.db_backend.turns import Turn, Turns
+from apps.core.db_backend.turns import CONNECTIONS, Taker, Turn, Turns
 from apps.core.db_backend.watchdog import POOL_SECONDS, watchdog
-from apps.core.shares import SharedPlaces
 
-# Of the pool's eight, two are left for webhooks, /healthz and finding out whose a request is.
-_turns = Turns(SharedPlaces(6))
+_turns = Turns(CONNECTIONS)
 
 
 class DatabaseWrapper(base.DatabaseWrapper):
-    _workspace: Hashable = None
+    _taker: Taker | None = None
     _turn: Turn | None = None
 
     @contextmanager
-    def on_behalf_of(self, workspace: Hashable) -> Iterator[None]:
-        """In the block, this thread holds a connection only within the workspace's share, and otherwise waits."""
-        if self.connection:
-            self._turn = _turns.begin(workspace, seconds=0)
+    def taking_turns(self, taker: Taker) -> Iterator[None]:
+        if self.connection and not self._turn:
+            self._turn = _turns.begin(taker, seconds=0)
             if not self._turn:
                 self.close()
-        self._workspace = workspace
+        outer, self._taker = self._taker, taker
         try:
             yield
         finally:
-            self._workspace = None
+            self._taker = outer
             self._end_turn()
 
     def get_new_connection(self, conn_params: dict[str, Any]) -> Any:
         if not self.pool:
             return super().get_new_connection(conn_params)
-        if self._workspace and not self._turn:
-            self._turn = _turns.begin(self._workspace, seconds=POOL_SECONDS)
+        if self._taker and not self._turn:
+            self._turn = _turns.begin(self._taker, seconds=POOL_SECONDS)
             if not self._turn:
                 raise psycopg.OperationalError("The workspace's share of the connections stayed in use.")
         try:

@@ -1,16 +1,24 @@
 """Workspaces take turns at the pool's connections, so that one's slow statements leave some for the others."""
 
 import threading
-from collections.abc import Hashable
 from contextlib import ExitStack
 from dataclasses import dataclass, field
+from typing import NamedTuple
+from uuid import UUID
 
 from apps.core.shares import SharedPlaces, ShareUsedUp
+
+CONNECTIONS = 8  # In each process.
+
+
+class Taker(NamedTuple):
+    workspace_id: UUID
+    urgent: bool  # May take the last connection, which is otherwise left for /healthz and for renewing leases.
 
 
 @dataclass(eq=False)
 class Turn:
-    workspace: Hashable
+    taker: Taker
     begun: threading.Event = field(default_factory=threading.Event)
     place: ExitStack = field(default_factory=ExitStack)
 
@@ -18,14 +26,15 @@ class Turn:
 class Turns:
     """SharedPlaces with a queue: first come, first served, among the workspaces that are within their share."""
 
-    def __init__(self, places: SharedPlaces) -> None:
-        self._places, self._lock = places, threading.Lock()
+    def __init__(self, places: int) -> None:
+        self._places, self._lock = SharedPlaces(places), threading.Lock()
         self._waiting: list[Turn] = []
 
-    def begin(self, workspace: Hashable, *, seconds: float) -> Turn | None:
+    def begin(self, taker: Taker, *, seconds: float) -> Turn | None:
         with self._lock:
-            self._waiting.append(turn := Turn(workspace))
-            self._admit()
+            if self._begin(turn := Turn(taker)):  # It passes nobody: those who wait are over their share.
+                return turn
+            self._waiting.append(turn)
         turn.begun.wait(seconds)
         with self._lock:
             if turn.begun.is_set():
@@ -36,17 +45,17 @@ class Turns:
     def end(self, turn: Turn) -> None:
         with self._lock:
             turn.place.close()
-            self._admit()
+            refused = set()
+            for waiting in self._waiting.copy():
+                if waiting.taker not in refused and self._begin(waiting):
+                    self._waiting.remove(waiting)
+                else:
+                    refused.add(waiting.taker)
 
-    def _admit(self) -> None:
-        refused = set()
-        for turn in self._waiting.copy():
-            if turn.workspace in refused:
-                continue
-            try:
-                turn.place.enter_context(self._places.take(turn.workspace))
-            except ShareUsedUp:
-                refused.add(turn.workspace)
-            else:
-                self._waiting.remove(turn)
-                turn.begun.set()
+    def _begin(self, turn: Turn) -> bool:
+        try:
+            turn.place.enter_context(self._places.take(turn.taker.workspace_id, promised=0 if turn.taker.urgent else 1))
+        except ShareUsedUp:
+            return False
+        turn.begun.set()
+        return True

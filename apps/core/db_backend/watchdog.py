@@ -21,9 +21,15 @@ logger = logging.getLogger(__name__)
 POOL_SECONDS = 15
 TICK_SECONDS = 0.25
 
-_LONGEST_STATEMENT = """
-SELECT coalesce(extract(epoch FROM max(now() - coalesce(query_start, backend_start))), 0)::float FROM pg_stat_activity
-WHERE datname = current_database() AND usename = session_user AND state NOT LIKE 'idle%' AND pid <> pg_backend_pid()
+# The age of the service's oldest running statement, and a name for each wait for the log's disk or for a standby.
+# The name stays the same for as long as that wait makes no progress.
+_ACTIVITY = """
+SELECT coalesce(extract(epoch FROM max(now() - coalesce(query_start, backend_start))), 0)::float,
+       array_agg(concat_ws(' ', pid, query_start, CASE WHEN wait_event <> 'SyncRep' THEN pg_current_wal_flush_lsn() END))
+           FILTER (WHERE wait_event = 'SyncRep' OR wait_event ILIKE 'wal%')
+FROM pg_stat_activity
+WHERE datname = current_database() AND usename = session_user AND backend_type = 'client backend'
+  AND state NOT LIKE 'idle%' AND pid <> pg_backend_pid()
 """
 
 
@@ -53,6 +59,7 @@ class Watchdog:
         self._answering.set()
         self._waits_for_recovery = False
         self._unheard: dict[object, float] = {}  # The waits that Postgres did not know of at the last look.
+        self._commits: dict[str, float] = {}  # When each commit that was waiting at the last look was first seen.
 
     def start(self, *, patience: int = 30, waits_for_recovery: bool = True) -> None:
         """Waits end after `patience` seconds of silence. New ones are then refused, at once or after POOL_SECONDS."""
@@ -88,13 +95,17 @@ class Watchdog:
     def _look(self, long_waits: dict[object, float], *, seconds: int) -> None:
         began, unheard, self._unheard = time.monotonic(), self._unheard, {}
         try:
-            longest = _longest_statement(seconds)
+            longest, commits = _activity(seconds)
         except psycopg.Error:
             # A server that has no connection to spare refuses at once, and may well be running our statements.
             refused = time.monotonic() - began < seconds - TICK_SECONDS
             busy = refused and any(isinstance(waiter, WatchedConnection) for waiter in self.waits.copy())
             if self.answered_at < began and not busy:
                 self._give_up()
+            return
+        self._commits = {commit: self._commits.get(commit, began) for commit in commits}
+        if any(began - since >= seconds for since in self._commits.values()):  # It answers reads, but stores nothing.
+            self._give_up()
             return
         if not self._answering.is_set():
             logger.warning("Postgres answers again.")
@@ -120,15 +131,15 @@ class Watchdog:
             _shut_down(waiter)
 
 
-def _longest_statement(seconds: int) -> float:
-    """For how long the oldest of this service's running statements has run."""
+def _activity(seconds: int) -> tuple[float, list[str]]:
     options: Any = db.connection.get_connection_params() | {"connect_timeout": seconds, "autocommit": True}
     with psycopg.connect(**options) as probe:
         timer = threading.Timer(seconds, _shut_down, [probe])  # PgBouncer takes connections for a hung server too.
         timer.daemon = True
         timer.start()
         try:
-            return float(probe.execute(_LONGEST_STATEMENT).fetchall()[0][0])
+            [(longest, commits)] = probe.execute(_ACTIVITY).fetchall()
+            return longest, commits or []
         finally:
             timer.cancel()
 

@@ -6,7 +6,7 @@ from django import db
 from django.utils.module_loading import import_string
 from django_scopes import scope, scopes_disabled
 
-from apps.core.database import outage_behind
+from apps.core.database import on_behalf_of, outage_behind
 from apps.core.jobs.heartbeat import kept_alive
 from apps.core.jobs.kinds import kinds
 from apps.core.jobs.leases import CRASHES_BEFORE_PARKING, Lease, LeaseLost, RetryLater, backoff, claim
@@ -34,7 +34,7 @@ def run_claimed(lease: Lease) -> None:
         return
     try:
         kind = kinds[lease.kind]
-        with kept_alive(lease, kind.deadline), scope(workspace=lease.workspace_id):
+        with kept_alive(lease, kind.deadline), scope(workspace=lease.workspace_id), on_behalf_of(lease.workspace_id):
             more = import_string(kind.handler)(lease)
     except RetryLater as retry:
         lease.retry(retry.delay)

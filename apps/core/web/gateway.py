@@ -11,6 +11,7 @@ import logging
 import sys
 from collections.abc import Mapping
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from tempfile import SpooledTemporaryFile
 from typing import Any
 from urllib.parse import unquote_to_bytes
@@ -24,12 +25,13 @@ from apps.core.web.bodies import IN_MEMORY, LengthRequired, Receive, receive_bod
 from apps.core.web.clients import Queues, claimed_identity
 from apps.core.web.refusals import BODY_CUT_OFF, CANNOT_STORE, TOO_MANY_AT_ONCE, json_refusal
 from apps.core.web.responses import Answer, Reader, Send, respond
+from apps.core.web.shares import webhook_owners
 
 logger = logging.getLogger(__name__)
 
 RESERVED_PATHS = ("/webhooks/", "/healthz", "/metrics")
 RESERVED_THREADS = 32
-AT_ONCE_FOR_A_RESERVED_PATH = 4  # Each bot has a path. While its chat is locked, its updates hold no more connections.
+RESERVED_AT_ONCE = 4  # For a path, and for all the webhooks of a workspace.
 AT_ONCE_FOR_A_CLIENT = 56  # Fewer than a workspace may have, so that one program's burst waits and is not refused.
 
 
@@ -38,7 +40,8 @@ class Gateway:
         self._application = application
         self._threads = ThreadPoolExecutor(settings.WEB_THREADS, "web")
         self._reserved_threads = ThreadPoolExecutor(RESERVED_THREADS, "reserved")
-        self._clients, self._reserved_paths = Queues(AT_ONCE_FOR_A_CLIENT), Queues(AT_ONCE_FOR_A_RESERVED_PATH)
+        self._clients = Queues(AT_ONCE_FOR_A_CLIENT)
+        self._paths, self._workspaces = Queues(RESERVED_AT_ONCE), Queues(RESERVED_AT_ONCE)
 
     async def __call__(self, scope: Mapping[str, Any], receive: Receive, send: Send) -> None:
         environ = _environ_of(scope)
@@ -51,14 +54,13 @@ class Gateway:
             await answer.send_whole(send)
 
     async def _in_thread(self, environ: WSGIEnvironment, reader: Reader) -> Answer | None:
-        if (path := environ["PATH_INFO"]).startswith(RESERVED_PATHS):
-            threads, queue = self._reserved_threads, self._reserved_paths.of(path)
-        else:
-            threads, queue = self._threads, self._clients.of(claimed_identity(environ))
-        async with queue:
-            return await asyncio.get_running_loop().run_in_executor(
-                threads, respond, self._application, environ, reader
-            )
+        run = partial(respond, self._application, environ, reader)
+        loop, path = asyncio.get_running_loop(), environ["PATH_INFO"]
+        if path.startswith(RESERVED_PATHS):
+            async with self._paths.of(path), self._workspaces.of(webhook_owners.get(path, path)):
+                return await loop.run_in_executor(self._reserved_threads, run)
+        async with self._clients.of(claimed_identity(environ)):
+            return await loop.run_in_executor(self._threads, run)
 
 
 async def _refusal_of_body(environ: WSGIEnvironment, receive: Receive, body: Any) -> HttpResponse | None:

@@ -8,10 +8,9 @@ from dataclasses import dataclass, field
 from typing import Any, cast
 from wsgiref.types import WSGIApplication, WSGIEnvironment
 
-from django.db import connection
 from django.http import HttpResponse, HttpResponseBase
 
-from apps.core.database import release_connection
+from apps.core.database import on_behalf_of, release_connection
 from apps.core.shares import ShareUsedUp
 from apps.core.web import shares
 from apps.core.web.bodies import Receive
@@ -92,7 +91,7 @@ def respond(application: WSGIApplication, environ: WSGIEnvironment, reader: Read
             answer.body = b"".join(cast(Iterable[bytes], response))
             return answer
         if workspace := environ.get(shares.WORKSPACE):
-            held.enter_context(connection.on_behalf_of(workspace))  # type: ignore[attr-defined]
+            held.enter_context(on_behalf_of(workspace))
         pieces = _in_pieces(cast(Iterable[bytes], response))
         answer.body = next(pieces)
         if len(answer.body) < PIECE:

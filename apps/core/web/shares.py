@@ -8,12 +8,15 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from uuid import UUID
 
-from django.db import connection
 from django.http import HttpRequest
 
+from apps.core.database import on_behalf_of
 from apps.core.shares import SharedPlaces
 
 WORKSPACE = "remembot.workspace"  # A key of the WSGI environment.
+
+# The workspace behind each webhook's path, as its first update showed. The gateway queues later ones by it.
+webhook_owners: dict[str, UUID] = {}
 
 requests = SharedPlaces(224, multiple=0.4)  # 64
 uploads = SharedPlaces(80, multiple=0.25)  # 16
@@ -30,5 +33,5 @@ large_uploads = SharedPlaces(10, multiple=0.25)  # 2
 def workspace_share(request: HttpRequest, workspace_id: UUID) -> Iterator[None]:
     """Counts the block's thread and database connection towards the workspace's shares. Raises ShareUsedUp."""
     request.META[WORKSPACE] = workspace_id
-    with requests.take(workspace_id), connection.on_behalf_of(workspace_id):  # type: ignore[attr-defined]
+    with requests.take(workspace_id), on_behalf_of(workspace_id):
         yield
