@@ -25,7 +25,7 @@ TICK_SECONDS = 0.25
 # The name stays the same for as long as that wait makes no progress.
 _ACTIVITY = """
 SELECT coalesce(extract(epoch FROM max(now() - coalesce(query_start, backend_start))), 0)::float,
-       array_agg(concat_ws(' ', pid, query_start, CASE WHEN wait_event <> 'SyncRep' THEN pg_current_wal_flush_lsn() END))
+       array_agg(concat(pid, query_start, CASE WHEN wait_event <> 'SyncRep' THEN pg_current_wal_flush_lsn() END))
            FILTER (WHERE wait_event = 'SyncRep' OR wait_event ILIKE 'wal%')
 FROM pg_stat_activity
 WHERE datname = current_database() AND usename = session_user AND backend_type = 'client backend'

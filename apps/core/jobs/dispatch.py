@@ -20,29 +20,29 @@ LONGEST_COUNTDOWN = 30  # A job that is due later is left to the sweeper.
 
 UNSENT = "sent_at IS NULL AND token IS NULL AND NOT parked AND run_at <= now()"
 _OWN = "workspace_id = %(workspace)s AND queue = %(queue)s"
+_SENT = f"core_job WHERE {_OWN} AND sent_at IS NOT NULL"
 _OTHERS = "SELECT count(sent_at) FROM core_job WHERE workspace_id <> %(workspace)s AND queue = %(queue)s"
 _SHARE = f"ceil((%(threads)s - ({_OTHERS})) * {MULTIPLE} / {MULTIPLE + 1}.0)"
 
 # Plain SQL, because the ORM's update() cannot return the rows that it changed.
 # The CASE spares a quiet workspace, and so an ordinary message, from counting the others' jobs.
 _MARK_SENT = f"""
-WITH sent AS (
-    SELECT kind, count(*) AS jobs, count(token) AS running FROM core_job
-    WHERE {_OWN} AND sent_at IS NOT NULL GROUP BY kind
-), own AS (
-    SELECT coalesce(sum(jobs), 0) AS jobs, {MOST_UNCLAIMED} - coalesce(sum(jobs - running), 0) AS wanted FROM sent
+WITH own AS (
+    SELECT count(*) AS jobs, {MOST_UNCLAIMED} - count(*) FILTER (WHERE token IS NULL) AS wanted FROM {_SENT}
 ), room AS (
     SELECT CASE WHEN jobs + wanted <= %(sure)s THEN wanted
-                ELSE least(wanted, greatest(%(sure)s, {_SHARE}) - jobs) END AS places
-    FROM own
+                ELSE least(wanted, greatest(%(sure)s, {_SHARE}) - jobs) END AS places FROM own
+), kinds AS MATERIALIZED (
+    SELECT kind, count(*) AS jobs FROM {_SENT} GROUP BY kind
 ), chosen AS MATERIALIZED (
-    SELECT id FROM core_job LEFT JOIN sent USING (kind) WHERE {_OWN} AND {UNSENT}
-    ORDER BY sent.jobs NULLS FIRST, run_at
-    LIMIT (SELECT greatest(places, 0) FROM room) FOR UPDATE OF core_job SKIP LOCKED
+    SELECT id FROM core_job WHERE {_OWN} AND {UNSENT}
+    ORDER BY {{order}} LIMIT (SELECT greatest(places, 0) FROM room) FOR UPDATE SKIP LOCKED
 )
 UPDATE core_job SET sent_at = now() FROM chosen WHERE core_job.id = chosen.id
 RETURNING core_job.id, kind, {ASYNC_COMMIT}
 """
+# In the background, the kind with the fewest jobs under way goes first, so a flood of one does not hold up the others.
+_ORDER = {"replies": "run_at", "background": "(SELECT jobs FROM kinds WHERE kind = core_job.kind) NULLS FIRST, run_at"}
 
 
 def pool_size(queue: str) -> int:
@@ -51,13 +51,10 @@ def pool_size(queue: str) -> int:
 
 
 def dispatch(workspace_id: UUID, queue: str) -> int:
-    """Sends the workspace's oldest due jobs, as far as its share goes. Returns how many.
-
-    The kind with the fewest jobs under way goes first, so that a flood of one does not hold up the others.
-    """
+    """Sends the workspace's due jobs, as far as its share goes. Returns how many."""
     threads = settings.QUEUE_THREADS[queue] * workers_of(queue)
-    sure = max(threads // THREADS_PER_SURE_JOB, 1)
-    jobs = fetch(_MARK_SENT, {"workspace": workspace_id, "queue": queue, "threads": threads, "sure": sure})
+    limits = {"threads": threads, "sure": max(threads // THREADS_PER_SURE_JOB, 1)}
+    jobs = fetch(_MARK_SENT.format(order=_ORDER[queue]), {"workspace": workspace_id, "queue": queue, **limits})
     for job_id, kind, _ in jobs:
         publish(task_name(kind), job_id, queue=queue)
     return len(jobs)
