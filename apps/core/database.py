@@ -9,7 +9,7 @@ from django import db
 from django.core.exceptions import EmptyResultSet
 from django.db import connection, models, transaction
 
-from apps.core.db_backend.turns import Taker
+from apps.core.db_backend.turns import NoTurn, Taker
 
 Arguments = ParamSpec("Arguments")
 Result = TypeVar("Result")
@@ -31,9 +31,11 @@ def on_behalf_of(workspace_id: UUID, *, urgent: bool = False) -> AbstractContext
 
 
 def outage_behind(error: BaseException | None) -> str:
-    """What is wrong with Postgres itself, or "" if the error is the fault of a statement or of something else."""
+    """Why Postgres cannot be used just now, or "" if the error is the fault of a statement or of something else."""
     if not isinstance(error, db.Error) or not isinstance(cause := error.__cause__, psycopg.Error):
         return ""
+    if isinstance(cause, NoTurn):
+        return str(cause)
     if isinstance(cause, psycopg.errors.DiskFull):
         return "Postgres cannot write: its disk is full."
     if isinstance(cause, psycopg.errors.ReadOnlySqlTransaction):

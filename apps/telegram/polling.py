@@ -17,6 +17,7 @@ from apps.chats import channels
 from apps.core import network
 from apps.core.database import fetch
 from apps.core.jobs.leases import RETRIES_WORTH_REPORTING, backoff
+from apps.core.web.clients import Queues
 from apps.telegram.client import Client, TelegramFailure
 from apps.telegram.inbound import take_update
 from apps.telegram.models import POLLING, Connection, PollerLease
@@ -29,6 +30,7 @@ T = TypeVar("T")
 POLL_SECONDS = 25
 REFRESH_SECONDS = 1
 LEASE_SECONDS = 15
+STORING_AT_ONCE = 2  # For a workspace, whose locked chats must not take all of the loop's few threads.
 
 _CLAIM = """
 INSERT INTO telegram_pollerlease AS lease (id, token, until)
@@ -62,7 +64,8 @@ async def poll_forever(token: UUID | None = None) -> None:
 
 async def _poll_while_leased(token: UUID) -> None:
     """Polls while the lease can be renewed. If Postgres is unreachable, stops before another poller can take over."""
-    pollers: dict[tuple[UUID, str], asyncio.Task[None]] = {}
+    pollers: dict[tuple[UUID, str, UUID], asyncio.Task[None]] = {}
+    storing = Queues(STORING_AT_ONCE)
     try:
         async with asyncio.timeout(LEASE_SECONDS) as lease:
             while True:
@@ -78,21 +81,22 @@ async def _poll_while_leased(token: UUID) -> None:
                     for key in pollers.keys() - wanted:
                         pollers.pop(key).cancel()
                     for key in wanted - pollers.keys():
-                        pollers[key] = asyncio.create_task(_poll(*key))
+                        pollers[key] = asyncio.create_task(_poll(*key, storing))
                 await asyncio.sleep(REFRESH_SECONDS)
     finally:
         for poller in pollers.values():
             poller.cancel()
 
 
-async def _poll(connection_id: UUID, token: str) -> None:
+async def _poll(connection_id: UUID, token: str, workspace_id: UUID, storing: Queues) -> None:
     client, offset, failures = Client(token), None, 0
     while True:
         try:
             params: dict[str, Any] = {"offset": offset, "timeout": POLL_SECONDS, "allowed_updates": ALLOWED_UPDATES}
             updates = await client.acall("getUpdates", seconds=POLL_SECONDS + 10, **params)
             if updates:
-                await _in_thread(_store, connection_id, updates)
+                async with storing.of(workspace_id):
+                    await _in_thread(_store, connection_id, updates)
             # The offset acknowledges stored updates. It is dropped after an empty poll, because ids may restart lower.
             offset, failures = updates[-1]["update_id"] + 1 if updates else None, 0
             continue
@@ -107,11 +111,11 @@ async def _poll(connection_id: UUID, token: str) -> None:
         failures += 1
 
 
-def _claim_connections(token: UUID) -> set[tuple[UUID, str]] | None:
+def _claim_connections(token: UUID) -> set[tuple[UUID, str, UUID]] | None:
     """Takes or renews the lease. None while another poller has it."""
     if not fetch(_CLAIM, {"token": token, "seconds": LEASE_SECONDS}):
         return None
-    return set(Connection.objects.filter(route=POLLING).values_list("id", "token"))
+    return set(Connection.objects.filter(route=POLLING).values_list("id", "token", "workspace_id"))
 
 
 def _store(connection_id: UUID, updates: list[Any]) -> None:

@@ -10,12 +10,16 @@ from django.test import Client
 
 from apps.api import talking
 from apps.api.throttling import UNKNOWN_KEYS_PER_MINUTE
+from apps.core import network
 from apps.core.database import fetch
+from apps.core.db_backend import base
+from apps.core.db_backend.turns import Turns
 from apps.core.jobs.runner import run_job
 from apps.core.models import Job
 from apps.core.shares import ShareUsedUp
 from apps.core.web import shares
-from tests.support import in_thread
+from apps.telegram.polling import poll_forever
+from tests.support import in_thread, routine, work
 from tests.waiting import eventually
 from tests.web.server import serving
 
@@ -86,6 +90,32 @@ def test_updates_for_one_workspaces_locked_chats_leave_threads_and_connections(o
             assert "Postgres" not in server.ask("GET", "/healthz")[1]
             assert (holder.execute(BLOCKED).fetchone(), any(update.done() for update in updates)) == ((4,), False)
         assert {update.result() for update in updates} == {200}
+
+
+def test_polled_updates_for_one_workspaces_locked_chats_do_not_hold_up_anothers(owner, stranger, settings):
+    ours, other = [owner.bot() for _ in range(8)], stranger.bot()
+    for bot in ours:
+        bot.write("hi")
+    settings.PUBLIC_URL = ""
+    routine("telegram.registration.register_stale")
+    work()
+    with psycopg.connect(**connection.get_connection_params()) as holder, ExitStack() as stack:
+        holder.execute("SELECT FROM chats_chat FOR UPDATE")
+        for bot in ours:
+            bot.account.unpolled.append(bot.account.update("again"))
+        stack.callback(network.start(poll_forever()).cancel)
+        eventually(lambda: holder.execute(BLOCKED).fetchone()[0] >= 2)
+        other.account.unpolled.append(other.account.update("hi"))
+        eventually(other.chats)
+        holder.rollback()
+        eventually(lambda: not any(bot.account.unpolled for bot in ours))
+
+
+def test_request_that_gets_no_connection_is_refused_and_the_log_says_why(owner, monkeypatch, caplog):
+    monkeypatch.setattr(base, "_turns", Turns(1))
+    monkeypatch.setattr(base, "POOL_SECONDS", 0.5)
+    assert owner.api("GET", "bots/").status_code == 503
+    assert "share of the connections" in caplog.text
 
 
 def test_jobs_in_one_workspaces_locked_chats_leave_connections_for_the_others(bot, stranger):

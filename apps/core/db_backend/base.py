@@ -7,7 +7,7 @@ import psycopg
 from django.db.backends.postgresql import base
 from psycopg_pool import ConnectionPool, PoolClosed
 
-from apps.core.db_backend.turns import CONNECTIONS, Taker, Turn, Turns
+from apps.core.db_backend.turns import CONNECTIONS, NoTurn, Taker, Turn, Turns
 from apps.core.db_backend.watchdog import POOL_SECONDS, watchdog
 
 _turns = Turns(CONNECTIONS)
@@ -36,7 +36,7 @@ class DatabaseWrapper(base.DatabaseWrapper):
         if self._taker and not self._turn:
             self._turn = _turns.begin(self._taker, seconds=POOL_SECONDS)
             if not self._turn:
-                raise psycopg.OperationalError("The workspace's share of the connections stayed in use.")
+                raise NoTurn("The workspace's share of the connections to Postgres stayed in use.")
         try:
             return self._working_connection(conn_params)
         except BaseException:

@@ -6,9 +6,15 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 from uuid import UUID
 
+import psycopg
+
 from apps.core.shares import SharedPlaces, ShareUsedUp
 
 CONNECTIONS = 8  # In each process.
+
+
+class NoTurn(psycopg.OperationalError):
+    """Postgres may be well, but the workspace's share of the connections stayed in use."""
 
 
 class Taker(NamedTuple):
