@@ -2,10 +2,12 @@
 
 import json
 import select
+from pathlib import Path
 from urllib.parse import urlsplit
 
 import pytest
 from django.conf import settings
+from django.contrib.staticfiles import finders
 
 from apps.core.uploads import MEGABYTE
 from tests.support import work
@@ -110,6 +112,15 @@ def test_slow_readers_stop_nobody_and_give_their_places_back(server, bot, owner,
         one.close()
     eventually(lambda: all(one.status == 200 for one in [answer_on(server.begin("GET", path, key)) for _ in range(2)]))
     assert answer_on(server.begin("GET", path, key)).read() == text
+
+
+def test_large_static_file_is_sent_whole_to_many_slow_readers_at_one_address(server):
+    name = "drf_spectacular_sidecar/swagger-ui-dist/swagger-ui-bundle.js"
+    content = Path(finders.find(name)).read_bytes()
+    headers = [{}] * 40 + [{"Range": "bytes=0-9"}]
+    answers = [answer_on(client) for client in [server.begin("GET", f"/static/{name}", one) for one in headers]]
+    assert {(answer.status, answer.read() == content) for answer in answers} == {(200, True)}
+    assert server.ask("HEAD", f"/static/{name}") == (200, "")
 
 
 def test_request_under_way_is_answered_while_the_server_stops(server, bot, owner):

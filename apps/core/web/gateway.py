@@ -104,4 +104,5 @@ def _environ_of(scope: Mapping[str, Any]) -> WSGIEnvironment:
             environ[name] = value
     if "HTTP_TRANSFER_ENCODING" in environ or not environ.get("CONTENT_LENGTH", "").isdecimal():
         environ.pop("CONTENT_LENGTH", None)
+    environ.pop("HTTP_RANGE", None)  # Only static files would honour it, and the server sends those whole.
     return environ

@@ -8,13 +8,13 @@ from dataclasses import dataclass, field
 from typing import Any, cast
 from wsgiref.types import WSGIApplication, WSGIEnvironment
 
+from django.conf import settings
 from django.http import HttpResponse, HttpResponseBase
 
 from apps.core.database import on_behalf_of, release_connection
 from apps.core.shares import ShareUsedUp
 from apps.core.web import shares
 from apps.core.web.bodies import Receive
-from apps.core.web.clients import network_of
 from apps.core.web.refusals import TOO_MANY_AT_ONCE, refusal
 
 Send = Callable[[Mapping[str, Any]], Awaitable[None]]
@@ -28,6 +28,7 @@ class Answer:
     status: int = 500
     headers: list[tuple[str, str]] = field(default_factory=list)
     body: bytes = b""
+    file: str = ""  # In place of a body: a path that the server sends by itself.
 
     @classmethod
     def of(cls, response: HttpResponse) -> "Answer":
@@ -42,7 +43,10 @@ class Answer:
 
     async def send_whole(self, send: Send) -> None:
         await self.send_head(send)
-        await send({"type": "http.response.body", "body": self.body})
+        if self.file:
+            await send({"type": "http.response.pathsend", "path": self.file})
+        else:
+            await send({"type": "http.response.body", "body": self.body})
 
 
 class Reader:
@@ -90,6 +94,9 @@ def respond(application: WSGIApplication, environ: WSGIEnvironment, reader: Read
         if not response.streaming:
             answer.body = b"".join(cast(Iterable[bytes], response))
             return answer
+        if environ["PATH_INFO"].startswith(settings.STATIC_URL) and (file := getattr(response, "file_to_stream", None)):
+            answer.file = file.name
+            return answer
         if workspace := environ.get(shares.WORKSPACE):
             held.enter_context(on_behalf_of(workspace))
         pieces = _in_pieces(cast(Iterable[bytes], response))
@@ -97,8 +104,7 @@ def respond(application: WSGIApplication, environ: WSGIEnvironment, reader: Read
         if len(answer.body) < PIECE:
             return answer
         try:
-            places = shares.downloads if workspace else shares.public_downloads
-            held.enter_context(places.take(workspace or network_of(environ)))
+            held.enter_context(shares.downloads.take(workspace))
         except ShareUsedUp:
             return Answer.of(refusal(environ["PATH_INFO"], 429, "throttled", TOO_MANY_AT_ONCE))
         reader.stream(answer, itertools.chain([answer.body], pieces))

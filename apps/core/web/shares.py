@@ -1,6 +1,6 @@
 """The web process's threads, and each workspace's share of them.
 
-Each comment gives what a workspace gets while it is the only busy one. The first four add up to less than
+Each comment gives what a workspace gets while it is the only busy one. The first three add up to less than
 WEB_THREADS, which leaves threads for signing in and for finding out whose a request is.
 """
 
@@ -21,7 +21,6 @@ webhook_owners: dict[str, UUID] = {}
 requests = SharedPlaces(224, multiple=0.4)  # 64
 uploads = SharedPlaces(80, multiple=0.25)  # 16
 downloads = SharedPlaces(80, multiple=0.25)  # 16
-public_downloads = SharedPlaces(16)  # 8, for an address
 
 # These are taken within the places above, so that a workspace's slow work leaves room for its own pages too.
 waiting_callers = SharedPlaces(160, multiple=0.25)  # 32
