@@ -1,11 +1,15 @@
 import functools
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextlib import AbstractContextManager
 from typing import Any, ParamSpec, TypeVar
+from uuid import UUID
 
 import psycopg
 from django import db
 from django.core.exceptions import EmptyResultSet
 from django.db import connection, models, transaction
+
+from apps.core.db_backend.turns import NoTurn, Taker
 
 Arguments = ParamSpec("Arguments")
 Result = TypeVar("Result")
@@ -21,10 +25,17 @@ def release_connection() -> None:
     connection.close()
 
 
+def on_behalf_of(workspace_id: UUID, *, urgent: bool = False) -> AbstractContextManager[None]:
+    """In the block, this thread holds a connection only within the workspace's share, and otherwise waits for one."""
+    return connection.taking_turns(Taker(workspace_id, urgent))  # type: ignore[attr-defined, no-any-return]
+
+
 def outage_behind(error: BaseException | None) -> str:
-    """What is wrong with Postgres itself, or "" if the error is the fault of a statement or of something else."""
+    """Why Postgres cannot be used just now, or "" if the error is the fault of a statement or of something else."""
     if not isinstance(error, db.Error) or not isinstance(cause := error.__cause__, psycopg.Error):
         return ""
+    if isinstance(cause, NoTurn):
+        return str(cause)
     if isinstance(cause, psycopg.errors.DiskFull):
         return "Postgres cannot write: its disk is full."
     if isinstance(cause, psycopg.errors.ReadOnlySqlTransaction):
