@@ -4,7 +4,7 @@ from pathlib import Path
 from urllib.parse import urlsplit
 
 from config import database, environment, hosts, logs, proxies, variables
-from config.variables import env, networks, number, positive, public_url, switch, url, words
+from config.variables import env, networks, number, one_of, positive, public_url, switch, url, words
 
 environment.load()
 
@@ -31,6 +31,11 @@ def _default_key_for(base_url: str) -> str:
 
 REPLY_MODEL = env("REPLY_MODEL", str, "gpt-6-luna")
 BACKGROUND_MODEL = env("BACKGROUND_MODEL", str, REPLY_MODEL)
+PROVIDER_KIND = env("PROVIDER_KIND", one_of(("openai", "deepseek", "anthropic", "gemini", "other")), "")
+_effort = one_of(("default", "none", "minimal", "low", "medium", "high", "xhigh"))
+REPLY_REASONING_EFFORT = env("REPLY_REASONING_EFFORT", _effort, "default")
+BACKGROUND_REASONING_EFFORT = env("BACKGROUND_REASONING_EFFORT", _effort, "low")
+CARDS_REASONING_EFFORT = env("CARDS_REASONING_EFFORT", _effort, BACKGROUND_REASONING_EFFORT)
 EMBEDDING_MODEL = env("EMBEDDING_MODEL", str, "text-embedding-3-small")
 EMBEDDING_BASE_URL = env("EMBEDDING_BASE_URL", url(_OPENAI), OPENAI_BASE_URL)
 EMBEDDING_API_KEY = env("EMBEDDING_API_KEY", str, _default_key_for(EMBEDDING_BASE_URL))

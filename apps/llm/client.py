@@ -16,9 +16,9 @@ from apps.llm.answers import Shape, Watcher, parse_answer, visible_so_far, visib
 from apps.llm.calls import Json, ToolCallMessage, as_sent_to
 from apps.llm.dialects import NO_TOOLS, Dialect
 from apps.llm.errors import BadAnswer, Misconfigured, NoTools, Overflow, Rejected, Unusable
+from apps.llm.exchange import Exchange
 from apps.llm.metering import metered
 from apps.llm.routes import Route, route_for
-from apps.llm.transport import Exchange
 
 TOKEN_CAP = 4096
 RAISED_TOKEN_CAP = 16_384
@@ -195,6 +195,7 @@ def _call(caller: Caller, allowed: Entitlements, route: Route, request: Request,
             transport.send(route, body, exchange, seconds=seconds)
         finally:
             call.input_tokens, call.output_tokens = exchange.input_tokens, exchange.output_tokens
+            call.cached_tokens, call.cache_write_tokens = exchange.cached_tokens, exchange.cache_write_tokens
             if exchange.pieces and not call.input_tokens:  # Some providers, and all broken streams, report no usage.
                 written = exchange.calling.stored if exchange.calling else exchange.text
                 call.input_tokens, call.output_tokens = reads, len(written.encode(errors="replace")) // 4

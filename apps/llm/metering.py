@@ -24,6 +24,8 @@ class Call:
     usage_id: int
     input_tokens: int = 0
     output_tokens: int = 0
+    cached_tokens: int = 0
+    cache_write_tokens: int = 0
     failure: str = ""
     started: float = field(default_factory=time.monotonic)
 

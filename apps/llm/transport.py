@@ -12,7 +12,6 @@ import json
 from array import array
 from collections.abc import Awaitable, Callable, Iterator
 from contextlib import aclosing, contextmanager
-from dataclasses import dataclass, field
 from http.cookiejar import CookieJar, DefaultCookiePolicy
 from typing import Any, TypeVar
 
@@ -24,6 +23,7 @@ from django.conf import settings
 from apps.core import network
 from apps.llm.calls import Json, ToolCallMessage
 from apps.llm.errors import AnswerLost, Outage, TooLarge
+from apps.llm.exchange import Exchange
 from apps.llm.failures import failure_for
 from apps.llm.responses import LARGEST_ANSWER, LARGEST_VECTOR, raise_failure, read_events, read_json
 from apps.llm.routes import Route
@@ -31,7 +31,6 @@ from apps.llm.setup import OPENAI_URL, is_same_server
 
 T = TypeVar("T")
 
-LONGEST_TEXT = 256 * 1024  # Sixteen characters for each token of the highest cap.
 LONGEST_MESSAGE = 1024 * 1024  # With its tool calls and its reasoning.
 
 # The limit is explicit, because aiohttp would otherwise default to 100 connections.
@@ -42,46 +41,6 @@ NOT_CONNECTED = (
     aiohttp.ClientConnectorError,
     aiohttp.ConnectionTimeoutError,
 )
-
-
-@dataclass
-class Exchange:
-    """The part of a provider's answer that has arrived so far."""
-
-    key: str = field(repr=False)  # The API key, kept so that it can be redacted from error messages.
-    pieces: list[str] = field(default_factory=list)
-    deltas: list[Json] | None = None  # Collected only when the request offers tools.
-    calling: ToolCallMessage | None = None
-    refused: bool = False
-    finish_reason: str = ""
-    input_tokens: int = 0
-    output_tokens: int = 0
-    length: int = 0
-
-    @property
-    def text(self) -> str:
-        return "".join(self.pieces)
-
-    def take(self, payload: Json) -> None:
-        if error := payload.get("error"):  # Gateways report an upstream failure inside a 200.
-            code = error.get("code") if isinstance(error, dict) else None
-            raise failure_for(code if isinstance(code, int) else 500, error, key=self.key)
-        if usage := payload.get("usage"):
-            self.input_tokens = max(int(usage.get("prompt_tokens") or 0), 0)
-            self.output_tokens = max(int(usage.get("completion_tokens") or 0), 0)
-        for choice in (payload.get("choices") or [])[:1]:
-            said = choice.get("delta") or choice.get("message") or {}
-            content = said.get("content") or ""
-            if isinstance(content, list):
-                content = "".join(part["text"] for part in content if part.get("type") == "text")
-            self.length += len(piece := str(content))
-            if self.length > LONGEST_TEXT:
-                raise TooLarge
-            self.pieces.append(piece)
-            if self.deltas is not None:
-                self.deltas.append(said)
-            self.refused = self.refused or bool(said.get("refusal"))
-            self.finish_reason = choice.get("finish_reason") or self.finish_reason
 
 
 def send(route: Route, body: Json, exchange: Exchange, *, seconds: float) -> None:

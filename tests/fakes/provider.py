@@ -60,7 +60,7 @@ class Say:
     finish: str | None = "stop"
     refusal: str | None = None
     seconds: float = 0
-    usage: bool = True
+    usage: bool | dict = True
     hold: object = None  # An event, for which a stream waits halfway.
     calls: list = field(default_factory=list)
     extras: dict = field(default_factory=dict)  # What a provider adds to its message.
@@ -85,6 +85,14 @@ def web_answer(text, *addresses):
     notes = [{"type": "url_citation", "url": address, "title": "A page"} for address in addresses]
     message = {"type": "message", "content": [{"type": "output_text", "text": text, "annotations": notes}]}
     return {"output": [{"type": "web_search_call"}, message], "usage": {"input_tokens": 900, "output_tokens": 40}}
+
+
+@dataclass
+class Raw:
+    """An answer that is sent exactly as it is given."""
+
+    status: int
+    body: object
 
 
 @dataclass
@@ -165,7 +173,7 @@ class Provider(Fake):
         self.calls, self._next, self._always = [], {}, {}
 
     def next(self, kind, *steps):
-        """A step is text, JSON, Say, Fail, or a function from the Call to one of those or None."""
+        """A step is text, JSON, Say, Fail, Raw, or a function from the Call to one of those or None."""
         self._next.setdefault(kind, deque()).extend(steps)
 
     def always(self, kind, step):
@@ -188,6 +196,9 @@ class Provider(Fake):
             step = [*map(vector_of, body["input"])]
         elif step is None:
             step = UNSCRIPTED.get(call.kind) or f"re: {call.last}"
+        if isinstance(step, Raw):
+            request.answer(step.status, step.body)
+            return
         if isinstance(step, Fail):
             self._fail(request, step)
             return
@@ -203,7 +214,8 @@ class Provider(Fake):
             return
         say = step if isinstance(step, Say) else Say(step)
         text = say.content if isinstance(say.content, str) else json.dumps(say.content, ensure_ascii=False)
-        usage = {"usage": {"prompt_tokens": 11, "completion_tokens": 7}} if say.usage else {}
+        counted = {"prompt_tokens": 11, "completion_tokens": 7} if say.usage is True else say.usage
+        usage = {"usage": counted} if counted else {}
         if body.get("stream"):
             self._stream(request, say, text, usage)
         else:

@@ -1,0 +1,51 @@
+"""Collecting a provider's answer to a chat call, whole or streamed."""
+
+from dataclasses import dataclass, field
+
+from apps.llm.calls import Json, ToolCallMessage
+from apps.llm.errors import TooLarge
+from apps.llm.failures import failure_for
+
+LONGEST_TEXT = 256 * 1024  # Sixteen characters for each token of the highest cap.
+
+
+@dataclass
+class Exchange:
+    """The part of a provider's answer that has arrived so far."""
+
+    key: str = field(repr=False)  # The API key, kept so that it can be redacted from error messages.
+    pieces: list[str] = field(default_factory=list)
+    deltas: list[Json] | None = None  # Collected only when the request offers tools.
+    calling: ToolCallMessage | None = None
+    refused: bool = False
+    finish_reason: str = ""
+    input_tokens: int = 0
+    output_tokens: int = 0
+    cached_tokens: int = 0
+    cache_write_tokens: int = 0
+    length: int = 0
+
+    @property
+    def text(self) -> str:
+        return "".join(self.pieces)
+
+    def take(self, payload: Json) -> None:
+        if error := payload.get("error"):  # Gateways report an upstream failure inside a 200.
+            code = error.get("code") if isinstance(error, dict) else None
+            raise failure_for(code if isinstance(code, int) else 500, error, key=self.key)
+        if usage := payload.get("usage"):
+            self.input_tokens = max(int(usage.get("prompt_tokens") or 0), 0)
+            self.output_tokens = max(int(usage.get("completion_tokens") or 0), 0)
+        for choice in (payload.get("choices") or [])[:1]:
+            said = choice.get("delta") or choice.get("message") or {}
+            content = said.get("content") or ""
+            if isinstance(content, list):
+                content = "".join(part["text"] for part in content if part.get("type") == "text")
+            self.length += len(piece := str(content))
+            if self.length > LONGEST_TEXT:
+                raise TooLarge
+            self.pieces.append(piece)
+            if self.deltas is not None:
+                self.deltas.append(said)
+            self.refused = self.refused or bool(said.get("refusal"))
+            self.finish_reason = choice.get("finish_reason") or self.finish_reason
