@@ -39,6 +39,7 @@ def model(fakes, settings):
     dialects.learned.clear()
     question.backoff_until.clear()
     web.stores_nothing.clear()
+    settings.PROVIDER_KIND = "openai"
     settings.OPENAI_BASE_URL, settings.OPENAI_API_KEY = fakes[0].url, "sk-for-the-fake"
     settings.EMBEDDING_BASE_URL, settings.EMBEDDING_API_KEY = fakes[0].url, "sk-for-the-fake"
     settings.TRANSCRIPTION_BASE_URL, settings.TRANSCRIPTION_API_KEY = fakes[0].url, "sk-for-the-fake"

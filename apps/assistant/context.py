@@ -1,5 +1,6 @@
 """What the model sees when it writes a reply."""
 
+import itertools
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal
@@ -11,6 +12,7 @@ from apps.assistant.diary import asked_of_the_diary, trace_of
 from apps.assistant.retrieval import Retrieved, retrieve
 from apps.assistant.rounds import Round, rounds_after
 from apps.assistant.step import Step
+from apps.assistant.window import is_worth_caching, steady_tail
 from apps.bots.models import Bot
 from apps.chats import dialog
 from apps.chats.models import Chat, Message
@@ -21,6 +23,7 @@ from apps.core.prompts import render_prompt
 from apps.core.text import shorten
 from apps.llm.calls import Json
 from apps.llm.client import with_images
+from apps.llm.layout import STABLE
 from apps.memory.diary import read_periods
 from apps.memory.diary_report import report_on
 from apps.memory.estimates import MARK
@@ -61,7 +64,8 @@ class Context:
     diary: str = ""  # The diary for the periods that the new messages name.
 
     def prompt(self, history: Sequence[Message]) -> list[Json]:
-        merged: list[Json] = [{"role": "system", "content": self._system_message()}]
+        """Ordered from what never changes to what changes each turn, because providers cache a prompt's beginning."""
+        merged: list[Json] = [{"role": "system", "content": self._instructions(), STABLE: True}]
         if self.recap:
             _append(merged, "assistant", self.recap)
         messages = dialog.in_order([*history, *self.new])
@@ -76,25 +80,24 @@ class Context:
             merged += _as_sent(self._rounds_after(message))
         if self.consultation:
             _append(merged, "user", f"[question for you] {escape_markers(self.consultation.question)}")
-        merged[-1]["content"] = with_images(merged[-1]["content"], self.images)
-        return merged + _as_sent(self.rounds if self.tools == "offered" else [])
+        *earlier, last = merged
+        if is_worth_caching(messages):
+            earlier = [one | {STABLE: True} if one["role"] == "user" else one for one in earlier]
+        return [
+            *earlier,
+            {"role": "system", "content": self._for_this_turn()},
+            last | {"content": with_images(last["content"], self.images)},
+            *_as_sent(self.rounds if self.tools == "offered" else []),
+        ]
 
     def tokens_in(self, messages: Sequence[Message]) -> int:
         return dialog.tokens_in(messages) + sum(one.tokens for m in messages for one in self._rounds_after(m))
 
     def latest_turns(self, tokens: int) -> list[Message]:
         """The end of the history that fits, cut only between turns, so that no reply loses its question or calls."""
-        history = self.history
-        start, used = len(history), 0
-        for index in reversed(range(len(history))):
-            used += self.tokens_in([history[index]])
-            if used > tokens:
-                break
-            after_a_turn = index == 0 or not history[index - 1].addressed
-            opens_one = history[index].role == Message.Role.USER or history[index].is_fixed_text
-            if after_a_turn and (index == 0 or opens_one):
-                start = index
-        return history[start:]
+        sizes = itertools.accumulate(self.tokens_in([message]) for message in reversed(self.history))
+        left_out = sum(size > tokens for size in sizes)
+        return steady_tail(self.history, left_out) if left_out else self.history
 
     def alone(self) -> "Context":
         """A minimal context: the new messages, the owner's prompt and rules, and the names of the tools that ran."""
@@ -115,23 +118,33 @@ class Context:
     def _rounds_after(self, message: Message) -> list[Round]:
         return self.earlier_rounds.get(message.seq, []) if self.tools == "offered" else []
 
-    def _system_message(self) -> str:
-        chat, messages = self.chat, [*self.history, *self.new]
-        bot = self.consultation.expert if self.consultation else chat.bot
+    @property
+    def _bot(self) -> Bot:
+        return self.consultation.expert if self.consultation else self.chat.bot
+
+    def _instructions(self) -> str:
+        return render_prompt(
+            f"reply.{self._bot.language}",
+            system_prompt=self._bot.system_prompt,
+            group=self.chat.is_group,
+            tools=self.tools,
+            consulted=bool(self.consultation),
+            **self.retrieved.rules_for_prompt(always=True),
+        )
+
+    def _for_this_turn(self) -> str:
+        chat, bot, messages = self.chat, self._bot, [*self.history, *self.new]
         memory = self.memory and dated_text(self.memory, bot.language)
         return render_prompt(
-            f"reply.{bot.language}",
-            system_prompt=bot.system_prompt,
+            f"turn.{bot.language}",
             memory=memory,
             diary=self.diary,
             estimates=MARK in f"{memory}{self.diary}",
-            group=chat.is_group,
             operator=any(message.operator for message in messages),
             attachments=any(message.attachment for message in messages),
             triggers=any(message.is_trigger for message in messages),
             tools=self.tools,
             results=self._results_in_words() if self.tools == "withdrawn" else [],
-            consulted=bool(self.consultation),
             zone_is_a_guess=self.tools == "offered" and not chat.time_zone,
             now=f"{time_in_words(timezone.localtime(timezone=chat.zone), bot.language)} ({zone_label(chat.zone)})",
             **self.retrieved.for_prompt(chat),
@@ -156,6 +169,8 @@ def gather(step: Step, images: Sequence[str]) -> Context:
     start = summary.through_seq if summary else chat.dialog_seq
     latest = _latest(chat, after=start, before=new[-1].seq)
     history = _without_dead_triggers(dialog.in_order(message for message in latest if message not in new))
+    if len(latest) == MOST_MESSAGES:
+        history = steady_tail(history, 0)
     context = Context(chat, None, Retrieved(), _recap(chat, summary), history, new, {}, images)
     if step.abilities:
         rounds = rounds_after([*history, new[-1]])

@@ -61,11 +61,17 @@ class Retrieved:
     def can_be_lighter(self) -> bool:
         return bool(self.passages or self.recalled or (self.cards and self.cards.sheets))
 
+    def rules_for_prompt(self, *, always: bool) -> dict[str, Any]:
+        rules = [rule for rule in self.rules if rule.always == always]
+        return {
+            "bot_rules": [rule for rule in rules if not rule.chat_id],
+            "chat_rules": [rule for rule in rules if rule.chat_id],
+        }
+
     def for_prompt(self, chat: Chat) -> dict[str, Any]:
         return {
             "profile": lines_of(chat, self.profile),
-            "bot_rules": [rule for rule in self.rules if not rule.chat_id],
-            "chat_rules": [rule for rule in self.rules if rule.chat_id],
+            **self.rules_for_prompt(always=False),
             "passages": self.passages,
             "cards": self.cards,
             "recalled": [self.recalled_lines[message.seq] for message in self.recalled],

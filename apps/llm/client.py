@@ -1,5 +1,6 @@
 """The client for model providers: completions, embeddings and transcription."""
 
+import hashlib
 import json
 import math
 import time
@@ -14,11 +15,14 @@ from apps.core.text import clean_text, estimate_tokens
 from apps.llm import dialects, transport
 from apps.llm.answers import Shape, Watcher, parse_answer, visible_so_far, visible_text
 from apps.llm.calls import Json, ToolCallMessage, as_sent_to
-from apps.llm.dialects import NO_TOOLS, Dialect
+from apps.llm.dialects import BAD_SCHEMA, NO_TOOLS
 from apps.llm.errors import BadAnswer, Misconfigured, NoTools, Overflow, Rejected, Unusable
 from apps.llm.exchange import Exchange
+from apps.llm.layout import STABLE, has_late_system
 from apps.llm.metering import metered
+from apps.llm.providers import dialect_of
 from apps.llm.routes import Route, route_for
+from apps.llm.template_probe import late_system_of
 
 TOKEN_CAP = 4096
 RAISED_TOKEN_CAP = 16_384
@@ -76,7 +80,10 @@ def ask_for_json(
     caller: Caller, *, instructions: str, material: str, schema: Json, shape: type[Shape], seconds: float | None = None
 ) -> Shape:
     """Ask the background model for JSON. `schema` is sent to the model, and the answer is validated with `shape`."""
-    messages = [{"role": "system", "content": instructions}, {"role": "user", "content": material}]
+    messages: list[Json] = [
+        {"role": "system", "content": instructions, STABLE: True},
+        {"role": "user", "content": material},
+    ]
     completion = complete(caller, Request(messages, temperature=0, schema=schema, seconds=seconds))
     if completion.cut:
         raise BadAnswer("The answer was cut off.")
@@ -140,20 +147,23 @@ def _until_not_empty(caller: Caller, allowed: Entitlements, route: Route, reques
 
 def _call_with_fallbacks(caller: Caller, allowed: Entitlements, route: Route, request: Request) -> Completion:
     whose = caller.workspace.id, route
-    known = dialect = dialects.learned.get(whose, Dialect())
-    # A reasoning model may reject a key check's tiny cap yet accept the usual one, so no dialect is saved from a check.
-    save_dialect = request.cap >= TOKEN_CAP
+    known = dialect = dialects.learned.get(whose) or dialect_of(route)
+    # A model may reject a tiny or a raised cap yet accept the usual one, so no dialect is saved from such a call.
+    save_dialect = request.cap == TOKEN_CAP
     if request.tools and time.monotonic() < dialect.no_tools_until:
         raise NoTools(route.model)
     messages = [as_sent_to(route.model, message) for message in request.messages]
+    probed = late_system_of(route) if has_late_system(messages) and not dialect.late_system else None
     while True:
-        body = dialect.body(
+        body = replace(dialect, late_system=dialect.late_system or probed).body(
             messages=messages,
             temperature=request.temperature,
             cap=request.cap,
             schema=request.schema,
             stream=request.watcher is not None,
             tools=request.tools,
+            effort=route.effort,
+            cache_key=_cache_key(caller),
         )
         try:
             completion = _call(caller, allowed, route, request, body)
@@ -163,16 +173,21 @@ def _call_with_fallbacks(caller: Caller, allowed: Entitlements, route: Route, re
                     raise
                 dialects.learned[whose] = replace(known, no_tools_until=time.monotonic() + SECONDS_WITHOUT_TOOLS)
                 raise NoTools(route.model) from None
-            dialect = simpler
+            dialect, save_dialect = simpler, save_dialect and not BAD_SCHEMA.search(refusal.complaint)
         except Overflow as overflow:
-            if not (overflow.counts_the_cap and dialect.cap):
+            if not (overflow.counts_the_cap and dialect.caps):
                 raise
             # A small context window may lack room for the cap. That depends on the prompt, so the dialect is not saved.
-            dialect, save_dialect = replace(dialect, cap=None), False
+            dialect, save_dialect = replace(dialect, caps=()), False
         else:
             if save_dialect and dialect != known:  # Only a success proves that the parameter was to blame.
                 dialects.learned[whose] = dialect
             return completion
+
+
+def _cache_key(caller: Caller) -> str:
+    """One for each bot, so that nobody can tell from a cache hit what another bot was asked."""
+    return hashlib.sha256(str(caller.bot_id or caller.workspace.id).encode()).hexdigest()[:32]
 
 
 def _tokens_in(message: Json) -> int:

@@ -2,53 +2,68 @@
 
 import json
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Literal
 
+from apps.llm import layout
 from apps.llm.calls import Json
 
 ROLE_ORDER = re.compile(r"alternat|first message|start with a user|role order|message order")
+LATE_SYSTEM = re.compile(r"\bsystem['\"`]? (message|role|prompt)|role\W{1,4}system|(one|multiple|single) system")
 NO_TOOLS = re.compile(
     r"(not|n't|that) support[^.]{0,30}\b(tools?|function[ _]call)|--jinja|--enable-auto-tool-choice"
     r"|\b(tools?|tool[ _](use|calls?|calling)|function[ _]calling)\b[^.]{0,40}\b(not |un)(supported|enabled|available)"
     r"|(unrecognized|unknown|unsupported)[^.]{0,40}\btools\b"
 )
+# The provider does take schemas, and objects only to what this one holds.
+BAD_SCHEMA = re.compile(r"invalid[_ ](json[_ ])?schema|schema is too|too many states")
+_FORMAT = re.compile(r"response_format|json|schema")
+_BREAKPOINTS: dict[str | None, Json] = {
+    "openai": {"prompt_cache_breakpoint": {"mode": "explicit"}},
+    "anthropic": {"cache_control": {"type": "ephemeral"}},
+}
 
 
 @dataclass(frozen=True)
 class Dialect:
     temperature: bool = True
-    cap: Literal["max_completion_tokens", "max_tokens", None] = "max_completion_tokens"
+    # The names of the token cap that are left to try. Many servers ignore the newer name, but none the older.
+    caps: tuple[str, ...] = ("max_tokens", "max_completion_tokens")
     json_mode: Literal["json_schema", "json_object", None] = "json_schema"
     stream: bool = True
     stream_options: bool = True
     assistant_first: bool = True  # Whether the assistant may speak first, as it does when there is a summary.
+    late_system: layout.LateSystem | None = None  # None where only the model's chat template can tell.
     no_tools_until: float = 0  # Expires, because a gateway may refuse tools for one upstream and not for the next.
+    effort: bool = True
+    thinking_switch: bool = False  # Whether reasoning is turned off with `thinking` rather than with an effort.
     reasons_with_tools: bool = True
     wants_reasoning_back: bool = False  # Whether every assistant message needs `reasoning_content`, even if empty.
+    store: bool = False  # Whether it may keep a request unless it is told not to.
+    cache_key: bool = False
+    breakpoints: Literal["openai", "anthropic", None] = None
 
     def body(
         self,
         *,
         messages: list[Json],
-        temperature: float | None,
         cap: int,
-        schema: Json | None,
-        stream: bool,
-        tools: list[Json],
+        temperature: float | None = None,
+        schema: Json | None = None,
+        stream: bool = False,
+        tools: Sequence[Json] = (),
+        effort: str = "",
+        cache_key: str = "",
     ) -> Json:
-        if not self.assistant_first and _opens_with_assistant(messages):
-            system, opening, *dialog = messages
-            messages = [system | {"content": f"{system['content']}\n\n{opening['content']}"}, *dialog]
-        if tools and self.wants_reasoning_back:
-            messages = [{"reasoning_content": ""} | one if one["role"] == "assistant" else one for one in messages]
-        body: Json = {"messages": messages}
+        body: Json = {"messages": self._arranged(messages, schema, tools)}
         if tools:
-            body |= {"tools": tools} | ({} if self.reasons_with_tools else {"reasoning_effort": "none"})
+            body["tools"] = tools
+        body |= self._reasoning("none" if tools and not self.reasons_with_tools else effort)
         if temperature is not None and self.temperature:
             body["temperature"] = temperature
-        if self.cap:
-            body[self.cap] = cap
+        if self.caps:
+            body[self.caps[0]] = cap
         if stream and self.stream:
             body["stream"] = True
             if self.stream_options:
@@ -56,38 +71,68 @@ class Dialect:
         if schema and self.json_mode == "json_schema":
             described = {"name": "answer", "strict": True, "schema": schema}
             body["response_format"] = {"type": "json_schema", "json_schema": described}
-        elif schema:
-            first, *rest = messages
-            demand = f"\n\nAnswer with one JSON object that fits this schema:\n{json.dumps(schema, ensure_ascii=False)}"
-            body["messages"] = [first | {"content": first["content"] + demand}, *rest]
-            if self.json_mode:
-                body["response_format"] = {"type": "json_object"}
+        elif schema and self.json_mode:
+            body["response_format"] = {"type": "json_object"}
+        if self.store:
+            body["store"] = False
+        if cache_key and self.cache_key:
+            body["prompt_cache_key"] = cache_key
+        if self.breakpoints == "openai":  # Otherwise it writes each whole prompt to its cache, and charges more for it.
+            body["prompt_cache_options"] = {"mode": "explicit"}
         return body
 
     def after_refusal(self, body: Json, complaint: str) -> "Dialect | None":
         """The dialect without the parameter that the provider's error names, or None if nothing is left to drop."""
+        has_effort = "reasoning_effort" in body or "thinking" in body
         if "tools" in body and self.reasons_with_tools and "reasoning_effort" in complaint:
             return replace(self, reasons_with_tools=False)
         if "tools" in body and not self.wants_reasoning_back and "reasoning_content" in complaint:
             return replace(self, wants_reasoning_back=True)
         if "temperature" in body and "temperature" in complaint:
             return replace(self, temperature=False)
-        if self.cap and ("max_tokens" in complaint or "max_completion_tokens" in complaint):
-            return replace(self, cap="max_tokens" if self.cap == "max_completion_tokens" else None)
+        if self.caps and ("max_tokens" in complaint or "max_completion_tokens" in complaint):
+            return replace(self, caps=self.caps[1:])
+        if has_effort and ("reasoning" in complaint or "thinking" in complaint):
+            return replace(self, effort=False)
+        if "prompt_cache_key" in body and "prompt_cache_key" in complaint:
+            return replace(self, cache_key=False)
+        if self.breakpoints and re.search(r"cache|breakpoint", complaint):
+            return replace(self, breakpoints=None)
+        if "store" in body and re.search(r"\bstore\b", complaint):
+            return replace(self, store=False)
         if "stream_options" in body and ("stream_options" in complaint or "include_usage" in complaint):
             return replace(self, stream_options=False)
         if "stream" in body and "stream" in complaint.replace("upstream", ""):
             return replace(self, stream=False)
-        if _opens_with_assistant(body["messages"]) and ROLE_ORDER.search(complaint):
+        if layout.opens_with_assistant(body["messages"]) and ROLE_ORDER.search(complaint):
             return replace(self, assistant_first=False)
-        # Refusals of a response format are worded in too many ways to recognise, so the simpler one is just tried.
-        if "response_format" in body:
-            return replace(self, json_mode="json_object" if self.json_mode == "json_schema" else None)
-        return None
+        if layout.has_late_system(body["messages"]) and (ROLE_ORDER.search(complaint) or LATE_SYSTEM.search(complaint)):
+            return replace(self, late_system="in_user")
+        if "response_format" not in body:
+            return None
+        # These refusals are worded in too many ways to recognise, so the simpler request is just tried.
+        if has_effort and not _FORMAT.search(complaint):
+            return replace(self, effort=False)
+        return replace(self, json_mode="json_object" if self.json_mode == "json_schema" else None)
 
+    def _arranged(self, messages: list[Json], schema: Json | None, tools: Sequence[Json]) -> list[Json]:
+        if not self.assistant_first and layout.opens_with_assistant(messages):
+            system, opening, *dialog = messages
+            messages = layout.append_to_first([system, *dialog], opening["content"])
+        messages = layout.place_late_system(messages, self.late_system or "in_first")
+        if tools and self.wants_reasoning_back:
+            messages = [{"reasoning_content": ""} | one if one["role"] == "assistant" else one for one in messages]
+        if schema and self.json_mode != "json_schema":
+            demand = f"Answer with one JSON object that fits this schema:\n{json.dumps(schema, ensure_ascii=False)}"
+            messages = layout.append_to_first(messages, demand)
+        return layout.mark_breakpoints(messages, _BREAKPOINTS.get(self.breakpoints))
 
-def _opens_with_assistant(messages: list[Json]) -> bool:
-    return len(messages) > 1 and messages[1]["role"] == "assistant" and "tool_calls" not in messages[1]
+    def _reasoning(self, effort: str) -> Json:
+        if not (effort and self.effort):
+            return {}
+        if effort == "none" and self.thinking_switch:
+            return {"thinking": {"type": "disabled"}}
+        return {"reasoning_effort": effort}
 
 
 # Keyed by workspace and route, because what a provider refuses can depend on a bot's settings and on the API key.

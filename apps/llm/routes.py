@@ -1,7 +1,7 @@
 """Whose key, which provider and which model a call goes to."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from uuid import UUID
 
 from django.conf import settings
@@ -26,6 +26,7 @@ class Route:
     model: str
     own_key: bool = False
     moved: bool = False  # The provider's server has changed since the key was saved, so no call may be made.
+    effort: str = ""  # How hard the model should reason. If empty, the provider decides.
 
     @property
     def is_on(self) -> bool:
@@ -37,12 +38,12 @@ def route_for(workspace_id: UUID, purpose: Purpose, allowed: Entitlements | None
     duty = _DUTIES.get(purpose, Duty.BACKGROUND)
     may_have_own_keys = allowed is None or allowed.may_have_own_keys
     if may_have_own_keys and (route := _own_route(workspace_id, duty, purpose)):
-        return route
+        return replace(route, effort=effort_for(duty))
     if purpose == Purpose.EMBEDDING:
         return Route(settings.EMBEDDING_BASE_URL, settings.EMBEDDING_API_KEY, settings.EMBEDDING_MODEL)
     if purpose == Purpose.TRANSCRIPTION:
         return Route(settings.TRANSCRIPTION_BASE_URL, settings.TRANSCRIPTION_API_KEY, settings.TRANSCRIPTION_MODEL)
-    return Route(settings.OPENAI_BASE_URL, settings.OPENAI_API_KEY, operators_model(duty))
+    return Route(settings.OPENAI_BASE_URL, settings.OPENAI_API_KEY, operators_model(duty), effort=effort_for(duty))
 
 
 def _own_route(workspace_id: UUID, duty: Duty, purpose: Purpose) -> Route | None:
@@ -66,6 +67,15 @@ def own_route(address: str, key: str, model: str, *, saved_for: str) -> Route:
 
 def operators_model(duty: Duty) -> str:
     return str(settings.REPLY_MODEL if duty == Duty.REPLIES else settings.BACKGROUND_MODEL)
+
+
+def effort_for(duty: Duty) -> str:
+    efforts = {
+        Duty.REPLIES: settings.REPLY_REASONING_EFFORT,
+        Duty.BACKGROUND: settings.BACKGROUND_REASONING_EFFORT,
+        Duty.CARDS: settings.CARDS_REASONING_EFFORT,
+    }
+    return "" if efforts[duty] == "default" else str(efforts[duty])
 
 
 def assignments() -> dict[Duty, Assignment]:

@@ -17,6 +17,7 @@ KINDS = {
     "compaction": "A chat's memory has grown",
     "forget": "A user asks a bot to forget",
     "check": "Say OK.",
+    "template": "This is a test of the chat template.",
     "rule": "A user has asked a bot to remember",
     "split": "Below is a bot's system prompt",
     "tags": "You tag the messages",
@@ -107,6 +108,7 @@ class Call:
     body: dict
     path: str = ""
     headers: dict = field(default_factory=dict)
+    usage: dict | None = None
 
     @property
     def key(self):
@@ -118,7 +120,8 @@ class Call:
 
     @property
     def system(self):
-        return words_in(self.messages[0])
+        """The first system message, and the late one with the memory and the time."""
+        return "\n".join(words_in(one) for one in self.messages if one["role"] == "system")
 
     @property
     def last(self):
@@ -126,8 +129,9 @@ class Call:
 
     @property
     def dialog(self):
-        """What follows the system message, without the date markers."""
-        return [one | {"content": re.sub(r"⟦.*?⟧\n?", "", words_in(one))} for one in self.messages[1:]]
+        """All but the system messages, without the date markers."""
+        said = (one for one in self.messages if one["role"] != "system")
+        return [one | {"content": re.sub(r"⟦.*?⟧\n?", "", words_in(one))} for one in said]
 
     @property
     def images(self):
@@ -158,7 +162,8 @@ class Call:
             return "embedding"
         if self.path.endswith("/audio/transcriptions"):
             return "transcription"
-        return next((kind for kind, opening in KINDS.items() if self.system.startswith(opening)), "reply")
+        first = words_in(self.messages[0])
+        return next((kind for kind, opening in KINDS.items() if first.startswith(opening)), "reply")
 
     @property
     def numbered(self):
@@ -171,6 +176,7 @@ class Provider(Fake):
 
     def reset(self):
         self.calls, self._next, self._always = [], {}, {}
+        self.cache = None  # With a PromptCache, usage is counted from the prompt and the answer.
 
     def next(self, kind, *steps):
         """A step is text, JSON, Say, Fail, Raw, or a function from the Call to one of those or None."""
@@ -215,6 +221,8 @@ class Provider(Fake):
         say = step if isinstance(step, Say) else Say(step)
         text = say.content if isinstance(say.content, str) else json.dumps(say.content, ensure_ascii=False)
         counted = {"prompt_tokens": 11, "completion_tokens": 7} if say.usage is True else say.usage
+        if self.cache:
+            counted = call.usage = self.cache.usage(body) | {"completion_tokens": len(text.encode()) // 4}
         usage = {"usage": counted} if counted else {}
         if body.get("stream"):
             self._stream(request, say, text, usage)
