@@ -1,4 +1,4 @@
-"""Choosing where a prompt's history starts and whether to cache it, so that a provider's cache is read, not rewritten."""
+"""Where a prompt's history starts and whether it is cached, so that a provider's cache is read, not rewritten."""
 
 import itertools
 from collections.abc import Sequence

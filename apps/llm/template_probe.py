@@ -1,6 +1,6 @@
 """Finding out whether a model's chat template keeps a system message that is not the first.
 
-Some templates drop it in silence, and the chat's memory with it, so no refusal would ever tell. The provider's own count
+Some templates drop it in silence, and the chat's memory with it, so no refusal would ever tell. The provider's count
 of the prompt's tokens does: it is lower with the text in such a message than with the same text in the user's.
 """
 

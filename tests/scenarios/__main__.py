@@ -62,6 +62,9 @@ def model_variables(options):
     return {
         "OPENAI_BASE_URL": options.base_url or settings.OPENAI_BASE_URL,
         "OPENAI_API_KEY": options.api_key or ("" if is_elsewhere else settings.OPENAI_API_KEY),
+        "PROVIDER_KIND": "" if is_elsewhere else settings.PROVIDER_KIND,
+        "REPLY_REASONING_EFFORT": settings.REPLY_REASONING_EFFORT,
+        "BACKGROUND_REASONING_EFFORT": settings.BACKGROUND_REASONING_EFFORT,
         "REPLY_MODEL": options.model or settings.REPLY_MODEL,
         "BACKGROUND_MODEL": options.background_model or options.model or settings.BACKGROUND_MODEL,
         "MODEL_TIMEOUT": str(options.timeout),  # Jobs' deadlines follow from it.

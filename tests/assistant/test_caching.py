@@ -1,0 +1,94 @@
+"""A reply's prompt begins as the one before did, so that the provider's cache is read."""
+
+import itertools
+
+import pytest
+
+from apps.assistant import context
+from tests.fakes.prompt_cache import PromptCache
+from tests.fakes.provider import Fail, use, words_in
+from tests.support import CARD, reads_pairs
+
+LONG_PROMPT = "Keep the diary with care. " * 200
+
+
+@pytest.fixture
+def cached(owner, model, clock):
+    model.cache = PromptCache(lambda: clock().timestamp())
+    model.always("memory", reads_pairs)
+    return owner.bot(system_prompt=LONG_PROMPT, memory_prompt=CARD, tools=["notes"])
+
+
+def read_and_written(call):
+    details = call.usage["prompt_tokens_details"]
+    return details["cached_tokens"], details["cache_write_tokens"]
+
+
+def jumps(calls):
+    """How often a prompt's dialog did not go on from the one before."""
+    return sum(one.dialog[:-1] != later.dialog[: len(one.dialog) - 1] for one, later in itertools.pairwise(calls))
+
+
+def test_each_turn_reads_all_that_the_one_before_wrote(cached, model, clock):
+    cached.rule("Prices", "Grooming costs 40.")
+    model.next("reply", None, use("save_note", title="Meat", text="Buy meat"))
+    for text in ("Name=Rex", "Note it", "Food=meat", "What does grooming cost?", "Name=Max", "Thanks"):
+        cached.ask(text, date=int(clock().timestamp()))
+        clock.forward(minutes=20)
+    usage = [read_and_written(call) for call in model.seen("reply")]
+    assert all(later[0] == sum(one) > 1024 for one, later in itertools.pairwise(usage))
+    assert "Name: Max" in model.seen("reply")[-1].system
+
+
+def test_chats_of_one_bot_share_its_instructions(cached, model):
+    cached.ask("hi", chat=1)
+    cached.ask("hello", chat=2)
+    first, second = map(read_and_written, model.seen("reply"))
+    assert second == (first[1], 0)
+
+
+def test_what_never_repeats_is_not_written(cached, model):
+    cached.ask("Name=" + "Rex " * 2000)
+    assert read_and_written(model.seen("memory")[0]) == (0, 0)
+    assert read_and_written(model.seen("reply")[0])[1] < 2000
+
+
+def test_chat_that_is_slower_than_the_cache_pays_for_no_writes_of_its_dialog(cached, model, clock):
+    for hours in (8, 8, 8, 8, 0, 0):
+        cached.ask("word " * 100, date=int(clock().timestamp()))
+        clock.forward(hours=hours)
+    first, *_, slow, quick = (sum(read_and_written(call)) for call in model.seen("reply"))
+    assert first == slow < quick
+
+
+def test_rules_that_always_apply_come_first_and_matching_ones_late(bot, model):
+    bot.rule("Tone", "Be brief.", always=True)
+    bot.rule("Prices", "Grooming costs 40.")
+    bot.ask("What does grooming cost?")
+    first, late, _ = map(words_in, model.seen("reply")[0].messages)
+    assert ("Be brief" in first, "costs 40" in first, "Be brief" in late, "costs 40" in late) == (
+        True,
+        False,
+        False,
+        True,
+    )
+
+
+@pytest.mark.parametrize(("limit", "value"), [("MOST_MESSAGES", 48), ("MOST_HISTORY_TOKENS", 96)])
+def test_history_that_is_too_long_is_cut_in_steps(bot, model, monkeypatch, limit, value):
+    monkeypatch.setattr(context, limit, value)
+    monkeypatch.setattr("apps.assistant.composing.MOST_HISTORY_TOKENS", context.MOST_HISTORY_TOKENS)
+    model.always("summary", Fail(400))
+    model.always("reply", "answer")
+    for number in range(56):
+        bot.ask(f"text {number:02}")
+    calls = model.seen("reply")[-30:]
+    assert 1 <= jumps(calls) <= 8
+    assert all(34 <= len(call.dialog) <= 50 and call.dialog[0]["role"] == "user" for call in calls)
+
+
+def test_forgetting_rewrites_the_dialog_at_once(cached, model):
+    cached.ask("My secret is plums")
+    cached.ask("/forget plums")
+    cached.ask("hi")
+    assert "plums" not in model.seen("reply")[-1].text
