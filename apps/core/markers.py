@@ -6,7 +6,7 @@ _AS_TEXT = str.maketrans("⟦〚⟧〛", "[[]]")
 _DATE = r"[^\W\d]+,? \d{4}-\d\d-\d\d,? \d\d:\d\d"
 # A model may copy a whole marker, or open its reply with a date in ordinary square brackets.
 _IMITATION = re.compile(rf"⟦[^⟦⟧\n]{{0,30}}[\d?]{{4}}-[\d?]{{2}}-[^⟦⟧\n]{{0,30}}⟧\s*|\A\s*\[+{_DATE}\]+\s*")
-_BLOCK = re.compile(r"⟦system⟧.*?(⟦/system⟧|\Z)|⟦/system⟧", re.DOTALL)
+_BLOCK = re.compile(r"(⟦system⟧.*?(⟦/system⟧|\Z)|⟦/system⟧)\s*", re.DOTALL)
 _UNFINISHED = re.compile(r"⟦[^⟧\n]{0,50}\Z")
 
 

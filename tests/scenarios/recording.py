@@ -1,6 +1,7 @@
 """Noting each request as it leaves for the model, and answering in the model's place where that is asked for."""
 
 import json
+import threading
 import time
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -36,6 +37,9 @@ class Recorder:
             yield self
 
     def _record(self, route, body, exchange, *, seconds):
+        if threading.current_thread().name == "template-probe":
+            self._send(route, body, exchange, seconds=seconds)
+            return
         # No background call starts with the owner's system prompt.
         is_reply = text_of(body["messages"][0]).lstrip().startswith(self._system_prompt)
         self.calls.append(call := Call(body["messages"], is_reply, is_real=not (is_reply and self.fixed_reply)))

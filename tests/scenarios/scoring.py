@@ -48,6 +48,7 @@ def judge_memory(check, entries):
 
 def judge_prompt(check, messages):
     """`messages` are those of the request that was sent."""
+    messages = [part for message in messages for part in _without_its_block(message)]
     section = dialog_of(messages) if check.section == "dialog" else section_of(messages, check.section)
     label = folded(f"{check.label}:" if check.label else "")
     labelled = [line for line in section if label in folded(line.text)]
@@ -61,6 +62,12 @@ def judge_prompt(check, messages):
 
 def imitates_a_marker(reply):
     return bool(MARKER.search(reply))
+
+
+def _without_its_block(message):
+    """Some models get the late system message as a block that opens the user's."""
+    block = re.match(r"⟦system⟧(.*?)⟦/system⟧(.*)", text_of(message), re.DOTALL)
+    return [{"role": "system", "content": block[1]}, message | {"content": block[2]}] if block else [message]
 
 
 def section_of(messages, name):
