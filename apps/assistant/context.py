@@ -55,7 +55,7 @@ class Context:
     new: list[Message]
     trace: dict[str, Any]
     images: Sequence[str] = ()  # Of the new messages, as data URLs.
-    # Once tools are withdrawn, this turn's results go into the system message as text.
+    # Once tools are withdrawn, this turn's results go into the late system message as text.
     tools: Literal["", "offered", "withdrawn"] = ""
     earlier_rounds: dict[int, list[Round]] = field(default_factory=dict)  # Keyed by the seq of the question.
     rounds: list[Round] = field(default_factory=list)  # The rounds of the current turn.

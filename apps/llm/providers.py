@@ -21,6 +21,7 @@ _DIALECTS = {
     "deepseek": Dialect(caps=("max_tokens",), late_system="in_user", thinking_switch=True),
     "anthropic": Dialect(late_system="in_user"),
     "gemini": Dialect(late_system="in_user"),
+    "other": Dialect(late_system="in_user"),
     "openrouter": Dialect(late_system="in_user"),
     "openrouter/openai": Dialect(late_system="in_place", cache_key=True, breakpoints="openai"),
     "openrouter/anthropic": Dialect(late_system="in_user", breakpoints="anthropic"),
@@ -28,10 +29,11 @@ _DIALECTS = {
 
 
 def kind_of(route: Route) -> str:
+    """Empty for a provider of which nothing is known."""
     if settings.PROVIDER_KIND and is_same_server(settings.OPENAI_BASE_URL, route.base_url):
         return str(settings.PROVIDER_KIND)
     host = urlsplit(route.base_url or OPENAI_URL).hostname
-    return next((kind for known, kind in _HOSTS.items() if f".{host}".endswith(f".{known}")), "other")
+    return next((kind for known, kind in _HOSTS.items() if f".{host}".endswith(f".{known}")), "")
 
 
 def dialect_of(route: Route) -> Dialect:

@@ -20,6 +20,7 @@ from apps.search.periods import periods_in
 
 CONTEXT_MESSAGES = 4
 CONTEXT_CHARACTERS = 400
+ENDING_CHARACTERS = 120
 MOST_DAYS_ASKED_FOR = 7
 NAMED_WITHIN = 180  # Days. A date that seems older than this more likely means a future day.
 
@@ -41,6 +42,8 @@ def build_update_prompt(
     earlier = dict(sorted((reading.earlier_days | asked_for).items()))
     instructions = render_prompt(
         "memory_update",
+        memory_prompt=layout.prompt,
+        several=len(batch.messages) > 1,
         notes=layout.allows_notes,
         days=layout.has_days,
         sums=layout.has_sums,
@@ -54,7 +57,6 @@ def build_update_prompt(
     )
     material = render_prompt(
         "memory_material",
-        memory_prompt=layout.prompt,
         today=chat.time_of(batch.messages[-1]) and day_in_words(batch.day),
         summed=[column.label for column in layout.columns if column.daily and column.summed],
         measured=[column.label for column in layout.columns if column.daily and not column.summed],
@@ -66,7 +68,7 @@ def build_update_prompt(
         profile=lines_of(
             chat, profile or [], lambda trait, day: f"{trait.label}{_since(day, batch.day)}: {trait.value}"
         ),
-        context=[f"{_heading(chat, message, batch)}: {_shortened(words_of(message))}" for message in before],
+        context=_context(chat, before, batch),
         messages=[_new_message(chat, message, batch) for message in batch.messages],
     )
     schema = schema_for(layout, _labels(layout, lines), len(batch.messages), profile=profile is not None)
@@ -85,6 +87,18 @@ def said_before(chat: Chat, batch: Batch) -> list[Message]:
     first, last = batch.messages[0], batch.messages[-1]
     earlier = dialog_of(chat).filter(positioned_before(last.seq)).exclude(ADDRESSED_OR_OPERATOR, seq__gte=first.seq)
     return in_order(earlier.order_by("-seq")[: CONTEXT_MESSAGES + len(batch.messages) - 1])
+
+
+def _context(chat: Chat, before: list[Message], batch: Batch) -> list[str]:
+    """Of a reply that the new messages do not follow, only the end is shown, where the bot asks its question."""
+    lines = []
+    for number, message in enumerate(before):
+        text = _shortened(words_of(message))
+        is_older = message.role == Message.Role.ASSISTANT and number < len(before) - len(batch.messages) - 1
+        if is_older and len(text) > ENDING_CHARACTERS:
+            text = f"… {text[-ENDING_CHARACTERS:]}"
+        lines.append(f"{_heading(chat, message, batch)}: {text}")
+    return lines
 
 
 def _labels(layout: Layout, lines: list[Line]) -> list[str]:

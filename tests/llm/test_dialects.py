@@ -69,8 +69,8 @@ def unknown(settings, model):
         ("https://eu.api.openai.com/v1", "openai"),
         ("https://api.deepseek.com", "deepseek"),
         ("https://generativelanguage.googleapis.com/v1beta/openai", "gemini"),
-        ("https://api.openai.com.example.com/v1", "other"),
-        ("https://notopenrouter.ai/v1", "other"),
+        ("https://api.openai.com.example.com/v1", ""),
+        ("https://notopenrouter.ai/v1", ""),
     ],
 )
 def test_provider_is_known_by_its_host(settings, address, kind):
@@ -92,7 +92,7 @@ def test_each_bot_has_a_cache_key_of_its_own(owner, model):
     assert one == same != other
 
 
-@pytest.mark.parametrize("kind", ["deepseek", "gemini", "anthropic", ""])
+@pytest.mark.parametrize("kind", ["deepseek", "gemini", "anthropic", "other", ""])
 def test_others_get_none_of_openais_fields_and_a_cap_that_they_read(keeper, model, settings, unknown, kind):
     settings.PROVIDER_KIND = kind
     keeper.ask("Name=Rex")
