@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from typing import Any, TypeVar
 
 from pydantic import BaseModel, ValidationError
@@ -14,6 +14,9 @@ Shape = TypeVar("Shape", bound=BaseModel)
 
 # Called when a model call starts, with a function that returns the answer so far, so the text is joined only on demand.
 Watcher = Callable[[Callable[[], str]], None]
+
+# OpenAI allows a schema 1,000 enum values and limits their length. These leave room for an enum that is used twice.
+MOST_CHOICES, CHOICES_LENGTH = 200, 7000
 
 _NAMES = "(?:think|thinking|thought|reasoning)"
 # Code is matched first and kept, so that an answer about these tags stays whole.
@@ -52,6 +55,14 @@ def parse_answer(text: str, shape: type[Shape]) -> Shape:
 def object_schema(**properties: dict[str, Any]) -> dict[str, Any]:
     """An object schema for strict structured output: every property is required, and no others are allowed."""
     return {"type": "object", "properties": properties, "required": list(properties), "additionalProperties": False}
+
+
+def choice_schema(choices: Collection[str]) -> dict[str, Any]:
+    """One of these texts, which people wrote. It is any text if a strict schema could not list them."""
+    written = "".join(choices)
+    fits = 0 < len(choices) <= MOST_CHOICES and len(written) <= CHOICES_LENGTH
+    needs_no_escapes = written.isprintable() and not {'"', "\\"} & set(written)
+    return {"type": "string", "enum": list(choices)} if fits and needs_no_escapes else {"type": "string"}
 
 
 def list_schema(items: dict[str, Any]) -> dict[str, Any]:

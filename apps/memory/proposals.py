@@ -12,7 +12,7 @@ from pydantic import BaseModel, ConfigDict, ValidationError, ValidatorFunctionWr
 
 from apps.core.text import one_line
 from apps.core.words import mostly_within, stems
-from apps.llm.answers import list_schema, object_schema
+from apps.llm.answers import choice_schema, list_schema, object_schema
 from apps.llm.errors import BadAnswer
 from apps.memory.amounts import amount_in
 from apps.memory.estimates import marked, may_be_estimated
@@ -24,6 +24,7 @@ from apps.memory.units import WORD, unit_called
 FARTHEST_DAY = 366
 _NO_VALUE = frozenset({"", "—", "–", "-", "…", "...", "?", "n/a", "null", "unknown", "неизвестно", "нет данных"})
 _NEXT_ITEM = re.compile(r";|,\s| (?:and|и) ")
+_QUOTATION_MARKS = re.compile(r"""["'«»“”„‘’\\]""")
 _ONE_QUESTION = re.compile(r"[^.,!?\n]+\?+")
 _NONE_AT_ALL = re.compile(
     r"n['’]t\b|(?:did|do|does|has|have|was)nt\b|(?<![\d.,:])0(?![\d.,:]\d)|\b(?:no(?:t|ne|thing|pe)?|nah|never|zero|without|нет?|неа|ни|без)\b"
@@ -100,7 +101,7 @@ class Situation:
 
 def schema_for(layout: Layout, labels: Sequence[str], messages: int, *, profile: bool) -> dict[str, Any]:
     """Only the keys that this bot and chat need: each extra one is something for a small model to get wrong."""
-    label: dict[str, Any] = {"type": "string"} if layout.allows_notes else {"type": "string", "enum": list(labels)}
+    label = {"type": "string"} if layout.allows_notes else choice_schema(labels)
     number = {"type": "integer", "enum": list(range(1, messages + 1))}
     place = {"sources": list_schema(number)}
     trait = object_schema(label={"type": "string"}, value={"type": "string"}, source=number)
@@ -206,7 +207,7 @@ def _drops_newer(item: Removal, old: Fact, said: list[Said]) -> bool:
 
 def _place(item: Removal, situation: Situation) -> tuple[Slot, list[Said]] | None:
     said = [situation.batch[number - 1] for number in item.sources if 1 <= number <= len(situation.batch)]
-    label, days_ago = _label_of(item), item.days_ago or 0
+    label, days_ago = _label_of(item, situation.layout), item.days_ago or 0
     if not (said and 0 < len(label) <= LONGEST_LABEL):
         return None
     column = situation.layout.column(label)
@@ -232,7 +233,7 @@ def _name_words(name: str) -> set[str]:
 
 def _updated(item: Update, slot: Slot, said: list[Said], situation: Situation, earlier: Fact | None) -> Fact | None:
     value, old = _value_of(item), situation.sheet.get(slot)
-    column = situation.layout.column(_label_of(item))
+    column = situation.layout.column(_label_of(item, situation.layout))
     # Small models copy the hint. But a hint may be an example, and then a user may really say just that.
     copied = column and fold(value.strip("<>")) == fold(column.hint)
     if value.casefold() in _NO_VALUE or (copied and not any(value.casefold() in one.text.casefold() for one in said)):
@@ -249,7 +250,7 @@ def _updated(item: Update, slot: Slot, said: list[Said], situation: Situation, e
     elif old and column and column.summed and item.corrects is False and not said[0].is_correction:
         value = _with_earlier_items(value, old.value)
     sources = frozenset(one.seq for one in said).union(*(fact.sources for fact in (old, earlier) if fact))
-    label = "" if slot.field else old.label if old else _label_of(item)
+    label = "" if slot.field else old.label if old else _label_of(item, situation.layout)
     day = situation.day if situation.dated else None
     return Fact(value, sources, label, day, {**(old.quotes if old else {}), **(earlier.quotes if earlier else {})})
 
@@ -269,8 +270,16 @@ def _things_in(item: str) -> frozenset[str]:
     return stems(" ".join(word for word in re.findall(WORD, item) if not unit_called(word)))
 
 
-def _label_of(item: Removal) -> str:
-    return plain_label(item.label)
+def _label_of(item: Removal, layout: Layout) -> str:
+    """Where no enum holds a model to a field's label, it may change or drop the label's quotation marks."""
+    if layout.column(label := plain_label(item.label)):
+        return label
+    alike = [column.label for column in layout.columns if _unquoted(column.label) == _unquoted(label)]
+    return alike[0] if len(alike) == 1 else label
+
+
+def _unquoted(label: str) -> str:
+    return fold(_QUOTATION_MARKS.sub("", label))
 
 
 def plain_label(label: str) -> str:

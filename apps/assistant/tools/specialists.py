@@ -14,6 +14,7 @@ from apps.core.errors import Refusal
 from apps.core.text import one_line, shorten
 from apps.knowledge.documents import fetch_passages
 from apps.knowledge.rules import fetch_rules, note_use
+from apps.llm.answers import choice_schema
 from apps.llm.calls import Json
 from apps.llm.client import Request, complete
 from apps.llm.errors import ModelError
@@ -37,7 +38,7 @@ class AskSpecialist(Tool):
         if not ((roster := _roster(turn)) and (definition := super().definition(turn))):
             return None
         definition["description"] += "".join(f"\n- {name}: {one.description}" for name, one in roster.items())
-        definition["parameters"]["properties"]["specialist"]["enum"] = list(roster)
+        definition["parameters"]["properties"]["specialist"] |= choice_schema(roster)
         return definition
 
     def run(self, turn: Turn) -> Result:
