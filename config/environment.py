@@ -10,6 +10,7 @@ from pathlib import Path
 import environ
 from django.core.exceptions import ImproperlyConfigured
 
+from config import outgoing
 from config.home import Home, read_values
 
 _BLANK_OR_COMMENT = re.compile(r"\s*(#.*)?")
@@ -59,9 +60,11 @@ def read_dotenv(path: Path) -> dict[str, str]:
 
 @functools.cache
 def load() -> None:
+    os.environ.update(outgoing.spelled_alike(os.environ))
     # The test runner sets this, so that a developer's real keys never reach a test.
     if not os.environ.get("REMEMBOT_IGNORE_DOTENV"):
-        _fill(read_dotenv(Path(".env").absolute()))
+        values = read_dotenv(Path(".env").absolute())
+        _fill(values | outgoing.spelled_alike(values))
     found = home()
     os.environ["REMEMBOT_HOME"] = str(found.path)
     _fill(read_values(found.secrets_file))

@@ -5,14 +5,14 @@ import re
 from dataclasses import dataclass, field
 from urllib.parse import parse_qsl, unquote, urlsplit
 
-from config import variables
+from config import outgoing, variables
 
 SECRET_BYTES = 16
 
 
 @dataclass(frozen=True)
 class Proxy:
-    kind: str  # mtproto, socks5, socks4, or direct for none.
+    kind: str  # mtproto, socks5, socks4, http, or direct for none.
     host: str = ""
     port: int = 0
     username: str = ""
@@ -32,7 +32,15 @@ def listed_in(name: str) -> list[Proxy]:
             found.append(parse(written))
         except ValueError as error:  # The message leaves the value out, since it holds a secret.
             variables.mistakes.append(f"Proxy {number} of {name} cannot be used: {error}.")
-    return found or [DIRECT]
+    return found
+
+
+def usual(proxies: outgoing.Proxies) -> Proxy:
+    """The way that the environment gives to Telegram. Telethon cannot speak TLS to a proxy."""
+    address = proxies.for_url("https://api.telegram.org")
+    if not address or address.startswith("https://"):
+        return DIRECT
+    return Proxy("socks5" if outgoing.is_socks(address) else "http", *outgoing.parts_of(address))
 
 
 def parse(written: str) -> Proxy:

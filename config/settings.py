@@ -3,7 +3,7 @@
 from pathlib import Path
 from urllib.parse import urlsplit
 
-from config import database, environment, hosts, logs, proxies, variables
+from config import database, environment, hosts, logs, outgoing, proxies, variables
 from config.variables import env, networks, number, one_of, positive, public_url, switch, url, words
 
 environment.load()
@@ -18,6 +18,7 @@ BACKUP_PASSPHRASE = env("BACKUP_PASSPHRASE", str, "")
 SECRETS_FILE = environment.home().secrets_file
 DATABASE_URL = env("DATABASE_URL", url("postgres://user:password@host:5432/name", ("postgres", "postgresql")), "")
 REDIS_URL = env("REDIS_URL", url("redis://host:6379/0", ("redis", "rediss", "unix")), "")
+PROXIES = outgoing.from_environment()
 
 _OPENAI = "https://api.openai.com/v1"
 OPENAI_API_KEY = env("OPENAI_API_KEY", str, "")
@@ -49,9 +50,10 @@ WEB_SEARCHES_PER_DAY = env("WEB_SEARCHES_PER_DAY", positive, 200)
 MODEL_TIMEOUT = env("MODEL_TIMEOUT", positive, 120)
 
 TELEGRAM_API_URL = env("TELEGRAM_API_URL", url("https://api.telegram.org"), "https://api.telegram.org")
+TELEGRAM_POLLING = env("TELEGRAM_POLLING", switch, default=False)
 TELEGRAM_API_ID = env("TELEGRAM_API_ID", number, 0)
 TELEGRAM_API_HASH = env("TELEGRAM_API_HASH", str, "")
-TELEGRAM_PROXIES = proxies.listed_in("TELEGRAM_PROXIES")
+TELEGRAM_PROXIES = proxies.listed_in("TELEGRAM_PROXIES") or [proxies.usual(PROXIES)]
 if bool(TELEGRAM_API_ID) != bool(TELEGRAM_API_HASH):
     variables.mistakes.append("TELEGRAM_API_ID and TELEGRAM_API_HASH go together. Set both, or neither.")
 

@@ -8,6 +8,10 @@ EXPLANATIONS = {
     "model_unset": _("No model is set up. Whoever runs this service has to set OPENAI_API_KEY and restart it."),
     "model_key": _("The model provider refused the key. Whoever runs this service has to check OPENAI_API_KEY."),
     "model_quota": _("The model provider's balance or quota is used up. Whoever runs this service has to top it up."),
+    "model_region": _(
+        "The model provider refuses calls from this service's country or network. "
+        "Whoever runs this service has to set HTTPS_PROXY, or choose another provider."
+    ),
     "model_missing": _(
         "The provider does not know this model, or has retired it. Check the model in the bot's settings, "
         "or the service's REPLY_MODEL and OPENAI_BASE_URL."
@@ -21,6 +25,10 @@ EXPLANATIONS = {
     ),
     "own_model_key": _("Your provider no longer accepts your key. Save a new one under Workspace → Models."),
     "own_model_quota": _("The balance or quota of your own key is used up. Top it up at your provider."),
+    "own_model_region": _(
+        "Your provider refuses calls from this service's country or network, so a new key will not help. "
+        "Choose another provider under Workspace → Models, or ask whoever runs this service."
+    ),
     "own_model_missing": _("Your provider does not know the model that is chosen under Workspace → Models."),
     "own_model_moved": _(
         "Your provider's address was changed, so your key is not sent there. If you trust the new one, save the key "
@@ -35,6 +43,15 @@ EXPLANATIONS = {
         "Whoever runs this service has to correct the provider's address."
     ),
     "model_too_large": _("The provider's answer was far too large, so it was dropped."),
+    "model_unreadable": _(
+        "The provider's answer could not be read. If this goes on, whoever runs this service has to check "
+        "the provider's address."
+    ),
+    "proxy": _("This service's proxy did not let a call through. Whoever runs this service has to check it."),
+    "open_files": _(
+        "This service had too many connections open to make another. "
+        "Whoever runs it has to raise its limit on open files."
+    ),
     "limit_share": _(
         "A person has used up their share of the allowance for the day. You can raise it in the bot's settings."
     ),

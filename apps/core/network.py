@@ -1,29 +1,54 @@
-"""Each process has one long-lived event loop for calls to Telegram and models, and one aiohttp session for Telegram.
+"""Each process has one long-lived event loop for calls to Telegram and models, and aiohttp sessions that they share.
 
 A thread submits its call and blocks until the call ends, so a streamed answer costs no thread switch per chunk.
 """
 
 import asyncio
 import atexit
-import functools
+import ssl
 import threading
-from collections.abc import Coroutine
+from collections.abc import AsyncIterator, Coroutine
 from concurrent.futures import Future
+from contextlib import asynccontextmanager
+from contextvars import ContextVar
 from typing import Any, TypeVar
-from urllib.parse import urlsplit
-from urllib.request import getproxies, proxy_bypass
 
 import aiohttp
+import aiohttp_socks
 import uvloop
+from django.conf import settings
 
+from apps.core import open_files
 from apps.core.database import release_connection
+from config import outgoing
 
 T = TypeVar("T")
 
 CONNECT_SECONDS = 5
 
+_TIMEOUT = aiohttp.ClientTimeout(connect=CONNECT_SECONDS)
+_SOCKS_FAILURES = (aiohttp_socks.ProxyError, aiohttp_socks.ProxyConnectionError, aiohttp_socks.ProxyTimeoutError)
+
 _starting = threading.Lock()
 _loops: list[asyncio.AbstractEventLoop] = []
+_sessions: dict[str, aiohttp.ClientSession] = {}  # One for each SOCKS proxy, and one for all other calls.
+_connected: ContextVar[bool] = ContextVar("connected")
+
+
+class NotSent(Exception):
+    """The request never left. `cause` is a key of `bots.causes.EXPLANATIONS`, or empty if the service is at fault."""
+
+    def __init__(self, cause: str, detail: str) -> None:
+        super().__init__(detail)
+        self.cause, self.detail = cause, detail
+
+
+class NoAnswer(Exception):
+    """The request may have arrived, but no whole answer came back."""
+
+    def __init__(self, error: Exception) -> None:
+        super().__init__(type(error).__name__)
+        self.timed_out = isinstance(error, TimeoutError)
 
 
 def start(work: Coroutine[Any, Any, T]) -> Future[T]:
@@ -44,27 +69,73 @@ def run(work: Coroutine[Any, Any, T]) -> T:
     return start(work).result()
 
 
-def request(method: str, url: str, *, seconds: float, **options: Any) -> Any:
-    """Call on the loop, with `async with`. `seconds` are for the whole exchange, connecting included."""
-    timeout = aiohttp.ClientTimeout(total=seconds, connect=CONNECT_SECONDS)
-    return _session().request(method, url, timeout=timeout, proxy=_proxy_for(*urlsplit(url)[:2]), **options)
+@asynccontextmanager
+async def exchange(url: str, *, seconds: float) -> AsyncIterator[None]:
+    """Gives a request to `url` and the reading of its answer a deadline. Raises NotSent or NoAnswer.
+
+    A failure is told by when it came, not by its type: a proxy that hangs up raises what a service that hangs up does.
+    """
+    _connected.set(False)
+    try:
+        async with asyncio.timeout(seconds):
+            yield
+    # aiohttp's errors can contain the URL, and so a token or a password. Their text is never passed on.
+    except (aiohttp.ClientError, OSError, *_SOCKS_FAILURES) as error:
+        raise (NoAnswer(error) if _connected.get() else _not_sent(url, error)) from None
 
 
-@functools.cache
-def _session() -> aiohttp.ClientSession:
-    # One workspace's cookies must not go out with another's calls.
-    return aiohttp.ClientSession(connector=aiohttp.TCPConnector(limit=0), cookie_jar=aiohttp.DummyCookieJar())
+async def request(method: str, url: str, **options: Any) -> aiohttp.ClientResponse:
+    """Call inside `exchange`. Returns once the headers have arrived, and the caller releases the response."""
+    proxy = settings.PROXIES.for_url(url)  # aiohttp's `trust_env` would cost two thread switches per request.
+    socks, http = (proxy, None) if outgoing.is_socks(proxy) else ("", proxy or None)
+    response = await _session(socks).request(method, url, proxy=http, **options)
+    # A request to an http:// address is handed to the proxy whole, so its refusal looks like the service's answer.
+    if http and (response.status == 407 or (response.status in (403, 503) and _is_a_proxys_page(response))):
+        response.close()
+        raise NotSent("proxy", f"The proxy answered {response.status}.")
+    return response
 
 
-@functools.cache
-def _proxy_for(scheme: str, host: str) -> str | None:
-    """The environment's proxy for a host. aiohttp's `trust_env` would cost two thread switches per request."""
-    proxies = getproxies()
-    proxy = "" if proxy_bypass(host.rpartition("@")[2]) else proxies.get(scheme) or proxies.get("all", "")
-    if proxy and "://" not in proxy:
-        return f"http://{proxy}"
-    return proxy if proxy.startswith(("http://", "https://")) else None
+def _is_a_proxys_page(response: aiohttp.ClientResponse) -> bool:
+    return response.url.scheme == "http" and "json" not in response.content_type
+
+
+def _not_sent(url: str, error: Exception) -> NotSent:
+    if open_files.ran_out(error):
+        return NotSent("open_files", f"The limit is {open_files.limit():,} open files.")
+    if isinstance(error, ssl.SSLCertVerificationError) or not settings.PROXIES.for_url(url):
+        return NotSent("", type(error).__name__)
+    if isinstance(error, aiohttp.ClientHttpProxyError):
+        return NotSent("proxy", f"The proxy answered {error.status}.")
+    if isinstance(error, aiohttp_socks.ProxyError):  # Its text is one of the library's own few sentences.
+        return NotSent("proxy", f"The proxy refused: {str(error)[:80]}")
+    return NotSent("proxy", f"No connection was made through the proxy: {type(error).__name__}")
+
+
+def _session(socks: str) -> aiohttp.ClientSession:
+    if socks not in _sessions:
+        if socks:
+            host, port, username, password = outgoing.parts_of(socks)
+            connector: aiohttp.TCPConnector = aiohttp_socks.ProxyConnector(
+                host, port, username=username or None, password=password or None, rdns=True, limit=0
+            )
+        else:
+            connector = aiohttp.TCPConnector(limit=0)
+        tracing = aiohttp.TraceConfig()
+        tracing.on_connection_create_end.append(_note_connection)
+        tracing.on_connection_reuseconn.append(_note_connection)
+        # One workspace's cookies must not go out with another's calls.
+        _sessions[socks] = aiohttp.ClientSession(
+            connector=connector, cookie_jar=aiohttp.DummyCookieJar(), timeout=_TIMEOUT, trace_configs=[tracing]
+        )
+    return _sessions[socks]
+
+
+async def _note_connection(*_: object) -> None:
+    """aiohttp calls this in the request's own task, once the proxy's tunnel and TLS are both up."""
+    _connected.set(True)
 
 
 async def _close() -> None:
-    await _session().close()
+    for session in _sessions.values():
+        await session.close()

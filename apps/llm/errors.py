@@ -15,8 +15,8 @@ class ModelError(Exception):
 class Outage(ModelError):
     """A temporary failure: a retry may succeed."""
 
-    def __init__(self, detail: str, retry_after: float = 0) -> None:
-        super().__init__("model_outage", detail)
+    def __init__(self, detail: str, retry_after: float = 0, *, cause: str = "model_outage") -> None:
+        super().__init__(cause, detail)
         self.retry_after = retry_after
 
 
@@ -24,16 +24,22 @@ class AnswerLost(Outage):
     """The provider got the request and may have done the work, but no whole answer came back."""
 
 
+class Unreadable(Outage):
+    """An answer came, but not in the API's form. It may never be readable, so no workspace is charged for it."""
+
+    def __init__(self) -> None:
+        super().__init__("The provider's answer is not in the form that was asked for.", cause="model_unreadable")
+
+
 class AllowanceHeld(Outage):
     """Running calls have reserved the rest of the allowance. Some may be released when they end."""
 
     def __init__(self) -> None:
-        ModelError.__init__(self, "limit_crowded")
-        self.retry_after = 0
+        super().__init__("", cause="limit_crowded")
 
 
 class Misconfigured(ModelError):
-    """No call will work until somebody fixes a key, a balance or a model name."""
+    """No call will work until somebody fixes a key, a balance, a model's name or where calls come from."""
 
 
 class OverLimit(Misconfigured):

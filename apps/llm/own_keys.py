@@ -114,6 +114,11 @@ def _check(by: Member, provider: Provider, key: OwnKey, model: str, *, key_field
         detail, field, code = {
             "own_model_key": (_("%(provider)s does not accept this key."), key_field, "bad_key"),
             "own_model_quota": (_("This key's balance at %(provider)s is used up."), key_field, "bad_key"),
+            "own_model_region": (
+                _("%(provider)s refuses calls from this service's country or network, whatever the key."),
+                key_field,
+                "provider_region",
+            ),
             "own_model_missing": (_("%(provider)s has no model “%(model)s” for this key."), model_field, "bad_model"),
             "own_model_moved": (_("%(provider)s has a new address. Save its key again."), key_field, "bad_key"),
             "limit_suspended": (_("This workspace is suspended, so no key can be checked."), "", "suspended"),

@@ -5,6 +5,7 @@ from collections.abc import AsyncGenerator
 from contextlib import aclosing, suppress
 from typing import Any
 
+import aiohttp
 import httpx2
 
 from apps.llm.errors import Misconfigured, TooLarge
@@ -40,14 +41,15 @@ async def raise_failure(response: httpx2.Response) -> None:
         await _check_redirect(response)
     elif not response.is_success:
         body = b""
-        with suppress(TooLarge, httpx2.HTTPError):  # The status says enough.
+        with suppress(TooLarge, httpx2.HTTPError, aiohttp.ClientError):  # The status says enough.
             async for chunk in _chunks(response, LARGEST_ERROR):
                 body += chunk
         said: Any = body.decode(errors="replace")
         with suppress(ValueError, RecursionError):
             said = json.loads(said)
         key = response.request.headers.get("Authorization", "").partition(" ")[2]
-        raise failure_for(response.status_code, said, response.headers.get("retry-after", ""), key)
+        sent = (await response.request.aread()).decode(errors="replace")
+        raise failure_for(response.status_code, said, response.headers.get("retry-after", ""), key, sent=sent)
 
 
 async def _check_redirect(response: httpx2.Response) -> None:

@@ -4,8 +4,6 @@ Calls run on the process's event loop, where a deadline can cut off even a slowl
 library's `post`, because its typed methods would double the CPU time of a streamed call.
 """
 
-import asyncio
-import atexit
 import base64
 import functools
 import json
@@ -15,17 +13,17 @@ from contextlib import aclosing, contextmanager
 from http.cookiejar import CookieJar, DefaultCookiePolicy
 from typing import Any, TypeVar
 
-import aiohttp
 import httpx2
 import openai
 from django.conf import settings
 
 from apps.core import network
 from apps.llm.calls import Json, ToolCallMessage
-from apps.llm.errors import AnswerLost, Outage, TooLarge
+from apps.llm.connection import AiohttpTransport
+from apps.llm.errors import AnswerLost, Outage, TooLarge, Unreadable
 from apps.llm.exchange import Exchange
-from apps.llm.failures import failure_for
-from apps.llm.responses import LARGEST_ANSWER, LARGEST_VECTOR, raise_failure, read_events, read_json
+from apps.llm.failures import failure_for, unwrapped
+from apps.llm.responses import LARGEST_ANSWER, LARGEST_STREAM, LARGEST_VECTOR, raise_failure, read_events, read_json
 from apps.llm.routes import Route
 from apps.llm.setup import OPENAI_URL, is_same_server
 
@@ -33,14 +31,7 @@ T = TypeVar("T")
 
 LONGEST_MESSAGE = 1024 * 1024  # With its tool calls and its reasoning.
 
-# The limit is explicit, because aiohttp would otherwise default to 100 connections.
-LIMITS = httpx2.Limits(max_connections=10_000, max_keepalive_connections=100, keepalive_expiry=15)
-NOT_CONNECTED = (
-    httpx2.ConnectError,
-    httpx2.ConnectTimeout,
-    aiohttp.ClientConnectorError,
-    aiohttp.ConnectionTimeoutError,
-)
+_WRONG_FORM = (ValueError, TypeError, AttributeError, LookupError, OverflowError, RecursionError)
 
 
 def send(route: Route, body: Json, exchange: Exchange, *, seconds: float) -> None:
@@ -49,7 +40,7 @@ def send(route: Route, body: Json, exchange: Exchange, *, seconds: float) -> Non
             if "event-stream" in response.headers.get("content-type", ""):
                 await _take_stream(response, exchange)
             else:  # Some servers answer in one piece even when asked to stream.
-                exchange.take(await read_json(response))
+                exchange.take(unwrapped(await read_json(response)))
         if exchange.deltas:
             calling = ToolCallMessage.of(exchange.deltas, exchange.text, route.model)
             if calling and len(calling.stored) > LONGEST_MESSAGE:
@@ -60,13 +51,7 @@ def send(route: Route, body: Json, exchange: Exchange, *, seconds: float) -> Non
 
 
 def send_for_response(route: Route, body: Json, *, seconds: float) -> Json:
-    async def respond() -> Json:
-        answer = await _post_for_json(route, "responses", body, LARGEST_ANSWER)
-        if error := answer.get("error"):
-            raise failure_for(500, error, key=route.key)
-        return answer
-
-    return _run(route, respond, seconds)
+    return _run(route, lambda: _post_for_json(route, "responses", body, LARGEST_ANSWER), seconds)
 
 
 def request_embeddings(route: Route, texts: list[str], *, seconds: float) -> tuple[list[list[float]], int]:
@@ -74,7 +59,8 @@ def request_embeddings(route: Route, texts: list[str], *, seconds: float) -> tup
     body = {"input": texts, "encoding_format": "base64"}
     answer = _run(route, lambda: _post_for_json(route, "embeddings", body, len(texts) * LARGEST_VECTOR), seconds)
     with _reading():
-        vectors = {item["index"]: _vector_in(item["embedding"]) for item in answer["data"]}
+        places = _places_of(answer["data"])
+        vectors = {place: _vector_in(item["embedding"]) for place, item in zip(places, answer["data"], strict=True)}
         reported = (answer.get("usage") or {}).get("prompt_tokens") or 0
         return [vectors[index] for index in range(len(texts))], max(int(reported), 0)
 
@@ -83,12 +69,29 @@ def request_transcription(route: Route, name: str, sound: bytes, *, seconds: flo
     """The transcript, and the seconds that the provider says it heard."""
 
     async def transcribe() -> tuple[str, float]:
-        create = _client(route.base_url, own_keys=route.own_key).audio.transcriptions.with_streaming_response.create
+        create = _client(route.base_url).audio.transcriptions.with_streaming_response.create
         async with create(model=route.model, file=(name, sound), extra_headers=_headers(route)) as response:
-            said = await read_json(response.http_response)
+            said = _unless_an_error(route, await read_json(response.http_response))
         return said["text"].strip(), float((said.get("usage") or {}).get("seconds") or 0)
 
     return _run(route, transcribe, seconds)
+
+
+def request_models(route: Route, *, seconds: float) -> Any:
+    async def listed() -> Any:
+        response = await _client(route.base_url).get(
+            "models", options={"headers": _headers(route)}, cast_to=httpx2.Response, stream=True
+        )
+        async with aclosing(response):
+            return await read_json(response, LARGEST_STREAM)
+
+    return _run(route, listed, seconds)
+
+
+def _places_of(items: list[Json]) -> list[int]:
+    """Which text each vector is for. Gemini leaves out an index of 0, and some servers give none, or 0 for all."""
+    places = [item.get("index") or 0 for item in items]
+    return places if any(places) else list(range(len(items)))
 
 
 def _vector_in(given: Any) -> list[float]:
@@ -99,27 +102,40 @@ def _vector_in(given: Any) -> list[float]:
 async def _take_stream(response: httpx2.Response, exchange: Exchange) -> None:
     """Reads the event stream itself: `openai.AsyncStream` hides [DONE], some servers' only sign of a whole answer."""
     done = False
-    async with aclosing(read_events(response)) as events:
-        async for data in events:  # A connection is reused only if it was read to the end.
-            if data == "[DONE]":
-                done = True
-            elif data:
-                exchange.take(json.loads(data))
+    try:
+        async with aclosing(read_events(response)) as events:
+            async for data in events:  # A connection is reused only if it was read to the end.
+                if data == "[DONE]":
+                    done = True
+                elif data:
+                    exchange.take(unwrapped(json.loads(data)))
+    except _WRONG_FORM:
+        if not exchange.text:
+            raise
+        raise AnswerLost("The provider's stream was garbled.") from None
     if not (done or exchange.finish_reason):
         raise AnswerLost("The provider's stream broke off.")
 
 
 async def _post_for_json(route: Route, path: str, body: Json, most: int) -> Json:
     async with aclosing(await _post(route, path, body)) as response:
-        answer: Json = await read_json(response, most)
-        return answer
+        return _unless_an_error(route, await read_json(response, most))
+
+
+def _unless_an_error(route: Route, answer: Any) -> Json:
+    """Gateways report an upstream failure inside a 200."""
+    found: Json = unwrapped(answer)
+    if error := found.get("error"):
+        code = error.get("code") if isinstance(error, dict) else None
+        raise failure_for(code if isinstance(code, int) else 500, error, key=route.key)
+    return found
 
 
 async def _post(route: Route, path: str, body: Json) -> httpx2.Response:
     """Returns as soon as the headers have arrived. The caller reads the response and closes it."""
     # The library's own encoding fails on half of a surrogate pair, which a model's text may hold.
     content = json.dumps({"model": route.model} | body, ensure_ascii=False).encode(errors="replace")
-    return await _client(route.base_url, own_keys=route.own_key).post(
+    return await _client(route.base_url).post(
         path, content=content, options={"headers": _headers(route)}, cast_to=httpx2.Response, stream=True
     )
 
@@ -128,7 +144,7 @@ def _headers(route: Route) -> dict[str, str | openai.Omit]:
     headers: dict[str, str | openai.Omit] = {}
     # The library turns the operator's OPENAI_* variables into headers, which belong with OPENAI_API_KEY alone.
     if route.own_key or not is_same_server(settings.OPENAI_BASE_URL, route.base_url):
-        client = _client(route.base_url, own_keys=route.own_key)
+        client = _client(route.base_url)
         kept = ("accept", "content-type", "authorization", "user-agent")
         headers = {name: openai.omit for name in client.default_headers if name.lower() not in kept}
         headers["User-Agent"] = client.user_agent
@@ -136,22 +152,20 @@ def _headers(route: Route) -> dict[str, str | openai.Omit]:
 
 
 @functools.cache
-def _client(base_url: str, *, own_keys: bool) -> openai.AsyncOpenAI:
-    """One client and connection pool for each provider. The key goes with each request."""
+def _client(base_url: str) -> openai.AsyncOpenAI:
+    """One client for each provider. The key goes with each request."""
     url = httpx2.URL(base_url or OPENAI_URL)
-    # aiohttp refuses a name and password in the address of a request that also has an Authorization header.
-    options: dict[str, Any] = {"limits": LIMITS, "auth": (url.username, url.password) if url.userinfo else None}
-    options["event_hooks"] = {"response": [raise_failure]}
-    if own_keys:  # The library's aiohttp client always keeps cookies, which must not pass from one owner to another.
-        no_cookies = CookieJar(DefaultCookiePolicy(allowed_domains=[]))
-        http = openai.DefaultAsyncHttpxClient(cookies=no_cookies, **options)
-    else:  # The aiohttp client uses a third less CPU, and its cookies all belong to the operator's one account.
-        http = openai.DefaultAioHttpClient(**options)
-    atexit.register(lambda: network.start(http.aclose()).result(network.CONNECT_SECONDS))
+    http = openai.DefaultAsyncHttpxClient(
+        transport=AiohttpTransport(),
+        # aiohttp refuses a name and password in the address of a request that also has an Authorization header.
+        auth=(url.username, url.password) if url.userinfo else None,
+        cookies=CookieJar(DefaultCookiePolicy(allowed_domains=[])),  # They must not pass from one owner to another.
+        event_hooks={"response": [raise_failure]},
+    )
     return openai.AsyncOpenAI(
         api_key="none",
         base_url=url.copy_with(userinfo=b""),
-        timeout=httpx2.Timeout(network.CONNECT_SECONDS, read=None, write=None),
+        timeout=None,
         max_retries=0,  # Jobs retry, without holding a thread while they wait.
         http_client=http,
     )
@@ -161,31 +175,26 @@ def _run(route: Route, call: Callable[[], Awaitable[T]], seconds: float) -> T:
     """Waits up to `seconds` for the call, holding no database connection. Raises ModelError."""
 
     async def in_time() -> T:
-        async with asyncio.timeout(seconds):
+        async with network.exchange(route.base_url or OPENAI_URL, seconds=seconds):
             return await call()
 
     try:
         with _reading():
             return network.run(in_time())
-    except TimeoutError:
-        raise AnswerLost("The provider did not answer in time.") from None
-    except (openai.APIConnectionError, httpx2.HTTPError, aiohttp.ClientError, OSError) as error:
-        if _never_connected(error):
-            raise Outage("The connection to the provider failed.") from None
-        raise AnswerLost("The connection broke off.") from None
-
-
-def _never_connected(error: Exception) -> bool:
-    cause = error.__cause__
-    # The library reports every connection that aiohttp loses as a ConnectTimeout, so aiohttp's own error decides.
-    if cause and isinstance(cause.__cause__, aiohttp.ClientError):
-        cause = cause.__cause__
-    return isinstance(cause, NOT_CONNECTED)
+    except network.NotSent as error:
+        if error.cause:
+            raise Outage(error.detail, cause=error.cause) from None
+        raise Outage("The connection to the provider failed.") from None
+    except network.NoAnswer as error:
+        detail = "The provider did not answer in time." if error.timed_out else "The connection broke off."
+        raise AnswerLost(detail) from None
+    except (openai.APIConnectionError, httpx2.HTTPError):  # Such as a body that cannot be decompressed.
+        raise Unreadable from None
 
 
 @contextmanager
 def _reading() -> Iterator[None]:
     try:
         yield
-    except (ValueError, TypeError, AttributeError, KeyError, OverflowError, RecursionError):
-        raise AnswerLost("The provider's answer is not in the form that was asked for.") from None
+    except _WRONG_FORM:
+        raise Unreadable from None

@@ -19,6 +19,7 @@ _RETRIED_CAUSES = (
     *("model_outage", "model_unset", "model_key", "model_quota", "model_missing"),
     *("own_model_key", "own_model_quota", "own_model_missing", "limit_tokens", "limit_crowded", "limit_suspended"),
     *("limit_share", "model_redirect", "own_model_redirect", "own_model_moved"),
+    *("model_region", "own_model_region", "model_unreadable", "proxy", "open_files"),
 )
 _SLACK = timedelta(minutes=1)  # A problem is reported a moment before its job starts to wait.
 

@@ -4,11 +4,27 @@ import asyncio
 import os
 import shutil
 import sys
+from collections.abc import AsyncIterator
+from contextlib import AsyncExitStack, asynccontextmanager
 from pathlib import Path
 
 import rattler
 
+from apps.ops.socks_bridge import bridge_to
+from config import outgoing
 
+
+@asynccontextmanager
+async def usable_proxy() -> AsyncIterator[None]:
+    """py-rattler reads its proxy from the environment."""
+    async with AsyncExitStack() as stack:
+        if outgoing.is_socks(proxy := outgoing.from_environment().https):
+            bridge = await stack.enter_async_context(bridge_to(proxy))
+            os.environ.update(HTTPS_PROXY=bridge, https_proxy=bridge)
+        yield
+
+
+@usable_proxy()
 async def install(prefix: Path, specs: list[str]) -> None:
     downloads = prefix.parent / "downloads"
     gateway = rattler.Gateway(cache_dir=downloads / "index")

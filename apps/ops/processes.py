@@ -1,12 +1,11 @@
 """`python -m apps.ops.processes NAME` runs one of the processes that `up` supervises."""
 
 import os
-import resource
 import sys
 import time
 import warnings
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 
 import django
 from django.conf import settings
@@ -49,10 +48,6 @@ def web(host: str, port: str) -> None:
     from granian.constants import Interfaces
     from granian.log import LogLevels
 
-    # The usual limit of 1,024 open files is less than the connections that are taken below.
-    files, most = resource.getrlimit(resource.RLIMIT_NOFILE)
-    with suppress(ValueError, OSError):
-        resource.setrlimit(resource.RLIMIT_NOFILE, (max(files, min(most, 16_384)), most))
     Granian(
         "config.asgi:application",
         address=host,

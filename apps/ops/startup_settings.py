@@ -4,15 +4,18 @@ import hashlib
 import json
 from collections.abc import Mapping
 
+from apps.core import open_files
 from config import variables
 from config.home import Home, read_values
 
 _DIGESTS, _LOCAL_MODEL = "REMEMBOT_SETTING_DIGESTS", "REMEMBOT_LOCAL_MODEL"
+_LIMITS = "REMEMBOT_LIMITS"
 
 
 def notes(local_model: Mapping[str, str]) -> dict[str, str]:
     """The entries to add to servers.json. Call before `up` changes any setting for its children."""
-    return {_DIGESTS: json.dumps(_digests()), _LOCAL_MODEL: json.dumps(local_model)}
+    limits = {"open_files": str(open_files.limit())}
+    return {_DIGESTS: json.dumps(_digests()), _LOCAL_MODEL: json.dumps(local_model), _LIMITS: json.dumps(limits)}
 
 
 def changed_settings(home: Home) -> list[str]:
@@ -22,6 +25,11 @@ def changed_settings(home: Home) -> list[str]:
 
 def local_model_settings(home: Home) -> dict[str, str]:
     return _noted(home, _LOCAL_MODEL)
+
+
+def open_files_of_up(home: Home) -> int:
+    """0 if no `up` is running."""
+    return int(_noted(home, _LIMITS).get("open_files", 0))
 
 
 def _digests() -> dict[str, str]:

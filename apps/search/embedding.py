@@ -18,7 +18,7 @@ from apps.billing.metering import Caller
 from apps.billing.models import Purpose
 from apps.bots.models import Bot, Problem
 from apps.bots.outages import retry_after_model_error
-from apps.bots.problems import dismiss, report
+from apps.bots.problems import dismiss, recent_problems, report
 from apps.chats.daily_share import share_of
 from apps.chats.models import Message
 from apps.core import standby
@@ -27,7 +27,7 @@ from apps.core.jobs.enqueue import enqueue_unless_backing_off
 from apps.core.jobs.isolation import isolated
 from apps.core.jobs.leases import Lease
 from apps.llm.client import embed
-from apps.llm.errors import Misconfigured, Outage, Overflow, OverShare, Unusable
+from apps.llm.errors import Misconfigured, Outage, Overflow, OverShare, Unreadable, Unusable
 from apps.llm.routes import Route, is_low_on_tokens, route_for
 from apps.search.apps import EMBED, TAG
 from apps.search.models import IndexedMessage, Searchable
@@ -144,6 +144,9 @@ def _embed(bot: Bot, lease: Lease, caller: Caller, route: Route, batch: Sequence
     batch = sorted(batch, key=lambda row: not row.deserves_a_vector)
     texts = [row.searched_text[:LONGEST_TEXT] for row in batch if row.deserves_a_vector]
     try:
+        # While the provider gives no usable vectors, a try costs one word and not a whole batch.
+        if texts and lease.retries and recent_problems(bot).filter(cause="no_embeddings").exists():
+            _probe(caller, route)
         vectors = (_vectors(caller, route, texts) if texts else []) + [None] * (len(batch) - len(texts))
     except OverShare:
         raise
@@ -171,7 +174,7 @@ def _vectors(caller: Caller, route: Route, texts: list[str], *, probed: bool = F
     """Embeds the texts, halving a refused batch and cutting a text that is too long, so that one cannot block all."""
     try:
         return [*embed(caller, route, [text or "-" for text in texts])]
-    except Unusable as error:
+    except (Unusable, Unreadable) as error:
         if not probed:
             _probe(caller, route)
         if len(texts) > 1:
@@ -183,10 +186,10 @@ def _vectors(caller: Caller, route: Route, texts: list[str], *, probed: bool = F
 
 
 def _probe(caller: Caller, route: Route) -> None:
-    """Raises Misconfigured if the provider refuses even a trivial text, since the fault is then not in the batch."""
+    """Raises Misconfigured if the provider fails even on a trivial text, since the fault is then not in the batch."""
     try:
         embed(caller, route, [PROBE])
-    except Unusable as error:
+    except (Unusable, Unreadable) as error:
         raise Misconfigured("model_missing", error.detail) from None
 
 

@@ -101,6 +101,8 @@ def _translated(error: errors.TelegramError) -> Exception:
             return channels.Undeliverable("telegram_conflict")
         case errors.BadRequest():
             return channels.Undeliverable("telegram_refused", detail)
+        case transport.NotSent(cause=cause):
+            return channels.Unreachable(cause, detail)
         case transport.NoAnswer():
             return channels.Unconfirmed("telegram_unconfirmed", detail)
     return channels.Unreachable("telegram_outage", detail)

@@ -8,6 +8,7 @@ from urllib.parse import urlsplit
 from django.utils.translation import gettext_lazy as _
 
 from apps.bots.models import Bot
+from apps.chats.channels import SendError
 from apps.core import standby
 from apps.core.errors import Refusal
 from apps.core.jobs.enqueue import enqueue
@@ -47,6 +48,7 @@ class WebhookState:
     host: str = ""  # The host of another service that has taken over the webhook.
     error: str = ""  # Telegram's last error message.
     error_at: datetime | None = None
+    failure: str = ""  # Why Telegram could not be asked.
 
     @property
     def is_good(self) -> bool:
@@ -69,8 +71,8 @@ def webhook_state(connection: Connection | None) -> WebhookState:
         info = Client(connection.token).call("getWebhookInfo", seconds=5)
     except BadToken:
         return WebhookState("bad_token")
-    except TelegramFailure:
-        return WebhookState("unknown")
+    except TelegramFailure as failure:
+        return WebhookState("unknown", failure=failure.detail if isinstance(failure, SendError) else "")
     url, waiting, wanted = info.get("url") or "", info.get("pending_update_count") or 0, connection.wanted_route
     if on_standby and url != wanted:
         return WebhookState("standby")

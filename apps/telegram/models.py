@@ -12,6 +12,10 @@ from apps.core.encryption import EncryptedField
 POLLING = "polling"
 
 
+def uses_polling() -> bool:
+    return bool(settings.TELEGRAM_POLLING or not settings.PUBLIC_URL)
+
+
 class Connection(TenantModel):
     """Ties a bot to its Telegram account."""
 
@@ -33,7 +37,7 @@ class Connection(TenantModel):
 
     @property
     def wanted_route(self) -> str:
-        return f"{settings.PUBLIC_URL}{self.webhook_path}" if settings.PUBLIC_URL else POLLING
+        return POLLING if uses_polling() else f"{settings.PUBLIC_URL}{self.webhook_path}"
 
     @property
     def is_live(self) -> bool:

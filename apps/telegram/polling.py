@@ -1,4 +1,4 @@
-"""Long polling for every connected bot, for when there is no address that Telegram could post to."""
+"""Long polling for every connected bot, for when Telegram cannot post to this service."""
 
 import asyncio
 import logging
@@ -125,7 +125,7 @@ def _store(connection_id: UUID, updates: list[Any]) -> None:
 
 
 def _report(connection_id: UUID, failure: Exception) -> None:
-    cause = failure.cause if isinstance(failure, channels.Undeliverable) else "telegram_outage"
+    cause = failure.cause if isinstance(failure, channels.Undeliverable | channels.Unreachable) else "telegram_outage"
     for connection in Connection.objects.select_related("bot").filter(id=connection_id):
         report(connection.bot, Problem.Area.TELEGRAM, cause)
 

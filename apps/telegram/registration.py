@@ -41,7 +41,8 @@ def register(connection: Connection, *, retries: int = 0) -> None:
         report(bot, Problem.Area.TELEGRAM, "telegram_webhook", refusal.detail)
     except channels.SendError as error:
         if retries >= RETRIES_WORTH_REPORTING:
-            report(bot, Problem.Area.TELEGRAM, "telegram_outage", error.detail)
+            cause = error.cause if isinstance(error, channels.Unreachable) else "telegram_outage"
+            report(bot, Problem.Area.TELEGRAM, cause, error.detail)
         raise RetryLater(backoff(retries)) from None
     else:
         connection.route = route
@@ -75,7 +76,7 @@ def forget_routes() -> None:
 
 
 def register_stale() -> None:
-    """Enqueues registration of connections that are not live, as after a change of PUBLIC_URL or an earlier refusal."""
+    """Enqueues registration of connections that are not live, as after a change of the settings or a refusal."""
     for connection in Connection.objects.only("workspace_id", "route"):
         if not connection.is_live:
             enqueue(REGISTER, connection.id, connection.workspace_id)

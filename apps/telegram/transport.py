@@ -2,7 +2,6 @@
 
 from typing import Any
 
-import aiohttp
 from telegram.error import NetworkError
 from telegram.request import BaseRequest, RequestData
 
@@ -13,6 +12,10 @@ READ_SECONDS = 15
 
 class NotSent(NetworkError):
     """The request never left."""
+
+    def __init__(self, cause: str, detail: str) -> None:
+        super().__init__(detail)
+        self.cause = cause
 
 
 class NoAnswer(NetworkError):
@@ -44,14 +47,16 @@ class AiohttpRequest(BaseRequest):
     ) -> tuple[int, bytes]:
         seconds = network.CONNECT_SECONDS + (read_timeout if isinstance(read_timeout, int | float) else READ_SECONDS)
         body = request_data.parameters if request_data else None
-        # aiohttp's errors can contain the URL, and so the token. Only their type is passed on.
         try:
-            async with network.request(method, url, json=body, seconds=seconds) as response:
+            async with (
+                network.exchange(url, seconds=seconds),
+                await network.request(method, url, json=body) as response,
+            ):
                 return response.status, await response.read()
-        except (aiohttp.ClientConnectorError, aiohttp.ConnectionTimeoutError) as error:
-            raise NotSent(type(error).__name__) from None
-        except (aiohttp.ClientError, TimeoutError) as error:
-            raise NoAnswer(type(error).__name__) from None
+        except network.NotSent as error:
+            raise NotSent(error.cause or "telegram_outage", error.detail) from None
+        except network.NoAnswer as error:
+            raise NoAnswer(str(error)) from None
 
 
 shared_request = AiohttpRequest()

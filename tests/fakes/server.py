@@ -51,10 +51,13 @@ class Server(ThreadingHTTPServer):
 class Fake:
     """An outside service on a loopback port."""
 
-    def __init__(self):
+    def __init__(self, tls=None):
         self._server = Server(("127.0.0.1", 0), Handler)
         self._server.fake = self
         self.url = f"http://127.0.0.1:{self._server.server_port}"
+        if tls:
+            self._server.socket = tls.wrap_socket(self._server.socket, server_side=True, do_handshake_on_connect=False)
+            self.url = f"https://localhost:{self._server.server_port}"
         threading.Thread(target=self._server.serve_forever, daemon=True).start()
         self.reset()
 

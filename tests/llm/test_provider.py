@@ -218,12 +218,3 @@ def test_name_and_password_in_the_providers_address_are_sent(bot, model, setting
     settings.OPENAI_BASE_URL = model.url.replace("//", "//ann:secret@")
     assert bot.ask("hi") == "re: hi"
     assert model.seen("reply")[0].headers["authorization"] == "Basic YW5uOnNlY3JldA=="
-
-
-@pytest.mark.parametrize("scheme", ["http://", ""])
-def test_calls_go_through_the_proxy_that_the_environment_names(bot, model, settings, monkeypatch, scheme):
-    settings.OPENAI_BASE_URL = f"http://localhost:{9 + len(scheme)}/v1"
-    monkeypatch.setenv("http_proxy", model.url.replace("http://", scheme))
-    monkeypatch.setenv("no_proxy", "127.0.0.1")
-    assert bot.ask("hi") == "re: hi"
-    assert model.seen("reply")[0].path == f"{settings.OPENAI_BASE_URL}/chat/completions"

@@ -1,4 +1,4 @@
-"""Providers that misbehave on the wire. Each test runs on both HTTP clients: the operator's and that of own keys."""
+"""Providers that misbehave on the wire. Each test runs with the operator's key and with an own key."""
 
 import json
 import socket

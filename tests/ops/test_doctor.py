@@ -1,6 +1,7 @@
 """The doctor's findings. test_up.py runs the command beside a real `up`."""
 
 from datetime import timedelta
+from uuid import uuid4
 
 import pytest
 from django.core.cache import cache
@@ -9,19 +10,24 @@ from django.db.migrations.recorder import MigrationRecorder
 from django.utils import timezone
 
 from apps.bots.models import Bot
+from apps.core import open_files
 from apps.core.jobs import heartbeat
 from apps.core.jobs.sweeper import sweep
 from apps.core.models import Job
 from apps.ops.doctor.checks import examine
 from apps.ops.doctor.findings import Level
 from apps.ops.doctor.payments import EVENTS
+from apps.telegram.models import PollerLease
 from config.home import Home
+from config.outgoing import Proxies
+from tests.fakes import refusals
 from tests.fakes.bucket import Bucket
-from tests.fakes.provider import Fail, Provider
+from tests.fakes.provider import Fail, Provider, Raw
+from tests.fakes.proxy import Proxy
 from tests.fakes.stripe import PRICE, Refused, Stripe
 from tests.ops.copies import restored
 from tests.ops.running import Running
-from tests.support import rows
+from tests.support import routine, rows, work
 
 NOWHERE = "127.0.0.1:9"
 
@@ -63,12 +69,13 @@ def model(model, settings):
 
 
 @pytest.fixture
-def doctor(bot, settings, tmp_path):
+def doctor(bot, settings, tmp_path, monkeypatch):
     """Gives the findings of one level, by default those that call for action."""
     for queue in settings.QUEUE_THREADS:
         heartbeat.beat(queue)
     sweep()
     settings.BACKUP_PASSPHRASE = "tall green horse"
+    monkeypatch.setattr(open_files, "NEEDED", 256)  # Whatever this machine allows.
 
     def run(*levels):
         wanted = levels or (Level.FAILURE, Level.WARNING)
@@ -86,7 +93,8 @@ def test_sound_service_has_nothing_to_fix_and_is_left_as_it_was(doctor, bot, mod
     files, model.calls = list(settings.MEDIA_ROOT.rglob("*")), []
     areas = {line.split()[1] for line in doctor(Level.OK).splitlines()}
     assert " ".join(sorted(areas)) == (
-        "Backups: Database: Files: Jobs: Keys: Mail: Migrations: Models: Redis: Settings: Telegram: Workers: pgvector:"
+        "Backups: Database: Files: Jobs: Keys: Mail: Migrations: Models: Open Redis: Settings: Telegram: Workers: "
+        "pgvector:"
     )
     called = [call.body["model"] for call in model.calls]
     assert called == ["talker", "thinker", settings.EMBEDDING_MODEL, settings.TRANSCRIPTION_MODEL]
@@ -141,7 +149,45 @@ def test_each_bot_whose_messages_do_not_arrive_is_named(doctor, bot, owner, tele
     settings.PUBLIC_URL = "https://new.example.com"
     assert f"(bot {bot.id}): it is not registered under https://new.example.com." in doctor()
     settings.TELEGRAM_API_URL = f"http://{NOWHERE}"
-    assert doctor().splitlines()[::2] == ["FAIL Telegram: It does not answer."]
+    assert doctor().splitlines()[::2] == ["FAIL Telegram: It does not answer (ClientConnectorError)."]
+
+
+def test_polling_beside_a_public_url_needs_a_poller(doctor, settings):
+    settings.TELEGRAM_POLLING = True
+    assert "it is not registered for long polling, as TELEGRAM_POLLING is on" in doctor()
+    routine("telegram.registration.register_stale")
+    work()
+    assert "no poller runs" in doctor()
+    PollerLease.objects.create(id=1, token=uuid4(), until=timezone.now() + timedelta(hours=1))
+    assert (doctor(), "by long polling: 1 of 1" in doctor(Level.OK)) == ("", True)
+
+
+def test_low_limit_on_open_files_is_named(doctor, monkeypatch):
+    monkeypatch.setattr(open_files, "NEEDED", open_files.limit() + 1)
+    assert "LimitNOFILE" in doctor()
+
+
+def test_refused_region_and_an_address_that_is_no_api_are_named(doctor, model):
+    model.next("check", refusals.OPENAI_REGION, Raw(200, b"<html>"))
+    assert [line.split()[1:3] for line in doctor().splitlines()[1::2]] == [
+        ["Set", "HTTPS_PROXY"],
+        ["Set", "OPENAI_BASE_URL"],
+    ]
+
+
+def test_what_goes_through_the_proxy_is_listed_and_its_failures_are_named(doctor, settings):
+    with Proxy() as proxy:
+        address, port = proxy.url("socks5h"), proxy.server_address[1]
+        settings.PROXIES = Proxies(address, address, (settings.TELEGRAM_API_URL.partition("//")[2],))
+        assert [line for line in doctor(Level.OK, Level.FAILURE).splitlines() if "Proxy" in line or "FAIL" in line] == [
+            f"ok   Proxy: socks5h://127.0.0.1:{port}, for models, takes connections.",
+            "ok   Proxy: These go direct: Telegram, mail, Postgres, Redis.",
+        ]
+        settings.PROXIES = Proxies(*[proxy.url("socks5h", "wrong")] * 2)
+        found = doctor()
+        assert ("Telegram: It does not answer (The proxy refused" in found, "the proxy fails" in found) == (True, True)
+        proxy.shutdown()
+    assert "cannot be reached" in doctor()
 
 
 def test_stripes_key_price_and_webhook_are_checked(doctor, stripe, settings):

@@ -4,6 +4,7 @@ import pytest
 
 from apps.core import network
 from apps.core.jobs.runner import run_routine
+from apps.telegram.models import PollerLease
 from apps.telegram.polling import poll_forever
 from tests.fakes.telegram import HANG_UP, Refuse
 from tests.support import at_once, work
@@ -85,21 +86,21 @@ def test_deleting_a_bot_spares_a_webhook_that_another_service_has_set(bot, owner
     assert bot.account.webhook
 
 
+async def poll_until_confirmed(bot):
+    poller = asyncio.create_task(poll_forever())
+    async with asyncio.timeout(30):
+        while bot.account.unpolled:
+            await asyncio.sleep(0.05)
+    poller.cancel()
+
+
 def test_without_a_public_url_it_polls_and_confirms_what_it_stored(bot, settings):
     settings.PUBLIC_URL = ""
     run_routine("apps.telegram.registration.register_stale")
     work()
     assert not bot.account.webhook
     bot.account.unpolled.extend([bot.account.update("one"), bot.account.update("two")])
-
-    async def poll_until_confirmed():
-        poller = asyncio.create_task(poll_forever())
-        async with asyncio.timeout(30):
-            while bot.account.unpolled:
-                await asyncio.sleep(0.05)
-        poller.cancel()
-
-    network.run(poll_until_confirmed())
+    network.run(poll_until_confirmed(bot))
     work()
     assert bot.account.texts() == ["re: one\n\ntwo"]
 
@@ -119,6 +120,24 @@ def test_webhooks_follow_the_public_url_as_it_is_changed_unset_and_set(bot, sett
     assert bot.ask("hi") == "re: hi"
     move_to(settings, settings.PUBLIC_URL)
     assert (len(bot.account.called("setWebhook")), len(bot.account.called("deleteWebhook"))) == (3, 1)
+
+
+def test_polling_is_switched_on_and_off_beside_a_public_url_and_no_update_is_lost_or_repeated(bot, settings):
+    webhook = bot.account.webhook["url"]
+    for text in ("one", "two"):
+        settings.TELEGRAM_POLLING = True
+        move_to(settings, settings.PUBLIC_URL)
+        assert (bot.account.webhook, bot.get("")["telegram"]["live"]) == ({}, True)
+        bot.account.unpolled.append(update := bot.account.update(text))
+        network.run(poll_until_confirmed(bot))
+        settings.TELEGRAM_POLLING = False
+        move_to(settings, settings.PUBLIC_URL)
+        assert bot.account.webhook["url"] == webhook
+        bot.deliver(update)  # As Telegram does if the poller stopped before it confirmed the update.
+        work()
+        PollerLease.objects.all().delete()
+    assert (bot.account.texts(), bot.problems()) == (["re: one", "re: two"], [])
+    assert not any(params.get("drop_pending_updates") for _, params in bot.account.calls)
 
 
 def test_going_back_to_a_public_url_undoes_a_move_whose_answer_was_lost(bot, settings):

@@ -10,7 +10,7 @@ from django_scopes import scopes_disabled
 from redis import RedisError
 
 from apps.ops import startup_notes, startup_settings
-from apps.ops.doctor import backups, servers
+from apps.ops.doctor import backups, machine, servers
 from apps.ops.doctor.findings import Finding, Level, failure, ok, skipped, warning
 from apps.ops.doctor.mail import mail
 from apps.ops.doctor.payments import payments
@@ -24,6 +24,8 @@ from config.home import Home
 def examine(home: Home) -> Generator[Finding, None, None]:
     providers = Providers(startup_settings.local_model_settings(home))
     yield from _settings(home)
+    yield from machine.files(home)
+    yield from machine.proxy()
     with ExitStack() as stack:
         stack.enter_context(scopes_disabled())
         try:

@@ -56,7 +56,7 @@ def _printable(text: str) -> str:
             secrets |= set(value.replace(",", " ").split())
         elif name.endswith("_PASSPHRASE"):
             secrets.add(value)
-        elif name.endswith("_URL") and (found := re.search(r"://[^:/]*:(.+)@", value)):
+        elif name.endswith(("_URL", "_PROXY")) and (found := re.search(r"://[^:/]*:(.+)@", value)):
             secrets |= {found[1], unquote(found[1])}
     for secret in sorted(secrets, key=len, reverse=True):
         if len(secret) >= SHORTEST_SECRET:

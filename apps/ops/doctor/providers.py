@@ -11,10 +11,11 @@ from django.utils import timezone
 
 from apps.bots.models import Bot
 from apps.llm import probing
-from apps.llm.errors import ModelError, Outage
+from apps.llm.errors import ModelError, Outage, Unreadable
 from apps.llm.routes import Route
 from apps.llm.setup import OPENAI_URL
 from apps.ops.doctor.findings import Finding, failure, ok, skipped, warning
+from apps.ops.startup_notes import HOW_TO_ALLOW_FILES
 
 AREA = "Models"
 NEAR = timedelta(days=90)
@@ -110,11 +111,24 @@ def _tried(probe: Callable[[Route], None], route: Route) -> ModelError | None:
 
 def _explained(error: ModelError, use: Use) -> tuple[str, str]:
     address, key = f"{use.provider}_BASE_URL", f"{use.provider}_API_KEY"
+    if error.cause == "proxy":
+        return (
+            "the proxy fails",
+            "Check HTTPS_PROXY or ALL_PROXY, and its password. NO_PROXY lists hosts to reach direct.",
+        )
+    if error.cause == "open_files":
+        return "no connection can be opened", HOW_TO_ALLOW_FILES
+    if isinstance(error, Unreadable):
+        return "the answer cannot be read", f"Set {address} to the root of an OpenAI-compatible API, such as …/v1."
     if isinstance(error, Outage):
         return "no usable answer", f"Check {address} and the provider's status, then try again."
     return {
         "model_key": ("the key is refused", f"Set {key} to a valid key for this provider."),
         "model_quota": ("the balance is used up", "Add credit at the provider, or raise the spending limit there."),
+        "model_region": (
+            "calls from this country or network are refused",
+            f"Set HTTPS_PROXY to a proxy in a country that the provider serves, or {address} to another provider.",
+        ),
         "model_redirect": ("the call is sent on to another server", f"Set {address} to the provider's own address."),
         "model_missing": ("there is no such model", f"Set {use.setting} to a current model, or correct {address}."),
     }.get(error.cause, ("the call is refused", f"Check that {use.setting} names a model of the right kind."))

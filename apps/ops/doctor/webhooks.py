@@ -4,10 +4,11 @@ from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 
 from django.conf import settings
+from django.db.models.functions import Now
 
 from apps.ops.doctor.findings import Finding, failure, ok, skipped, warning
 from apps.telegram.health import WebhookState, webhook_state
-from apps.telegram.models import Connection
+from apps.telegram.models import Connection, PollerLease, uses_polling
 
 AREA = "Telegram"
 AT_ONCE = 20
@@ -25,7 +26,8 @@ def webhooks() -> Iterator[Finding]:
             states = list(pool.map(webhook_state, batch))
             # Telegram is unreachable, so every further batch would time out too.
             if start == 0 and all(state.state == "unknown" for state in states):
-                yield failure(AREA, "It does not answer.", "Check the network, any proxy, and TELEGRAM_API_URL.")
+                fix = "Check the network, any proxy, and TELEGRAM_API_URL. Where Telegram is blocked, set HTTPS_PROXY."
+                yield failure(AREA, f"It does not answer ({states[0].failure.rstrip('.') or 'no reason given'}).", fix)
                 return
             troubles = [found for found in map(_trouble, batch, states) if found]
             waiting = sum(state.state == "standby" for state in states)
@@ -33,8 +35,10 @@ def webhooks() -> Iterator[Finding]:
             yield from troubles
     if on_standby:
         yield skipped(AREA, f"Bots whose token works, and that `remembot go_live` will bring here: {on_standby}.")
-    if good:
-        way = f"by webhook under {settings.PUBLIC_URL}" if settings.PUBLIC_URL else "by long polling"
+    if good and uses_polling() and not PollerLease.objects.filter(until__gt=Now()).exists():
+        yield failure(AREA, "Bots use long polling, but no poller runs.", "Start `remembot up` or `remembot poller`.")
+    elif good:
+        way = "by long polling" if uses_polling() else f"by webhook under {settings.PUBLIC_URL}"
         yield ok(AREA, f"Bots that get their messages {way}: {good} of {len(connections)}.")
 
 
@@ -47,14 +51,16 @@ def _trouble(connection: Connection, state: WebhookState) -> Finding | None:
         case "unknown":
             return warning(AREA, f"{bot}: Telegram did not answer.", "Run this again.")
         case "failing":
-            fix = f"Make {settings.PUBLIC_URL}/healthz answer from the internet: check DNS, the certificate, the proxy."
+            fix = (
+                f"Make {settings.PUBLIC_URL}/healthz answer from the internet: check DNS, the certificate, the proxy. "
+                "If it answers and Telegram still cannot reach it, set TELEGRAM_POLLING=yes."
+            )
             return failure(
                 AREA, f"{bot}: delivery fails, with {state.waiting} waiting. Telegram says: {state.error}", fix
             )
         case "elsewhere" | "unset" if not connection.is_live:
-            wanted = (
-                f"under {settings.PUBLIC_URL}" if settings.PUBLIC_URL else "for long polling, as PUBLIC_URL is unset"
-            )
+            why = "TELEGRAM_POLLING is on" if settings.TELEGRAM_POLLING else "PUBLIC_URL is unset"
+            wanted = f"for long polling, as {why}" if uses_polling() else f"under {settings.PUBLIC_URL}"
             fix = (
                 "Starting the service registers it, and takes the bot from any other copy. If it stays so, the bot's "
                 "Health tab has the reason: another service has its webhook, or Telegram refuses PUBLIC_URL, which "

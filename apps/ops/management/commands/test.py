@@ -39,7 +39,7 @@ class Command(BaseCommand):
             Supervisor() as servers,
         ):
             # None of the developer's own settings may reach a test, least of all a real key or address.
-            env = {name: value for name, value in os.environ.items() if name not in variables.names} | {
+            env = {name: value for name, value in os.environ.items() if name.upper() not in variables.names} | {
                 "REMEMBOT_HOME": home,
                 "REMEMBOT_IGNORE_DOTENV": "1",
                 "DATABASE_URL": start_postgres(servers, Path(home), sockets, durable=False),
