@@ -15,6 +15,7 @@ x-remembot: &remembot
     REDIS_URL: redis://redis:6379/0
   volumes:
     - files:/data # The web server stores an upload, and a worker reads it.
+  extra_hosts: ["host.docker.internal:host-gateway"] # For a proxy that runs on this machine.
   cap_drop: [ALL]
   security_opt: ["no-new-privileges:true"]
   logging: &logging
@@ -42,7 +43,11 @@ services:
     command: [web, --host, 0.0.0.0, --port, "8000"]
     stop_grace_period: 15s
     healthcheck: # It speaks for the workers too.
-      test: [CMD, python, -c, "import urllib.request as r; r.urlopen('http://127.0.0.1:8000/healthz', timeout=9)"]
+      test: # The empty ProxyHandler keeps it from asking the proxy that .env may name.
+        - CMD
+        - python
+        - -c
+        - import urllib.request as r; r.build_opener(r.ProxyHandler({})).open('http://127.0.0.1:8000/healthz', timeout=9)
       interval: 30s
       timeout: 10s
       start_period: 60s
@@ -60,6 +65,10 @@ services:
   beat:
     <<: *remembot
     command: [beat]
+
+  poller: # It is idle unless .env has TELEGRAM_POLLING=yes.
+    <<: *remembot
+    command: [poller]
 
   postgres:
     image: pgvector/pgvector:pg18

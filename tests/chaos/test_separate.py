@@ -57,6 +57,14 @@ def fetched(account, text):
     eventually(lambda: not account.unpolled, 90)
 
 
+def test_poller_waits_idle_while_bots_use_webhooks(service):
+    env = os.environ | {"PUBLIC_URL": "https://bots.example.com"}
+    with subprocess.Popen([REMEMBOT, "poller"], env=env, stdout=subprocess.PIPE, text=True) as poller:
+        said, ended = poller.stdout.readline(), poller.poll()
+        poller.terminate()
+    assert ("idle" in said, ended, poller.returncode) == (True, None, 0)
+
+
 def test_sigterm_lets_a_worker_finish_its_running_turns(bot, model, start):
     told_to_stop = threading.Event()
     model.always("reply", lambda call: told_to_stop.wait(90) and Say(f"re: {call.last}", seconds=2))

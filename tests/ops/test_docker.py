@@ -21,7 +21,7 @@ def parsed(name, *arguments):
 
 def test_compose_runs_real_commands_for_every_process():
     options = [vars(parsed(*service["command"])) for service in OURS]
-    assert {service["command"][0] for service in OURS} == {"prepare", "web", "worker", "beat"}
+    assert {service["command"][0] for service in OURS} == {"prepare", "web", "worker", "beat", "poller"}
     assert {given["queue"] for given in options if "queue" in given} == set(settings.QUEUE_THREADS)
 
 

@@ -198,13 +198,14 @@ def test_backup_restores_into_an_empty_home_where_the_chat_goes_on(up, provider,
         moved.stop()
 
 
-def test_without_a_public_url_bots_switch_to_polling(up):
+@pytest.mark.parametrize(("name", "value"), [("PUBLIC_URL", ""), ("TELEGRAM_POLLING", "yes")])
+def test_bots_switch_to_polling(up, name, value):
     account = up.new_bot(up.key)
     up.stop()
-    up.start(PUBLIC_URL="")
+    up.start(**{name: value})
     account.unpolled.append(account.update("m1"))
     assert answered_once(account, [1])
-    assert "The running `up` has other values of PUBLIC_URL." in up.run("doctor").stdout
+    assert f"The running `up` has other values of {name}." in up.run("doctor").stdout
 
 
 def test_outside_servers_replace_the_embedded_ones(tmp_path, provider):

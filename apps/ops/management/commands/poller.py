@@ -1,15 +1,21 @@
+import signal
+from contextlib import suppress
 from typing import Any
 
-from django.conf import settings
-from django.core.management import CommandError
-
 from apps.ops.separate import SeparateCommand
+from apps.telegram.models import uses_polling
 
 
 class Command(SeparateCommand):
-    help = "Runs the poller alone, which fetches Telegram's updates where there is no PUBLIC_URL."
+    help = "Runs the poller alone, which fetches Telegram's updates under TELEGRAM_POLLING or without PUBLIC_URL."
 
     def handle(self, **_: Any) -> None:
-        if settings.PUBLIC_URL:
-            raise CommandError("With PUBLIC_URL set, Telegram posts to the web server, and no poller is needed.")
-        self.exec_process("poller")
+        if uses_polling():
+            self.exec_process("poller")
+        self.check_settings()
+        # A service manager would restart a command that ended. This way one set of services suits both settings.
+        signal.signal(signal.SIGTERM, signal.default_int_handler)
+        with suppress(KeyboardInterrupt):
+            self.stdout.write("Bots use webhooks, so the poller is idle. For long polling, set TELEGRAM_POLLING=yes.")
+            self.stdout.flush()
+            signal.pause()

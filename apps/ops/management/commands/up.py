@@ -19,6 +19,7 @@ from apps.ops.local_model.server import LocalModel, llama_server
 from apps.ops.local_model.weights import DEFAULT, find_weights
 from apps.ops.preflight import check_port, hosts_note, is_healthy
 from apps.ops.supervisor import Child, Stopped, Supervisor
+from apps.telegram.models import uses_polling
 from config import environment, hosts
 from config.home import Home, read_values, write_values
 
@@ -100,7 +101,7 @@ class Command(BaseCommand):
         self.say("Starting the web server and workers ...")
         children = [Child("The web server", _process("web", host, str(port))), Child("Beat", _process("beat"))]
         children += [Child(f"The {queue} worker", _process("worker", queue)) for queue in settings.QUEUE_THREADS]
-        if not settings.PUBLIC_URL:
+        if uses_polling():
             children.append(Child("The poller", _process("poller")))
         supervisor.start(*children, grace=SECONDS_TO_FINISH_TURNS)
         address = hosts.EVERY_ADDRESS.get(host, host)
@@ -109,7 +110,9 @@ class Command(BaseCommand):
     def greet(self, home: Home, site: str, model: LocalModel | None) -> None:
         self.say(f"\nRemembot is running at {site}/  (Ctrl-C stops it)")
         self.say(f"Data is kept in {home.path}")
-        if settings.PUBLIC_URL:
+        if settings.TELEGRAM_POLLING:
+            self.say("Bots use long polling, as TELEGRAM_POLLING asks.")
+        elif settings.PUBLIC_URL:
             self.say(f"Bots use webhooks under {settings.PUBLIC_URL}")
         else:
             self.say("Bots use long polling. For webhooks, set PUBLIC_URL.")
