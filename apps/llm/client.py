@@ -20,6 +20,7 @@ from apps.llm.errors import BadAnswer, Misconfigured, NoTools, Overflow, Rejecte
 from apps.llm.exchange import Exchange
 from apps.llm.layout import STABLE, has_late_system
 from apps.llm.metering import metered
+from apps.llm.probing import CHECK_CAP
 from apps.llm.providers import dialect_of
 from apps.llm.routes import Route, route_for
 from apps.llm.template_probe import late_system_of
@@ -30,7 +31,6 @@ TRIES_WHEN_EMPTY = 3
 SECONDS_WHEN_EMPTY = 25
 SECONDS_WITHOUT_TOOLS = 300
 CHECK_SECONDS = 20
-CHECK_CAP = 16
 TOKENS_AN_IMAGE = 1000  # An estimate, used until the provider reports the real usage.
 TOKENS_A_SECOND = 100  # A second of audio counts as this many tokens, both for the allowance and for prices.
 MOST_BYTES_A_SECOND = 200_000
@@ -95,11 +95,11 @@ def embed(caller: Caller, route: Route, texts: list[str], *, seconds: float | No
     reads = sum(map(estimate_tokens, texts))
     with metered(caller, caller.allowed or entitlements_of(caller.workspace), route, reads=reads, cap=0) as call:
         vectors, reported = transport.request_embeddings(route, texts, seconds=seconds or settings.MODEL_TIMEOUT)
-        call.input_tokens = reported or reads
         # The comparison is also false for NaN.
         storable = all(math.hypot(*vector) < LARGEST_LENGTH for vector in vectors)
         if not (storable and len({*map(len, vectors)}) == 1 and 0 < len(vectors[0]) <= LONGEST_VECTOR):
             raise Misconfigured("model_bad_answer", "The provider's vectors cannot be stored.")
+        call.input_tokens = reported or reads
     return vectors
 
 

@@ -98,8 +98,6 @@ class Dialect:
             return replace(self, cache_key=False)
         if self.breakpoints and re.search(r"cache|breakpoint", complaint):
             return replace(self, breakpoints=None)
-        if "store" in body and re.search(r"\bstore\b", complaint):
-            return replace(self, store=False)
         if "stream_options" in body and ("stream_options" in complaint or "include_usage" in complaint):
             return replace(self, stream_options=False)
         if "stream" in body and "stream" in complaint.replace("upstream", ""):

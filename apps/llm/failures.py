@@ -5,7 +5,7 @@ from typing import Any
 
 from apps.core.logs import hide_secrets
 from apps.core.text import clean_text, one_line
-from apps.llm.dialects import NO_TOOLS, ROLE_ORDER
+from apps.llm.dialects import LATE_SYSTEM, NO_TOOLS, ROLE_ORDER
 from apps.llm.errors import AnswerLost, Blocked, Misconfigured, ModelError, NoVision, Outage, Overflow, Rejected
 
 # What is wrong with the account, by cause. Gemini, Anthropic, xAI, Groq and Alibaba report these with a 400.
@@ -85,7 +85,7 @@ def failure_for(status: int, body: Any, retry_after: str = "", key: str = "", *,
     if status in (504, 524):  # A gateway gave up waiting.
         return AnswerLost(brief, _seconds(retry_after))
     # llama.cpp rejects a wrong order of roles with a 500, which is no outage.
-    if status >= 500 and not ("role" in complaint and ROLE_ORDER.search(complaint)):
+    if status >= 500 and not (LATE_SYSTEM.search(complaint) or ("role" in complaint and ROLE_ORDER.search(complaint))):
         return Outage(brief, _seconds(retry_after))
     if _FILTER.search(complaint):
         return Blocked(brief)

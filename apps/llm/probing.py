@@ -6,28 +6,35 @@ from contextlib import suppress
 from datetime import date
 
 from apps.llm import transport
-from apps.llm.client import CHECK_CAP
+from apps.llm.calls import Json
 from apps.llm.dialects import Dialect
 from apps.llm.errors import ModelError, Rejected
 from apps.llm.exchange import Exchange
+from apps.llm.providers import dialect_of
 from apps.llm.routes import Route
 
 SECONDS = 20
+CHECK_CAP = 16
 
 
 def probe_chat(route: Route) -> None:
     """Makes a minimal chat request. Like the other probes, raises ModelError on failure."""
-    dialect, messages = Dialect(), [{"role": "user", "content": "Say OK."}]
+    ask_briefly(route, dialect_of(route), [{"role": "user", "content": "Say OK."}], seconds=SECONDS)
+
+
+def ask_briefly(route: Route, dialect: Dialect, messages: list[Json], *, seconds: float) -> Exchange:
+    """Drops the parameters that the provider refuses, but never moves a late system message."""
     while True:
-        body = dialect.body(messages=messages, temperature=None, cap=CHECK_CAP, schema=None, stream=False, tools=[])
+        body, exchange = dialect.body(messages=messages, cap=CHECK_CAP), Exchange(route.key)
         try:
-            transport.send(route, body, Exchange(route.key), seconds=SECONDS)
+            transport.send(route, body, exchange, seconds=seconds)
         except Rejected as refusal:
-            if (simpler := dialect.after_refusal(body, refusal.complaint)) is None:
+            simpler = dialect.after_refusal(body, refusal.complaint)
+            if simpler is None or simpler.late_system != dialect.late_system:
                 raise
             dialect = simpler
         else:
-            return
+            return exchange
 
 
 def probe_embedding(route: Route) -> None:

@@ -8,18 +8,16 @@ import logging
 import threading
 import time
 
-from apps.llm import transport
 from apps.llm.dialects import Dialect
-from apps.llm.errors import ModelError, Rejected
-from apps.llm.exchange import Exchange
+from apps.llm.errors import ModelError
 from apps.llm.layout import LateSystem
+from apps.llm.probing import ask_briefly
 from apps.llm.routes import Route
 
 logger = logging.getLogger(__name__)
 
 AGAIN_AFTER = 15 * 60  # Seconds. A local server can be given another model under the same name.
 SECONDS = 60
-CAP = 16
 FILLER_TOKENS = 80
 _FILLER = " ".join(["word"] * FILLER_TOKENS)
 _MESSAGES = [
@@ -48,9 +46,9 @@ def late_system_of(route: Route) -> LateSystem:
 
 def probe(route: Route) -> LateSystem:
     """Makes two small calls, which no workspace pays for. Raises ModelError if the provider takes neither form."""
-    in_user = _prompt_tokens(route, Dialect(late_system="in_user"))
+    in_user = _prompt_tokens(route, "in_user")
     try:
-        in_place = _prompt_tokens(route, Dialect(late_system="in_place"))
+        in_place = _prompt_tokens(route, "in_place")
     except ModelError:  # A template's refusal may come with any status.
         return "in_user"
     return "in_place" if in_user and in_place > in_user - FILLER_TOKENS // 2 else "in_user"
@@ -63,15 +61,5 @@ def _learn(route: Route) -> None:
         logger.info("The chat template of %s could not be tried: %s", route.model, error.cause)
 
 
-def _prompt_tokens(route: Route, dialect: Dialect) -> int:
-    while True:
-        body, exchange = dialect.body(messages=_MESSAGES, cap=CAP), Exchange(route.key)
-        try:
-            transport.send(route, body, exchange, seconds=SECONDS)
-        except Rejected as refusal:
-            simpler = dialect.after_refusal(body, refusal.complaint)
-            if simpler is None or simpler.late_system != dialect.late_system:
-                raise
-            dialect = simpler
-        else:
-            return exchange.input_tokens
+def _prompt_tokens(route: Route, where: LateSystem) -> int:
+    return ask_briefly(route, Dialect(late_system=where), _MESSAGES, seconds=SECONDS).input_tokens

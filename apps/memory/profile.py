@@ -78,9 +78,10 @@ def learn(
     echoes = {(trait.person_id, trait.value.casefold()) for trait in shown}
     for update in updates:
         label, value = plain_label(update.label), one_line(update.value or "")
-        if not (1 <= update.source <= len(batch) and fold(label) and len(label) <= LONGEST_LABEL):
+        number = 1 if update.source is None and len(batch) == 1 else update.source or 0
+        if not (1 <= number <= len(batch) and fold(label) and len(label) <= LONGEST_LABEL):
             continue
-        message = batch[update.source - 1]
+        message = batch[number - 1]
         if (message.person_id, value.casefold()) in echoes and not stems(value) <= stems(message.text):
             continue
         if message.person_id and not message.forwarded and len(value) <= LONGEST_VALUE:

@@ -37,7 +37,7 @@ _NONE_AT_ALL = re.compile(
 class Removal(BaseModel):
     model_config = ConfigDict(coerce_numbers_to_str=True)
 
-    sources: list[int]
+    sources: list[int] | None = None  # Not asked for if the batch has one message.
     label: str
     about: str | None = None
     days_ago: int | None = 0
@@ -59,7 +59,7 @@ class TraitUpdate(BaseModel):
 
     label: str
     value: str | None
-    source: int
+    source: int | None = None
 
 
 class Proposal(BaseModel):
@@ -103,8 +103,8 @@ def schema_for(layout: Layout, labels: Sequence[str], messages: int, *, profile:
     """Only the keys that this bot and chat need: each extra one is something for a small model to get wrong."""
     label = {"type": "string"} if layout.allows_notes else choice_schema(labels)
     number = {"type": "integer", "enum": list(range(1, messages + 1))}
-    place = {"sources": list_schema(number)}
-    trait = object_schema(label={"type": "string"}, value={"type": "string"}, source=number)
+    place, source = ({"sources": list_schema(number)}, {"source": number}) if messages > 1 else ({}, {})
+    trait = object_schema(label={"type": "string"}, value={"type": "string"}, **source)
     if layout.names:
         place["about"] = {"type": ["string", "null"]}
     if layout.has_days:
@@ -206,7 +206,8 @@ def _drops_newer(item: Removal, old: Fact, said: list[Said]) -> bool:
 
 
 def _place(item: Removal, situation: Situation) -> tuple[Slot, list[Said]] | None:
-    said = [situation.batch[number - 1] for number in item.sources if 1 <= number <= len(situation.batch)]
+    numbers = [1] if item.sources is None and len(situation.batch) == 1 else item.sources or []
+    said = [situation.batch[number - 1] for number in numbers if 1 <= number <= len(situation.batch)]
     label, days_ago = _label_of(item, situation.layout), item.days_ago or 0
     if not (said and 0 < len(label) <= LONGEST_LABEL):
         return None

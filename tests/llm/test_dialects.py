@@ -117,7 +117,7 @@ def test_refusal_of_a_raised_cap_does_not_lift_the_usual_one(bot, model, setting
     assert model.seen("reply")[-1].body["max_tokens"] == 4096
 
 
-@pytest.mark.parametrize("field", ["prompt_cache_options", "prompt_cache_breakpoint", "prompt_cache_key", "store"])
+@pytest.mark.parametrize("field", ["prompt_cache_options", "prompt_cache_breakpoint", "prompt_cache_key"])
 def test_older_model_is_asked_without_what_it_refuses(bot, model, field):
     refusal = Fail(400, {"message": f"{field} is not supported on this model"})
     model.always("reply", lambda call: refusal if f'"{field}"' in json.dumps(call.body) else None)

@@ -17,6 +17,32 @@ def values(bot, chat=1):
     return {entry["label"]: entry["value"] for entry in bot.memory(chat)["entries"]}
 
 
+def test_one_new_message_needs_no_number_but_one_of_several_does(bot, model):
+    unnumbered = {"set": [{"label": "Name", "value": "Rex"}], "profile": [{"label": "City", "value": "Oslo"}]}
+    model.always("memory", unnumbered)
+    bot.ask("He is Rex, and we live in Oslo")
+    assert "source" not in str(model.seen("memory")[0].body)
+    assert bot.sources() == {"Name": ["He is Rex, and we live in Oslo"]}
+    bot.write("one", chat=2)
+    bot.ask("two", chat=2)
+    assert ("sources" in model.seen("memory")[-1].system, bot.memory(2)["entries"]) == (True, [])
+    bot.ask("hi")
+    assert "City: Oslo" in model.seen("reply")[-1].system
+
+
+def test_update_sees_the_last_reply_and_only_the_end_of_the_one_before(bot, model):
+    model.next("reply", *(f"{name} begins. {'Filler. ' * 40}{name} asks?" for name in ("Older", "Latest")))
+    for text in ("one", "two", "twice"):
+        bot.ask(text)
+    shown = model.seen("memory")[-1].last
+    assert [words in shown for words in ("Older begins", "Older asks?", "Latest begins", "Latest asks?")] == [
+        0,
+        1,
+        1,
+        1,
+    ]
+
+
 def test_fixed_instructions_stay_under_700_tokens():
     options = ("notes", "days", "sums", "group", "edit", "late", "profile", "estimates", "operator", "photos")
     assert estimate_tokens(render_prompt("memory_update", **dict.fromkeys(options, True))) < 700

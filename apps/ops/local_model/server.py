@@ -74,7 +74,7 @@ class LocalModel:
 
     def settings_for_children(self) -> dict[str, str]:
         chosen = {"OPENAI_BASE_URL": f"http://{HOST}:{self.port}/v1", "OPENAI_API_KEY": self.key}
-        chosen |= {"REPLY_MODEL": self.name, "BACKGROUND_MODEL": self.name}
+        chosen |= {"REPLY_MODEL": self.name, "BACKGROUND_MODEL": self.name, "PROVIDER_KIND": "other"}
         chosen["MODEL_TIMEOUT"] = os.environ.get("MODEL_TIMEOUT") or str(MODEL_TIMEOUT)
         for use in ("EMBEDDING", "TRANSCRIPTION"):
             chosen |= _own_provider(use) or {f"{use}_MODEL": SWITCHED_OFF}
