@@ -45,6 +45,7 @@ def test_update_sees_the_last_reply_and_only_the_end_of_the_one_before(bot, mode
 
 def test_fixed_instructions_stay_under_700_tokens():
     options = ("notes", "days", "sums", "group", "edit", "late", "profile", "estimates", "operator", "photos")
+    options += ("several",)
     assert estimate_tokens(render_prompt("memory_update", **dict.fromkeys(options, True))) < 700
 
 
