@@ -34,6 +34,27 @@ def test_paying_gives_memory_from_the_next_message(buyer, stranger, stripe, mode
     assert stripe.every("customer")[0]["email"] == "buyer@example.com"
 
 
+@pytest.mark.parametrize("has_managed_payments", [True, False])
+def test_plus_is_sold_without_a_tax_code_whether_or_not_the_account_has_managed_payments(
+    buyer, stripe, has_managed_payments
+):
+    stripe.has_managed_payments = has_managed_payments
+    assert checkout(buyer) == checkout(buyer)
+    subscribe(buyer, stripe)
+    assert (plan(buyer), len(stripe.every("checkout.session"))) == ("plus", 1)
+
+
+def test_operator_who_chooses_managed_payments_never_sells_without_it(buyer, stripe, settings):
+    checkout(buyer)
+    settings.STRIPE_MANAGED_PAYMENTS = True
+    assert (refusal(buyer)[1], payable(stripe)) == ("stripe_refused", [])
+    stripe.tax_code, stripe.has_managed_payments = "txcd_10105002", False
+    assert (refusal(buyer)[1], payable(stripe)) == ("stripe_refused", [])
+    stripe.has_managed_payments = True
+    assert checkout(buyer) == checkout(buyer)
+    assert [one["managed_payments"] for one in stripe.every("checkout.session", status="open")] == [{"enabled": True}]
+
+
 def test_return_from_checkout_needs_no_webhook_and_leads_back(buyer, stripe):
     browser = buyer.browser()
     url = browser.post(buyer.address("billing/checkout"), {"next": "/keys/"}).url

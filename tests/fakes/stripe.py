@@ -16,6 +16,10 @@ KEY, SECRET, PRICE = "sk_test_for_the_fake", "whsec_for_the_fake", "price_plus"
 LIVE_KEY = "sk_live_for_the_fake"
 DAY = 24 * 3600
 MONTH = 30 * DAY
+NO_TAX_CODE = (
+    "Invalid line_items[0]: the product tax code is missing. "
+    "Product tax code is required for Managed Payments, which is enabled by default on your account."
+)
 _HEAD = '<!doctype html><meta name="viewport" content="width=device-width"><link rel="icon" href="data:,">'
 _PAGE = _HEAD + '<form method="post"><button>{}</button></form>'
 
@@ -47,6 +51,8 @@ class Stripe(Fake):
         self.objects = {PRICE: {"id": PRICE, "object": "price", **price}}
         self.events, self.calls = [], []
         self.down = False
+        self.tax_code = None  # Of the price's product.
+        self.has_managed_payments = True  # As on a new account, where it is on unless a session says otherwise.
         self.before_answer = None  # A function of the call, run when its answer is made but not yet sent.
 
     def every(self, kind, **fields):
@@ -166,12 +172,15 @@ class Stripe(Fake):
                 raise Refused(400, f"No such object: {params[name]}", code="resource_missing", param=name)
         found = named and self.objects[named[1]]
         match call:
+            case "GET prices/ID" if params.get("expand[0]") == "product":
+                return found | {"product": {"id": "prod_plus", "object": "product", "tax_code": self.tax_code}}
             case "GET prices/ID" | "GET customers/ID" | "GET checkout/sessions/ID":
                 return found
             case "POST customers":
                 return self._make("cus", "customer", email=params["email"])
             case "POST checkout/sessions" if params["mode"] == "subscription":
-                session = self._hosted_page("cs", "checkout.session", params)
+                managed = self._managed_payments(params.get("managed_payments[enabled]"))
+                session = self._hosted_page("cs", "checkout.session", params | {"managed_payments": managed})
                 session |= {"status": "open", "expires_at": session["created"] + DAY, "subscription": None}
                 session |= {"metadata": {"price": params["metadata[price]"]}}
                 session |= {"trial_end": int(params.get("subscription_data[trial_end]", 0))}
@@ -189,6 +198,16 @@ class Stripe(Fake):
                 self.cancel_now(found)
                 return found
         raise Refused(400, f"Stripe does not allow {call} here.")
+
+    def _managed_payments(self, asked):
+        if not self.has_managed_payments:
+            if asked:
+                unknown = "Received unknown parameter: managed_payments"
+                raise Refused(400, unknown, code="parameter_unknown", param="managed_payments")
+            return None
+        if asked != "false" and not self.tax_code:
+            raise Refused(400, NO_TAX_CODE, param="line_items[0]")
+        return {"enabled": asked != "false"}
 
     def _hosted_page(self, prefix, kind, params):
         session = self._make(prefix, kind, **{name: value for name, value in params.items() if "[" not in name})

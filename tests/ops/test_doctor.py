@@ -170,6 +170,13 @@ def test_stripes_key_price_and_webhook_are_checked(doctor, stripe, settings):
         assert words in doctor()
 
 
+def test_managed_payments_needs_a_tax_code(doctor, stripe, settings):
+    stripe.endpoints, settings.STRIPE_MANAGED_PAYMENTS = None, True
+    assert "Fix: In Stripe's product catalogue, give the product a tax code" in doctor(Level.FAILURE)
+    stripe.tax_code = "txcd_10105002"
+    assert doctor() == ""
+
+
 def test_workers_jobs_storage_keys_and_migrations_are_checked(doctor, bot, settings):
     bot.write("one")
     Job.objects.update(parked=True)

@@ -96,7 +96,11 @@ def _try_checkout(by: Member, site: str) -> str | None:
 
 
 def _is_reusable(session: Session) -> bool:
-    return session.price == settings.STRIPE_PLUS_PRICE_ID and session.expires_at > timezone.now() + TIME_TO_PAY
+    same_terms = (session.price, bool(session.managed)) == (
+        settings.STRIPE_PLUS_PRICE_ID,
+        client.wants_managed_payments(),
+    )
+    return same_terms and session.expires_at > timezone.now() + TIME_TO_PAY
 
 
 def _may_keep_customer(stored: Subscription, by: Member) -> bool:

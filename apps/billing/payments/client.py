@@ -41,9 +41,10 @@ class StripeIsDown(Refusal):
 class StripeRefuses(StripeIsDown):
     code = "stripe_refused"
 
-    def __init__(self, status: int | None = None) -> None:
+    def __init__(self, status: int | None = None, said: str = "") -> None:
         super().__init__(_("Stripe refused this service's request. Whoever runs it will find the cause in its log."))
         self.status = status  # None when Stripe answered without an error, but the answer was unusable.
+        self.said = said  # Stripe's own words, which are for the operator alone.
 
 
 class Missing(StripeRefuses):
@@ -70,6 +71,16 @@ def verified_event(body: bytes, signature: str) -> Event:
 def plus_price() -> Price:
     with _stripe_api(only_reads=True) as api:
         return Price.model_validate(api.v1.prices.retrieve(settings.STRIPE_PLUS_PRICE_ID).to_dict())
+
+
+def plus_has_tax_code() -> bool:
+    with _stripe_api(only_reads=True) as api:
+        price = api.v1.prices.retrieve(settings.STRIPE_PLUS_PRICE_ID, {"expand": ["product"]})
+        return bool(price.to_dict()["product"].get("tax_code"))
+
+
+def wants_managed_payments() -> bool:
+    return getattr(settings, "STRIPE_MANAGED_PAYMENTS", False)
 
 
 def webhook_endpoints() -> list[Endpoint]:
@@ -130,11 +141,21 @@ def create_session(
         "allow_promotion_codes": True,
         "success_url": paid_url,
         "cancel_url": back_url,
+        # New accounts have it on unless each session says no, and it refuses a product that has no tax code.
+        "managed_payments": {"enabled": wants_managed_payments()},
     }
     if first_charge:
         params["subscription_data"]["trial_end"] = int(first_charge.timestamp())
     with _stripe_api(may_miss=True) as api:
-        return Session.model_validate(api.v1.checkout.sessions.create(params).to_dict())
+        try:
+            session = api.v1.checkout.sessions.create(params)
+        except stripe.InvalidRequestError as error:
+            # An operator who wants Stripe as the seller must never become the seller, with its taxes, by a fallback.
+            if wants_managed_payments() or (error.code, error.param) != ("parameter_unknown", "managed_payments"):
+                raise
+            del params["managed_payments"]
+            session = api.v1.checkout.sessions.create(params)
+        return Session.model_validate(session.to_dict())
 
 
 def session_with(session_id: str) -> Session | None:
@@ -174,7 +195,7 @@ def _stripe_api(*, only_reads: bool = False, may_miss: bool = False) -> Iterator
         if may_miss and error.code == "resource_missing" and "price" not in (getattr(error, "param", None) or ""):
             raise Missing from None
         logger.warning("Stripe refused a request. Check the STRIPE_ settings. It said: %s", error.user_message)
-        raise StripeRefuses(error.http_status) from None
+        raise StripeRefuses(error.http_status, error.user_message or "") from None
     except stripe.StripeError as error:
         logger.warning("Stripe is not answering: %s %s", type(error).__name__, error.http_status or "")
         raise StripeIsDown from None

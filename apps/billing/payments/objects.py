@@ -40,6 +40,7 @@ class Session(BaseModel):
     url: str | None = None
     expires_at: datetime
     price: str = Field("", validation_alias=AliasPath("metadata", "price"))
+    managed: bool | None = Field(None, validation_alias=AliasPath("managed_payments", "enabled"))
 
 
 class StripeSubscription(BaseModel):

@@ -7,7 +7,7 @@ from django.conf import settings
 from django.urls import reverse
 
 from apps.billing.payments import client
-from apps.ops.doctor.findings import Finding, failure, ok, skipped, warning
+from apps.ops.doctor.findings import Finding, Level, failure, ok, skipped, warning
 
 AREA = "Stripe"
 EVENTS = {
@@ -16,6 +16,10 @@ EVENTS = {
     *("invoice.paid", "invoice.payment_failed"),
 }
 _NEW_PRICE = "Set STRIPE_PLUS_PRICE_ID to the id (price_...) of an active, recurring, flat-rate price."
+ADD_TAX_CODE = (
+    "In Stripe's product catalogue, give the product a tax code that is eligible for Managed Payments, "
+    "or unset STRIPE_MANAGED_PAYMENTS."
+)
 
 
 def payments() -> Iterator[Finding]:
@@ -26,7 +30,9 @@ def payments() -> Iterator[Finding]:
             yield skipped(AREA, "It is not set up, so Plus is not sold.")
         return
     try:
-        yield _price()
+        yield (price := _price())
+        if price.level == Level.OK and client.wants_managed_payments():
+            yield _tax_code()
         yield _webhook()
     except client.StripeRefuses:
         yield failure(AREA, "The key is refused.", "Set STRIPE_SECRET_KEY to a current secret key (sk_...).")
@@ -50,6 +56,16 @@ def _price() -> Finding:
     if not price.active:
         return failure(AREA, "The price is archived.", _NEW_PRICE)
     return ok(AREA, f"The key works, in {mode} mode, and the price can be sold.")
+
+
+def _tax_code() -> Finding:
+    try:
+        has_one = client.plus_has_tax_code()
+    except client.StripeRefuses:
+        return skipped(AREA, "The tax code that Managed Payments needs is not checked: the key may not read products.")
+    if not has_one:
+        return failure(AREA, "The product has no tax code, so Managed Payments refuses to sell it.", ADD_TAX_CODE)
+    return ok(AREA, "The product has a tax code, as Managed Payments needs.")
 
 
 def _webhook() -> Finding:
