@@ -11,7 +11,8 @@ from apps.billing.allowance import this_month
 from apps.billing.models import DailyUsage, Usage
 from apps.billing.reports import calls_in, month_from, usage_in
 
-_SHARED = ("bot_id", "purpose", "model", "own_key", "input_tokens", "output_tokens", "cost")
+_TOKENS = ("input_tokens", "cached_tokens", "cache_write_tokens", "output_tokens")
+_SHARED = ("bot_id", "purpose", "model", "own_key", *_TOKENS, "cost")
 
 
 def _cost() -> serializers.FloatField:

@@ -55,27 +55,37 @@ WITH month AS ({{month}}), person AS ({{person}}), call AS (
 SELECT (SELECT id FROM call), (SELECT id FROM month)
 """
 _CHARGE = """
-SET tokens = meter.tokens + call.input_tokens + call.output_tokens,
+SET tokens = meter.tokens + call.counted,
     replies = meter.replies + (purpose = 'reply' AND failure = '')::int,
     held_tokens = meter.held_tokens - call.held_tokens, held_replies = meter.held_replies - (purpose = 'reply')::int
 """
 # Plain SQL, because one statement keeps the meter's row, which all of a workspace's calls share, locked most briefly.
+# The cost is that of `ListedModel.cost_of`. A cached token counts against the allowance in proportion to its price.
 _SETTLE = f"""
 WITH call AS (
     UPDATE billing_usage AS call
     SET input_tokens = %(input)s, output_tokens = %(output)s, milliseconds = %(milliseconds)s, failure = %(failure)s,
+        cached_tokens = %(cached)s, cache_write_tokens = %(written)s,
         cost = CASE WHEN %(input)s = 0 AND %(output)s = 0 THEN 0 ELSE (
-            SELECT (input_price * %(input)s + output_price * %(output)s) / 1000000
+            SELECT (input_price * (%(input)s - %(cached)s - %(written)s) + output_price * %(output)s
+                    + coalesce(cached_price, input_price) * %(cached)s
+                    + coalesce(cache_write_price, input_price) * %(written)s) / 1000000
             FROM billing_listedmodel WHERE name = call.model) END
-    WHERE id = %(id)s AND failure = '{IN_FLIGHT}' RETURNING *
+    WHERE id = %(id)s AND failure = '{IN_FLIGHT}'
+    RETURNING *, input_tokens::bigint + output_tokens - coalesce((
+        SELECT div(cached_tokens * (input_price - cached_price), input_price)::bigint
+        FROM billing_listedmodel WHERE name = call.model AND cached_price < input_price), 0) AS counted
 ), day AS (
     INSERT INTO billing_dailyusage AS total
-        (workspace_id, day, bot_id, purpose, model, own_key, calls, input_tokens, output_tokens, cost)
+        (workspace_id, day, bot_id, purpose, model, own_key, calls, input_tokens, output_tokens, cost,
+         cached_tokens, cache_write_tokens)
     SELECT workspace_id, (at AT TIME ZONE 'UTC')::date, bot_id, purpose, model, own_key, 1, input_tokens,
-           output_tokens, cost FROM call
+           output_tokens, cost, cached_tokens, cache_write_tokens FROM call
     ON CONFLICT (workspace_id, day, bot_id, purpose, model, own_key) DO UPDATE
     SET calls = total.calls + 1, input_tokens = total.input_tokens + excluded.input_tokens,
-        output_tokens = total.output_tokens + excluded.output_tokens, cost = total.cost + excluded.cost
+        output_tokens = total.output_tokens + excluded.output_tokens, cost = total.cost + excluded.cost,
+        cached_tokens = total.cached_tokens + excluded.cached_tokens,
+        cache_write_tokens = total.cache_write_tokens + excluded.cache_write_tokens
 ), month AS (
     UPDATE billing_meter AS meter {_CHARGE}
     FROM call WHERE meter.id = call.meter_id RETURNING meter.replies, meter.tokens, meter.warnings
@@ -103,6 +113,8 @@ class Spent:
     output: int
     milliseconds: int
     failure: str
+    cached: int = 0  # The parts of `input` that the provider read from its cache, and wrote to it.
+    written: int = 0
 
 
 def begin(

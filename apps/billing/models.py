@@ -1,5 +1,6 @@
 import uuid
 from decimal import Decimal
+from typing import Any
 
 from django.conf import settings
 from django.contrib.postgres.fields import ArrayField
@@ -25,6 +26,7 @@ _STATES = {
     "incomplete_expired": pgettext_lazy("a subscription", "Never paid"),
 }
 _NOT_NEGATIVE = [MinValueValidator(Decimal(0))]
+_A_MILLIONTH = Decimal("0.000001")
 
 
 class Plan(models.TextChoices):
@@ -70,6 +72,24 @@ class ListedModel(models.Model):
     output_price = models.DecimalField(
         max_digits=10, decimal_places=4, validators=_NOT_NEGATIVE, help_text="US dollars for a million tokens written."
     )
+    cached_price = models.DecimalField(
+        "cache read price",
+        max_digits=10,
+        decimal_places=4,
+        null=True,
+        blank=True,
+        validators=_NOT_NEGATIVE,
+        help_text="For a million input tokens read from the provider's cache. If empty, the input price.",
+    )
+    cache_write_price = models.DecimalField(
+        "cache write price",
+        max_digits=10,
+        decimal_places=4,
+        null=True,
+        blank=True,
+        validators=_NOT_NEGATIVE,
+        help_text="For a million input tokens written to the provider's cache. If empty, the input price.",
+    )
     free = models.BooleanField("on Free", default=False, help_text="Bots on Free may choose it.")
     plus = models.BooleanField("on Plus", default=False, help_text="Bots on Plus may choose it.")
 
@@ -78,6 +98,12 @@ class ListedModel(models.Model):
 
     def __str__(self) -> str:
         return self.name
+
+    def cost_of(self, prompt: Any, output: Any, cached: Any = 0, written: Any = 0) -> Any:
+        """US dollars for these tokens, which are numbers or columns. `cached` and `written` are parts of `prompt`."""
+        read, write = (self.input_price if one is None else one for one in (self.cached_price, self.cache_write_price))
+        plain = prompt - cached - written
+        return (plain * self.input_price + cached * read + written * write + output * self.output_price) * _A_MILLIONTH
 
 
 class Purpose(models.TextChoices):
@@ -135,6 +161,8 @@ class Usage(TenantModel):
     own_key = models.BooleanField(db_default=False)
     input_tokens = models.PositiveIntegerField()
     output_tokens = models.PositiveIntegerField()
+    cached_tokens = models.PositiveIntegerField(db_default=0, help_text="Of the input, read from the provider's cache.")
+    cache_write_tokens = models.PositiveIntegerField(db_default=0, help_text="Of the input, written to that cache.")
     cost = models.DecimalField(max_digits=20, decimal_places=10, null=True, help_text="US dollars, if it has a price.")
     milliseconds = models.PositiveIntegerField()
     failure = models.TextField(blank=True)
@@ -161,6 +189,10 @@ class DailyUsage(TenantModel):
     calls = models.PositiveBigIntegerField()
     input_tokens = models.PositiveBigIntegerField()
     output_tokens = models.PositiveBigIntegerField()
+    cached_tokens = models.PositiveBigIntegerField(
+        db_default=0, help_text="Of the input, read from the provider's cache."
+    )
+    cache_write_tokens = models.PositiveBigIntegerField(db_default=0, help_text="Of the input, written to that cache.")
     cost = models.DecimalField(max_digits=20, decimal_places=10, null=True)
 
     class Meta:

@@ -1,7 +1,8 @@
 """A month's model calls, added up, and what they cost."""
 
+import operator
 from collections import defaultdict
-from dataclasses import dataclass
+from dataclasses import astuple, dataclass
 from datetime import date
 from decimal import Decimal
 from typing import Any
@@ -22,10 +23,16 @@ class Total:
     tokens: int = 0
     cost: Decimal = Decimal(0)  # US dollars, for the tokens that have a price.
     unpriced_tokens: int = 0
+    input_tokens: int = 0
+    cached_tokens: int = 0
 
     def __add__(self, other: "Total") -> "Total":
-        counts = self.calls + other.calls, self.tokens + other.tokens
-        return Total(None, *counts, self.cost + other.cost, self.unpriced_tokens + other.unpriced_tokens)
+        return Total(None, *map(operator.add, astuple(self)[1:], astuple(other)[1:]))
+
+    @property
+    def cached_percent(self) -> int:
+        """How much of the prompts the providers read from their caches."""
+        return round(100 * self.cached_tokens / (self.input_tokens or 1))
 
     @property
     def has_cost(self) -> bool:
@@ -56,9 +63,24 @@ def payments_in(month: date) -> QuerySet[Payment]:
 def totals_by(column: str, usage: QuerySet[DailyUsage]) -> list[Total]:
     """Usage totals grouped by `column`, those with the most tokens first."""
     rows = usage.values_list(column).annotate(
-        made=Sum("calls"), used=Sum(TOKENS), paid=Sum("cost", default=0), rest=Sum(TOKENS, filter=UNPRICED, default=0)
+        made=Sum("calls"),
+        used=Sum(TOKENS),
+        paid=Sum("cost", default=0),
+        rest=Sum(TOKENS, filter=UNPRICED, default=0),
+        read=Sum("input_tokens"),
+        cached=Sum("cached_tokens"),
     )
-    return [Total(key, int(made), int(used), paid, int(rest)) for key, made, used, paid, rest in rows.order_by("-used")]
+    return [
+        Total(key, int(made), int(used), paid, *map(int, parts))
+        for key, made, used, paid, *parts in rows.order_by("-used")
+    ]
+
+
+def models_without_cache_prices(usage: QuerySet[DailyUsage]) -> list[str]:
+    """The listed models whose provider has reported a use of its cache that has no price."""
+    read = Q(cached_price=None, name__in=usage.filter(cached_tokens__gt=0).values("model"))
+    written = Q(cache_write_price=None, name__in=usage.filter(cache_write_tokens__gt=0).values("model"))
+    return list(ListedModel.objects.filter(read | written).order_by("name").values_list("name", flat=True))
 
 
 def tokens_by_purpose_and_day(usage: QuerySet[DailyUsage]) -> dict[tuple[str, date], int]:
@@ -80,6 +102,6 @@ def service_totals(month: date) -> tuple[Decimal, dict[str, Decimal]]:
 
 def price_earlier_calls(listed: ListedModel) -> None:
     """Applies the model's price to earlier calls that have no cost. Calls that were already priced keep theirs."""
-    cost = F("input_tokens") * listed.input_price.scaleb(-6) + F("output_tokens") * listed.output_price.scaleb(-6)
+    cost = listed.cost_of(F("input_tokens"), F("output_tokens"), F("cached_tokens"), F("cache_write_tokens"))
     Usage.objects.filter(UNPRICED, model=listed.name).exclude(failure=IN_FLIGHT).update(cost=cost)
     DailyUsage.objects.filter(UNPRICED, model=listed.name).update(cost=cost)

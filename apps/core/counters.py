@@ -52,7 +52,10 @@ ERRORS = Counter("errors", "Errors in the log: crashed jobs and requests.", ("so
 PROBLEMS = Counter("problems", "Failures that were reported to a bot's owner.", ("area", "cause"))
 MODEL_CALLS = Counter("model_calls", "Calls to model providers.", ("purpose", "key", "outcome"))
 TOKENS = Counter("tokens", "Tokens that model calls took.", ("purpose", "key", "direction"))
-COUNTERS = (ERRORS, PROBLEMS, MODEL_CALLS, TOKENS)
+CACHE_TOKENS = Counter(
+    "cache_tokens", "Input tokens that a provider read from its cache, or wrote to it.", ("purpose", "key", "direction")
+)
+COUNTERS = (ERRORS, PROBLEMS, MODEL_CALLS, TOKENS, CACHE_TOKENS)
 REPLY_SECONDS = Histogram(
     "reply_seconds",
     "From a message's sending to its stored reply.",
@@ -63,13 +66,16 @@ _unsent = defaultdict[Series, float](float)
 _lock = threading.Lock()
 
 
-def count_model_call(purpose: str, failure: str, input_tokens: int, output_tokens: int, *, own_key: bool) -> None:
+def count_model_call(
+    purpose: str, failure: str, tokens: dict[str, int], cache_tokens: dict[str, int], *, own_key: bool
+) -> None:
+    """Both kinds of tokens are given by direction."""
     call = (str(purpose), "own" if own_key else "operator")
     _add_unsent(
         {
             (MODEL_CALLS.name, *call, failure or "ok"): 1,
-            (TOKENS.name, *call, "input"): input_tokens,
-            (TOKENS.name, *call, "output"): output_tokens,
+            **{(TOKENS.name, *call, direction): count for direction, count in tokens.items()},
+            **{(CACHE_TOKENS.name, *call, direction): count for direction, count in cache_tokens.items()},
         }
     )
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from apps.llm.calls import Json, ToolCallMessage
 from apps.llm.errors import TooLarge
 from apps.llm.failures import failure_for
+from apps.llm.usage import read_usage
 
 LONGEST_TEXT = 256 * 1024  # Sixteen characters for each token of the highest cap.
 
@@ -24,6 +25,7 @@ class Exchange:
     cached_tokens: int = 0
     cache_write_tokens: int = 0
     length: int = 0
+    usage: Json = field(default_factory=dict)
 
     @property
     def text(self) -> str:
@@ -33,9 +35,12 @@ class Exchange:
         if error := payload.get("error"):  # Gateways report an upstream failure inside a 200.
             code = error.get("code") if isinstance(error, dict) else None
             raise failure_for(code if isinstance(code, int) else 500, error, key=self.key)
-        if usage := payload.get("usage"):
-            self.input_tokens = max(int(usage.get("prompt_tokens") or 0), 0)
-            self.output_tokens = max(int(usage.get("completion_tokens") or 0), 0)
+        if isinstance(usage := payload.get("usage"), dict):
+            # A stream may give the prompt's numbers in its first piece, and only the answer's in its last.
+            self.usage |= {name: value for name, value in usage.items() if value}
+            reported = read_usage(self.usage)
+            self.input_tokens, self.output_tokens = reported.input, reported.output
+            self.cached_tokens, self.cache_write_tokens = reported.cached, reported.written
         for choice in (payload.get("choices") or [])[:1]:
             said = choice.get("delta") or choice.get("message") or {}
             content = said.get("content") or ""

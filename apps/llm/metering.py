@@ -29,6 +29,10 @@ class Call:
     failure: str = ""
     started: float = field(default_factory=time.monotonic)
 
+    def spent(self) -> Spent:
+        took, cache = round((time.monotonic() - self.started) * 1000), (self.cached_tokens, self.cache_write_tokens)
+        return Spent(self.input_tokens, self.output_tokens, took, self.failure, *cache)
+
 
 @contextmanager
 def metered(caller: Caller, allowed: Entitlements, route: Route, *, reads: int, cap: int) -> Iterator[Call]:
@@ -45,10 +49,10 @@ def metered(caller: Caller, allowed: Entitlements, route: Route, *, reads: int, 
             raise Misconfigured(f"own_{error.cause}", error.detail) from None
         raise
     finally:
-        spent = Spent(
-            call.input_tokens, call.output_tokens, round((time.monotonic() - call.started) * 1000), call.failure
-        )
-        count_model_call(caller.purpose, call.failure, spent.input, spent.output, own_key=route.own_key)
+        spent = call.spent()
+        tokens = {"input": spent.input, "output": spent.output}
+        cache = {"read": spent.cached, "write": spent.written}
+        count_model_call(caller.purpose, call.failure, tokens, cache, own_key=route.own_key)
         metering.settle(call.usage_id, spent, caller.workspace, allowed)
 
 

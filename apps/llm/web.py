@@ -15,6 +15,7 @@ from apps.llm.calls import Json
 from apps.llm.errors import BadAnswer, Rejected, Unusable
 from apps.llm.metering import metered
 from apps.llm.routes import Route
+from apps.llm.usage import read_usage
 
 TOKEN_CAP = 4096
 MOST_SOURCES = 8
@@ -53,10 +54,11 @@ def _ask(caller: Caller, route: Route, body: Json, seconds: float) -> Findings:
     allowed, reads = caller.allowed or entitlements_of(caller.workspace), estimate_tokens(body["input"])
     with metered(caller, allowed, route, reads=reads, cap=TOKEN_CAP) as call:
         answer = transport.send_for_response(route, body, seconds=seconds)
+        reported = read_usage(answer.get("usage"))
+        call.input_tokens, call.output_tokens = reported.input or reads, reported.output
+        call.cached_tokens, call.cache_write_tokens = reported.cached, reported.written
         try:
-            usage, output = answer.get("usage") or {}, answer.get("output") or []
-            call.input_tokens = max(int(usage.get("input_tokens") or reads), 0)
-            call.output_tokens = max(int(usage.get("output_tokens") or 0), 0)
+            output = answer.get("output") or []
             parts = [part for item in output if item.get("type") == "message" for part in item.get("content") or ()]
             text = visible_text("\n".join(part["text"] for part in parts if part.get("type") == "output_text"))
             sources = list(dict(_sources_in(parts, output)).items())

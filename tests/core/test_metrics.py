@@ -15,7 +15,7 @@ from prometheus_client.parser import text_string_to_metric_families
 from apps.core import counters
 from apps.core.jobs.leases import claim
 from apps.core.models import Job
-from tests.fakes.provider import Fail
+from tests.fakes.provider import Fail, Say
 from tests.faults import broken, refusing
 from tests.support import routine, work
 
@@ -59,6 +59,15 @@ def test_queue_shows_its_depth_and_the_age_of_what_no_worker_has_taken(before, b
 
     lease.finish(more=True)  # A long job's next step has only just come due.
     assert scrape()["queue_age_seconds replies"] < 900
+
+
+def test_cached_tokens_are_counted_as_a_part_of_the_input(before, bot, model):
+    details = {"cached_tokens": 800, "cache_write_tokens": 100}
+    model.next("reply", Say("Hello", usage={"prompt_tokens": 1000, "prompt_tokens_details": details}))
+    bot.ask("hi")
+    added = scrape() - before
+    series = ("tokens_total input", "cache_tokens_total read", "cache_tokens_total write")
+    assert [added[f"{name} operator reply"] for name in series] == [1000, 800, 100]
 
 
 def test_replies_and_tokens_are_counted_once(before, keeper, owner):

@@ -29,7 +29,7 @@ class Grants(ModelAdmin):
 
 @admin.register(ListedModel, site=site)
 class Prices(ModelAdmin):
-    list_display = ("name", "input_price", "output_price", "free", "plus")
+    list_display = ("name", "input_price", "cached_price", "cache_write_price", "output_price", "free", "plus")
     list_editable = list_display[1:]
     ordering = ("name",)
 
@@ -58,7 +58,7 @@ class SitePages(ModelAdmin):
 class Usages(Listing):
     list_display = (
         *("at", "workspace", "bot_id", "chat_id", "purpose", "model", "own_key", "input_tokens", "output_tokens"),
-        *("cost", "milliseconds", "failure"),
+        *("cached_tokens", "cache_write_tokens", "cost", "milliseconds", "failure"),
     )
     list_filter = ("purpose", "own_key")
     search_fields = ("workspace__name",)

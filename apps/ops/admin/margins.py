@@ -14,7 +14,15 @@ from apps.billing.allowance import gauges_of, this_month
 from apps.billing.entitlements import entitlements_of, set_suspended
 from apps.billing.models import Override
 from apps.billing.money import money
-from apps.billing.reports import TOKENS, UNPRICED, month_from, payments_in, service_totals, usage_in
+from apps.billing.reports import (
+    TOKENS,
+    UNPRICED,
+    models_without_cache_prices,
+    month_from,
+    payments_in,
+    service_totals,
+    usage_in,
+)
 from apps.core.jobs.enqueue import run_waiting_jobs_now
 from apps.ops.admin.site import Listing, site
 
@@ -78,9 +86,13 @@ class Workspaces(Listing):
 
     def changelist_view(self, request: HttpRequest, extra_context: dict[str, Any] | None = None) -> HttpResponse:
         month = _month(request)
-        unpriced = usage_in(month).filter(UNPRICED, own_key=False).values_list("model", flat=True).distinct()
+        spent = usage_in(month).filter(own_key=False)
+        unpriced = spent.filter(UNPRICED).values_list("model", flat=True).distinct()
         if request.method == "GET" and unpriced:
             messages.warning(request, f"Costs leave out {', '.join(sorted(unpriced))}. Add them under Model prices.")
+        if request.method == "GET" and (names := ", ".join(models_without_cache_prices(spent))):
+            fix = "Add their cache prices under Model prices."
+            messages.warning(request, f"Cached tokens of {names} are priced as plain input. {fix}")
         cost, revenue = service_totals(month)
         paid = " + ".join(money(amount, currency) for currency, amount in revenue.items()) or money(0)
         return super().changelist_view(
