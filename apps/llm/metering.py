@@ -3,6 +3,7 @@
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
+from contextvars import ContextVar
 from dataclasses import dataclass, field
 from functools import partial
 
@@ -15,6 +16,10 @@ from apps.billing.models import Purpose
 from apps.core.counters import count_model_call
 from apps.llm.errors import AllowanceHeld, AnswerLost, Misconfigured, ModelError, OverLimit, OverShare, TooLarge
 from apps.llm.routes import Route
+
+Calls = list[tuple[str, Spent]]  # Each call's model, and what the call took.
+
+_unmetered: ContextVar[Calls | None] = ContextVar("unmetered", default=None)
 
 
 @dataclass
@@ -35,9 +40,21 @@ class Call:
 
 
 @contextmanager
+def unmetered() -> Iterator[Calls]:
+    """For the operator's own checks. Calls in the block are listed, and neither limited nor stored."""
+    calls: Calls = []
+    token = _unmetered.set(calls)
+    try:
+        yield calls
+    finally:
+        _unmetered.reset(token)
+
+
+@contextmanager
 def metered(caller: Caller, allowed: Entitlements, route: Route, *, reads: int, cap: int) -> Iterator[Call]:
     """Meters the model call in the block. `reads` is the prompt's estimated tokens, and `cap` the output limit."""
-    call = Call(_reserve(caller, allowed, route, reads, cap))
+    listed = _unmetered.get()
+    call = Call(_reserve(caller, allowed, route, reads, cap) if listed is None else 0)
     try:
         yield call
     except BaseException as error:
@@ -49,11 +66,17 @@ def metered(caller: Caller, allowed: Entitlements, route: Route, *, reads: int, 
             raise Misconfigured(f"own_{error.cause}", error.detail) from None
         raise
     finally:
-        spent = call.spent()
-        tokens = {"input": spent.input, "output": spent.output}
-        cache = {"read": spent.cached, "write": spent.written}
-        count_model_call(caller.purpose, call.failure, tokens, cache, own_key=route.own_key)
-        metering.settle(call.usage_id, spent, caller.workspace, allowed)
+        if listed is None:
+            _settle(caller, allowed, route, call)
+        else:
+            listed.append((route.model, call.spent()))
+
+
+def _settle(caller: Caller, allowed: Entitlements, route: Route, call: Call) -> None:
+    spent = call.spent()
+    tokens, cache = {"input": spent.input, "output": spent.output}, {"read": spent.cached, "write": spent.written}
+    count_model_call(caller.purpose, call.failure, tokens, cache, own_key=route.own_key)
+    metering.settle(call.usage_id, spent, caller.workspace, allowed)
 
 
 def _reserve(caller: Caller, allowed: Entitlements, route: Route, reads: int, cap: int) -> int:

@@ -167,9 +167,9 @@ class Stripe(Fake):
     def _route(self, call, named, params):
         if named and named[1] not in self.objects:
             raise Refused(404, f"No such object: {named[1]}", code="resource_missing")
-        for name in ("customer", "line_items[0][price]"):
+        for name, kind in (("customer", "customer"), ("line_items[0][price]", "price")):
             if name in params and self.objects.get(params[name], {"deleted": True}).get("deleted"):
-                raise Refused(400, f"No such object: {params[name]}", code="resource_missing", param=name)
+                raise Refused(400, f"No such {kind}: '{params[name]}'", code="resource_missing", param=name)
         found = named and self.objects[named[1]]
         match call:
             case "GET prices/ID" if params.get("expand[0]") == "product":
@@ -178,6 +178,9 @@ class Stripe(Fake):
                 return found
             case "POST customers":
                 return self._make("cus", "customer", email=params["email"])
+            case "DELETE customers/ID":
+                found["deleted"] = True
+                return found
             case "POST checkout/sessions" if params["mode"] == "subscription":
                 managed = self._managed_payments(params.get("managed_payments[enabled]"))
                 session = self._hosted_page("cs", "checkout.session", params | {"managed_payments": managed})

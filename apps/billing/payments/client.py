@@ -92,9 +92,19 @@ def key_is_live() -> bool:
     return "_live_" in settings.STRIPE_SECRET_KEY
 
 
+def key_is_for_tests() -> bool:
+    """Not the opposite of `key_is_live`: a key of an unknown form is neither."""
+    return settings.STRIPE_SECRET_KEY.split("_")[1:2] == ["test"]
+
+
 def create_customer(workspace_id: UUID, email: str) -> str:
     with _stripe_api() as api:
         return api.v1.customers.create({"email": email, "metadata": {"workspace": str(workspace_id)}}).id
+
+
+def delete_customer(customer: str) -> None:
+    with _stripe_api() as api:
+        api.v1.customers.delete(customer)
 
 
 def check_customer_is_deleted(customer: str, *, live: bool) -> None:

@@ -15,7 +15,7 @@ EVENTS = {
     *(f"customer.subscription.{change}" for change in ("created", "updated", "deleted", "paused", "resumed")),
     *("invoice.paid", "invoice.payment_failed"),
 }
-_NEW_PRICE = "Set STRIPE_PLUS_PRICE_ID to the id (price_...) of an active, recurring, flat-rate price."
+NEW_PRICE = "Set STRIPE_PLUS_PRICE_ID to the id (price_...) of an active, recurring, flat-rate price."
 ADD_TAX_CODE = (
     "In Stripe's product catalogue, give the product a tax code that is eligible for Managed Payments, "
     "or unset STRIPE_MANAGED_PAYMENTS."
@@ -43,7 +43,7 @@ def payments() -> Iterator[Finding]:
 def _price() -> Finding:
     mode = "live" if client.key_is_live() else "test"
     if not settings.STRIPE_PLUS_PRICE_ID:
-        return failure(AREA, "No price is set, so Plus cannot be bought.", _NEW_PRICE)
+        return failure(AREA, "No price is set, so Plus cannot be bought.", NEW_PRICE)
     try:
         price = client.plus_price()
     except client.StripeRefuses as refusal:
@@ -52,9 +52,9 @@ def _price() -> Finding:
         if refusal.status == HTTPStatus.FORBIDDEN:
             return failure(AREA, "The key may not read prices.", "Give it the permissions in docs/payments.md.")
         trouble = "is not recurring and flat-rate" if refusal.status is None else f"does not exist in {mode} mode"
-        return failure(AREA, f"The price {trouble}.", _NEW_PRICE)
+        return failure(AREA, f"The price {trouble}.", NEW_PRICE)
     if not price.active:
-        return failure(AREA, "The price is archived.", _NEW_PRICE)
+        return failure(AREA, "The price is archived.", NEW_PRICE)
     return ok(AREA, f"The key works, in {mode} mode, and the price can be sold.")
 
 

@@ -1,0 +1,1 @@
+"""`doctor --live`: the checks that spend tokens, or send something that a person sees."""
