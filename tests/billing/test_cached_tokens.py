@@ -85,7 +85,7 @@ def test_reads_and_writes_cost_their_prices_and_a_read_spares_the_allowance_and_
     meter = rows(DailyMeter).get()
     assert (owner.billing()["tokens"]["used"], meter.tokens, meter.held_tokens) == (660, 660, 0)
     page = owner.browser().get(owner.address("usage")).text
-    assert ("From cache</dt><dd>80%" in page, page.count("<td>80%</td>")) == (True, 3)
+    assert page.count(">80% from cache<") == 4  # In all, and by purpose, bot and model.
 
 
 @pytest.mark.parametrize(

@@ -27,7 +27,7 @@ def able_model(model, *, hits_from=2):
             return call.results[0] if call.results else use("find_notes", query="gate code")
         if (size := estimate_tokens(call.text)) < 4096:
             return f"It is {NAME}." if NAME in call.text else "I do not know."
-        seen = sum(one.messages[0] == call.messages[0] for one in model.calls)
+        seen = sum(one.messages[0] == call.messages[0] for one in model.seen("reply"))
         cached = {"cached_tokens": size - 20 if seen >= hits_from else 0}
         return Say("Half an hour.", usage={"prompt_tokens": size, "prompt_tokens_details": cached})
 
