@@ -25,9 +25,7 @@ def checkout_trial() -> Trial:
         return settled(skipped(AREA, f"It is tried only with a test key (sk_test_...). {how}"))
     if standby.is_on():
         return settled(skipped(AREA, "A copy on standby sends nothing. Run this again after `remembot go_live`."))
-    effect = (
-        "Make a customer and a Checkout session in Stripe's test mode, and take both back. No money moves."
-    )
+    effect = "Make a customer and a Checkout session in Stripe's test mode, and take both back. No money moves."
     return Trial([effect], _run)
 
 
