@@ -7,7 +7,7 @@ from django.conf import settings
 from django.urls import reverse
 
 from apps.billing.payments import client
-from apps.ops.doctor.findings import Finding, failure, ok, skipped, warning
+from apps.ops.doctor.findings import Finding, Level, failure, ok, skipped, warning
 
 AREA = "Stripe"
 EVENTS = {
@@ -15,7 +15,11 @@ EVENTS = {
     *(f"customer.subscription.{change}" for change in ("created", "updated", "deleted", "paused", "resumed")),
     *("invoice.paid", "invoice.payment_failed"),
 }
-_NEW_PRICE = "Set STRIPE_PLUS_PRICE_ID to the id (price_...) of an active, recurring, flat-rate price."
+NEW_PRICE = "Set STRIPE_PLUS_PRICE_ID to the id (price_...) of an active, recurring, flat-rate price."
+ADD_TAX_CODE = (
+    "In Stripe's product catalogue, give the product a tax code that is eligible for Managed Payments, "
+    "or unset STRIPE_MANAGED_PAYMENTS."
+)
 
 
 def payments() -> Iterator[Finding]:
@@ -26,7 +30,9 @@ def payments() -> Iterator[Finding]:
             yield skipped(AREA, "It is not set up, so Plus is not sold.")
         return
     try:
-        yield _price()
+        yield (price := _price())
+        if price.level == Level.OK and client.wants_managed_payments():
+            yield _tax_code()
         yield _webhook()
     except client.StripeRefuses:
         yield failure(AREA, "The key is refused.", "Set STRIPE_SECRET_KEY to a current secret key (sk_...).")
@@ -37,7 +43,7 @@ def payments() -> Iterator[Finding]:
 def _price() -> Finding:
     mode = "live" if client.key_is_live() else "test"
     if not settings.STRIPE_PLUS_PRICE_ID:
-        return failure(AREA, "No price is set, so Plus cannot be bought.", _NEW_PRICE)
+        return failure(AREA, "No price is set, so Plus cannot be bought.", NEW_PRICE)
     try:
         price = client.plus_price()
     except client.StripeRefuses as refusal:
@@ -46,10 +52,20 @@ def _price() -> Finding:
         if refusal.status == HTTPStatus.FORBIDDEN:
             return failure(AREA, "The key may not read prices.", "Give it the permissions in docs/payments.md.")
         trouble = "is not recurring and flat-rate" if refusal.status is None else f"does not exist in {mode} mode"
-        return failure(AREA, f"The price {trouble}.", _NEW_PRICE)
+        return failure(AREA, f"The price {trouble}.", NEW_PRICE)
     if not price.active:
-        return failure(AREA, "The price is archived.", _NEW_PRICE)
+        return failure(AREA, "The price is archived.", NEW_PRICE)
     return ok(AREA, f"The key works, in {mode} mode, and the price can be sold.")
+
+
+def _tax_code() -> Finding:
+    try:
+        has_one = client.plus_has_tax_code()
+    except client.StripeRefuses:
+        return skipped(AREA, "The tax code that Managed Payments needs is not checked: the key may not read products.")
+    if not has_one:
+        return failure(AREA, "The product has no tax code, so Managed Payments refuses to sell it.", ADD_TAX_CODE)
+    return ok(AREA, "The product has a tax code, as Managed Payments needs.")
 
 
 def _webhook() -> Finding:
