@@ -60,6 +60,7 @@ if bool(TELEGRAM_API_ID) != bool(TELEGRAM_API_HASH):
 STRIPE_SECRET_KEY = env("STRIPE_SECRET_KEY", str, "")
 STRIPE_WEBHOOK_SECRET = env("STRIPE_WEBHOOK_SECRET", str, "")
 STRIPE_PLUS_PRICE_ID = env("STRIPE_PLUS_PRICE_ID", str, "")
+STRIPE_MANAGED_PAYMENTS = env("STRIPE_MANAGED_PAYMENTS", switch, False)
 STRIPE_API_URL = env("STRIPE_API_URL", url("https://api.stripe.com"), "https://api.stripe.com")
 
 FREE_BOTS = env("FREE_BOTS", number, 2)

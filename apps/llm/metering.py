@@ -14,7 +14,16 @@ from apps.billing.entitlements import Entitlements
 from apps.billing.metering import Caller, Spent
 from apps.billing.models import Purpose
 from apps.core.counters import count_model_call
-from apps.llm.errors import AllowanceHeld, AnswerLost, Misconfigured, ModelError, OverLimit, OverShare, TooLarge
+from apps.llm.errors import (
+    AllowanceHeld,
+    AnswerLost,
+    Misconfigured,
+    ModelError,
+    OverLimit,
+    OverShare,
+    TooLarge,
+    Unreadable,
+)
 from apps.llm.routes import Route
 
 Calls = list[tuple[str, Spent]]  # Each call's model, and what the call took.
@@ -61,6 +70,8 @@ def metered(caller: Caller, allowed: Entitlements, route: Route, *, reads: int, 
         call.failure = error.cause if isinstance(error, ModelError) else "interrupted"
         if isinstance(error, AnswerLost | TooLarge):  # The provider probably bills for the prompt all the same.
             call.input_tokens = call.input_tokens or reads
+        if isinstance(error, Unreadable):  # It may never be readable, and background work goes on trying.
+            call.input_tokens = call.output_tokens = call.cached_tokens = call.cache_write_tokens = 0
         # With the workspace's own key, its owner has to fix the problem, not the operator.
         if isinstance(error, Misconfigured) and route.own_key:
             raise Misconfigured(f"own_{error.cause}", error.detail) from None

@@ -44,6 +44,11 @@ def late_system_of(route: Route) -> LateSystem:
     return found.get(route, "in_first")
 
 
+def learn_now(route: Route) -> None:
+    """For a caller that can wait. Raises ModelError."""
+    found[route], asked_at[route] = probe(route), time.monotonic()
+
+
 def probe(route: Route) -> LateSystem:
     """Makes two small calls, which no workspace pays for. Raises ModelError if the provider takes neither form."""
     in_user = _prompt_tokens(route, "in_user")

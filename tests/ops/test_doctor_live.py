@@ -149,8 +149,8 @@ def test_cache_gets_a_third_request_and_no_more(live, model):
         assert (troubles(live()), len(model.seen("reply"))) == (found, 6)
 
 
-def test_no_tokens_go_to_the_cache_of_an_endpoint_that_has_none(live, model, monkeypatch):
-    monkeypatch.setattr(model_calls, "_NEVER_CACHES", "127.0.0.1")
+def test_no_tokens_go_to_the_cache_of_an_endpoint_that_has_none(live, model, settings):
+    settings.PROVIDER_KIND = "anthropic"
     output = live()
     assert (troubles(output), len(model.seen("reply")), "up to 4 calls" in output) == ({"Cache": "warn"}, 3, True)
 
@@ -196,3 +196,10 @@ def test_each_refusal_of_checkout_has_its_fix_and_leaves_no_customer(live, strip
     assert "Fix: Set STRIPE_SECRET_KEY" in live()
     stripe.down = True
     assert "Stripe does not answer" in live()
+
+
+def test_unfamiliar_provider_gets_the_prompt_in_the_form_that_a_worker_would_learn(live, model, settings):
+    settings.PROVIDER_KIND, settings.OPENAI_BASE_URL = "", f"{model.url}/unfamiliar"
+    output = live()
+    assert (troubles(output), "two more calls" in output, len(model.seen("template"))) == ({}, True, 2)
+    assert NAME in model.seen("reply")[0].messages[-2]["content"]

@@ -98,7 +98,7 @@ def _try_checkout(by: Member, site: str) -> str | None:
 def _is_reusable(session: Session) -> bool:
     same_terms = (session.price, bool(session.managed)) == (
         settings.STRIPE_PLUS_PRICE_ID,
-        client.wants_managed_payments(),
+        settings.STRIPE_MANAGED_PAYMENTS,
     )
     return same_terms and session.expires_at > timezone.now() + TIME_TO_PAY
 

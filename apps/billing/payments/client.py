@@ -79,10 +79,6 @@ def plus_has_tax_code() -> bool:
         return bool(price.to_dict()["product"].get("tax_code"))
 
 
-def wants_managed_payments() -> bool:
-    return getattr(settings, "STRIPE_MANAGED_PAYMENTS", False)
-
-
 def webhook_endpoints() -> list[Endpoint]:
     with _stripe_api(only_reads=True) as api:
         return [Endpoint.model_validate(one.to_dict()) for one in api.v1.webhook_endpoints.list({"limit": 100}).data]
@@ -152,7 +148,7 @@ def create_session(
         "success_url": paid_url,
         "cancel_url": back_url,
         # New accounts have it on unless each session says no, and it refuses a product that has no tax code.
-        "managed_payments": {"enabled": wants_managed_payments()},
+        "managed_payments": {"enabled": settings.STRIPE_MANAGED_PAYMENTS},
     }
     if first_charge:
         params["subscription_data"]["trial_end"] = int(first_charge.timestamp())
@@ -161,7 +157,10 @@ def create_session(
             session = api.v1.checkout.sessions.create(params)
         except stripe.InvalidRequestError as error:
             # An operator who wants Stripe as the seller must never become the seller, with its taxes, by a fallback.
-            if wants_managed_payments() or (error.code, error.param) != ("parameter_unknown", "managed_payments"):
+            if settings.STRIPE_MANAGED_PAYMENTS or (error.code, error.param) != (
+                "parameter_unknown",
+                "managed_payments",
+            ):
                 raise
             del params["managed_payments"]
             session = api.v1.checkout.sessions.create(params)

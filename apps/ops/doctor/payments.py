@@ -31,7 +31,7 @@ def payments() -> Iterator[Finding]:
         return
     try:
         yield (price := _price())
-        if price.level == Level.OK and client.wants_managed_payments():
+        if price.level == Level.OK and settings.STRIPE_MANAGED_PAYMENTS:
             yield _tax_code()
         yield _webhook()
     except client.StripeRefuses:

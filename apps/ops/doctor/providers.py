@@ -83,7 +83,7 @@ class Providers:
     def _examined(self, use: Use, route: Route) -> Finding:
         named = f"{use.setting} {route.model} at {urlsplit(route.base_url or OPENAI_URL).hostname}"
         if use.probe and (error := self._tried(use.probe, route)):
-            trouble, fix = _explained(error, use)
+            trouble, fix = explained(error, use)
             if use.provider == "OPENAI" and self._overrides:
                 fix = "The local model may be busy, so try again. If it stays so, start `up` with a smaller one."
             return failure(AREA, f"{named}: {trouble} ({error.detail.rstrip('.')}).", fix + use.workaround)
@@ -109,7 +109,7 @@ def _tried(probe: Callable[[Route], None], route: Route) -> ModelError | None:
     return None
 
 
-def _explained(error: ModelError, use: Use) -> tuple[str, str]:
+def explained(error: ModelError, use: Use) -> tuple[str, str]:
     address, key = f"{use.provider}_BASE_URL", f"{use.provider}_API_KEY"
     if error.cause == "proxy":
         return (

@@ -13,13 +13,15 @@ from apps.llm.calls import Json
 from apps.llm.client import Completion, Request, complete
 from apps.llm.errors import Misconfigured, ModelError, Outage
 from apps.llm.metering import Calls, unmetered
+from apps.llm.providers import dialect_of, kind_of
 from apps.llm.setup import OPENAI_URL
+from apps.llm.template_probe import learn_now
 from apps.memory.extraction import ask_for_changes
 from apps.ops.doctor.findings import Finding, failure, ok, skipped, warning
 from apps.ops.doctor.live.sample import CODE, FOOD, NAME, Sample
 from apps.ops.doctor.live.spending import bill_for, forecast
 from apps.ops.doctor.live.trial import Trial, settled
-from apps.ops.doctor.providers import USES, Use, _explained
+from apps.ops.doctor.providers import USES, Use, explained
 
 CACHE_CALLS = 3  # DeepSeek stores a beginning only once it has seen two requests share it.
 CACHE_SECONDS = 3  # A provider takes a moment to store a prompt.
@@ -27,7 +29,7 @@ MEMORY_TOKENS = 1500
 LONGEST_QUOTE = 120
 
 REPLIES, BACKGROUND = USES[:2]
-_NEVER_CACHES = "api.anthropic.com"  # Anthropic's OpenAI-compatible endpoint has no cache.
+_NEVER_CACHES = "anthropic"  # Anthropic's OpenAI-compatible endpoint has no cache.
 _TROUBLES = {
     "model_empty": ("the answer is empty", "Lower the reasoning effort, or set {} to another model."),
     "model_bad_answer": ("the answer fails validation", "Set {} to a stronger model, best one with JSON schemas."),
@@ -43,9 +45,12 @@ def models_trial() -> Trial:
         return settled(failure("Models", "No provider is set.", fix))
     sample = Sample()
     prompts: list[object] = [sample.reply_prompt(), *[sample.tool_prompt()] * 2]
-    prompts += [sample.cache_prompt(1)] * CACHE_CALLS * (_host() != _NEVER_CACHES)
+    prompts += [sample.cache_prompt(1)] * CACHE_CALLS * (kind_of(sample.route) != _NEVER_CACHES)
     reads = [(settings.REPLY_MODEL, estimate_tokens(json.dumps(prompt))) for prompt in prompts]
-    return Trial([forecast([*reads, (settings.BACKGROUND_MODEL, MEMORY_TOKENS)], _host())], lambda: _run(sample))
+    effects = [forecast([*reads, (settings.BACKGROUND_MODEL, MEMORY_TOKENS)], _host())]
+    if not dialect_of(sample.route).late_system:
+        effects.append("Make two more calls of about 200 tokens, to learn where the model takes a system message.")
+    return Trial(effects, lambda: _run(sample))
 
 
 def _host() -> str:
@@ -71,7 +76,7 @@ def _checked(
     try:
         yield check(sample, calls)
     except ModelError as error:
-        trouble, fix = _TROUBLES.get(error.cause) or _explained(error, use)
+        trouble, fix = _TROUBLES.get(error.cause) or explained(error, use)
         named, detail = f"{use.setting} {getattr(settings, use.setting)}", error.detail.rstrip(".")
         yield failure(area, f"{named}: {trouble}{f' ({detail})' * bool(detail)}.", fix.replace("{}", use.setting))
         return not isinstance(error, Misconfigured | Outage)
@@ -84,6 +89,8 @@ def _ask(sample: Sample, messages: list[Json], tools: list[Json] | None = None) 
 
 
 def _reply(sample: Sample, calls: Calls) -> Finding:
+    if not dialect_of(sample.route).late_system:  # A worker learns this in the background, and then uses it.
+        learn_now(sample.route)
     text = _ask(sample, sample.reply_prompt()).text
     if NAME.casefold() not in text.casefold():
         fix = "Set REPLY_MODEL to a stronger model, or to one whose server keeps every system message."
@@ -129,7 +136,7 @@ def _are_valid(arguments: str) -> bool:
 
 
 def _cache(sample: Sample, calls: Calls) -> Finding:
-    if _host() == _NEVER_CACHES:
+    if kind_of(sample.route) == _NEVER_CACHES:
         fix = "Reach Anthropic's models through a gateway that caches, such as OpenRouter."
         return warning("Cache", "Anthropic's OpenAI-compatible endpoint never caches, so all input costs in full.", fix)
     for number in range(1, CACHE_CALLS + 1):

@@ -16,6 +16,8 @@ from apps.bots.models import Ability, Bot
 from apps.chats.models import Chat, Message
 from apps.core.jobs.leases import Lease
 from apps.llm.calls import Json
+from apps.llm.layout import STABLE
+from apps.llm.routes import route_for
 from apps.memory.batches import Batch
 from apps.memory.fields import Choices, planned_layout
 from apps.memory.sheet import Fact
@@ -37,6 +39,7 @@ class Sample:
         self.chat = Chat(workspace=workspace, bot=bot, channel="telegram", external_id="1")
         self.allowed = replace(entitlements_of(workspace), plan=Plan.PLUS)
         self.caller = Caller(workspace, bot.id, self.chat.id, Purpose.REPLY, self.allowed)
+        self.route = route_for(workspace.id, Purpose.REPLY, self.allowed)
         layout, today = planned_layout(bot, MEMORY_PROMPT, Choices()), today_in(self.chat)
         self.memory = Reading(today, layout, {layout.slot("Name", None, today): Fact(NAME, said=today)}, {})
         self.batch = Batch([self._message(1, f"Since this week my dog eats only {FOOD}.")], today, more=False)
@@ -56,7 +59,7 @@ class Sample:
         """The prompts share a long beginning and differ at the end, as a chat's do."""
         walks = (f"On day {day} the dog was walked for {20 + day % 45} minutes in the park." for day in range(WALKS))
         return [
-            {"role": "system", "content": "\n".join([SYSTEM_PROMPT, *walks]), "_stable": True},
+            {"role": "system", "content": "\n".join([SYSTEM_PROMPT, *walks]), STABLE: True},
             {"role": "user", "content": f"How long was the walk on day {number}?"},
         ]
 
