@@ -7,6 +7,7 @@ from typing import IO
 
 from apps.core.sandbox import Unreadable
 from apps.core.text import DEEPEST_NESTING
+from apps.imports.readers.repairs import RepairedJson
 
 LONGEST_VALUE = 16 * 1024 * 1024
 
@@ -33,7 +34,7 @@ def bounded_lines(file: IO[str]) -> Iterator[str]:
 class BoundedJson:
     """Feeds JSON to ijson, checking each chunk first, because ijson parses a whole chunk before it yields an event."""
 
-    file: IO[str]
+    file: IO[str] | RepairedJson
     _depth: int = 0
     _in_string: bool = False
     _escape: bytes = b""  # A backslash that ended the last piece.

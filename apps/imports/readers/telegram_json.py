@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from datetime import UTC, datetime
+from decimal import Decimal
 from typing import Any
 from zoneinfo import ZoneInfo
 
@@ -10,6 +11,7 @@ import ijson
 
 from apps.core.rich_text import words_in
 from apps.core.sandbox import Unreadable
+from apps.imports.readers.bounds import BoundedJson
 from apps.imports.readers.records import UNNUMBERED, Exporter, Heading, Record, Said, as_id, as_name, as_text
 from apps.imports.readers.texts import Text
 
@@ -32,11 +34,17 @@ _PEER = re.compile(r"(user|channel|chat|)(-?\d+)", re.IGNORECASE)
 def read_export(text: Text, zone: ZoneInfo) -> Iterator[Record]:
     chats = 0
     with text.open_as_json() as file:
-        for record in _records(ijson.parse(file, use_float=True), zone):
+        for record in _records(_events(file), zone):
             chats += isinstance(record, Heading)
             yield record
     if not chats:
         raise Unreadable("export_unknown")
+
+
+def _events(file: BoundedJson) -> Events:
+    """ijson's own `use_float` is left off, because it refuses the unsigned 64-bit ids of some service messages."""
+    for where, event, value in ijson.parse(file):
+        yield where, event, float(value) if event == "number" and isinstance(value, Decimal) else value
 
 
 def _records(events: Events, zone: ZoneInfo) -> Iterator[Record]:

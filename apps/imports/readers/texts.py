@@ -10,6 +10,7 @@ from typing import IO
 
 from apps.core.decoding import encoding_of
 from apps.imports.readers.bounds import BoundedJson
+from apps.imports.readers.repairs import LONGEST_REPAIRED_LINE, STRAY_BYTES, RepairedJson
 
 SAMPLE = 256 * 1024
 
@@ -46,16 +47,17 @@ class Text:
     @contextmanager
     def open_as_json(self) -> Iterator[BoundedJson]:
         with self.open() as file:
-            yield BoundedJson(file)
+            yield BoundedJson(RepairedJson(file))
 
     @cached_property
     def _encoding(self) -> str:
         """Detect the encoding from the first non-ASCII sample, which may be far into the file."""
         with self.open_bytes() as file:
+            before = b""
             while (sample := file.read(SAMPLE)) and sample.isascii() and b"\0" not in sample:
-                pass
-            sample += file.read(SAMPLE)
+                before = sample[-LONGEST_REPAIRED_LINE:]
+            sample = before + sample + file.read(SAMPLE)
             if file.read(1) and (whole := _WHOLE_LETTERS.match(sample)):
                 sample = whole[0]
-        encoding = encoding_of(sample)
+        encoding = encoding_of(STRAY_BYTES.sub(b"", sample))
         return "utf_8_sig" if encoding == "utf_8" else encoding
