@@ -4,6 +4,7 @@ Only the connection is replaced. Requests, answers and errors are Telethon's rea
 them.
 """
 
+import copy
 import os
 from collections import deque
 from datetime import UTC, datetime
@@ -29,7 +30,7 @@ def supergroup(number, title):
 class Network:
     def __init__(self):
         self.me, self.password, self.wrong_passwords = user(1, "Boris", is_self=True), False, 0
-        self.sent_code = None
+        self.sent_code, self.whole = None, {}  # By chat and id, the rich messages that a history holds only a part of.
         self.entities, self.histories = {1: self.me}, {}
         self.keys, self.routes, self.requests = {}, [], []  # A key is "password" or "in".
         self.broken_routes, self.refusals, self.failures = set(), {}, deque()
@@ -44,6 +45,13 @@ class Network:
         common = {"id": number, "peer_id": utils.get_peer(chat), "date": more.pop("date", timezone.now())}
         kind, more = (types.MessageService, more) if "action" in more else (types.Message, more | {"message": text})
         history.append(kind(**common, from_id=origin, out=sender is None, **more))
+
+    def say_rich(self, chat, blocks, sender=None, *, shown=None):
+        """With `shown`, the history holds only that many of the blocks."""
+        self.say(chat, "", sender, rich_message=types.RichMessage(blocks[:shown], [], [], part=shown is not None))
+        whole = copy.copy(self.histories[peer := utils.get_peer_id(chat)][-1])
+        whole.rich_message = types.RichMessage(blocks, [], [])
+        self.whole[peer, whole.id] = whole
 
     def asked(self, kind):
         return [request for request in self.requests if isinstance(request, kind)]
@@ -122,6 +130,11 @@ class Network:
                 start = sum(one.id >= request.offset_id for one in latest_first) + request.add_offset
                 page = latest_first[max(start, 0) : max(start + request.limit, 0)]
                 return types.messages.MessagesSlice(len(latest_first), page, [], **known)
+            case functions.messages.GetRichMessageRequest():
+                self._fail(request)
+                if not (whole := self.whole.get((utils.get_peer_id(request.peer), request.id))):
+                    raise errors.MessageIdInvalidError(request)
+                return types.messages.Messages([whole], [], **known)
         raise AssertionError(f"Sync has no business asking {request}")
 
     def _fail(self, request, failure=None):

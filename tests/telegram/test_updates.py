@@ -88,7 +88,7 @@ def test_caption_sticker_and_rich_message_are_read(bot):
     table = {"type": "table", "cells": [[{"text": "a"}, {"text": ["b", {"type": "bold", "text": "c"}]}]]}
     items = {"type": "list", "items": [{"blocks": [{"type": "paragraph", "text": "item"}]}]}
     bot.ask(rich_message={"blocks": [{"type": "heading", "text": "Title"}, table, items]})
-    assert bot.messages()[-2]["text"] == "Title\na | bc\nitem"
+    assert bot.messages()[-2]["text"] == "Title\na | bc\n• item"
 
 
 def test_pieces_of_a_long_paste_are_one_turn(bot, model):

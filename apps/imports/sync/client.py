@@ -132,8 +132,20 @@ class Client:
         given = chat(number, access_hash) if chat else types.InputPeerChat(number)
         found = self._run(lambda: self._telethon.get_messages(given, MESSAGES_A_PAGE, min_id=last_id, reverse=True))
         own = self._run(self._telethon.get_me) if any(one.out and not one.sender for one in found) else None
+        for partial in (one for one in found if not one.action and one.rich_message and one.rich_message.part):
+            partial.rich_message = self._whole_rich_message(given, partial.id) or partial.rich_message
         said = [_said(one, own) for one in found if not one.action]
         return Page(said, max((one.id for one in found), default=0))
+
+    def _whole_rich_message(self, chat: Any, message_id: int) -> Any:
+        """A history holds only the start of a long rich message. None if Telegram refuses the rest, or it is gone."""
+        try:
+            answer = self._run(lambda: self._telethon(functions.messages.GetRichMessageRequest(chat, message_id)))
+        except SyncError as error:
+            if error.cause != "sync_refused":
+                raise
+            return None
+        return next((getattr(one, "rich_message", None) for one in answer.messages if one.id == message_id), None)
 
     def _run(self, call: Callable[[], Awaitable[Result]], seconds: float = 0) -> Any:
         async def in_time() -> Result:
@@ -240,7 +252,7 @@ def _said(message: Any, own: Any) -> Said:
     return Said(
         id=str(message.id),
         at=message.date.timestamp(),
-        text=as_text(message.message or rich or _in_place_of_text(message)),
+        text=as_text(rich or message.message or _in_place_of_text(message)),
         sender=str(message.sender_id or (sender.id if sender else "")),
         name=as_name(utils.get_display_name(sender)),
         username=as_name(getattr(sender, "username", None)),
