@@ -29,6 +29,10 @@ from apps.schedules.timers import set_zone
 
 
 class ChatSerializer(serializers.ModelSerializer[Chat]):
+    direct_messages_id = serializers.CharField(
+        read_only=True, help_text="For a channel's direct messages, the Telegram chat that holds them."
+    )
+
     class Meta:
         model = Chat
         fields = [
@@ -36,6 +40,7 @@ class ChatSerializer(serializers.ModelSerializer[Chat]):
             "channel",
             "external_id",
             "topic",
+            "direct_messages_id",
             "title",
             "is_group",
             "blocked",

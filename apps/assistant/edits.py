@@ -2,10 +2,10 @@ from datetime import datetime
 
 from apps.bots.models import Bot
 from apps.cards.erasure import read_again
-from apps.chats.intake import Incoming
+from apps.chats.intake import Incoming, chats_at
 from apps.chats.locking import lock_chats, raise_epoch
 from apps.chats.media import media_of
-from apps.chats.models import Chat, Message
+from apps.chats.models import Message
 from apps.core.database import requires_transaction
 from apps.memory.corrections import message_edited
 from apps.search.indexing import reindex
@@ -14,9 +14,7 @@ from apps.search.indexing import reindex
 @requires_transaction
 def apply_edit(bot: Bot, edit: Incoming, edited_at: datetime) -> None:
     """Update an edited message. An edit is not answered, never runs a command, and never restores erased text."""
-    address = edit.address
-    chats = Chat.objects.filter(bot=bot, channel=address.channel, external_id=address.external_id, topic=address.topic)
-    if (chat := next(iter(lock_chats(chats.order_by("id")[:1])), None)) is None:
+    if (chat := next(iter(lock_chats(chats_at(bot, edit.address))), None)) is None:
         return
     # A group that becomes a supergroup restarts its message ids, so only the id with the date is unique.
     same = Message.objects.filter(chat=chat, external_id=edit.external_id, sent_at=edit.sent_at)

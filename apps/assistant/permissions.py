@@ -24,6 +24,6 @@ def can_manage_chat(chat: Chat, person: Person | None, channel: Channel | None) 
 
 def is_admins_private_chat(chat: Chat) -> bool:
     """Whether the chat's only reader is an admin of the bot."""
-    if not (chat.has_its_users_id or chat.channel_type.is_test):
+    if chat.has_other_readers or not (chat.has_its_users_id or chat.channel_type.is_test):
         return False
     return admin_behind(chat, Person(external_id=chat.external_id)) is not None

@@ -54,7 +54,7 @@ def run_rules(chat: Chat, message: Message, argument: str, channel: Channel | No
 def _rules_for(asker: Requester) -> list[Rule]:
     """The chat's rules, plus the bot-wide ones for an admin in a private chat. Those are as secret as the prompt."""
     chat = asker.chat
-    shared = rules_of(chat.bot, None).order_by("-created_at") if asker.admin and not chat.is_group else []
+    shared = rules_of(chat.bot, None).order_by("-created_at") if asker.admin and not chat.has_other_readers else []
     return [*rules_of(chat.bot, chat).select_related("source"), *shared]
 
 

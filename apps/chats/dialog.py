@@ -58,8 +58,9 @@ class Questions:
         if message.scheduled:
             return [] if message.answers_seq is None else [message.answers_seq]
         count = bisect.bisect(self._waiting, message.position)
-        # A member's answer may span several messages.
-        self._answered = self._waiting[:count] or (self._answered if message.operator else [])
+        # A member's answer may span several messages, and a channel's admin may write before the bot has replied.
+        goes_on = message.operator or message.answers_seq in self._answered
+        self._answered = self._waiting[:count] or (self._answered if goes_on else [])
         del self._waiting[:count]
         return self._answered
 

@@ -6,7 +6,7 @@ from typing import Any
 from uuid import UUID
 
 from django.db import transaction
-from django.db.models import F
+from django.db.models import F, QuerySet
 from django.utils import timezone
 
 from apps.bots.models import Bot
@@ -30,6 +30,7 @@ class Address:
     topic: str = ""
     title: str = ""
     is_group: bool = False
+    account: str = ""
 
 
 @dataclass(frozen=True)
@@ -68,6 +69,7 @@ class Incoming:
     shown: "Incoming | None" = None  # The replied-to message, if that has media.
     metadata: dict[str, Any] | None = None
     has_siblings: bool = False
+    by_an_admin: bool = False  # Written to a subscriber by an admin of the channel, in its direct messages.
 
 
 # Creates or locks the chat, takes its next seq, and then stores the sender, if there is one.
@@ -75,9 +77,10 @@ class Incoming:
 _NEXT_SEQ = """
 WITH chat AS (
     INSERT INTO chats_chat AS chat
-        (id, workspace_id, bot_id, channel, external_id, topic, title, is_group, last_seq, created_at, last_message_at)
-    VALUES (gen_random_uuid(), %(workspace)s, %(bot)s, %(channel)s, %(external_id)s, %(topic)s, %(title)s, %(is_group)s,
-            1, now(), now())
+        (id, workspace_id, bot_id, channel, external_id, topic, account, title, is_group,
+         last_seq, created_at, last_message_at)
+    VALUES (gen_random_uuid(), %(workspace)s, %(bot)s, %(channel)s, %(external_id)s, %(topic)s, %(account)s, %(title)s,
+            %(is_group)s, 1, now(), now())
     ON CONFLICT (bot_id, channel, external_id, topic, account) DO UPDATE
     SET last_seq = chat.last_seq + 1, title = excluded.title, blocked = false, last_message_at = now(),
         dormant = false, created_at = CASE WHEN chat.dormant THEN now() ELSE chat.created_at END
@@ -136,10 +139,15 @@ def receive(bot: Bot, incoming: Incoming) -> Message:
     return message
 
 
+def chats_at(bot: Bot, address: Address) -> QuerySet[Chat]:
+    """The one chat with this address, if it is stored."""
+    key = {name: getattr(address, name) for name in ("channel", "external_id", "topic", "account")}
+    return Chat.objects.filter(bot=bot, **key)
+
+
 def _stored_as_context(bot: Bot, shown: Incoming, address: Address) -> UUID:
     """Stores a replied-to message unless it is known. A group's privacy mode hides it until somebody replies to it."""
-    chat = {"bot": bot, "channel": address.channel, "external_id": address.external_id, "topic": address.topic}
-    same = Message.objects.filter(chat__in=Chat.objects.filter(**chat), external_id=shown.external_id)
+    same = Message.objects.filter(chat__in=chats_at(bot, address), external_id=shown.external_id)
     if stored := same.filter(sent_at=shown.sent_at).order_by("-seq").values_list("id", flat=True).first():
         return stored
     media = shown.media and replace(shown.media, album="")

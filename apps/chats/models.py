@@ -22,7 +22,11 @@ class Chat(TenantModel):
     id = models.UUIDField(primary_key=True, default=uuid.uuid4)
     bot = models.ForeignKey(Bot, models.CASCADE, related_name="+", db_index=False)
     channel = models.TextField(choices=channel_choices)
-    account = models.TextField(db_default="", help_text="For histories from elsewhere: whose account they came from.")
+    account = models.TextField(
+        db_default="",
+        default="",
+        help_text="Whose account a history came from, or the Telegram chat that holds a channel's direct messages.",
+    )
     external_id = models.TextField()
     topic = models.TextField(blank=True)
     title = models.TextField(blank=True)
@@ -77,6 +81,15 @@ class Chat(TenantModel):
     @property
     def is_import(self) -> bool:
         return self.channel_type.is_imported
+
+    @property
+    def direct_messages_id(self) -> str:
+        """Set for a subscriber's direct messages with a Telegram channel, which the channel's admins read too."""
+        return "" if self.is_import else self.account
+
+    @property
+    def has_other_readers(self) -> bool:
+        return self.is_group or bool(self.direct_messages_id)
 
     @property
     def has_its_users_id(self) -> bool:

@@ -15,6 +15,7 @@ from apps.bots.problems import recent_problems
 from apps.bots.validators import at_most
 from apps.chats.audience import is_shut_out
 from apps.chats.dialog import in_order
+from apps.chats.direct_messages import CHANNEL_ADMINS
 from apps.chats.models import Chat, Message, Reaction
 from apps.chats.playground import draft_of
 from apps.core.jobs.enqueue import is_pending
@@ -87,7 +88,10 @@ def conversation(chat: Chat, pulse: PollState, *, around: int | None = None) -> 
         "later": last + 1 if last and last < chat.last_seq else None,
         "last_reply_at": max((message.sent_at for message in shown if message.trace), default=None),
         "thumbs": _thumbs(shown),
-        "operators": dict(Member.objects.values_list("id", "user__email")),
+        "operators": {
+            CHANNEL_ADMINS: _("An admin of the channel"),
+            **dict(Member.objects.values_list("id", "user__email")),
+        },
         "skipped": set(skips.filter(message__in=shown).values_list("message_id", flat=True)) if latest_skips else (),
         "skips": latest_skips,
         "skip_count": skips.count() if len(latest_skips) == SHOWN_SKIPS else len(latest_skips),

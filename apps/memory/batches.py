@@ -34,8 +34,8 @@ class Batch:
 
 def readable(chat: Chat) -> QuerySet[Message]:
     """The messages that memory is made from."""
-    # A member's message answers all that came before it, so it never overtakes one that is still waiting.
-    due = Q(seq__lte=chat.answered_seq) | Q(operator__isnull=False)
+    # An operator's message is due once all before it are answered, so it never overtakes one that is still waiting.
+    due = Q(seq__lte=chat.answered_seq) | Q(operator__isnull=False, seq=chat.answered_seq + 1)
     return dialog_of(chat).filter(ADDRESSED_OR_OPERATOR, HAS_WORDS, due)
 
 

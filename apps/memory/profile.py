@@ -1,13 +1,14 @@
 """Lasting facts about a person, which follow them into their other private chats with the bot.
 
-A group or a shared session uses only the traits that were learned in it, because other people read it.
+A group or a shared session uses only the traits that were learned in it, because other people read it. So do
+a subscriber's direct messages with a channel, and what is learned in those stays there.
 """
 
 from collections.abc import Callable, Collection, Iterable, Sequence
 from datetime import date
 from uuid import UUID
 
-from django.db.models import QuerySet
+from django.db.models import Q, QuerySet
 
 from apps.chats.locking import LockedChat
 from apps.chats.models import Chat, Message
@@ -33,7 +34,9 @@ def traits_in_reach(chat: Chat, people: Collection[UUID]) -> QuerySet[Trait]:
     traits = Trait.objects.filter(person__in=people)
     if chat.is_group:  # The topics of a forum have the same readers.
         return traits.filter(chat__channel=chat.channel, chat__external_id=chat.external_id)
-    return traits.filter(chat=chat) if _is_shared_session(chat, people, traits) else traits
+    if chat.direct_messages_id or _is_shared_session(chat, people, traits):
+        return traits.filter(chat=chat)
+    return traits.filter(Q(chat__account="") | Q(chat=chat))
 
 
 def profile_in(chat: Chat, people: Collection[UUID]) -> list[Trait]:

@@ -12,11 +12,12 @@ from apps.bots.access import user_access_of
 from apps.bots.links import CODE, redeem
 from apps.bots.models import Bot, UserAccess
 from apps.chats.audience import admits
-from apps.chats.intake import Incoming
+from apps.chats.intake import Address, Incoming
 from apps.chats.models import Person
 from apps.core import network
 from apps.core.database import requires_transaction
 from apps.telegram import rate_limits
+from apps.telegram.addresses import destination_of
 from apps.telegram.apps import TELEGRAM
 from apps.telegram.client import Client, TelegramFailure
 from apps.telegram.models import Connection
@@ -76,9 +77,9 @@ def _send_access_denied(connection: Connection, incoming: Incoming, notice: noti
     text = notice(connection.bot.language, id=chat_id)
     limits = {f"{connection.id} {chat_id} {text}": _PER_STRANGER, f"{connection.id} strangers": _PER_BOT}
     if not rate_limits.pacer.try_now(limits, time.monotonic()):
-        network.start(_tell(Client(connection.token), chat_id, text))
+        network.start(_tell(Client(connection.token), incoming.address, text))
 
 
-async def _tell(client: Client, chat_id: str, text: str) -> None:
+async def _tell(client: Client, address: Address, text: str) -> None:
     with suppress(*TelegramFailure):
-        await client.acall("sendMessage", answering=True, chat_id=int(chat_id), text=text)
+        await client.acall("sendMessage", answering=True, text=text, **destination_of(address))

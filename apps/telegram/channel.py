@@ -12,6 +12,7 @@ from apps.core import standby
 from apps.core.database import release_connection
 from apps.llm.answers import Watcher
 from apps.telegram import rate_limits, rendering
+from apps.telegram.addresses import destination_of
 from apps.telegram.client import Client, TelegramFailure
 from apps.telegram.models import Connection
 from apps.telegram.progress import Progress
@@ -32,10 +33,7 @@ class TelegramChannel:
         self._chat = chat
         token = Connection.objects.filter(bot=chat.bot_id).values_list("token", flat=True).first()
         self._client = None if token is None else Client(token)
-        self._where: dict[str, Any] = {
-            "chat_id": int(chat.external_id),
-            "message_thread_id": int(chat.topic or 0) or None,
-        }
+        self._where = destination_of(chat)
 
     def is_open(self) -> bool:
         return self._client is not None and not recent_problems(self._chat.bot).filter(cause="telegram_token").exists()
@@ -87,7 +85,8 @@ class TelegramChannel:
 
     @contextmanager
     def working(self) -> Iterator[Watcher | None]:
-        if self._client is None:
+        # Telegram shows neither "typing…" nor drafts in a channel's direct messages.
+        if self._client is None or self._chat.direct_messages_id:
             yield None
             return
         progress = Progress(self._client, self._where, drafts=not self._chat.is_group)

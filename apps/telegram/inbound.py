@@ -11,6 +11,7 @@ from django_scopes import scope
 from pydantic import ValidationError
 
 from apps.assistant.edits import apply_edit
+from apps.chats.direct_messages import note_admins_message
 from apps.chats.intake import receive
 from apps.chats.models import Chat
 from apps.chats.moving import move_chat
@@ -18,6 +19,7 @@ from apps.chats.reactions import react
 from apps.core import network
 from apps.core.database import fetch
 from apps.core.text import clean_json
+from apps.telegram.addresses import address_seen_by
 from apps.telegram.admission import admit, may_write
 from apps.telegram.apps import TELEGRAM
 from apps.telegram.client import Client, TelegramFailure
@@ -59,6 +61,9 @@ def take_update(connection: Connection, payload: Any) -> None:
             _note_reaction(connection, update.message_reaction)
         elif post and not incoming:
             _follow_migration(connection, post)
+        elif incoming and incoming.by_an_admin:
+            if update.message:
+                note_admins_message(connection.bot, incoming)
         elif incoming and (update.message or press):
             if admitted := admit(connection, incoming):
                 receive(connection.bot, admitted)
@@ -73,12 +78,16 @@ async def _answer_callback(client: Client, press_id: str) -> None:
 
 def _note_reaction(connection: Connection, reacted: Reacted) -> None:
     if reader := reacted.actor_chat or reacted.user:
-        where = {"chat_id": str(reacted.chat.id), "message_id": str(reacted.message_id)}
-        react(connection.bot, channel=TELEGRAM, **where, reader=str(reader.id), liked=reacted.liked)
+        address, message_id = address_seen_by(reader, reacted.chat), str(reacted.message_id)
+        react(connection.bot, address=address, message_id=message_id, reader=str(reader.id), liked=reacted.liked)
 
 
 def _note_membership(connection: Connection, change: Membership) -> None:
-    chats = Chat.objects.filter(bot=connection.bot, channel=TELEGRAM, external_id=str(change.chat.id))
+    chats, chat_id = Chat.objects.filter(bot=connection.bot, channel=TELEGRAM), str(change.chat.id)
+    if change.chat.is_direct_messages:
+        chats = chats.filter(account=chat_id, is_group=False)
+    else:
+        chats = chats.filter(external_id=chat_id, account="")
     chats.update(blocked=change.new_chat_member.status in ("kicked", "left"))
 
 

@@ -11,11 +11,10 @@ from apps.chats.intake import LONGEST_QUOTE, Address, Incoming, Quoted, Sender
 from apps.core.rich_text import words_in
 from apps.core.text import one_line, without_tokens
 from apps.core.uploads import tidy_name
-from apps.telegram.apps import TELEGRAM
+from apps.telegram.addresses import address_of, address_seen_by
 from apps.telegram.files import media_in
 from apps.telegram.updates import Post, Press
 
-GROUPS = ("group", "supergroup")
 LONG_PASTE = 3000  # Clients cut a long paste at a break somewhat short of 4,096, and send the rest right after.
 # An animation comes with a document, and a venue with a location, so the more exact kind is listed first.
 ATTACHMENTS = (
@@ -34,10 +33,11 @@ class Identity:
 
 def read_post(post: Post, me: Identity) -> Incoming | None:
     """None for service messages, channels, and other bots in a group, which could keep a dialog going forever."""
-    is_group, author = post.chat.type in GROUPS, post.author
+    address, author = address_of(post), post.author
     text, attachment = _text_of(post), next((kind for kind in ATTACHMENTS if kind in post.others), "")
-    if author is None or not (text or attachment) or not (is_group or post.chat.type == "private"):
+    if address is None or author is None or not (text or attachment):
         return None
+    is_group = address.is_group
     if is_group and author.is_bot:
         return None
 
@@ -59,11 +59,10 @@ def read_post(post: Post, me: Identity) -> Incoming | None:
 
     media = media_in(post, attachment)
     shown = replied and addressed and not (attachment or answers_me) and read_post(replied, me)
-    shown = shown if shown and shown.media else None
-    topic = str(post.message_thread_id or "") if post.is_topic_message else ""
-    address = Address(TELEGRAM, str(post.chat.id), topic, one_line(post.chat.name), is_group)
+    shown = shown if shown and shown.media and not shown.by_an_admin else None
     quoted, quoted_id = _quoted_in(post, replied, address) if quote or shown else (None, "")
-    is_from_here = quoted and quoted.address and quoted.address.external_id == address.external_id
+    there = quoted and quoted.address
+    is_from_here = there and (there.external_id, there.account) == (address.external_id, address.account)
     return Incoming(
         address=address,
         sender=Sender(str(author.id), one_line(author.name), one_line(author.username)),
@@ -82,6 +81,7 @@ def read_post(post: Post, me: Identity) -> Incoming | None:
         quoted=quoted,
         shown=shown,
         has_siblings=post.media_group_id is not None or len(text) >= LONG_PASTE,
+        by_an_admin=bool(address.account) and str(author.id) != address.external_id,
     )
 
 
@@ -89,16 +89,19 @@ def read_press(press: Press, me: Identity) -> Incoming | None:
     """Turns a button press into the command that the button carries, as if the user had typed it."""
     if press.message is None or not press.data.startswith(("/rules ", "/reminders ")):
         return None
-    place = press.message.model_dump(include={"message_id", "chat", "message_thread_id", "is_topic_message"})
+    place = press.message.model_dump(
+        include={"message_id", "chat", "message_thread_id", "is_topic_message", "direct_messages_topic"}
+    )
     post = Post.model_validate(place | {"from": press.user, "text": press.data, "date": int(time.time())})
-    return (incoming := read_post(post, me)) and replace(incoming, external_id="")
+    incoming = read_post(post, me)
+    return replace(incoming, external_id="") if incoming and not incoming.by_an_admin else None
 
 
 def _quoted_in(post: Post, replied: Post | None, here: Address) -> tuple[Quoted | None, str]:
     """The replied-to message, and its author's id."""
     quoted, author = None, None
     if other := post.external_reply:
-        there = Address(TELEGRAM, str(other.chat.id), is_group=True) if other.chat and other.message_id else None
+        there = address_seen_by(post.author, other.chat) if post.author and other.chat and other.message_id else None
         quoted = Quoted(there, str(other.message_id or ""), datetime.fromtimestamp(other.origin.date, UTC))
         author = other.origin.author
     elif replied:

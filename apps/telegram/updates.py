@@ -18,6 +18,7 @@ class Party(BaseModel):
     first_name: str = ""
     last_name: str = ""
     username: str = ""
+    is_direct_messages: bool = False
 
     @property
     def name(self) -> str:
@@ -48,6 +49,13 @@ class ExternalReply(BaseModel):
     message_id: Id | None = None
 
 
+class DirectMessagesTopic(BaseModel):
+    """One subscriber's part of a channel's direct messages."""
+
+    topic_id: Id
+    user: Party | None = None
+
+
 class Post(BaseModel):
     """A message, as Telegram sends it."""
 
@@ -64,6 +72,7 @@ class Post(BaseModel):
     rich_message: dict[str, Any] | None = None
     message_thread_id: Id | None = None
     is_topic_message: bool = False
+    direct_messages_topic: DirectMessagesTopic | None = None
     is_automatic_forward: bool = False
     forward_origin: dict[str, Any] | None = None
     media_group_id: str | int | None = None

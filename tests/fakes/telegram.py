@@ -10,6 +10,8 @@ from urllib.parse import unquote
 from tests.fakes.server import Fake
 
 HANG_UP = "hang up"
+DIRECT = -2_070_000_000_001  # A channel's direct messages. Such chats have a range of ids of their own.
+CHANNEL = {"id": -1_001_000_000_001, "type": "channel", "title": "News"}
 _ids = itertools.count(1000)
 
 
@@ -22,6 +24,18 @@ class Refuse:
 
 def utf16(text):
     return len(text.encode("utf-16-le")) // 2
+
+
+def is_direct_messages(chat):
+    return chat < -2_002_147_483_648
+
+
+def chat_with_id(chat):
+    if chat > 0:
+        return {"id": chat, "type": "private", "first_name": f"Person{chat}"}
+    return {"id": chat, "type": "supergroup", "title": "Club"} | (
+        {"is_direct_messages": True} if is_direct_messages(chat) else {}
+    )
 
 
 @dataclass
@@ -53,11 +67,16 @@ class Account:
             "message_id": next(_ids),
             "date": int(time.time()),
             "from": {"id": user, "is_bot": False, "first_name": f"Person{user}"},
-            "chat": {"id": chat, "type": "private", "first_name": f"Person{user}"}
-            if chat > 0
-            else {"id": chat, "type": "supergroup", "title": "Club"},
+            "chat": chat_with_id(chat),
         }
+        if is_direct_messages(chat):
+            message["direct_messages_topic"] = {"topic_id": user, "user": message["from"]}
         return {"update_id": next(_ids), "message": message | ({"text": text} if text else {}) | fields}
+
+    def admins_update(self, text=None, *, to, chat=DIRECT, **fields):
+        """An admin writes to a subscriber in the channel's name."""
+        placeholder = {"id": 136817688, "is_bot": True, "first_name": "Channel"}
+        return self.update(text, chat=chat, user=to, sender_chat=CHANNEL, **{"from": placeholder}, **fields)
 
     def attach(self, content, **fields):
         self.files[file_id := f"file{next(_ids)}"] = content
@@ -130,6 +149,8 @@ class Telegram(Fake):
                 return Refuse(400, "Bad Request: file is too big")
             case "getFile":
                 return {"file_path": f"files/{params['file_id']}"}
+            case "sendChatAction" | "sendMessageDraft" if is_direct_messages(params["chat_id"]):
+                return Refuse(400, "Bad Request: not supported in channel direct messages chats")
             case "sendMessage":
                 return self._send(account, params)
         return True
@@ -148,7 +169,11 @@ class Telegram(Fake):
         return account.unpolled[:100]
 
     def _send(self, account, params):
-        length = utf16(params["text"].rstrip())
+        is_direct, length = is_direct_messages(params["chat_id"]), utf16(params["text"].rstrip())
+        if is_direct and not params.get("direct_messages_topic_id"):
+            return Refuse(400, "Bad Request: channel direct messages topic must be specified")
+        if params.get("message_thread_id" if is_direct else "direct_messages_topic_id"):
+            return Refuse(400, "Bad Request: the chat has no such topics")
         if not 0 < length <= 4096 or any(e["offset"] + e["length"] > length for e in params.get("entities", [])):
             return Refuse(400, "Bad Request: wrong text or entities")
         account.sent.append(params)

@@ -1,3 +1,4 @@
+import re
 import socket
 import threading
 from functools import partial
@@ -11,7 +12,9 @@ from config import proxies
 from tests.cards.reading import said_on
 from tests.fakes.account import CODE, START, Network, supergroup, user
 from tests.fakes.cards import reads_marks
+from tests.fakes.telegram import DIRECT
 from tests.imports.files import load, page_of, stored
+from tests.imports.test_rich_messages import WORDS, telethon_blocks
 from tests.ops.copies import go_live, restored
 from tests.support import PASSWORD, export_of, routine, rows, tables_holding, with_password, work
 
@@ -104,6 +107,37 @@ def test_each_night_fetches_only_what_is_new_in_the_chosen_chats(synced, network
     network.requests.clear()
     night()
     assert (network.asked(functions.messages.GetHistoryRequest), len(synced.listed("card-runs"))) == ([], 1)
+
+
+def test_rich_message_keeps_every_part_and_a_partial_one_is_completed(synced, network, night):
+    for shown in (None, 1, 1):
+        network.say_rich(CLUB, telethon_blocks(), OLEG, shown=shown)
+    del network.whole[CLUB_ID, 4]
+    night()
+    assert stored(synced)["Club"] == [WORDS, WORDS, "Plan\n…"]
+    assert [request.id for request in network.asked(functions.messages.GetRichMessageRequest)] == [3, 4]
+
+
+def test_partial_rich_message_waits_while_telegram_is_down(synced, network, night):
+    network.say_rich(CLUB, telethon_blocks(), OLEG, shown=1)
+    network.failures.extend([None, lambda _: ConnectionError()])
+    night()
+    work(retries=1)
+    assert stored(synced)["Club"] == [WORDS]
+
+
+def test_channels_direct_messages_keep_their_senders_and_reach_no_subscriber(bot, owner, network, model):
+    inbox = types.Channel(-DIRECT - 10**12, "News", types.ChatPhotoEmpty(), START, monoforum=True, access_hash=1)
+    for subscriber, text in ((ANNA, "I > keeps bees"), (OLEG, "I > owes money")):
+        network.say(inbox, text, subscriber, saved_peer_id=types.PeerUser(subscriber.id))
+    model.always("cards", reads_marks)
+    bot.change(tools=["cards"])
+    sign_in(bot)
+    owner.call("POST", f"bots/{bot.id}/sync/chats/", {"add": [DIRECT], "earlier": True})
+    work()
+    assert [one["user_id"] for one in bot.messages(inbox.id)] == ["2", "3"]
+    bot.ask("What about Oleg and Anna?", chat=DIRECT, user=2)
+    assert not re.search("bees|money", model.seen("reply")[-1].text)
 
 
 @pytest.mark.parametrize("exported", [export_of, partial(page_of, title="Anna Li")], ids=["json", "html"])
