@@ -59,7 +59,10 @@ def _inline(node: Any) -> str:
 
 
 def _number(node: Node, key: str, default: int) -> int:
-    return value if isinstance(value := node.get(key), int) else default
+    try:
+        return int(node[key])
+    except (KeyError, TypeError, ValueError, OverflowError):
+        return default
 
 
 def _list(node: Node) -> Iterator[str]:
