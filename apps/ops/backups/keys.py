@@ -21,7 +21,8 @@ def adopt(backup: Backup, *, are_lost: bool) -> dict[str, str]:
         raise CommandError(
             "Nothing was restored. This backup was made without a passphrase, so it lacks the keys. Set SECRET_KEY "
             "and ENCRYPTION_KEYS to those of the original, from its settings or its secrets.json. If they are gone, "
-            "add --keys-are-lost to restore all but the bots' tokens, own keys, synced accounts, invite links and tombstones."
+            "add --keys-are-lost to restore all but the bots' tokens, own keys, synced accounts, invite links "
+            "and the tombstones that keep erased people out of imports."
         )
     values = backup.secrets or {
         name: os.environ.get(name) or secrets.token_urlsafe(48) for name in ("SECRET_KEY", "ENCRYPTION_KEYS")

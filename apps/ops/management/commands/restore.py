@@ -20,7 +20,7 @@ class Command(BaseCommand):
         parser.add_argument(
             "--keys-are-lost",
             action="store_true",
-            help="for a backup that lacks the keys: restore all but tokens, own keys, synced accounts, links and tombstones",
+            help="for a backup without keys: restore all but tokens, own keys, synced accounts, links and tombstones",
         )
 
     def handle(self, *, file: Path, keys_are_lost: bool, **_: Any) -> None:
