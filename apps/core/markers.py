@@ -6,7 +6,8 @@ _AS_TEXT = str.maketrans("⟦〚⟧〛", "[[]]")
 _DATE = r"[^\W\d]+,? \d{4}-\d\d-\d\d,? \d\d:\d\d"
 # A model may copy a whole marker, or open its reply with a date in ordinary square brackets.
 _IMITATION = re.compile(rf"⟦[^⟦⟧\n]{{0,30}}[\d?]{{4}}-[\d?]{{2}}-[^⟦⟧\n]{{0,30}}⟧\s*|\A\s*\[+{_DATE}\]+\s*")
-_BLOCK = re.compile(r"(⟦system⟧.*?(⟦/system⟧|\Z)|⟦/system⟧)\s*", re.DOTALL)
+_BLOCK = re.compile(r"(⟦system⟧\n.*?⟦/system⟧|⟦/?system⟧)\s*", re.DOTALL)
+_OPEN_BLOCK = re.compile(r"⟦system⟧\n(?!.*⟦/system⟧).*", re.DOTALL)
 _UNFINISHED = re.compile(r"⟦[^⟧\n]{0,50}\Z")
 
 
@@ -28,4 +29,4 @@ def without_markers(reply: str) -> str:
 
 
 def without_markers_so_far(draft: str) -> str:
-    return without_markers(_UNFINISHED.sub("", draft))
+    return without_markers(_OPEN_BLOCK.sub("", _UNFINISHED.sub("", draft)))

@@ -48,7 +48,7 @@ def test_chats_of_one_bot_share_its_instructions(cached, model):
 
 
 def test_what_never_repeats_is_not_written(cached, model):
-    cached.ask("Name=" + "Тузик " * 600)
+    cached.ask("Name=" + "Тузик " * 480)
     assert read_and_written(model.seen("memory")[0]) == (0, 0)
     assert read_and_written(model.seen("reply")[0])[1] < 2000
 

@@ -12,7 +12,7 @@ def test_command_speaks_the_bots_language_and_stays_out_of_the_context(owner, mo
     assert bool(re.search("[а-я]", bot.ask(command))) == (language == "ru")
     assert model.calls == []
     bot.ask("hi")
-    assert len(model.seen("reply")[0].messages) == 2
+    assert len(model.seen("reply")[0].said) == 1
 
 
 def test_start_greets_and_says_how_to_erase(owner):

@@ -55,7 +55,7 @@ def test_edit_reaches_quotes_of_the_message(bot, model):
     bot.ask("really", reply_to_message=update["message"])
     bot.deliver(bot.account.edit(update, "18 kilos"))
     bot.ask("so?")
-    assert "81" not in model.seen("reply")[-1].messages[1]["content"]
+    assert "81" not in model.seen("reply")[-1].said[0]["content"]
 
 
 def test_edit_of_group_chatter_does_not_void_a_reply(bot, model):

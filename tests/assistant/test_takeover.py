@@ -25,7 +25,7 @@ def test_person_answers_while_the_bot_is_silent_and_their_words_stay_in_the_cont
     work()
     assert len(model.seen("reply")) == 1
     keeper.ask("thanks")
-    assert model.seen("reply")[-1].messages[-3:] == [
+    assert model.seen("reply")[-1].said[-3:] == [
         {"role": "user", "content": "Name=Rex"},
         {"role": "assistant", "content": "Your *refund* is on its way"},
         {"role": "user", "content": "thanks"},

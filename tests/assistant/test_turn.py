@@ -11,12 +11,14 @@ from apps.core.models import Job
 from tests.support import at_once, meanwhile, rows, sets, work
 
 
-def test_reply_sees_prompt_memory_time_and_history_in_that_order(owner, model):
+def test_reply_sees_prompt_history_memory_and_time_in_that_order(owner, model):
     bot = owner.bot(system_prompt="Ты кинолог. {{ x }} <b>100%</b>", time_zone="Asia/Tokyo", temperature=0.2)
     bot.ask("first")
     bot.ask("second")
     call = model.seen("reply")[-1]
-    assert call.system.startswith("Ты кинолог. {{ x }} <b>100%</b>\n\nПАМЯТЬ ЧАТА\n")
+    assert [message["role"] for message in call.messages] == ["system", "user", "assistant", "system", "user"]
+    assert call.system.startswith("Ты кинолог. {{ x }} <b>100%</b>\n\n")
+    assert call.messages[3]["content"].startswith("ПАМЯТЬ ЧАТА\n")
     assert call.system.endswith("(Asia/Tokyo).")
     assert [(m["role"], m["content"]) for m in call.dialog] == [
         ("user", "first"),

@@ -128,10 +128,15 @@ class Call:
         return words_in(self.messages[-1])
 
     @property
+    def said(self):
+        """All but the system messages, with their parts joined."""
+        dialog = (one for one in self.messages if one["role"] != "system")
+        return [one | {"content": one["content"] and words_in(one)} for one in dialog]
+
+    @property
     def dialog(self):
-        """All but the system messages, without the date markers."""
-        said = (one for one in self.messages if one["role"] != "system")
-        return [one | {"content": re.sub(r"⟦.*?⟧\n?", "", words_in(one))} for one in said]
+        """The same without the date markers."""
+        return [one | {"content": re.sub(r"⟦.*?⟧\n?", "", words_in(one))} for one in self.said]
 
     @property
     def images(self):

@@ -5,6 +5,7 @@ import threading
 
 import pytest
 
+from apps.core.markers import without_markers, without_markers_so_far
 from apps.llm import template_probe
 from apps.llm.providers import kind_of
 from apps.llm.routes import Route
@@ -233,6 +234,11 @@ def test_nobody_can_close_or_imitate_the_block(keeper, model, settings):
 def test_block_that_a_model_echoes_does_not_reach_the_user(bot, model, settings):
     settings.PROVIDER_KIND = "gemini"
     assert bot.ask("hi") == "re: hi"
+
+
+def test_reply_that_names_the_block_loses_nothing_and_a_draft_shows_none_of_it():
+    assert without_markers("I saw ⟦system⟧ there. Feed him twice.") == "I saw there. Feed him twice."
+    assert without_markers_so_far("Well. ⟦system⟧\nCHAT MEM") == "Well."
 
 
 def test_block_goes_before_a_photo(bot, model, settings):

@@ -209,7 +209,7 @@ def test_blocked_group_chatter_is_withheld_and_the_question_answered(bot, model)
 @pytest.mark.parametrize("status", [400, 500])
 def test_model_that_wants_the_user_first_gets_the_summary_in_the_system_message(bot, model, status):
     refusal = Fail(status, {"message": "Conversation roles must alternate user/assistant/user/assistant/..."})
-    model.always("reply", lambda call: refusal if call.messages[1]["role"] != "user" else None)
+    model.always("reply", lambda call: refusal if call.said[0]["role"] != "user" else None)
     assert [bot.ask(f"m{number}") for number in range(26)][-1] == "re: m25"
     assert "a summary" in model.seen("reply")[-1].system
 

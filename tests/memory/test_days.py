@@ -14,7 +14,7 @@ pytestmark = pytest.mark.usefixtures("calendar")
 
 
 def dialog(model):
-    return [(message["role"], message["content"]) for message in model.seen("reply")[-1].messages[1:]]
+    return [(message["role"], message["content"]) for message in model.seen("reply")[-1].said]
 
 
 def test_dialog_is_marked_where_the_day_changes_or_hours_pass_and_only_ever_grows(owner, model, calendar):
@@ -29,7 +29,7 @@ def test_dialog_is_marked_where_the_day_changes_or_hours_pass_and_only_ever_grow
         "⟦Monday 2026-03-02 23:50⟧\nhi",
         "⟦Tuesday 2026-03-03 00:05⟧\nhi",
     ]
-    sent = [call.messages[1:] for call in model.seen("reply")]
+    sent = [call.said for call in model.seen("reply")]
     assert all(later[: len(earlier)] == earlier for earlier, later in itertools.pairwise(sent))
 
 

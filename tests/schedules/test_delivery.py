@@ -37,7 +37,7 @@ def test_one_off_is_sent_once_as_typed_and_joins_the_dialog(met, model, clock):
     assert (met.due(), met.due()) == ([(1, "*Take* <b>pills</b>")], [])
     assert [(one["sent"], one["next_at"]) for one in met.listed("schedules")] == [(1, None)]
     met.ask("which ones?")
-    assert model.seen("reply")[-1].messages[-2]["content"].endswith("*Take* <b>pills</b>")
+    assert model.seen("reply")[-1].said[-2]["content"].endswith("*Take* <b>pills</b>")
 
 
 def test_prompt_runs_with_the_chats_memory_and_teaches_it_nothing(met, model, clock):

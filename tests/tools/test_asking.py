@@ -117,7 +117,7 @@ def test_perplexitys_form_is_read_and_a_reply_that_links_is_left_alone(helper, m
         (Fail(401), "no_web_search"),
         (Fail(503), "model_outage"),
         ({"output": [7]}, "model_bad_answer"),
-        ([], "model_outage"),
+        ([], "model_unreadable"),
     ],
 )
 def test_web_search_that_fails_does_not_fail_the_turn(helper, model, answer, problem):

@@ -21,7 +21,7 @@ def replies_used(owner):
 
 
 def roles(call):
-    return [message["role"] for message in call.messages]
+    return [message["role"] for message in call.said]
 
 
 def test_tools_are_offered_only_where_switched_on_and_paid_for(owner, model):
@@ -52,9 +52,9 @@ def test_providers_fields_go_back_unchanged_in_this_turn_and_later(helper, model
 
     _, same_turn, later = model.seen("reply")
     said = {"role": "assistant", "content": None, "tool_calls": [call], "reasoning_content": "Hm,\r\n a\x00 note"}
-    assert same_turn.messages[2] == later.messages[2] == said
-    assert roles(later) == ["system", "user", "assistant", "tool", "assistant", "user"]
-    assert (later.messages[3]["tool_call_id"], "Tea" in later.messages[3]["content"]) == (call["id"], True)
+    assert same_turn.said[1] == later.said[1] == said
+    assert roles(later) == ["user", "assistant", "tool", "assistant", "user"]
+    assert (later.said[2]["tool_call_id"], "Tea" in later.said[2]["content"]) == (call["id"], True)
 
 
 def test_another_model_gets_the_calls_without_the_first_ones_signatures(helper, owner, model):
@@ -63,7 +63,7 @@ def test_another_model_gets_the_calls_without_the_first_ones_signatures(helper, 
     owner.override(more_models=["other"])
     helper.change(model="other")
     helper.ask("thanks")
-    said = model.seen("reply")[-1].messages[2]
+    said = model.seen("reply")[-1].said[1]
     assert ({*said}, {*said["tool_calls"][0]}) == ({"role", "content", "tool_calls"}, {"id", "type", "function"})
 
 
@@ -142,7 +142,7 @@ def test_bad_call_is_a_message_to_the_model(helper, model, name, arguments, told
     model.next("reply", use_all((name, arguments)))
     assert told in helper.ask("do it")
     assert (helper.listed("notes"), helper.trace()["tool_calls"][0]["failed"]) == ([], True)
-    assert model.seen("reply")[-1].messages[2]["tool_calls"][0]["function"]["arguments"].endswith("}")
+    assert model.seen("reply")[-1].said[1]["tool_calls"][0]["function"]["arguments"].endswith("}")
     assert helper.owner.browser().get(f"/messages/{helper.messages()[-1]['id']}/why/").status_code == 200
 
 
@@ -174,7 +174,7 @@ def test_retried_turn_goes_on_from_its_calls_and_later_messages_wait(helper, own
     model.next("reply", use("set_reminder", text="Tea", minutes=30), Fail(503), "Set.")
     assert helper.ask("remind me") == ""
     assert helper.ask("hello?") == "Set.\nre: hello?"
-    assert roles(model.seen("reply")[2]) == ["system", "user", "assistant", "tool"]
+    assert roles(model.seen("reply")[2]) == ["user", "assistant", "tool"]
     assert (len(helper.listed("schedules")), replies_used(owner)) == (1, 2)
 
 
@@ -216,7 +216,7 @@ def test_overflow_drops_whole_turns_with_their_calls(helper, model):
     model.next("reply", Fail(400, {"code": "context_length_exceeded"}))
     helper.ask("thanks")
     turn = ["user", "assistant", "tool", "assistant"]
-    assert [roles(call) for call in model.seen("reply")[-2:]] == [["system", *turn * n, "user"] for n in (4, 2)]
+    assert [roles(call) for call in model.seen("reply")[-2:]] == [[*turn * n, "user"] for n in (4, 2)]
 
 
 @pytest.mark.parametrize(
