@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 
 from apps.llm.calls import Json, ToolCallMessage
 from apps.llm.errors import TooLarge
-from apps.llm.failures import failure_for
+from apps.llm.failures import raise_if_an_error
 from apps.llm.usage import read_usage
 
 LONGEST_TEXT = 256 * 1024  # Sixteen characters for each token of the highest cap.
@@ -32,9 +32,7 @@ class Exchange:
         return "".join(self.pieces)
 
     def take(self, payload: Json) -> None:
-        if error := payload.get("error"):  # Gateways report an upstream failure inside a 200.
-            code = error.get("code") if isinstance(error, dict) else None
-            raise failure_for(code if isinstance(code, int) else 500, error, key=self.key)
+        raise_if_an_error(payload, self.key)
         if isinstance(usage := payload.get("usage"), dict):
             # A stream may give the prompt's numbers in its first piece, and only the answer's in its last.
             self.usage |= {name: value for name, value in usage.items() if value}

@@ -1,6 +1,8 @@
 """Reads a provider's error answer. Providers agree on status codes far more than on wording."""
 
+import json
 import re
+from contextlib import suppress
 from typing import Any
 
 from apps.core.logs import hide_secrets
@@ -48,12 +50,18 @@ def unwrapped(body: Any) -> Any:
     return body[0] if isinstance(body, list) and body else body
 
 
+def raise_if_an_error(answer: dict[str, Any], key: str) -> None:
+    """Gateways report an upstream failure inside a 200."""
+    if error := answer.get("error"):
+        code = error.get("code") if isinstance(error, dict) else None
+        raise failure_for(code if isinstance(code, int) else 500, error, key=key)
+
+
 def failure_for(status: int, body: Any, retry_after: str = "", key: str = "", *, sent: str | None = None) -> ModelError:
     """`sent` is the request's body, if it is known."""
-    body = unwrapped(body)
-    error = body.get("error", body) if isinstance(body, dict) else body
-    if not isinstance(error, dict):
-        error = {"message": error}
+    error = _error_in(body)
+    if status in (400, 403, 422):  # Other statuses say enough, and may be about the gateway's own upstream account.
+        error = _passed_on(error) or error
     code, kind, param, message = (str(error.get(name) or "") for name in ("code", "type", "param", "message"))
     if code == str(status):  # Gemini repeats the status here, and has its own word for the error elsewhere.
         code = str(error.get("status") or "")
@@ -96,6 +104,22 @@ def failure_for(status: int, body: Any, retry_after: str = "", key: str = "", *,
     if status in (401, 403):
         return Misconfigured("model_key", brief)
     return Rejected(f"{brief}: {one_line(clean_text(message))[:200]}", complaint)
+
+
+def _error_in(body: Any) -> dict[str, Any]:
+    body = unwrapped(body)
+    error = body.get("error", body) if isinstance(body, dict) else body
+    return error if isinstance(error, dict) else {"message": error}
+
+
+def _passed_on(error: dict[str, Any]) -> dict[str, Any] | None:
+    """OpenRouter says only "Provider returned error", and adds that provider's whole answer as text."""
+    if not (isinstance(metadata := error.get("metadata"), dict) and isinstance(raw := metadata.get("raw"), str)):
+        return None
+    with suppress(ValueError, RecursionError):
+        if (inner := _error_in(json.loads(raw))).get("message"):
+            return inner
+    return {"message": raw} if raw else None
 
 
 def _in_own_words(words: re.Pattern[str], message: str, sent: str | None) -> bool:

@@ -22,7 +22,7 @@ from apps.llm.calls import Json, ToolCallMessage
 from apps.llm.connection import AiohttpTransport
 from apps.llm.errors import AnswerLost, Outage, TooLarge, Unreadable
 from apps.llm.exchange import Exchange
-from apps.llm.failures import failure_for, unwrapped
+from apps.llm.failures import raise_if_an_error, unwrapped
 from apps.llm.responses import LARGEST_ANSWER, LARGEST_STREAM, LARGEST_VECTOR, raise_failure, read_events, read_json
 from apps.llm.routes import Route
 from apps.llm.setup import OPENAI_URL, is_same_server
@@ -123,11 +123,8 @@ async def _post_for_json(route: Route, path: str, body: Json, most: int) -> Json
 
 
 def _unless_an_error(route: Route, answer: Any) -> Json:
-    """Gateways report an upstream failure inside a 200."""
     found: Json = unwrapped(answer)
-    if error := found.get("error"):
-        code = error.get("code") if isinstance(error, dict) else None
-        raise failure_for(code if isinstance(code, int) else 500, error, key=route.key)
+    raise_if_an_error(found, route.key)
     return found
 
 

@@ -1,5 +1,7 @@
 """Providers' errors about an account, word for word as their users have reported them."""
 
+import json
+
 from tests.fakes.provider import Fail, Raw
 
 
@@ -9,6 +11,12 @@ def gemini(status, word, message):
 
 def anthropic(message):
     return Fail(400, {"code": "invalid_request_error", "type": "invalid_request_error", "message": message})
+
+
+def through_openrouter(refusal):
+    said = {"error": refusal.error} if isinstance(refusal, Fail) else refusal.body[0]
+    passed_on = {"raw": json.dumps(said, indent=2), "provider_name": "Upstream"}
+    return Fail(refusal.status, {"message": "Provider returned error", "code": refusal.status, "metadata": passed_on})
 
 
 GEMINI_KEY = gemini(400, "INVALID_ARGUMENT", "Please pass a valid API key")
@@ -42,6 +50,8 @@ BY_CAUSE = {
     "model_region": [
         GEMINI_REGION,
         OPENAI_REGION,
+        through_openrouter(GEMINI_REGION),
+        through_openrouter(OPENAI_REGION),
         Fail(403, {"type": "forbidden", "message": "Request not allowed"}),
         Fail(403, {"code": 403, "message": "This model is not available in your region."}),
     ],

@@ -3,7 +3,7 @@
 import pytest
 
 from apps.billing.models import Usage
-from apps.llm.errors import Outage, Overflow
+from apps.llm.errors import Outage, Overflow, Rejected
 from apps.llm.failures import failure_for
 from apps.memory.models import Skip
 from apps.search.models import IndexedMessage
@@ -71,6 +71,29 @@ def test_error_that_a_gateway_has_wrapped_counts(keeper, model):
     model.always("memory", Fail(400, {"message": f"BadRequestError - {refusals.ANTHROPIC_BALANCE.error}"}))
     keeper.ask("hi")
     assert held_up(keeper) == "model_quota"
+
+
+@pytest.mark.parametrize("in_a_200", [False, True])
+def test_refusal_that_openrouter_passes_on_is_read(bot, model, in_a_200):
+    refusal = refusals.through_openrouter(Fail(400, {"message": "Unknown parameter: 'prompt_cache_options'."}))
+    refusal = Raw(200, {"error": refusal.error}) if in_a_200 else refusal
+    model.always("reply", lambda call: refusal if "prompt_cache_options" in call.body else None)
+    assert bot.ask("hi") == "re: hi"
+
+
+@pytest.mark.parametrize(
+    ("status", "raw", "kind"),
+    [
+        (400, "prompt is too long: 208000 tokens > 200000 maximum", Overflow),
+        (400, '{"message": "Input is too long for requested model."}', Overflow),
+        (429, '{"error": {"code": "insufficient_quota"}}', Outage),
+        (400, "[" * 5000, Rejected),
+        (400, {"detail": "odd"}, Rejected),
+    ],
+    ids=["text", "json", "the gateway's own account", "too deep", "object"],
+)
+def test_what_a_gateway_passes_on_may_have_any_form(status, raw, kind):
+    assert type(failure_for(status, {"message": "Provider returned error", "metadata": {"raw": raw}})) is kind
 
 
 def test_geminis_overflow_and_rate_limit_are_known():
