@@ -18,6 +18,7 @@ NO_TOOLS = re.compile(
 )
 # The provider does take schemas, and objects only to what this one holds.
 BAD_SCHEMA = re.compile(r"invalid[_ ](json[_ ])?schema|schema is too|too many states")
+_TOOLS_AND_EFFORT = re.compile(r"(tool|function).*reasoning_effort|reasoning_effort.*(tool|function)", re.DOTALL)
 _FORMAT = re.compile(r"response_format|json|schema")
 _BREAKPOINTS: dict[str | None, Json] = {
     "openai": {"prompt_cache_breakpoint": {"mode": "explicit"}},
@@ -38,7 +39,7 @@ class Dialect:
     no_tools_until: float = 0  # Expires, because a gateway may refuse tools for one upstream and not for the next.
     effort: bool = True
     thinking_switch: bool = False  # Whether reasoning is turned off with `thinking` rather than with an effort.
-    reasons_with_tools: bool = True
+    effort_with_tools: Literal["usual", "none", "unsaid"] = "usual"
     wants_reasoning_back: bool = False  # Whether every assistant message needs `reasoning_content`, even if empty.
     store: bool = False  # Whether it may keep a request unless it is told not to.
     cache_key: bool = False
@@ -59,7 +60,7 @@ class Dialect:
         body: Json = {"messages": self._arranged(messages, schema, tools)}
         if tools:
             body["tools"] = tools
-        body |= self._reasoning("none" if tools and not self.reasons_with_tools else effort)
+        body |= self._reasoning(effort, with_tools=bool(tools))
         if temperature is not None and self.temperature:
             body["temperature"] = temperature
         if self.caps:
@@ -84,8 +85,8 @@ class Dialect:
     def after_refusal(self, body: Json, complaint: str) -> "Dialect | None":
         """The dialect without the parameter that the provider's error names, or None if nothing is left to drop."""
         has_effort = "reasoning_effort" in body or "thinking" in body
-        if "tools" in body and self.reasons_with_tools and "reasoning_effort" in complaint:
-            return replace(self, reasons_with_tools=False)
+        if "tools" in body and self.effort_with_tools == "usual" and _TOOLS_AND_EFFORT.search(complaint):
+            return replace(self, effort_with_tools="none")
         if "tools" in body and not self.wants_reasoning_back and "reasoning_content" in complaint:
             return replace(self, wants_reasoning_back=True)
         if "temperature" in body and "temperature" in complaint:
@@ -93,7 +94,8 @@ class Dialect:
         if self.caps and ("max_tokens" in complaint or "max_completion_tokens" in complaint):
             return replace(self, caps=self.caps[1:])
         if has_effort and ("reasoning" in complaint or "thinking" in complaint):
-            return replace(self, effort=False)
+            was_for_tools = "tools" in body and self.effort_with_tools == "none"
+            return replace(self, effort_with_tools="unsaid") if was_for_tools else replace(self, effort=False)
         if "prompt_cache_key" in body and "prompt_cache_key" in complaint:
             return replace(self, cache_key=False)
         if self.breakpoints and re.search(r"cache|breakpoint", complaint):
@@ -125,8 +127,11 @@ class Dialect:
             messages = layout.append_to_first(messages, demand)
         return layout.mark_breakpoints(messages, _BREAKPOINTS.get(self.breakpoints))
 
-    def _reasoning(self, effort: str) -> Json:
-        if not (effort and self.effort):
+    def _reasoning(self, wanted: str, *, with_tools: bool) -> Json:
+        effort = wanted if self.effort else ""
+        if with_tools:
+            effort = {"usual": effort, "none": "none", "unsaid": ""}[self.effort_with_tools]
+        if not effort:
             return {}
         if effort == "none" and self.thinking_switch:
             return {"thinking": {"type": "disabled"}}

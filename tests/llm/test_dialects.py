@@ -149,6 +149,29 @@ def test_refused_effort_is_dropped_and_the_schema_stays(bot, model, words):
     assert [call.body["response_format"]["type"] for call in model.seen("memory")] == ["json_schema"] * 3
 
 
+def test_refused_effort_is_left_to_the_provider_though_the_bot_has_tools(helper, model, settings):
+    settings.REPLY_REASONING_EFFORT = "xhigh"
+    refusal = Fail(400, {"message": "Unsupported value: 'reasoning_effort' does not support 'xhigh' with this model."})
+    model.always("reply", lambda call: refusal if call.body.get("reasoning_effort") == "xhigh" else None)
+    helper.ask("hi")
+    assert [call.body.get("reasoning_effort") for call in model.seen("reply")] == ["xhigh", None]
+
+
+@pytest.mark.parametrize("with_tools", ["none", None])
+def test_refused_effort_costs_no_bot_its_tools(bot, helper, model, settings, with_tools):
+    def picky(call):
+        effort = call.body.get("reasoning_effort")
+        if call.tools and effort != with_tools:
+            return Fail(400, {"message": "Function tools with reasoning_effort are not supported for this model."})
+        return Fail(400, {"message": "'reasoning_effort' does not support 'minimal'"}) if effort == "minimal" else None
+
+    settings.REPLY_REASONING_EFFORT = "minimal"
+    model.always("reply", picky)
+    for one in (helper, bot, helper):
+        assert one.ask("hi") == "re: hi"
+    assert (bool(model.seen("reply")[-1].tools), helper.problems()) == (True, [])
+
+
 def test_one_refused_schema_changes_nothing_for_the_next_call(owner, model):
     model.next("memory", Fail(400, {"message": "Invalid schema for response_format 'answer'"}))
     for _ in range(2):
