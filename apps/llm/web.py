@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
+from uuid import UUID
 
 from django.conf import settings
 
@@ -23,7 +24,8 @@ LONGEST_TITLE = 150
 
 _WEB_ADDRESS = re.compile(r"https?://[^\s/<>@\\]+(?:/[^\s<>]{0,1000})?", re.IGNORECASE)
 
-stores_nothing: set[Route] = set()  # The routes whose provider has rejected the `store` parameter.
+# Where the `store` parameter was rejected. It is kept for each workspace, since a refusal may quote a user's query.
+stores_nothing: set[tuple[UUID, Route]] = set()
 
 
 @dataclass(frozen=True)
@@ -38,7 +40,7 @@ def search_web(caller: Caller, *, instructions: str, question: str, seconds: flo
     route = Route(settings.WEB_SEARCH_BASE_URL, settings.WEB_SEARCH_API_KEY, settings.WEB_SEARCH_MODEL)
     body: Json = {"instructions": instructions, "input": question, "max_output_tokens": TOKEN_CAP}
     body["tools"] = [{"type": "web_search"}]
-    if route not in stores_nothing:
+    if (whose := (caller.workspace.id, route)) not in stores_nothing:
         try:
             # By default, OpenAI stores a response for a month.
             return _ask(caller, route, body | {"store": False}, seconds)
@@ -46,7 +48,7 @@ def search_web(caller: Caller, *, instructions: str, question: str, seconds: flo
             if not re.search(r"\bstore\b", refusal.complaint):
                 raise
     findings = _ask(caller, route, body, seconds)
-    stores_nothing.add(route)
+    stores_nothing.add(whose)
     return findings
 
 

@@ -111,6 +111,15 @@ def test_perplexitys_form_is_read_and_a_reply_that_links_is_left_alone(helper, m
     assert (len(model.seen("web")), helper.trace()["tool_calls"][0]["sources"]) == (3, ["https://met.example/"])
 
 
+def test_one_workspaces_search_never_gets_anothers_stored(helper, stranger, model):
+    model.next("web", Fail(400, {"message": "Could not process 'nearest store'"}))
+    model.always("web", web_answer("Next door."))
+    for bot in (helper, stranger.bot(tools=["web_search"])):
+        model.next("reply", use("search_web", query="nearest store"), "Next door.")
+        bot.ask("where?")
+    assert model.seen("web")[-1].body["store"] is False
+
+
 @pytest.mark.parametrize(
     ("answer", "problem"),
     [
