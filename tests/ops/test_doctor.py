@@ -14,6 +14,7 @@ from apps.core import open_files
 from apps.core.jobs import heartbeat
 from apps.core.jobs.sweeper import sweep
 from apps.core.models import Job
+from apps.ops import startup_settings
 from apps.ops.doctor.checks import examine
 from apps.ops.doctor.findings import Level
 from apps.ops.doctor.payments import EVENTS
@@ -188,6 +189,15 @@ def test_what_goes_through_the_proxy_is_listed_and_its_failures_are_named(doctor
         assert ("Telegram: It does not answer (The proxy refused" in found, "the proxy fails" in found) == (True, True)
         proxy.shutdown()
     assert "cannot be reached" in doctor()
+
+
+def test_local_model_is_not_asked_through_the_proxy(doctor, settings, monkeypatch):
+    local = ListingProvider()
+    monkeypatch.setattr(startup_settings, "local_model_settings", lambda home: {"OPENAI_BASE_URL": local.url})
+    with Proxy() as proxy:
+        settings.PROXIES = Proxies(*[proxy.url("socks5h")] * 2)
+        assert (doctor(), bool(local.calls), proxy.carried(local.url)) == ("", True, False)
+        proxy.shutdown()
 
 
 def test_stripes_key_price_and_webhook_are_checked(doctor, stripe, settings):

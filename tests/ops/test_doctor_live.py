@@ -12,7 +12,9 @@ from apps.billing.models import ListedModel
 from apps.core.text import estimate_tokens
 from apps.ops.doctor.live import checks, model_calls
 from apps.ops.doctor.live.sample import CODE, FOOD, NAME
+from config.outgoing import Proxies
 from tests.fakes.provider import Fail, Say, use
+from tests.fakes.proxy import Proxy
 from tests.fakes.stripe import LIVE_KEY
 from tests.fakes.telegram import HANG_UP, Refuse
 from tests.ops.copies import restored
@@ -167,6 +169,14 @@ def test_local_model_of_a_running_service_is_the_one_that_is_tried(live, model, 
     local = {"REPLY_MODEL": "small", "BACKGROUND_MODEL": "small", "MODEL_TIMEOUT": "600"}
     monkeypatch.setattr(checks, "local_model_settings", lambda home: local)
     assert (troubles(live()), {call.body["model"] for call in model.calls}) == ({"Spent": "warn"}, {"small"})
+
+
+def test_local_model_is_not_asked_through_the_proxy(live, model, settings, monkeypatch):
+    monkeypatch.setattr(checks, "local_model_settings", lambda home: {"OPENAI_BASE_URL": model.url})
+    with Proxy() as proxy:
+        settings.PROXIES = Proxies(*[proxy.url("socks5h")] * 2)
+        assert (troubles(live()), proxy.carried(model.url), bool(proxy.asked)) == ({}, False, True)
+        proxy.shutdown()
 
 
 def test_each_failure_to_send_has_its_fix(live, bot):

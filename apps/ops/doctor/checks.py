@@ -22,7 +22,9 @@ from config.home import Home
 
 
 def examine(home: Home) -> Generator[Finding, None, None]:
-    providers = Providers(startup_settings.local_model_settings(home))
+    local_model = startup_settings.local_model_settings(home)
+    machine.reach_directly(local_model)
+    providers = Providers(local_model)
     yield from _settings(home)
     yield from machine.files(home)
     yield from machine.proxy()

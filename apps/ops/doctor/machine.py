@@ -1,7 +1,9 @@
 """The limit on open files, and the way out of this machine."""
 
 import socket
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+from urllib.parse import urlsplit
 
 from django.conf import settings
 
@@ -22,6 +24,12 @@ def files(home: Home) -> Iterator[Finding]:
         yield warning("Open files", startup_notes.too_few_files(limit), startup_notes.HOW_TO_ALLOW_FILES)
     else:
         yield ok("Open files", f"A process may have {limit:,}.")
+
+
+def reach_directly(local_model: Mapping[str, str]) -> None:
+    """Exempts the local model of a running `up` from the proxy, as `up` does for its workers."""
+    if address := local_model.get("OPENAI_BASE_URL"):
+        settings.PROXIES = replace(settings.PROXIES, exempt=(*settings.PROXIES.exempt, urlsplit(address).netloc))
 
 
 def proxy() -> Iterator[Finding]:

@@ -7,7 +7,7 @@ from django.conf import settings
 from django.core.management import CommandError
 from django_scopes import scopes_disabled
 
-from apps.ops.doctor import servers
+from apps.ops.doctor import machine, servers
 from apps.ops.doctor.findings import Finding, Level
 from apps.ops.doctor.live.checkout import checkout_trial
 from apps.ops.doctor.live.message import message_trial
@@ -38,7 +38,9 @@ def examine_live(
 
 def _use_local_model(home: Home) -> None:
     """Takes over the settings that a running `up --local-model` has given its workers."""
-    for name, value in local_model_settings(home).items():
+    local_model = local_model_settings(home)
+    machine.reach_directly(local_model)
+    for name, value in local_model.items():
         if hasattr(settings, name):
             setattr(settings, name, type(getattr(settings, name))(value))
         else:
