@@ -19,6 +19,7 @@ NO_TOOLS = re.compile(
 # The provider does take schemas, and objects only to what this one holds.
 BAD_SCHEMA = re.compile(r"invalid[_ ](json[_ ])?schema|schema is too|too many states")
 _TOOLS_AND_EFFORT = re.compile(r"(tool|function).*reasoning_effort|reasoning_effort.*(tool|function)", re.DOTALL)
+_STORE = re.compile(r"(unknown|unrecognized|unsupported) (name|field|parameter|request argument supplied)\W+store\b")
 _FORMAT = re.compile(r"response_format|json|schema")
 _BREAKPOINTS: dict[str | None, Json] = {
     "openai": {"prompt_cache_breakpoint": {"mode": "explicit"}},
@@ -96,6 +97,8 @@ class Dialect:
         if has_effort and ("reasoning" in complaint or "thinking" in complaint):
             was_for_tools = "tools" in body and self.effort_with_tools == "none"
             return replace(self, effort_with_tools="unsaid") if was_for_tools else replace(self, effort=False)
+        if self.store and _STORE.search(complaint):
+            return replace(self, store=False)
         if "prompt_cache_key" in body and "prompt_cache_key" in complaint:
             return replace(self, cache_key=False)
         if self.breakpoints and re.search(r"cache|breakpoint", complaint):

@@ -9,7 +9,8 @@ from apps.llm import template_probe
 from apps.llm.providers import kind_of
 from apps.llm.routes import Route
 from tests.fakes.provider import Fail, Say, words_in
-from tests.support import CARD
+from tests.fakes.refusals import gemini
+from tests.support import CARD, reads_pairs
 
 OPENAIS_OWN = ("store", "prompt_cache_key", "prompt_cache_options", "prompt_cache_breakpoint", "max_completion_tokens")
 
@@ -82,6 +83,19 @@ def test_provider_is_known_by_its_host(settings, address, kind):
 def test_openai_is_told_not_to_store_any_call(keeper, model):
     keeper.ask("Name=Rex")
     assert [(call.kind, call.body["store"]) for call in model.calls] == [("reply", False), ("memory", False)]
+
+
+def test_relay_whose_model_refuses_store_is_asked_without_it(keeper, model):
+    refusal = gemini(400, "INVALID_ARGUMENT", 'Invalid JSON payload received. Unknown name "store": Cannot find field.')
+    model.always("reply", lambda call: refusal if "store" in call.body else None)
+    model.always("memory", lambda call: refusal if "store" in call.body else reads_pairs(call))
+    assert (keeper.ask("Name=Rex"), keeper.entry("Name")["value"]) == ("re: Name=Rex", "Rex")
+
+
+def test_refusal_that_only_mentions_a_store_gets_nothing_stored(bot, model):
+    model.always("reply", Fail(400, {"message": "Unknown request: 'where is the store'"}))
+    bot.ask("where is the store")
+    assert {call.body["store"] for call in model.calls} == {False}
 
 
 def test_each_bot_has_a_cache_key_of_its_own(owner, model):
