@@ -90,12 +90,12 @@ def said_before(chat: Chat, batch: Batch) -> list[Message]:
 
 
 def _context(chat: Chat, before: list[Message], batch: Batch) -> list[str]:
-    """Of a reply that the new messages do not follow, only the end is shown, where the bot asks its question."""
+    """Of a reply that has had its answer already, only the end is shown, where the bot asks its question."""
     lines = []
     for number, message in enumerate(before):
         text = _shortened(words_of(message))
-        is_older = message.role == Message.Role.ASSISTANT and number < len(before) - len(batch.messages) - 1
-        if is_older and len(text) > ENDING_CHARACTERS:
+        is_answered = message.role == Message.Role.ASSISTANT and any(later.addressed for later in before[number:])
+        if is_answered and len(text) > ENDING_CHARACTERS:
             text = f"… {text[-ENDING_CHARACTERS:]}"
         lines.append(f"{_heading(chat, message, batch)}: {text}")
     return lines

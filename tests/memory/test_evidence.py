@@ -324,3 +324,12 @@ def test_zero_that_rests_on_the_words_of_another_change_is_dropped(coach, model,
 
 def test_rating_on_a_scale_asks_for_no_estimate():
     assert [asks_for_estimates(hint) for hint in ("оценка от 1 до 10", "оценка калорий")] == [False, True]
+
+
+def test_bots_latest_reply_is_shown_whole_though_others_have_written_since(bot, model):
+    model.next("reply", f"The first is salmon. {'And so on. ' * 20}Which do you choose?")
+    bot.ask(f"{bot.mention} what can he eat?", chat=-5, user=1)
+    for chatter in ("hello all", "nice day"):
+        bot.ask(chatter, chat=-5, user=2)
+    bot.ask(f"{bot.mention} the first", chat=-5, user=1)
+    assert "The first is salmon" in model.seen("memory")[-1].last
