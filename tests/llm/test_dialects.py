@@ -10,7 +10,8 @@ from apps.llm import template_probe
 from apps.llm.providers import kind_of
 from apps.llm.routes import Route
 from tests.fakes.provider import Fail, Say, words_in
-from tests.support import CARD
+from tests.fakes.refusals import gemini
+from tests.support import CARD, reads_pairs
 
 OPENAIS_OWN = ("store", "prompt_cache_key", "prompt_cache_options", "prompt_cache_breakpoint", "max_completion_tokens")
 
@@ -85,6 +86,19 @@ def test_openai_is_told_not_to_store_any_call(keeper, model):
     assert [(call.kind, call.body["store"]) for call in model.calls] == [("reply", False), ("memory", False)]
 
 
+def test_relay_whose_model_refuses_store_is_asked_without_it(keeper, model):
+    refusal = gemini(400, "INVALID_ARGUMENT", 'Invalid JSON payload received. Unknown name "store": Cannot find field.')
+    model.always("reply", lambda call: refusal if "store" in call.body else None)
+    model.always("memory", lambda call: refusal if "store" in call.body else reads_pairs(call))
+    assert (keeper.ask("Name=Rex"), keeper.entry("Name")["value"]) == ("re: Name=Rex", "Rex")
+
+
+def test_refusal_that_only_mentions_a_store_gets_nothing_stored(bot, model):
+    model.always("reply", Fail(400, {"message": "Unknown request: 'where is the store'"}))
+    bot.ask("where is the store")
+    assert {call.body["store"] for call in model.calls} == {False}
+
+
 def test_each_bot_has_a_cache_key_of_its_own(owner, model):
     first, second = owner.bot(), owner.bot()
     for bot, chat in ((first, 1), (first, 2), (second, 1)):
@@ -148,6 +162,29 @@ def test_refused_effort_is_dropped_and_the_schema_stays(bot, model, words):
     bot.ask("one")
     bot.ask("two")
     assert [call.body["response_format"]["type"] for call in model.seen("memory")] == ["json_schema"] * 3
+
+
+def test_refused_effort_is_left_to_the_provider_though_the_bot_has_tools(helper, model, settings):
+    settings.REPLY_REASONING_EFFORT = "xhigh"
+    refusal = Fail(400, {"message": "Unsupported value: 'reasoning_effort' does not support 'xhigh' with this model."})
+    model.always("reply", lambda call: refusal if call.body.get("reasoning_effort") == "xhigh" else None)
+    helper.ask("hi")
+    assert [call.body.get("reasoning_effort") for call in model.seen("reply")] == ["xhigh", None]
+
+
+@pytest.mark.parametrize("with_tools", ["none", None])
+def test_refused_effort_costs_no_bot_its_tools(bot, helper, model, settings, with_tools):
+    def picky(call):
+        effort = call.body.get("reasoning_effort")
+        if call.tools and effort != with_tools:
+            return Fail(400, {"message": "Function tools with reasoning_effort are not supported for this model."})
+        return Fail(400, {"message": "'reasoning_effort' does not support 'minimal'"}) if effort == "minimal" else None
+
+    settings.REPLY_REASONING_EFFORT = "minimal"
+    model.always("reply", picky)
+    for one in (helper, bot, helper):
+        assert one.ask("hi") == "re: hi"
+    assert (bool(model.seen("reply")[-1].tools), helper.problems()) == (True, [])
 
 
 def test_one_refused_schema_changes_nothing_for_the_next_call(owner, model):
