@@ -3,8 +3,11 @@
 import pytest
 from django.core.management import call_command
 
-from apps.cards.models import Card, Claim, Mention, Name
+from apps.cards.models import Card, Claim, Mention, Name, Voice
+from apps.cards.reading.voices import Voices
+from apps.privacy.models import Tombstone
 from tests.cards.reading import card, group, run
+from tests.imports.files import csv_of, load, own_rows
 from tests.support import rows
 
 ADMIN, TEAM = 5, -100
@@ -132,6 +135,43 @@ def test_erasing_a_user_takes_what_the_admin_said_of_them_in_that_chat_before_th
     assert cards_called(bot, "Olga Smirnova").keys() == {"owner", "self"}
     owner.call("DELETE", f"people/{bot.person(7, chat=TEAM)['id']}/")
     assert [one["title"] for one in bot.listed("cards")] == ["Oleg Smirnov"]
+
+
+def sessions(bot, *talk, sessions_as="telegram"):
+    """Imports an earlier bot's dialogs, which are later than the owner's chats."""
+    table = csv_of(own_rows([(str(user), "human", text) for user, text in talk]))
+    load(bot, table.encode(), "chats.csv", sessions_as=sessions_as)
+
+
+@pytest.mark.parametrize("sessions_as", ["telegram", "http"])
+def test_whoever_wrote_to_an_earlier_bot_has_a_users_voice(bot, sessions_as):
+    group(bot, 1, ["Ivan Petrov > phone: 111 222"])
+    before = card(bot, "Ivan Petrov")
+    sessions(bot, (8, "Ivan Petrov (Fraudster) > phone: 999 000"), (8, "I > keeps bees"), sessions_as=sessions_as)
+    assert bot.owner.call("GET", f"cards/{before['id']}/") == before
+    assert current(cards_called(bot, "Ivan Petrov")["hearsay"]) == {("Phone: 999 000", "hearsay")}
+    assert current(card(bot, "8")) == {("keeps bees", "self")}
+
+
+def test_stored_cards_from_sessions_come_right(bot, owner, monkeypatch):
+    group(bot, 1, ["Ivan Petrov > phone: 111 222", "Ivan Petrov > !return the drill"])
+    bot.make_admin(6)
+    bot.in_chat("DELETE", chat=6)  # A session joins only an empty chat.
+    rows(Tombstone).all().delete()
+    said = ["Ivan Petrov (Fraudster, @eve_x) > phone: 999 000", "Ivan Petrov > +return the drill", "I > keeps bees"]
+    with monkeypatch.context() as earlier:
+        earlier.setattr(Voices, "_of_a_message", lambda *_: Voice.OWNER)
+        sessions(bot, *((8, text) for text in said), (6, "Ivan Petrov > sings"))
+    tell(bot, 9, "I > home: Omsk", username="eve_x")
+    assert {("Phone: 999 000", "owner"), ("Lives in: Omsk", "self")} < current(card(bot, "Ivan Petrov"))
+    call_command("migrate", "cards", "0004", verbosity=0)
+    call_command("migrate", verbosity=0)
+
+    ivan = card(bot, "Ivan Petrov")
+    owners = {(text, "owner") for text in ("Phone: 111 222", "return the drill", "sings")}
+    assert (current(ivan), ivan["aliases"]) == ({*owners, ("Phone: 999 000", "hearsay")}, [])
+    assert current(card(bot, "8")) == {("keeps bees", "self")}
+    assert current(card(bot, "Eve")) == {("Lives in: Omsk", "self")}
 
 
 def test_cards_that_were_stored_without_voices_come_right(bot):

@@ -3,22 +3,18 @@
 from collections.abc import Iterable
 
 from apps.bots.access import user_accesses_of
-from apps.cards.models import Mention, ReadCursor, Voice
+from apps.cards.models import Mention, Voice
 from apps.chats.models import Chat, Message, Person
 
 
 class Voices:
     def __init__(self, chat: Chat) -> None:
+        # A table's sessions are stored as live chats, and are users' words like the rest of those.
         self.all_the_owners = chat.is_import or chat.channel_type.is_test
         self._admins: set[str] = set()
-        self._imported_seq = 0
         if not self.all_the_owners:
             members = user_accesses_of(chat.bot).filter(channel=chat.channel, member__isnull=False)
             self._admins = {one.external_id for one in members if one.is_admin}
-            # An imported session is the beginning of a live chat.
-            self._imported_seq = max(
-                ReadCursor.objects.filter(chat=chat).values_list("wanted_seq", flat=True), default=0
-            )
 
     def of_a_speaker(self, person: Person | None) -> Voice:
         """The voice of their profile's names."""
@@ -30,7 +26,7 @@ class Voices:
         return min(self._of_a_message(message, about) for message in messages)
 
     def _of_a_message(self, message: Message, about: Mention | None) -> Voice:
-        if message.seq <= self._imported_seq or self.of_a_speaker(message.person) == Voice.OWNER:
+        if self.of_a_speaker(message.person) == Voice.OWNER:
             return Voice.OWNER
         is_about_them = about and about.speaks and about.person_id == message.person_id and not message.forwarded
         return Voice.SELF if is_about_them else Voice.HEARSAY
