@@ -29,6 +29,8 @@ class Said(NamedTuple):
     reply_to: str = ""
     by_the_bot: bool = False
     metadata: str | None = None  # As JSON.
+    origin_id: str = ""  # Of whoever first sent a forwarded message.
+    origin_name: str = ""
 
 
 class Row(NamedTuple):

@@ -29,7 +29,7 @@ _MEDIA_BY_TITLE = {"sticker": "sticker", "animation": "animation", "video messag
 
 def read_pages(pages: Iterable[Text], zone: ZoneInfo) -> Iterator[Record]:
     """Yield the records of one chat from its pages, which must be in order."""
-    title, sender = "", ""
+    title, sender, origin = "", "", ""
     for text in pages:
         page = _Page()
         with text.open() as file:
@@ -40,7 +40,9 @@ def read_pages(pages: Iterable[Text], zone: ZoneInfo) -> Iterator[Record]:
                     raise Unreadable("file_broken") from None
                 for draft in page.finished:
                     sender = as_name(draft.words("sender")) or (sender if draft.is_joined else "")
-                    yield _message(draft, sender, zone)
+                    # A run of forwards from one person names them only once.
+                    origin = as_name(draft.words("origin")) or (origin if draft.forwarded else "")
+                    yield _message(draft, sender, zone)._replace(origin_name=origin)
                 page.finished.clear()
         if not page.has_history:
             raise Unreadable("export_html")
@@ -102,7 +104,7 @@ class _Page(HTMLParser):
             self._draft = self.header
 
     def handle_data(self, data: str) -> None:
-        if (part := self._parts[-1]) in ("title", "sender", "text", "media title", "media detail"):
+        if (part := self._parts[-1]) in ("title", "sender", "origin", "text", "media title", "media detail"):
             self._draft.pieces.setdefault(part, []).append(data.replace("\0", ""))
 
     def _part_within(self, part: str, classes: list[str], given: dict[str, str]) -> str:
@@ -123,7 +125,7 @@ class _Page(HTMLParser):
                 return "media title"
             case "media" if "description" in classes or ("status" in classes and self._draft.attachment == "contact"):
                 return "media detail"
-            case "sender" if "details" in classes:  # "via @bot"
+            case "sender" | "origin" if "details" in classes:  # "via @bot", or the date of a forward.
                 return "other"
         return part
 
@@ -134,7 +136,7 @@ class _Page(HTMLParser):
         if "date" in classes and part == "message":
             self._draft.date = self._draft.date or given.get("title", "")
         if "from_name" in classes:
-            return "sender" if part == "message" else "other"
+            return "sender" if part == "message" else "origin"
         named = {"text": "text", "media_wrap": "media", "reply_to": "reply", "body": part}
         return next((named[one] for one in classes if one in named), "other" if classes else part)
 

@@ -14,10 +14,12 @@ from django.db.models import F
 
 from apps.chats.locking import LockedChat, Outdated, locked
 from apps.chats.models import Chat, Message, Person
+from apps.chats.origins import Origin
 from apps.core.database import copy_in, requires_transaction
 from apps.core.jobs.leases import Lease
 from apps.imports.models import Import, Part, Span
 from apps.imports.readers.records import Said
+from apps.privacy.forwards import note_imported
 from apps.privacy.removal import delete_chat
 from apps.privacy.screening import Arrival, Screen
 from apps.search.indexing import index_in_bulk
@@ -99,6 +101,7 @@ class Writer:
             for message_id, seq, one in zip(_ids_in_order(), seqs, new, strict=False)
         ]
         copy_in(Message, {"workspace_id": chat.workspace_id, "chat_id": chat.id}, _COLUMNS, rows)
+        note_imported(chat, ((row[0], arrival_of(one)) for row, one in zip(rows, new, strict=True) if one.forwarded))
         index_in_bulk(chat, ((row[0], row[1], row[2], row[3]) for row in rows))
         latest = datetime.fromtimestamp(max(one.at or 0 for one in new), UTC)
         chat.last_message_at = max(latest, chat.last_message_at) if chat.last_seq else latest
@@ -131,7 +134,7 @@ class Writer:
 
 def arrival_of(said: Said) -> Arrival:
     sent_at = None if said.at is None else datetime.fromtimestamp(said.at, UTC)
-    return Arrival(said.id, sent_at, said.sender, said.name)
+    return Arrival(said.id, sent_at, said.sender, said.name, Origin(said.origin_id, said.origin_name))
 
 
 def _ids_in_order() -> Iterator[UUID]:
