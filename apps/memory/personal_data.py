@@ -48,7 +48,8 @@ class MemoryData(PersonalData):
         for slot, fact in sorted(sheet.items(), key=lambda item: item[0].day is None):  # The last are never left out.
             if reach.covers(slot.subject, fact.sources):
                 label, whole = labels.get(slot.field, fact.label), (slot.field, slot.note)
-                yield from (Candidate((slot, piece), piece, label, whole) for piece in pieces_of(fact.value))
+                for piece in pieces_of(fact.value):
+                    yield Candidate((slot, piece), piece, label, whole, sources=fact.sources)
         if not reach.person and (summary := summary_of(chat)):
             yield from (Candidate(line, line, by_words=False) for line in summary.known + summary.discussing)
         yield from (Candidate(one.id, one.value, one.label) for one in _traits(chat, reach).filter(replaced=False))

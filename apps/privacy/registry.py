@@ -46,6 +46,10 @@ class PersonalData:
         """What "/forget WHAT" may refer to."""
         return ()
 
+    def messages_like(self, chat: Chat, text: str, among: QuerySet[Message]) -> Sequence[int]:
+        """The seqs of those messages that may say the same in other words, the likeliest first. It may call a model."""
+        return ()
+
     def forget(self, chat: LockedChat, forgetting: Forgetting) -> None:
         """Remove what states the fact, and add the messages that it came from to `forgetting.sources`."""
 

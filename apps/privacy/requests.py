@@ -3,7 +3,7 @@
 import math
 import re
 from collections import Counter
-from collections.abc import Hashable
+from collections.abc import Collection, Hashable
 from dataclasses import dataclass, field
 
 from apps.core.words import stems
@@ -24,6 +24,7 @@ class Candidate:
     label: str = ""
     fact: Hashable = None  # For a piece of a remembered fact: what all the pieces under its label share.
     by_words: bool = True  # The user's words can pick it. Otherwise only the model can.
+    sources: Collection[int] = field(default=(), compare=False)  # The seqs of the messages that it was learned from.
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,9 @@
 """Works out what "/forget WHAT" refers to. Word matching comes first; the model only adds paraphrases."""
 
-from django.db.models import Q
+import heapq
+import itertools
+
+from django.db.models import Q, QuerySet
 from pydantic import BaseModel
 
 from apps.billing.entitlements import entitlements_of
@@ -26,11 +29,15 @@ ASKED_A_DAY = 10  # Commands bypass every cap, so this keeps one chat from spend
 MOST_PIECES = 200
 RECENT_ROWS = 25  # Of messages, and of each other kind that has no limit of its own.
 LONGEST_CANDIDATE = 500
+OLDER_MESSAGES = 25
+LATEST_SOURCES = 200
 # Forgetting cannot be undone, so a model's answer that picks more than one fact could cover is ignored.
 MOST_LABELS_PICKED = 2
 MOST_OTHERS_PICKED = 8
 
 _SCHEMA = object_schema(ids=list_schema({"type": "integer"}), words=list_schema({"type": "string"}))
+
+Answer = tuple[list[Candidate], list[str]]  # What the model picked, and the words that give the fact away.
 
 
 class Picks(BaseModel):
@@ -42,11 +49,17 @@ def choose_target(chat: Chat, what: str, reach: Reach, *, ask_the_model: bool = 
     wanted, asked = stems(what), Keywords(frozenset([stems(what)]))
     offered = [candidate for holder in holders() for candidate in holder.candidates(chat, reach)]
     pieces = [candidate for candidate in offered if candidate.fact]
-    others = [candidate for candidate in offered if not candidate.fact] + _messages(chat, reach)
+    recent = list(_written(chat, reach).order_by("-seq")[:RECENT_ROWS])[::-1]
+    others = [candidate for candidate in offered if not candidate.fact] + _as_candidates(recent)
     whole = [piece for piece in pieces if stems(piece.label) == wanted]
     found = whole or [piece for piece in pieces if asked.pieces_in(piece.label, piece.text)]
     named = [one for one in others if one.by_words and asked.stated_in(f"{one.label} {one.text}")]
-    answer = _ask_model(chat, what, ([] if found else pieces[-MOST_PIECES:]) + others) if ask_the_model else None
+    shown = ([] if found else pieces[-MOST_PIECES:]) + others
+    answer: Answer | None = ([], []) if ask_the_model and not shown else None
+    if ask_the_model and shown and _may_ask(chat):
+        has_older = len(recent) == RECENT_ROWS
+        older = _rewordings(chat, what, found, _written(chat, reach).filter(seq__lt=recent[0].seq)) if has_older else []
+        answer = _ask_model(chat, what, shown, older)
     picked, words = answer or ([], [])
     found = found or [candidate for candidate in picked if candidate.fact] or _closest(pieces, wanted)
 
@@ -60,11 +73,24 @@ def choose_target(chat: Chat, what: str, reach: Reach, *, ask_the_model: bool = 
     )
 
 
-def _messages(chat: Chat, reach: Reach) -> list[Candidate]:
+def _written(chat: Chat, reach: Reach) -> QuerySet[Message]:
     written = Q(role=Message.Role.USER) | Q(operator__isnull=False)
-    messages = (dialog_of(chat) & reach.history(chat)).filter(written, HAS_WORDS, reach.owns("person"))
-    recent = list(messages.order_by("-seq")[:RECENT_ROWS])
-    return [Candidate(one.id, one_line(one.content)[:LONGEST_CANDIDATE], by_words=False) for one in reversed(recent)]
+    return (dialog_of(chat) & reach.history(chat)).filter(written, HAS_WORDS, reach.owns("person"))
+
+
+def _as_candidates(messages: list[Message]) -> list[Candidate]:
+    return [Candidate(one.id, one_line(one.content)[:LONGEST_CANDIDATE], by_words=False) for one in messages]
+
+
+def _rewordings(chat: Chat, what: str, found: list[Candidate], among: QuerySet[Message]) -> list[Candidate]:
+    """The messages that may state the fact without the user's words: search hits and the fact's sources, in turn."""
+    text = ". ".join(dict.fromkeys([what, *(piece.text for piece in found[-RECENT_ROWS:])]))
+    rankings = [holder.messages_like(chat, text, among) for holder in holders()]
+    sources = heapq.nlargest(LATEST_SOURCES, {seq for piece in found for seq in piece.sources})
+    seqs = list(dict.fromkeys(filter(None, itertools.chain(*itertools.zip_longest(*rankings, sources)))))
+    asked = Keywords.of([what])
+    unmatched = (one for one in among.filter(seq__in=seqs) if not asked.stated_in(one.content))
+    return _as_candidates(sorted(unmatched, key=lambda one: seqs.index(one.seq))[:OLDER_MESSAGES])
 
 
 def _closest(pieces: list[Candidate], wanted: frozenset[str]) -> list[Candidate]:
@@ -80,14 +106,14 @@ def _is_named(piece: Candidate, wanted: frozenset[str]) -> bool:
     return bool(stems(piece.label)) and stems(piece.label) <= wanted
 
 
-def _ask_model(chat: Chat, what: str, candidates: list[Candidate]) -> tuple[list[Candidate], list[str]] | None:
-    if not candidates:
-        return [], []
-    allowed = entitlements_of(chat.workspace)
-    if chat.bot_id in paused_bots(chat.workspace_id, allowed) or not use_chat_daily_quota(
-        chat, "forget", a_day=ASKED_A_DAY
-    ):
-        return None
+def _may_ask(chat: Chat) -> bool:
+    is_paused = chat.bot_id in paused_bots(chat.workspace_id, entitlements_of(chat.workspace))
+    return not is_paused and use_chat_daily_quota(chat, "forget", a_day=ASKED_A_DAY)
+
+
+def _ask_model(chat: Chat, what: str, shown: list[Candidate], older: list[Candidate]) -> Answer | None:
+    """The `older` messages were chosen for being alike, so the model may pick any number of them."""
+    candidates, allowed = older + shown, entitlements_of(chat.workspace)
     lines = [f"{candidate.label}: {candidate.text}" if candidate.label else candidate.text for candidate in candidates]
     try:
         picks = ask_for_json(
@@ -101,5 +127,5 @@ def _ask_model(chat: Chat, what: str, candidates: list[Candidate]) -> tuple[list
     except ModelError:
         return None
     picked = [candidates[number - 1] for number in set(picks.ids) if 1 <= number <= len(candidates)]
-    labels, others = {one.fact for one in picked if one.fact}, [one for one in picked if not one.fact]
+    labels, others = {one.fact for one in picked if one.fact}, {one for one in picked if not one.fact} - set(older)
     return (picked, picks.words) if len(labels) <= MOST_LABELS_PICKED and len(others) <= MOST_OTHERS_PICKED else None

@@ -4,7 +4,7 @@ from apps.chats.models import Message
 from apps.memory.models import Revision
 from tests.fakes.provider import Fail
 from tests.fakes.telegram import Refuse
-from tests.support import meanwhile, rows, sets, tables_holding, work
+from tests.support import catch_up, meanwhile, rows, sets, tables_holding, work
 
 GROUP = -100
 
@@ -79,6 +79,60 @@ def test_model_finds_what_the_words_do_not(told, model):
     model.next("forget", picking("thunder"))
     told.ask("/forget чего он боится")
     assert told.memory()["text"] == "Name: Rex\nFood: porridge, salmon\nFears: —"
+
+
+def pass_25_messages(bot, **where):
+    for number in range(25):
+        bot.write(f"chatter{number}", **where)
+    work()
+    catch_up()
+
+
+def is_withheld(bot, text, chat=1):
+    return rows(Message).get(chat__external_id=chat, text=text).withheld
+
+
+def test_an_old_rewording_is_found_by_its_meaning(bot, model):
+    for text in ("The puppy is ill", "I have a pet", "I like chess"):
+        bot.ask(text)
+    pass_25_messages(bot)
+    model.next("forget", picking("puppy"))
+    bot.ask("/forget my pet")
+    prompt = next_prompt(bot, model)
+    assert ("puppy" in prompt, "chess" in prompt) == (False, True)
+
+
+def test_an_old_rewording_is_found_by_some_of_its_words_and_only_among_ones_own(owner, model):
+    owner.set_plan("free")
+    bot, said = owner.bot(), {5: "The street where I live is Bakers Row", 6: "My street is quiet"}
+    for user, text in said.items():
+        bot.write(text, chat=GROUP, user=user)
+    pass_25_messages(bot, chat=GROUP, user=5)
+    model.next("forget", picking("street"))
+    bot.ask("/forget my street address", chat=GROUP, user=5)
+    assert [is_withheld(bot, text, GROUP) for text in said.values()] == [True, False]
+
+
+def test_an_old_rewording_is_found_among_the_sources_of_a_value_that_partly_stays(bot, model, settings):
+    settings.EMBEDDING_MODEL = "none"
+    model.next("memory", sets("Food", "porridge"), sets("Food", "porridge, salmon"))
+    model.next("memory", sets("Food", "porridge, salmon, ham"))
+    said = ["He likes porridge", "He likes salmon", "Он любит красную рыбу и ветчину"]
+    for text in said:
+        bot.ask(text)
+    pass_25_messages(bot)
+    model.next("forget", picking("рыбу"))
+    bot.ask("/forget salmon")
+    assert [is_withheld(bot, text) for text in said] == [False, True, True]
+
+
+def test_a_fact_that_was_reworded_many_times_is_forgotten_everywhere(bot, model):
+    for number in range(12):
+        bot.write(f"The street is number{number}")
+    pass_25_messages(bot)
+    model.next("forget", picking("street"))
+    bot.ask("/forget my street address")
+    assert "street" not in next_prompt(bot, model)
 
 
 def test_model_that_picks_everything_is_ignored(told, model):
