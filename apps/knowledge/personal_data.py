@@ -33,8 +33,9 @@ class KnowledgeData(PersonalData):
         forget_in_documents(chat, forgetting)
 
     def erase_messages(self, chat: LockedChat, erasure: Erasure) -> None:
-        if person := erasure.reach.person:
-            theirs = Passage.objects.filter(chat=chat, document__source__person=person)
+        sent = Document.objects.filter(chat=chat).values_list("id", "source__seq")
+        if documents := [one for one, seq in sent if seq in erasure.seqs]:
+            theirs = Passage.objects.filter(chat=chat, document__in=documents)
             erasure.replies.update(replies_quoting(chat, sentences_read_in(chat, theirs)))
 
     def export(self, chat: Chat, reach: Reach) -> Mapping[str, Any]:

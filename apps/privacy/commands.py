@@ -42,8 +42,8 @@ def prepare_to_forget(chat: Chat, command: Message, what: str, only: Person | No
             if not other.is_import:
                 theirs = reach_of(other, only, command)
                 outcome.add(forget(locked_chat, choose_target(other, what, theirs, ask_the_model=False), theirs))
-            elif person := command.person and same_account(command.person).filter(channel=other.channel).first():
-                outcome.found |= forget_in_import(locked_chat, what, person)
+            elif command.person:
+                outcome.found |= forget_in_import(locked_chat, what, _known_in(other, command.person))
         chat.refresh_from_db(fields=["epoch"])
     reach = reach_of(chat, only, command)
     target = choose_target(chat, what, reach)
@@ -54,12 +54,15 @@ def prepare_to_forget(chat: Chat, command: Message, what: str, only: Person | No
 def prepare_to_erase(chat: Chat, command: Message, only: Person | None) -> Callable[[LockedChat], Outcome]:
     """For "/forget all". A member's own messages also leave the group's imported history."""
     for other in rest_of_the_place(chat, imported=bool(only)):
-        person = only and same_account(only).filter(channel=other.channel).first()
-        if person or not only:
-            with suppress(Outdated), locked(other) as locked_chat:
-                _erase(locked_chat, command, person)
-            chat.refresh_from_db(fields=["epoch"])
+        with suppress(Outdated), locked(other) as locked_chat:
+            _erase(locked_chat, command, only and _known_in(other, only))
+        chat.refresh_from_db(fields=["epoch"])
     return lambda locked_chat: _erase(locked_chat, command, only)
+
+
+def _known_in(chat: Chat, person: Person) -> Person:
+    """The person's row in that chat's channel. If they never wrote there, others may still have forwarded them."""
+    return same_account(person).filter(channel=chat.channel).first() or person
 
 
 def _erase(chat: LockedChat, command: Message, only: Person | None) -> Outcome:

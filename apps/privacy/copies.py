@@ -1,8 +1,10 @@
-"""Erasing from one chat what its replies drew from another: statements on cards, and facts of a profile."""
+"""Erasing from one chat what it drew from another: statements on cards, facts of a profile, and forwards."""
 
+from collections import defaultdict
 from collections.abc import Collection, Iterable
 from contextlib import suppress
 from functools import partial
+from typing import Any
 from uuid import UUID
 
 from django.db import transaction
@@ -13,8 +15,8 @@ from apps.core.database import requires_transaction
 from apps.core.jobs.enqueue import enqueue
 from apps.core.jobs.leases import Lease
 from apps.privacy.apps import ERASE_COPIES
-from apps.privacy.erasure import dialog_within, erasing, withhold
-from apps.privacy.models import Copy
+from apps.privacy.erasure import dialog_within, erase_forwards, erasing, withhold
+from apps.privacy.models import Copy, Forward
 from apps.privacy.reach import Reach
 from apps.privacy.requests import Erasure
 from apps.privacy.retelling import Retellings
@@ -28,8 +30,20 @@ def erase_copies(source: Chat, chat_id: UUID, texts: Iterable[str], *, since: in
 
     Locking a second chat could deadlock, so that happens after the commit. A job does it if this process dies first.
     """
-    owner = {"workspace_id": source.workspace_id, "bot_id": source.bot_id}
-    Copy.objects.create(**owner, chat_id=chat_id, words="\n".join(texts), since=since, seqs=list(seqs))
+    _clean_soon(source, chat_id, words="\n".join(texts), since=since, seqs=list(seqs))
+
+
+@requires_transaction
+def erase_forwards_soon(source: Chat, ids: Collection[int]) -> None:
+    by_chat = defaultdict[UUID, list[int]](list)
+    for one, chat_id in Forward.objects.filter(id__in=ids).values_list("id", "message__chat"):
+        by_chat[chat_id].append(one)
+    for chat_id, forwards in by_chat.items():
+        _clean_soon(source, chat_id, words="", since=0, seqs=[], forwards=forwards)
+
+
+def _clean_soon(source: Chat, chat_id: UUID, **copy: Any) -> None:
+    Copy.objects.create(workspace_id=source.workspace_id, bot_id=source.bot_id, chat_id=chat_id, **copy)
     enqueue(ERASE_COPIES, chat_id, source.workspace_id, delay=SECONDS_BEFORE_A_RETRY)
     transaction.on_commit(partial(_clean, chat_id), robust=True)
 
@@ -45,9 +59,13 @@ def _clean(chat_id: UUID) -> None:
         waiting.delete()
         return
     with suppress(Outdated), locked(chat) as locked_chat:
-        if copies := list(waiting.order_by("-since")):
-            waiting.filter(id__in=[copy.id for copy in copies]).delete()
-            _withhold_retellings(locked_chat, copies)
+        copies = list(waiting.order_by("-since"))
+        waiting.filter(id__in=[copy.id for copy in copies]).delete()
+        forwards = Forward.objects.filter(id__in=[one for copy in copies for one in copy.forwards], message__chat=chat)
+        if forwards.exists():
+            erase_forwards(locked_chat, forwards)
+        if retold := [copy for copy in copies if not copy.forwards]:
+            _withhold_retellings(locked_chat, retold)
 
 
 def _withhold_retellings(chat: LockedChat, copies: list[Copy]) -> None:

@@ -10,6 +10,8 @@ from apps.chats.locking import LockedChat, raise_epoch
 from apps.chats.models import Chat, Message
 from apps.core.database import purge
 from apps.core.paging import each
+from apps.privacy.forwards import forwards_of
+from apps.privacy.models import Forward
 from apps.privacy.people import drop_people_without_messages, names_of
 from apps.privacy.quotes import clear_quotes, clear_quotes_of
 from apps.privacy.reach import Reach, Seqs
@@ -62,30 +64,49 @@ def erase_member(chat: LockedChat, reach: Reach) -> None:
     """Deletes a person's messages and the answers to them, and withholds the replies that retold them to others."""
     person = reach.person
     assert person
-    erasure = Erasure(reach, Seqs(reach.seqs), names=names_of(person, chat))
+    _erase_words(chat, Erasure(reach, names=names_of(person, chat)), forwards_of(person, chat))
+    _make_anonymous(reach.command, chat)
+    drop_people_without_messages([person.id])
+
+
+def erase_forwards(chat: LockedChat, forwards: QuerySet[Forward]) -> None:
+    """The same for these forwards alone, whose originals were erased in another chat."""
+    _erase_words(chat, Erasure(Reach()), forwards)
+
+
+def _erase_words(chat: LockedChat, erasure: Erasure, forwards: QuerySet[Forward]) -> None:
+    reach, person, copies = erasure.reach, erasure.reach.person, forwards.filter(in_quote=False)
+    forwarders = set(copies.values_list("message__person", flat=True).distinct())
+    reach.seqs.update(copies.values_list("message__seq", flat=True))
+    erasure.seqs.update(reach.seqs)
+    quoting = Seqs(forwards.filter(in_quote=True).values_list("message__seq", flat=True))
+    if person:
+        quoting.update(Message.objects.filter(chat=chat, quote_author=person.external_id).values_list("seq", flat=True))
+    # What the person has written since their command stays. What others have forwarded since then does not.
+    later = Q(person=person, seq__gte=reach.before) if reach.before else Q()
     with erasing(chat, erasure) as tombstones:
-        quoting = Message.objects.filter(chat=chat, quote_author=person.external_id)
         if not chat.is_import:  # The bot has no replies in an imported chat.
             _add_answers(chat, erasure)
         for holder in holders():
             holder.erase_messages(chat, erasure)
         if not chat.is_import:
-            _find_retellings(chat, erasure)
-        first_quote = quoting.order_by("seq").values_list("seq", flat=True)[:1]
-        erasure.changed_from = min([*first_quote, next(iter(reach.seqs), chat.last_seq)])
+            _find_retellings(chat, erasure, quoting)
+        erasure.changed_from = min(next(iter(seqs), chat.last_seq) for seqs in (quoting, reach.seqs))
 
         withhold(chat, erasure.replies, tombstones)
-        clear_quotes(quoting)
-        tombstones.add_person(person, chat)
+        for messages in quoting.batches(chat):
+            clear_quotes(messages)
+        purge(forwards)
         for messages in erasure.seqs.batches(chat):
-            theirs = messages & reach.history(chat)
+            theirs = messages.exclude(later)
             tombstones.add_messages(chat, theirs, author=person)
             clear_quotes_of(chat, theirs)
             purge(theirs)
-        purge(Message.objects.filter(chat=chat, person=person).exclude(scheduled=None))
+        if person:
+            tombstones.add_person(person, chat)
+            purge(Message.objects.filter(chat=chat, person=person).exclude(scheduled=None))
         erasure.seqs.update(erasure.replies)
-    _make_anonymous(reach.command, chat)
-    drop_people_without_messages([person.id])
+    drop_people_without_messages(forwarders)
 
 
 def erase_chat(chat: LockedChat, reach: Reach, *, for_good: bool = True) -> None:
@@ -125,15 +146,14 @@ def _add_answers(chat: Chat, erasure: Erasure) -> None:
             erasure.seqs.add(message.seq)
 
 
-def _find_retellings(chat: Chat, erasure: Erasure) -> None:
-    person, retellings, about_them, has_spoken = erasure.reach.person, Retellings(erasure), Seqs(), False
-    assert person
+def _find_retellings(chat: Chat, erasure: Erasure, quoting: Seqs) -> None:
+    retellings, about_them, has_spoken = Retellings(erasure), Seqs(), False
     for message, asked in dialog_within(chat, erasure.reach):
         if message.seq in erasure.reach.seqs:
             retellings.hear_the_source(message.seq, message.content)
             has_spoken = True
         elif message.role == Message.Role.USER:
-            if quotes_them := message.quote_author == person.external_id:
+            if quotes_them := message.seq in quoting:
                 retellings.hear_the_source(message.seq, message.quote)
                 has_spoken = True
             if quotes_them or erasure.names.stated_in(message.text):

@@ -1,9 +1,12 @@
 """Forgetting one fact. The messages that held it are withheld, not deleted."""
 
+from django.db.models import Q
+
 from apps.chats.locking import LockedChat
 from apps.chats.models import Chat, Message, Person
 from apps.core.paging import each, pages
 from apps.privacy.erasure import dialog_within, erasing, remove_imported, withhold
+from apps.privacy.forwards import forwards_of
 from apps.privacy.keywords import Keywords
 from apps.privacy.quotes import clear_quotes
 from apps.privacy.reach import Reach, Seqs
@@ -14,6 +17,8 @@ from apps.privacy.tombstones import Tombstones
 
 def forget(chat: LockedChat, target: Target, reach: Reach) -> Forgetting:
     forgetting = Forgetting(reach, target=target)
+    if reach.person:
+        reach.seqs.update(forwards_of(reach.person, chat).filter(in_quote=False).values_list("message__seq", flat=True))
     with erasing(chat, forgetting) as tombstones:
         for holder in holders():
             holder.forget(chat, forgetting)
@@ -32,7 +37,8 @@ def forget(chat: LockedChat, target: Target, reach: Reach) -> Forgetting:
 
 def forget_in_import(chat: LockedChat, what: str, person: Person) -> bool:
     """Deletes the person's imported messages that hold these words. Returns whether there were any."""
-    asked, theirs = Keywords.of([what]), Message.objects.filter(chat=chat, person=person)
+    asked, forwards = Keywords.of([what]), forwards_of(person, chat).values("message")
+    theirs = Message.objects.filter(Q(person=person) | Q(id__in=forwards), chat=chat)
     seqs = Seqs(one.seq for one in each(theirs.only("seq", "text"), "seq") if asked.stated_in(one.text))
     for messages in seqs.batches(chat):
         Tombstones.of(chat.bot).add_messages(chat, messages)
@@ -78,7 +84,8 @@ def _clear_quotes_stating(chat: Chat, forgetting: Forgetting, tombstones: Tombst
     reach = forgetting.reach
     quoting = reach.history(chat).exclude(quote="")
     if reach.person:
-        quoting = quoting.filter(person=reach.person) | quoting.filter(quote_author=reach.person.external_id)
+        forwards = forwards_of(reach.person, chat).filter(in_quote=True).values("message")
+        quoting = quoting.filter(Q(person=reach.person) | Q(quote_author=reach.person.external_id) | Q(id__in=forwards))
     for page in pages(quoting.only("seq", "quote", "quote_of"), "seq"):
         if found := [message for message in page if forgetting.stated_in(message.quote)]:
             tombstones.add_unseen_messages(chat, {message.quote_of for message in found} - {""})

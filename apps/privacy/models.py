@@ -3,6 +3,7 @@ from django.db import models
 
 from apps.accounts.models import TenantModel
 from apps.bots.models import Bot
+from apps.chats.models import Message
 from apps.core.encryption import EncryptedField
 
 
@@ -37,3 +38,18 @@ class Copy(TenantModel):
     words = EncryptedField()
     since = models.PositiveBigIntegerField(help_text="The seq of the first reply that was given it.")
     seqs = ArrayField(models.PositiveBigIntegerField(), help_text="The replies that go whatever their words.")
+    forwards = ArrayField(models.BigIntegerField(), db_default=[], help_text="The ids of the forwards that go.")
+
+
+class Forward(TenantModel):
+    """Says that a message is, or quotes, a forward of somebody else's words, so that erasing them finds it."""
+
+    bot = models.ForeignKey(Bot, models.CASCADE, related_name="+", db_index=False)
+    message = models.ForeignKey(Message, models.CASCADE, related_name="+")
+    in_quote = models.BooleanField(default=False)
+    author = models.TextField(blank=True, help_text="Their Telegram id.")
+    name = models.TextField(blank=True, help_text="Only where Telegram gives no id.")
+    sent_at = models.DateTimeField(null=True, help_text="When they sent it. An export does not say.")
+
+    class Meta:
+        indexes = [models.Index(fields=["bot", "author"], name="forwards_by_author")]

@@ -1,15 +1,19 @@
 """What the apps below this one hold about people. They cannot import the registry, so this registers for them."""
 
 from collections.abc import Iterator
+from contextlib import contextmanager
 
 from django.db.models import Q, QuerySet
 
 from apps.bots.models import Problem
+from apps.chats.dialog import people_in
 from apps.chats.locking import LockedChat
 from apps.chats.models import Chat, Message, Person
 from apps.chats.private_notes import private_notes_of
 from apps.chats.reactions import reactions_by
-from apps.privacy.reach import Reach
+from apps.privacy.copies import erase_forwards_soon
+from apps.privacy.forwards import forwards_by_original
+from apps.privacy.reach import Reach, Seqs
 from apps.privacy.registry import PersonalData
 from apps.privacy.requests import Erasure
 from apps.privacy.retention.holds import quoted_by
@@ -20,7 +24,7 @@ _OF_MEMBERS = "Written by the workspace's members, and deleted with the bot."
 class ChatData(PersonalData):
     holds = (
         *("chats.Chat", "chats.Person", "chats.Message", "chats.Reaction", "chats.PrivateNote", "chats.IdempotencyKey"),
-        *("bots.Problem", "privacy.Copy"),
+        *("bots.Problem", "privacy.Copy", "privacy.Forward"),
     )
     holds_none = {
         "chats.DailyCount": "A keyed digest, kept for two days.",
@@ -48,6 +52,17 @@ class ChatData(PersonalData):
     def clean_up(self, chat: LockedChat, erasure: Erasure) -> None:
         # A provider's error may quote the prompt.
         Problem.objects.filter(bot=chat.bot_id, chat_id=chat.id).update(detail="")
+
+    @contextmanager
+    def watch_copies(self, chat: LockedChat, reach: Reach) -> Iterator[None]:
+        """Forwards follow what their author takes back. Deleting a chat or an import leaves other chats alone."""
+        people = Person.objects.filter(id=reach.person.id) if reach.person else people_in(chat)
+        forwards = forwards_by_original(chat, people) if reach.person or reach.command else {}
+        yield
+        for messages in Seqs(forwards).batches(chat):
+            for seq in messages.filter(withheld=False).values_list("seq", flat=True):
+                del forwards[seq]
+        erase_forwards_soon(chat, [one for ids in forwards.values() for one in ids])
 
     def still_needs(self, chat: LockedChat, old: QuerySet[Message]) -> Iterator[Q]:
         if not chat.is_import:

@@ -13,6 +13,7 @@ from apps.chats.locking import Outdated, lock_chats, locked
 from apps.chats.models import Chat, Message, Person
 from apps.core.database import purge
 from apps.privacy.erasure import erase_chat, erase_member
+from apps.privacy.forwards import forwards_of
 from apps.privacy.people import channels_of, drop_people_without_messages, namesakes_without_ids, same_account
 from apps.privacy.reach import Reach, reach_of
 from apps.privacy.registry import holders
@@ -51,7 +52,7 @@ def _erase(person: Person) -> None:
     with transaction.atomic():
         for holder in holders():
             holder.erase_person(person)
-    for chat in _chats_that_only_quote(person).select_related("bot"):
+    for chat in _chats_that_only_repeat(person).select_related("bot"):
         with suppress(Outdated), locked(chat) as locked_chat:
             erase_member(locked_chat, Reach(person))
     for chat in chats_of(person).select_related("bot"):
@@ -64,9 +65,10 @@ def _erase(person: Person) -> None:
         drop_people_without_messages([person.id])
 
 
-def _chats_that_only_quote(person: Person) -> QuerySet[Chat]:
-    """A bot that is not shown a group's messages still gets those that somebody replies to."""
+def _chats_that_only_repeat(person: Person) -> QuerySet[Chat]:
+    """Those in which the bot got the person's words only because somebody replied to them or forwarded them."""
     chats = Chat.objects.filter(bot=person.bot_id, channel__in=channels_of(person))
     quoting = Message.objects.filter(~Q(quote=""), chat__in=chats, quote_author=person.external_id)
     written = Message.objects.filter(person__in=same_account(person))
-    return chats.filter(id__in=quoting.values("chat")).exclude(id__in=written.values("chat"))
+    repeating = Q(id__in=quoting.values("chat")) | Q(id__in=forwards_of(person).values("message__chat"))
+    return Chat.objects.filter(repeating, bot=person.bot_id).exclude(id__in=written.values("chat"))

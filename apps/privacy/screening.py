@@ -9,6 +9,7 @@ from apps.bots.models import Bot
 from apps.chats.channel_types import channel_names
 from apps.chats.locking import LockedChat
 from apps.chats.models import Person
+from apps.chats.origins import Origin
 from apps.privacy.models import Tombstone
 from apps.privacy.people import lacks_an_id
 from apps.privacy.tombstones import Tombstones
@@ -23,6 +24,7 @@ class Arrival:
     sent_at: datetime | None
     sender: str
     name: str
+    origin: Origin  # Empty unless it is a forward.
 
 
 class Screen:
@@ -34,7 +36,9 @@ class Screen:
         batch = [] if self._has_none else batch
         self._place, self._whole = tombstones.place(chat), tombstones.chat(chat)
         self._senders = {one.sender: self._digests_of(one) for one in batch if one.sender}
-        people = (digest for digests in self._senders.values() for digest in digests)
+        origins = {one.origin for one in batch if one.origin.author or one.origin.name}
+        self._authors = {origin: tombstones.author(chat.channel, origin) for origin in origins}
+        people = [*self._authors.values(), *(digest for digests in self._senders.values() for digest in digests)]
         self._found = tombstones.find([self._whole, *people, *(tombstones.message(one.external_id) for one in batch)])
         self._returned = _using_the_bot(chat.bot, list(filter(self.is_erased, self._senders)))
         for one in batch:
@@ -43,13 +47,23 @@ class Screen:
     def is_gone(self, arrival: Arrival) -> bool:
         if self._has_none:
             return False
-        if self._own_tombstones(arrival) or _precedes(arrival, self._found[self._whole]):
+        if (
+            self._own_tombstones(arrival)
+            or _precedes(arrival, self._found[self._whole])
+            or self._forwards_the_erased(arrival)
+        ):
             return True
         erasures = self._erasures_of(arrival.sender)
         return _precedes(arrival, erasures) if arrival.sender in self._returned else bool(erasures)
 
     def is_erased(self, sender: str) -> bool:
         return bool(self._erasures_of(sender))
+
+    def _forwards_the_erased(self, arrival: Arrival) -> bool:
+        """An export does not say when the original was sent, so it may be from before the erasure."""
+        if arrival.origin not in self._authors or arrival.origin.author == arrival.sender:
+            return False
+        return any(one.place in (None, self._place) for one in self._found[self._authors[arrival.origin]])
 
     def _digests_of(self, arrival: Arrival) -> list[UUID]:
         by_name = [self._tombstones.name(arrival.name)] if lacks_an_id(self._chat.channel, arrival.sender) else []

@@ -3,7 +3,7 @@
 import hmac
 import secrets
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from datetime import datetime
 from uuid import UUID
 
@@ -13,6 +13,7 @@ from django.utils import timezone
 from apps.bots.models import Bot
 from apps.chats.intake import Address
 from apps.chats.models import Chat, Message, Person
+from apps.chats.origins import Origin
 from apps.core.database import copy_in, requires_transaction
 from apps.core.paging import pages
 from apps.core.text import fold_case
@@ -56,6 +57,12 @@ class Tombstones:
 
     def name(self, name: str) -> UUID:
         return self._digest("name", fold_case(name))
+
+    def author(self, channel: str, origin: Origin) -> UUID:
+        return self.person(channel, origin.author) if origin.author else self.name(origin.name)
+
+    def has_a_message(self, places: Collection[UUID | None], sent_at: datetime) -> bool:
+        return Tombstone.objects.filter(bot=self._key.bot_id, place__in=places, at=sent_at).exists()
 
     def exist(self) -> bool:
         return Tombstone.objects.filter(bot=self._key.bot_id).exists()
