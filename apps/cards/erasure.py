@@ -1,7 +1,7 @@
 """Removes from cards what came from a chat."""
 
 from collections import defaultdict
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Iterable
 from uuid import UUID
 
 from django.db.models import Exists, OuterRef, Q, QuerySet
@@ -33,25 +33,32 @@ def erase_from_cards(chat: LockedChat, speaker: Person | None = None) -> None:
     _drop(chat, mentions.filter(theirs) if speaker else mentions)
 
 
-def drop_derived_claims(chat: LockedChat, messages: QuerySet[Message], *, edited: bool = False) -> None:
+def drop_derived_claims(chat: LockedChat, batches: Iterable[QuerySet[Message]], *, edited: bool = False) -> None:
     """Drop the claims and names that came from these messages. Other messages that shared them are read again.
 
     Expired messages cannot be read again, so they keep the claims that do not reveal what is being erased.
     """
-    if not gave_cards(chat):
-        return
-    lock_deck(chat.bot)
-    theirs = Claim.objects.filter(message__in=messages)
-    shared = Claim.objects.filter(chat=chat, wording__in=theirs.values("wording"))
-    if not chat.is_import:
-        shared = shared.exclude(id__in=_spared(shared, theirs, messages, edited=edited))
-    cards = _delete_claims(chat, shared, messages)
+    if gave_cards(chat):
+        lock_deck(chat.bot)
+        prune_cards({card for messages in batches for card in _drop_derived(chat, messages, edited=edited)})
+
+
+def _drop_derived(chat: Chat, messages: QuerySet[Message], *, edited: bool) -> set[UUID]:
+    """Return the ids of the cards that have changed."""
+    theirs, cards = Claim.objects.filter(message__in=messages), set[UUID]()
+    if theirs.exists():
+        shared = Claim.objects.filter(chat=chat, wording__in=theirs.values("wording"))
+        others = Claim.objects.filter(id__in=list(shared.exclude(message__in=messages).values_list("id", flat=True)))
+        if not chat.is_import:
+            others = others.exclude(id__in=_spared(others, theirs, edited=edited))
+        cards = _delete_claims(chat, others, messages) | cards_sharing(theirs)
+        purge(theirs)
     names = list(Name.objects.filter(message__in=messages).select_related("mention__card"))
     for name in names:
         _find_another_source(name, messages)
     for name in sorted(names, key=lambda name: (name.role != Name.Role.NAME, len(name.text))):
         _move_to_expired_source(name, messages)
-    prune_cards(cards | _delete_names(chat, names, messages))
+    return cards | _delete_names(chat, names, messages) if names else cards
 
 
 def drop_silent_speakers(chat: LockedChat, people: Collection[UUID]) -> None:
@@ -96,17 +103,17 @@ def drop_claims_retelling(chat: LockedChat, retells: Callable[[str, int], bool])
 def read_again(chat: LockedChat, message: Message) -> None:
     """After an edit, drop what the message put on cards and queue it to be read again."""
     if ReadCursor.objects.filter(chat=chat, cursor__gte=message.seq).exists():
-        drop_derived_claims(chat, Message.objects.filter(id=message.id), edited=True)
+        drop_derived_claims(chat, [Message.objects.filter(id=message.id)], edited=True)
         _queue_rereads(chat, [message.id])
 
 
-def _spared(shared: QuerySet[Claim], theirs: QuerySet[Claim], gone: QuerySet[Message], *, edited: bool) -> list[UUID]:
+def _spared(others: QuerySet[Claim], theirs: QuerySet[Claim], *, edited: bool) -> list[UUID]:
     """The ids of expired messages' claims that are kept although a message with the same wording is being dropped.
 
     A claim is kept only if that message was edited or withheld, not deleted, and has the same writer. Erasing a
     different writer later could no longer reach the claim.
     """
-    expired = shared.filter(message__expired=True).exclude(message__in=gone)
+    expired = others.filter(message__expired=True)
     if not (candidates := list(expired.values_list("id", "wording", "message__person"))):
         return []
     sources = theirs.filter(wording__in=expired.values("wording"))

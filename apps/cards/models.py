@@ -153,6 +153,7 @@ class Claim(TenantModel):
             models.Index(fields=["chat", "kind", "seq"], name="claims_of_a_chat"),
             models.Index(fields=["bot", "kind"], name="claims_of_a_bot"),
             models.Index(fields=["bot", "slot"], name="claims_in_a_slot"),
+            models.Index(fields=["wording"], name="claims_by_wording"),
             GinIndex(fields=["keys"], name="claims_by_word", gin_pending_list_limit=128),
         ]
 

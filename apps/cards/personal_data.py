@@ -29,8 +29,7 @@ class CardData(PersonalData):
         forgetting.sources.update(cards.forget_in_cards(chat, forgetting.reach.person, forgetting.stated_in))
 
     def erase_messages(self, chat: LockedChat, erasure: Erasure) -> None:
-        for messages in erasure.seqs.batches(chat):
-            cards.drop_derived_claims(chat, messages & erasure.reach.history(chat))
+        cards.drop_derived_claims(chat, (some & erasure.reach.history(chat) for some in erasure.seqs.batches(chat)))
         if erasure.reach.person:
             cards.erase_from_cards(chat, erasure.reach.person)
 
@@ -40,8 +39,7 @@ class CardData(PersonalData):
     def clean_up(self, chat: LockedChat, erasure: Erasure) -> None:
         if chat.is_import:
             return
-        for messages in erasure.seqs.batches(chat):
-            cards.drop_derived_claims(chat, messages.filter(withheld=True))
+        cards.drop_derived_claims(chat, (some.filter(withheld=True) for some in erasure.seqs.batches(chat)))
         if erasure.own_words:
             cards.drop_claims_retelling(chat, erasure.retold_in)
 

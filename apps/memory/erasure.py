@@ -1,5 +1,6 @@
 """Removing things from memory, its versions and the summaries."""
 
+import itertools
 from collections.abc import Callable, Collection, Iterable, Iterator
 from dataclasses import dataclass, field, replace
 
@@ -13,11 +14,13 @@ from apps.core.words import mostly_within, stems
 from apps.memory.fields import labels_of
 from apps.memory.models import Entry, Memory, Overview, Revision, Summary, Version
 from apps.memory.sheet import Changes, Fact, Slot
-from apps.memory.store import progress_of, read_memory, write_changes
+from apps.memory.store import Reading, progress_of, read_memory, write_changes
 from apps.memory.summaries import summary_of
 from apps.privacy.keywords import Keywords, pieces_of, without
 from apps.privacy.reach import Reach, Seqs
 from apps.privacy.requests import Erasure, Target
+
+CHANGES_AT_ONCE = 1000
 
 
 @dataclass
@@ -45,8 +48,7 @@ def forget_facts(chat: LockedChat, target: Target, reach: Reach) -> Removed:
         if left != fact.value and reach.covers(slot.subject, fact.sources):
             matching = removed.add(fact.value, left, fact.sources)
             changes[slot] = replace(fact, value=left, sources=fact.sources - matching or fact.sources) if left else None
-    if changes:
-        write_changes(chat, progress_of(chat), reading, changes, Version.Author.ERASURE)
+    _write(chat, reading, changes)
 
     for revision in _revisions(chat):
         slot, value = revision.slot, revision.value
@@ -71,6 +73,14 @@ def _remaining_value(target: Target, slot: Slot, label: str, value: str) -> str:
         return ""
     named = [piece for piece in pieces_of(value) if (slot, piece) in target.picked]
     return without(value, named + target.asked.pieces_in(label, value))
+
+
+def _write(chat: LockedChat, reading: Reading, changes: Changes) -> None:
+    """Writes one version. Years of a diary may go at once, so entries are deleted in bulk."""
+    memory, version, slots = progress_of(chat), None, iter(changes)
+    while some := {slot: changes[slot] for slot in itertools.islice(slots, CHANGES_AT_ONCE)}:
+        purge(Entry.objects.filter(id__in=[reading.entries.pop(slot).id for slot in some if some[slot] is None]))
+        version = write_changes(chat, memory, reading, some, Version.Author.ERASURE, version=version)
 
 
 def _revisions(chat: Chat) -> Iterator[Revision]:
@@ -141,8 +151,7 @@ def erase_sources(chat: LockedChat, reach: Reach) -> Keywords:
         left = without(fact.value, unwanted)
         changes[slot] = replace(fact, value=left, sources=others) if left else None
         erased.append(", ".join(unwanted))
-    if changes:
-        write_changes(chat, progress_of(chat), reading, changes, Version.Author.ERASURE)
+    _write(chat, reading, changes)
     revisions = Revision.objects.filter(version__chat=chat)
     purge(revisions.filter(Q(subject=reach.person) | Q(value="", field=None, version__author=Version.Author.ERASURE)))
     for page in pages(revisions.only("source_seqs"), "id"):
@@ -164,8 +173,7 @@ def erase_retold(chat: LockedChat, erasure: Erasure) -> None:
     for slot, fact in reading.sheet.items():
         if (left := remaining(slot, fact.value, fact.sources)) != fact.value:
             changes[slot] = replace(fact, value=left) if left else None
-    if changes:
-        write_changes(chat, progress_of(chat), reading, changes, Version.Author.ERASURE)
+    _write(chat, reading, changes)
     for revision in _revisions(chat):
         if (left := remaining(revision.slot, revision.value, revision.source_seqs)) != revision.value:
             Revision.objects.filter(id=revision.id).update(value=left)

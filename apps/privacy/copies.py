@@ -71,7 +71,7 @@ def _clean(chat_id: UUID) -> None:
 def _withhold_retellings(chat: LockedChat, copies: list[Copy]) -> None:
     """Takes the copies with the latest first."""
     erasure, first = Erasure(Reach()), copies[-1].since
-    retellings = Retellings(erasure)
+    retellings = Retellings(chat, erasure)
     erasure.replies.update(seq for copy in copies for seq in copy.seqs)
     for message, _ in dialog_within(chat, erasure.reach):
         while copies and copies[-1].since <= message.seq:

@@ -9,8 +9,8 @@ from apps.chats.dialog import Questions, people_in
 from apps.chats.locking import LockedChat, raise_epoch
 from apps.chats.models import Chat, Message
 from apps.core.database import purge
-from apps.core.paging import each
 from apps.privacy.forwards import forwards_of
+from apps.privacy.lines import pages_of_lines
 from apps.privacy.models import Forward
 from apps.privacy.people import drop_people_without_messages, names_of
 from apps.privacy.quotes import clear_quotes, clear_quotes_of
@@ -21,7 +21,10 @@ from apps.privacy.retelling import Retellings
 from apps.privacy.tombstones import Tombstones
 
 _SAID = (Message.Kind.DIALOG, Message.Kind.RULE, Message.Kind.TRIGGER)
-_UNREAD = ("trace", "metadata", "buttons", "part_ids")
+_READ = (
+    *("role", "kind", "text", "description", "media", "quote", "quote_author"),
+    *("addressed", "answers_seq", "operator", "scheduled"),
+)
 
 
 @contextmanager
@@ -42,8 +45,8 @@ def erasing(chat: LockedChat, erasure: Erasure) -> Iterator[Tombstones]:
 
 def dialog_within(chat: Chat, reach: Reach) -> Iterator[tuple[Message, list[int]]]:
     """Everybody's messages up to the command, each with the seqs that it answers."""
-    questions, messages = Questions(), reach.history(chat).filter(kind__in=_SAID).defer(*_UNREAD)
-    return ((message, questions.answered_by(message)) for message in each(messages, "seq"))
+    questions, messages = Questions(), reach.history(chat).filter(kind__in=_SAID)
+    return ((one, questions.answered_by(one)) for page in pages_of_lines(messages, *_READ) for one in page)
 
 
 def withhold(chat: LockedChat, seqs: Seqs, tombstones: Tombstones) -> int:
@@ -147,7 +150,7 @@ def _add_answers(chat: Chat, erasure: Erasure) -> None:
 
 
 def _find_retellings(chat: Chat, erasure: Erasure, quoting: Seqs) -> None:
-    retellings, about_them, has_spoken = Retellings(erasure), Seqs(), False
+    retellings, about_them, has_spoken = Retellings(chat, erasure), Seqs(), False
     for message, asked in dialog_within(chat, erasure.reach):
         if message.seq in erasure.reach.seqs:
             retellings.hear_the_source(message.seq, message.content)

@@ -54,7 +54,7 @@ def _find_statements(chat: Chat, forgetting: Forgetting) -> None:
     for message, _ in dialog_within(chat, reach):
         if not (reach.covers_message(message.seq) and (message.role == Message.Role.USER or message.operator)):
             continue
-        if message.seq in forgetting.seqs or message.id in picked or keywords.stated_in(message.content):
+        if message.seq in forgetting.seqs or (Message, message.seq) in picked or keywords.stated_in(message.content):
             forgetting.seqs.add(message.seq)
             forgetting.note_numbers(message.content)
 

@@ -1,11 +1,15 @@
 """Recognising a fact by its words, wherever it was copied or reworded."""
 
 import re
-from collections.abc import Collection, Iterable
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass
+from functools import cached_property
 
 from apps.core.text import fold_case
 from apps.core.words import mostly_within, stems
+
+FEW_SETS = 8
 
 _BETWEEN_PIECES = re.compile(r"((?:[;,]|(?<=[.!?]))\s+)")
 
@@ -41,17 +45,24 @@ class Keywords:
     def __or__(self, other: "Keywords") -> "Keywords":
         return Keywords(self.sets | other.sets)
 
-    def beyond(self, words: set[str]) -> "Keywords":
-        return Keywords(frozenset(stem_set for stem_set in self.sets if not stem_set <= words))
-
     def stated_in(self, text: str) -> bool:
-        if not self.sets:
-            return False
-        folded = fold_case(text)  # A stem starts as its word does, so most texts need no stemming.
-        if not any(all(stem[:-2] in folded for stem in stem_set) for stem_set in self.sets):
-            return False
+        return bool(self.sets) and next(self.sets_in(text), None) is not None
+
+    def sets_in(self, text: str) -> Iterator[frozenset[str]]:
+        if len(self.sets) <= FEW_SETS:
+            folded = fold_case(text)  # A stem starts as its word does, so most texts need no stemming.
+            if not any(all(stem[:-2] in folded for stem in stem_set) for stem_set in self.sets):
+                return
         words = stems(text)
-        return any(stem_set <= words for stem_set in self.sets)
+        yield from (one for word in ("", *words) for one in self._by_longest_stem.get(word, ()) if one <= words)
+
+    @cached_property
+    def _by_longest_stem(self) -> dict[str, list[frozenset[str]]]:
+        """An erased diary has thousands of values, which are too many to try on every message."""
+        found = defaultdict(list)
+        for stem_set in self.sets:
+            found[max(stem_set, key=len, default="")].append(stem_set)
+        return found
 
     def echoed_in(self, text: str) -> bool:
         """A looser test for the bot's replies, which reword what they repeat."""

@@ -6,7 +6,7 @@ from apps.bots.models import Bot
 from apps.chats.intake import Address, Incoming, Quoted
 from apps.chats.locking import lock_chats
 from apps.chats.models import Chat, Message
-from apps.core.paging import pages
+from apps.privacy.lines import pages_of_lines
 from apps.privacy.places import topics_of
 from apps.privacy.tombstones import Tombstones
 
@@ -31,7 +31,7 @@ def clear_quotes_of(chat: Chat, originals: QuerySet[Message]) -> None:
     topics = list(topics_of(chat).values_list("id", flat=True))
     if not (quoting := Message.objects.filter(chat__in=topics).exclude(quote="")).exists():
         return
-    for page in pages(originals.only("seq", "external_id", "part_ids"), "seq"):
+    for page in pages_of_lines(originals, "external_id", "part_ids"):
         clear_quotes(quoting.filter(quote_of__in={one for message in page for one in message.external_ids}))
 
 

@@ -63,7 +63,7 @@ class Erasure:
         if self.names.stated_in(text):
             return self.repeated_in(text)
         numbers = self.numbers.intersection(_LONG_NUMBER.findall(text))
-        return self.values.beyond(self.common_words).stated_in(text) or not numbers <= self.common_words
+        return any(not words <= self.common_words for words in (numbers, *self.values.sets_in(text)))
 
     def retold_in(self, text: str, made_at: float = math.inf, *, least: int = 1) -> bool:
         """Whether a text that was made at that seq rests on words that only the erased source had said by then.

@@ -6,7 +6,7 @@ A withheld reply loses only its place in later prompts, so a hint is enough. A c
 import re
 from collections import Counter
 
-from apps.chats.models import Message
+from apps.chats.models import Chat, Message
 from apps.core.words import stems
 from apps.privacy.requests import Erasure
 
@@ -22,8 +22,8 @@ _WORD = re.compile(r"@?\w+")
 class Retellings:
     """Follows a dialog in order. A word is the source's from when it says it until another user does."""
 
-    def __init__(self, erasure: Erasure) -> None:
-        self._erasure = erasure
+    def __init__(self, chat: Chat, erasure: Erasure) -> None:
+        self._chat, self._erasure = chat, erasure
         self._said_at: dict[str, int] = {}  # The source's words, each with the seq of its latest use.
         self._is_full = False
 
@@ -48,19 +48,19 @@ class Retellings:
         """Marks a reply that may retell the source to be withheld, and cuts out the sentences that plainly do."""
         erasure, parts = self._erasure, _SENTENCE_END.split(reply.text)
         sentences = parts[::2]
+        words = [stems(one) for one in sentences]
         states_it = erasure.names.stated_in(reply.text) or erasure.repeated_in(reply.text)
-        if is_about_them or states_it or self._is_full or any(map(self._hints, sentences)):
+        if is_about_them or states_it or self._is_full or any(map(self._hints, words)):
             erasure.replies.add(reply.seq)
             # One word of theirs, such as "Awesome!", is no proof unless it is all that the reply says.
             parts[::2] = [GAP if self._proves(one, least=min(len(sentences), 2)) else one for one in sentences]
             if (text := "".join(parts)) != reply.text:
-                Message.objects.filter(id=reply.id).update(text=text)
+                Message.objects.filter(chat=self._chat, seq=reply.seq).update(text=text)
         elif reply.seq not in erasure.replies:
-            self.hear_the_bot(reply.text)
+            self._add_common(frozenset().union(*words))
 
-    def _hints(self, sentence: str) -> bool:
-        words = stems(sentence)
-        return any(word in self._erasure.own_words for word in words) or self._most_of_one_message(words) > 1
+    def _hints(self, words: frozenset[str]) -> bool:
+        return not self._erasure.own_words.keys().isdisjoint(words) or self._most_of_one_message(words) > 1
 
     def _proves(self, sentence: str, *, least: int) -> bool:
         erasure, words = self._erasure, stems(sentence)
@@ -71,7 +71,8 @@ class Retellings:
         return is_a_copy or is_theirs or erasure.names.stated_in(names)
 
     def _most_of_one_message(self, words: frozenset[str]) -> int:
-        return max(Counter(self._said_at[word] for word in words if word in self._said_at).values(), default=0)
+        seqs = [self._said_at[word] for word in words if word in self._said_at]
+        return max(Counter(seqs).values()) if len(seqs) > 1 else len(seqs)
 
     def _add_common(self, words: frozenset[str]) -> None:
         if len(self._erasure.common_words) < MOST_WORDS:

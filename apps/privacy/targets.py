@@ -79,7 +79,8 @@ def _written(chat: Chat, reach: Reach) -> QuerySet[Message]:
 
 
 def _as_candidates(messages: list[Message]) -> list[Candidate]:
-    return [Candidate(one.id, one_line(one.content)[:LONGEST_CANDIDATE], by_words=False) for one in messages]
+    texts = {one.seq: one_line(one.content)[:LONGEST_CANDIDATE] for one in messages}
+    return [Candidate((Message, seq), text, by_words=False) for seq, text in texts.items()]
 
 
 def _rewordings(chat: Chat, what: str, found: list[Candidate], among: QuerySet[Message]) -> list[Candidate]:

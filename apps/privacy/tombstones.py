@@ -15,8 +15,8 @@ from apps.chats.intake import Address
 from apps.chats.models import Chat, Message, Person
 from apps.chats.origins import Origin
 from apps.core.database import copy_in, requires_transaction
-from apps.core.paging import pages
 from apps.core.text import fold_case
+from apps.privacy.lines import pages_of_lines
 from apps.privacy.models import Tombstone, TombstoneKey
 from apps.privacy.people import is_known_by_name, is_telegram_id, lacks_an_id
 from apps.privacy.places import place_of
@@ -75,7 +75,7 @@ class Tombstones:
 
     def add_messages(self, chat: Chat, messages: QuerySet[Message], *, author: Person | None = None) -> None:
         place = None if lacks_an_id(chat.channel, chat.external_id) else self.place(chat)
-        for page in pages(messages.only("seq", "external_id", "part_ids", "sent_at", "person"), "seq"):
+        for page in pages_of_lines(messages, "external_id", "part_ids", "sent_at", "person_id"):
             self._add(
                 (self.message(external_id), place, one.sent_at, bool(author and one.person_id == author.id))
                 for one in page

@@ -15,6 +15,7 @@ from datetime import timedelta
 from pathlib import Path
 
 from django import db
+from django.db.models import F
 from django.utils import timezone
 
 from apps.cards.deck import recount
@@ -100,6 +101,18 @@ def fill_card(chat, said):
     return card
 
 
+def share_with_another(chat):
+    """Makes the chat a group in which the person wrote every other question. Returns the person."""
+    person = rows(Person).get()
+    other = rows(Person).create(workspace=person.workspace, bot=person.bot, channel=person.channel, external_id="2")
+    questions = rows(Message).filter(chat=chat, role="user").alias(turn=F("seq") / 2 % 2)
+    questions.filter(turn=0).update(person=other)
+    rows(Message).update(external_id=F("seq"))
+    rows(Chat).update(is_group=True)
+    analyse()
+    return person
+
+
 def analyse():
     with db.connection.cursor() as cursor:
         cursor.execute("ANALYZE")
@@ -117,6 +130,11 @@ def measure(operation):
     before, started = peak_megabytes(), time.perf_counter()
     operation()
     return peak_megabytes() - before, time.perf_counter() - started
+
+
+def report(name, operation):
+    if any(word in name.casefold() for word in os.environ.get("ONLY", "").split(",")):
+        print("| {} | {:.0f} MB | {:.1f} s |".format(name, *measure(operation)), flush=True)
 
 
 def operations_of(bot, chat, card):
@@ -191,8 +209,9 @@ def test_peak_memory(owner, model, settings, monkeypatch):
     print("\n| Operation | Growth | Time |\n|---|--:|--:|")
     try:
         for name, operation in operations_of(bot, chat, card).items():
-            if any(word in name.casefold() for word in os.environ.get("ONLY", "").split(",")):
-                print("| {} | {:.0f} MB | {:.1f} s |".format(name, *measure(operation)), flush=True)
+            report(name, operation)
+        path = f"people/{share_with_another(chat).id}/"
+        report("Erasing a member who wrote half of the questions", lambda: owner.call("DELETE", path))
     finally:
         with db.connection.cursor() as cursor:
             cursor.execute("TRUNCATE chats_chat CASCADE")  # The usual DELETE would take minutes.

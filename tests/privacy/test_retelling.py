@@ -38,6 +38,17 @@ def test_replies_that_retold_a_member_are_withheld_and_the_others_stay(bot, mode
     ]
 
 
+def test_a_reply_that_repeats_one_of_many_erased_values_is_cut(bot, model):
+    bot.ask("hello", chat=GROUP, user=ANN)
+    for number in range(12):
+        model.next("memory", sets("Food", ", ".join(f"dish{n} soup" for n in range(number + 1)), about="Person5"))
+        bot.ask(f"{bot.mention} the next one", chat=GROUP, user=ANN)
+    bob_asks(bot, model, "any soup?", "Try this. Soup, the dish7 kind.")
+    bob_asks(bot, model, "other soup?", "Pea soup.")
+    bot.ask("/forget all", chat=GROUP, user=ANN)
+    assert replies(bot) == [("Try this. …", True), ("Pea soup.", False)]
+
+
 def test_forgetting_one_fact_takes_the_replies_that_retold_it(bot, model):
     bot.ask("I am treated in Zanzibar, and I like chess", chat=GROUP, user=ANN)
     bob_asks(bot, model, "where is she treated?", "In Zanzibar")
