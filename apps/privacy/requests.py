@@ -3,7 +3,7 @@
 import math
 import re
 from collections import Counter
-from collections.abc import Hashable
+from collections.abc import Collection, Hashable
 from dataclasses import dataclass, field
 
 from apps.core.words import stems
@@ -24,6 +24,7 @@ class Candidate:
     label: str = ""
     fact: Hashable = None  # For a piece of a remembered fact: what all the pieces under its label share.
     by_words: bool = True  # The user's words can pick it. Otherwise only the model can.
+    sources: Collection[int] = field(default=(), compare=False)  # The seqs of the messages that it was learned from.
 
 
 @dataclass(frozen=True)
@@ -62,7 +63,7 @@ class Erasure:
         if self.names.stated_in(text):
             return self.repeated_in(text)
         numbers = self.numbers.intersection(_LONG_NUMBER.findall(text))
-        return self.values.beyond(self.common_words).stated_in(text) or not numbers <= self.common_words
+        return any(not words <= self.common_words for words in (numbers, *self.values.sets_in(text)))
 
     def retold_in(self, text: str, made_at: float = math.inf, *, least: int = 1) -> bool:
         """Whether a text that was made at that seq rests on words that only the erased source had said by then.
