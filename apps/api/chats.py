@@ -128,7 +128,7 @@ class OneChat(WorkspaceView):
 
     @route("Erase a chat with its messages and memory")
     def delete(self, request: Request, chat_id: UUID) -> Response:
-        delete_chat(chat=get_object_or_404(Chat, id=chat_id))
+        delete_chat(chat=get_object_or_404(Chat, id=chat_id), by=self.member)
         return Response(status=204)
 
 

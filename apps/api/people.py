@@ -95,7 +95,7 @@ class ChatPeople(WorkspaceView):
 class OnePerson(WorkspaceView):
     @route("Erase a person from all of the bot's chats")
     def delete(self, request: Request, person_id: UUID) -> Response:
-        erase_person(person=get_object_or_404(Person, id=person_id))
+        erase_person(person=get_object_or_404(Person, id=person_id), by=self.member)
         return Response(status=204)
 
 

@@ -2,7 +2,7 @@
 
 from dataclasses import asdict, dataclass, field, replace
 from datetime import datetime
-from typing import Any
+from typing import Any, cast
 from uuid import UUID
 
 from django.db import transaction
@@ -13,7 +13,8 @@ from apps.bots.models import Bot
 from apps.chats.daily_cap import count_message
 from apps.chats.media import Media
 from apps.chats.models import Chat, Message
-from apps.chats.signals import quote_arriving
+from apps.chats.origins import Origin
+from apps.chats.signals import forward_arriving, forward_stored, quote_arriving
 from apps.core.database import fetch
 from apps.core.jobs.enqueue import enqueue
 
@@ -62,6 +63,8 @@ class Incoming:
     media: Media | None = None
     description: str = ""
     forwarded: bool = False
+    origin: Origin | None = None
+    quote_origin: Origin | None = None  # That of the replied-to message, if it is a forward.
     quote: str = ""
     quote_of: str = ""
     quote_author: str = ""
@@ -101,6 +104,8 @@ def receive(bot: Bot, incoming: Incoming) -> Message:
     """Store the message and make its turn due, together or not at all."""
     if incoming.quoted and _is_gone(bot, incoming):
         incoming = replace(incoming, quote="", quote_of="", quote_author="", shown=None)
+    if has_origin := bool(incoming.origin or incoming.quote_origin):
+        incoming = cast(Incoming, forward_arriving.send(Message, bot=bot, incoming=incoming)[0][1])
     if incoming.shown and not incoming.is_command:
         incoming = replace(
             incoming, media=Media("quoted", str(_stored_as_context(bot, incoming.shown, incoming.address)))
@@ -134,6 +139,8 @@ def receive(bot: Bot, incoming: Incoming) -> Message:
         quote_author=incoming.quote_author,
         metadata=incoming.metadata,
     )
+    if has_origin:
+        forward_stored.send(Message, bot=bot, incoming=incoming, message=message)
     if incoming.addressed:
         enqueue(TURN, chat_id, bot.workspace_id, delay=SIBLING_WAIT if incoming.has_siblings else 0)
     return message

@@ -40,5 +40,5 @@ def playground(request: MemberRequest, bot: Bot) -> HttpResponse:
 @action()
 def start_over(request: MemberRequest, bot: Bot) -> HttpResponse:
     if chat := playground_of(bot, request.member):
-        delete_chat(chat=chat)
+        delete_chat(chat=chat, by=request.member)
     return redirect(bot)

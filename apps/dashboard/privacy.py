@@ -34,7 +34,7 @@ def export_chat(request: MemberRequest, chat: Chat) -> HttpResponseBase:
 
 @action()
 def erase_chat(request: MemberRequest, chat: Chat) -> HttpResponse:
-    removal.delete_chat(chat=chat)
+    removal.delete_chat(chat=chat, by=request.member)
     messages.success(request, _("The chat is erased."))
     return redirect("chats", chat.bot_id)
 
@@ -46,7 +46,7 @@ def export_person(request: MemberRequest, person: Person) -> HttpResponseBase:
 
 @action()
 def erase_person(request: MemberRequest, person: Person) -> HttpResponse:
-    removal.erase_person(person=person)
+    removal.erase_person(person=person, by=request.member)
     messages.success(request, _("The person's data is erased."))
     return redirect("chats", person.bot_id)
 

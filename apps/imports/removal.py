@@ -18,7 +18,7 @@ from apps.imports.models import Dialog, Holding, Import, Part, Span
 from apps.knowledge.models import Document, Passage, Rule
 from apps.privacy.erasure import remove_imported
 from apps.privacy.people import drop_people_without_messages
-from apps.privacy.removal import delete_chat
+from apps.privacy.removal import drop_chat
 
 MESSAGES_AT_ONCE = 2000
 SECONDS_IN_A_REQUEST = 2
@@ -86,7 +86,7 @@ def _leave(part: Part, chat: Chat) -> None:
     if latest and chat.is_import:
         Chat.objects.filter(id=chat.id).update(last_message_at=latest)
     elif not (latest or Part.objects.filter(chat=chat).exists()) and (chat.is_import or chat.dormant):
-        delete_chat(chat=chat, for_good=False)
+        drop_chat(chat=chat, for_good=False)
 
 
 def _erase_knowledge(upload: Import) -> None:

@@ -4,7 +4,7 @@ from django.core.exceptions import ValidationError
 from django.db import models
 from django.utils.translation import gettext_lazy as _
 
-from apps.accounts.models import TenantModel
+from apps.accounts.models import Member, TenantModel
 from apps.core.encryption import EncryptedField
 
 
@@ -37,6 +37,9 @@ class OwnKey(TenantModel):
     ending = models.TextField()
     address = models.TextField(db_default="", help_text="Its provider's when it was saved. It goes to no other server.")
     saved_at = models.DateTimeField(auto_now=True)
+    saved_by = models.ForeignKey(
+        Member, models.SET_NULL, null=True, related_name="+", help_text="Null if it may have been any of the owners."
+    )
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["workspace", "provider"], name="one_key_per_provider")]

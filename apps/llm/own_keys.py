@@ -58,7 +58,7 @@ def save_key(*, by: Member, provider: Provider, key: str, model: str = "") -> Ow
     _check(by, provider, OwnKey(secret=secret, address=provider.base_url), tested, key_field="key", model_field="model")
     with transaction.atomic():
         first = not own_keys().filter(provider__offered=True).exists()
-        values = {"secret": secret, "ending": secret[-4:], "address": provider.base_url}
+        values = {"secret": secret, "ending": secret[-4:], "address": provider.base_url, "saved_by": by}
         stored, _made = OwnKey.objects.update_or_create(workspace=by.workspace, provider=provider, defaults=values)
         for duty in Duty if first else in_use if model else ():
             _assign(duty, stored, tested)

@@ -1,7 +1,7 @@
 from django.apps import AppConfig
 
 from apps.accounts.signals import member_leaving
-from apps.chats.signals import quote_arriving
+from apps.chats.signals import forward_arriving, forward_stored, quote_arriving
 from apps.core.jobs.kinds import register_job, register_routine
 from apps.core.signals import register_receiver
 from apps.privacy.registry import register_personal_data
@@ -21,3 +21,5 @@ class PrivacyConfig(AppConfig):
         register_routine("apps.privacy.retention.job.start_everywhere", every=600)
         register_receiver(member_leaving, "apps.privacy.removal.delete_test_chats")
         register_receiver(quote_arriving, "apps.privacy.quotes.is_gone")
+        register_receiver(forward_arriving, "apps.privacy.new_forwards.without_erased")
+        register_receiver(forward_stored, "apps.privacy.new_forwards.note_received")

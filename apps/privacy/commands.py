@@ -4,7 +4,7 @@ Each other chat is changed first, in a transaction of its own, and can safely be
 """
 
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
 
@@ -37,10 +37,10 @@ def prepare_to_forget(chat: Chat, command: Message, what: str, only: Person | No
     An imported history is the owner's, so there even an admin of the group reaches only their own messages.
     """
     outcome = Outcome()
-    for other in rest_of_the_place(chat, imported=True):
+    for other, whose in _other_chats(chat, command, only, imported=True):
         with suppress(Outdated), locked(other) as locked_chat:
             if not other.is_import:
-                theirs = reach_of(other, only, command)
+                theirs = reach_of(other, whose, command)
                 outcome.add(forget(locked_chat, choose_target(other, what, theirs, ask_the_model=False), theirs))
             elif command.person:
                 outcome.found |= forget_in_import(locked_chat, what, _known_in(other, command.person))
@@ -53,11 +53,22 @@ def prepare_to_forget(chat: Chat, command: Message, what: str, only: Person | No
 
 def prepare_to_erase(chat: Chat, command: Message, only: Person | None) -> Callable[[LockedChat], Outcome]:
     """For "/forget all". A member's own messages also leave the group's imported history."""
-    for other in rest_of_the_place(chat, imported=bool(only)):
+    for other, whose in _other_chats(chat, command, only, imported=bool(only) or not chat.is_group):
         with suppress(Outdated), locked(other) as locked_chat:
-            _erase(locked_chat, command, only and _known_in(other, only))
+            _erase(locked_chat, command, whose and _known_in(other, whose))
         chat.refresh_from_db(fields=["epoch"])
     return lambda locked_chat: _erase(locked_chat, command, only)
+
+
+def _other_chats(
+    chat: Chat, command: Message, only: Person | None, *, imported: bool
+) -> Iterator[tuple[Chat, Person | None]]:
+    """Each with the person whose part is within reach. Where subscribers lie mixed, each reaches only their own."""
+    for other in rest_of_the_place(chat, imported=imported):
+        if chat.is_group or not other.is_group:
+            yield other, only
+        elif command.person:
+            yield other, command.person
 
 
 def _known_in(chat: Chat, person: Person) -> Person:

@@ -1,8 +1,11 @@
-"""A place is a conversation as its users know it. A forum's topics and a group's imported history are one place."""
+"""A place is a conversation as its users know it. A forum's topics and a group's imported history are one place.
+
+A channel's direct messages share one numbering of messages, so their tombstones have one place too.
+"""
 
 from django.db.models import Q, QuerySet
 
-from apps.chats.channel_types import channel_names
+from apps.chats.channel_types import channel_names, registered
 from apps.chats.intake import Address
 from apps.chats.models import Chat
 from apps.privacy.people import is_telegram_id
@@ -25,11 +28,14 @@ def rest_of_the_place(chat: Chat, *, imported: bool) -> QuerySet[Chat]:
     found = Q(id__in=topics_of(chat).values("id"))
     if imported and (number := _group_number(chat)):
         found |= Q(channel__in=channel_names(is_imported=True), is_group=True, external_id=number)
+    if chat.direct_messages_id:  # An earlier release kept all subscribers in one group.
+        found |= Q(channel=chat.channel, is_group=True, external_id=chat.direct_messages_id)
     return Chat.objects.filter(found, bot=chat.bot_id).exclude(id=chat.id).select_related("bot", "workspace")
 
 
 def _group_number(chat: Chat | Address) -> str:
-    if not (chat.is_group and is_telegram_id(chat.channel, chat.external_id)):
+    is_direct = chat.account and not registered[chat.channel].is_imported
+    if not (is_direct or (chat.is_group and is_telegram_id(chat.channel, chat.external_id))):
         return ""
-    number = int(chat.external_id)
+    number = int(chat.account if is_direct else chat.external_id)
     return str(-number - _SUPERGROUPS if number < -_SUPERGROUPS else abs(number))

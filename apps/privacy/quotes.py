@@ -36,7 +36,9 @@ def clear_quotes_of(chat: Chat, originals: QuerySet[Message]) -> None:
 
 
 def _chats_at(bot: Bot, address: Address) -> QuerySet[Chat]:
-    return Chat.objects.filter(bot=bot, channel=address.channel, external_id=address.external_id)
+    return Chat.objects.filter(
+        bot=bot, channel=address.channel, external_id=address.external_id, account=address.account
+    )
 
 
 def _stored(bot: Bot, incoming: Incoming, quoted: Quoted) -> tuple[str, bool] | None:

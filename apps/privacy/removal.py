@@ -6,6 +6,7 @@ from django.db import transaction
 from django.db.models import Q, QuerySet
 
 from apps.accounts.models import Member
+from apps.accounts.roles import require
 from apps.bots.models import Problem
 from apps.chats.channel_types import channel_names
 from apps.chats.dialog import chats_of, is_shared
@@ -20,9 +21,15 @@ from apps.privacy.registry import holders
 from apps.privacy.tombstones import Tombstones
 
 
-@transaction.atomic
-def delete_chat(*, chat: Chat, for_good: bool = True) -> None:
+def delete_chat(*, chat: Chat, by: Member) -> None:
     """Delete a chat and all its data. If its user writes again, a new chat begins."""
+    require(by, Member.Role.EDITOR)
+    drop_chat(chat=chat)
+
+
+@transaction.atomic
+def drop_chat(*, chat: Chat, for_good: bool = True) -> None:
+    """The same where no member asks for this chat, as in retention."""
     rows = Chat.objects.filter(id=chat.id)
     for locked_chat in lock_chats(rows, to_delete=True):
         erase_chat(locked_chat, Reach(), for_good=for_good)
@@ -30,8 +37,9 @@ def delete_chat(*, chat: Chat, for_good: bool = True) -> None:
         purge(rows)
 
 
-def erase_person(*, person: Person) -> None:
+def erase_person(*, person: Person, by: Member) -> None:
     """Delete the person's own chats, and their part of shared and imported ones with whatever was made from it."""
+    require(by, Member.Role.EDITOR)
     with transaction.atomic():  # First, so that a running import adds nothing to the chats that are found below.
         tombstones = Tombstones.of(person.bot, lock=True)
         accounts = list(same_account(person))
@@ -45,7 +53,7 @@ def erase_person(*, person: Person) -> None:
 
 def delete_test_chats(member: Member) -> None:
     for chat in Chat.objects.filter(channel__in=channel_names(is_test=True), external_id=str(member.id)):
-        delete_chat(chat=chat)
+        drop_chat(chat=chat)
 
 
 def _erase(person: Person) -> None:
@@ -58,7 +66,7 @@ def _erase(person: Person) -> None:
     for chat in chats_of(person).select_related("bot"):
         with suppress(Outdated), locked(chat) as locked_chat:
             if not is_shared(chat, person):
-                delete_chat(chat=chat)
+                drop_chat(chat=chat)
             elif (reach := reach_of(chat, person)).seqs:
                 erase_member(locked_chat, reach)
     with transaction.atomic():

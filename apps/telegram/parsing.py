@@ -8,6 +8,7 @@ from pathlib import PurePosixPath
 
 from apps.assistant.command_parsing import parse_command
 from apps.chats.intake import LONGEST_QUOTE, Address, Incoming, Quoted, Sender
+from apps.chats.origins import Origin
 from apps.core.rich_text import words_in
 from apps.core.text import one_line, without_tokens
 from apps.core.uploads import tidy_name
@@ -75,6 +76,8 @@ def read_post(post: Post, me: Identity) -> Incoming | None:
         media=media and replace(media, name=PurePosixPath(media.name).suffix[:10]),
         description=tidy_name(media.name or "file") if media and media.kind == "document" else "",
         forwarded=forwarded,
+        origin=_origin_of(post),
+        quote_origin=_origin_of(replied) if replied and quoted else None,
         quote=without_tokens(quote)[:LONGEST_QUOTE],
         quote_of=quoted.external_id if quoted and is_from_here else "",
         quote_author=quoted_id,
@@ -95,6 +98,13 @@ def read_press(press: Press, me: Identity) -> Incoming | None:
     post = Post.model_validate(place | {"from": press.user, "text": press.data, "date": int(time.time())})
     incoming = read_post(post, me)
     return replace(incoming, external_id="") if incoming and not incoming.by_an_admin else None
+
+
+def _origin_of(post: Post) -> Origin | None:
+    if (origin := post.forward_origin) is None:
+        return None
+    author = str(origin.author.id) if origin.author else ""
+    return Origin(author, one_line(origin.sender_user_name), datetime.fromtimestamp(origin.date, UTC))
 
 
 def _quoted_in(post: Post, replied: Post | None, here: Address) -> tuple[Quoted | None, str]:

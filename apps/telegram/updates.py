@@ -39,6 +39,7 @@ class Quote(BaseModel):
 class Origin(BaseModel):
     date: Timestamp = 0
     author: Party | None = Field(None, validation_alias=AliasChoices("sender_user", "sender_chat", "chat"))
+    sender_user_name: str = ""
 
 
 class ExternalReply(BaseModel):
@@ -74,7 +75,7 @@ class Post(BaseModel):
     is_topic_message: bool = False
     direct_messages_topic: DirectMessagesTopic | None = None
     is_automatic_forward: bool = False
-    forward_origin: dict[str, Any] | None = None
+    forward_origin: Origin | None = None
     media_group_id: str | int | None = None
     reply_to_message: "Post | None" = None
     external_reply: ExternalReply | None = None

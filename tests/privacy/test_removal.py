@@ -1,6 +1,10 @@
 import json
 
-from apps.chats.models import Reaction
+import pytest
+
+from apps.chats.models import Chat, Person, Reaction
+from apps.core.errors import Forbidden
+from apps.privacy.removal import delete_chat, erase_person
 from tests.support import meanwhile, rows, sets, tables_holding
 
 
@@ -30,6 +34,17 @@ def test_erasing_a_person_reaches_every_table_and_spares_the_others(keeper, mode
     assert [tables_holding(text) for text in ("Zorro", "Quixote", "Person5")] == [[], [], []]
     assert ([entry["value"] for entry in keeper.memory(-1)["entries"]], rows(Reaction).count()) == (["Max"], 0)
     assert keeper.ask("hi", chat=5) == "re: hi"
+
+
+def test_a_viewer_erases_nothing_through_any_door(bot, owner):
+    bot.ask("hello")
+    viewer = owner.colleague("viewer").member
+    with owner.scope():
+        with pytest.raises(Forbidden):
+            delete_chat(chat=Chat.objects.get(), by=viewer)
+        with pytest.raises(Forbidden):
+            erase_person(person=Person.objects.get(), by=viewer)
+    assert len(bot.messages()) == 2
 
 
 def test_erasing_a_chat_drops_the_reply_that_is_being_written(keeper, model):

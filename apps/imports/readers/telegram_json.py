@@ -96,6 +96,8 @@ def _message(given: Json, zone: ZoneInfo, number: int) -> Said | None:
             name=as_name(given.get("from")),
             attachment=kind and as_name(_ATTACHMENTS.get(kind, kind)),
             forwarded="forwarded_from" in given,
+            origin_id=_sender({"from_id": given.get("forwarded_from_id")}),
+            origin_name=as_name(given.get("forwarded_from")),
             reply_to=as_name(given["reply_to_message_id"]) if "reply_to_message_id" in given else "",
         )
     except (KeyError, ValueError, TypeError, AttributeError, OverflowError, OSError):

@@ -20,7 +20,7 @@ from apps.core.jobs.leases import Lease
 from apps.imports.models import Import, Part, Span
 from apps.imports.readers.records import Said
 from apps.privacy.forwards import note_imported
-from apps.privacy.removal import delete_chat
+from apps.privacy.removal import drop_chat
 from apps.privacy.screening import Arrival, Screen
 from apps.search.indexing import index_in_bulk
 
@@ -67,7 +67,7 @@ class Writer:
         if not self.chat.last_seq:
             with locked(self.chat) as chat:
                 if not chat.last_seq:
-                    delete_chat(chat=chat, for_good=False)
+                    drop_chat(chat=chat, for_good=False)
 
     def close(self) -> None:
         pass

@@ -257,6 +257,8 @@ def _said(message: Any, own: Any) -> Said:
         name=as_name(utils.get_display_name(sender)),
         username=as_name(getattr(sender, "username", None)),
         attachment=next((name for kind, name in _ATTACHMENTS.items() if has_media and getattr(message, kind)), ""),
-        forwarded=message.fwd_from is not None,
+        forwarded=(origin := message.fwd_from) is not None,
+        origin_id=str(utils.get_peer_id(origin.from_id)) if origin and origin.from_id else "",
+        origin_name=as_name(origin and origin.from_name),
         reply_to=str(message.reply_to_msg_id or ""),
     )

@@ -12,7 +12,7 @@ from apps.chats.channel_types import channel_names
 from apps.chats.models import Chat, Message
 from apps.core.jobs.leases import Lease
 from apps.privacy.registry import holders
-from apps.privacy.removal import delete_chat
+from apps.privacy.removal import drop_chat
 from apps.privacy.retention.holds import overdue
 
 
@@ -42,5 +42,5 @@ def erase_if_idle(bot: Bot, chat_id: UUID, lease: Lease) -> bool:
     list(Chat.objects.filter(id=chat_id).select_for_update().values_list("id"))
     if chat := idle_chats(bot).filter(id=chat_id).first():
         lease.keep()
-        delete_chat(chat=chat)
+        drop_chat(chat=chat)
     return False
