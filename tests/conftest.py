@@ -38,7 +38,7 @@ def model(fakes, settings):
     fakes[0].reset()
     dialects.learned.clear()
     question.backoff_until.clear()
-    web.stores_nothing.clear()
+    web.refuses_store.clear()
     settings.PROVIDER_KIND = "openai"
     settings.OPENAI_BASE_URL, settings.OPENAI_API_KEY = fakes[0].url, "sk-for-the-fake"
     settings.EMBEDDING_BASE_URL, settings.EMBEDDING_API_KEY = fakes[0].url, "sk-for-the-fake"

@@ -81,7 +81,8 @@ class Context:
         if self.consultation:
             _append(merged, "user", f"[question for you] {escape_markers(self.consultation.question)}")
         *earlier, last = merged
-        if is_worth_caching(messages):
+        # A scheduled prompt is offered fewer tools, so no answer to it could read what it wrote to the cache.
+        if is_worth_caching(messages) and not (self.tools == "offered" and self.new[-1].is_trigger):
             earlier = [one | {STABLE: True} if one["role"] == "user" else one for one in earlier]
         return [
             *earlier,

@@ -25,7 +25,7 @@ LONGEST_TITLE = 150
 _WEB_ADDRESS = re.compile(r"https?://[^\s/<>@\\]+(?:/[^\s<>]{0,1000})?", re.IGNORECASE)
 
 # Where the `store` parameter was rejected. It is kept for each workspace, since a refusal may quote a user's query.
-stores_nothing: set[tuple[UUID, Route]] = set()
+refuses_store: set[tuple[UUID, Route]] = set()
 
 
 @dataclass(frozen=True)
@@ -40,7 +40,7 @@ def search_web(caller: Caller, *, instructions: str, question: str, seconds: flo
     route = Route(settings.WEB_SEARCH_BASE_URL, settings.WEB_SEARCH_API_KEY, settings.WEB_SEARCH_MODEL)
     body: Json = {"instructions": instructions, "input": question, "max_output_tokens": TOKEN_CAP}
     body["tools"] = [{"type": "web_search"}]
-    if (whose := (caller.workspace.id, route)) not in stores_nothing:
+    if (whose := (caller.workspace.id, route)) not in refuses_store:
         try:
             # By default, OpenAI stores a response for a month.
             return _ask(caller, route, body | {"store": False}, seconds)
@@ -48,7 +48,7 @@ def search_web(caller: Caller, *, instructions: str, question: str, seconds: flo
             if not re.search(r"\bstore\b", refusal.complaint):
                 raise
     findings = _ask(caller, route, body, seconds)
-    stores_nothing.add(whose)
+    refuses_store.add(whose)
     return findings
 
 

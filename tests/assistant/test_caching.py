@@ -1,6 +1,7 @@
 """A reply's prompt begins as the one before did, so that the provider's cache is read."""
 
 import itertools
+from datetime import timedelta
 
 import pytest
 
@@ -59,6 +60,16 @@ def test_chat_that_is_slower_than_the_cache_pays_for_no_writes_of_its_dialog(cac
         clock.forward(hours=hours)
     first, *_, slow, quick = (sum(read_and_written(call)) for call in model.seen("reply"))
     assert first == slow < quick
+
+
+def test_scheduled_prompt_with_its_fewer_tools_does_not_write_the_dialog(cached, model, clock):
+    cached.ask("word " * 100)
+    cached.schedule("Ask how he is", is_prompt=True, repeat="daily", time=f"{clock() + timedelta(minutes=5):%H:%M}")
+    clock.forward(minutes=6)
+    assert cached.due()
+    first, scheduled = model.seen("reply")
+    assert scheduled.tools.keys() < first.tools.keys()
+    assert sum(read_and_written(scheduled)) < sum(read_and_written(first))
 
 
 def test_rules_that_always_apply_come_first_and_matching_ones_late(bot, model):

@@ -210,7 +210,7 @@ def test_another_row_tells_the_day_from_the_month_and_times_give_the_order(bot):
     ],
     ids=lambda value: value[-20:],
 )
-def test_a_bad_table_is_explained_and_stores_nothing(bot, content, code, where):
+def test_a_bad_table_is_explained_and_refuses_store(bot, content, code, where):
     state = load(bot, content.encode(), "t.csv")
     assert (state["code"], where in state["error"], bot.chats()) == (code, True, [])
 

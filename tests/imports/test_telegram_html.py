@@ -126,7 +126,7 @@ def swollen():
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )
-def test_an_unreadable_file_is_explained_and_stores_nothing(bot, content, code):
+def test_an_unreadable_file_is_explained_and_refuses_store(bot, content, code):
     state = load(bot, content, "upload")
     catch_up()
     assert (state["status"], state["code"], bot.chats(), stored_files()) == ("failed", code, [], [])

@@ -91,7 +91,7 @@ def test_an_old_exports_times_are_read_in_the_bots_zone(bot):
         (export_of(["fine", {"text": 5}]), "export_bad_message"),
     ],
 )
-def test_a_bad_file_is_explained_and_stores_nothing(bot, content, code):
+def test_a_bad_file_is_explained_and_refuses_store(bot, content, code):
     state = load(bot, content)
     catch_up()
     assert (state["status"], state["code"], bot.chats(), stored_files()) == ("failed", code, [], [])

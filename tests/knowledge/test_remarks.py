@@ -212,7 +212,7 @@ def test_a_remark_among_waiting_messages_keeps_their_order(bot, model):
     "answer",
     ["Sure!", Fail(401), {"rules": [{"title": "x"}]}, rule_from("x", "y" * 4001), {"rules": GRAMS["rules"] * 6}],
 )
-def test_a_bad_answer_stores_nothing_and_the_user_is_told(bot, model, answer):
+def test_a_bad_answer_refuses_store_and_the_user_is_told(bot, model, answer):
     model.always("rule", answer)
     assert bot.ask("Remember: x").split("\n") == [
         "I could not save that as a rule. Please try again later.",
