@@ -127,6 +127,7 @@ class Context:
         return render_prompt(
             f"reply.{self._bot.language}",
             system_prompt=self._bot.system_prompt,
+            has_memory=self.memory is not None,
             group=self.chat.is_group,
             tools=self.tools,
             consulted=bool(self.consultation),
