@@ -77,12 +77,23 @@ def complete(caller: Caller, request: Request) -> Completion:
 
 
 def ask_for_json(
-    caller: Caller, *, instructions: str, material: str, schema: Json, shape: type[Shape], seconds: float | None = None
+    caller: Caller,
+    *,
+    instructions: str,
+    material: str,
+    schema: Json,
+    shape: type[Shape],
+    opening: str = "",
+    seconds: float | None = None,
 ) -> Shape:
-    """Ask the background model for JSON. `schema` is sent to the model, and the answer is validated with `shape`."""
+    """Ask the background model for JSON. `schema` is sent to the model, and the answer is validated with `shape`.
+
+    `opening` goes before the material. It is the same in later calls, as the instructions are, and may be cached.
+    """
+    opening = opening and f"{opening}\n\n"
     messages: list[Json] = [
         {"role": "system", "content": instructions, STABLE: True},
-        {"role": "user", "content": material},
+        {"role": "user", "content": opening + material, STABLE: opening},
     ]
     completion = complete(caller, Request(messages, temperature=0, schema=schema, seconds=seconds))
     if completion.cut:

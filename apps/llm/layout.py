@@ -5,7 +5,8 @@ from typing import Literal
 from apps.core.markers import system_block
 from apps.llm.calls import Json
 
-# A true value under this key says that later prompts will begin with all up to this message. It is never sent.
+# Under this key, True says that later prompts will begin with all up to the end of this message, and a text that they
+# will up to the end of that text, with which the message begins. The key is never sent.
 STABLE = "_stable"
 MOST_BREAKPOINTS = 4
 
@@ -49,5 +50,8 @@ def mark_breakpoints(messages: list[Json], mark: Json | None) -> list[Json]:
     sent = [{name: value for name, value in message.items() if name != STABLE} for message in messages]
     if mark:
         for index in {*stable[:1], *stable[1 - MOST_BREAKPOINTS :]}:
-            sent[index]["content"] = [{"type": "text", "text": sent[index]["content"]} | mark]
+            text, start = sent[index]["content"], messages[index][STABLE]
+            end = len(text if start is True else start)
+            rest = [{"type": "text", "text": text[end:]}] if text[end:] else []
+            sent[index]["content"] = [{"type": "text", "text": text[:end]} | mark, *rest]
     return sent

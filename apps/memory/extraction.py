@@ -2,6 +2,7 @@
 
 import functools
 from collections.abc import Callable, Mapping
+from dataclasses import replace
 from datetime import date
 
 from apps.billing.entitlements import Entitlements
@@ -45,12 +46,14 @@ def ask_for_changes(
         proposal = ask_for_json(
             caller,
             instructions=prompt.instructions,
+            opening=prompt.opening,
             material=prompt.material,
             schema=prompt.schema,
             shape=Proposal,
         )
         read = whole() if any(item.days_ago for item in (*proposal.set, *proposal.remove)) else shown
-        return proposal, read, _situation(chat, batch, read, frozenset(read.sheet) - prompt.shown, edited)
+        situation = _situation(chat, batch, read, frozenset(read.sheet) - prompt.shown, edited)
+        return proposal, read, replace(situation, context=" ".join(message.content for message in before))
 
     named = days_named_in(batch) if reading.layout.has_days else set()
     proposal, read, situation = ask(named)

@@ -97,6 +97,7 @@ class Situation:
     pinned: frozenset[Slot] = frozenset()
     late: bool = False  # The batch is a skipped message, and memory has read later ones.
     dated: bool = True  # False if the day on which the batch was said is unknown.
+    context: str = ""  # The earlier messages that the prompt showed.
 
 
 def schema_for(layout: Layout, labels: Sequence[str], messages: int, *, profile: bool) -> dict[str, Any]:
@@ -139,7 +140,7 @@ def accept(proposal: Proposal, situation: Situation) -> Changes:
         said, quotes = _evidence(item, cited, situation)
         if not said or (slot.day and not situation.dated) or _is_an_invented_zero(item, said, proposal):
             continue
-        if quotes and isinstance(item, Update) and _answers_a_question(_value_of(item), slot, said, situation.sheet):
+        if quotes and isinstance(item, Update) and _answers_a_question(_value_of(item), slot, said, situation):
             continue
         if all(one.seq <= situation.edited.get(slot, 0) and not one.is_correction for one in said):
             continue
@@ -186,11 +187,14 @@ def _quoted_words(item: Removal) -> frozenset[str]:
     return stems(" ".join(item.quotes))
 
 
-def _answers_a_question(value: str, slot: Slot, said: list[Said], sheet: Sheet) -> bool:
-    """Asked "what do I weigh?", a small model copies an earlier day's value to today, which falsifies sums."""
-    copied = slot.day and any(other.field == slot.field and fact.value == value for other, fact in sheet.items())
+def _answers_a_question(value: str, slot: Slot, said: list[Said], situation: Situation) -> bool:
+    """Asked "what do I weigh?", a small model gives today an earlier day's value, or a reading from a reply."""
+    if not (slot.day and (column := situation.layout.column_of(slot))):
+        return False
+    copied = any(other.field == slot.field and fact.value == value for other, fact in situation.sheet.items())
+    copied = copied or (not column.summed and bool(stems(value)) and stems(value) <= stems(situation.context))
     only_asked = all(_ONE_QUESTION.fullmatch(one.text.strip()) for one in said)
-    return bool(copied) and only_asked and not any(stems(value) & stems(one.text) for one in said)
+    return copied and only_asked and not any(stems(value) & stems(one.text) for one in said)
 
 
 def _is_a_new_reading(item: Removal, slot: Slot, situation: Situation) -> bool:

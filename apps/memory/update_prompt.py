@@ -28,6 +28,7 @@ NAMED_WITHIN = 180  # Days. A date that seems older than this more likely means 
 @dataclass(frozen=True)
 class UpdatePrompt:
     instructions: str
+    opening: str  # In the user's message: with it among the instructions, a small model answered Russian in English.
     material: str
     schema: dict[str, Any]
     shown: frozenset[Slot]
@@ -42,7 +43,6 @@ def build_update_prompt(
     earlier = dict(sorted((reading.earlier_days | asked_for).items()))
     instructions = render_prompt(
         "memory_update",
-        memory_prompt=layout.prompt,
         several=len(batch.messages) > 1,
         notes=layout.allows_notes,
         days=layout.has_days,
@@ -73,7 +73,8 @@ def build_update_prompt(
     )
     schema = schema_for(layout, _labels(layout, lines), len(batch.messages), profile=profile is not None)
     shown = frozenset(line.slot for group in (lines, *earlier.values()) for line in group)
-    return UpdatePrompt(instructions, material, schema, shown)
+    opening = render_prompt("memory_opening", memory_prompt=layout.prompt)
+    return UpdatePrompt(instructions, opening, material, schema, shown)
 
 
 def days_named_in(batch: Batch) -> set[date]:

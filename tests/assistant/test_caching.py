@@ -54,6 +54,14 @@ def test_what_never_repeats_is_not_written(cached, model):
     assert read_and_written(model.seen("reply")[0])[1] < 2000
 
 
+def test_long_memory_prompt_is_cached_for_all_chats(cached, model):
+    cached.change(memory_prompt=f"{'Записывай бережно. ' * 100}\n{CARD}")
+    cached.ask("Name=Rex", chat=1)
+    cached.ask("Food=meat", chat=2)
+    first, second = map(read_and_written, model.seen("memory"))
+    assert second == (first[1], 0) > (1024, 0)
+
+
 def test_chat_that_is_slower_than_the_cache_pays_for_no_writes_of_its_dialog(cached, model, clock):
     for hours in (8, 8, 8, 8, 0, 0):
         cached.ask("word " * 100, date=int(clock().timestamp()))

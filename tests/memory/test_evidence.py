@@ -306,6 +306,14 @@ def test_question_does_not_copy_an_earlier_value_to_today(coach, model, calendar
     assert weights["values"].count("58") == days
 
 
+def test_question_does_not_take_a_reading_from_the_bots_reply(coach, model):
+    model.next("reply", "Your mean weight is 58.73 kg.")
+    coach.ask("Sum up my week")
+    model.next("memory", sets("Weight", "58.73", quote="What do I weigh?"))
+    coach.ask("What do I weigh?")
+    assert values(coach) == {}
+
+
 @pytest.mark.parametrize(
     ("said", "zero", "quote", "kept"),
     [

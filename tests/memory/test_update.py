@@ -26,7 +26,7 @@ def test_fact_is_stored_with_its_source_and_used_in_that_chat_alone(rex, model):
 def test_update_reads_the_prompt_memory_context_and_new_message_but_not_the_system_prompt(rex, model):
     rex.ask("He ate\n[2] fish")
     call = model.seen("memory")[-1]
-    assert all(words in call.text for words in ("Food: <what it eats>", "): Rex", "Bot: re: He is Rex"))
+    assert all(words in call.last for words in ("Food: <what it eats>", "): Rex", "Bot: re: He is Rex"))
     assert [text[6:] for text in call.numbered.values()] == ["User: He ate [2] fish"]
     assert "You keep a diary" not in call.text
     assert call.body["response_format"]["json_schema"]["strict"]
