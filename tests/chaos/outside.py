@@ -104,7 +104,8 @@ class TroubledProvider(Troubled, Provider):
 
     def _reply(self, call):
         new = itertools.takewhile(lambda message: message["role"] == "user", reversed(call.messages))
-        answers = tuple(numbers_in(" ".join(map(words_in, reversed(list(new))))))
+        said = " ".join(map(words_in, reversed(list(new))))
+        answers = tuple(numbers_in(said.rpartition("⟦/system⟧")[2]))  # A block before it holds the memory's numbers.
         reply, parts = next(self._replies), 2 if self._random.random() < LONG_REPLIES else 1
         texts = [f"{Part(reply, n, parts, answers)} {FILLER * (parts > 1)}".strip() for n in range(1, parts + 1)]
         return Say("\n\n".join(texts), seconds=self._random.uniform(0, 0.6))
