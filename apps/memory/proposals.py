@@ -293,4 +293,7 @@ def plain_label(label: str) -> str:
 
 
 def _value_of(item: Update) -> str:
-    return one_line(", ".join(item.value) if isinstance(item.value, list) else item.value or "")
+    """Small models copy a whole line of the memory, such as "Weight: —", which would pass for a value."""
+    value = one_line(", ".join(item.value) if isinstance(item.value, list) else item.value or "")
+    label, colon, rest = value.partition(":")
+    return rest.strip() if colon and fold(plain_label(label)) == fold(plain_label(item.label)) else value

@@ -306,6 +306,16 @@ def test_question_does_not_copy_an_earlier_value_to_today(coach, model, calendar
     assert weights["values"].count("58") == days
 
 
+@pytest.mark.parametrize(
+    ("value", "stored"),
+    [("Food: —", {}), ("food (since 2026-03-02): fish", {"Food": "fish"}), ("Lunch: fish", {"Food": "Lunch: fish"})],
+)
+def test_label_that_is_copied_into_its_value_is_dropped(coach, model, value, stored):
+    model.next("memory", sets("Food", value))
+    coach.ask("I had fish")
+    assert values(coach) == stored
+
+
 def test_question_does_not_take_a_reading_from_the_bots_reply(coach, model):
     model.next("reply", "Your mean weight is 58.73 kg.")
     coach.ask("Sum up my week")
