@@ -146,10 +146,15 @@ def receive(bot: Bot, incoming: Incoming) -> Message:
     return message
 
 
+def topics_at(bot: Bot, address: Address) -> QuerySet[Chat]:
+    """The chats with this address, whatever their topic."""
+    place = {"channel": address.channel, "external_id": address.external_id, "account": address.account}
+    return Chat.objects.filter(bot=bot, **place)
+
+
 def chats_at(bot: Bot, address: Address) -> QuerySet[Chat]:
     """The one chat with this address, if it is stored."""
-    key = {name: getattr(address, name) for name in ("channel", "external_id", "topic", "account")}
-    return Chat.objects.filter(bot=bot, **key)
+    return topics_at(bot, address).filter(topic=address.topic)
 
 
 def _stored_as_context(bot: Bot, shown: Incoming, address: Address) -> UUID:

@@ -5,7 +5,7 @@ from typing import Any
 from django.db.models import F, QuerySet
 
 from apps.bots.models import Bot
-from apps.chats.intake import Address
+from apps.chats.intake import Address, topics_at
 from apps.chats.models import Activity, Chat, Message, Person, Reaction
 from apps.core.database import requires_transaction
 
@@ -14,8 +14,7 @@ from apps.core.database import requires_transaction
 def react(bot: Bot, *, address: Address, message_id: str, reader: str, liked: bool | None) -> None:
     """Stores a reaction and updates the day's totals. `liked` is None when the reader has removed their reaction."""
     # A reaction names no forum topic, so every topic of the chat is searched.
-    place = {"channel": address.channel, "external_id": address.external_id, "account": address.account}
-    chats = list(Chat.objects.filter(bot=bot, **place).values_list("id", flat=True))
+    chats = list(topics_at(bot, address).values_list("id", flat=True))
     sent = Message.objects.filter(chat__in=chats, role=Message.Role.ASSISTANT, part_ids__contains=[message_id])
     if (found := sent.order_by("-seq").only("chat_id").first()) is None:
         return

@@ -2,13 +2,12 @@
 
 import functools
 from collections.abc import Callable, Mapping
-from dataclasses import replace
 from datetime import date
 
 from apps.billing.entitlements import Entitlements
 from apps.billing.metering import Caller
 from apps.billing.models import Purpose
-from apps.chats.models import Chat
+from apps.chats.models import Chat, Message
 from apps.llm.client import ask_for_json
 from apps.memory.batches import Batch
 from apps.memory.compaction import within_cap
@@ -52,8 +51,7 @@ def ask_for_changes(
             shape=Proposal,
         )
         read = whole() if any(item.days_ago for item in (*proposal.set, *proposal.remove)) else shown
-        situation = _situation(chat, batch, read, frozenset(read.sheet) - prompt.shown, edited)
-        return proposal, read, replace(situation, context=" ".join(message.content for message in before))
+        return proposal, read, _situation(chat, batch, before, read, frozenset(read.sheet) - prompt.shown, edited)
 
     named = days_named_in(batch) if reading.layout.has_days else set()
     proposal, read, situation = ask(named)
@@ -63,10 +61,16 @@ def ask_for_changes(
 
 
 def _situation(
-    chat: Chat, batch: Batch, reading: Reading, unseen: frozenset[Slot], edited: Mapping[Slot, int]
+    chat: Chat,
+    batch: Batch,
+    before: list[Message],
+    reading: Reading,
+    unseen: frozenset[Slot],
+    edited: Mapping[Slot, int],
 ) -> Situation:
     said = [Said(message.seq, message.content, bool(batch.correction), message.quote) for message in batch.messages]
     dated = chat.time_of(batch.messages[-1]) is not None
+    context = " ".join(message.content for message in before)
     return Situation(
-        batch.day, reading.layout, reading.sheet, said, unseen, edited, reading.pinned, bool(batch.skip), dated
+        batch.day, reading.layout, reading.sheet, said, unseen, edited, reading.pinned, bool(batch.skip), dated, context
     )

@@ -3,7 +3,7 @@
 from django.db.models import Q, QuerySet
 
 from apps.bots.models import Bot
-from apps.chats.intake import Address, Incoming, Quoted
+from apps.chats.intake import Address, Incoming, Quoted, topics_at
 from apps.chats.locking import lock_chats
 from apps.chats.models import Chat, Message
 from apps.privacy.lines import pages_of_lines
@@ -15,7 +15,7 @@ def is_gone(bot: Bot, incoming: Incoming, quoted: Quoted) -> bool:
     """Whether the quoted message was erased, forgotten or blanked, or is a command or its answer."""
     here = incoming.address
     # An erasure that is under way must end first, or it would miss this quote and this check would miss it.
-    lock_chats(_chats_at(bot, here).filter(topic=here.topic))
+    lock_chats(topics_at(bot, here).filter(topic=here.topic))
     if stored := _stored(bot, incoming, quoted):
         return stored != (Message.Kind.DIALOG, False)
     return (tombstones := Tombstones.if_any(bot)) is not None and _has_a_tombstone(tombstones, incoming, quoted)
@@ -35,19 +35,13 @@ def clear_quotes_of(chat: Chat, originals: QuerySet[Message]) -> None:
         clear_quotes(quoting.filter(quote_of__in={one for message in page for one in message.external_ids}))
 
 
-def _chats_at(bot: Bot, address: Address) -> QuerySet[Chat]:
-    return Chat.objects.filter(
-        bot=bot, channel=address.channel, external_id=address.external_id, account=address.account
-    )
-
-
 def _stored(bot: Bot, incoming: Incoming, quoted: Quoted) -> tuple[str, bool] | None:
     """The kind of the quoted message, and whether it is withheld."""
     if quoted.address is None:  # Its author and time may fit several messages, so a match can only speak against it.
         author = {"person__channel": incoming.address.channel, "person__external_id": incoming.quote_author}
         same = Message.objects.filter(person__bot=bot, **author, sent_at=quoted.sent_at)
         return same.filter(withheld=True).values_list("kind", "withheld").first()
-    chats = _chats_at(bot, quoted.address)
+    chats = topics_at(bot, quoted.address)
     chats = chats.filter(topic=quoted.address.topic) if quoted.address == incoming.address else chats
     its_id = Q(external_id=quoted.external_id) | Q(part_ids__contains=[quoted.external_id])
     same = Message.objects.filter(its_id, chat__in=list(chats.values_list("id", flat=True)))

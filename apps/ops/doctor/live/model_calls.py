@@ -14,7 +14,7 @@ from apps.llm.client import Completion, Request, complete
 from apps.llm.errors import Misconfigured, ModelError, Outage
 from apps.llm.metering import Calls, unmetered
 from apps.llm.providers import dialect_of, kind_of
-from apps.llm.setup import OPENAI_URL
+from apps.llm.setup import OPENAI_URL, is_configured
 from apps.llm.template_probe import learn_now
 from apps.memory.extraction import ask_for_changes
 from apps.ops.doctor.findings import Finding, failure, ok, skipped, warning
@@ -40,7 +40,7 @@ _TROUBLES = {
 
 
 def models_trial() -> Trial:
-    if not (settings.OPENAI_API_KEY or settings.OPENAI_BASE_URL):
+    if not is_configured():
         fix = "Set OPENAI_API_KEY, and for another provider OPENAI_BASE_URL."
         return settled(failure("Models", "No provider is set.", fix))
     sample = Sample()
