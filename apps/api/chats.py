@@ -73,6 +73,7 @@ class MessageSerializer(serializers.ModelSerializer[Message]):
         fields = [
             *("id", "chat_id", "external_id", "seq", "role", "kind", "text", "user_id", "operator", "metadata"),
             *("withheld", "expired", "delivery", "sent_at", "attachment", "description", "remark", "schedule_id"),
+            "thread",
         ]
 
 

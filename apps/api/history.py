@@ -49,7 +49,7 @@ class RollbackSerializer(SeenSerializer):
 class SummarySerializer(serializers.ModelSerializer[Summary]):
     class Meta:
         model = Summary
-        fields = ["id", "through_seq", "known", "discussing", "created_at"]
+        fields = ["id", "thread", "through_seq", "known", "discussing", "created_at"]
 
 
 class DiaryQuerySerializer(Plain):

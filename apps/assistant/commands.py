@@ -56,8 +56,8 @@ def run_command(chat: Chat, message: Message, channel: Channel | None, lease: Le
             case "memory":
                 text, kind = _listing(chat, message), Message.Kind.LISTING
             case "new":
-                chat.dialog_seq = message.seq
-                chat.save(update_fields=["dialog_seq"])
+                chat.dialog_starts[message.thread] = message.seq
+                chat.save(update_fields=["dialog_starts"])
                 raise_epoch(locked_chat)
                 text = notices.NEW_DIALOG(language)
             case "privacy":

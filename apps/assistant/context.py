@@ -167,9 +167,10 @@ class Context:
 
 def gather(step: Step, images: Sequence[str]) -> Context:
     chat, new, allowed = step.chat, step.new, step.allowed
-    bot, summary, with_memory = chat.bot, summary_of(chat), allowed.memory
-    start = summary.through_seq if summary else chat.dialog_seq
-    latest = _latest(chat, after=start, before=new[-1].seq)
+    bot, thread, with_memory = chat.bot, new[-1].thread, allowed.memory
+    summary = summary_of(chat, thread)
+    start = summary.through_seq if summary else chat.dialog_start(thread)
+    latest = _latest(chat, thread, after=start, before=new[-1].seq)
     history = _without_dead_triggers(dialog.in_order(message for message in latest if message not in new))
     if len(latest) == MOST_MESSAGES:
         history = steady_tail(history, 0)
@@ -181,7 +182,7 @@ def gather(step: Step, images: Sequence[str]) -> Context:
     elif bot.tools:  # The plan has no tools, but the bot's prompt may rely on them, so the model is told.
         context = replace(context, tools="withdrawn")
     shown = context.latest_turns(MOST_HISTORY_TOKENS)
-    older = bool(start) or len(latest) == MOST_MESSAGES or len(shown) < len(history)
+    older = bool(start) or chat.has_threads or len(latest) == MOST_MESSAGES or len(shown) < len(history)
     retrieved = retrieve(chat, new, shown, allowed, older=older) if with_memory else Retrieved()
 
     # Read the version before the entries, so that a concurrent update cannot make the trace name too new a version.
@@ -202,9 +203,9 @@ def _recap(chat: Chat, summary: Summary | None) -> str:
     return render_prompt(f"recap.{language}", summary=text, through=through)
 
 
-def _latest(chat: Chat, *, after: int, before: int) -> list[Message]:
+def _latest(chat: Chat, thread: str, *, after: int, before: int) -> list[Message]:
     recent = dialog.dialog_of(chat, triggers=True).defer("trace", "metadata", "part_ids")
-    recent = recent.filter(dialog.positioned_after(after), dialog.positioned_before(before))
+    recent = recent.filter(dialog.positioned_after(after), dialog.positioned_before(before), thread=thread)
     if chat.is_group:  # Otherwise a capped member's questions would be answered whenever somebody else wrote.
         recent = recent.filter(over_cap=Message.Cap.WITHIN)
     return list(recent.order_by("-seq")[:MOST_MESSAGES])

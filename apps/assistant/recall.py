@@ -60,16 +60,22 @@ class _Entry:
     seqs: list[int]  # The seqs of its sources, the latest first.
 
 
-def recall(chat: Chat, question: Question, before: int, *, about_a_day: bool, has_cards: bool) -> Recalled:
+def recall(chat: Chat, question: Question, in_view: list[Message], *, about_a_day: bool, has_cards: bool) -> Recalled:
+    seen = {message.seq for message in in_view}
+    before = max(seen) if chat.has_threads else min(seen)  # Other threads' messages lie between those in view.
     entries = _entries(chat)
     facts = [Fact(seq, entry.text) for entry in entries for seq in entry.seqs[:SOURCES_OF_A_VALUE]]
     facts += _traits(chat) + (_claims(chat, question) if has_cards else [])
-    found = shortlist(chat, question, facts, before)
+    found = shortlist(chat, question, facts, before, seen)
 
     best = found.order[:MOST_MESSAGES]
     changes = [(seq, entry.seqs[0]) for entry in entries if not entry.is_daily for seq in entry.seqs[1:]]
     changes += _changes_on_cards(chat, best) if has_cards else []
-    order = [seq for seq in after_their_successors(best, changes) if seq < before][:MOST_MESSAGES]
+    order = [seq for seq in after_their_successors(best, changes) if seq < before and seq not in seen][:MOST_MESSAGES]
+    if chat.has_threads:  # Another thread is another dialog, so a mere likeness does not bring its messages here.
+        own = Message.objects.filter(chat=chat, seq__in=order, thread=in_view[-1].thread).values_list("seq", flat=True)
+        wanted = {*own, *found.matches, *(later for seq, later in changes if seq in found.matches)}
+        order = [seq for seq in order if seq in wanted]
     results = ROOM_FOR_A_DAY if about_a_day and found.has_something_to_find else ROOM_IN_RESULTS
     recalled = _as_many_as_fit(chat, question, found, order, found.plain_order[:results])
     return replace(recalled, still_indexing=is_still_indexing(chat, before))

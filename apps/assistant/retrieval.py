@@ -92,8 +92,7 @@ def retrieve(chat: Chat, new: list[Message], shown: list[Message], allowed: Enti
         question = Question(said if about_a_day else _with_its_context(said, new, shown), chat.bot, chat, allowed)
     found = Recalled()
     if older and (about_a_day or question.terms):
-        before = min(message.seq for message in (*shown, *new))
-        found = recall(chat, question, before, about_a_day=about_a_day, has_cards=cards)
+        found = recall(chat, question, [*shown, *new], about_a_day=about_a_day, has_cards=cards)
     recent = map(media_of, (*shown[-FRESH_MESSAGES:], *new))
     return Retrieved(
         profile=profile_in(chat, people) if traits else [],

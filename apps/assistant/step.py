@@ -44,7 +44,9 @@ class Step:
     ) -> Message:
         """Store a notice about a message. The notice counts as the reply unless the model still has to answer."""
         if any(needs_the_model(message) for message in self.new if message.seq <= about.seq):
-            return store_outgoing(chat, text, kind=Message.Kind.ASIDE, answers_seq=about.seq, **values)
+            return store_outgoing(
+                chat, text, kind=Message.Kind.ASIDE, answers_seq=about.seq, thread=about.thread, **values
+            )
         clear_limit(chat)
         return store_reply(chat, text, answers=about, kind=kind, **values)
 

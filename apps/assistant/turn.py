@@ -27,7 +27,7 @@ def take_turn(lease: Lease) -> bool:
     waiting = _waiting(chat)
     if not waiting:
         return False
-    channel = channel_for(chat)
+    channel = channel_for(chat, waiting[0].thread)
 
     if waiting[0].delivery:
         about_to_be_erased = not chat.is_group and any(command.erases_all for command in _commands(waiting))
@@ -69,8 +69,8 @@ def _send(chat: Chat, message: Message, channel: Channel, lease: Lease) -> None:
 
 
 def _respond(chat: Chat, waiting: list[Message], channel: Channel | None, lease: Lease) -> Message | None:
-    alike = (Message.Kind.DIALOG, bool(waiting[0].over_cap))
-    run = itertools.takewhile(lambda message: (message.kind, bool(message.over_cap)) == alike, waiting[:MOST_MESSAGES])
+    alike = (Message.Kind.DIALOG, waiting[0].thread, bool(waiting[0].over_cap))
+    run = itertools.takewhile(lambda one: (one.kind, one.thread, bool(one.over_cap)) == alike, waiting[:MOST_MESSAGES])
     new = waiting[:1] if waiting[0].is_trigger else leading(list(run), MOST_TOKENS)
     if lease.crashes >= CRASHES_BEFORE_MOVING_ON:
         return apologise(chat, new or waiting[:1], lease, "internal")

@@ -8,6 +8,7 @@ from apps.chats.models import Message
 
 CACHE_LASTS = timedelta(minutes=30)
 TURNS_JUDGED = 4
+LONGEST_QUESTION = 10  # In messages.
 MOST_GIVEN_UP = 4  # A window may start up to a quarter later than it could.
 
 
@@ -26,7 +27,11 @@ def steady_tail(history: list[Message], earliest: int) -> list[Message]:
     It starts at the roundest seq there, in binary. Later turns choose the same one until it no longer fits, whereas
     the earliest turn that fits would be another each time.
     """
-    if not (starts := [index for index in turn_starts(history) if index >= earliest]):
+    starts = [index for index in turn_starts(history) if index >= earliest]
+    in_a_row = list(itertools.takewhile(lambda index: history[index].addressed, range(earliest, len(history))))
+    if len(in_a_row) > LONGEST_QUESTION:  # They got no answers, as when the allowance was spent, so any cut will do.
+        starts = sorted({*in_a_row, *starts})
+    if not starts:
         return []
     low = history[starts[0]].seq
     high = low + max(history[-1].seq - low, 0) // MOST_GIVEN_UP

@@ -8,7 +8,7 @@ from typing import Any
 class ChannelType:
     name: str  # Stored with each chat and person, and shown by the API.
     label: Any  # A text for people, which may be translated lazily.
-    # The dotted path of a callable that takes a chat and returns its Channel. Without one, readers fetch the replies.
+    # The dotted path of a callable that makes a Channel of a chat and a thread. Without one, readers fetch the replies.
     factory: str = ""
     problem_area: str = "reply"  # The `Problem.Area` under which a failed send is reported.
 

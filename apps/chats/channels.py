@@ -51,7 +51,7 @@ class ChatMoved(Exception):
 
 
 class Channel(Protocol):
-    """A channel's operations for one chat."""
+    """A channel's operations for one thread of a chat."""
 
     def is_open(self) -> bool:
         """Whether anything can be sent, as far as is known without trying."""
@@ -75,7 +75,7 @@ class Channel(Protocol):
         """Whether the person administers this group."""
 
 
-def channel_for(chat: Chat) -> Channel | None:
+def channel_for(chat: Chat, thread: str = "") -> Channel | None:
     """The chat's channel, or None if its readers fetch the stored replies and nothing is sent."""
     factory = chat.channel_type.factory
-    return import_string(factory)(chat) if factory else None
+    return import_string(factory)(chat, thread) if factory else None

@@ -32,6 +32,7 @@ class Address:
     title: str = ""
     is_group: bool = False
     account: str = ""
+    thread: str = ""  # Unlike a forum's topic, it is part of one chat, whose memory it shares.
 
 
 @dataclass(frozen=True)
@@ -81,11 +82,12 @@ _NEXT_SEQ = """
 WITH chat AS (
     INSERT INTO chats_chat AS chat
         (id, workspace_id, bot_id, channel, external_id, topic, account, title, is_group,
-         last_seq, created_at, last_message_at)
+         last_thread, last_seq, created_at, last_message_at)
     VALUES (gen_random_uuid(), %(workspace)s, %(bot)s, %(channel)s, %(external_id)s, %(topic)s, %(account)s, %(title)s,
-            %(is_group)s, 1, now(), now())
+            %(is_group)s, nullif(%(thread)s, ''), 1, now(), now())
     ON CONFLICT (bot_id, channel, external_id, topic, account) DO UPDATE
     SET last_seq = chat.last_seq + 1, title = excluded.title, blocked = false, last_message_at = now(),
+        last_thread = CASE WHEN chat.last_thread IS NULL THEN excluded.last_thread ELSE %(thread)s END,
         dormant = false, created_at = CASE WHEN chat.dormant THEN now() ELSE chat.created_at END
     RETURNING id, last_seq
 ), person AS (
@@ -122,6 +124,7 @@ def receive(bot: Bot, incoming: Incoming) -> Message:
         workspace_id=bot.workspace_id,
         chat_id=chat_id,
         seq=seq,
+        thread=incoming.address.thread,
         role=Message.Role.USER,
         kind=Message.Kind.COMMAND if incoming.is_command else Message.Kind.DIALOG,
         text=incoming.text,

@@ -38,7 +38,8 @@ class Chat(TenantModel):
     dormant = models.BooleanField(db_default=False, default=False, help_text="Only an import has written in it so far.")
     last_seq = models.PositiveBigIntegerField(db_default=0)
     answered_seq = models.PositiveBigIntegerField(db_default=0)
-    dialog_seq = models.PositiveBigIntegerField(db_default=0, help_text="The current dialog starts after this.")
+    dialog_starts = models.JSONField(db_default={}, default=dict, help_text="By thread, the seq of its latest /new.")
+    last_thread = models.TextField(null=True, help_text="Where its user last wrote. Null until they use a thread.")  # noqa: DJ001
     counted_seq = models.PositiveBigIntegerField(db_default=0, help_text="Messages up to this are in the activity.")
     indexed_seq = models.PositiveBigIntegerField(db_default=0, help_text="Messages up to this can be searched.")
     undated_seq = models.PositiveBigIntegerField(
@@ -100,8 +101,16 @@ class Chat(TenantModel):
     def has_many_speakers(self) -> bool:
         return self.is_group or self.is_import
 
+    @property
+    def has_threads(self) -> bool:
+        return self.last_thread is not None
+
     def get_absolute_url(self) -> str:
         return reverse("chat", args=[self.id])
+
+    def dialog_start(self, thread: str) -> int:
+        """The seq after which the thread's current dialog starts."""
+        return int(self.dialog_starts.get(thread, 0))
 
     def time_of(self, message: "Message") -> datetime | None:
         """When the message was sent, in the chat's zone. None for an imported message that had no time."""
@@ -161,6 +170,7 @@ class Message(TenantModel):
     id = models.UUIDField(primary_key=True, default=uuid.uuid4)
     chat = models.ForeignKey(Chat, models.CASCADE, related_name="+", db_index=False)
     seq = models.PositiveBigIntegerField()
+    thread = models.TextField(db_default="", default="", help_text="A private chat's topic, with a dialog of its own.")
     role = models.TextField(choices=Role)
     kind = models.TextField(choices=Kind, default=Kind.DIALOG)
     text = models.TextField(blank=True)

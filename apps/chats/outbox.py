@@ -34,7 +34,7 @@ def store_reply(chat: LockedChat, text: str, *, answers: Message, kind: Message.
         chat.answered_seq = answers.seq
     if answers.is_trigger:
         values = {name: getattr(answers, name) for name in ("scheduled", "broadcast", "buttons")} | values
-    return store_outgoing(chat, text, kind=kind, answers_seq=answers.seq, **values)
+    return store_outgoing(chat, text, kind=kind, answers_seq=answers.seq, thread=answers.thread, **values)
 
 
 def mark_answered(chat: LockedChat, last: Message) -> None:
@@ -61,7 +61,7 @@ def outgoing(chat: LockedChat, text: str, **values: Any) -> Message:
         role=Message.Role.ASSISTANT,
         text=text,
         delivery=Message.Delivery.PENDING if chat.channel_type.factory else Message.Delivery.SENT,
-        **values,
+        **{"thread": chat.last_thread or ""} | values,
     )
 
 

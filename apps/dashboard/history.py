@@ -21,7 +21,7 @@ from apps.memory.editing import roll_back
 from apps.memory.history import steps_of, versions_of
 from apps.memory.models import Summary
 from apps.memory.store import progress_of
-from apps.memory.summaries import summary_of
+from apps.memory.summaries import summaries_in_use
 
 PER_PAGE = 20
 DIARY_DAYS = 30
@@ -79,4 +79,4 @@ def export_diaries(request: MemberRequest, bot: Bot) -> HttpResponseBase:
 @page
 def summaries(request: MemberRequest, chat: Chat) -> HttpResponse:
     listed = page_of(request, Summary.objects.filter(chat=chat).order_by("-through_seq"), PER_PAGE)
-    return chat_page(request, "summaries", chat, "summaries", page=listed, in_use=summary_of(chat))
+    return chat_page(request, "summaries", chat, "summaries", page=listed, in_use=summaries_in_use(chat))

@@ -23,7 +23,7 @@ ADDRESSED_OR_OPERATOR = Q(addressed=True) | Q(operator__isnull=False)  # Sent to
 
 @dataclass(frozen=True)
 class Batch:
-    """New messages from one local day, so that "today" is unambiguous, or a single edited or skipped message."""
+    """New messages of one thread and local day, so that "today" is unambiguous, or one edited or skipped message."""
 
     messages: list[Message]
     day: date
@@ -55,7 +55,10 @@ def unread_batch(chat: Chat, progress: Progress, stops: Collection[int]) -> Batc
         return None
     day = day_of(chat, waiting[0])
     end = min((stop for stop in stops if stop >= waiting[0].seq), default=waiting[-1].seq)
-    together = itertools.takewhile(lambda message: day_of(chat, message) == day and message.seq <= end, waiting[:limit])
+    alike = (day, waiting[0].thread)
+    together = itertools.takewhile(
+        lambda one: (day_of(chat, one), one.thread) == alike and one.seq <= end, waiting[:limit]
+    )
     messages = leading(list(together), MOST_TOKENS)
     return Batch(messages, day, more=len(messages) < len(waiting))
 

@@ -27,13 +27,12 @@ def message_edited(chat: LockedChat, message: Message, old_text: str) -> None:
         values = {"workspace_id": chat.workspace_id, "chat": chat, "old_text": old_text}
         Correction.objects.get_or_create(message=message, defaults=values)
         enqueue_within(UPDATE_MEMORY, chat.id, chat.workspace_id, delay=delay)
-    if message.seq > chat.dialog_seq and _can_be_summarised_again(chat, message.seq):
-        redo_from(chat, message.seq, delay=delay)
+    if message.seq > chat.dialog_start(message.thread) and _can_be_summarised_again(chat, message.thread, message.seq):
+        redo_from(chat, message.seq, thread=message.thread, delay=delay)
 
 
-def _can_be_summarised_again(chat: Chat, seq: int) -> bool:
+def _can_be_summarised_again(chat: Chat, thread: str, seq: int) -> bool:
     """False if the summary covers expired messages up to `seq`, whose content a new summary would lose."""
-    earlier = Summary.objects.filter(chat=chat, through_seq__lt=seq).aggregate(end=Max("through_seq", default=0))
-    return not Message.objects.filter(
-        chat=chat, seq__range=(max(earlier["end"], chat.dialog_seq) + 1, seq), expired=True
-    ).exists()
+    earlier = Summary.objects.filter(chat=chat, thread=thread, through_seq__lt=seq)
+    start = max(earlier.aggregate(end=Max("through_seq", default=0))["end"], chat.dialog_start(thread))
+    return not Message.objects.filter(chat=chat, thread=thread, seq__range=(start + 1, seq), expired=True).exists()

@@ -15,7 +15,7 @@ from apps.memory.fields import labels_of
 from apps.memory.models import Entry, Memory, Overview, Revision, Summary, Version
 from apps.memory.sheet import Changes, Fact, Slot
 from apps.memory.store import Reading, progress_of, read_memory, write_changes
-from apps.memory.summaries import summary_of
+from apps.memory.summaries import summaries_in_use
 from apps.privacy.keywords import Keywords, pieces_of, without
 from apps.privacy.reach import Reach, Seqs
 from apps.privacy.requests import Erasure, Target
@@ -105,16 +105,14 @@ def _drop_past_copies(chat: Chat, keywords: Keywords, within_reach: Callable[[Re
 
 def forget_in_summary(chat: LockedChat, is_gone: Callable[[str], bool]) -> bool:
     """Earlier summaries are dropped whole: nothing reads them, and they may word the fact differently."""
-    summary = summary_of(chat)
-    Summary.objects.filter(chat=chat).exclude(id__in=[summary.id] if summary else []).delete()
-    if summary is None:
-        return False
-    before = len(summary.known) + len(summary.discussing)
-    summary.known, summary.discussing = (
-        [line for line in lines if not is_gone(line)] for lines in (summary.known, summary.discussing)
-    )
-    summary.save()
-    return len(summary.known) + len(summary.discussing) < before
+    in_use, found = summaries_in_use(chat), False
+    Summary.objects.filter(chat=chat).exclude(id__in=[summary.id for summary in in_use]).delete()
+    for summary in in_use:
+        before = summary.known, summary.discussing
+        summary.known, summary.discussing = ([line for line in lines if not is_gone(line)] for lines in before)
+        summary.save()
+        found |= (summary.known, summary.discussing) != before
+    return found
 
 
 def erase_memory(chat: LockedChat) -> None:

@@ -6,7 +6,7 @@ from django.db.models import Q, QuerySet
 
 from apps.billing.entitlements import Entitlements, entitlements_of
 from apps.billing.models import Purpose
-from apps.chats.dialog import dialog_of, positioned_after
+from apps.chats.dialog import dialog_of
 from apps.chats.models import Chat, Message
 from apps.core.jobs.enqueue import enqueue_unless_backing_off, is_pending
 from apps.core.models import Job
@@ -50,16 +50,16 @@ def _for_memory(chat: Chat, old: QuerySet[Message], allowed: Entitlements) -> It
 
 def _for_the_summary(chat: Chat, old: QuerySet[Message], allowed: Entitlements) -> Iterator[Q]:
     """Holds unsummarised messages only if a summary is due. Short chats and dormant histories never get one."""
-    summary = summaries.summary_of(chat)
-    unsummarised = positioned_after(summary.through_seq if summary else chat.dialog_seq)
-    if chat.dormant or not old.filter(unsummarised).exists():
-        return
-    answered = dialog_of(chat, triggers=True).filter(unsummarised, seq__lte=chat.answered_seq).order_by("seq")
-    if is_pending(SUMMARISE, chat.id):
-        yield unsummarised
-    elif summaries.is_due(list(answered[: summaries.DUE_AT_MESSAGES])):
-        _enqueue_awaited_job(SUMMARISE, chat, Purpose.SUMMARY, allowed)
-        yield unsummarised
+    for thread in () if chat.dormant else summaries.long_threads(chat):
+        unsummarised = summaries.unsummarised(chat, thread, summaries.summary_of(chat, thread))
+        if not old.filter(unsummarised).exists():
+            continue
+        answered = dialog_of(chat, triggers=True).filter(unsummarised, seq__lte=chat.answered_seq).order_by("seq")
+        if is_pending(SUMMARISE, chat.id):
+            yield unsummarised
+        elif summaries.is_due(list(answered[: summaries.DUE_AT_MESSAGES])):
+            _enqueue_awaited_job(SUMMARISE, chat, Purpose.SUMMARY, allowed)
+            yield unsummarised
 
 
 def _enqueue_awaited_job(kind: str, chat: Chat, purpose: Purpose, allowed: Entitlements) -> None:

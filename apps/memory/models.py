@@ -108,6 +108,7 @@ class Version(TenantModel):
         MEMBER = "member"
         ERASURE = "erasure"
         REBUILD = "rebuild"
+        MERGE = "merge", "Joining the memories of a private chat's topics"
 
     chat = models.ForeignKey(Chat, models.CASCADE, related_name="+", db_index=False)
     number = models.PositiveIntegerField()
@@ -152,6 +153,7 @@ class Skip(TenantModel):
 class Summary(TenantModel):
     id = models.UUIDField(primary_key=True, default=uuid.uuid4)
     chat = models.ForeignKey(Chat, models.CASCADE, related_name="+", db_index=False)
+    thread = models.TextField(db_default="", default="")
     through_seq = models.PositiveBigIntegerField(help_text="Covers the dialog up to this user message, not its reply.")
     through_at = models.DateTimeField(null=True, help_text="When that message was sent.")
     known = ArrayField(models.TextField())

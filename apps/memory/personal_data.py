@@ -22,7 +22,7 @@ from apps.memory.models import Correction, Skip, Summary, Trait
 from apps.memory.profile import forget_traits, traits_in_reach
 from apps.memory.replay.schedule import reset_drafts
 from apps.memory.store import read_memory
-from apps.memory.summaries import redo_from, summary_of
+from apps.memory.summaries import redo_from, summaries_in_use
 from apps.privacy.copies import erase_copies
 from apps.privacy.export import fields_of
 from apps.privacy.keywords import Keywords, pieces_of
@@ -50,7 +50,7 @@ class MemoryData(PersonalData):
                 label, whole = labels.get(slot.field, fact.label), (slot.field, slot.note)
                 for piece in pieces_of(fact.value):
                     yield Candidate((slot, piece), piece, label, whole, sources=fact.sources)
-        if not reach.person and (summary := summary_of(chat)):
+        for summary in () if reach.person else summaries_in_use(chat):
             yield from (Candidate(line, line, by_words=False) for line in summary.known + summary.discussing)
         yield from (Candidate(one.id, one.value, one.label) for one in _traits(chat, reach).filter(replaced=False))
 
@@ -114,7 +114,9 @@ class MemoryData(PersonalData):
             "profile": (
                 fields_of(one, "label", "value", "said_at", "replaced") for one in each(traits, "said_at", "id")
             ),
-            "summaries": (fields_of(one, "through_seq", "known", "discussing", "created_at") for one in summaries),
+            "summaries": (
+                fields_of(one, "thread", "through_seq", "known", "discussing", "created_at") for one in summaries
+            ),
         }
 
     def export_messages(self, chat: Chat, messages: Sequence[Message]) -> Mapping[int, Mapping[str, Any]]:

@@ -2,6 +2,8 @@
 
 from collections.abc import Sequence
 
+from django.db.models import Count, Q, Sum
+from django.db.models.functions import Length
 from pydantic import BaseModel
 
 from apps.billing.daily_share import charging
@@ -39,30 +41,53 @@ class Digest(BaseModel):
     discussing: list[str]
 
 
-def summary_of(chat: Chat) -> Summary | None:
-    if chat.answered_seq <= chat.dialog_seq:  # A summary covers only answered messages, so there is none yet.
+def summary_of(chat: Chat, thread: str) -> Summary | None:
+    start = chat.dialog_start(thread)
+    if chat.answered_seq <= start:  # A summary covers only answered messages, so there is none yet.
         return None
-    return Summary.objects.filter(chat=chat, through_seq__gt=chat.dialog_seq).order_by("-through_seq").first()
+    return Summary.objects.filter(chat=chat, thread=thread, through_seq__gt=start).order_by("-through_seq").first()
 
 
-def is_due(unsummarised: Sequence[Message]) -> bool:
-    return len(unsummarised) >= DUE_AT_MESSAGES or dialog.tokens_in(unsummarised) >= DUE_AT_TOKENS
+def summaries_in_use(chat: Chat) -> list[Summary]:
+    """The current summary of each of the chat's threads."""
+    latest = Summary.objects.filter(chat=chat).order_by("thread", "-through_seq").distinct("thread")
+    return [one for one in latest if one.through_seq > chat.dialog_start(one.thread)]
 
 
-def redo_from(chat: LockedChat, seq: int, *, delay: float = 0) -> None:
-    """After a change to message `seq`, the summaries that read it are made again."""
-    if Summary.objects.filter(chat=chat, through_seq__gte=seq).delete()[0]:
+def long_threads(chat: Chat) -> list[str]:
+    """The threads that are long enough to need a summary, whether or not they have one."""
+    if not chat.has_threads:
+        return [""]
+    size = Sum(Length("text") + Length("quote") + Length("description"))
+    threads = dialog.dialog_of(chat, triggers=True).values("thread").annotate(count=Count("*"), size=size)
+    return [one["thread"] for one in threads.filter(Q(count__gte=DUE_AT_MESSAGES) | Q(size__gte=DUE_AT_TOKENS))]
+
+
+def unsummarised(chat: Chat, thread: str, summary: Summary | None) -> Q:
+    return Q(thread=thread) & dialog.positioned_after(summary.through_seq if summary else chat.dialog_start(thread))
+
+
+def is_due(since_the_last: Sequence[Message]) -> bool:
+    return len(since_the_last) >= DUE_AT_MESSAGES or dialog.tokens_in(since_the_last) >= DUE_AT_TOKENS
+
+
+def redo_from(chat: LockedChat, seq: int, *, thread: str | None = None, delay: float = 0) -> None:
+    """After a change to message `seq`, the summaries that may have read it are made again."""
+    later = Summary.objects.filter(chat=chat, through_seq__gte=seq)
+    if (later if thread is None else later.filter(thread=thread)).delete()[0]:
         raise_epoch(chat)
         enqueue_within(SUMMARISE, chat.id, chat.workspace_id, delay=delay)
 
 
 def summarise(lease: Lease) -> bool:
-    if (chat := chat_of(lease)) is None:
-        return False
-    previous = summary_of(chat)
-    start = previous.through_seq if previous else chat.dialog_seq
-    unsummarised = dialog.dialog_of(chat, triggers=True).filter(dialog.positioned_after(start)).order_by("seq")
-    messages = dialog.in_order(unsummarised[:MOST_MESSAGES])
+    chat = chat_of(lease)
+    return chat is not None and any(_summarise(chat, thread, lease) for thread in long_threads(chat))
+
+
+def _summarise(chat: Chat, thread: str, lease: Lease) -> bool:
+    previous = summary_of(chat, thread)
+    since = dialog.dialog_of(chat, triggers=True).filter(unsummarised(chat, thread, previous))
+    messages = dialog.in_order(since.order_by("seq")[:MOST_MESSAGES])
     if not is_due(messages):
         return False
     answered = [message for message in messages if message.position <= chat.answered_seq]
@@ -101,7 +126,7 @@ def _merge(chat: Chat, previous: Summary | None, answered: list[Message], tokens
     )
     if not 0 < sum(map(len, known + discussing)) <= LONGEST_SUMMARY:
         raise BadAnswer("The summary is empty or far too long.")
-    end = {"through_seq": messages[-1].seq, "through_at": chat.time_of(messages[-1])}
+    end = {"thread": messages[-1].thread, "through_seq": messages[-1].seq, "through_at": chat.time_of(messages[-1])}
     return Summary(workspace_id=chat.workspace_id, chat=chat, known=known, discussing=discussing, **end)
 
 

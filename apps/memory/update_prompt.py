@@ -86,7 +86,8 @@ def days_named_in(batch: Batch) -> set[date]:
 def said_before(chat: Chat, batch: Batch) -> list[Message]:
     """What was said just before, so that a bare "twice" can be understood."""
     first, last = batch.messages[0], batch.messages[-1]
-    earlier = dialog_of(chat).filter(positioned_before(last.seq)).exclude(ADDRESSED_OR_OPERATOR, seq__gte=first.seq)
+    earlier = dialog_of(chat).filter(positioned_before(last.seq), thread=last.thread)
+    earlier = earlier.exclude(ADDRESSED_OR_OPERATOR, seq__gte=first.seq)
     return in_order(earlier.order_by("-seq")[: CONTEXT_MESSAGES + len(batch.messages) - 1])
 
 

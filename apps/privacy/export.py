@@ -26,7 +26,7 @@ CHARACTERS_AT_ONCE = 256_000
 _OF_A_CHAT = ("id", "channel", "external_id", "topic", "title", "time_zone", "opted_out")
 _OF_A_MESSAGE = (
     *("seq", "role", "kind", "text", "attachment", "description", "quote", "metadata", "sent_at", "edited_at"),
-    "expired",
+    *("expired", "thread"),
 )
 
 

@@ -6,9 +6,9 @@ from django.db.models import Q
 
 from apps.bots.models import Bot
 from apps.chats.channel_types import channel_names
-from apps.chats.intake import Address, Incoming, Sender
+from apps.chats.intake import Address, Incoming, Sender, chats_at
 from apps.chats.locking import lock_chats
-from apps.chats.models import Chat, Message, Person
+from apps.chats.models import Message, Person
 from apps.chats.origins import Origin
 from apps.privacy.forwards import new_forward, unless_own
 from apps.privacy.models import Forward
@@ -22,11 +22,7 @@ def without_erased(bot: Bot, incoming: Incoming) -> Incoming:
     """People may send their own words anew. Nobody else brings them back."""
     here, sender = incoming.address, incoming.sender or Sender("")
     # An erasure that is under way must end first, or it would miss this forward and this check would miss it.
-    lock_chats(
-        Chat.objects.filter(bot=bot, channel=here.channel, external_id=here.external_id, topic=here.topic).order_by(
-            "id"
-        )
-    )
+    lock_chats(chats_at(bot, here))
     origin = unless_own(incoming.origin, sender.external_id, sender.name)
     quoted = unless_own(incoming.quote_origin, incoming.quote_author, "") if incoming.quote else None
     incoming = replace(incoming, origin=origin, quote_origin=quoted)

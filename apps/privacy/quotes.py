@@ -3,7 +3,7 @@
 from django.db.models import Q, QuerySet
 
 from apps.bots.models import Bot
-from apps.chats.intake import Address, Incoming, Quoted, topics_at
+from apps.chats.intake import Address, Incoming, Quoted, chats_at, topics_at
 from apps.chats.locking import lock_chats
 from apps.chats.models import Chat, Message
 from apps.privacy.lines import pages_of_lines
@@ -15,7 +15,7 @@ def is_gone(bot: Bot, incoming: Incoming, quoted: Quoted) -> bool:
     """Whether the quoted message was erased, forgotten or blanked, or is a command or its answer."""
     here = incoming.address
     # An erasure that is under way must end first, or it would miss this quote and this check would miss it.
-    lock_chats(topics_at(bot, here).filter(topic=here.topic))
+    lock_chats(chats_at(bot, here))
     if stored := _stored(bot, incoming, quoted):
         return stored != (Message.Kind.DIALOG, False)
     return (tombstones := Tombstones.if_any(bot)) is not None and _has_a_tombstone(tombstones, incoming, quoted)
@@ -50,8 +50,8 @@ def _stored(bot: Bot, incoming: Incoming, quoted: Quoted) -> tuple[str, bool] | 
 
 def _has_a_tombstone(tombstones: Tombstones, incoming: Incoming, quoted: Quoted) -> bool:
     channel, source = incoming.address.channel, quoted.address
-    if source:
-        chats = [tombstones.chat(source, topic=topic) for topic in {"", source.topic}]
+    if source:  # A thread may have been erased while it was still stored as a chat of its own.
+        chats = [tombstones.chat(source, topic=topic) for topic in {"", source.topic, source.thread}]
     else:  # It may be from the private chat of its author, or of whoever quotes it.
         users = [incoming.quote_author, incoming.sender.external_id if incoming.sender else ""]
         chats = [tombstones.chat(Address(channel, user)) for user in users]

@@ -131,6 +131,7 @@ def _message(chat: LockedChat, schedule: Schedule, *, due_at: datetime, first: b
     """Builds the unsaved message. A user's own schedule is attributed to them, so that it is erased with them."""
     language, text, author = chat.bot.language, schedule.text, schedule.source.person if schedule.source else None
     marks: dict[str, Any] = {"scheduled": schedule.id, "broadcast": schedule.chat_id is None, "person": author}
+    marks["thread"] = schedule.source.thread if schedule.source else chat.last_thread or ""
     if marks["broadcast"] and first:
         command = OPT_OUT if schedule.repeat == Repeat.ONCE else CANCEL + schedule.code
         marks["buttons"] = [[wording.opt_out_label(language), command]]

@@ -45,11 +45,11 @@ class Shortlist:
     has_something_to_find: bool  # False if the question asks only about days that have no older messages.
 
 
-def shortlist(chat: Chat, question: Question, facts: Iterable[Fact], before: int) -> Shortlist:
+def shortlist(chat: Chat, question: Question, facts: Iterable[Fact], before: int, seen: Collection[int]) -> Shortlist:
     catch_up(chat)
     found = look_up(chat, question, Filters(), before)
     fact_keys = _fact_keys(chat, question, facts)
-    candidates = _candidates(chat, found, fact_keys)
+    candidates = [one for one in _candidates(chat, found, fact_keys) if one.seq not in seen]
     replies = {one.seq for one in candidates if one.by_the_bot}
     about_the_bot = cues.is_about_the_bots_words(question.text)
     about_oneself = cues.is_in_the_first_person(question.text) and not about_the_bot

@@ -1,5 +1,7 @@
 """Which of our chats a Telegram message belongs to, and back.
 
+Each topic of a forum is a chat. The topics of a private chat are its threads, since they are all one person's.
+
 Telegram keeps the direct messages of all a channel's subscribers in one supergroup, with a topic for each. Here each
 topic is a private chat with the subscriber's id, and the supergroup's id is its `account`.
 """
@@ -25,7 +27,9 @@ def address_of(post: Post) -> Address | None:
     if chat.is_direct_messages or chat.type not in (*GROUPS, "private"):
         return None
     topic = str(post.message_thread_id or "") if post.is_topic_message else ""
-    return Address(TELEGRAM, str(chat.id), topic, one_line(chat.name), chat.type in GROUPS)
+    if chat.type in GROUPS:
+        return Address(TELEGRAM, str(chat.id), topic, one_line(chat.name), is_group=True)
+    return Address(TELEGRAM, str(chat.id), title=one_line(chat.name), thread=topic)
 
 
 def address_seen_by(user: Party, chat: Party) -> Address:
@@ -35,9 +39,9 @@ def address_seen_by(user: Party, chat: Party) -> Address:
     return Address(TELEGRAM, str(chat.id), is_group=chat.type != "private")
 
 
-def destination_of(chat: Chat | Address) -> dict[str, Any]:
+def destination_of(chat: Chat | Address, thread: str = "") -> dict[str, Any]:
     """The parameters that send a message to the chat."""
-    topic = int(chat.topic or 0) or None
+    topic = int(chat.topic or thread or 0) or None
     if chat.account:
         return {"chat_id": int(chat.account), "direct_messages_topic_id": topic}
     return {"chat_id": int(chat.external_id), "message_thread_id": topic}

@@ -82,4 +82,4 @@ def _send_access_denied(connection: Connection, incoming: Incoming, notice: noti
 
 async def _tell(client: Client, address: Address, text: str) -> None:
     with suppress(*TelegramFailure):
-        await client.acall("sendMessage", answering=True, text=text, **destination_of(address))
+        await client.acall("sendMessage", answering=True, text=text, **destination_of(address, address.thread))

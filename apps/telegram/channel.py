@@ -29,11 +29,11 @@ class Outgoing:
 
 
 class TelegramChannel:
-    def __init__(self, chat: Chat) -> None:
+    def __init__(self, chat: Chat, thread: str = "") -> None:
         self._chat = chat
         token = Connection.objects.filter(bot=chat.bot_id).values_list("token", flat=True).first()
         self._client = None if token is None else Client(token)
-        self._where = destination_of(chat)
+        self._where = destination_of(chat, thread)
 
     def is_open(self) -> bool:
         return self._client is not None and not recent_problems(self._chat.bot).filter(cause="telegram_token").exists()

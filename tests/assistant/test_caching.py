@@ -6,9 +6,10 @@ from datetime import timedelta
 import pytest
 
 from apps.assistant import context
+from apps.chats.models import Chat
 from tests.fakes.prompt_cache import PromptCache
 from tests.fakes.provider import Fail, use, words_in
-from tests.support import CARD, reads_pairs
+from tests.support import CARD, reads_pairs, rows
 
 LONG_PROMPT = "Keep the diary with care. " * 200
 
@@ -104,6 +105,15 @@ def test_history_that_is_too_long_is_cut_in_steps(bot, model, monkeypatch, limit
     calls = model.seen("reply")[-30:]
     assert 1 <= jumps(calls) <= 8
     assert all(34 <= len(call.dialog) <= 50 and call.dialog[0]["role"] == "user" for call in calls)
+
+
+def test_history_of_unanswered_messages_alone_is_cut_and_not_dropped(bot, model, monkeypatch):
+    monkeypatch.setattr(context, "MOST_MESSAGES", 24)
+    for number in range(30):
+        bot.write(f"text {number:02}")
+    rows(Chat).update(answered_seq=30)
+    bot.ask("now")
+    assert all(f"text {number}" in model.seen("reply")[-1].text for number in range(13, 30))
 
 
 def test_forgetting_rewrites_the_dialog_at_once(cached, model):

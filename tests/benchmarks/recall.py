@@ -18,6 +18,7 @@ from pathlib import Path
 
 import pytest
 from django.db.models import F
+from django.db.models.functions import JSONObject
 
 from apps.chats.models import Chat, Message
 from apps.core.text import estimate_tokens
@@ -44,7 +45,7 @@ def answers(owner, model, chat):
     history = stored.get()
     for kind, question, evidence in chat.questions:
         rows(Message).filter(chat=history, seq__gt=history.last_seq).delete()
-        stored.update(dialog_seq=F("last_seq"))
+        stored.update(dialog_starts=JSONObject(**{"": F("last_seq")}))
         bot.write(question)
         work("turn")
         prompt = model.seen("reply")[-1].text

@@ -17,7 +17,7 @@ from tests.support import work
 class Pigeon:
     sent = []
 
-    def __init__(self, chat):
+    def __init__(self, chat, thread):
         self._to = chat.external_id
 
     def is_open(self):
