@@ -101,6 +101,17 @@ def edit_rule(*, rule: Rule, values: Mapping[str, Any], by: Member) -> Rule:
     return save_rule(rule)
 
 
+def retitle_rule(rule: Rule, title: str) -> None:
+    """Replaces the title that the rule was made with, in its earlier versions too. A title changed since then stays."""
+    versions = RuleVersion.objects.filter(rule=rule)
+    first = versions.order_by("until").values_list("title", flat=True).first() or rule.title
+    versions.filter(title=first).update(title=title)
+    if rule.title == first:
+        rule.title = title
+        Rule.objects.filter(id=rule.id).update(title=title, **indexed(rule.searched_text, rule.bot_id))
+        enqueue(EMBED, rule.bot_id, rule.workspace_id)
+
+
 @transaction.atomic
 def share_rule(*, rule: Rule, by: Member | None) -> Rule:
     """Make a chat's rule bot-wide. It then belongs to the member, and erasing the chat no longer deletes it."""

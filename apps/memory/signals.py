@@ -1,0 +1,4 @@
+from django.dispatch import Signal
+
+# Arguments: chat, batch. Sent for a live update only. A receiver returns a `conditions.Watch`, or None.
+update_starting = Signal()
