@@ -109,6 +109,7 @@ INSTALLED_APPS = [
     "apps.telegram",
     "apps.imports",
     "apps.assistant",
+    "apps.attention",
     "apps.memory",
     "apps.knowledge",
     "apps.cards",

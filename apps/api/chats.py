@@ -19,7 +19,7 @@ from apps.api.rules import RuleSerializer
 from apps.api.tools import ToolCallSerializer
 from apps.assistant.explanation import explain_reply
 from apps.assistant.sessions import LONGEST_MESSAGE
-from apps.assistant.takeover import answer_as_person, set_paused
+from apps.attention.takeover import answer_as_person, set_paused
 from apps.bots.models import Bot
 from apps.bots.validators import known_time_zone
 from apps.chats.models import Chat, Message

@@ -5,6 +5,7 @@ from typing import Any
 
 from django.http import Http404
 
+from apps.attention.models import Alert, Item
 from apps.bots.models import Link, UserAccess, of_a_deleted_bot
 from apps.cards.models import Card, Claim, Match
 from apps.chats.models import Chat, Message, Person, PrivateNote
@@ -14,6 +15,8 @@ from apps.notebook.models import FailureLogEntry, Note
 from apps.schedules.models import Schedule
 
 _MODELS: dict[str, Any] = {
+    "alert_id": Alert,
+    "item_id": Item,
     "card_id": Card,
     "chat_id": Chat,
     "document_id": Document,

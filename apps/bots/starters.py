@@ -16,6 +16,7 @@ class Starter:
     first_words: str  # Something to try in the playground.
     daily_fields: list[str]
     schedules: list[dict[str, Any]]
+    alerts: list[dict[str, str]]
     values: dict[str, Any]
 
 
@@ -25,5 +26,6 @@ def starters() -> dict[str, Starter]:
     for path in sorted((Path(__file__).parent / "starter_files").glob("*.toml")):
         values = tomllib.loads(path.read_text(encoding="utf-8"))
         about = {name: values.pop(name) for name in ("icon", "order", "description", "first_words", "daily_fields")}
-        found.append(Starter(path.stem, **about, schedules=values.pop("schedules", []), values=values))
+        lists = {name: values.pop(name, []) for name in ("schedules", "alerts")}
+        found.append(Starter(path.stem, **about, **lists, values=values))
     return {starter.slug: starter for starter in sorted(found, key=lambda starter: starter.order)}

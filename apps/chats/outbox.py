@@ -1,10 +1,8 @@
 """Replies are stored first and sent afterwards, part by part, so a failed send never costs a second model call."""
 
-import time
 from datetime import timedelta
 from typing import Any, NoReturn
 
-from django import db
 from django.db.models import QuerySet
 from django.utils import timezone
 from django.utils.translation import gettext as _
@@ -18,7 +16,7 @@ from apps.chats.locking import LockedChat, locked
 from apps.chats.models import UNDELIVERED, Chat, Message
 from apps.chats.moving import move_chat
 from apps.core import standby
-from apps.core.database import outage_behind
+from apps.core.database import through_outages
 from apps.core.errors import Refusal
 from apps.core.jobs.enqueue import enqueue
 from apps.core.jobs.leases import RETRIES_WORTH_REPORTING, Lease, RetryLater, backoff
@@ -136,14 +134,7 @@ def _send_parts(chat: Chat, message: Message, channel: Channel, lease: Lease) ->
 
 def _record_with_retries(message: Message, **values: Any) -> None:
     """Records a send, however long Postgres is out of order, because an unrecorded part would be sent again."""
-    while True:
-        try:
-            return _record(message, **values)
-        except db.Error as error:
-            if not (isinstance(error, db.OperationalError) or outage_behind(error)):
-                raise
-            db.connection.close()
-            time.sleep(0.25)
+    through_outages(lambda: _record(message, **values))
 
 
 def _postpone(message: Message, seconds: float) -> NoReturn:

@@ -1,4 +1,5 @@
 import functools
+import time
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import AbstractContextManager
 from typing import Any, ParamSpec, TypeVar
@@ -45,6 +46,20 @@ def outage_behind(error: BaseException | None) -> str:
         return "Postgres cannot write: its disk or memory is failing or used up."
     lost = isinstance(cause, psycopg.OperationalError) and (not state or state.startswith(("08", "57P")))
     return "Postgres does not answer." if lost else ""
+
+
+def through_outages(write: Callable[[], object]) -> None:
+    """Repeats a write until Postgres takes it, for recording what has happened outside and must not happen again."""
+    while True:
+        try:
+            write()
+        except db.Error as error:
+            if not (isinstance(error, db.OperationalError) or outage_behind(error)):
+                raise
+            db.connection.close()
+            time.sleep(0.25)
+        else:
+            return
 
 
 def requires_transaction(function: Callable[Arguments, Result]) -> Callable[Arguments, Result]:

@@ -17,6 +17,7 @@ from django_scopes import scope, scopes_disabled
 from apps.accounts.models import ApiKey, Invitation, Member, User
 from apps.accounts.roles import require
 from apps.accounts.workspaces import memberships_of, note_language, switch_to
+from apps.attention.models import Alert, Item
 from apps.billing.entitlements import Entitlements, entitlements_of
 from apps.bots.models import Bot, Link, UserAccess, of_a_deleted_bot
 from apps.cards.models import Card, Claim, Match
@@ -36,6 +37,7 @@ View = Callable[Concatenate["MemberRequest", ...], HttpResponseBase]
 
 # URL parameter -> (model, select_related). A view with `<uuid:chat>` in its URL receives the Chat itself.
 _NAMED: dict[str, tuple[Any, str]] = {
+    "alert": (Alert, "bot"),
     "bot": (Bot, "workspace"),
     "card": (Card, "bot"),
     "chat": (Chat, "bot"),
@@ -43,6 +45,7 @@ _NAMED: dict[str, tuple[Any, str]] = {
     "document": (Document, "bot"),
     "entry": (Entry, "chat__bot"),
     "invitation": (Invitation, "workspace"),
+    "item": (Item, "bot"),
     "key": (ApiKey, "workspace"),
     "link": (Link, "bot"),
     "match": (Match, "bot"),

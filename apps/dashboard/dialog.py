@@ -4,7 +4,7 @@ from django.http import Http404, HttpResponse
 from django.shortcuts import redirect
 
 from apps.assistant.explanation import briefings_for, explain_reply, remarks_before, rules_passed_over
-from apps.assistant.takeover import answer_as_person, set_paused
+from apps.attention.takeover import answer_as_person, set_paused
 from apps.chats.models import Chat, Message
 from apps.core.errors import Refusal
 from apps.dashboard.access import MemberRequest, action, form_page, is_htmx, page

@@ -8,6 +8,8 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 from django.utils import timezone
 
+from apps.attention import inbox
+from apps.attention.notifying import admins_of
 from apps.bots.access import has_admin
 from apps.bots.models import Ability, Bot
 from apps.bots.parked import latest_parked
@@ -15,6 +17,7 @@ from apps.bots.problems import recent_problems
 from apps.cards.display import suggestions_of
 from apps.chats.audience import awaits_a_member, is_shut_out
 from apps.chats.models import Chat
+from apps.core.mail import mail_is_set_up
 from apps.dashboard.forms import id_from
 from apps.llm.models import Duty
 from apps.llm.routes import assignments
@@ -37,6 +40,7 @@ def bot_page(request: HttpRequest, template: str, bot: Bot, tab: str, **context:
     answers_nobody = bool(connection and bot.access == Bot.Access.ADMINS and not has_admin(bot))
     frame: dict[str, Any] = {"tab": tab, "connection": connection, "answers_nobody": answers_nobody}
     frame["waiting_chats"] = Chat.objects.filter(awaits_a_member(), bot=bot).count()
+    frame["open_items"] = inbox.items().filter(bot=bot).count()
     frame |= warnings_of(bot) | {"parked": latest_parked(bot)}
     frame["troubles"] = len(frame["problems"]) + len(frame["parked"])
     return in_zone(request, template, bot, **frame, **context)
@@ -53,6 +57,11 @@ def chat_page(request: HttpRequest, template: str, chat: Chat, section: str, **c
         shut_out=is_shut_out(chat),
         **context,
     )
+
+
+def attention_page(request: HttpRequest, template: str, bot: Bot, section: str = "", **context: Any) -> HttpResponse:
+    frame = {"section": section or template, "has_admins": bool(admins_of(bot)), "is_mailed": mail_is_set_up()}
+    return bot_page(request, f"attention/{template}", bot, "attention", **frame, **context)
 
 
 def cards_page(request: HttpRequest, template: str, bot: Bot, section: str, **context: Any) -> HttpResponse:

@@ -9,6 +9,7 @@ from django.utils.translation import get_language
 from django.utils.translation import gettext as _
 
 from apps.accounts.roles import require
+from apps.attention.alerts import add_starter_alerts
 from apps.bots.editing import check_room_for_a_bot
 from apps.bots.models import Language
 from apps.bots.starters import starters
@@ -46,6 +47,7 @@ def new_bot(request: MemberRequest) -> HttpResponse:
     if bot:
         for schedule in starter.schedules if starter and with_schedules else ():
             add_schedule(bot, None, schedule)
+        add_starter_alerts(bot, starter.alerts if starter else ())
         messages.success(request, _("%(name)s is ready. Try it here.") % {"name": bot.name})
         return redirect(bot)
     context: dict[str, Any] = {"form": form, "switches": switches, "starter": starter, "foreign_host": foreign_host}

@@ -17,6 +17,11 @@ def record_plan_change(chat: Chat, seq: int, *, with_memory: bool) -> None:
         Chat.objects.filter(id=chat.id).update(free_from=chat.free_from, free_to=chat.free_to)
 
 
+def is_backlog(chat: Chat, seq: int) -> bool:
+    """Whether the message is no news to memory: it was imported, or sent before the chat last left the Free plan."""
+    return chat.free_from is not None and (chat.free_to is None or seq <= chat.free_to)
+
+
 def missed_on_free(chat: Chat, memory: Memory) -> QuerySet[Message]:
     """The messages sent on the Free plan that memory has not read, latest first."""
     last = chat.answered_seq if chat.free_to is None else chat.free_to

@@ -1,7 +1,7 @@
 """Asking the model what one batch changes. Live updates, rehearsals and rebuilds all ask here."""
 
 import functools
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from datetime import date
 
 from apps.billing.entitlements import Entitlements
@@ -12,7 +12,7 @@ from apps.llm.client import ask_for_json
 from apps.memory.batches import Batch
 from apps.memory.compaction import within_cap
 from apps.memory.models import Trait
-from apps.memory.proposals import Proposal, Said, Situation, TraitUpdate, accept, days_to_show
+from apps.memory.proposals import Proposal, Said, Situation, accept, days_to_show
 from apps.memory.sheet import Changes, Slot
 from apps.memory.store import Reading
 from apps.memory.update_prompt import build_update_prompt, days_named_in, said_before
@@ -26,11 +26,12 @@ def ask_for_changes(
     edited: Mapping[Slot, int],
     with_past_days: Callable[[], Reading],
     profile: list[Trait] | None = None,
+    conditions: Sequence[str] = (),
     allowed: Entitlements | None = None,
-) -> tuple[Reading, Changes, list[TraitUpdate]]:
-    """Returns the reading that the changes apply to, the accepted changes, and the proposed profile updates.
+) -> tuple[Reading, Changes, Proposal]:
+    """Returns the reading that the changes apply to, the accepted changes, and all that the model proposed.
 
-    `with_past_days` is called only if they are needed. Profile updates share this model call to save a second one.
+    `with_past_days` is called only if they are needed. The profile and the conditions share this one model call.
     """
     caller = Caller(chat.workspace, chat.bot_id, chat.id, Purpose.MEMORY, allowed)
     before = said_before(chat, batch)
@@ -41,7 +42,7 @@ def ask_for_changes(
 
     def ask(days: set[date]) -> tuple[Proposal, Reading, Situation]:
         shown = whole() if days else reading.with_people(speakers)
-        prompt = build_update_prompt(chat, batch, shown, before=before, profile=profile, days=days)
+        prompt = build_update_prompt(chat, batch, shown, before=before, profile=profile, days=days, conditions=conditions)
         proposal = ask_for_json(
             caller,
             instructions=prompt.instructions,
@@ -57,7 +58,7 @@ def ask_for_changes(
     proposal, read, situation = ask(named)
     if unseen := days_to_show(proposal, situation):
         proposal, read, situation = ask(named | unseen)
-    return read, within_cap(caller, accept(proposal, situation), situation), proposal.profile
+    return read, within_cap(caller, accept(proposal, situation), situation), proposal
 
 
 def _situation(

@@ -21,6 +21,7 @@ from apps.memory.fields import layout_of
 from apps.memory.models import Skip
 from apps.memory.numbers import NumberReader
 from apps.memory.overview import NOTES, values_like
+from apps.memory.sheet import Layout
 
 MOST_SILENT_DAYS = 36_500
 
@@ -73,7 +74,10 @@ class Query:
 
 
 def headings_of(bot: Bot) -> list[Heading]:
-    layout = layout_of(bot)
+    return headings_in(layout_of(bot))
+
+
+def headings_in(layout: Layout) -> list[Heading]:
     headings = [Heading(str(column.id), column.label, column.daily, column.hint) for column in layout.columns]
     return [*headings, Heading(NOTES, str(_("Notes")))] if layout.allows_notes else headings
 
@@ -104,6 +108,25 @@ def rows_of(ids: Sequence[UUID], headings: Sequence[Heading]) -> list[Row]:
     ).in_bulk(ids)
     found = (chats[chat_id] for chat_id in ids if chat_id in chats)
     return [Row(chat, [_cell((chat.cells or {}).get(heading.key, {})) for heading in headings]) for chat in found]
+
+
+def bound_of(heading: Heading, value: str) -> float:
+    if (number := _number_in(heading, value)) is None:
+        raise Refusal(str(_("Write a number to compare with.")), field="value")
+    return number
+
+
+def passes(heading: Heading, test: str, value: str, text: str, chat: UUID) -> bool:
+    """Whether one chat's `text` under the heading passes the test, as it would in the table."""
+    if test in (Test.AT_LEAST, Test.AT_MOST):
+        number, bound = _number_in(heading, text, chat), bound_of(heading, value)
+        return number is not None and (number >= bound if test == Test.AT_LEAST else number <= bound)
+    return bool(text) == (test == Test.FILLED) if test in (Test.FILLED, Test.EMPTY) else _fold(value) in _fold(text)
+
+
+def _number_in(heading: Heading, text: str, chat: UUID | None = None) -> float | None:
+    others = [] if heading.key == NOTES else values_like(text, UUID(heading.key), chat)
+    return NumberReader(heading.label, heading.hint, others).read(text)
 
 
 def _in_state(state: str) -> Q:
@@ -148,9 +171,7 @@ def _searched(chats: QuerySet[Chat], bot: Bot, text: str) -> QuerySet[Chat]:
 def _tested(chats: QuerySet[Chat], heading: Heading, query: Query) -> QuerySet[Chat]:
     text = _part(query.field, "value")
     if query.test in (Test.AT_LEAST, Test.AT_MOST):
-        others = [] if heading.key == NOTES else values_like(query.value, UUID(heading.key))
-        if (number := NumberReader(heading.label, heading.hint, others).read(query.value)) is None:
-            raise Refusal(str(_("Write a number to compare with.")), field="value")
+        number = bound_of(heading, query.value)
         chats = chats.alias(number=Cast(_part(query.field, "number"), FloatField()))
         return chats.filter(**{"number__gte" if query.test == Test.AT_LEAST else "number__lte": number})
     if query.test in (Test.FILLED, Test.EMPTY):

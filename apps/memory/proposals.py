@@ -62,18 +62,28 @@ class TraitUpdate(BaseModel):
     source: int | None = None
 
 
+class Sighting(BaseModel):
+    """A message that meets one of the conditions that the model was asked to look out for."""
+
+    quote: str
+    condition: int
+
+
 class Proposal(BaseModel):
     set: list[Update]
     remove: list[Removal] = []
     profile: list[TraitUpdate] = []
+    alerts: list[Sighting] = []
 
-    @field_validator("profile", mode="wrap")
+    @field_validator("profile", "alerts", mode="wrap")
     @classmethod
-    def _without_a_bad_profile(cls, given: Any, read: ValidatorFunctionWrapHandler) -> Any:
-        """Drops a malformed profile, so that the rest of the memory update still applies."""
-        with suppress(ValidationError):
-            return read(given)
-        return []
+    def _without_bad_extras(cls, given: Any, read: ValidatorFunctionWrapHandler) -> Any:
+        """Drops what is malformed in these, so that the rest of the memory update still applies."""
+        kept = []
+        for one in given if isinstance(given, list) else ():
+            with suppress(ValidationError):
+                kept += read([one])
+        return kept
 
 
 @dataclass(frozen=True)
@@ -100,7 +110,7 @@ class Situation:
     context: str = ""  # The earlier messages that the prompt showed.
 
 
-def schema_for(layout: Layout, labels: Sequence[str], messages: int, *, profile: bool) -> dict[str, Any]:
+def schema_for(layout: Layout, labels: Sequence[str], messages: int, *, profile: bool, conditions: int) -> dict[str, Any]:
     """Only the keys that this bot and chat need: each extra one is something for a small model to get wrong."""
     label = {"type": "string"} if layout.allows_notes else choice_schema(labels)
     number = {"type": "integer", "enum": list(range(1, messages + 1))}
@@ -112,10 +122,12 @@ def schema_for(layout: Layout, labels: Sequence[str], messages: int, *, profile:
         place["days_ago"] = {"type": "integer"}
     quote = {"type": "string"}  # First, so that the model reads the message before it looks at the memory.
     corrects = {"corrects": {"type": "boolean"}} if layout.has_sums else {}
+    sighting = object_schema(quote=quote, condition={"type": "integer", "enum": list(range(1, conditions + 1))})
     return object_schema(
         set=list_schema(object_schema(quote=quote, label=label, value={"type": "string"}, **corrects, **place)),
         remove=list_schema(object_schema(quote=quote, label=label, **place)),
         **({"profile": list_schema(trait)} if profile else {}),
+        **({"alerts": list_schema(sighting)} if conditions else {}),
     )
 
 

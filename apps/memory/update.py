@@ -17,6 +17,7 @@ from apps.core.jobs.leases import Lease, RetryLater
 from apps.llm.errors import Misconfigured, ModelError, Outage, OverShare, Unusable
 from apps.memory.backlog import skip_free_plan_backlog
 from apps.memory.batches import Batch, count_failure, move_past, next_batch
+from apps.memory.conditions import watch_of, with_their_words
 from apps.memory.extraction import ask_for_changes
 from apps.memory.models import Memory, Revision, Skip, Version
 from apps.memory.profile import follow_changes, learn, profile_in, speakers_of
@@ -60,14 +61,16 @@ def _apply(chat: Chat, lease: Lease, memory: Memory, batch: Batch, allowed: Enti
     # An edited message is read from scratch, so the traits learned from it are not shown to the model.
     known = [trait for trait in profile_in(chat, speakers) if trait.source_id != batch.messages[0].id]
     past_days = (batch.day - timedelta(days=back) for back in range(FARTHEST_DAY + 1))
+    watch = watch_of(chat, batch)
     try:
-        reading, changes, traits = ask_for_changes(
+        reading, changes, proposal = ask_for_changes(
             chat,
             batch,
             read_memory(chat, batch.day),
             edited=_edited_slots(chat, memory, batch),
             with_past_days=lambda: read_memory(chat, batch.day, also=past_days),
             profile=known if speakers else None,
+            conditions=watch.conditions if watch else (),
             allowed=allowed,
         )
     except (Outage, Misconfigured) as error:
@@ -86,7 +89,9 @@ def _apply(chat: Chat, lease: Lease, memory: Memory, batch: Batch, allowed: Enti
             done.delete()
         write_changes(locked_chat, memory, reading, changes, Version.Author.MODEL)
         follow_changes(locked_chat, known, reading, changes, by_hand=False)
-        learn(locked_chat, batch.messages, traits, known, corrected=bool(batch.correction))
+        learn(locked_chat, batch.messages, proposal.profile, known, corrected=bool(batch.correction))
+        if watch:
+            watch.updated(locked_chat, reading, changes, [*with_their_words(proposal.alerts, watch.conditions, batch)])
     return batch.more
 
 

@@ -1,5 +1,6 @@
 """The prompt of a memory update."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import date
 from typing import Any
@@ -35,7 +36,7 @@ class UpdatePrompt:
 
 
 def build_update_prompt(
-    chat: Chat, batch: Batch, reading: Reading, *, before: list[Message], profile: list[Trait] | None, days: set[date]
+    chat: Chat, batch: Batch, reading: Reading, *, before: list[Message], profile: list[Trait] | None, days: set[date], conditions: Sequence[str] = ()
 ) -> UpdatePrompt:
     """`days` are shown whole, besides the recent ones. Without a `profile`, the model is not asked to keep one."""
     layout, lines = reading.layout, reading.lines
@@ -51,6 +52,7 @@ def build_update_prompt(
         edit=batch.correction,
         late=batch.skip,
         profile=profile is not None,
+        conditions=bool(conditions),
         estimates=asks_for_estimates(layout.prompt),
         operator=any(message.operator for message in batch.messages),
         photos=any(message.description for message in batch.messages),
@@ -71,9 +73,9 @@ def build_update_prompt(
         context=_context(chat, before, batch),
         messages=[_new_message(chat, message, batch) for message in batch.messages],
     )
-    schema = schema_for(layout, _labels(layout, lines), len(batch.messages), profile=profile is not None)
+    schema = schema_for(layout, _labels(layout, lines), len(batch.messages), profile=profile is not None, conditions=len(conditions))
     shown = frozenset(line.slot for group in (lines, *earlier.values()) for line in group)
-    opening = render_prompt("memory_opening", memory_prompt=layout.prompt)
+    opening = render_prompt("memory_opening", memory_prompt=layout.prompt, conditions=conditions)
     return UpdatePrompt(instructions, opening, material, schema, shown)
 
 

@@ -18,11 +18,13 @@ from django.utils.http import urlencode
 from django.utils.safestring import SafeString
 from django.utils.translation import gettext as _
 
+from apps.attention import inbox
 from apps.billing.money import money
 from apps.bots.links import address_of
 from apps.chats.zones import zone_label
 from apps.core.diffs import diff as pieces_between
 from apps.core.mail import mail_is_set_up
+from apps.core.text import one_line
 from apps.dashboard.charts import Chart
 from apps.dashboard.markdown import as_html, as_words, with_links
 from apps.memory.inspection import Row
@@ -33,6 +35,7 @@ from apps.search.terms import terms_of
 register = template.Library()
 register.filter("deep_link", address_of)
 register.filter(zone_label)
+register.filter(one_line)
 register.filter(as_html)
 register.filter(as_words)
 register.filter(with_links)
@@ -77,6 +80,11 @@ def sorter(context: RequestContext, label: str, key: str) -> dict[str, Any]:
     order = {key: "ascending", f"-{key}": "descending"}.get(context["sort"], "none")
     then = f"-{key}" if order == "ascending" else key
     return {"label": label, "order": order, "then": then, "kept": context.request.GET}
+
+
+@register.simple_tag
+def open_items() -> int:
+    return inbox.items().count()
 
 
 @register.simple_tag
