@@ -48,10 +48,6 @@ def take_reply(bot: Bot, said: Incoming) -> bool:
     return True
 
 
-def is_reply_to_a_notification(bot: Bot, said: Incoming) -> bool:
-    return bool(_replied_to(bot, said))
-
-
 @requires_transaction
 def take_press(bot: Bot, where: Address, command: str) -> str:
     """Returns a few words for whoever pressed. A press can carry data that no button had."""

@@ -1,6 +1,6 @@
 """A member answering in the bot's place."""
 
-from django.db.models import Exists, Min, OuterRef
+from django.db.models import Exists, OuterRef
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
@@ -12,7 +12,7 @@ from apps.chats.locking import LockedChat, locked, raise_epoch
 from apps.chats.models import Chat, Message
 from apps.chats.outbox import store_outgoing
 from apps.core import standby
-from apps.core.errors import Refusal
+from apps.core.errors import Conflict, Refusal
 from apps.core.jobs.enqueue import enqueue
 from apps.core.text import without_tokens
 from apps.memory.apps import SUMMARISE, UPDATE_MEMORY
@@ -63,18 +63,15 @@ def answer_as_person(*, chat: Chat, text: str, by: Member) -> Message:
     with locked(chat) as locked_chat:
         if not chat.paused:
             raise Refusal(_("The bot is answering in this chat. Take it over first."), code="not_paused")
+        if _running_command(locked_chat):
+            raise Conflict(_("A command in this chat is still running. Send your message again in a moment."))
         take_over(locked_chat)
         return store_answer(locked_chat, text, by)
 
 
 def store_answer(chat: LockedChat, text: str, by: Member) -> Message:
     """Stores an operator's message. It answers all waiting messages, and stays in the dialog that the model sees."""
-    waiting = Message.objects.filter(chat=chat, seq__gt=chat.answered_seq, addressed=True)
-    # Moving answered_seq past a command that is still running would skip it.
-    if command := waiting.filter(kind=Message.Kind.COMMAND).aggregate(first=Min("seq"))["first"]:
-        chat.answered_seq = command - 1
-    else:
-        chat.answered_seq = chat.last_seq
+    chat.answered_seq = command - 1 if (command := _running_command(chat)) else chat.last_seq
     message = store_outgoing(chat, without_tokens(text), operator=by.id)
     for kind in (TURN, UPDATE_MEMORY, SUMMARISE):
         enqueue(kind, chat.id, chat.workspace_id)
@@ -98,6 +95,12 @@ def pass_on_messages(chat: Chat) -> None:
 
 def admins_in_charge(takeover: Takeover, everybody: list[Recipient]) -> list[Recipient]:
     return [one for one in everybody if one.member_id == takeover.admin_id] or everybody
+
+
+def _running_command(chat: LockedChat) -> int | None:
+    """The seq of the first. Moving `answered_seq` past it would skip it."""
+    waiting = Message.objects.filter(chat=chat, seq__gt=chat.answered_seq, addressed=True, kind=Message.Kind.COMMAND)
+    return waiting.order_by("seq").values_list("seq", flat=True).first()
 
 
 def _switch(chat: LockedChat) -> None:
