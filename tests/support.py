@@ -223,6 +223,8 @@ class LiveBot:
         """Send a message, and leave its turn waiting."""
         update = self.account.update(text, **fields)
         assert self.deliver(update) == 200
+        if "forward_origin" in fields:  # Skips the second for which a forward waits for its comment.
+            Job.objects.filter(kind="turn").update(run_at=Now())
         return update
 
     def ask(self, text=None, **fields):

@@ -48,6 +48,7 @@ class ChatSerializer(serializers.ModelSerializer[Chat]):
             "last_message_at",
             "time_zone",
             "opted_out",
+            "came_from",
         ]
 
 
@@ -73,6 +74,7 @@ class MessageSerializer(serializers.ModelSerializer[Message]):
         fields = [
             *("id", "chat_id", "external_id", "seq", "role", "kind", "text", "user_id", "operator", "metadata"),
             *("withheld", "expired", "delivery", "sent_at", "attachment", "description", "remark", "schedule_id"),
+            *("forwarded", "forwarded_from", "written_at"),
         ]
 
 

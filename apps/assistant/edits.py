@@ -23,6 +23,10 @@ def apply_edit(bot: Bot, edit: Incoming, edited_at: datetime) -> None:
         return
     if (media := media_of(message)) and media.kind == "sound":  # The text is a transcript, which an edit cannot change.
         return
+    if "location" in (edit.attachment, message.attachment):
+        # A live location moves every few seconds. The next reply sees where it is, and nothing is redone for it.
+        same.filter(id=message.id, attachment=edit.attachment).update(text=edit.text, edited_at=edited_at)
+        return
     old_text, message.text, message.edited_at = message.text, edit.text, edited_at
     message.save(update_fields=["text", "edited_at"])
     for quoting in Message.objects.filter(chat=chat, seq__gt=message.seq, quote_of=message.external_id):

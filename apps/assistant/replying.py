@@ -17,6 +17,7 @@ from apps.assistant.limits import (
 )
 from apps.assistant.media.intake import read_attachments
 from apps.assistant.media.photos import MOST_IMAGES, read_photos
+from apps.assistant.models import ToolRound
 from apps.assistant.rounds import refund_rounds, turn_under_way
 from apps.assistant.rule_requests import is_unread_remark, take_remark
 from apps.assistant.step import Step, needs_the_model
@@ -26,6 +27,7 @@ from apps.billing.entitlements import entitlements_of
 from apps.billing.metering import refund_reply
 from apps.bots.models import Problem
 from apps.bots.problems import report
+from apps.chats.actions import action_of
 from apps.chats.channels import Channel
 from apps.chats.daily_share import share_of, split_off
 from apps.chats.locking import Outdated, committing
@@ -101,7 +103,11 @@ def _answer_around(step: Step, spent: DailyShare, *, patient: bool) -> Message |
 
 def _one_turn(step: Step) -> list[Message]:
     """The messages to answer together. If a tool can write, they have one sender, who then owns what it stores."""
-    new = turn_under_way(step.new)
+    new, action = turn_under_way(step.new), action_of(step.new)
+    if len(new) < len(action):  # Tools ran before the rest of the action arrived. The turn goes on from their results.
+        with committing(step.chat, step.lease):
+            ToolRound.objects.filter(question=new[-1]).update(question=action[-1])
+        new = action
     if writes_anything(step.abilities):
         return list(itertools.takewhile(lambda message: message.person_id == new[0].person_id, new))
     return new
@@ -111,9 +117,10 @@ def _prepare(step: Step) -> list[str] | Message | None:
     """Read attachments and remarks, perhaps deferring messages to the next turn. Return the images, or a notice."""
     if notice := read_attachments(step):
         return notice
-    if step.allowed.memory and is_unread_remark(step.new[0]):
-        with charging(share_of(step.chat, step.new[:1])):
-            if notice := take_remark(step, step.new[0]):
+    comment = next((one for one in action_of(step.new) if not one.forwarded), step.new[0])
+    if step.allowed.memory and is_unread_remark(comment):
+        with charging(share_of(step.chat, [comment])):
+            if notice := take_remark(step, comment):
                 return notice
     images = 0
     for number, message in enumerate(step.new):

@@ -8,6 +8,7 @@ from apps.chats.daily_cap import use_chat_daily_quota
 from apps.chats.locking import committing
 from apps.chats.media import media_of
 from apps.chats.models import Message, Person
+from apps.core.shared_things import WRITERS
 from apps.knowledge.models import Rule
 from apps.knowledge.rule_requests import asks_to_remember
 from apps.knowledge.rule_writing import Draft, Outcome, draft_rules, keep
@@ -21,6 +22,8 @@ A_DAY = 100  # Rules do not count as replies, so this keeps one chat from spendi
 
 
 def is_unread_remark(message: Message) -> bool:
+    if message.attachment.replace(" ", "_") in WRITERS:  # The words of a poll or a contact are not said to the bot.
+        return False
     return not (message.remark or message.forwarded or message.is_trigger) and asks_to_remember(message.text)
 
 
@@ -42,7 +45,8 @@ def take_remark(step: Step, remark: Message) -> Message | None:
             points_at_a_quote = remark.quote and len(terms_of(remark.text)) <= 1  # «Запомни это»
             return step.tell(locked_chat, notices.OWN_WORDS(step.language), about=remark) if points_at_a_quote else None
     media = media_of(remark)
-    return _store(step, remark, drafts, done=not (asks_more or (media and media.kind != "sound")))
+    needs_an_answer = asks_more or (media and media.kind != "sound") or remark != step.new[0]
+    return _store(step, remark, drafts, done=not needs_an_answer)
 
 
 def _store(step: Step, remark: Message, drafts: list[Draft], *, done: bool) -> Message:

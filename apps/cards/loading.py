@@ -9,6 +9,7 @@ from typing import Any
 from django.db.models import Case, Count, F, Q, QuerySet, TextField, Value, When, Window
 from django.db.models.expressions import RawSQL
 from django.db.models.functions import Coalesce, Concat, Lag, Lead, NullIf, RowNumber, Trim
+from django.utils.translation import gettext
 
 from apps.cards.deck import latest_of_each
 from apps.cards.models import Aspect, Card, Claim, Mention, Voice
@@ -89,7 +90,17 @@ def with_sources(claims: QuerySet[Claim]) -> QuerySet[Claim]:
         chat_name=Coalesce(NullIf("chat__title", Value("")), "chat__external_id", output_field=TextField()),
         message_number=F("message__external_id"),
         expired=F("message__expired"),
-        said_by=_said_by(),
+        said_by=Concat(_said_by(), _forwarded_from(), output_field=TextField()),
+    )
+
+
+def _forwarded_from() -> Case:
+    named = Concat(Value(f", {gettext('forwarded from')} "), "message__forwarded_from", output_field=TextField())
+    return Case(
+        When(Q(message__forwarded=False) | Q(message__forwards_own_words=True), then=Value("")),
+        When(message__forwarded_from="", then=Value(f", {gettext('forwarded')}")),
+        default=named,
+        output_field=TextField(),
     )
 
 

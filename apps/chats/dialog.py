@@ -1,10 +1,11 @@
 """Reading a chat's dialog, and writing its messages out for a model."""
 
 import bisect
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 
 from django.db.models import Q, QuerySet
 
+from apps.chats.marks import END_OF_FORWARD, defused, mark_of
 from apps.chats.models import Chat, Message, Person
 from apps.core.text import estimate_tokens
 
@@ -95,9 +96,8 @@ def speaker_of(chat: Chat, message: Message) -> str:
     return message.person.label if chat.has_many_speakers and message.person else "User"
 
 
-def words_of(message: Message) -> str:
-    """The message's text, prefixed with tags such as [forwarded], [scheduled] or its attachment."""
+def words_of(chat: Chat, message: Message, cut: Callable[[str], str] = str) -> str:
+    """The message's text with its marks, such as [scheduled] or its attachment. `cut` shortens all but a forward's."""
     attached = f"{message.attachment}: {message.description}" if message.description else message.attachment
-    origin = "scheduled" if message.is_trigger else "forwarded" if message.forwarded else ""
-    marks = [f"[{mark}]" for mark in (origin, attached) if mark]
-    return " ".join([*marks, message.text]).strip()
+    words = cut(defused(f"[{attached}] {message.text}" if attached else message.text).strip())
+    return " ".join(filter(None, (mark_of(chat, message), words, END_OF_FORWARD * message.forwarded)))

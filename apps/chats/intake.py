@@ -6,10 +6,12 @@ from typing import Any, cast
 from uuid import UUID
 
 from django.db import transaction
-from django.db.models import F, QuerySet
+from django.db.models import F, QuerySet, TextField, Value
+from django.db.models.functions import Coalesce, NullIf
 from django.utils import timezone
 
 from apps.bots.models import Bot
+from apps.chats.actions import join_action
 from apps.chats.daily_cap import count_message
 from apps.chats.media import Media
 from apps.chats.models import Chat, Message
@@ -20,7 +22,7 @@ from apps.core.jobs.enqueue import enqueue
 
 TURN = "turn"
 SIBLING_WAIT = 1.0
-LONGEST_QUOTE = 4096
+LONGEST_QUOTE = 8192  # A whole message, and as much again for the addresses of its links.
 ALBUM_LOOKBACK = 30  # How many seqs back to look for an album: its ten items, and others' messages between them.
 
 
@@ -71,11 +73,14 @@ class Incoming:
     quoted: Quoted | None = None
     shown: "Incoming | None" = None  # The replied-to message, if that has media.
     metadata: dict[str, Any] | None = None
-    has_siblings: bool = False
+    has_siblings: bool = False  # More may come with it: it is a forward, or part of an album or a long paste.
+    start_parameter: str = ""
+    came_from: str = ""
     by_an_admin: bool = False  # Written to a subscriber by an admin of the channel, in its direct messages.
 
 
 # Creates or locks the chat, takes its next seq, and then stores the sender, if there is one.
+# It also tells whether a forward or an album is waiting, which this message may be the comment on.
 # Plain SQL, because the ORM's upsert cannot add to the stored value.
 _NEXT_SEQ = """
 WITH chat AS (
@@ -87,7 +92,7 @@ WITH chat AS (
     ON CONFLICT (bot_id, channel, external_id, topic, account) DO UPDATE
     SET last_seq = chat.last_seq + 1, title = excluded.title, blocked = false, last_message_at = now(),
         dormant = false, created_at = CASE WHEN chat.dormant THEN now() ELSE chat.created_at END
-    RETURNING id, last_seq
+    RETURNING id, last_seq, answered_seq
 ), person AS (
     INSERT INTO chats_person (id, workspace_id, bot_id, channel, external_id, name, username)
     SELECT gen_random_uuid(), %(workspace)s, %(bot)s, %(channel)s, %(sender)s::text, %(name)s, %(username)s
@@ -95,7 +100,10 @@ WITH chat AS (
     ON CONFLICT (bot_id, channel, external_id) DO UPDATE SET name = excluded.name, username = excluded.username
     RETURNING id
 )
-SELECT id, last_seq, (SELECT id FROM person) FROM chat
+SELECT id, last_seq, (SELECT id FROM person), EXISTS (
+    SELECT FROM chats_message WHERE chat_id = chat.id AND seq > greatest(answered_seq, last_seq - %(lookback)s)
+    AND addressed AND (forwarded OR media ->> 'album' <> '')
+) FROM chat
 """
 
 
@@ -113,11 +121,18 @@ def receive(bot: Bot, incoming: Incoming) -> Message:
     owner = {"workspace": bot.workspace_id, "bot": bot.id}
     sender = incoming.sender or Sender("")
     who = {"sender": incoming.sender and sender.external_id, "name": sender.name, "username": sender.username}
-    [(chat_id, seq, person_id)] = fetch(_NEXT_SEQ, vars(incoming.address) | owner | who)
+    given = vars(incoming.address) | owner | who | {"lookback": ALBUM_LOOKBACK}
+    [(chat_id, seq, person_id, may_be_a_comment)] = fetch(_NEXT_SEQ, given)
     over_cap = _count_against_daily_cap(bot, incoming)
     if incoming.address.is_group and incoming.media and incoming.media.album:
         addressed, over_cap = _join_album(chat_id, seq, incoming.media.album, incoming.addressed, over_cap)
         incoming = replace(incoming, addressed=addressed)
+    if (incoming.has_siblings or (may_be_a_comment and incoming.addressed)) and not (incoming.is_command or over_cap):
+        first = join_action(chat_id, person_id, incoming.sent_at, addressed=incoming.addressed)
+        if first and not incoming.addressed:
+            incoming, over_cap = replace(incoming, addressed=True), first.over_cap and Message.Cap.OVER
+    if incoming.came_from:
+        _note_link(chat_id, incoming)
     message = Message.objects.create(
         workspace_id=bot.workspace_id,
         chat_id=chat_id,
@@ -134,6 +149,9 @@ def receive(bot: Bot, incoming: Incoming) -> Message:
         media=incoming.media and asdict(incoming.media),
         description=incoming.description,
         forwarded=incoming.forwarded,
+        forwarded_from=incoming.origin.label if incoming.origin else "",
+        forwards_own_words=bool(incoming.origin and incoming.origin.author == sender.external_id),
+        written_at=incoming.origin.written_at if incoming.origin else None,
         quote=incoming.quote,
         quote_of=incoming.quote_of,
         quote_author=incoming.quote_author,
@@ -163,7 +181,9 @@ def _stored_as_context(bot: Bot, shown: Incoming, address: Address) -> UUID:
     if stored := same.filter(sent_at=shown.sent_at).order_by("-seq").values_list("id", flat=True).first():
         return stored
     media = shown.media and replace(shown.media, album="")
-    return receive(bot, replace(shown, address=address, addressed=False, media=media, shown=None)).id
+    return receive(
+        bot, replace(shown, address=address, addressed=False, media=media, shown=None, has_siblings=False)
+    ).id
 
 
 def _join_album(chat_id: UUID, seq: int, album: str, addressed: bool, cap: int) -> tuple[bool, int]:
@@ -176,6 +196,11 @@ def _join_album(chat_id: UUID, seq: int, album: str, addressed: bool, cap: int) 
     for its_cap in siblings.filter(addressed=True).values_list("over_cap", flat=True)[:1]:
         return True, its_cap and Message.Cap.OVER
     return False, cap
+
+
+def _note_link(chat_id: UUID, incoming: Incoming) -> None:
+    first = Coalesce(NullIf("came_from", Value("")), Value(incoming.came_from), output_field=TextField())
+    Chat.objects.filter(id=chat_id).update(came_from=first, start_parameter=incoming.start_parameter)
 
 
 def _count_against_daily_cap(bot: Bot, incoming: Incoming) -> int:

@@ -35,6 +35,10 @@ class Chat(TenantModel):
     paused = models.BooleanField(db_default=False, help_text="A member answers here instead of the bot.")
     time_zone = models.TextField(db_default="", default="", help_text="Empty until its user has named one.")
     opted_out = models.BooleanField(db_default=False, default=False, help_text="Gets no broadcasts.")
+    came_from = models.TextField(
+        db_default="", default="", help_text="The parameter of the first link that opened it, or an invite link's name."
+    )
+    start_parameter = models.TextField(db_default="", default="", help_text="That of the latest link, for the model.")
     dormant = models.BooleanField(db_default=False, default=False, help_text="Only an import has written in it so far.")
     last_seq = models.PositiveBigIntegerField(db_default=0)
     answered_seq = models.PositiveBigIntegerField(db_default=0)
@@ -180,6 +184,9 @@ class Message(TenantModel):
     description = models.TextField(db_default="", default="", help_text="What a photo shows; a document's name.")
     remark = models.TextField(db_default="", default="", help_text="What came of its asking to remember something.")
     forwarded = models.BooleanField(default=False)
+    forwarded_from = models.TextField(db_default="", default="", help_text="The name of a forward's author.")
+    forwards_own_words = models.BooleanField(db_default=False, default=False)
+    written_at = models.DateTimeField(null=True, help_text="When a forward's original was sent, if that is known.")
     quote = models.TextField(blank=True)
     quote_of = models.TextField(blank=True, help_text="The quoted message's external id, so that erasure finds it.")
     quote_author = models.TextField(blank=True, help_text="Its author's external id, for a message that we never saw.")
@@ -217,7 +224,7 @@ class Message(TenantModel):
     @property
     def content(self) -> str:
         """The text that is indexed for search."""
-        return f"{self.description}\n{self.text}".strip()
+        return f"{self.forwarded_from} {self.description}\n{self.text}".strip()
 
     @property
     def is_trigger(self) -> bool:

@@ -5,7 +5,8 @@ from collections import Counter
 from collections.abc import Iterator
 from typing import Any
 
-Node = dict[str, Any]
+from apps.core.formatting import Node, nodes, with_marks
+from apps.core.shared_things import in_words
 
 MOST_COLUMNS = 20  # Telegram's limit.
 
@@ -25,14 +26,14 @@ def words_in(node: Any) -> str:
         return ""
     kind, caption = _kind_of(node), node.get("caption")
     lines = [
-        f"[{_MEDIA[kind]}]" if kind in _MEDIA else "",
+        f"[{_MEDIA[kind]}] {_place(node)}".strip() if kind in _MEDIA else "",
         *(_inline(node.get(key)) for key in _ABOVE),
         _inline(node),
         *_table(node),
         *(words_in(node.get(key)) for key in _WITHIN),
         *(_list(node) if kind.endswith("list") else [words_in(node.get("items"))]),
         _inline(caption),
-        *(_inline(one.get("credit")) for one in _nodes([caption, node])),
+        *(_inline(one.get("credit")) for one in nodes([caption, node])),
         "…" if node.get("part") else "",
     ]
     words = "\n".join(filter(None, lines))
@@ -45,17 +46,18 @@ def _kind_of(node: Node) -> str:
     return name.lower().replace("_", "")
 
 
-def _nodes(value: Any) -> list[Node]:
-    return [one for one in value if isinstance(one, dict)] if isinstance(value, list) else []
-
-
 def _inline(node: Any) -> str:
     if isinstance(node, list):
         return "".join(map(_inline, node))
     if not isinstance(node, dict):
         return node if isinstance(node, str) else ""
-    words = _inline(next(filter(None, map(node.get, _WORDS)), ""))
+    words = with_marks(node, _inline(next(filter(None, map(node.get, _WORDS)), "")))
     return f"^{words}" if words and _kind_of(node) == "superscript" else words  # Or 10³ would become 103.
+
+
+def _place(node: Node) -> str:
+    point = next(iter(nodes([node.get("location"), node.get("geo")])), node)
+    return in_words("location", {"latitude": point.get("lat"), "longitude": point.get("long")} | point)
 
 
 def _number(node: Node, key: str, default: int) -> int:
@@ -67,7 +69,7 @@ def _number(node: Node, key: str, default: int) -> int:
 
 def _list(node: Node) -> Iterator[str]:
     """The Bot API gives each item's label. Elsewhere the numbers may have to be counted."""
-    items, step = _nodes(node.get("items")), -1 if node.get("reversed") else 1
+    items, step = nodes(node.get("items")), -1 if node.get("reversed") else 1
     is_ordered = _kind_of(node) == "orderedlist" or node.get("kind") == "ordered"
     number = _number(node, "start", len(items) if step < 0 else 1)
     for item in items:
@@ -88,7 +90,7 @@ def _checkbox(item: Node) -> str:
 
 def _table(node: Node) -> Iterator[str]:
     """A merged cell leaves empty ones in the places that it covers, so that each value stays in its column."""
-    rows = node.get("cells") or [row.get("cells") for row in _nodes(node.get("rows"))]
+    rows = node.get("cells") or [row.get("cells") for row in nodes(node.get("rows"))]
     covered_until = Counter[int]()  # By column, the first row that no cell from above covers.
     for number, row in enumerate(rows if isinstance(rows, list) else []):
         texts: list[str] = []

@@ -16,7 +16,17 @@ from apps.core.spreadsheets import local_delimiter
 from apps.dashboard.access import MemberRequest, page
 from apps.dashboard.forms import cleaned, show_refusal
 from apps.dashboard.frames import bot_page, page_of
-from apps.memory.people import MOST_SILENT_DAYS, Heading, Query, State, Test, find_chats, headings_of, rows_of
+from apps.memory.people import (
+    MOST_SILENT_DAYS,
+    Heading,
+    Query,
+    State,
+    Test,
+    find_chats,
+    has_links,
+    headings_of,
+    rows_of,
+)
 from apps.memory.people_csv import people_csv
 
 PER_PAGE = 50
@@ -51,6 +61,7 @@ def people(request: MemberRequest, bot: Bot) -> HttpResponse:
     headings = headings_of(bot)
     form = QueryForm(request.GET, headings)
     context: dict[str, Any] = {"form": form, "headings": headings, "today": timezone.localdate(timezone=bot.zone)}
+    context["has_links"] = has_links(bot)
     context["has_diary"] = any(heading.daily for heading in headings)
     try:
         if form.is_valid():

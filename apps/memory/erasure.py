@@ -89,7 +89,7 @@ def _revisions(chat: Chat) -> Iterator[Revision]:
 
 def _sources(chat: Chat, seqs: Iterable[int]) -> Iterator[Message]:
     for messages in Seqs(seqs).batches(chat):
-        yield from each(messages.only("seq", "text", "description", "expired"), "seq")
+        yield from each(messages.only("seq", "text", "description", "forwarded_from", "expired"), "seq")
 
 
 def _drop_past_copies(chat: Chat, keywords: Keywords, within_reach: Callable[[Revision], bool]) -> None:

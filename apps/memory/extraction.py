@@ -53,7 +53,7 @@ def ask_for_changes(
         read = whole() if any(item.days_ago for item in (*proposal.set, *proposal.remove)) else shown
         return proposal, read, _situation(chat, batch, before, read, frozenset(read.sheet) - prompt.shown, edited)
 
-    named = days_named_in(batch) if reading.layout.has_days else set()
+    named = days_named_in(chat, batch) if reading.layout.has_days else set()
     proposal, read, situation = ask(named)
     if unseen := days_to_show(proposal, situation):
         proposal, read, situation = ask(named | unseen)

@@ -78,6 +78,11 @@ def headings_of(bot: Bot) -> list[Heading]:
     return [*headings, Heading(NOTES, str(_("Notes")))] if layout.allows_notes else headings
 
 
+def has_links(bot: Bot) -> bool:
+    """Whether anybody came by a link, so that the table has a column for it."""
+    return Chat.objects.filter(bot=bot).exclude(came_from="").exists()
+
+
 def find_chats(bot: Bot, headings: Sequence[Heading], query: Query) -> "QuerySet[Chat, UUID]":
     """Only ids are sorted, and `rows_of` fetches the few that are shown. Playgrounds are left out unless asked for."""
     for name, key in (("field", query.field), ("sort", query.sort.removeprefix("-"))):
@@ -134,10 +139,11 @@ def _part(key: str, name: str) -> Func:
 
 
 def _searched(chats: QuerySet[Chat], bot: Bot, text: str) -> QuerySet[Chat]:
-    """Every word must occur in the name, the id or a cell. "@name" looks for a Telegram username too."""
+    """Every word must occur in the name, the id, the link or a cell. "@name" looks for a Telegram username too."""
     chats = chats.alias(called=_folded("title"))
     for word in _fold(text).split():
         found = Q(overview__words__contains=word) | Q(called__contains=word) | Q(external_id__icontains=word)
+        found |= Q(came_from__icontains=word)
         if word.startswith("@"):
             people = Person.objects.filter(bot=bot, username__istartswith=word[1:]).exclude(username="")
             found |= Q(external_id__in=people.values("external_id"))

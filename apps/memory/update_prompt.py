@@ -53,6 +53,7 @@ def build_update_prompt(
         profile=profile is not None,
         estimates=asks_for_estimates(layout.prompt),
         operator=any(message.operator for message in batch.messages),
+        forwards=any(message.forwarded for message in batch.messages),
         photos=any(message.description for message in batch.messages),
     )
     material = render_prompt(
@@ -77,10 +78,13 @@ def build_update_prompt(
     return UpdatePrompt(instructions, opening, material, schema, shown)
 
 
-def days_named_in(batch: Batch) -> set[date]:
+def days_named_in(chat: Chat, batch: Batch) -> set[date]:
     """The days before yesterday that the batch names. The prompt shows how long ago each was, as models miscount."""
-    periods = (one for message in batch.messages for one in periods_in(message.text, batch.day))
-    return {one.first for one in periods if one.first == one.last and 1 < (batch.day - one.first).days <= NAMED_WITHIN}
+    days = set[date]()
+    for message in batch.messages:
+        written = message.written_at.astimezone(chat.zone).date() if message.written_at else batch.day
+        days |= {written, *(one.first for one in periods_in(message.text, written) if one.first == one.last)}
+    return {day for day in days if 1 < (batch.day - day).days <= NAMED_WITHIN}
 
 
 def said_before(chat: Chat, batch: Batch) -> list[Message]:
@@ -94,7 +98,7 @@ def _context(chat: Chat, before: list[Message], batch: Batch) -> list[str]:
     """Of a reply that has had its answer already, only the end is shown, where the bot asks its question."""
     lines = []
     for number, message in enumerate(before):
-        text = _shortened(words_of(message))
+        text = words_of(chat, message, _shortened)
         is_answered = message.role == Message.Role.ASSISTANT and any(later.addressed for later in before[number:])
         if is_answered and len(text) > ENDING_CHARACTERS:
             text = f"… {text[-ENDING_CHARACTERS:]}"
@@ -121,7 +125,7 @@ def _since(day: date | None, today: date) -> str:
 
 
 def _new_message(chat: Chat, message: Message, batch: Batch) -> str:
-    heading, text = _heading(chat, message, batch), one_line(words_of(message))
+    heading, text = _heading(chat, message, batch), words_of(chat, message, one_line)
     if message.quote:
         heading += f' (replying to "{_shortened(message.quote)}")'
     if batch.correction:

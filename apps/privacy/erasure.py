@@ -22,7 +22,7 @@ from apps.privacy.tombstones import Tombstones
 
 _SAID = (Message.Kind.DIALOG, Message.Kind.RULE, Message.Kind.TRIGGER)
 _READ = (
-    *("role", "kind", "text", "description", "media", "quote", "quote_author"),
+    *("role", "kind", "text", "description", "forwarded_from", "media", "quote", "quote_author"),
     *("addressed", "answers_seq", "operator", "scheduled"),
 )
 

@@ -23,10 +23,20 @@ from apps.privacy.registry import holders
 
 CHARACTERS_AT_ONCE = 256_000
 
-_OF_A_CHAT = ("id", "channel", "external_id", "topic", "title", "time_zone", "opted_out")
+_OF_A_CHAT = (
+    "id",
+    "channel",
+    "external_id",
+    "topic",
+    "title",
+    "time_zone",
+    "opted_out",
+    "came_from",
+    "start_parameter",
+)
 _OF_A_MESSAGE = (
     *("seq", "role", "kind", "text", "attachment", "description", "quote", "metadata", "sent_at", "edited_at"),
-    "expired",
+    *("expired", "forwarded", "forwarded_from", "written_at"),
 )
 
 

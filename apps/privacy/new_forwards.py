@@ -29,7 +29,7 @@ def without_erased(bot: Bot, incoming: Incoming) -> Incoming:
     )
     origin = unless_own(incoming.origin, sender.external_id, sender.name)
     quoted = unless_own(incoming.quote_origin, incoming.quote_author, "") if incoming.quote else None
-    incoming = replace(incoming, origin=origin, quote_origin=quoted)
+    incoming = replace(incoming, quote_origin=quoted)
     if origin and _is_gone(bot, here, origin):
         incoming = replace(incoming, text=LEFT_OUT, attachment="", media=None, description="", origin=None)
     if quoted and _is_gone(bot, here, quoted):
@@ -38,7 +38,8 @@ def without_erased(bot: Bot, incoming: Incoming) -> Incoming:
 
 
 def note_received(bot: Bot, incoming: Incoming, message: Message) -> None:
-    origins = ((incoming.origin, False), (incoming.quote_origin, True))
+    sender = incoming.sender or Sender("")
+    origins = ((unless_own(incoming.origin, sender.external_id, sender.name), False), (incoming.quote_origin, True))
     Forward.objects.bulk_create(
         new_forward(bot, message.id, one, in_quote=in_quote) for one, in_quote in origins if one
     )

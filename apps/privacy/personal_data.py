@@ -45,6 +45,7 @@ class ChatData(PersonalData):
     def erase_chat(self, chat: LockedChat, reach: Reach) -> None:
         private_notes_of(chat).delete()
         Chat.objects.filter(id=chat.id, is_group=False).update(title="")
+        Chat.objects.filter(id=chat.id).update(came_from="", start_parameter="")
 
     def erase_person(self, person: Person) -> None:
         reactions_by(person).delete()

@@ -126,7 +126,9 @@ def _store(bot: Bot, chats: Sequence[Chat], which: Q) -> None:
             untagged=message.chat_id in tagged and message.role == Message.Role.USER and not message.over_cap,
             **indexed(message.content, message.chat_id),
         )
-        for message in messages.only("chat", "seq", "sent_at", "role", "over_cap", "description", "text")
+        for message in messages.only(
+            "chat", "seq", "sent_at", "role", "over_cap", "forwarded_from", "description", "text"
+        )
         if message.content
     ]
     # Merging a group with its supergroup can give a message that is already indexed a later seq.

@@ -14,7 +14,7 @@ LEAST_TOKENS = 12  # A heading and a few words.
 def recalled_line(chat: Chat, message: Message, terms: Collection[str], most: int = LONGEST) -> str:
     when = f"{local:%a %Y-%m-%d %H:%M}" if (local := chat.time_of(message)) else "(date unknown)"
     heading = f"{when} {dialog.speaker_of(chat, message)}"
-    return f"{heading}: {excerpt(dialog.words_of(message), terms, most)}"
+    return f"{heading}: {dialog.words_of(chat, message, lambda words: excerpt(words, terms, most))}"
 
 
 def fitting(seqs: Iterable[int], forms: Callable[[int], Iterable[str]], tokens: int) -> dict[int, str]:

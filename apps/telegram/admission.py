@@ -1,5 +1,6 @@
 """Checking a sender's access. A message from a user without access is not stored, and costs no model call."""
 
+import re
 import time
 from contextlib import suppress
 from dataclasses import replace
@@ -9,7 +10,7 @@ from django.db import transaction
 from apps.assistant import notices
 from apps.assistant.command_parsing import DEAD_LINK, parse_command
 from apps.bots.access import user_access_of
-from apps.bots.links import CODE, redeem
+from apps.bots.links import CODE, invite_links, redeem
 from apps.bots.models import Bot, UserAccess
 from apps.chats.audience import admits
 from apps.chats.intake import Address, Incoming
@@ -24,6 +25,8 @@ from apps.telegram.models import Connection
 
 _PER_STRANGER = rate_limits.Limit(1, rate_limits.LONGEST_WINDOW)
 _PER_BOT = rate_limits.Limit(5, 1)  # A crowd of strangers must not use up the sends that the bot's own users need.
+# What Telegram allows in a link. An invite or admin code that was cut short or mistyped is still a secret.
+_PARAMETER = re.compile(r"(?!.*(?:admin|join)-[0-9a-f]{12})[\w-]{1,64}", re.ASCII | re.IGNORECASE)
 
 
 @requires_transaction
@@ -56,12 +59,20 @@ def _user_access(bot: Bot, incoming: Incoming) -> UserAccess:
 
 
 def _follow_link(bot: Bot, incoming: Incoming) -> Incoming:
-    """Redeems the code in "/start CODE", and removes it from the message, where a viewer could read it."""
+    """Notes where "/start X" came from. A code is redeemed and removed, since a viewer could read it here."""
     command = parse_command(incoming.text) if incoming.is_command else None
-    if not (command and command.name == "start" and CODE.fullmatch(command.argument)):
+    if not (command and command.name == "start"):
         return incoming
-    worked = incoming.address.is_group or redeem(bot, command.argument, TELEGRAM, incoming.address.external_id)
-    return replace(incoming, text="/start" if worked else f"/start {DEAD_LINK}")
+    if _PARAMETER.fullmatch(command.argument) and command.argument != DEAD_LINK:
+        return replace(incoming, came_from=command.argument, start_parameter=command.argument)
+    if not CODE.fullmatch(command.argument):
+        return incoming
+    if incoming.address.is_group:
+        return replace(incoming, text="/start")
+    if not redeem(bot, command.argument, TELEGRAM, incoming.address.external_id):
+        return replace(incoming, text=f"/start {DEAD_LINK}")
+    name = invite_links(bot).filter(code=command.argument).values_list("name", flat=True).first()
+    return replace(incoming, text="/start", came_from=name or "")
 
 
 def _reason_for(bot: Bot, user_access: UserAccess, incoming: Incoming) -> notices.Notice:

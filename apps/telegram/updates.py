@@ -1,8 +1,10 @@
-"""The parts of a Telegram update that Remembot reads. Everything else in it is ignored."""
+"""The parts of a Telegram update that Remembot reads. What a message holds besides its text is in `others`."""
 
 from typing import Annotated, Any
 
 from pydantic import AliasChoices, BaseModel, ConfigDict, Field
+
+from apps.chats.origins import label_of
 
 Id = Annotated[int, Field(ge=-(2**63), lt=2**63)]
 Timestamp = Annotated[int, Field(ge=0, lt=2**33)]
@@ -30,19 +32,37 @@ class Entity(BaseModel):
     offset: int = 0
     length: int = 0
     user: Party | None = None
+    url: str = ""
+    unix_time: int = 0
 
 
 class Quote(BaseModel):
     text: str = ""
+    entities: list[Entity] = []
+    position: int = Field(0, ge=0, lt=2**31)
 
 
 class Origin(BaseModel):
     date: Timestamp = 0
     author: Party | None = Field(None, validation_alias=AliasChoices("sender_user", "sender_chat", "chat"))
     sender_user_name: str = ""
+    author_signature: str = ""
+
+    @property
+    def label(self) -> str:
+        name, username = (self.author.name, self.author.username) if self.author else (self.sender_user_name, "")
+        return label_of(name, username, self.author_signature)
 
 
-class ExternalReply(BaseModel):
+class Content(BaseModel):
+    model_config = ConfigDict(extra="allow")
+
+    @property
+    def others(self) -> dict[str, Any]:
+        return self.model_extra or {}
+
+
+class ExternalReply(Content):
     """A replied-to message of another chat or topic. Only a supergroup's or a channel's has its chat and id."""
 
     origin: Origin = Origin()
@@ -57,10 +77,8 @@ class DirectMessagesTopic(BaseModel):
     user: Party | None = None
 
 
-class Post(BaseModel):
+class Post(Content):
     """A message, as Telegram sends it."""
-
-    model_config = ConfigDict(extra="allow")
 
     message_id: Id
     date: Timestamp
@@ -69,6 +87,7 @@ class Post(BaseModel):
     user: Party | None = Field(None, alias="from")
     sender_chat: Party | None = None
     text: str = Field("", validation_alias=AliasChoices("text", "caption"))
+    caption: str = ""
     entities: list[Entity] = Field([], validation_alias=AliasChoices("entities", "caption_entities"))
     rich_message: dict[str, Any] | None = None
     message_thread_id: Id | None = None
@@ -87,10 +106,6 @@ class Post(BaseModel):
     def author(self) -> Party | None:
         """The sender. For an anonymous admin or a channel it is `sender_chat`, since `from` is a placeholder."""
         return self.sender_chat or self.user
-
-    @property
-    def others(self) -> dict[str, Any]:
-        return self.model_extra or {}
 
 
 class Status(BaseModel):

@@ -59,7 +59,9 @@ def test_a_spoken_remark_makes_a_rule_but_a_forwarded_one_or_a_command_does_noth
     model.next("transcription", "Запомни, в граммах", "Запомни, в унциях", "/forget all")
     model.always("rule", rule_from("Units", "Use grams."))
     assert bot.ask(**voice(bot)).startswith("I have saved")
-    assert bot.ask(**voice(bot), forward_origin={"type": "hidden_user"}).startswith("re: [forwarded] [voice]")
+    assert bot.ask(**voice(bot), forward_origin={"type": "hidden_user"}).startswith(
+        "re: [forwarded, written on an unknown day] [voice]"
+    )
     assert bot.ask(**voice(bot)) == "re: [voice] /forget all"
 
 

@@ -98,7 +98,7 @@ def test_each_night_fetches_only_what_is_new_in_the_chosen_chats(synced, network
     assert [(one["external_id"], one["user_id"], one["text"], one["attachment"]) for one in synced.messages(2)] == [
         ("2", "2", "I > keeps bees", ""),
         ("3", "1", "mine", ""),
-        ("5", "2", "", "location"),
+        ("5", "2", "1, 1", "location"),
     ]
     assert said_on(synced, "Anna Li") == {"keeps bees": [("Anna Li", "2")], "owns item 149": [("Club", "151")]}
     assert [(one["kind"], one["messages"], one["chats"]) for one in synced.listed("imports")] == [("sync", 153, 2)]

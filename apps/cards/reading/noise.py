@@ -26,10 +26,10 @@ def words_of(message: Message) -> list[str]:
 
 
 def is_noise(message: Message) -> bool:
-    """Whether the message is a sticker, a bare link or command, small talk such as "ok", or over the daily cap."""
-    if message.attachment == "sticker" or message.over_cap:
+    """Whether the message is a sticker, bare numbers or a link, a command, small talk, or over the daily cap."""
+    if message.attachment in ("sticker", "location", "dice") or message.over_cap:
         return True
-    words = _WORD.findall(fold_case(_LINK.sub(" ", message.content)))
+    words = _WORD.findall(fold_case(_LINK.sub(" ", f"{message.description}\n{message.text}".strip())))
     return all(_is_empty(word) for word in words)
 
 

@@ -86,16 +86,19 @@ class Briefing:
         for day, messages in itertools.groupby(shown, lambda one: one.sent_at.astimezone(batch.chat.zone).date()):
             lines.append(f"{day:%A %Y-%m-%d}")
             for message in messages:
-                speaker, text = Speaker(message.person), one_line(words_of(message))
+                speaker = Speaker(message.person)
                 who = f"{shorten(speaker.label, 40)} ({speakers[speaker]})" if speaker in speakers else speaker.label
                 if message.id not in numbers:
                     who = "Bot" if message.role == Message.Role.ASSISTANT else who
-                    lines.append(f"(context) {who}: {shorten(text, LONGEST_CONTEXT)}")
+                    lines.append(f"(context) {who}: {self._words(message, LONGEST_CONTEXT)}")
                     continue
                 answers = f", answering [{quoted[message.quote_of]}]" if message.quote_of in quoted else ""
-                text = shorten(text, batch.tokens * CHARACTERS_A_TOKEN)
+                text = self._words(message, batch.tokens * CHARACTERS_A_TOKEN)
                 lines.append(f"[{numbers[message.id]}] {who}{answers}: {text}")
         return lines
+
+    def _words(self, message: Message, most: int) -> str:
+        return words_of(self.batch.chat, message, lambda words: shorten(one_line(words), most))
 
 
 # Made only by the job, while it holds the locks of the batch's chat and of the deck.

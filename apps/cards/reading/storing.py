@@ -118,7 +118,10 @@ def _store(claim: Claim, sources: list[Message]) -> list[Claim]:
     said = Claim.objects.filter(message__in=sources, statement=claim.statement, done=claim.done)
     stored = list(said)
     copies = [
-        Claim(**shared | {"id": uuid.uuid4(), "message_id": one.id, "said_at": one.sent_at, "seq": one.seq})
+        Claim(
+            **shared
+            | {"id": uuid.uuid4(), "message_id": one.id, "said_at": one.written_at or one.sent_at, "seq": one.seq}
+        )
         for one in sources
         if one.id not in {old.message_id for old in stored}
     ]

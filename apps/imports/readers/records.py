@@ -31,6 +31,7 @@ class Said(NamedTuple):
     metadata: str | None = None  # As JSON.
     origin_id: str = ""  # Of whoever first sent a forwarded message.
     origin_name: str = ""
+    origin_at: float | None = None
 
 
 class Row(NamedTuple):

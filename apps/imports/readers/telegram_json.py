@@ -1,5 +1,6 @@
 """Telegram Desktop's result.json, of one chat or a whole account."""
 
+import json
 import re
 from collections.abc import Iterator
 from datetime import UTC, datetime
@@ -9,8 +10,10 @@ from zoneinfo import ZoneInfo
 
 import ijson
 
+from apps.core.formatting import QUOTE_EDGE, is_quote, with_marks, with_quotes
 from apps.core.rich_text import words_in
 from apps.core.sandbox import Unreadable
+from apps.core.shared_things import buttons_in_words, in_words, lines
 from apps.imports.readers.bounds import BoundedJson
 from apps.imports.readers.records import UNNUMBERED, Exporter, Heading, Record, Said, as_id, as_name, as_text
 from apps.imports.readers.texts import Text
@@ -26,8 +29,10 @@ _MESSAGES = {f"{chat}.messages".lstrip(".") for chat in _CHATS}
 _A_MESSAGE = {f"{messages}.item" for messages in _MESSAGES}
 _OF_A_CHAT = {f"{chat}.{key}".lstrip(".") for chat in _CHATS for key in ("id", "name", "type")}
 _ATTACHMENTS = {"voice_message": "voice", "video_message": "video note", "video_file": "video", "audio_file": "audio"}
-_OTHER_KINDS = {"photo": "photo", "file": "document", "poll": "poll"}
-_OTHER_KINDS |= {"contact_information": "contact", "location_information": "location"}
+_OTHER_KINDS = {"photo": "photo", "file": "document", "poll": "poll", "todo_list": "checklist", "place_name": "venue"}
+_OTHER_KINDS |= {"contact_information": "contact", "location_information": "location", "game_title": "game"}
+_OTHER_KINDS |= {"invoice_information": "invoice", "giveaway_information": "giveaway", "giveaway_results": "giveaway"}
+_OTHER_KINDS |= {"paid_stars_amount": "paid media"}
 _PEER = re.compile(r"(user|channel|chat|)(-?\d+)", re.IGNORECASE)
 
 
@@ -86,12 +91,13 @@ def _message(given: Json, zone: ZoneInfo, number: int) -> Said | None:
     if str(given.get("type")).lower() in ("service", "unsupported"):
         return None
     try:
-        text = _text(given.get("text") or "") or words_in(given.get("rich_message")) or _in_place_of_text(given)
         kind = given.get("media_type") or next((name for key, name in _OTHER_KINDS.items() if key in given), "")
+        text = _text(given.get("text")) or words_in(given.get("rich_message"))
+        buttons = (one | {"url": _address_of(one)} for row in given.get("inline_bot_buttons") or () for one in row)
         return Said(
             id=as_id(given["id"]),
             at=_time(given, zone).timestamp(),
-            text=as_text(text),
+            text=as_text(lines(text, _attached(kind, given), buttons_in_words(buttons))),
             sender=_sender(given),
             name=as_name(given.get("from")),
             attachment=kind and as_name(_ATTACHMENTS.get(kind, kind)),
@@ -105,15 +111,46 @@ def _message(given: Json, zone: ZoneInfo, number: int) -> Said | None:
 
 
 def _text(text: Any) -> str:
-    parts = [text] if isinstance(text, str) else text
-    return "".join(part if isinstance(part, str) else part.get("text", "") for part in parts)
+    def marked(part: Json) -> str:
+        words = part.get("text", "").replace(QUOTE_EDGE, "")
+        return f"{QUOTE_EDGE}{words}{QUOTE_EDGE}" if is_quote(part) else with_marks(part, words)
+
+    parts = [text] if isinstance(text, str) else text or ()
+    return with_quotes("".join(marked({"text": part} if isinstance(part, str) else part) for part in parts))
 
 
-def _in_place_of_text(given: Json) -> str:
-    contact, poll = given.get("contact_information") or {}, given.get("poll") or {}
-    name = " ".join(filter(None, (contact.get("first_name"), contact.get("last_name"))))
-    parts = [given.get("sticker_emoji"), name, contact.get("phone_number"), poll.get("question")]
-    return ", ".join(_text(part) for part in (*parts, given.get("place_name"), given.get("address")) if part)
+def _address_of(button: Json) -> Any:
+    return button.get("data") if button.get("type") in ("url", "auth", "web_view", "simple_web_view") else None
+
+
+def _attached(kind: str, given: Json) -> str:
+    """The attachment's words. What was shared is converted to the shape that the Bot API gives it."""
+    thing: Any = next((given[key] for key, name in _OTHER_KINDS.items() if name == kind and given.get(key)), {})
+    match kind:
+        case "sticker" | "document":
+            return as_name(given.get("sticker_emoji") or given.get("file_name"))
+        case "audio_file":
+            return " – ".join(filter(None, (as_name(given.get(key)) for key in ("performer", "title"))))
+        case "venue":
+            thing = {"title": thing, "address": given.get("address"), "location": given.get("location_information")}
+        case "game":
+            thing = {"title": thing, "description": given.get("game_description"), "text": given.get("game_link")}
+        case "poll" | "checklist":
+            title, answers = _text(thing.get("question") or thing.get("title")), thing.get("answers") or ()
+            items = [{"text": _text(one.get("text")), "voter_count": one.get("voters")} for one in answers]
+            if kind == "checklist":  # An export does not tell which tasks are done.
+                return lines(title, *(f"- {one['text']}" for one in items))
+            thing = {"question": title, "options": items, "is_closed": thing.get("closed")}
+        case "invoice":
+            thing = json.loads(thing) if isinstance(thing, str) else thing  # Telegram Desktop writes it as a string.
+            thing = thing | {"total_amount": thing.get("amount")}
+        case "giveaway":
+            prizes = {
+                "prize_star_count": thing.get("stars") or None,
+                "prize_description": thing.get("additional_prize"),
+            }
+            thing = prizes | {"premium_subscription_month_count": thing.get("months")}
+    return in_words(kind, thing)
 
 
 def _time(given: Json, zone: ZoneInfo) -> datetime:

@@ -10,6 +10,7 @@ from django.db.models import Q, QuerySet
 
 from apps.bots.models import Bot
 from apps.chats.models import Chat, Message
+from apps.core.formatting import without_marks
 from apps.imports.apps import IMPORT_CHANNEL
 from apps.imports.models import ChatKind, Part
 from apps.imports.readers.records import Said
@@ -62,7 +63,7 @@ def _at_the_same_times(sample: Sequence[Said], bot: Bot, source: Source) -> Chat
     agreement = Counter[UUID]()
     for chat_id, number, at, text in indexed.values_list("chat", "message__external_id", "sent_at", "message__text"):
         if (number, at) in said:
-            agreement[chat_id] += 1 if text.split() == said[number, at].split() else -1
+            agreement[chat_id] += 1 if _reads_alike(text, said[number, at]) else -1
     # An expired message has no text and no index row, so the first ones of a chat are known by their ids and times.
     expired = Message.objects.filter(chat__in=candidates(bot, source), seq__lte=len(sample), expired=True)
     for chat_id, number, at in expired.filter(sent_at__in={at for _, at in said}).values_list(
@@ -90,9 +91,15 @@ def _with_the_same_texts(sample: Sequence[Said], bot: Bot, source: Source) -> Ch
 def _is_same(message: Message, said: Said) -> bool:
     """Compare texts, or for an expired message times in any zone, so that a new import cannot restore its text."""
     if not message.expired:
-        return message.text == said.text != ""
+        return _reads_alike(message.text, said.text)
     apart = abs(message.sent_at - datetime.fromtimestamp(said.at or 0, UTC))
     return apart <= timedelta(days=1) and not apart % timedelta(minutes=15)
+
+
+def _reads_alike(one: str, other: str) -> bool:
+    """One kind of export may give a message's links, or details after its words, that another leaves out."""
+    shorter, longer = sorted((without_marks(text).split() for text in (one, other)), key=len)
+    return bool(shorter) and longer[: len(shorter)] == shorter
 
 
 def candidates(bot: Bot, source: Source) -> QuerySet[Chat]:

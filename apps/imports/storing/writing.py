@@ -27,6 +27,7 @@ from apps.search.indexing import index_in_bulk
 _COLUMNS = (
     *("id", "seq", "sent_at", "text", "external_id", "person_id", "attachment", "forwarded", "quote_of", "metadata"),
     *("role", "addressed", "answers_seq", "delivery"),
+    *("forwarded_from", "forwards_own_words", "written_at"),
 )
 
 
@@ -97,12 +98,14 @@ class Writer:
                 *(message_id, seq, datetime.fromtimestamp(one.at or 0, UTC), one.text, one.id, people.get(one.sender)),
                 *(one.attachment, bool(one.forwarded), one.reply_to, one.metadata),
                 *(("assistant", False, seq - 1, "sent") if one.by_the_bot else ("user", to_the_bot, None, "")),
+                *(one.origin_name, one.origin_id == one.sender != "", _moment(one.origin_at)),
             )
             for message_id, seq, one in zip(_ids_in_order(), seqs, new, strict=False)
         ]
         copy_in(Message, {"workspace_id": chat.workspace_id, "chat_id": chat.id}, _COLUMNS, rows)
         note_imported(chat, ((row[0], arrival_of(one)) for row, one in zip(rows, new, strict=True) if one.forwarded))
-        index_in_bulk(chat, ((row[0], row[1], row[2], row[3]) for row in rows))
+        contents = (f"{one.origin_name} {one.text}".strip() for one in new)
+        index_in_bulk(chat, ((row[0], row[1], row[2], content) for row, content in zip(rows, contents, strict=True)))
         latest = datetime.fromtimestamp(max(one.at or 0 for one in new), UTC)
         chat.last_message_at = max(latest, chat.last_message_at) if chat.last_seq else latest
         # Imported messages are old, so they are neither answered nor counted in the bot's activity.
@@ -133,8 +136,12 @@ class Writer:
 
 
 def arrival_of(said: Said) -> Arrival:
-    sent_at = None if said.at is None else datetime.fromtimestamp(said.at, UTC)
-    return Arrival(said.id, sent_at, said.sender, said.name, Origin(said.origin_id, said.origin_name))
+    origin = Origin(said.origin_id, said.origin_name, _moment(said.origin_at))
+    return Arrival(said.id, _moment(said.at), said.sender, said.name, origin)
+
+
+def _moment(seconds: float | None) -> datetime | None:
+    return None if seconds is None else datetime.fromtimestamp(seconds, UTC)
 
 
 def _ids_in_order() -> Iterator[UUID]:

@@ -12,11 +12,12 @@ from python_socks import ProxyError
 from telethon import TelegramClient, connection, errors, functions, types, utils
 from telethon.sessions import StringSession
 
+from apps.chats.origins import label_of
 from apps.core import standby
 from apps.core.database import release_connection
-from apps.core.rich_text import words_in
 from apps.imports.readers.records import Said, as_name, as_text
 from apps.imports.sync.errors import Flood, NeedsPassword, SessionRevoked, SyncError, Unreachable
+from apps.imports.sync.messages import content_of
 from config.proxies import Proxy
 
 logger = logging.getLogger(__name__)
@@ -42,10 +43,6 @@ _CHATS = (types.User, types.Chat, types.Channel)
 _DEAD = (errors.UnauthorizedError, errors.AuthKeyDuplicatedError, errors.AuthKeyNotFound)
 _DOWN = (OSError, EOFError, ProxyError, errors.ServerError, errors.TimedOutError, errors.InvalidBufferError)
 _GARBLED = (errors.InvalidChecksumError, errors.SecurityError, errors.TypeNotFoundError)
-_ATTACHMENTS = {"sticker": "sticker", "voice": "voice", "video_note": "video note", "gif": "animation"}
-_ATTACHMENTS |= {name: name for name in ("video", "audio", "photo", "document", "poll", "contact")} | {
-    "geo": "location"
-}
 
 
 @dataclass(frozen=True)
@@ -234,31 +231,26 @@ def _listed(entity: Any, top_id: int) -> Listed:
     return Listed(utils.get_peer_id(entity), getattr(entity, "access_hash", 0) or 0, title, kind, top_id, moved_to)
 
 
-def _in_place_of_text(message: Any) -> str:
-    parts: list[str] = []
-    if contact := message.contact:
-        parts = [f"{contact.first_name} {contact.last_name}".strip(), contact.phone_number]
-    elif message.poll:
-        parts = [message.poll.poll.question.text]
-    elif message.venue:
-        parts = [message.venue.title, message.venue.address]
-    return ", ".join(filter(None, parts))
-
-
 def _said(message: Any, own: Any) -> Said:
-    sender = message.sender or (own if message.out else None)
-    rich = message.rich_message and words_in(message.rich_message.to_dict())
-    has_media = message.media and not message.web_preview
+    sender, origin = message.sender or (own if message.out else None), message.fwd_from
+    attachment, text = content_of(message)
     return Said(
         id=str(message.id),
         at=message.date.timestamp(),
-        text=as_text(rich or message.message or _in_place_of_text(message)),
+        text=as_text(text),
         sender=str(message.sender_id or (sender.id if sender else "")),
         name=as_name(utils.get_display_name(sender)),
         username=as_name(getattr(sender, "username", None)),
-        attachment=next((name for kind, name in _ATTACHMENTS.items() if has_media and getattr(message, kind)), ""),
-        forwarded=(origin := message.fwd_from) is not None,
+        attachment=attachment,
+        forwarded=origin is not None,
         origin_id=str(utils.get_peer_id(origin.from_id)) if origin and origin.from_id else "",
-        origin_name=as_name(origin and origin.from_name),
+        origin_name=as_name(origin and (origin.from_name or _author(message))),
+        origin_at=origin.date.timestamp() if origin and origin.date else None,
         reply_to=str(message.reply_to_msg_id or ""),
     )
+
+
+def _author(message: Any) -> str:
+    author = message.forward and (message.forward.sender or message.forward.chat)
+    name, username = utils.get_display_name(author), getattr(author, "username", None) or ""
+    return label_of(name, username, message.fwd_from.post_author or "")

@@ -18,7 +18,10 @@ from apps.privacy.retention.holds import free_to_expire
 MESSAGES_AT_ONCE = 500
 RESCAN_EVERY = timedelta(hours=1)
 
-_BLANK = {"text": "", "description": "", "quote": "", "media": None, "metadata": None, "buttons": None}
+_BLANK = {
+    **dict.fromkeys(("text", "description", "quote", "forwarded_from"), ""),
+    **dict.fromkeys(("media", "metadata", "buttons")),
+}
 
 
 def chats_to_scan(bot: Bot) -> QuerySet[Chat]:
