@@ -61,7 +61,7 @@ def _text(thing: Node, key: str = "text") -> str:
 
 
 def _location(place: Node) -> str:
-    point = ", ".join(f"{place[key]:.6f}".rstrip("0").rstrip(".") for key in ("latitude", "longitude"))
+    point = ", ".join(f"{float(place[key]):.6f}".rstrip("0").rstrip(".") for key in ("latitude", "longitude"))
     accuracy = place.get("horizontal_accuracy")
     return _joined([point, accuracy and f"±{accuracy:.0f} m", place.get("live_period") and "(live)"], " ")
 

@@ -152,7 +152,7 @@ def test_a_links_parameter_reaches_the_model_and_the_first_one_the_owner(bot, ow
     for page in (f"/chats/{bot.chat()['id']}/", f"/bots/{bot.id}/chats/?q=spring"):
         assert "Came from" in browser.get(page).text
     table = b"".join(owner.api("GET", f"bots/{bot.id}/table/csv/").streaming_content).decode()
-    assert [line.split(",")[-1] for line in table.splitlines()] == ["Came from", "spring_ad"]
+    assert [line.split(",")[-1] for line in table.splitlines()] == ['"Came from"', '"spring_ad"']
     bot.ask("/forget all")
     assert tables_holding("spring_ad") == tables_holding("product-42") == []
 

@@ -143,4 +143,4 @@ def test_a_card_names_the_author_and_the_day_of_a_forward(helper, model):
     run(helper)
     helper.make_admin(9)
     helper.ask("Who is Ottilie?", chat=9)
-    assert '2024-03-01, "Person1 (id 1), forwarded from Ottilie"' in model.seen("reply")[-1].text
+    assert "2024-03-01, Person1 (id 1), forwarded from Ottilie]" in model.seen("reply")[-1].text
