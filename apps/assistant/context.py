@@ -144,6 +144,8 @@ class Context:
             estimates=MARK in f"{memory}{self.diary}",
             operator=any(message.operator for message in messages),
             attachments=any(message.attachment for message in messages),
+            forwards=any(message.forwarded for message in messages),
+            start_parameter=chat.start_parameter,
             triggers=any(message.is_trigger for message in messages),
             tools=self.tools,
             results=self._results_in_words() if self.tools == "withdrawn" else [],
@@ -159,7 +161,7 @@ class Context:
         return [shorten(f"{c.name} {shorten(c.arguments, LONGEST_ARGUMENTS)}\n{c.result}", room) for c in calls]
 
     def _content(self, message: Message) -> str:
-        text = dialog.words_of(message)
+        text = dialog.words_of(self.chat, message)
         if message.role == Message.Role.USER and self.chat.is_group and (message.person or not message.is_trigger):
             text = f"{message.person.label if message.person else 'User'}: {text}"
         return "".join(f"> {line}\n" for line in message.quote.splitlines()) + text

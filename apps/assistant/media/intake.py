@@ -43,7 +43,7 @@ def _read_quoted_attachment(step: Step, reply: Message, pointer: Media) -> None:
         elif media.kind == "sound" and media.state != "read":
             transcribe_recording(step, original, media)
         speaker = f"{dialog.speaker_of(step.chat, original)}: " * step.chat.is_group
-        reply.quote = shorten(speaker + dialog.words_of(original), LONGEST_QUOTE)
+        reply.quote = shorten(speaker + dialog.words_of(step.chat, original), LONGEST_QUOTE)
     with committing(step.chat, step.lease) as locked_chat:
         reply.save(update_fields=["quote"])
         advance(locked_chat, reply, state="read", **found)
