@@ -16,6 +16,7 @@ TICK_SECONDS = 1.0
 TYPING_SECONDS = 4.0  # Telegram shows "typing…" for five seconds.
 DRAFT_SECONDS = 20.0  # Telegram removes a draft after thirty seconds.
 CALL_SECONDS = 2.0
+LONGEST_DRAFT = 20_000  # Characters. A draft is rendered on the event loop, which every other call shares.
 
 
 class Progress:
@@ -43,7 +44,7 @@ class Progress:
         while not self._stopped:
             await asyncio.sleep(TICK_SECONDS)
             now = time.monotonic()
-            text = self._text_so_far() if self._drafts and not self._stopped else ""
+            text = self._text_so_far()[:LONGEST_DRAFT] if self._drafts and not self._stopped else ""
             if text and (text != shown or now - drafted_at >= DRAFT_SECONDS):
                 self._drafts = await self._draft(draft_id, text)
                 shown, drafted_at = text, now

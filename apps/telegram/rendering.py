@@ -6,14 +6,13 @@ import re
 from dataclasses import dataclass, field
 from typing import Any
 
-import pyromark
-import telegramify_markdown
+from apps.core.markdown.layout import lay_out
 
 LONGEST_PART = 4096  # UTF-16 code units, which are also what entities are measured in.
 MOST_ENTITIES = 100  # Telegram ignores a message's entities beyond this number.
 
 _BREAKS = [re.compile(pattern) for pattern in (r"\n\s*\n", r"\n", r"[.!?…]\s", r"\s")]
-_WEB_LINK = re.compile(r"https?://\S+$|mailto:\S+$", re.IGNORECASE)
+_DETAILS = {"text_link": "url", "pre": "language"}
 
 Entity = dict[str, Any]
 
@@ -23,42 +22,70 @@ class Part:
     text: str
     entities: list[Entity] = field(default_factory=list)
 
+    @property
+    def plain(self) -> str:
+        """The text to send if Telegram refuses the entities. It shows the addresses, and what is struck out."""
+        units, start, pieces = self.text.encode("utf-16-le"), 0, []
+        for offset, written in sorted(mark for entity in self.entities for mark in _written_out(entity)):
+            pieces += [units[2 * start : 2 * offset].decode("utf-16-le"), written]
+            start = offset
+        return "".join(pieces) + units[2 * start :].decode("utf-16-le")
+
 
 def render(markdown: str) -> list[Part]:
-    try:
-        text, entities = telegramify_markdown.convert(_keep_literals(markdown))
-    except (RecursionError, ValueError, LookupError):  # The library's LaTeX parser raises on some malformed input.
-        return split(markdown)
-    for entity in entities:
-        if entity.url and entity.url.startswith("www."):
-            entity.url = f"https://{entity.url}"
-    kept = [entity.to_dict() for entity in entities if entity.url is None or _WEB_LINK.match(entity.url)]
-    return split(text, kept) or split(markdown)
+    formatted = lay_out(markdown)
+    units = _offsets(formatted.text)
+    entities = [
+        {"type": span.kind, "offset": units[span.start], "length": units[span.end] - units[span.start]}
+        | ({_DETAILS[span.kind]: span.detail} if span.detail else {})
+        for span in formatted.spans
+    ]
+    return split(formatted.text, entities)
 
 
 def split(text: str, entities: list[Entity] | None = None) -> list[Part]:
-    entities = sorted(entities or [], key=lambda entity: entity["offset"])
-    units = [0, *itertools.accumulate(2 if ord(character) > 0xFFFF else 1 for character in text)]
-    parts, start = [], 0
+    ahead = sorted(entities or [], key=lambda entity: entity["offset"])
+    units, parts, start = _offsets(text), [], 0
     while start < len(text):
-        limit = units[start] + LONGEST_PART
-        ahead = [entity for entity in entities if entity["offset"] + entity["length"] > units[start]]
-        if len(ahead) > MOST_ENTITIES:
-            limit = min(limit, max(ahead[MOST_ENTITIES]["offset"], units[start] + 2))
-        end = _break_before(text, start, bisect.bisect_right(units, limit) - 1)
+        ahead = [entity for entity in ahead if entity["offset"] + entity["length"] > units[start]]
+        end = _break_before(text, start, bisect.bisect_right(units, _limit(units[start], ahead)) - 1)
         # Telegram trims blank edges itself, and would then refuse an entity that ends beyond the text.
         first, last = end - len(text[start:end].lstrip("\n")), start + len(text[start:end].rstrip())
         if first < last:
-            parts.append(Part(text[first:last], _clipped(ahead, units[first], units[last])))
+            parts.append(Part(text[first:last], _clipped(ahead[:MOST_ENTITIES], units[first], units[last])))
         start = end
     return parts
+
+
+def _offsets(text: str) -> list[int]:
+    return [0, *itertools.accumulate(2 if ord(character) > 0xFFFF else 1 for character in text)]
+
+
+def _written_out(entity: Entity) -> list[tuple[int, str]]:
+    start, end = entity["offset"], entity["offset"] + entity["length"]
+    if entity["type"] == "strikethrough":
+        return [(start, "~~"), (end, "~~")]
+    return [(end, f" ({entity['url']})")] if "url" in entity else []
+
+
+def _limit(start: int, ahead: list[Entity]) -> int:
+    """The offset by which a part must end, so that Telegram shows all its entities and its plain form fits too."""
+    limit = start + LONGEST_PART
+    for number, entity in enumerate(ahead):
+        if entity["offset"] >= limit:
+            break
+        limit -= sum(_offsets(written)[-1] for _, written in _written_out(entity))
+        if number == MOST_ENTITIES or entity["offset"] >= limit:
+            return max(int(entity["offset"]), start + 2)
+    return max(limit, start + 2)
 
 
 def _break_before(text: str, start: int, limit: int) -> int:
     if limit == len(text):
         return limit
-    for pattern in _BREAKS:
-        if found := list(pattern.finditer(text, (start + limit) // 2, limit)):
+    # An early break is better than one inside a long address.
+    for pattern, earliest in [*((pattern, (start + limit) // 2) for pattern in _BREAKS), (_BREAKS[-1], start)]:
+        if found := list(pattern.finditer(text, earliest, limit)):
             return found[-1].end()
     return limit
 
@@ -68,23 +95,3 @@ def _clipped(entities: list[Entity], start: int, end: int) -> list[Entity]:
         (entity, max(entity["offset"], start), min(entity["offset"] + entity["length"], end)) for entity in entities
     )
     return [entity | {"offset": left - start, "length": right - left} for entity, left, right in spans if left < right]
-
-
-def _keep_literals(markdown: str) -> str:
-    """Escape what Markdown would swallow though the model meant it as text: `List<String>`, `2*3*4`, `a || b`."""
-    if not re.search(r"[<*]| \|\| ", markdown):
-        return markdown
-    source, escapes, in_code = markdown.encode(), set(), False
-    for event, span in pyromark.events_with_range(markdown):
-        start, end = span["start"], span["end"]
-        match event:
-            case {"Html": _} | {"InlineHtml": _}:
-                escapes |= {start + found.start() for found in re.finditer(b"<", source[start:end])}
-            case {"Text": _} if not in_code:
-                escapes |= {start + found.start() for found in re.finditer(rb"(?<= )\|\| ", source[start:end])}
-            case {"Start": {"CodeBlock": _}} | {"End": "CodeBlock"}:
-                in_code = "Start" in event
-            case {"Start": "Emphasis"} if start and re.match(rb"[\w)]\*[\w(]", source[start - 1 : start + 2]):
-                escapes |= {start, end - 1}
-    edges = [0, *sorted(escapes), len(source)]
-    return b"\\".join(source[left:right] for left, right in itertools.pairwise(edges)).decode()

@@ -48,8 +48,8 @@ def test_bars_after_a_link_that_mentions_code_stay_text():
     assert render("[x](https://example.com/CodeBlock) a || b || c")[0].text == "x a || b || c"
 
 
-def test_link_that_telegram_would_refuse_loses_only_its_address():
-    assert [(part.text, part.entities) for part in render("[here](javascript:x)")] == [("here", [])]
+def test_link_that_telegram_would_refuse_shows_its_address():
+    assert [(part.text, part.entities) for part in render("[here](javascript:x)")] == [("here (javascript:x)", [])]
 
 
 @pytest.mark.parametrize(("glue", "ending"), [("\n\n", "end"), ("\n", "end"), (". ", "end."), (" ", "")])
@@ -81,5 +81,4 @@ def test_any_answer_fits_telegram_and_loses_no_words(markdown):
     for part in parts:
         assert 0 < utf16(part.text.rstrip()) == utf16(part.text) <= 4096
         assert all(0 <= e["offset"] < e["offset"] + e["length"] <= utf16(part.text) for e in part.entities)
-    if "```" not in markdown:  # What follows a fence on its line names a language.
-        assert sum(part.text.count("😀") for part in parts) == markdown.count("😀")
+    assert sum(part.text.count("😀") for part in parts) == markdown.count("😀")

@@ -101,9 +101,9 @@ def test_note_is_shown_as_markdown_with_no_markup_of_its_own(helper, owner, mode
     text = '# Week\n3. **Run** [map](https://a.example/?q="x) [bad](javascript:alert(1)) ![i](https://b.example/i)\n\n<script>x'
     page = owner.browser().get(f"/notes/{note(helper, model, 'Plan', text)['id']}/").text
     shown = page.partition('class="markdown')[2].partition("</div>")[0]
-    assert '<h4>Week</h4><ol start="3"><li><strong>Run</strong> <a href="https://a.example/?q=&quot;x"' in shown
-    assert not any(markup in shown for markup in ("javascript:", "<img", "<script"))
-    assert "Week Run map bad i" in owner.browser().get(f"/bots/{helper.id}/notes/").text
+    assert '<h4>Week</h4><ol><li data-marker="3."><strong>Run</strong> <a href="https://a.example/?q=&quot;x"' in shown
+    assert not any(markup in shown for markup in ('href="javascript:', "<img", "<script"))
+    assert "Week 3. Run map bad (javascript:alert(1)) i" in owner.browser().get(f"/bots/{helper.id}/notes/").text
 
 
 @pytest.mark.parametrize(

@@ -24,7 +24,7 @@ from apps.chats.zones import zone_label
 from apps.core.diffs import diff as pieces_between
 from apps.core.mail import mail_is_set_up
 from apps.dashboard.charts import Chart
-from apps.dashboard.markdown import as_html, as_words, with_links
+from apps.dashboard.markdown import as_html, as_in_a_chat, as_words
 from apps.memory.inspection import Row
 from apps.schedules.models import Schedule
 from apps.schedules.wording import moment_in_words, timing_in_words
@@ -35,7 +35,7 @@ register.filter("deep_link", address_of)
 register.filter(zone_label)
 register.filter(as_html)
 register.filter(as_words)
-register.filter(with_links)
+register.filter(as_in_a_chat)
 register.simple_tag(mail_is_set_up)
 
 LONGEST_CELL = 120
