@@ -3,6 +3,7 @@
 import itertools
 import re
 import time
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any
 from urllib.parse import quote
@@ -11,10 +12,11 @@ from django.conf import settings
 
 from apps.assistant import notices
 from apps.assistant.context import MOST_HISTORY_TOKENS, Context
-from apps.assistant.rounds import MOST_ROUNDS, erase_rounds, store_round
+from apps.assistant.prefaces import joined, joined_so_far
+from apps.assistant.rounds import MOST_ROUNDS, erase_rounds, store_round, tools_that_worked
 from apps.assistant.step import Step
 from apps.assistant.tools.base import Turn
-from apps.assistant.tools.toolbox import Toolbox
+from apps.assistant.tools.toolbox import TOOLS_OF, Toolbox
 from apps.billing.metering import refund_reply
 from apps.billing.models import Purpose
 from apps.bots.models import Problem
@@ -23,12 +25,20 @@ from apps.chats.locking import Outdated, committing
 from apps.chats.models import Message
 from apps.core.jobs.leases import LeaseLost
 from apps.core.markers import without_markers, without_markers_so_far
+from apps.core.prompts import render_prompt
 from apps.llm.answers import Watcher
+from apps.llm.calls import NO_CALLS, NOTES, Json
 from apps.llm.client import Completion, Request, complete
 from apps.llm.errors import Blocked, NoTools, Overflow, Rejected, Unusable
+from apps.llm.written_calls import CallFinder
 
 LINKED_SOURCES = 5
 LEAST_ROOM_FOR_RESULTS = 1500
+MISCALLS_WITH_TOOLS = (
+    2  # After this many calls written as text that cannot be run, the model gets one try without tools.
+)
+
+_WRITERS = {tool.name for tools in TOOLS_OF.values() for tool in tools if tool.writes}
 
 
 @dataclass(frozen=True)
@@ -43,7 +53,9 @@ class Composer:
 
     def __init__(self, step: Step, context: Context, watcher: Watcher | None) -> None:
         self._step, self._toolbox = step, Toolbox(Turn(step, context))
-        self._watcher = watcher and _hiding_markers(watcher)
+        self._watcher = watcher
+        self._finder = CallFinder(self._toolbox.definitions, "\n".join(message.text for message in step.new))
+        self._miscalls: list[str] = []  # The answers that were thrown away for a call written as text.
         self._context = context if self._toolbox.definitions else context.without_tools()
         self._history_tokens = MOST_HISTORY_TOKENS
 
@@ -64,11 +76,12 @@ class Composer:
                 completion, seqs = self._complete_alone(blocked)
             if completion.calling is None:
                 return self._reply(completion, seqs)
+            calling = completion.calling
+            if completion.text:
+                calling = calling.noting(calling.message.get(NOTES, {}) | {"trace": self._trace(completion, seqs)})
             try:
                 with committing(self._step.chat, self._step.lease) as locked_chat:
-                    stored = store_round(
-                        locked_chat, self._step.new[-1], len(rounds) + 1, completion.calling, completion.usage_id
-                    )
+                    stored = store_round(locked_chat, self._step.new[-1], len(rounds) + 1, calling, completion.usage_id)
             except (Outdated, LeaseLost):
                 if not rounds:
                     refund_reply(completion.usage_id)
@@ -85,9 +98,9 @@ class Composer:
             context = self._context
             history = context.latest_turns(self._history_tokens)
             tools = self._toolbox.definitions if context.tools == "offered" else []
-            request = Request(context.prompt(history), bot.model, bot.temperature, watcher=self._watcher, tools=tools)
+            prompt, watcher = self._reminded(context.prompt(history)), self._watcher and self._show
             try:
-                completion = complete(caller, request)
+                answer = complete(caller, Request(prompt, bot.model, bot.temperature, watcher=watcher, tools=tools))
             except Overflow:
                 if not self._shrink(history):
                     raise
@@ -105,11 +118,48 @@ class Composer:
                     raise
                 self._context = context.without_tools()  # Some models take a tool's result for the end of the turn.
             else:
+                if (completion := self._with_written_calls(answer)) is None:
+                    self._note_miscall(answer)
+                    continue
                 if refusal and not tools:
                     self._step.report(Problem.Area.TOOLS, "tools_refused", refusal.detail)
                 if completion.replaced:
                     self._step.report(Problem.Area.REPLY, completion.replaced, bot.model)
                 return completion, sorted(message.seq for message in (*history, *context.new))
+
+    def _show(self, so_far: Callable[[], str]) -> None:
+        assert self._watcher
+        earlier = joined(one.preface for one in self._context.rounds)
+        self._watcher(lambda: joined_so_far(earlier, self._finder.safe_so_far(without_markers_so_far(so_far()))))
+
+    def _with_written_calls(self, answer: Completion) -> Completion | None:
+        """Turn calls that are written as text into proper ones. None if they cannot be run."""
+        if (written := self._finder.find(answer.text)) is None:
+            return answer
+        if self._context.tools != "offered" or not (written.calls or answer.calling):
+            return None
+        calling = (answer.calling or NO_CALLS).saying(written.before).also_calling(written.calls)
+        # What follows a call that looks something up is a guess at its result.
+        if written.after and all(name in _WRITERS for name, _ in calling.calls):
+            calling = calling.noting({"after": written.after})
+        return replace(answer, calling=calling)
+
+    def _note_miscall(self, answer: Completion) -> None:
+        refund_reply(answer.usage_id)
+        self._miscalls.append(answer.text)
+        if len(self._miscalls) > MISCALLS_WITH_TOOLS:
+            raise Unusable("tools_as_text")
+        if len(self._miscalls) == MISCALLS_WITH_TOOLS:
+            self._step.report(Problem.Area.TOOLS, "tools_as_text")
+            self._context = self._context.without_tools()
+
+    def _reminded(self, prompt: list[Json]) -> list[Json]:
+        """Tell the model why it is asked again, since the same prompt would likely get the same answer."""
+        if self._miscalls:
+            late = next(message for message in reversed(prompt) if message["role"] == "system")
+            note = render_prompt(f"miscall.{self._step.language}", tools=self._context.tools == "offered")
+            late["content"] += f"\n{note}"
+        return prompt
 
     def _shrink(self, history: list[Message]) -> bool:
         """Drop a part of the prompt after an overflow, or return False if nothing more can go.
@@ -145,18 +195,26 @@ class Composer:
         if not (said := without_markers(completion.text)):
             refund_reply(completion.usage_id)
             raise Unusable("model_empty")
-        context, text = self._context, f"{said}…" if completion.cut else said
-        trace = context.trace | context.retrieved.trace | {"messages": seqs, "usage": completion.usage_id}
+        context, trace = self._context, self._trace(completion, seqs)
+        text = joined([*(one.preface for one in context.rounds), f"{said}…" if completion.cut else said])
+        calls = [call for one in context.rounds for call in one.calls]
+        if self._may_claim_too_much():
+            text = f"{text}\n\n{notices.NOT_DONE(self._step.language)}"
         if not context.rounds:
             return Reply(text, trace, completion.usage_id)
-        calls = [call for one in context.rounds for call in one.calls]
         found = (call.trace.get("sources", ()) for call in calls if context.room_for_results)
         sources = [*dict.fromkeys(filter(None, itertools.chain(*itertools.zip_longest(*found))))]
         return Reply(with_sources(text, sources, self._step.language), trace | {"tool_calls": len(calls)}, None)
 
+    def _may_claim_too_much(self) -> bool:
+        """Whether a change was never made, though the model wrote it as text or spoke before it saw it fail."""
+        rounds = self._context.rounds
+        announced = {call.name for one in rounds if one.preface for call in one.calls}
+        unmade = _WRITERS - tools_that_worked(rounds)
+        return any(name in announced or any(name in miscall for miscall in self._miscalls) for name in unmade)
 
-def _hiding_markers(watcher: Watcher) -> Watcher:
-    return lambda so_far: watcher(lambda: without_markers_so_far(so_far()))
+    def _trace(self, completion: Completion, seqs: list[int]) -> dict[str, Any]:
+        return self._context.trace | self._context.retrieved.trace | {"messages": seqs, "usage": completion.usage_id}
 
 
 def with_sources(text: str, sources: list[str], language: str) -> str:

@@ -7,6 +7,7 @@ from django.db.models import QuerySet
 from django.utils import timezone
 
 from apps.assistant import notices
+from apps.assistant.prefaces import store_unfinished
 from apps.billing.allowance import start_of, this_month, used_up
 from apps.billing.daily_share import DailyShare
 from apps.billing.entitlements import Entitlements
@@ -84,23 +85,24 @@ def skip_over_limit(chat: Chat, new: list[Message], lease: Lease, limit: str, al
             count_miss(new[0])
         if allowed.memory:
             enqueue_within(UPDATE_MEMORY, chat.id, chat.workspace_id, delay=MEMORY_WAITS_SECONDS)
+        notice = notices.FOR_LIMIT[limit](chat.bot.language)
+        unfinished = None if new[0].broadcast else store_unfinished(locked_chat, new, notice)
         if told is None:
             mark_answered(locked_chat, new[-1])
-            return None
+            return unfinished
         if limit != DAILY_CAP:
             Chat.objects.filter(id=chat.id).update(limit=limit, limit_told_at=timezone.now())
         if limit in (RATE, SHARE):  # Workspace-wide limits are shown in a banner instead.
             report(chat.bot, Problem.Area.REPLY, limit, chat_id=chat.id)
-        return store_reply(
-            locked_chat, notices.FOR_LIMIT[limit](chat.bot.language), answers=told, kind=Message.Kind.NOTICE
-        )
+        return unfinished or store_reply(locked_chat, notice, answers=told, kind=Message.Kind.NOTICE)
 
 
 def notify_missed_schedule(chat: LockedChat, trigger: Message) -> Message:
     """Tell the chat that a scheduled prompt failed, quoting a user's own prompt so that it still reminds them."""
     count_miss(trigger)
     text = notices.SCHEDULE_FAILED(chat.bot.language) + f"\n\n⏰ {trigger.text}" * _is_users_own(trigger)
-    return store_reply(chat, text, answers=trigger, kind=Message.Kind.LISTING)
+    unfinished = store_unfinished(chat, [trigger], text)
+    return unfinished or store_reply(chat, text, answers=trigger, kind=Message.Kind.LISTING)
 
 
 def clear_limit(chat: LockedChat) -> None:

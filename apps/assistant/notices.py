@@ -168,6 +168,7 @@ YOU_ARE_ADMIN = Notice(_("You are this bot's admin."))
 CANNOT_ANSWER = Notice(_("Sorry, I cannot answer right now. Please try again later."))
 SCHEDULE_FAILED = Notice(_("Sorry, I could not prepare a message that was scheduled for now."))
 DONE_UNSAID = Notice(_("I have made changes for that, but could not write my reply. Ask me what was done."))
+NOT_DONE = Notice(_("An action that I tried did not go through, so please do not count on it."))
 SOURCES = Notice(_("Sources:"))
 FOR_CAUSE = {
     "model_refusal": Notice(_("Sorry, I cannot help with that.")),

@@ -4,6 +4,7 @@ import itertools
 import json
 from collections.abc import Collection
 from dataclasses import dataclass
+from functools import cached_property
 
 from django.db.models import F, QuerySet
 from django.db.models.functions import JSONObject
@@ -12,9 +13,11 @@ from apps.assistant.models import COPIED_FROM, ToolCall, ToolRound
 from apps.billing.metering import refund_reply
 from apps.chats.locking import LockedChat
 from apps.chats.models import Chat, Message
+from apps.core.markers import without_markers
 from apps.core.paging import each
 from apps.core.text import estimate_tokens
-from apps.llm.calls import AUTHOR, Json, ToolCallMessage
+from apps.llm.answers import visible_text
+from apps.llm.calls import AUTHOR, NOTES, Json, ToolCallMessage
 
 MOST_ROUNDS = 6
 NOT_RUN = "Error: this call was never run."
@@ -25,10 +28,23 @@ ERASED = "This call has been made. Its arguments and result have since been eras
 class Round:
     row: ToolRound
     calls: list[ToolCall]
+    has_reply: bool = False  # The reply holds the preface, so a prompt need not.
 
     @property
     def asked(self) -> list[tuple[str, str]]:
         return [(call.name, call.arguments) for call in self.calls]
+
+    @property
+    def preface(self) -> str:
+        """What the model wrote for the user. Words after a call may tell of its success, so they wait for that."""
+        succeeded = all(call.result and not call.failed for call in self.calls)
+        after = self._said.get(NOTES, {}).get("after", "") if succeeded else ""
+        return without_markers(f"{visible_text(self._said['content'] or '')}\n\n{after}")
+
+    @property
+    def trace(self) -> Json:
+        """What went into the preface."""
+        return dict(self._said.get(NOTES, {}).get("trace", {}))
 
     @property
     def tokens(self) -> int:
@@ -36,23 +52,32 @@ class Round:
 
     @property
     def messages(self) -> list[Json]:
-        said = json.loads(self.row.said) if self.row.said else self._outline
-        return ToolCallMessage(said).with_results(call.result or NOT_RUN for call in self.calls)
+        said = ToolCallMessage(self._said)
+        said = said.saying("") if self.has_reply and self.trace else said
+        return said.with_results(call.result or NOT_RUN for call in self.calls)
 
-    @property
-    def _outline(self) -> Json:
+    @cached_property
+    def _said(self) -> Json:
+        if self.row.said:
+            return dict(json.loads(self.row.said))
         calls = [{"id": f"{call.id:09}", "function": {"name": call.name, "arguments": "{}"}} for call in self.calls]
         return {"role": "assistant", "content": None, "tool_calls": calls, AUTHOR: ""}
 
 
 def rounds_after(questions: Collection[Message]) -> dict[int, list[Round]]:
-    """The stored rounds of these questions, keyed by the question's seq."""
+    """The stored rounds of these questions, keyed by the question's seq. Replies may be given with them."""
+    answered = {message.answers_seq for message in questions}
     seqs = {message.id: message.seq for message in questions if message.role == Message.Role.USER}
     calls = ToolCall.objects.filter(round__question__in=seqs).select_related("round").order_by("round_id", "position")
     found: dict[int, list[Round]] = {}
     for row, its_calls in itertools.groupby(calls, lambda call: call.round):
-        found.setdefault(seqs[row.question_id], []).append(Round(row, list(its_calls)))
+        seq = seqs[row.question_id]
+        found.setdefault(seq, []).append(Round(row, list(its_calls), has_reply=seq in answered))
     return found
+
+
+def tools_that_worked(rounds: list[Round]) -> set[str]:
+    return {call.name for one in rounds for call in one.calls if call.result and not call.failed}
 
 
 def turn_under_way(new: list[Message]) -> list[Message]:

@@ -72,6 +72,9 @@ EXPLANATIONS = {
         "Choose another model in the bot's settings."
     ),
     "tools_refused": _("The model provider rejected a request with tools, so the bot answered without them."),
+    "tools_as_text": _(
+        "The model kept writing tool calls as text that could not be run. If this goes on, choose another model."
+    ),
     "tools_endless": _("The model kept calling tools, so it was made to answer with what it had."),
     "no_web_search": _(
         "The search provider refused the request. Whoever runs this service has to check the WEB_SEARCH settings."

@@ -23,11 +23,23 @@ _NAMES = "(?:think|thinking|thought|reasoning)"
 _CODE_OR_REASONING = re.compile(
     rf"(```.*?```|`[^`\n]*`)|<{_NAMES}>.*?(?:</{_NAMES}>|\Z)|(</{_NAMES}>)", re.DOTALL | re.IGNORECASE
 )
-_UNFINISHED_TAG = re.compile(r"</?[a-z]{0,9}\Z", re.IGNORECASE)
+_UNFINISHED_TAG = re.compile(r"</?[a-z]{0,9}\Z|<\|[a-z]{0,9}\|?\Z|<\|channel\|>[^<]{0,99}\Z", re.IGNORECASE)
+# The channels of gpt-oss, which some servers pass on as text, with or without their tokens.
+_HAS_CHANNELS = re.compile(r"\Aanalysis[A-ZА-Я]|(?<![` ])<\|(?:start|channel|message)\|>")
+_ANALYSIS = re.compile(
+    r"(?:<\|channel\|>analysis<\|message\|>|\Aanalysis(?=[A-ZА-Я]))"
+    r".*?(?=<\|(?:end|start|channel)\|>|assistant(?:final|commentary)|\Z)",
+    re.DOTALL,
+)
+_CHANNEL_TOKENS = re.compile(
+    r"<\|start\|>[a-z]*|<\|channel\|>[a-z]*|<\|(?:message|return|call|constrain)\|>|assistant(?:final|commentary)"
+)
 
 
 def visible_text(raw: str) -> str:
     """The text without its reasoning, even when that never closes or its opening tag was part of the prompt."""
+    if _HAS_CHANNELS.search(raw):
+        raw = _CHANNEL_TOKENS.sub("", _ANALYSIS.sub("", raw)).replace("<|end|>", "\n\n")
     kept, position = [], 0
     for found in _CODE_OR_REASONING.finditer(raw):
         kept += [raw[position : found.start()], found[1] or ""]

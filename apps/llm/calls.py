@@ -12,6 +12,8 @@ Json = dict[str, Any]
 
 # The key under which a stored message records the model that wrote it. It is never sent to a provider.
 AUTHOR = "_model"
+# The key for whatever else the caller stores with a message. It is not sent either.
+NOTES = "_notes"
 
 _STREAMED_FIELDS = frozenset(
     {"arguments", "reasoning", "reasoning_content", "reasoning_text", "summary", "text", "thinking"}
@@ -50,9 +52,26 @@ class ToolCallMessage:
         message = extras | {"role": "assistant", "content": text or None, "tool_calls": whole, AUTHOR: model}
         return cls(message) if calls else None
 
+    def saying(self, text: str) -> "ToolCallMessage":
+        return ToolCallMessage(self.message | {"content": text or None})
+
+    def noting(self, notes: Json) -> "ToolCallMessage":
+        return ToolCallMessage(self.message | {NOTES: notes})
+
+    def also_calling(self, calls: Iterable[tuple[str, Json]]) -> "ToolCallMessage":
+        """Adds each of these calls, by name and arguments, unless the message calls that tool already."""
+        named = {name for name, _ in self.calls}
+        more = [
+            _completed({"function": {"name": name, "arguments": given}}) for name, given in calls if name not in named
+        ]
+        return ToolCallMessage(self.message | {"tool_calls": [*self.message["tool_calls"], *more]})
+
     def with_results(self, results: Iterable[str]) -> list[Json]:
         pairs = zip(self.message["tool_calls"], results, strict=True)
         return [self.message, *({"role": "tool", "tool_call_id": call["id"], "content": said} for call, said in pairs)]
+
+
+NO_CALLS = ToolCallMessage({"role": "assistant", "content": None, "tool_calls": [], AUTHOR: ""})
 
 
 def as_sent_to(model: str, message: Json) -> Json:
@@ -64,7 +83,7 @@ def as_sent_to(model: str, message: Json) -> Json:
         function = call["function"] | {"name": call["function"]["name"] or "unnamed"}
         function |= {} if _is_an_object(function["arguments"]) else {"arguments": "{}"}
         calls.append((call if own else {"id": call["id"], "type": "function"}) | {"function": function})
-    kept = message.keys() - {AUTHOR} if own else {"role", "content"}
+    kept = message.keys() - {AUTHOR, NOTES} if own else {"role", "content"}
     return {name: value for name, value in message.items() if name in kept} | {"tool_calls": calls}
 
 
