@@ -15,7 +15,7 @@ Call = tuple[str, Json]  # A tool's name and its arguments.
 _MARKER = re.compile(
     r"""
       </?(?:\w{1,20}:)?(?:tool[_-]?(?:calls?|use|code)|function[_-]?calls?)(?:\s[^<>\n]{0,99})?>
-    | <(?:\w{1,20}:)?(?:function|invoke|tool)(?:=|\s+name=)
+    | <(?:\w{1,20}:)?(?:function|invoke)(?:=|\s+name=)
     | <[|｜](?=[^<>\n]{0,40}?(?:tool|DSML|python_|function|action_|call))[^<>\s]{1,60}>?
     | \[/?(?:TOOL_CALLS?|TOOL_REQUEST)\] | \bto=functions\. | \bfunctools(?=\[\s*\{) | ✿FUNCTION✿
     """,
@@ -45,6 +45,7 @@ _PARAMETER = re.compile(
     )""",
     re.VERBOSE | re.DOTALL,
 )
+_LABEL = re.compile(r"(?<![^\n])(?:name|tool|function|action): *\Z", re.IGNORECASE)
 _MADE_UP_RESULT = re.compile(r"<[|｜]?(?:tool|function)[_▁](?:response|result|output)|\[TOOL_RESULTS\]|\nObservation:")
 _REMAINS_OF_A_CALL = re.compile(r"[{}]|</?[a-z|｜]|\w\(|\b[a-z]+_[a-z]+\b(?![./@=])")
 _NAME_KEYS = ("name", "tool", "tool_name", "function", "function_name", "action", "recipient_name")
@@ -124,8 +125,8 @@ class CallFinder:
         if value is not None:
             calls = self._calls_in(value)
             return _Found(start, end, [call for call in calls if call] if all(calls) else []) if any(calls) else None
-        naming = rf"""[^{{}}]{{0,9}}\{{[^\n]{{0,200}}?\s*["']?(?:{"|".join(_NAME_KEYS)})["']?\s*:\s*["']{self._name}"""
-        return _Found(start, len(text), []) if re.compile(naming).match(text, start) else None
+        naming = re.compile(rf"""["'](?:{"|".join(_NAME_KEYS)})["']\s*:\s*["']{self._name}""")
+        return _Found(start, len(text), []) if naming.search(text, start, start + 2000) else None
 
     def _calls_in(self, value: Any, depth: int = 0) -> list[Call | None]:
         """None stands for whatever is no call of a known tool."""
@@ -133,7 +134,7 @@ class CallFinder:
             return [call for item in value for call in self._calls_in(item, depth + 1)]
         if not isinstance(value, dict) or depth >= 4:
             return [None]
-        for key in ("tool_calls", "tool_call", "tool_uses", "function_call", "function"):
+        for key in ("tool_calls", "tool_call", "tool_uses", "function_call", "function", "action"):
             if isinstance(value.get(key), dict | list):
                 return self._calls_in(value[key], depth + 1)
         if len(value) == 1 and (name := next(iter(value))) in self._parameters:
@@ -141,14 +142,14 @@ class CallFinder:
         names = {str(value.get(key)).removeprefix("functions."): key for key in _NAME_KEYS}
         if not (name := next((name for name in names if name in self._parameters), "")):
             return [None]
+        if "description" in value and "description" not in self._parameters[name]:  # The tool's definition.
+            return [None]
         rest = {key: given for key, given in value.items() if key != names[name]}
         if key := next((key for key in _ARGUMENT_KEYS if key in rest), ""):
             given = _json_at(rest[key], 0)[0] if isinstance(rest[key], str) else rest[key] or {}
-            is_a_definition = "description" in rest
-            return (
-                [None] if is_a_definition else [(name, given)] if isinstance(given, dict) else [(name, {"": rest[key]})]
-            )
-        return [(name, rest) if rest.keys() <= self._parameters[name].keys() else None]
+            return [(name, given) if isinstance(given, dict) else (name, {key: rest[key]})]
+        labels = {"id", "type"} - self._parameters[name].keys()
+        return [(name, {key: given for key, given in rest.items() if key not in labels})]
 
     def _after_name(self, text: str, named: re.Match[str]) -> _Found | None:
         name, start = named[1], named.start()
@@ -168,7 +169,8 @@ class CallFinder:
             given[key], end = written if is_text or parsed is None or length < len(written) else parsed, parameter.end()
         closer = re.compile(rf"\s*</(?:{name}|function|[^<>\s]{{0,20}}(?:invoke|tool_call))>").match(text, end)
         if not (given or closer):
-            return None
+            label = _LABEL.search(text, max(start - 20, 0), start)
+            return _Found(label.start(), len(text), []) if label and text.startswith("\n", named.end()) else None
         return _Found(start - (text[start - 1 : start] == "<"), closer.end() if closer else end, [(name, given)])
 
 

@@ -6,7 +6,7 @@ import re
 from dataclasses import dataclass, field
 from typing import Any
 
-from apps.core.markdown.layout import lay_out
+from apps.core.markdown.layout import Span, lay_out
 
 LONGEST_PART = 4096  # UTF-16 code units, which are also what entities are measured in.
 MOST_ENTITIES = 100  # Telegram ignores a message's entities beyond this number.
@@ -36,8 +36,7 @@ def render(markdown: str) -> list[Part]:
     formatted = lay_out(markdown)
     units = _offsets(formatted.text)
     entities = [
-        {"type": span.kind, "offset": units[span.start], "length": units[span.end] - units[span.start]}
-        | ({_DETAILS[span.kind]: span.detail} if span.detail else {})
+        {"offset": units[span.start], "length": units[span.end] - units[span.start]} | _kind_of(span, formatted.text)
         for span in formatted.spans
     ]
     return split(formatted.text, entities)
@@ -55,6 +54,12 @@ def split(text: str, entities: list[Entity] | None = None) -> list[Part]:
             parts.append(Part(text[first:last], _clipped(ahead[:MOST_ENTITIES], units[first], units[last])))
         start = end
     return parts
+
+
+def _kind_of(span: Span, text: str) -> Entity:
+    if span.kind == "text_link" and span.detail == text[span.start : span.end]:
+        return {"type": "url"}
+    return {"type": span.kind} | ({_DETAILS[span.kind]: span.detail} if span.detail else {})
 
 
 def _offsets(text: str) -> list[int]:

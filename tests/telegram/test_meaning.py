@@ -19,6 +19,7 @@ MONEY = [
     *("Basic is $5 and Pro is $12.", "Обычно 100$-200$ за визит.", "US$5 or US$7", "$ 5 – $ 7", "$5-$10", "$5/$10"),
     *("5 $ и 10 $", "$5 or 6$", "$5-10$", "$$ or $$$", "$, $$, $$$", "($) and ($)", "5 $ x 2 = 10 $", "$5+$3=$8"),
     *("от $5 до 10$", "$5 per m^2 or 6$", "$5,$6", "$.50 and $.75", "$5 (4$ net)", "-$5 and +$3", "R$ 5,00 e R$ 7"),
+    *("$5 & 10$", "$5 x 3 = 15$", "$20/h or 160$/day"),
     *("$/kg or 5$", "$HOME/$USER and $PATH:$X", "${A}${B}", "echo $a$b $1 $2 $$", "$A$1:$B$2", "$x = $y + $z;"),
 ]
 SIGNS = [
@@ -97,7 +98,7 @@ def test_formula_is_readable_and_means_the_same(written, read):
     ("written", "read", "linked"),
     [
         (f'[book]({URL} "Open till 9")', "book (Open till 9)", [URL]),
-        (f"![a map]({URL}) ![]({URL})", f"a map {URL}", [URL] * 2),
+        (f"![a map]({URL}) ![]({URL})", f"a map {URL}", [URL]),
         (f"[![logo](https://a.example/i)]({URL})", "logo (https://a.example/i)", [URL]),
         ("[site](www.vet.example)", "site", ["https://www.vet.example"]),
         ("[call](tel:+1555) [a@b.example](mailto:a@b.example)", "call (+1555) a@b.example", []),

@@ -59,6 +59,8 @@ BROKEN = [
     f"<tool_call>{CALL}</tool_call><tool_call>{{oops</tool_call>",
     '<|tool_call>call:set_reminder{text:<|"|>Tablet<|"|>}<tool_call|>',
     "[TOOL_CALLS]",
+    '{\n "arguments": {"text": "Tablet"},\n "name": "set_reminder"',
+    "name: set_reminder\narguments:\n  text: Tablet",
 ]
 NO_CALLS = [
     '```json\n{"name": "Rex", "arguments": {"age": 3}}\n```',
@@ -67,6 +69,7 @@ NO_CALLS = [
     "Qwen wraps calls in `<tool_call>`, and so <tool_call> tags may leak.",
     '```xml\n<tool_call>{"name": "get_weather"}</tool_call>\n```',
     '```python\ndef set_reminder(text):\n    pass\n\nset_reminder(text="Tea")\n```',
+    '<tool name="hammer">2 kg</tool>',
     "I have a set_reminder tool (for reminders).",
 ]
 

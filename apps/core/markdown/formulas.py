@@ -18,7 +18,7 @@ _COMMAND = re.compile(r"\\([A-Za-z]+|[%,;${])")
 _NOT_PROSE = re.compile(rf"\\[A-Za-z]+|{_GROUP}|\b(?:a?(?:sin|cos|tan)|log|ln|exp|min|max|lim|mod|[A-D]{{3,4}})\b")
 _WORD = re.compile(r"[A-Za-z]{3}|[а-яёА-ЯЁ]|\s(?:or|to|vs|at|is|in|of|an)\s|[,.;] [a-z]{2}")
 # What stands between the signs of "$5-10$" or "$5, 10$". A half or three quarters is no pair of prices.
-_PRICES = re.compile(r"(?!\d/\d\Z)\d[\d.,]*+[kKmMbB]?[-–—/~….;\s]++\d[\d.,\s]*+[kKmMbB]?|\d.*[€£₽].*")
+_PRICES = re.compile(r"(?!\d/\d\Z)\d[\d.,]*+[kKmMbB]?[-–—/~….;=≈\s]++\d[\d.,\s]*+[kKmMbB]?|\d.*(?:[€£₽]| & | x \d).*")
 _BROKEN_OFF = re.compile(r"\A[,.;:!?/)\]*\"'–—]|(?<![\\^_])[-+*/=<>,;:(\[&|\"–—~#@_]\Z")
 _LOOKS_LIKE_MATHS = re.compile(r"[\\^=<>+]|_[\d{]")
 
@@ -93,7 +93,7 @@ def _reads_as_maths(latex: str, *, padded: bool, after_a_number: bool) -> bool:
         return False
     if padded:
         return not after_a_number and not _has_words(latex) and bool(re.search(r"[a-zA-Z] ?[\^=<>+]", latex))
-    if _has_words(latex):
+    if _has_words(latex) and not re.fullmatch("[a-z]{3}", latex):
         return latex[0].isalpha() and bool(re.fullmatch(r"[^\W\d][\w()]{0,11} ?[=<>≈] ?[^;\"']+", latex))
     return bool(re.search(r"\w", latex))
 
