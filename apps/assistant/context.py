@@ -149,6 +149,7 @@ class Context:
             triggers=any(message.is_trigger for message in messages),
             tools=self.tools,
             results=self._results_in_words() if self.tools == "withdrawn" else [],
+            prefaces=[one.preface for one in self.rounds if one.preface and self.room_for_results],
             zone_is_a_guess=self.tools == "offered" and not chat.time_zone,
             now=f"{time_in_words(timezone.localtime(timezone=chat.zone), bot.language)} ({zone_label(chat.zone)})",
             **self.retrieved.for_prompt(chat),

@@ -18,6 +18,7 @@ from apps.assistant.limits import (
 from apps.assistant.media.intake import read_attachments
 from apps.assistant.media.photos import MOST_IMAGES, read_photos
 from apps.assistant.models import ToolRound
+from apps.assistant.prefaces import store_unfinished
 from apps.assistant.rounds import refund_rounds, turn_under_way
 from apps.assistant.rule_requests import is_unread_remark, take_remark
 from apps.assistant.step import Step, needs_the_model
@@ -173,4 +174,6 @@ def apologise(
         if new[-1].is_trigger:
             return notify_missed_schedule(locked_chat, new[-1])
         notice = notices.DONE_UNSAID if has_written(new) else notices.FOR_CAUSE.get(cause, notices.CANNOT_ANSWER)
+        if unfinished := store_unfinished(locked_chat, new, notice(chat.bot.language), withheld=withhold):
+            return unfinished
         return store_reply(locked_chat, notice(chat.bot.language), answers=new[-1], kind=Message.Kind.NOTICE)

@@ -75,7 +75,7 @@ class TelegramChannel:
         except Undeliverable as refusal:
             if not extras or refusal.cause != "telegram_refused":
                 raise
-            sent = self._client.call("sendMessage", answering=part.answering, **plain)
+            sent = self._client.call("sendMessage", answering=part.answering, **plain | {"text": part.part.plain})
         return str(sent["message_id"])
 
     def download(self, file_id: str, *, most: int) -> bytes:

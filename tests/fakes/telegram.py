@@ -176,5 +176,8 @@ class Telegram(Fake):
             return Refuse(400, "Bad Request: the chat has no such topics")
         if not 0 < length <= 4096 or any(e["offset"] + e["length"] > length for e in params.get("entities", [])):
             return Refuse(400, "Bad Request: wrong text or entities")
+        for url in (entity["url"] for entity in params.get("entities", []) if "url" in entity):
+            if "." not in url.split("://")[-1].split("/")[0]:
+                return Refuse(400, f"Bad Request: entity URL '{url}' is invalid: Wrong HTTP URL")
         account.sent.append(params)
         return {"message_id": next(_ids)}
