@@ -8,11 +8,14 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from apps.api.base import Plain, WorkspaceView, route, seen_version
+from apps.assistant.menu import Entry, checked_commands
+from apps.assistant.notices import MENU
 from apps.bots.deletion import delete_bot
 from apps.bots.editing import save_bot
 from apps.bots.models import Bot
 from apps.bots.problems import recent_problems
 from apps.bots.retention import PERIODS
+from apps.bots.starter_buttons import checked_starter_buttons
 from apps.bots.starters import starters
 from apps.memory.fields import Choices, fields_of, ignored_lines_of, kind_of
 from apps.memory.kinds import Kind
@@ -24,6 +27,7 @@ from apps.telegram.setup import TokenChange, connection_of
 _SETTINGS = (
     *("name", "system_prompt", "memory_prompt", "greeting", "language", "time_zone", "model", "temperature"),
     *("access", "allowed_user_ids", "daily_cap", "daily_share", "tagging", "tools", *PERIODS),
+    *("answer_buttons", "starter_buttons", "commands", "hidden_commands"),
 )
 _CHOICES = ("daily_fields", "field_kinds", "renamed_fields")
 
@@ -75,6 +79,11 @@ class ConnectionSerializer(Plain):
     live = serializers.BooleanField(source="is_live")
 
 
+class CommandSerializer(Plain):
+    command = serializers.CharField(help_text="Up to 32 Latin letters, digits and underscores.")
+    description = serializers.CharField(help_text="Shown in the menu, and given to the model as the person's request.")
+
+
 class ReplaceWebhookSerializer(Plain):
     replace_webhook = serializers.BooleanField(
         required=False, help_text="Confirms that another service is to stop getting this Telegram bot's messages."
@@ -86,6 +95,10 @@ class BotSettingsSerializer(serializers.ModelSerializer[Bot], FieldChoicesSerial
         required=False, allow_blank=True, allow_null=True, help_text="Empty disconnects."
     )
     seen_version = seen_version("the prompts")
+    commands = CommandSerializer(many=True, required=False, help_text="The owner's own, in the menu's order.")
+    hidden_commands = serializers.ListField(
+        child=serializers.ChoiceField(list(MENU)), required=False, help_text="Built-in ones that the menu leaves out."
+    )
 
     class Meta:
         model = Bot
@@ -93,6 +106,16 @@ class BotSettingsSerializer(serializers.ModelSerializer[Bot], FieldChoicesSerial
 
     def validate_tools(self, tools: list[str]) -> list[str]:
         return list(dict.fromkeys(tools))
+
+    def validate_starter_buttons(self, labels: list[str]) -> list[str]:
+        return checked_starter_buttons(labels)
+
+    def validate_commands(self, commands: list[Entry]) -> list[Entry]:
+        # In a PATCH, the framework takes every nested field for optional.
+        return checked_commands((one.get("command", ""), one.get("description", "")) for one in commands)
+
+    def validate_hidden_commands(self, names: list[str]) -> list[str]:
+        return [name for name in MENU if name in names]
 
 
 class BotSerializer(serializers.ModelSerializer[Bot]):
@@ -104,6 +127,7 @@ class BotSerializer(serializers.ModelSerializer[Bot]):
     ignored_lines = serializers.SerializerMethodField(help_text="The memory prompt's lines that only look like fields.")
     telegram = serializers.SerializerMethodField()
     problems = serializers.SerializerMethodField()
+    commands = CommandSerializer(many=True)
 
     class Meta:
         model = Bot

@@ -7,23 +7,31 @@ from rest_framework import serializers
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from apps.api.base import PagingSerializer, WorkspaceView, route
+from apps.api.base import PagingSerializer, Plain, WorkspaceView, route
 from apps.api.uploading import UploadSerializer, UploadView
 from apps.bots.models import Bot
-from apps.knowledge.documents import LARGEST, Unacceptable, delete_document, download, passages_of, upload_document
-from apps.knowledge.models import Document, Passage
+from apps.knowledge.documents import (
+    LARGEST,
+    Unacceptable,
+    change_document,
+    delete_document,
+    download,
+    passages_of,
+    upload_document,
+)
+from apps.knowledge.models import LONGEST_DESCRIPTION, Document, Passage
 
 
 class DocumentSerializer(serializers.ModelSerializer[Document]):
     chat_id = serializers.UUIDField(allow_null=True, help_text="Null for a document of the whole bot.")
-    error = serializers.CharField(source="explanation", help_text="Empty unless it failed.")
+    error = serializers.CharField(source="explanation", help_text="Empty unless it could not be read.")
     code = serializers.CharField(source="cause", help_text="Of the error.")
 
     class Meta:
         model = Document
         fields = [
             *("id", "name", "size", "chat_id", "status", "percent", "error", "code"),
-            *("pages", "scanned_pages", "created_at"),
+            *("pages", "scanned_pages", "is_picture", "description", "sendable", "created_at"),
         ]
 
 
@@ -36,7 +44,15 @@ class PassageSerializer(serializers.ModelSerializer[Passage]):
         fields = ["id", "document_id", "document", "heading", "page", "text"]
 
 
-class DocumentUploadSerializer(UploadSerializer):
+class DocumentChangeSerializer(Plain):
+    # Without `allow_null`, a form that leaves a boolean out would set it to false.
+    sendable = serializers.BooleanField(required=False, allow_null=True, help_text="The bot may send it to anyone.")
+    description = serializers.CharField(
+        required=False, allow_blank=True, max_length=LONGEST_DESCRIPTION, help_text="What it shows, or when to send it."
+    )
+
+
+class DocumentUploadSerializer(UploadSerializer, DocumentChangeSerializer):
     replace = serializers.BooleanField(default=False, help_text="Once it is read, delete older ones of its name.")
 
 
@@ -63,6 +79,12 @@ class OneDocument(WorkspaceView):
     @route("See how far a document has been read", gives=DocumentSerializer)
     def get(self, request: Request, document_id: UUID) -> Response:
         return Response(DocumentSerializer(get_object_or_404(Document, id=document_id)).data)
+
+    @route("Describe a document, or let the bot send it", takes=DocumentChangeSerializer, gives=DocumentSerializer)
+    def patch(self, request: Request, document_id: UUID) -> Response:
+        document = get_object_or_404(Document, id=document_id)
+        changed = change_document(document=document, **self.valid(DocumentChangeSerializer))
+        return Response(DocumentSerializer(changed).data)
 
     @route("Delete a document with its file and passages")
     def delete(self, request: Request, document_id: UUID) -> Response:

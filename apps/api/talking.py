@@ -1,6 +1,7 @@
 """POST bots/{id}/messages/"""
 
 from contextlib import ExitStack
+from typing import Any
 from uuid import UUID
 
 from django import db
@@ -13,6 +14,8 @@ from rest_framework.response import Response
 
 from apps.api.apps import HTTP
 from apps.api.base import Plain, WorkspaceView, route
+from apps.api.extras import ButtonSerializer, SentFileSerializer, buttons_of
+from apps.assistant import notices
 from apps.assistant.limits import limit_hit_by
 from apps.assistant.sessions import LONGEST_MESSAGE, post_message, wait_for_reply, whole_answer
 from apps.bots.models import Bot
@@ -21,6 +24,7 @@ from apps.chats.models import Message
 from apps.core.database import outage_behind
 from apps.core.shares import ShareUsedUp
 from apps.core.web import shares
+from apps.knowledge.sending import files_of, sendable_of
 
 WAIT_SECONDS = 55
 LONGEST_ID = 255
@@ -40,6 +44,8 @@ class ReplySerializer(Plain):
         allow_null=True,
         help_text="Null, with 202, after 55 seconds, in a paused chat, or past a limit that the chat was told of.",
     )
+    buttons = ButtonSerializer(many=True, required=False, help_text="Present if the reply has any.")
+    files = SentFileSerializer(many=True, required=False, help_text="Present if the reply has any.")
     limit = serializers.CharField(required=False, help_text="Present if a limit kept the bot from answering.")
 
 
@@ -69,12 +75,26 @@ class BotMessages(WorkspaceView):
         return Response(body, 202 if body["reply"] is None else 200)
 
 
-def _outcome_of(message: Message) -> dict[str, str | None]:
+def _outcome_of(message: Message) -> dict[str, Any]:
     try:
         reply = wait_for_reply(message, WAIT_SECONDS)
         limit = limit_hit_by(message, reply)
-        return {"reply": whole_answer(message, reply) if reply else None} | ({"limit": limit} if limit else {})
+        outcome = _answer_in(message, reply) if reply else {"reply": None}
+        return outcome | ({"limit": limit} if limit else {})
     except db.Error as error:
         if not outage_behind(error):
             raise
         return {"reply": None}  # The message is stored, and a 503 would make the caller send it again.
+
+
+def _answer_in(message: Message, reply: Message) -> dict[str, Any]:
+    """A file that failed, or has been deleted since, is said in the text, which is all that some callers show."""
+    texts = [whole_answer(message, reply)]
+    if files := files_of([reply]).get(reply.id, []):
+        bot = reply.chat.bot
+        sendable = set(sendable_of(bot.id).values_list("id", flat=True))
+        for file in files:
+            file.failed |= file.document_id not in sendable
+        texts += [notices.file_not_sent(file.name, bot.language) for file in files if file.failed]
+    extras = {"buttons": buttons_of(reply), "files": SentFileSerializer(files, many=True).data}
+    return {"reply": "\n\n".join(texts)} | {name: some for name, some in extras.items() if some}

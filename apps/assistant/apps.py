@@ -12,4 +12,5 @@ class AssistantConfig(AppConfig):
         from apps.chats.intake import TURN
 
         register_personal_data("apps.assistant.personal_data.ToolData")
+        register_personal_data("apps.assistant.extras_data.ExtrasData")
         register_job(TURN, "apps.assistant.turn.take_turn", queue="replies", deadline=job_deadline())

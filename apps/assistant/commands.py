@@ -2,6 +2,7 @@
 
 from apps.assistant import notices
 from apps.assistant.command_parsing import DEAD_LINK, Command, parse_command
+from apps.assistant.menu import menu_of
 from apps.assistant.permissions import can_manage_chat
 from apps.assistant.rule_commands import run_rules
 from apps.assistant.schedule_commands import run_reminders, run_timezone
@@ -9,6 +10,7 @@ from apps.billing.entitlements import entitlements_of
 from apps.bots.access import user_access_of
 from apps.bots.models import Bot
 from apps.cards.display import titles_from
+from apps.chats.buttons import answer_buttons
 from apps.chats.channels import Channel
 from apps.chats.locking import committing, raise_epoch
 from apps.chats.models import Chat, Message
@@ -46,13 +48,14 @@ def run_command(chat: Chat, message: Message, channel: Channel | None, lease: Le
         return _forget(chat, message, command, channel, lease)
     if run := _WITH_MODULES.get(command.name):
         return run(chat, message, command.argument, channel, lease)
-    kind = Message.Kind.NOTICE
+    kind, buttons = Message.Kind.NOTICE, None
     with committing(chat, lease) as locked_chat:
         match command.name:
             case "start":
                 greeting = chat.bot.greeting or notices.HELLO(language, name=chat.bot.name)
                 parts = (_about_the_link(chat, message, command), greeting, notices.STORAGE_IN_BRIEF(language))
                 text = "\n\n".join(filter(None, parts))
+                buttons = answer_buttons(chat.bot.starter_buttons) or None
             case "memory":
                 text, kind = _listing(chat, message), Message.Kind.LISTING
             case "new":
@@ -67,9 +70,10 @@ def run_command(chat: Chat, message: Message, channel: Channel | None, lease: Le
             case "remember":
                 text = notices.REMEMBER_WHAT(language)
             case _:
-                menu = (f"/{name} — {purpose(language)}" for name, purpose in notices.MENU.items())
+                listed = menu_of(chat.bot, always=("forget", "privacy"))
+                menu = (f"/{one['command']} — {one['description']}" for one in listed)
                 text = "\n".join([notices.HELP(language), "", *menu])
-        return store_reply(locked_chat, text, answers=message, kind=kind)
+        return store_reply(locked_chat, text, answers=message, kind=kind, buttons=buttons)
 
 
 def _privacy(bot: Bot) -> str:

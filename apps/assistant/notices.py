@@ -71,6 +71,15 @@ MENU = {
     "help": Notice(_("List the commands")),
 }
 
+CHOOSE = Notice(_("Choose an answer:"))
+FILE_NOT_SENT = Notice(_("I could not send the file “%(name)s”."))
+A_FILE_NOT_SENT = Notice(_("I could not send a file with this reply."))
+
+
+def file_not_sent(name: str, language: str) -> str:
+    return FILE_NOT_SENT(language, name=name) if name else A_FILE_NOT_SENT(language)
+
+
 MEMORY_EMPTY = Notice(_("I do not remember anything about this chat yet."))
 MEMORY_OFF = Notice(_("Memory is off for this bot, so I keep only our dialog."))
 CATCHING_UP = Notice(

@@ -7,6 +7,7 @@ from django.db import IntegrityError, transaction
 from django.db.models import Q
 
 from apps.assistant.command_parsing import parse_command
+from apps.assistant.menu import spelled_out
 from apps.bots.access import UserBlocked, user_access_of
 from apps.bots.models import Bot
 from apps.chats.audience import admits
@@ -39,6 +40,7 @@ def post_message(
         raise UserBlocked
     sender = Sender(user_id) if user_id else None
     incoming = Incoming(address, sender, text, is_command=bool(command and command.is_run_by_code), metadata=metadata)
+    incoming = spelled_out(bot, incoming)
     try:
         with transaction.atomic():
             message = receive(bot, incoming)
@@ -51,7 +53,7 @@ def post_message(
         if used is None:
             raise
         message = used.message
-        same_text = message.text == text or (incoming.is_command and text.lower().startswith(message.text))
+        same_text = message.text == incoming.text or (incoming.is_command and text.lower().startswith(message.text))
         if message.chat.external_id != address.external_id or not same_text:
             raise KeyReused("This Idempotency-Key was already used for a different message.") from None
     return message

@@ -166,6 +166,12 @@ EXPLANATIONS = {
     ),
     "standby": standby.EXPLANATION,
     "telegram_refused": _("Telegram refused a reply."),
+    "telegram_menu": _("Telegram has not taken the command menu. The commands still work when they are typed."),
+    "file_unknown": _(
+        "The bot tried to send a file that it does not have or may not send. Check its prompt, and its documents."
+    ),
+    "file_withdrawn": _("A file was not sent, because it was deleted or made private before its turn came."),
+    "file_not_sent": _("A file could not be sent, and the person was told so."),
     "telegram_outage": _("Telegram could not be reached."),
     "telegram_unconfirmed": _("Telegram never confirmed a reply, so it may not have arrived."),
     "telegram_missing": _("A reply could not be sent, because the bot is no longer connected to Telegram."),

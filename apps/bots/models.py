@@ -54,6 +54,14 @@ class Bot(TenantModel):
     system_prompt = models.TextField(validators=[validators.at_most(32_000), validators.holds_no_token])
     memory_prompt = models.TextField(blank=True, validators=[validators.at_most(4_000), validators.holds_no_token])
     greeting = models.TextField(blank=True, validators=[validators.at_most(2_000), validators.holds_no_token])
+    starter_buttons = ArrayField(models.TextField(), db_default=[], default=list, blank=True)
+    answer_buttons = models.BooleanField(db_default=False, default=False, help_text="The model may offer answers.")
+    commands = models.JSONField(
+        db_default=models.Value([], models.JSONField()), default=list, blank=True, help_text="The owner's own."
+    )
+    hidden_commands = ArrayField(
+        models.TextField(), db_default=[], default=list, blank=True, help_text="Built-in ones that the menu leaves out."
+    )
     language = models.TextField(choices=Language, default=Language.ENGLISH)
     time_zone = models.CharField(max_length=64, default="UTC", validators=[validators.known_time_zone])
     model = models.CharField(max_length=200, blank=True, validators=[validators.holds_no_token])

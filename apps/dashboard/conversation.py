@@ -14,6 +14,7 @@ from apps.assistant.sessions import LONGEST_MESSAGE
 from apps.bots.problems import recent_problems
 from apps.bots.validators import at_most
 from apps.chats.audience import is_shut_out
+from apps.chats.buttons import pressable_in
 from apps.chats.dialog import in_order
 from apps.chats.direct_messages import CHANNEL_ADMINS
 from apps.chats.models import Chat, Message, Reaction
@@ -23,6 +24,7 @@ from apps.dashboard.access import MemberRequest
 from apps.dashboard.frames import in_zone, warnings_of
 from apps.knowledge.documents import documents_of
 from apps.knowledge.rules import rules_of
+from apps.knowledge.sending import documents_behind, files_of
 from apps.memory.apps import UPDATE_MEMORY
 from apps.memory.failures import skips_of, update_delay_of
 from apps.memory.history import Change, steps_of, versions_of
@@ -77,6 +79,7 @@ def conversation(chat: Chat, pulse: PollState, *, around: int | None = None) -> 
     newest_first = list((messages.filter(seq__lte=last) if last else messages)[: SHOWN_MESSAGES + 1])
     shown, skips = in_order(newest_first[:SHOWN_MESSAGES]), skips_of(chat)
     latest_skips = list(skips[:SHOWN_SKIPS])
+    files = files_of(shown)
     return {
         "chat": chat,
         "pulse": pulse,
@@ -87,6 +90,9 @@ def conversation(chat: Chat, pulse: PollState, *, around: int | None = None) -> 
         "earlier": newest_first[-1].seq if len(newest_first) > SHOWN_MESSAGES else None,
         "later": last + 1 if last and last < chat.last_seq else None,
         "last_reply_at": max((message.sent_at for message in shown if message.trace), default=None),
+        "sent_files": files,
+        "sent_documents": documents_behind(file for some in files.values() for file in some),
+        "pressable": pressable_in(shown) if chat.channel_type.is_test else {},
         "thumbs": _thumbs(shown),
         "operators": {
             CHANNEL_ADMINS: _("An admin of the channel"),

@@ -5,6 +5,7 @@ from apps.dashboard import (
     account,
     admission,
     billing,
+    buttons,
     card_editing,
     card_runs,
     cards,
@@ -41,6 +42,7 @@ from apps.dashboard import (
 _of_a_bot = [
     path("", playground.playground, name="playground"),
     path("start-over/", playground.start_over, name="start-over"),
+    path("press/", playground.press_button, name="press"),
     path("chats/", people.people, name="chats"),
     path("chats/csv/", people.export_people, name="people-csv"),
     path("diary/csv/", history.export_diaries, name="diaries-csv"),
@@ -70,6 +72,7 @@ _of_a_bot = [
     path("sync/now/", sync.sync_now, name="sync-now"),
     path("sync/sign-out/", sync.sign_out, name="sign-out-of-sync"),
     path("tools/", tools.tools, name="tools"),
+    path("buttons/", buttons.buttons, name="buttons"),
     path("schedules/", schedules.schedules, name="schedules"),
     path("notes/", notebook.notes, name="notes"),
     path("vault/", notebook.vault, name="vault"),

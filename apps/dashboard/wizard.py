@@ -38,7 +38,7 @@ def new_bot(request: MemberRequest) -> HttpResponse:
             return render(request, "dashboard/wizard/templates.html", offered_starters(request))
     values: dict[str, Any] = starter.values if starter else {"language": get_language()}
     form = BotForm(data, None, (*PROMPTS, *SETTINGS, "access"), initial=values)
-    form.preset = {"tools": values.get("tools", [])}
+    form.preset = {name: values[name] for name in ("tools", "starter_buttons", "answer_buttons") if name in values}
     form.offer_models(request.entitlements)
     switches = posted_switches(data, None) if data else switches_for(values.get("memory_prompt", ""), None)
     with_schedules = data is None or "schedules" in data

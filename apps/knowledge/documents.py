@@ -9,6 +9,8 @@ from uuid import UUID
 from django.db import transaction
 from django.db.models import Count, Q, QuerySet, Sum
 from django.http import FileResponse, Http404
+from django.shortcuts import get_object_or_404
+from django.utils.translation import gettext as _
 
 from apps.billing.entitlements import require_plus
 from apps.bots.causes import explain
@@ -20,7 +22,9 @@ from apps.core.files import open_file, storing
 from apps.core.jobs.enqueue import enqueue
 from apps.core.models import StoredFile
 from apps.core.progress import Status
+from apps.core.text import one_line, without_tokens
 from apps.core.uploads import MEGABYTE, USUAL_LIMIT, tidy_name
+from apps.knowledge import pictures
 from apps.knowledge.apps import READ_DOCUMENT
 from apps.knowledge.models import Document, Passage
 from apps.knowledge.rules import within_reach
@@ -64,12 +68,41 @@ def check_acceptable(bot: Bot, chat: Chat | None, name: str, size: int) -> None:
         raise Unacceptable("file_no_room")
 
 
-def upload_document(*, bot: Bot, name: str, size: int, content: IO[bytes], replace: bool = False) -> Document:
-    """Upload a document for the whole bot."""
+def upload_document(
+    *, bot: Bot, name: str, size: int, content: IO[bytes], replace: bool = False, **settings: Any
+) -> Document:
+    """Upload a document or picture for the whole bot. `settings` that are not given come from one that it replaces."""
     require_plus(bot.workspace)
-    check_acceptable(bot, None, name := tidy_name(name), size)
+    name, is_picture = tidy_name(name), pictures.is_picture(content)
+    if not is_picture and name.lower().endswith(pictures.EXTENSIONS):
+        raise Unacceptable("file_broken")
+    check_acceptable(bot, None, "" if is_picture else name, size)
+    older = documents_of(bot, None).filter(name=name) if replace else Document.objects.none()
+    kept = older.values("sendable", "description").first() or {}
+    state = {"is_picture": True, "status": Status.DONE, "percent": 100} if is_picture else {}
     with storing(content, bot.workspace_id) as file:
-        return add_document(bot, file, content, name=name, chat=None, source=None, replacing=replace)
+        document = add_document(
+            bot, file, content, name=name, chat=None, source=None, replacing=replace, **state, **kept
+        )
+        if is_picture and document.file == file:
+            purge(older.exclude(id=document.id))
+        return change_document(document=document, **settings)
+
+
+@transaction.atomic
+def change_document(*, document: Document, sendable: bool | None = None, description: str | None = None) -> Document:
+    """Say whether the bot may send a document, and what it shows. None leaves either as it is."""
+    if document.chat_id:
+        raise Refusal(_("A file that somebody sent in a chat stays in that chat, and cannot be changed."))
+    document = get_object_or_404(Document.objects.select_for_update(no_key=True), id=document.id)
+    if sendable is not None:
+        document.sendable = sendable
+    if description is not None:
+        document.description = without_tokens(one_line(description))
+    document.save(update_fields=["sendable", "description"])
+    if document.is_picture:
+        pictures.index_description(document)
+    return document
 
 
 def add_document(bot: Bot, file: StoredFile, content: IO[bytes], **values: Any) -> Document:
@@ -83,7 +116,8 @@ def add_document(bot: Bot, file: StoredFile, content: IO[bytes], **values: Any) 
     document = Document.objects.create(
         workspace_id=bot.workspace_id, bot=bot, file=file, digest=digest, size=content.seek(0, 2), **values
     )
-    enqueue(READ_DOCUMENT, document.id, bot.workspace_id)
+    if document.is_unfinished:
+        enqueue(READ_DOCUMENT, document.id, bot.workspace_id)
     return document
 
 

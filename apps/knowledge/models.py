@@ -15,6 +15,7 @@ from apps.search.models import Searchable, search_indexes
 
 LONGEST_TITLE = 200
 LONGEST_RULE = 4000
+LONGEST_DESCRIPTION = 300
 EMBEDDED_FROM_A_CHAT = 300  # Passages per document, so that a stranger's file cannot spend the month's tokens.
 
 
@@ -89,9 +90,21 @@ class Document(TenantModel):
     percent = models.PositiveSmallIntegerField(default=0)
     pages = models.PositiveIntegerField(default=0, help_text="0 if the format has none.")
     scanned_pages = models.PositiveIntegerField(default=0, help_text="Those with images and no text.")
+    is_picture = models.BooleanField(db_default=False, default=False)
+    description = models.TextField(
+        db_default="", default="", blank=True, help_text="What it shows, or when to send it."
+    )
+    sendable = models.BooleanField(db_default=False, default=False, help_text="The bot may send it to anyone.")
     created_at = models.DateTimeField(default=timezone.now)
 
     moves_with_its_chat = True
+
+    class Meta:
+        constraints = [
+            models.CheckConstraint(
+                condition=models.Q(sendable=False) | models.Q(chat=None), name="file_of_a_chat_is_never_sent"
+            )
+        ]
 
     def get_absolute_url(self) -> str:
         return reverse("document", args=[self.id])
@@ -103,6 +116,20 @@ class Document(TenantModel):
     @property
     def explanation(self) -> str:
         return explain(self.cause)
+
+
+class SentFile(TenantModel):
+    """A document that goes with a reply. The row outlives the document, so that a reply's parts never change."""
+
+    message = models.ForeignKey(Message, models.CASCADE, related_name="sent_files", db_index=False)
+    position = models.PositiveSmallIntegerField()
+    document_id = models.UUIDField(null=True, help_text="Null if the model named a file that the bot may not send.")
+    name = models.TextField(blank=True)
+    failed = models.BooleanField(default=False, help_text="The reader gets a notice in its place.")
+
+    class Meta:
+        ordering = ["position"]
+        constraints = [models.UniqueConstraint(fields=["message", "position"], name="file_is_attached_once")]
 
 
 class Passage(Searchable):

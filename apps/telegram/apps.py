@@ -8,6 +8,7 @@ from apps.privacy.registry import register_personal_data
 
 TELEGRAM = "telegram"
 REGISTER = "telegram.register"
+PUBLISH_MENU = "telegram.menu"
 
 
 class TelegramConfig(AppConfig):
@@ -30,7 +31,8 @@ class TelegramConfig(AppConfig):
         )
         register_personal_data("apps.telegram.personal_data.TelegramData")
         register_job(REGISTER, "apps.telegram.registration.register_job", queue="background", deadline=120)
+        register_job(PUBLISH_MENU, "apps.telegram.menu.menu_job", queue="background", deadline=120)
         register_routine("apps.telegram.registration.register_stale", every=300)
         register_routine("apps.telegram.inbound.prune_seen_updates", every=3600)
-        register_receiver(bot_changed, "apps.telegram.setup.follow_bot_language")
+        register_receiver(bot_changed, "apps.telegram.menu.follow_settings")
         register_receiver(bot_deleted, "apps.telegram.setup.disconnect")

@@ -1,6 +1,6 @@
 """Sending to one Telegram chat."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from typing import Any
@@ -10,12 +10,16 @@ from apps.chats.channels import Undeliverable
 from apps.chats.models import Chat, Message, Person
 from apps.core import standby
 from apps.core.database import release_connection
+from apps.knowledge.models import SentFile
+from apps.knowledge.sending import files_of
 from apps.llm.answers import Watcher
 from apps.telegram import rate_limits, rendering
 from apps.telegram.addresses import destination_of
 from apps.telegram.client import Client, TelegramFailure
 from apps.telegram.models import Connection
+from apps.telegram.presses import Keyboard, keyboard_of
 from apps.telegram.progress import Progress
+from apps.telegram.sending_files import FileSender
 
 LONGEST_SLEEP = 3.5
 
@@ -25,7 +29,14 @@ class Outgoing:
     part: rendering.Part
     answering: bool
     reply_to: str = ""
-    buttons: Sequence[Sequence[str]] = ()
+    keyboard: Keyboard | None = None
+
+
+@dataclass(frozen=True)
+class OutgoingFile:
+    file: SentFile
+    reply: Message
+    answering: bool
 
 
 class TelegramChannel:
@@ -38,7 +49,7 @@ class TelegramChannel:
     def is_open(self) -> bool:
         return self._client is not None and not recent_problems(self._chat.bot).filter(cause="telegram_token").exists()
 
-    def split(self, message: Message) -> list[Outgoing]:
+    def split(self, message: Message) -> list[Outgoing | OutgoingFile]:
         # Notices, fixed texts and members' messages carry people's own text, which must not be read as Markdown.
         written = message.kind == Message.Kind.DIALOG and not (message.operator or message.is_fixed_text)
         split = rendering.render if written else rendering.split
@@ -48,7 +59,8 @@ class TelegramChannel:
             reply_to = question.values_list("external_id", flat=True).first() or ""
         answering = _answers_what_came_here(message)
         parts = [Outgoing(part, answering, "" if index else reply_to) for index, part in enumerate(split(message.text))]
-        return [*parts[:-1], *(replace(last, buttons=message.buttons or ()) for last in parts[-1:])]
+        files = [OutgoingFile(file, message, answering) for file in files_of([message]).get(message.id, ())]
+        return [*parts[:-1], *(replace(last, keyboard=keyboard_of(message)) for last in parts[-1:]), *files]
 
     def wait_to_send(self, *, scheduled: bool) -> None:
         bot, chat = self._chat.bot_id, self._chat.external_id
@@ -60,23 +72,25 @@ class TelegramChannel:
         release_connection()
         rate_limits.pacer.wait(limits, at_most=LONGEST_SLEEP)
 
-    def send(self, part: Outgoing) -> str:
+    def send(self, part: Outgoing | OutgoingFile) -> str:
         if self._client is None:
             raise Undeliverable("telegram_missing")
+        if isinstance(part, OutgoingFile):
+            sender = FileSender(self._client, self._chat, self._where | {"answering": part.answering})
+            return sender.send(part.file, part.reply)
         plain = self._where | {"text": part.part.text}
         extras: dict[str, Any] = {"entities": part.part.entities} if part.part.entities else {}
         if part.reply_to:
             extras["reply_parameters"] = {"message_id": int(part.reply_to), "allow_sending_without_reply": True}
-        if part.buttons:
-            keyboard = [[{"text": label, "callback_data": command}] for label, command in part.buttons]
-            extras["reply_markup"] = {"inline_keyboard": keyboard}
-        try:
-            sent = self._client.call("sendMessage", answering=part.answering, **plain, **extras)
-        except Undeliverable as refusal:
-            if not extras or refusal.cause != "telegram_refused":
-                raise
-            sent = self._client.call("sendMessage", answering=part.answering, **plain)
-        return str(sent["message_id"])
+        buttons = {"reply_markup": {"inline_keyboard": part.keyboard}} if part.keyboard else {}
+        # If Telegram refuses, the formatting is given up first, and the buttons only after it.
+        for more in [extras | buttons] * bool(extras) + [buttons] * bool(buttons):
+            try:
+                return str(self._client.call("sendMessage", answering=part.answering, **plain, **more)["message_id"])
+            except Undeliverable as refusal:
+                if refusal.cause != "telegram_refused":
+                    raise
+        return str(self._client.call("sendMessage", answering=part.answering, **plain)["message_id"])
 
     def download(self, file_id: str, *, most: int) -> bytes:
         if self._client is None:

@@ -3,7 +3,7 @@
 import asyncio
 import warnings
 from datetime import timedelta
-from typing import Any
+from typing import IO, Any
 from urllib.parse import quote
 
 import telegram
@@ -22,7 +22,7 @@ from apps.telegram import transport
 warnings.filterwarnings("ignore", ".*retry_after", PTBDeprecationWarning)
 warnings.filterwarnings("ignore", "Please use .* instead of .*do_api_request", PTBUserWarning)
 
-DOWNLOAD_SECONDS = 60
+DOWNLOAD_SECONDS = UPLOAD_SECONDS = 60
 
 # All that a copy on standby may call, apart from sending its answers. The reads change nothing, and the others
 # only accompany an answer.
@@ -44,6 +44,11 @@ class Client:
 
     def call(self, method: str, **params: Any) -> Any:
         return network.run(self.acall(method, **params))
+
+    def upload(self, kind: str, name: str, content: IO[bytes], **params: Any) -> Any:
+        """Sends a "photo" or a "document". The content is read while it is sent, so it is never held in memory."""
+        params[kind] = telegram.InputFile(content, name, read_file_handle=False)
+        return self.call(f"send{kind.title()}", seconds=UPLOAD_SECONDS, **params)
 
     def download(self, file_id: str, *, most: int) -> bytes:
         """Downloads a file. Its URL contains the bot's token, so the URL is never returned or stored."""

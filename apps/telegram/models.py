@@ -8,6 +8,7 @@ from django.urls import reverse
 from apps.accounts.models import TenantModel
 from apps.bots.models import Bot
 from apps.core.encryption import EncryptedField
+from apps.knowledge.models import Document
 
 POLLING = "polling"
 
@@ -28,6 +29,11 @@ class Connection(TenantModel):
     route = models.TextField(blank=True, help_text='What Telegram last accepted: a webhook address, or "polling".')
     may_replace_webhook = models.BooleanField(
         default=False, db_default=False, help_text="A member agreed to take it from another service, once."
+    )
+    menus = models.JSONField(
+        db_default=models.Value([], models.JSONField()),
+        default=list,
+        help_text="The owner's last few command menus, by which ours is told from one made in BotFather.",
     )
 
     @property
@@ -54,6 +60,15 @@ class SeenUpdate(TenantModel):
     class Meta:
         # Telegram restarts update ids after an idle week, so a high-water mark would drop messages.
         constraints = [models.UniqueConstraint(fields=["connection", "update_id"], name="update_is_stored_once")]
+
+
+class UploadedFile(TenantModel):
+    """Telegram's id of a document that it has been sent. An id works only for the Telegram bot that uploaded it."""
+
+    connection = models.ForeignKey(Connection, models.CASCADE, related_name="+")
+    document = models.OneToOneField(Document, models.CASCADE, related_name="+")
+    kind = models.TextField(help_text='"photo" or "document".')
+    file_id = models.TextField()
 
 
 class PollerLease(models.Model):

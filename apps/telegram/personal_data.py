@@ -2,4 +2,7 @@ from apps.privacy.registry import PersonalData
 
 
 class TelegramData(PersonalData):
-    holds_none = {"telegram.Connection": "The bot's own username and secrets."}
+    holds_none = {
+        "telegram.Connection": "The bot's own username and secrets.",
+        "telegram.UploadedFile": "Ids of the owner's files.",
+    }

@@ -1,8 +1,5 @@
 """Telling Telegram where a bot's updates go."""
 
-from contextlib import suppress
-
-from apps.assistant.notices import MENU
 from apps.bots.models import Problem
 from apps.bots.problems import dismiss, report
 from apps.chats import channels
@@ -10,7 +7,8 @@ from apps.core import standby
 from apps.core.jobs.enqueue import enqueue
 from apps.core.jobs.leases import RETRIES_WORTH_REPORTING, Lease, RetryLater, backoff
 from apps.telegram.apps import REGISTER
-from apps.telegram.client import BadToken, Client, TelegramFailure
+from apps.telegram.client import BadToken, Client
+from apps.telegram.menu import publish_now_or_later
 from apps.telegram.models import POLLING, Connection
 from apps.telegram.tokens import leads_here
 from apps.telegram.updates import ALLOWED_UPDATES
@@ -48,19 +46,13 @@ def register(connection: Connection, *, retries: int = 0) -> None:
         connection.route = route
         Connection.objects.filter(id=connection.id).update(route=route, may_replace_webhook=False)
         dismiss(bot, Problem.Area.TELEGRAM)
-        publish_menu(connection)
+        publish_now_or_later(connection)
 
 
 def _has_moved_away(connection: Connection, client: Client) -> bool:
     """A webhook with this connection's path is at our earlier address, or at the original of this restored copy."""
     url = client.call("getWebhookInfo").get("url") or ""
     return bool(url) and not (url.endswith(connection.webhook_path) or leads_here(url))
-
-
-def publish_menu(connection: Connection) -> None:
-    menu = [{"command": name, "description": purpose(connection.bot.language)} for name, purpose in MENU.items()]
-    with suppress(*TelegramFailure):  # Commands work without their menu.
-        Client(connection.token).call("setMyCommands", commands=menu, seconds=5)
 
 
 def register_job(lease: Lease) -> bool:

@@ -1,7 +1,6 @@
 """Connecting a bot to Telegram, and disconnecting it."""
 
 import secrets
-from collections.abc import Collection
 from contextlib import suppress
 from dataclasses import dataclass, field
 
@@ -16,7 +15,7 @@ from apps.core.jobs.leases import RetryLater
 from apps.telegram.apps import REGISTER
 from apps.telegram.client import Client, TelegramFailure
 from apps.telegram.models import POLLING, Connection
-from apps.telegram.registration import publish_menu, register
+from apps.telegram.registration import register
 from apps.telegram.tokens import CheckedToken, TokenTaken, check_token
 
 
@@ -48,16 +47,6 @@ def disconnect(bot: Bot, unless: int | None = None) -> None:
     if (old := connection_of(bot)) and old.telegram_id != unless:
         purge(Connection.objects.filter(id=old.id))
         transaction.on_commit(lambda: release(old))
-
-
-def follow_bot_language(bot: Bot, changed: Collection[str]) -> None:
-    def translate_menu() -> None:
-        # A connection without a route is about to be registered, which publishes its menu.
-        if (connection := connection_of(bot)) and connection.route:
-            publish_menu(connection)
-
-    if "language" in changed:
-        transaction.on_commit(translate_menu)
 
 
 def _try_registering(connection: Connection) -> None:

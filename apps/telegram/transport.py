@@ -2,6 +2,7 @@
 
 from typing import Any
 
+import aiohttp
 from telegram.error import NetworkError
 from telegram.request import BaseRequest, RequestData
 
@@ -46,17 +47,26 @@ class AiohttpRequest(BaseRequest):
         pool_timeout: Any = None,
     ) -> tuple[int, bytes]:
         seconds = network.CONNECT_SECONDS + (read_timeout if isinstance(read_timeout, int | float) else READ_SECONDS)
-        body = request_data.parameters if request_data else None
         try:
             async with (
                 network.exchange(url, seconds=seconds),
-                await network.request(method, url, json=body) as response,
+                await network.request(method, url, **_body_of(request_data)) as response,
             ):
                 return response.status, await response.read()
         except network.NotSent as error:
             raise NotSent(error.cause or "telegram_outage", error.detail) from None
         except network.NoAnswer as error:
             raise NoAnswer(str(error)) from None
+
+
+def _body_of(request_data: RequestData | None) -> dict[str, Any]:
+    if not (request_data and request_data.contains_files):
+        return {"json": request_data.parameters if request_data else None}
+    # By default aiohttp percent-encodes a file's name, and Telegram would show it so.
+    form = aiohttp.FormData(request_data.json_parameters, quote_fields=False)
+    for field, (name, content, mime) in request_data.multipart_data.items():
+        form.add_field(field, content, filename=name, content_type=mime)
+    return {"data": form}
 
 
 shared_request = AiohttpRequest()

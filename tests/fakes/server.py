@@ -12,9 +12,14 @@ class Handler(BaseHTTPRequestHandler):
     def do_POST(self):
         body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
         with suppress(ConnectionError):  # Some tests kill the caller.
-            self.server.fake.handle(self, self.server.fake.parse(body))
+            self.server.fake.handle(self, self._parsed(body))
 
     do_GET = do_HEAD = do_PUT = do_DELETE = do_POST
+
+    def _parsed(self, body):
+        if self.headers.get_content_type() == "multipart/form-data" and hasattr(self.server.fake, "parse_form"):
+            return self.server.fake.parse_form(self.headers["Content-Type"], body)
+        return self.server.fake.parse(body)
 
     def answer(self, status, body, headers=None):
         content = body if isinstance(body, bytes) else json.dumps(body).encode()

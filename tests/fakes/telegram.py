@@ -1,6 +1,9 @@
 """A Bot API server with bots that users can write to."""
 
+import email.policy
 import itertools
+import json
+import re
 import secrets
 import time
 from collections import defaultdict, deque
@@ -20,6 +23,12 @@ class Refuse:
     status: int
     description: str = "refused"
     parameters: dict | None = None
+
+
+@dataclass
+class Upload:
+    name: str
+    content: bytes
 
 
 def utf16(text):
@@ -48,6 +57,10 @@ class Account:
     troubles: dict = field(default_factory=dict)  # What getWebhookInfo adds.
     calls: list = field(default_factory=list)
     sent: list = field(default_factory=list)
+    sent_files: list = field(default_factory=list)  # Each has a `kind`, and the `file` that it showed.
+    uploads: dict = field(default_factory=dict)  # The kind and the Upload, by file id.
+    keyboards: dict = field(default_factory=dict)  # By message id, as they were sent.
+    menu: list = field(default_factory=list)
     unpolled: list = field(default_factory=list)
     open_poll: object = None
     conflicts: int = 0  # Polls that another one cut short while their caller still waited.
@@ -82,11 +95,11 @@ class Account:
         self.files[file_id := f"file{next(_ids)}"] = content
         return {"file_id": file_id, "file_size": len(content), **fields}
 
-    def press(self, label, *, chat=1, user=None):
+    def press(self, label, *, chat=1, user=None, **fields):
         """Of the latest button with these words."""
-        keyboards = [params["reply_markup"]["inline_keyboard"] for params in self.sent if "reply_markup" in params]
-        data = [button["callback_data"] for rows in keyboards for [button] in rows if label in button["text"]][-1]
-        message = self.update(chat=chat, user=user)["message"]
+        buttons = [(sent_as, button) for sent_as, rows in self.keyboards.items() for [button] in rows]
+        sent_as, data = [(one, button["callback_data"]) for one, button in buttons if label in button["text"]][-1]
+        message = self.update(chat=chat, user=user, message_id=sent_as, **fields)["message"]
         return {
             "update_id": next(_ids),
             "callback_query": {"id": "7", "from": message["from"], "message": message, "data": data},
@@ -109,6 +122,16 @@ class Telegram(Fake):
         account = Account(bot_id, f"{bot_id}:{secrets.token_urlsafe(26)}", f"pet{bot_id}_bot")
         self.accounts[account.token] = account
         return account
+
+    def parse_form(self, content_type, body):
+        form = email.message_from_bytes(
+            f"Content-Type: {content_type}\r\n\r\n".encode() + body, policy=email.policy.HTTP
+        )
+        params = {}
+        for part in form.iter_parts():
+            name, content = part.get_param("name", header="content-disposition"), part.get_payload(decode=True)
+            params[name] = Upload(part.get_filename(), content) if part.get_filename() else json.loads(content)
+        return params
 
     def handle(self, request, params):
         if request.path.startswith("/file/bot"):
@@ -153,7 +176,27 @@ class Telegram(Fake):
                 return Refuse(400, "Bad Request: not supported in channel direct messages chats")
             case "sendMessage":
                 return self._send(account, params)
+            case "sendPhoto" | "sendDocument":
+                return self._send_file(account, method.removeprefix("send").lower(), params)
+            case "getMyCommands":
+                return account.menu
+            case "setMyCommands" if not all(map(_is_a_command, params["commands"])) or len(params["commands"]) > 100:
+                return Refuse(400, "Bad Request: BOT_COMMAND_INVALID")
+            case "setMyCommands" | "deleteMyCommands":
+                account.menu = params.get("commands", [])
         return True
+
+    def _send_file(self, account, kind, params):
+        if not isinstance(file := params[kind], Upload):
+            known_as, file = account.uploads.get(file, (None, None))
+            if known_as != kind:
+                return Refuse(400, "Bad Request: wrong file identifier/HTTP URL specified")
+        if kind == "photo" and len(file.content) > 10 << 20:
+            return Refuse(413, "Request Entity Too Large")
+        account.uploads[file_id := f"file{next(_ids)}"] = kind, file
+        account.sent_files.append(params | {"kind": kind, "file": file})
+        stored = {"file_id": file_id}
+        return {"message_id": next(_ids), kind: [{"file_id": "thumbnail"}, stored] if kind == "photo" else stored}
 
     def _poll(self, account, params, request):
         """Waits for updates. As at Telegram, a second poll ends the first with a conflict."""
@@ -176,5 +219,15 @@ class Telegram(Fake):
             return Refuse(400, "Bad Request: the chat has no such topics")
         if not 0 < length <= 4096 or any(e["offset"] + e["length"] > length for e in params.get("entities", [])):
             return Refuse(400, "Bad Request: wrong text or entities")
+        keyboard = params.get("reply_markup", {}).get("inline_keyboard", [])
+        if not all(0 < len(button["callback_data"].encode()) <= 64 for row in keyboard for button in row):
+            return Refuse(400, "Bad Request: BUTTON_DATA_INVALID")
+        message_id = next(_ids)
+        if keyboard:
+            account.keyboards[message_id] = keyboard
         account.sent.append(params)
-        return {"message_id": next(_ids)}
+        return {"message_id": message_id}
+
+
+def _is_a_command(entry):
+    return re.fullmatch(r"[a-z0-9_]{1,32}", entry["command"]) and 0 < len(entry["description"]) <= 256

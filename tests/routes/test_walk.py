@@ -24,6 +24,7 @@ PAGES = """
 bots/new/                                               GET 403  POST 403
 bots/new/fields/                                        POST 403
 bots/<bot>/                                             GET 200  POST 403
+bots/<bot>/press/                                       POST 403
 bots/<bot>/start-over/                                  POST 403
 bots/<bot>/chats/                                       GET 200
 bots/<bot>/chats/csv/                                   GET 200
@@ -57,7 +58,7 @@ rules/<rule>/                                           GET 200  POST 403
 rules/<rule>/share/                                     POST 403
 rules/<rule>/restore/                                   POST 403
 rules/<rule>/delete/                                    POST 403
-documents/<document>/                                   GET 200
+documents/<document>/                                   GET 200  POST 403
 documents/<document>/file/                              GET 200
 documents/<document>/delete/                            POST 403
 bots/<bot>/cards/                                       GET 200
@@ -85,6 +86,7 @@ imports/<upload>/cards/                                 POST 403
 imports/<upload>/delete/                                POST 403
 remembot_vault.py                                       GET 200
 bots/<bot>/tools/                                       GET 200  POST 403
+bots/<bot>/buttons/                                     GET 200  POST 403
 bots/<bot>/schedules/                                   GET 200  POST 403
 bots/<bot>/notes/                                       GET 200
 bots/<bot>/vault/                                       GET 200
@@ -180,7 +182,7 @@ api/v1/bots/<bot>/embeddings/                           GET 200
 api/v1/rules/<rule>/                                    GET 200  PATCH 403  DELETE 403
 api/v1/rules/<rule>/restore/                            POST 403
 api/v1/rules/<rule>/share/                              POST 403
-api/v1/documents/<document>/                            GET 200  DELETE 403
+api/v1/documents/<document>/                            GET 200  PATCH 403  DELETE 403
 api/v1/documents/<document>/file/                       GET 200
 api/v1/documents/<document>/passages/                   GET 200
 api/v1/imports/<import>/                                GET 200  DELETE 403

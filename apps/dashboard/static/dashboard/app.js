@@ -16,7 +16,7 @@ on("keydown", ".composer textarea", (box, event) => {
 });
 on("click", "[data-say]", (button) => {
   const form = document.querySelector(".composer");
-  form.elements.text.value = button.dataset.say || button.textContent;
+  form.elements.text.value = button.textContent;
   form.requestSubmit();
 });
 // Cleared on sending, so that the next message can be typed at once, and put back if sending fails.

@@ -1,0 +1,80 @@
+"""The tags by which a model adds buttons and files to its reply: [buttons: Yes | No] and [file: Prices.pdf].
+
+They cost no second call, and work without tools. Small models decorate, translate or leave them open, so all that is
+read too.
+"""
+
+import re
+from dataclasses import dataclass
+
+from apps.chats.buttons import LONGEST_ANSWER, MOST_ANSWERS
+from apps.core.text import one_line
+
+_BUTTONS = "buttons?|кнопк[аи]"
+_FILE = "files?|photo|picture|image|document|файлы?|фото|картинка|изображение|документ"
+_INSIDE = r"(?:[^\[\]\n]|\[[^\[\]\n]*+\])"
+_FLAGS = re.IGNORECASE | re.MULTILINE
+
+
+def _tag(words: str) -> str:
+    """It ends at its bracket, which a link's address does not follow, or else with its line."""
+    closed, left_open = rf"((?:{_INSIDE}|\n){{0,2000}}+)\]++(?!\()[*`]*", rf"({_INSIDE}*+)(?:\[[^\]\n]*+)?$"
+    return rf"[*`]{{0,3}}(?<![\w\]])\[{{1,2}} ?(?:{words}) ?:(?:{closed}|{left_open})"
+
+
+# The last line may also lack the tag's word, or its brackets.
+_CHOICES = r"([^\[\]|\n]++\|[^\[\]\n]++)"
+_BUTTON_TAG = re.compile(rf"{_tag(_BUTTONS)}|^(?:\[{_CHOICES}\]|\**+(?:{_BUTTONS}):\**+{_CHOICES})\s*+\Z", _FLAGS)
+_FILE_TAG = re.compile(_tag(_FILE), _FLAGS)
+_UNFINISHED = re.compile(
+    rf"[*`]{{0,3}}\[{{1,2}}(?:[^\[\]\n]{{0,300}}| ?(?:{_BUTTONS}) ?:[^\[\]]*+)\Z|^\**+(?:{_BUTTONS}):.*\Z", _FLAGS
+)
+
+
+@dataclass(frozen=True)
+class Tagged:
+    text: str
+    answers: list[str]
+    files: list[str]
+
+
+@dataclass(frozen=True)
+class Tags:
+    """Which tags the model was told of. To any other bot, the same words are ordinary text."""
+
+    buttons: bool
+    files: bool
+
+    def read(self, reply: str) -> Tagged:
+        text, names = _cut_out(_FILE_TAG, reply) if self.files else (reply, [])
+        text, lists = _cut_out(_BUTTON_TAG, text) if self.buttons else (text, [])
+        if reply.endswith("…") and lists and reply.endswith(lists[-1]):  # The reply was cut off inside an answer.
+            lists[-1] = lists[-1].rpartition("|")[0]
+        labels = list(dict.fromkeys(label for one in lists for label in _labels_in(one)))
+        if len(labels) > MOST_ANSWERS or any(len(label) > LONGEST_ANSWER for label in labels):
+            text, labels = "\n".join([text, "", *(f"- {label}" for label in labels)]).strip(), []
+        return Tagged(text, labels, list(dict.fromkeys(filter(None, map(one_line, names)))))
+
+    def hide(self, draft: str) -> str:
+        """A reply in progress without its tags, and without what may be the start of one."""
+        return self.read(_UNFINISHED.sub("", draft)).text
+
+
+def written(answers: list[str], files: list[str]) -> str:
+    """The tags as the model should write them."""
+    buttons = [f"[buttons: {' | '.join(answers)}]"] if answers else []
+    return "".join(f"\n{tag}" for tag in [*(f"[file: {name}]" for name in files), *buttons])
+
+
+def _cut_out(tag: re.Pattern[str], text: str) -> tuple[str, list[str]]:
+    """The text without the tags, and what each of them held."""
+    if not (held := [found[found.lastindex or 0] for found in tag.finditer(text)]):
+        return text, []
+    lines = (line for line in tag.sub("\0", text).split("\n") if "\0" not in line or line.strip("\0 -*•.…"))
+    return "\n".join(line.replace(" \0", "").replace("\0", "") for line in lines).strip(), held
+
+
+def _labels_in(listed: str) -> list[str]:
+    # Without its slash a label cannot pass for a command, in a channel that sends it back as typed text.
+    labels = (one_line(label.strip().removeprefix("- ")).lstrip("/") for label in re.split(r"[|\n]|\] ?\[", listed))
+    return [bare for label in labels if (bare := re.sub(r'^[\["«*`]+([^"«»]*?)[\]"»*`]+$', r"\1", label).strip("[]/ "))]

@@ -1,0 +1,101 @@
+"""Sending a reply's picture or file to Telegram."""
+
+from contextlib import suppress
+from datetime import timedelta
+from typing import Any
+
+from django import db
+from django.utils import timezone
+
+from apps.assistant import notices
+from apps.bots.models import Problem
+from apps.bots.problems import report
+from apps.chats.channels import SendError, Undeliverable, Unreachable
+from apps.chats.models import Chat, Message
+from apps.core.files import FileIsGone, StorageIsDown, on_disk
+from apps.core.uploads import MEGABYTE
+from apps.knowledge.models import Document, SentFile
+from apps.knowledge.sending import sendable_of
+from apps.telegram.client import Client
+from apps.telegram.models import Connection, UploadedFile
+
+LARGEST_PHOTO = 10 * MEGABYTE
+PATIENCE = timedelta(minutes=2)  # The chat's later replies wait behind a file that is being retried.
+
+
+class FileSender:
+    """`params` say where the file goes."""
+
+    def __init__(self, client: Client, chat: Chat, params: dict[str, Any]) -> None:
+        self._client, self._chat, self._params = client, chat, params
+
+    def send(self, file: SentFile, reply: Message) -> str:
+        """Sends the file, or else a notice in its place. Returns the message's id."""
+        cause, detail = "file_withdrawn", ""
+        if not file.failed and (document := self._still_sendable(file)):
+            try:
+                return self._send(document)
+            except FileIsGone:
+                cause = "file_gone"
+            except (Unreachable, StorageIsDown) as error:
+                if timezone.now() - reply.sent_at < PATIENCE:
+                    raise (error if isinstance(error, SendError) else Unreachable("file_not_sent")) from None
+                cause, detail = "file_not_sent", error.detail
+            except Undeliverable as error:
+                if not _is_refusal(error):
+                    raise
+                cause, detail = "file_not_sent", error.detail
+        text = notices.file_not_sent(file.name, self._chat.bot.language)
+        sent = self._client.call("sendMessage", text=text, **self._params)
+        if not file.failed:
+            with suppress(db.Error):  # An error here would have the notice sent again.
+                SentFile.objects.filter(id=file.id).update(failed=True)
+                report(
+                    self._chat.bot, Problem.Area.REPLY, cause, f"{file.name} {detail}".strip(), chat_id=self._chat.id
+                )
+        return str(sent["message_id"])
+
+    def _still_sendable(self, file: SentFile) -> Document | None:
+        return sendable_of(self._chat.bot_id).filter(id=file.document_id).select_related("file").first()
+
+    def _send(self, document: Document) -> str:
+        known = UploadedFile.objects.filter(document=document).values_list("kind", "file_id").first()
+        if known:
+            try:
+                sent = self._client.call(f"send{known[0].title()}", **{known[0]: known[1]}, **self._params)
+                return str(sent["message_id"])
+            except Undeliverable as error:  # Telegram may forget a file's id, so the file is uploaded again.
+                if not _is_refusal(error):
+                    raise
+        if not (document.is_picture and document.size <= LARGEST_PHOTO):
+            return self._upload(document, "document")
+        try:
+            return self._upload(document, "photo")
+        except Undeliverable as error:
+            if not _is_refusal(error):
+                raise
+            # A group that forbids photos says nothing about the picture, which other chats should still get as one.
+            return self._upload(document, "document", keep="rights" not in error.detail.lower())
+
+    def _upload(self, document: Document, kind: str, *, keep: bool = True) -> str:
+        assert document.file
+        # Otherwise Telegram turns a WebP picture into a sticker.
+        as_it_is = {"disable_content_type_detection": True} if kind == "document" else {}
+        with on_disk(document.file) as path, path.open("rb") as content:
+            sent = self._client.upload(kind, document.name, content, **as_it_is, **self._params)
+        stored = sent[kind][-1] if kind == "photo" else sent.get(kind)
+        if stored and keep:
+            self._keep(document, kind, stored["file_id"])
+        return str(sent["message_id"])
+
+    def _keep(self, document: Document, kind: str, file_id: str) -> None:
+        # The file has been sent, so nothing may fail now, although the document may just have been deleted.
+        with suppress(db.Error, Connection.DoesNotExist):
+            values = {"connection": Connection.objects.get(bot=document.bot_id), "kind": kind, "file_id": file_id}
+            UploadedFile.objects.update_or_create(
+                workspace_id=document.workspace_id, document=document, defaults=values
+            )
+
+
+def _is_refusal(error: Undeliverable) -> bool:
+    return error.cause == "telegram_refused"
