@@ -6,6 +6,7 @@ from rest_framework import serializers
 
 from apps.api.base import Plain
 from apps.chats.models import Message
+from apps.knowledge.sending import files_of
 
 
 class ButtonSerializer(Plain):
@@ -17,6 +18,16 @@ class SentFileSerializer(Plain):
     document_id = serializers.UUIDField(allow_null=True, help_text="Its content is at `documents/{id}/file/`.")
     name = serializers.CharField()
     failed = serializers.BooleanField(help_text="The model meant to send a file, and it did not go.")
+
+
+class MessagesWithFiles(serializers.ListSerializer[Any]):
+    """Gives each message of a page its `files`, in one query."""
+
+    def to_representation(self, data: Any) -> list[Any]:
+        files = files_of(messages := list(data))
+        for message in messages:
+            message.files = files.get(message.id, [])
+        return super().to_representation(messages)
 
 
 def buttons_of(message: Message) -> list[dict[str, Any]]:

@@ -7,7 +7,6 @@ from django import forms
 from django.contrib import messages
 from django.http import HttpResponse, QueryDict
 from django.shortcuts import redirect
-from django.utils.translation import get_language
 from django.utils.translation import gettext_lazy as _
 
 from apps.assistant.menu import Entry, checked_commands
@@ -73,5 +72,5 @@ def buttons(request: MemberRequest, bot: Bot) -> HttpResponse:
         save_bot(by=request.member, bot=bot, values=form.values)
         messages.success(request, _("Saved."))
         return redirect("buttons", bot.id)
-    built_in = [(name, purpose(get_language()), name in form["listed"].value()) for name, purpose in MENU.items()]
+    built_in = [(name, purpose.text, name in form["listed"].value()) for name, purpose in MENU.items()]
     return bot_page(request, "assistant/buttons", bot, "assistant", section="buttons", form=form, built_in=built_in)

@@ -1,7 +1,7 @@
 """Keeping documents, and fetching the passages that a message calls for."""
 
 import hashlib
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from pathlib import PurePosixPath
 from typing import IO, Any
 from uuid import UUID
@@ -78,7 +78,7 @@ def upload_document(
         raise Unacceptable("file_broken")
     check_acceptable(bot, None, "" if is_picture else name, size)
     older = documents_of(bot, None).filter(name=name) if replace else Document.objects.none()
-    kept = older.values("sendable", "description").first() or {}
+    kept: Mapping[str, Any] = older.values("sendable", "description").first() or {}
     state = {"is_picture": True, "status": Status.DONE, "percent": 100} if is_picture else {}
     with storing(content, bot.workspace_id) as file:
         document = add_document(

@@ -121,7 +121,7 @@ class Document(TenantModel):
 class SentFile(TenantModel):
     """A document that goes with a reply. The row outlives the document, so that a reply's parts never change."""
 
-    message = models.ForeignKey(Message, models.CASCADE, related_name="sent_files", db_index=False)
+    message = models.ForeignKey(Message, models.CASCADE, related_name="+", db_index=False)
     position = models.PositiveSmallIntegerField()
     document_id = models.UUIDField(null=True, help_text="Null if the model named a file that the bot may not send.")
     name = models.TextField(blank=True)

@@ -56,7 +56,8 @@ class FileSender:
         return str(sent["message_id"])
 
     def _still_sendable(self, file: SentFile) -> Document | None:
-        return sendable_of(self._chat.bot_id).filter(id=file.document_id).select_related("file").first()
+        sendable = sendable_of(self._chat.bot_id).select_related("file")
+        return sendable.filter(id=file.document_id).first() if file.document_id else None
 
     def _send(self, document: Document) -> str:
         known = UploadedFile.objects.filter(document=document).values_list("kind", "file_id").first()

@@ -153,7 +153,7 @@ def test_scheduled_question_has_its_answers_and_keeps_the_way_to_opt_out(owner, 
     bot = owner.bot(answer_buttons=True)
     bot.ask("hi")
     at = (timezone.now() + timedelta(minutes=1)).isoformat()
-    owner.call("POST", f"bots/{bot.id}/schedules/", {"chat_id": None, "prompt": "Ask about sleep", "at": at})
+    bot.schedule("Ask about sleep", chat=None, is_prompt=True, at=at)
     model.next("reply", "Slept well? [buttons: Yes | No]")
     clock.forward(minutes=2)
     assert bot.due() == [(1, "Slept well?")]

@@ -60,7 +60,7 @@ class Migration(migrations.Migration):
             field=models.ForeignKey(
                 db_index=False,
                 on_delete=django.db.models.deletion.CASCADE,
-                related_name="sent_files",
+                related_name="+",
                 to="chats.message",
             ),
         ),
