@@ -37,11 +37,11 @@ class Sendable:
         return len(self.documents) - len(self.shown)
 
     def named(self, written: str) -> Document | None:
-        """Models change the case, drop the extension, or copy the description too."""
+        """Models change a name's case, or drop its extension."""
         wanted = fold_case(written.translate(_WITHOUT_BRACKETS).strip("\"'«»“”*` "))
         names = {fold_case(name): document for name, document in self.documents.items()}
-        if starts := [name for name in names if wanted == name or wanted.startswith(f"{name} — ")]:
-            return names[max(starts, key=len)]
+        if wanted in names:
+            return names[wanted]
         alike = [document for name, document in names.items() if PurePosixPath(name).stem == wanted]
         return alike[0] if len(alike) == 1 else None
 

@@ -53,7 +53,7 @@ def test_picture_is_known_by_its_description_and_uploaded_once(bot, sofa, model)
     assert (sofa["status"], sofa["is_picture"]) == ("done", True)
     for chat in (1, 2):
         assert bot.ask("Show me", chat=chat) == "Here it is."
-    assert listed(model) == ["Sofa.png — The grey sofa Oslo"]
+    assert listed(model) == ["The grey sofa Oslo: [file: Sofa.png]"]
     first, second = bot.account.called("sendPhoto")
     assert (first["photo"].content, type(second["photo"]), kinds(bot)) == (PNG, str, ["photo", "photo"])
     bot.account.uploads.clear()
@@ -96,7 +96,7 @@ def test_of_many_files_those_that_suit_the_question_are_listed(bot, model):
     catch_up()
     model.next("reply", "[photo: img.png (18)]")
     assert bot.ask("Any pets?") == "📎"
-    assert (len(listed(model)), listed(model)[0]) == (12, "IMG.png (18) — A puppy")
+    assert (len(listed(model)), listed(model)[0]) == (12, "A puppy: [file: IMG.png (18)]")
     assert bot.account.sent_files[0]["file"].content == PNG + bytes(17)
 
 
