@@ -77,4 +77,6 @@ def _cut_out(tag: re.Pattern[str], text: str) -> tuple[str, list[str]]:
 def _labels_in(listed: str) -> list[str]:
     # Without its slash a label cannot pass for a command, in a channel that sends it back as typed text.
     labels = (one_line(label.strip().removeprefix("- ")).lstrip("/") for label in re.split(r"[|\n]|\] ?\[", listed))
-    return [bare for label in labels if (bare := re.sub(r'^[\["«*`]+([^"«»]*?)[\]"»*`]+$', r"\1", label).strip("[]/… "))]
+    return [
+        bare for label in labels if (bare := re.sub(r'^[\["«*`]+([^"«»]*?)[\]"»*`]+$', r"\1", label).strip("[]/… "))
+    ]
