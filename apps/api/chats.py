@@ -6,6 +6,7 @@ from uuid import UUID
 from django.http import HttpResponseBase
 from django.shortcuts import get_object_or_404
 from drf_spectacular.types import OpenApiTypes
+from drf_spectacular.utils import extend_schema_field
 from rest_framework import serializers
 from rest_framework.request import Request
 from rest_framework.response import Response
@@ -13,6 +14,7 @@ from rest_framework.response import Response
 from apps.api.base import Plain, WorkspaceView, route
 from apps.api.cards import StatementSerializer
 from apps.api.documents import PassageSerializer
+from apps.api.extras import ButtonSerializer, MessagesWithFiles, SentFileSerializer, buttons_of
 from apps.api.history import SummarySerializer
 from apps.api.profiles import TraitSerializer
 from apps.api.rules import RuleSerializer
@@ -78,6 +80,19 @@ class MessageSerializer(serializers.ModelSerializer[Message]):
         ]
 
 
+class ListedMessageSerializer(MessageSerializer):
+    buttons = serializers.SerializerMethodField()
+    files = SentFileSerializer(many=True)
+
+    class Meta(MessageSerializer.Meta):
+        fields = [*MessageSerializer.Meta.fields, "buttons", "files"]
+        list_serializer_class = MessagesWithFiles
+
+    @extend_schema_field(ButtonSerializer(many=True))
+    def get_buttons(self, message: Message) -> Any:
+        return buttons_of(message)
+
+
 class AnswerSerializer(Plain):
     text = serializers.CharField(max_length=LONGEST_MESSAGE)
 
@@ -141,10 +156,10 @@ class ChatExport(WorkspaceView):
 
 
 class ChatMessages(WorkspaceView):
-    @route("List a chat's messages", lists=MessageSerializer)
+    @route("List a chat's messages", lists=ListedMessageSerializer)
     def get(self, request: Request, chat_id: UUID) -> Response:
         messages = Message.objects.filter(chat=get_object_or_404(Chat, id=chat_id)).select_related("person")
-        return self.page(messages.exclude(kind=Message.Kind.TRIGGER), MessageSerializer, by="seq")
+        return self.page(messages.exclude(kind=Message.Kind.TRIGGER), ListedMessageSerializer, by="seq")
 
     @route(
         "Answer as a person, in a chat that is taken over", takes=AnswerSerializer, gives=MessageSerializer, status=201

@@ -1,7 +1,7 @@
 """What the model sees when it writes a reply."""
 
 import itertools
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
@@ -9,6 +9,7 @@ from django.utils import timezone
 
 from apps.assistant.date_markers import markers_for
 from apps.assistant.diary import asked_of_the_diary, trace_of
+from apps.assistant.extras import Extras
 from apps.assistant.retrieval import Retrieved, retrieve
 from apps.assistant.rounds import Round, rounds_after
 from apps.assistant.step import Step
@@ -62,6 +63,11 @@ class Context:
     room_for_results: int = RESULTS_IN_WORDS
     consultation: Consultation | None = None
     diary: str = ""  # The diary for the periods that the new messages name.
+    tags: Mapping[int, str] = field(default_factory=dict)  # The buttons and files of earlier replies, by seq.
+
+    @property
+    def extras(self) -> Extras:
+        return Extras(self.chat, self.retrieved.files)
 
     def prompt(self, history: Sequence[Message]) -> list[Json]:
         """Ordered from what never changes to what changes each turn, because providers cache a prompt's beginning."""
@@ -114,7 +120,8 @@ class Context:
         return replace(self, tools="withdrawn") if self.tools else self
 
     def for_a_specialist(self, consultation: Consultation, retrieved: Retrieved) -> "Context":
-        return replace(self, consultation=consultation, retrieved=retrieved, images=(), tools="", rounds=[])
+        retrieved = replace(retrieved, files=None)  # A specialist's words go to the calling bot, not to the user.
+        return replace(self, consultation=consultation, retrieved=retrieved, images=(), tools="", rounds=[], tags={})
 
     def _rounds_after(self, message: Message) -> list[Round]:
         return self.earlier_rounds.get(message.seq, []) if self.tools == "offered" else []
@@ -130,6 +137,7 @@ class Context:
             has_memory=self.memory is not None,
             group=self.chat.is_group,
             tools=self.tools,
+            answer_buttons=self._bot.answer_buttons,
             consulted=bool(self.consultation),
             **self.retrieved.rules_for_prompt(always=True),
         )
@@ -162,7 +170,7 @@ class Context:
         return [shorten(f"{c.name} {shorten(c.arguments, LONGEST_ARGUMENTS)}\n{c.result}", room) for c in calls]
 
     def _content(self, message: Message) -> str:
-        text = dialog.words_of(self.chat, message)
+        text = dialog.words_of(self.chat, message) + self.tags.get(message.seq, "")
         if message.role == Message.Role.USER and self.chat.is_group and (message.person or not message.is_trigger):
             text = f"{message.person.label if message.person else 'User'}: {text}"
         return "".join(f"> {line}\n" for line in message.quote.splitlines()) + text
@@ -195,7 +203,8 @@ def gather(step: Step, images: Sequence[str]) -> Context:
     if memory and (asked := asked_of_the_diary(memory, new, history)):
         context = replace(context, diary=report_on(asked, read_periods(chat, memory, asked.periods), bot.language))
         trace |= trace_of(asked)
-    return replace(context, memory=memory, retrieved=retrieved, trace=trace)
+    tags = Extras(chat, retrieved.files).tags_of(history)
+    return replace(context, memory=memory, retrieved=retrieved, trace=trace, tags=tags)
 
 
 def _recap(chat: Chat, summary: Summary | None) -> str:

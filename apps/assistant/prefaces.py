@@ -7,6 +7,7 @@ from collections.abc import Iterable
 from typing import Any
 
 from apps.assistant import notices
+from apps.assistant.reply_tags import Tags
 from apps.assistant.rounds import rounds_after, tools_that_worked
 from apps.chats.locking import LockedChat
 from apps.chats.models import Message
@@ -33,7 +34,8 @@ def joined_so_far(earlier: str, draft: str) -> str:
 def store_unfinished(chat: LockedChat, new: list[Message], notice: str, **values: Any) -> Message | None:
     """Ends a turn that got no last answer with what the model did write, and the notice. None if it wrote nothing."""
     rounds = [one for some in rounds_after(new).values() for one in some] if chat.bot.tools else []
-    if not (said := joined(one.preface for one in rounds)):
+    said = Tags(buttons=chat.bot.answer_buttons, files=True).read(joined(one.preface for one in rounds)).text
+    if not said:
         return None
     calls, done = [call for one in rounds for call in one.calls], tools_that_worked(rounds)
     # The model wrote before it knew, and may have promised what then failed.

@@ -71,7 +71,7 @@ def answer(chat: Chat, new: list[Message], channel: Channel | None, lease: Lease
             new = step.new
             with charging(share_for(chat, new)):
                 context = gather(step, images)
-                reply = Composer(step, context, watcher).compose()
+                reply = Composer(step, context, context.extras.hidden_from(watcher)).compose()
     except OverShare as error:
         return _answer_around(step, error.share, patient=patient)
     except OverLimit as error:
@@ -147,7 +147,7 @@ def _store(context: Context, written: Reply, lease: Lease, *, with_memory: bool)
     chat, text, trace = context.chat, written.text, written.trace
     with committing(chat, lease) as locked_chat:
         clear_limit(locked_chat)
-        reply = store_reply(locked_chat, text, answers=context.new[-1], kind=Message.Kind.DIALOG, trace=trace)
+        reply = context.extras.store_reply(locked_chat, text, answers=context.new[-1], trace=trace)
         if with_memory and not reply.scheduled:
             enqueue(UPDATE_MEMORY, chat.id, chat.workspace_id)
         if is_due([*context.history, *context.new, reply]):

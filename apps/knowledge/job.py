@@ -37,7 +37,10 @@ def read_document(lease: Lease) -> bool:
             with readers.take(lease):
                 _store(document, lease, *_read(document))
         except Unreadable as error:
-            give_up(document, error.cause)
+            if error.cause == "file_scanned" and Document.objects.filter(id=document.id, sendable=True).exists():
+                _store(document, lease, [], {"cause": error.cause})  # A scanned brochure is still worth sending.
+            else:
+                give_up(document, error.cause)
         except FileIsGone:
             give_up(document, "file_gone")
         except StorageIsDown:

@@ -1,7 +1,6 @@
 """Storing an update, whether the webhook or the poller brought it."""
 
 import logging
-from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 from typing import Any
 
@@ -11,20 +10,20 @@ from django_scopes import scope
 from pydantic import ValidationError
 
 from apps.assistant.edits import apply_edit
+from apps.assistant.menu import spelled_out
 from apps.chats.direct_messages import note_admins_message
 from apps.chats.intake import receive
 from apps.chats.models import Chat
 from apps.chats.moving import move_chat
 from apps.chats.reactions import react
-from apps.core import network
 from apps.core.database import fetch
 from apps.core.text import clean_json
 from apps.telegram.addresses import address_seen_by
 from apps.telegram.admission import admit, may_write
 from apps.telegram.apps import TELEGRAM
-from apps.telegram.client import Client, TelegramFailure
 from apps.telegram.models import Connection, SeenUpdate
-from apps.telegram.parsing import Identity, read_post, read_press
+from apps.telegram.parsing import Identity, read_post
+from apps.telegram.presses import take_press
 from apps.telegram.updates import Membership, Post, Reacted, Update
 
 logger = logging.getLogger(__name__)
@@ -45,7 +44,7 @@ def take_update(connection: Connection, payload: Any) -> None:
         update = Update.model_validate(clean_json(payload))
         post = update.message or update.edited_message
         me = Identity(connection.telegram_id, connection.username)
-        incoming = read_press(update.callback_query, me) if update.callback_query else post and read_post(post, me)
+        incoming = post and read_post(post, me)
     except (ValidationError, RecursionError):
         logger.warning("Bot %s got an update that could not be read.", connection.bot_id)
         return
@@ -53,9 +52,10 @@ def take_update(connection: Connection, payload: Any) -> None:
         key = {"workspace": connection.workspace_id, "connection": connection.id, "update": update.update_id}
         if not fetch(_MARK_SEEN, key):
             return
-        if press := update.callback_query:
-            transaction.on_commit(lambda: network.start(_answer_callback(Client(connection.token), press.id)))
-        if update.my_chat_member:
+        incoming = incoming and spelled_out(connection.bot, incoming, connection.username)
+        if update.callback_query:
+            take_press(connection, update.callback_query)
+        elif update.my_chat_member:
             _note_membership(connection, update.my_chat_member)
         elif update.message_reaction:
             _note_reaction(connection, update.message_reaction)
@@ -64,16 +64,11 @@ def take_update(connection: Connection, payload: Any) -> None:
         elif incoming and incoming.by_an_admin:
             if update.message:
                 note_admins_message(connection.bot, incoming)
-        elif incoming and (update.message or press):
+        elif incoming and update.message:
             if admitted := admit(connection, incoming):
                 receive(connection.bot, admitted)
         elif post and incoming and may_write(connection, incoming):
             apply_edit(connection.bot, incoming, datetime.fromtimestamp(post.edit_date or post.date, UTC))
-
-
-async def _answer_callback(client: Client, press_id: str) -> None:
-    with suppress(*TelegramFailure):
-        await client.acall("answerCallbackQuery", callback_query_id=press_id)
 
 
 def _note_reaction(connection: Connection, reacted: Reacted) -> None:

@@ -1,7 +1,6 @@
 """Converting a Telegram message to an `Incoming`."""
 
 import re
-import time
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from pathlib import PurePosixPath
@@ -16,7 +15,7 @@ from apps.telegram.addresses import address_of, address_seen_by
 from apps.telegram.contents import UNANSWERED, attachment_of, is_event, said_in, text_of, title_of
 from apps.telegram.files import media_in
 from apps.telegram.quoting import quote_in, replied_by
-from apps.telegram.updates import Post, Press
+from apps.telegram.updates import Post
 
 LONG_PASTE = 3000  # Clients cut a long paste at a break somewhat short of 4,096, and send the rest right after.
 
@@ -86,18 +85,6 @@ def read_post(post: Post, me: Identity) -> Incoming | None:
         has_siblings=post.media_group_id is not None or post.forward_origin is not None or len(plain) >= LONG_PASTE,
         by_an_admin=bool(address.account) and str(author.id) != address.external_id,
     )
-
-
-def read_press(press: Press, me: Identity) -> Incoming | None:
-    """Turns a button press into the command that the button carries, as if the user had typed it."""
-    if press.message is None or not press.data.startswith(("/rules ", "/reminders ")):
-        return None
-    place = press.message.model_dump(
-        include={"message_id", "chat", "message_thread_id", "is_topic_message", "direct_messages_topic"}
-    )
-    post = Post.model_validate(place | {"from": press.user, "text": press.data, "date": int(time.time())})
-    incoming = read_post(post, me)
-    return replace(incoming, external_id="") if incoming and not incoming.by_an_admin else None
 
 
 def _origin_of(origin: updates.Origin | None) -> Origin | None:

@@ -78,14 +78,14 @@ def _store(connection: Connection, press: Press, presser: Incoming) -> None:
     chats = lock_chats(topics_at(connection.bot, presser.address).filter(id__in=named.values("chat")))
     if not (chats and (message := named.first()) and _may_be(message, press.message)):
         raise buttons.ButtonGone
-    presser = replace(presser, address=replace(presser.address, topic=chats[0].topic))
+    presser = replace(presser, address=replace(presser.address, topic=chats[0].topic, thread=message.thread))
     said = buttons.press(chats[0], message, int(place[2]), presser)
     if said.kind == Message.Kind.COMMAND:
         return
     # A press leaves nothing in the chat, and a bot cannot write in a person's name, so the bot repeats it.
     with locked(chats[0]) as chat:
         name = f"{presser.sender.name}: " if chat.is_group and presser.sender else ""
-        store_outgoing(chat, f"👉 {name}{said.text}", kind=Message.Kind.ASIDE, answers_seq=said.seq)
+        store_outgoing(chat, f"👉 {name}{said.text}", kind=Message.Kind.ASIDE, answers_seq=said.seq, thread=said.thread)
     if buttons.takes_one_answer(message) and not chat.is_group:  # In a group, the others have yet to answer.
         where = {"chat_id": press.message.chat.id, "message_id": press.message.message_id}
         left = {"inline_keyboard": keyboard_of(message, answers=False)}
