@@ -117,6 +117,7 @@ urlpatterns = [
     path("failure-log/<uuid:setback_id>/", notebook.OneFailure.as_view()),
     path("imports/<uuid:import_id>/", imports.OneImport.as_view()),
     path("imports/<uuid:import_id>/chats/", imports.ImportedChats.as_view()),
+    path("imports/<uuid:import_id>/mapping/", imports.ImportMapping.as_view()),
     path("imports/<uuid:import_id>/start/", imports.ImportStart.as_view()),
     path("imports/<uuid:import_id>/cards/", imports.ImportCards.as_view()),
     path("cards/<uuid:card_id>/", cards.OneCard.as_view()),

@@ -15,9 +15,12 @@ from apps.core.uploads import takes_files_up_to
 from apps.dashboard.access import MemberRequest, action, form_page, is_htmx
 from apps.dashboard.forms import number_from, numbers_from, posted, show_refusal
 from apps.dashboard.frames import cards_page, in_zone, page_of
-from apps.imports import uploads
-from apps.imports.models import Import, Part
+from apps.dashboard.mapping_form import MappingForm
+from apps.imports import report, uploads
+from apps.imports.mapping import map_columns
+from apps.imports.models import Import, Part, Sample
 from apps.imports.removal import delete_import
+from apps.imports.samples import sample_of
 
 PER_PAGE = 20
 PARTS_PER_PAGE = 200
@@ -63,17 +66,39 @@ def import_page(request: MemberRequest, upload: Import) -> HttpResponse:
             if upload.is_working
             else HttpResponseClientRefresh()
         )
+    if upload.awaits_mapping:
+        return redirect("import-columns", upload.id)
     form = ReviewForm(posted(request), upload)
     if request.method == "POST" and (response := _review(request, upload, form)):
         return response
     parts = uploads.parts_of(upload).select_related("chat").order_by("outcome", "-messages", "number")
     context: dict[str, Any] = {"upload": upload, "page": page_of(request, parts, PARTS_PER_PAGE)}
+    context["left_out"] = report.explained(upload)
     if upload.awaits_review:
+        context["can_be_mapped"] = Sample.objects.filter(upload=upload).exists()
         return cards_page(
             request, "review", upload.bot, "imports", form=form, chosen=uploads.chosen_in(upload), **context
         )
     occupied = parts.filter(outcome=Part.Outcome.OCCUPIED).count()
     return cards_page(request, "import", upload.bot, "imports", occupied=occupied, **context)
+
+
+@form_page()
+def columns(request: MemberRequest, upload: Import) -> HttpResponse:
+    try:
+        sample = sample_of(upload)
+    except Refusal:
+        return redirect(upload)
+    form = MappingForm(posted(request), sample)
+    if form.is_valid():
+        try:
+            map_columns(upload=upload, mapping=form.mapping())
+        except Refusal as refusal:
+            show_refusal(form, refusal)
+        else:
+            return redirect(upload)
+    context: dict[str, Any] = {"upload": upload, "sample": sample, "form": form, "left_out": report.explained(upload)}
+    return cards_page(request, "columns", upload.bot, "imports", **context)
 
 
 @action()

@@ -148,6 +148,7 @@ urlpatterns = [
     path("statements/<uuid:claim>/delete/", card_editing.delete_statement, name="delete-statement"),
     path("suggestions/<uuid:match>/", card_editing.settle, name="settle-suggestion"),
     path("imports/<uuid:upload>/", imports.import_page, name="import"),
+    path("imports/<uuid:upload>/columns/", imports.columns, name="import-columns"),
     path("imports/<uuid:upload>/cards/", imports.make_cards, name="cards-of-import"),
     path("imports/<uuid:upload>/delete/", imports.delete, name="delete-import"),
     path("remembot_vault.py", cards.vault_command, name="vault-command"),

@@ -4,6 +4,7 @@ The whole file is read before anything is stored, so a bad one stores nothing. E
 position, so a second run goes on where the first ended.
 """
 
+import json
 import math
 import tempfile
 import time
@@ -24,9 +25,13 @@ from apps.core.jobs.leases import Lease, RetryLater, backoff
 from apps.core.jobs.semaphores import NoSlot, Slots, readers
 from apps.core.progress import UNFINISHED, Status
 from apps.core.sandbox import Unreadable, read_in_sandbox
-from apps.imports.models import ChatKind, Import, Part
+from apps.imports.models import ChatKind, Import, Part, Sample
+from apps.imports.readers.left_out import Cause
+from apps.imports.readers.mapping import Unmapped
 from apps.imports.readers.records import Kind, Said
 from apps.imports.readers.spool import Source, Spool
+from apps.imports.report import note_left_out, rows_left_out
+from apps.imports.samples import keep_sample
 from apps.imports.storing.histories import History
 from apps.imports.storing.knowledge import store_knowledge
 from apps.imports.storing.matching import chat_for
@@ -57,10 +62,12 @@ def run_import(lease: Lease) -> bool:
             if lease.crashes >= CRASHES_BEFORE_GIVING_UP:
                 raise Unreadable("internal")
             _run(upload, lease)
+        except Unmapped as error:
+            _note(upload, status=Status.FAILED, cause=error.cause, detail=error.detail, kind="")
         except Unreadable as error:
-            _note(upload, status=Status.FAILED, cause=error.cause, detail=error.detail, file=None)
+            _end(upload, status=Status.FAILED, cause=error.cause, detail=error.detail)
         except FileIsGone:
-            _note(upload, status=Status.FAILED, cause="file_gone", file=None)
+            _end(upload, status=Status.FAILED, cause="file_gone")
         except StorageIsDown:
             raise RetryLater(backoff(lease.retries)) from None
     return True
@@ -92,18 +99,48 @@ def _run(upload: Import, lease: Lease) -> None:
 
 @contextmanager
 def _read(upload: Import, seconds: int) -> Iterator[Spool]:
-    assert upload.file
     _note(upload, status=Status.RUNNING)
     with tempfile.NamedTemporaryFile(prefix="remembot-") as spool:
-        with on_disk(upload.file) as path:
-            arguments = (str(path), upload.name, upload.bot.time_zone, spool.name)
-            with closing(read_in_sandbox("apps.imports.readers.read_file", *arguments, seconds=seconds)) as records:
-                for record in records:
-                    percent = round(record["progress"] * (READING_SHARE if upload.confirmed_at else 99))
-                    if percent > upload.percent:
-                        _note(upload, percent=percent)
+        _fill(spool.name, upload, seconds)
         with closing(Spool(spool.name)) as opened:
             yield opened
+
+
+def _fill(spool: str, upload: Import, seconds: int) -> None:
+    """Read the file into the spool. Raises Unmapped if a table has to wait for its owner."""
+    assert upload.file
+    chosen = Sample.objects.filter(upload=upload, is_chosen=True).values_list("mapping", flat=True).first()
+    release_connection()
+    findings = None
+    with on_disk(upload.file) as path:
+        arguments = (str(path), upload.name, upload.bot.time_zone, spool, json.dumps(chosen) if chosen else "")
+        try:
+            with closing(read_in_sandbox("apps.imports.readers.read_file", *arguments, seconds=seconds)) as records:
+                for record in records:
+                    findings = record.get("findings")
+                    percent = round(record.get("progress", 0) * (READING_SHARE if upload.confirmed_at else 99))
+                    if percent > upload.percent:
+                        _note(upload, percent=percent)
+        except Unreadable as error:
+            if not findings or parts_of(upload).exclude(chat=None).exists():
+                raise
+            _keep(upload, findings, waits=True)
+            raise Unmapped(error.cause, error.detail) from None
+    if findings and not upload.kind:
+        # A review shows the rows that cannot be read. Without one, nobody has agreed to go on without them.
+        fault = upload.confirmed_at and findings["fault"]
+        _keep(upload, findings, waits=bool(fault) or not upload.confirmed_at)
+        if fault:
+            raise Unmapped(*fault)
+
+
+@transaction.atomic
+def _keep(upload: Import, findings: dict[str, Any], *, waits: bool) -> None:
+    lock_import(upload)
+    report = {name: findings[name] for name in ("left_out", "unused_columns")}
+    Import.objects.filter(id=upload.id).update(**report, skipped=rows_left_out(findings["left_out"]))
+    if waits:
+        keep_sample(upload, findings["sample"])
 
 
 @transaction.atomic
@@ -112,9 +149,9 @@ def _list_parts(upload: Import, spool: Spool) -> None:
     parts = (_part(upload, spool.kind, source) for source in spool.sources())
     while some := [part for _, part in zip(range(PARTS_AT_ONCE), parts, strict=False)]:
         Part.objects.bulk_create(some)
-    upload.kind, upload.skipped = spool.kind.value, spool.skipped
+    upload.kind = spool.kind.value
     upload.status = Status.RUNNING if upload.confirmed_at else Status.PENDING
-    upload.save(update_fields=["kind", "skipped", "status"])
+    upload.save(update_fields=["kind", "status"])
 
 
 def _part(upload: Import, kind: Kind, source: Source) -> Part:
@@ -152,8 +189,7 @@ def _store(upload: Import, spool: Spool, lease: Lease, until: float) -> None:
         enqueue(EMBED, upload.bot_id, upload.workspace_id)
         if upload.cards and chats:
             make_cards_of(upload=upload, trigger=Run.Trigger.IMPORT)
-        lock_import(upload)
-        Import.objects.filter(id=upload.id).update(status=Status.DONE, percent=100, chats=chats, file=None)
+        _end(upload, status=Status.DONE, percent=100, chats=chats)
 
 
 def _chats(upload: Import, spool: Spool, lease: Lease) -> Iterator[int]:
@@ -172,9 +208,19 @@ def _chats(upload: Import, spool: Spool, lease: Lease) -> Iterator[int]:
                     yield len(batch)
                     if not has_room:
                         break
-                outcome = Part.Outcome.STORED if part.position >= part.messages else Part.Outcome.OCCUPIED
-                Part.objects.filter(id=part.id).update(outcome=outcome)
+                if part.position >= part.messages:
+                    Part.objects.filter(id=part.id).update(outcome=Part.Outcome.STORED)
+                else:
+                    _leave_occupied(part, spool.said_in(source, part.position))
                 writer.drop_chat_if_empty()
+
+
+def _leave_occupied(part: Part, rest: Iterator[Said]) -> None:
+    rows = [said.row for said in rest]
+    with transaction.atomic():
+        lock_import(part.upload)
+        Part.objects.filter(id=part.id).update(outcome=Part.Outcome.OCCUPIED)
+        note_left_out(part.upload, ((Cause.OCCUPIED, row) for row in rows))
 
 
 def _writer_for(part: Part, source: Source, spool: Spool, exporters: set[str]) -> Writer:
@@ -199,6 +245,13 @@ def _batches(messages: Iterator[Said]) -> Iterator[list[Said]]:
             batch, size = [], 0
     if batch:
         yield batch
+
+
+@transaction.atomic
+def _end(upload: Import, **values: Any) -> None:
+    lock_import(upload)
+    Import.objects.filter(id=upload.id).update(file=None, **values)
+    Sample.objects.filter(upload=upload).delete()
 
 
 def _note(upload: Import, **values: Any) -> None:

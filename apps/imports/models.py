@@ -46,6 +46,10 @@ class Import(TenantModel):
     chats = models.PositiveIntegerField(default=0)
     messages = models.PositiveBigIntegerField(default=0, help_text="Those that were new; or rules, or passages.")
     skipped = models.PositiveBigIntegerField(default=0, db_default=0, help_text="Rows that hold nothing to keep.")
+    left_out = models.JSONField(
+        default=list, db_default=[], help_text="A table's rows that are not imported, by cause."
+    )
+    unused_columns = models.JSONField(default=list, db_default=[])
     erased = models.PositiveBigIntegerField(default=0, db_default=0, help_text="Left out, as erased here before.")
     sessions_as = models.TextField(choices=SessionsAs, default=SessionsAs.HTTP, db_default="http")
     rows_as = models.TextField(choices=RowsAs, default=RowsAs.PASSAGES, db_default="passages")
@@ -66,8 +70,25 @@ class Import(TenantModel):
         return self.status == Status.PENDING and bool(self.kind) and not self.confirmed_at
 
     @property
+    def awaits_mapping(self) -> bool:
+        """It counts as failed, so that a client that waits for its end learns why there is none. Its file is kept."""
+        return self.status == Status.FAILED and self.file_id is not None
+
+    @property
     def is_working(self) -> bool:
         return self.status in UNFINISHED and not self.awaits_review
+
+
+class Sample(TenantModel):
+    """A table's columns and first rows, from which its owner maps them. It is deleted with the import's file."""
+
+    upload = models.OneToOneField(Import, models.CASCADE, related_name="+")
+    columns = models.JSONField()
+    has_header_row = models.BooleanField()
+    rows = models.JSONField(help_text="Each has its number and its cells. Emptied once the import is confirmed.")
+    speakers = models.JSONField(help_text="The commonest values of the mapping's speaker, each with its count of rows.")
+    mapping = models.JSONField()
+    is_chosen = models.BooleanField(default=False, help_text="The mapping is the owner's, and no mere suggestion.")
 
 
 class ChatKind(models.TextChoices):

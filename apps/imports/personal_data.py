@@ -1,4 +1,4 @@
-"""What imports hold about people besides the messages that they stored: the ids and titles of chats."""
+"""What imports hold about people besides the messages that they stored: the ids and titles of chats, and samples."""
 
 from collections.abc import Iterator
 from datetime import datetime
@@ -13,6 +13,7 @@ from apps.core.models import Job
 from apps.core.progress import UNFINISHED
 from apps.imports.apps import IMPORT_CHANNEL, SYNC
 from apps.imports.models import Dialog, Import, Part
+from apps.imports.samples import remove_from_samples
 from apps.privacy.people import is_telegram_id
 from apps.privacy.registry import PersonalData
 from apps.privacy.requests import Erasure
@@ -20,9 +21,9 @@ from apps.privacy.retention.holds import LONGEST_WAIT
 
 
 class ImportData(PersonalData):
-    holds = ("imports.Part", "imports.Dialog")
+    holds = ("imports.Part", "imports.Dialog", "imports.Sample")
     holds_none = {
-        "imports.Import": "The name that a member gave the file, and counts.",
+        "imports.Import": "The names of the file and its columns, counts, and the numbers of rows.",
         "imports.Holding": "A digest of one of the owner's rules or passages.",
         "imports.Account": "A member's own Telegram account, which is deleted with the member.",
         "imports.SignOut": "A member's session, until Telegram has ended it.",
@@ -34,6 +35,7 @@ class ImportData(PersonalData):
 
     def erase_person(self, person: Person) -> None:
         """A private chat has its other side's name, even if they never wrote in what was fetched of it."""
+        remove_from_samples(person.bot_id, person.external_id, person.name, person.username)
         if is_telegram_id(person.channel, person.external_id):
             theirs = {"external_id": person.external_id, "bot": person.bot_id, "is_group": False}
             for chat in lock_chats(Chat.objects.filter(**theirs, channel=IMPORT_CHANNEL)):
@@ -41,6 +43,10 @@ class ImportData(PersonalData):
             dialogs = Dialog.objects.filter(account__bot=person.bot_id, peer=person.external_id, peer__gt=0)
             dialogs.update(title="")
             Part.objects.filter(id__in=dialogs.values("part")).update(title="")
+
+    def clean_up(self, chat: LockedChat, erasure: Erasure) -> None:
+        person = erasure.reach.person
+        remove_from_samples(chat.bot_id, chat.external_id, *((person.external_id, person.name) if person else ()))
 
     def still_needs(self, chat: LockedChat, old: QuerySet[Message]) -> Iterator[Q]:
         if _being_stored(chat.bot).filter(chat=chat).exists():

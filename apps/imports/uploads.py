@@ -21,7 +21,7 @@ from apps.core.jobs.enqueue import enqueue
 from apps.core.progress import UNFINISHED, Status
 from apps.core.uploads import MEGABYTE, tidy_name
 from apps.imports.apps import IMPORT
-from apps.imports.models import Import, Part, Span
+from apps.imports.models import Import, Part, Sample, Span
 
 LARGEST = 2048 * MEGABYTE
 MOST_WAITING = 5
@@ -50,11 +50,13 @@ def start_import(
     require_plus(bot.workspace)
     if size > LARGEST:
         raise TooLarge
-    if Import.objects.filter(status__in=UNFINISHED, deleted=False).count() >= MOST_WAITING:
+    if (waiting := Import.objects.filter(status__in=UNFINISHED, deleted=False).count()) >= MOST_WAITING:
         raise Refusal(_("Too many imports are waiting. Finish or delete one first."), code="busy")
     values = {"name": tidy_name(name), "confirmed_at": None if review else timezone.now(), "cards": True, **options}
     with storing(content, bot.workspace_id) as file:
         enqueue(IMPORT, bot.id, bot.workspace_id)
+        # Tables that wait to be mapped make room, as a client may take them for failed and never come back.
+        _give_up(_unmapped().filter(id__in=_unmapped().order_by("-created_at")[MOST_WAITING - waiting - 1 :]))
         return Import.objects.create(workspace_id=bot.workspace_id, bot=bot, member=by, file=file, **values)
 
 
@@ -86,6 +88,7 @@ def confirm_import(*, upload: Import, by: Member, leave_out: Collection[int] | N
     if not parts_of(upload).exists():
         raise Refusal(_("Choose at least one chat."))
     Import.objects.filter(id=upload.id).update(member=by, confirmed_at=timezone.now(), percent=0, **options)
+    Sample.objects.filter(upload=upload).update(rows=[], speakers=[])
     upload.refresh_from_db()
 
 
@@ -102,10 +105,24 @@ def make_cards_of(*, upload: Import, trigger: Run.Trigger = Run.Trigger.MEMBER) 
 
 
 def drop_unconfirmed() -> None:
-    """Delete the uploads left unreviewed for too long, since nobody confirmed that their participants consent."""
+    """Delete the uploads left unreviewed for too long, since nobody confirmed that their participants consent.
+
+    A table that was left unmapped for as long loses its file and its sample.
+    """
     old = Import.objects.filter(status=Status.PENDING, confirmed_at=None, created_at__lt=timezone.now() - REVIEW_WITHIN)
     with transaction.atomic():
         purge(Import.objects.filter(id__in=list(old.select_for_update(skip_locked=True).values_list("id", flat=True))))
+        _give_up(_unmapped().filter(created_at__lt=timezone.now() - REVIEW_WITHIN))
+
+
+def _unmapped() -> QuerySet[Import]:
+    return Import.objects.filter(status=Status.FAILED, file__isnull=False)
+
+
+def _give_up(unmapped: QuerySet[Import]) -> None:
+    ids = list(unmapped.select_for_update(no_key=True, skip_locked=True).values_list("id", flat=True))
+    purge(Sample.objects.filter(upload__in=ids))
+    Import.objects.filter(id__in=ids).update(file=None, cause="table_unmapped", detail="", unused_columns=[])
 
 
 def _check_awaits_review(upload: Import) -> None:

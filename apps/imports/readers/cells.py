@@ -11,10 +11,23 @@ from zoneinfo import ZoneInfo
 
 from dateutil import parser
 
-from apps.core.sandbox import Unreadable
+from apps.imports.readers.mapping import Unmapped
 from apps.imports.readers.records import as_name
 
 _NULLS = ("", "null", "\\n", "[null]", "<null>", "none", "nan")
+_FAILED_IDS = {
+    "undefined",
+    "[object object]",
+    "n/a",
+    "#n/a",
+    "#ref!",
+    "#value!",
+    "#н/д",
+    "#ссылка!",
+    "#знач!",
+    "-",
+    "—",
+}
 _SLASHED = re.compile(r"\s*(\d\d?)[/-](\d\d?)[/-]\d{2,4}\b")
 _RUSSIAN, _ENGLISH = (
     "янв фев мар апр май мая июн июл авг сен окт ноя дек",
@@ -28,10 +41,26 @@ def is_null(value: Any) -> bool:
     return value is None or (isinstance(value, str) and len(value) < 12 and value.strip().lower() in _NULLS)
 
 
+def is_no_id(value: Any) -> bool:
+    """Also what a failed formula or expression leaves, since the rows of different people would share it."""
+    return is_null(value) or (isinstance(value, str) and value.strip().lower() in _FAILED_IDS)
+
+
+def looks_like_a_time(cell: str) -> bool:
+    return bool(re.fullmatch(r"\s*(\d{1,4}[./-]\d\d?[./-]\d{2,4}([ T,].{0,30})?|\d{9,13}(\.\d+)?)\s*", cell))
+
+
+def looks_like_a_value(cell: str) -> bool:
+    """Whether a cell is a number, a time or JSON, and so neither words nor the name of a column."""
+    return looks_like_a_time(cell) or bool(re.fullmatch(r"\s*(-?\d[\d\s.,:]*|\{.*\})\s*", cell, re.DOTALL))
+
+
 def id_in(value: Any) -> str:
     written = re.sub(r"""^(?:'(-?\d+)|="(.*)")$""", r"\1\2", as_name(value))
-    if re.fullmatch(r"-?\d([.,]\d+)?E\+\d+", written, re.IGNORECASE):
-        raise Unreadable("table_rounded_id", f"({written})")
+    if found := re.fullmatch(r"(-?\d)(?:[.,](\d+))?E\+(\d+)", written, re.IGNORECASE):
+        if len(digits := found[2] or "") != int(found[3]):
+            raise Unmapped("table_rounded_id", f"({written})")
+        return found[1] + digits
     if re.fullmatch(r"-?\d{1,3}([ ,]\d{3})+", written):
         return re.sub("[ ,]", "", written)
     return re.sub(r"^(-?\d+)[.,]0+$", r"\1", written)
@@ -48,8 +77,8 @@ def json_in(value: Any) -> Any:
 class Dates:
     """Parses the dates of one column. A time without a zone is taken to be in the bot's zone."""
 
-    def __init__(self, zone: ZoneInfo, column: Callable[[], Iterable[Any]]) -> None:
-        self._zone, self._column = zone, column
+    def __init__(self, zone: ZoneInfo, column: Callable[[], Iterable[Any]], order: str = "") -> None:
+        self._zone, self._column, self._order = zone, column, order
 
     def read(self, value: Any) -> float | None:
         """A cell as a Unix timestamp, or None if it is empty. Raises ValueError."""
@@ -75,18 +104,21 @@ class Dates:
         if not re.search(r"\d{4}|\d[./-]\d+[./-]\d", written):  # dateutil would fill in a missing date with today's.
             raise ValueError
         slashed = _SLASHED.match(written)
-        day_first = slashed[1] != slashed[2] and self._day_first if slashed else bool(re.match(r"\d\d?\.", written))
+        dotted = bool(re.match(r"\d\d?\.", written)) and self._order != "month_first"
+        day_first = slashed[1] != slashed[2] and self._day_first if slashed else dotted
         # dateutil reads "GMT+3" the POSIX way, as three hours behind.
         return parser.parse(re.sub(r"(?:GMT|UTC)(?=[+-])|\(.*\)", "", written), dayfirst=day_first)
 
     @cached_property
     def _day_first(self) -> bool:
         """Whether 03/04 is the third of April, judging by an unambiguous date elsewhere in the column."""
+        if self._order:
+            return self._order == "day_first"
         twelve_hours = False
         for value in map(str, self._column()):
             if (found := _SLASHED.match(value)) and max(int(found[1]), int(found[2])) > 12:
                 return int(found[1]) > 12
             twelve_hours |= bool(re.search(r"[AP]M\s*$", value))
         if not twelve_hours:
-            raise Unreadable("table_dates")
+            raise Unmapped("table_dates")
         return False

@@ -1,75 +1,83 @@
 """The rows of a table that a database tool or a spreadsheet saved as text."""
 
 import csv
+import functools
 import itertools
 import re
 from collections.abc import Iterable, Iterator
-from typing import Any
 
 from apps.core.sandbox import Unreadable
 from apps.imports.readers.bounds import LONGEST_VALUE, bounded_lines
-from apps.imports.readers.columns import BOTS_ROLES, UNSEEN_ROLES, USERS_ROLES, columns_in, kind_of
+from apps.imports.readers.csv_start import Start, start_of
+from apps.imports.readers.left_out import Cause
+from apps.imports.readers.mapping import Json, Table
 from apps.imports.readers.texts import Text
-
-SEPARATORS = ",;\t|"
-HEADER_WITHIN = 100  # Lines.
 
 _CONTROLS = {"\\": "\\", "n": "\n", "r": "\r", "t": "\t", "N": ""}
 _COPY_ESCAPE = re.compile(r"\\([\\nrtN])")
 _END = "\uffff"
-_NOT_A_ROW = re.compile(
-    r"[-+=|\s]*|\(\d+ \w+\)|(?i:total|итого|всего)[^\d{]{0,20}\d+\s*"
-)  # Separator lines and row counts.
+_RULE = re.compile(r"[-+=:|`\s]*")
+_ROW_COUNT = re.compile(r"\(\d+ \w+\)|(?i:total|итого|всего)[^\d{]{0,20}\d[\d\s.,]*")
 
 
-def csv_rows(text: Text) -> Iterator[tuple[int, dict[str, Any]]]:
-    """Yield each row with its line number."""
+def csv_table(text: Text) -> Table:
     csv.field_size_limit(LONGEST_VALUE)
-    skipped, separator, header = _layout_of(head := text.head)
-    escape = next((mark for mark in "'\\" if re.search(f'(?<!")"[{{[]{re.escape(mark)}"', head)), "")
+    escape = next((mark for mark in "'\\" if re.search(f'(?<!")"[{{[]{re.escape(mark)}"', text.head)), "")
+    lines = text.head.replace("\x1a", "").split("\n")
+    start = start_of(list(_with_doubled_quotes(lines, escape)) if escape else lines)
+    return Table(
+        start.columns,
+        functools.partial(_rows, text, start, escape),
+        has_names=bool(start.header),
+        has_header_row=bool(start.header),
+    )
+
+
+def _rows(text: Text, start: Start, escape: str, header_is_data: bool) -> Iterator[tuple[int, Json | Cause]]:
+    """Yield each row with the number that a spreadsheet gives it."""
+    yield from ((number, Cause.NOT_DATA) for number in start.titles)
+    width, header = len(start.columns), [] if header_is_data else start.header
+    for number, cells in _records(text, start, escape):
+        if number == start.row and header:
+            continue
+        if not (joined := "".join(cells).strip()):
+            continue
+        is_a_count = _ROW_COUNT.fullmatch(joined) and sum(bool(cell.strip()) for cell in cells) < 3
+        if is_a_count or cells == header or _RULE.fullmatch(joined):
+            yield number, Cause.NOT_DATA
+        elif any(cell.strip() for cell in cells[width:]):
+            yield number, Cause.BAD_ROW
+        else:
+            yield number, dict(zip(start.columns, cells, strict=False))
+
+
+def _records(text: Text, start: Start, escape: str) -> Iterator[tuple[int, list[str]]]:
+    """A quote that is left open swallows the rows after it. They cannot be counted, so the file is refused."""
+    is_from_copy = start.separator == "\t" and not start.header and _is_from_copy(text.head)
+    number, taken = start.row, list[str]()
+    padding = re.compile(f'" +(?=[{start.separator}]|$)')
+
+    def noted(line: str) -> str:
+        taken.append(line)
+        return line
+
     with text.open() as file:
-        lines: Iterable[str] = (line.rstrip("\x1a") for line in itertools.islice(bounded_lines(file), skipped, None))
+        lines: Iterable[str] = (line.rstrip("\x1a") for line in itertools.islice(bounded_lines(file), start.line, None))
         lines = _with_doubled_quotes(lines, escape) if escape else lines
-        if separator == "\t" and not skipped and _is_from_copy(head):
-            lines = map(_quoted_and_unescaped, lines)
-        reader = csv.reader(itertools.chain(lines, [_END]), delimiter=separator, skipinitialspace=True)
-        number = skipped + 1
+        lines = map(_quoted_and_unescaped, lines) if is_from_copy else lines
+        reader = functools.partial(csv.reader, delimiter=start.separator, skipinitialspace=True)
         try:
-            for cells in reader:
+            for cells in reader(map(noted, itertools.chain(lines, [_END]))):
                 if cells == [_END]:
                     return
-                if any(cell.strip() for cell in cells[len(header) :]) or _END in "".join(cells[-1:]):
-                    break
-                if cells != header and not _NOT_A_ROW.fullmatch("".join(cells)):
-                    yield number, dict(zip(header, cells, strict=False))
-                number = skipped + reader.line_num + 1
+                if len(taken) > 1:  # Read strictly, it fails unless its quotes close where a cell ends.
+                    next(reader((padding.sub('"', line) for line in taken), strict=True))
+                yield number, cells
+                number += 1
+                taken.clear()
         except csv.Error:
             pass
-    raise Unreadable("table_bad_row", f"(#{number})")
-
-
-def _layout_of(head: str) -> tuple[int, str, list[str]]:
-    """How many lines come before the rows, the separator, and the columns."""
-    lines = head.split("\n")[:HEADER_WITHIN]
-    for number, line in enumerate(lines):
-        for separator in SEPARATORS:
-            cells = next(csv.reader([line], delimiter=separator, skipinitialspace=True), [])
-            if header := _header_for(cells):
-                return number, separator, header
-            if all(len(cell) < 64 for cell in cells) and kind_of(columns_in(cells)):
-                return number + 1, separator, cells
-    raise Unreadable("table_columns")
-
-
-def _header_for(cells: list[str]) -> list[str]:
-    """Guess the column names from a row of a table that has no header. Empty if the row does not fit."""
-    for place, cell in enumerate(cells[1:3], 1):
-        before = ["id", "session_id"][-place:]
-        if re.match(r"""\s*\{.*(type|content)['\\]?"+\s*:""", cell):
-            return [*before, "message", "created_at"]
-        if cell.strip().lower() in BOTS_ROLES | USERS_ROLES | UNSEEN_ROLES and len(cells) > place + 1:
-            return [*before, "role", "content", "created_at", "metadata"]
-    return []
+    raise Unreadable("table_open_quote", f"(#{number})")
 
 
 def _is_from_copy(head: str) -> bool:
