@@ -81,7 +81,7 @@ statements/<claim>/tick/                                POST 403
 statements/<claim>/delete/                              POST 403
 suggestions/<match>/                                    POST 403
 imports/<upload>/                                       GET 200  POST 403
-imports/<upload>/columns/                               GET 302  POST 403
+imports/<upload>/columns/                               GET 200  POST 403
 imports/<upload>/cards/                                 POST 403
 imports/<upload>/delete/                                POST 403
 remembot_vault.py                                       GET 200
@@ -186,7 +186,7 @@ api/v1/documents/<document>/file/                       GET 200
 api/v1/documents/<document>/passages/                   GET 200
 api/v1/imports/<import>/                                GET 200  DELETE 403
 api/v1/imports/<import>/chats/                          GET 200
-api/v1/imports/<import>/mapping/                        GET 400  POST 403
+api/v1/imports/<import>/mapping/                        GET 200  POST 403
 api/v1/imports/<import>/start/                          POST 403
 api/v1/imports/<import>/cards/                          POST 403
 api/v1/bots/<bot>/sync/                                 GET 200  POST 403  DELETE 403

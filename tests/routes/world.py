@@ -42,6 +42,7 @@ def furnish(bot, text, model):
         },
     )
     imported = bot.upload(text, export_of([{"text": f"Anna Li {text}", "from": "Anna"}], name=text, id=5), "imports")
+    table = bot.upload(text, f"who,{text}\n1,{text} again\n".encode(), "imports")
     model.next("rule", rule_from(text, text))
     model.next("memory", lambda call: reads_pairs(call) | {"profile": [{"label": "Me", "value": text, "source": 1}]})
     for said in (f"Remember: {text}", f"Name={text}", "Food=3"):
@@ -82,6 +83,7 @@ def furnish(bot, text, model):
         "rule": rule["id"],
         "document": document["id"],
         **dict.fromkeys(("import", "upload"), imported["id"]),
+        "unmapped": table["id"],
         **dict.fromkeys(("statement", "claim"), bot.listed("tasks")[0]["id"]),
         **dict.fromkeys(("suggestion", "match"), bot.listed("suggestions")[0]["id"]),
         "card": bot.listed("cards")[0]["id"],
@@ -109,4 +111,5 @@ def furnish(bot, text, model):
 
 
 def address(route, ids):
+    route = re.sub(r"<(import|upload)>(?=/(mapping|columns)/)", "<unmapped>", route)
     return "/" + re.sub(r"<(\w+)>", lambda found: str(ids[found[1]]), route)
