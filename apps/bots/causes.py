@@ -117,13 +117,19 @@ EXPLANATIONS = {
     "archive_mixed": _("The zip holds files of different kinds. Upload exports and tables separately."),
     "archive_too_large": _("Unpacked, the zip's messages are over the limit of 2 GB."),
     "table_workbook": _("This is a spreadsheet's or an editor's own format. Save the table as CSV."),
-    "table_columns": _(
-        "No row names the columns. A table needs session_id and message; or session_id, role and content; or "
-        "content and embedding."
-    ),
+    "archive_tables": _("The zip holds tables with different columns. Upload them one at a time."),
+    "table_unknown": _("The file holds no table: it has no rows with two or more columns."),
+    "table_columns": _("The table's columns are not those of a known layout. Say which column is which."),
+    "table_unmapped": _("Nobody said which column is which, so the file was deleted. Upload it again."),
+    "table_open_quote": _("The file is cut short, or a quotation mark that opens a cell does not close it."),
     "table_bad_row": _("A row cannot be read: it is cut short, has more cells than the header, or holds broken JSON."),
-    "table_no_session": _("A row has no session_id."),
-    "table_role": _("A row's role is missing or not known. Roles are user, human, assistant, ai, system and tool."),
+    "table_no_session": _("A row does not say which chat it belongs to."),
+    "table_role": _("A row's speaker is missing or not known. Say whether it is the person or the bot."),
+    "table_two_people": _(
+        "Two people would end up in one chat. Choose a column for the chat that tells them apart, or say that they "
+        "are one person or a group."
+    ),
+    "table_order": _("The column for the order holds no whole numbers. Choose another, or none."),
     "table_rounded_id": _(
         "A spreadsheet has rounded an id, and its digits are lost. Upload the file as the database saved it."
     ),

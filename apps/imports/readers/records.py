@@ -28,6 +28,7 @@ class Said(NamedTuple):
     forwarded: bool = False
     reply_to: str = ""
     by_the_bot: bool = False
+    row: int = 0  # Its number in a table.
     metadata: str | None = None  # As JSON.
     origin_id: str = ""  # Of whoever first sent a forwarded message.
     origin_name: str = ""
@@ -35,12 +36,12 @@ class Said(NamedTuple):
 
 
 class Row(NamedTuple):
-    """A table row, which may belong to any session. `said` is None if the row holds nothing to keep."""
+    """A table row, which may belong to any session."""
 
     kind: Kind
     session: str
     rank: int | None
-    said: Said | None
+    said: Said
 
 
 class Heading(NamedTuple):

@@ -17,7 +17,7 @@ _SCHEMA = f"""
 PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF;
 CREATE TABLE said (source, rank, {_SAID});
 CREATE TABLE sources (number INTEGER PRIMARY KEY, id, name, type, exporter, messages, size, first_at, last_at, senders);
-CREATE TABLE whole (kind, skipped, by);
+CREATE TABLE whole (kind, by);
 """
 
 
@@ -57,7 +57,7 @@ class Spooler:
         self._sessions: dict[str, Source] = {}
         self._chat: Source | None = None
         self._kind: Kind | None = None
-        self._exporter, self._first_of_the_file, self._skipped = "", 0, 0
+        self._exporter, self._first_of_the_file = "", 0
         self._all_dated = self._all_ranked = True
         self._steps = Counter[bool]()  # Counts the rows that went back (True) or forward (False) in time.
 
@@ -73,12 +73,12 @@ class Spooler:
             (self._chat.id, self._chat.name, self._chat.type), self._chat = record, None
         elif isinstance(record, Exporter):
             self._exporter = record.id
-        elif isinstance(record, Row) and record.said:
+        elif isinstance(record, Row):
             if record.session not in self._sessions:
                 self._sessions[record.session] = self._new_source(record.session)
-            self._write(self._sessions[record.session], record.said, record.rank)
-        elif isinstance(record, Row):
-            self._skipped += 1
+            source = self._sessions[record.session]
+            source.name = source.name or (record.said.name if kind == Kind.SESSIONS else "")
+            self._write(source, record.said, record.rank)
 
     def end_of_file(self) -> None:
         for source in self._sources[self._first_of_the_file :]:
@@ -98,7 +98,7 @@ class Spooler:
         is_latest_first = is_a_table and self._all_dated and self._steps[True] and not self._steps[False]
         by += ", rowid DESC" if is_latest_first else ", rowid"
         self._database.executemany(f"INSERT INTO sources VALUES (?{', ?' * 9})", map(astuple, self._sources))
-        self._database.execute("INSERT INTO whole VALUES (?, ?, ?)", (self._kind, self._skipped, by))
+        self._database.execute("INSERT INTO whole VALUES (?, ?)", (self._kind, by))
         self._database.commit()
 
     def close(self) -> None:
@@ -130,7 +130,7 @@ class Spool:
 
     def __init__(self, path: str) -> None:
         self._database = sqlite3.connect(path)
-        kind, self.skipped, self._by = self._database.execute("SELECT * FROM whole").fetchone()
+        kind, self._by = self._database.execute("SELECT * FROM whole").fetchone()
         self.kind = Kind(kind)
 
     def sources(self) -> Iterator[Source]:

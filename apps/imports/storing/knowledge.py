@@ -12,8 +12,10 @@ from apps.core.progress import Status
 from apps.core.sandbox import Unreadable
 from apps.core.text import one_line, shorten
 from apps.imports.models import Holding, Import
+from apps.imports.readers.left_out import Cause
 from apps.imports.readers.records import Said
 from apps.imports.readers.spool import Source, Spool
+from apps.imports.report import note_left_out
 from apps.imports.storing.writing import lock_import
 from apps.knowledge.documents import Unacceptable, check_acceptable
 from apps.knowledge.formats import MOST_CHARACTERS, MOST_PASSAGES
@@ -51,13 +53,14 @@ def _store_rules(upload: Import, source: Source, rows: Iterable[Said]) -> None:
     if source.messages > MOST_OF_A_BOT:
         raise Unreadable("table_no_room")
     by_digest, written = {}, set(rules_of(upload.bot, None).values_list("text", flat=True))
-    for number, row in enumerate(rows, 1):
+    for row in (rows := list(rows)):
         if len(row.text) > LONGEST_RULE:
-            raise Unreadable("table_long_rule", f"(#{number})")
+            raise Unreadable("table_long_rule", f"(#{row.row})")
         by_digest[_digest(upload, row.text)] = row
     new = {
         digest: by_digest[digest] for digest in _not_held(upload, by_digest) if by_digest[digest].text not in written
     }
+    _note_repeated(upload, rows, new.values())
     for digest, row in new.items():
         title = shorten(row.name, LONGEST_TITLE) or shorten(one_line(row.text), TITLE_FROM_TEXT)
         rule = Rule(
@@ -77,7 +80,9 @@ def _store_passages(upload: Import, source: Source, rows: list[Said]) -> None:
         for row in rows
         for piece in passages_from([Block(row.text)])
     }
-    if not (new := _not_held(upload, pieces)):
+    new = _not_held(upload, pieces)
+    _note_repeated(upload, rows, (pieces[digest][0] for digest in new))
+    if not new:
         return
     document, place = _document_of(upload, source), {"workspace_id": upload.workspace_id, "bot_id": upload.bot_id}
     start = Passage.objects.filter(document=document).aggregate(last=Max("position", default=-1))["last"] + 1
@@ -99,6 +104,11 @@ def _store_passages(upload: Import, source: Source, rows: list[Said]) -> None:
         for digest, passage in zip(new, passages, strict=True)
     )
     Import.objects.filter(id=upload.id).update(messages=F("messages") + len(new))
+
+
+def _note_repeated(upload: Import, rows: Iterable[Said], stored: Iterable[Said]) -> None:
+    kept = set(stored)
+    note_left_out(upload, [(Cause.STORED_BEFORE, row.row) for row in rows if row not in kept])
 
 
 def _document_of(upload: Import, source: Source) -> Document:

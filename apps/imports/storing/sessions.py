@@ -8,7 +8,9 @@ from django.db.models import Max
 
 from apps.chats.models import Chat, Message
 from apps.imports.models import Import, Part, Span
+from apps.imports.readers.left_out import Cause
 from apps.imports.readers.records import Said
+from apps.imports.report import note_left_out
 from apps.imports.storing.writing import Writer, arrival_of
 
 UNDATED_AGE = timedelta(days=1)  # Otherwise the rows of a table without times would all count as said today.
@@ -30,12 +32,15 @@ class Session(Writer):
         stored = list(later.only("seq", "text", "role", "expired")[: len(batch)])
         batch = [self._with_its_sender(said) for said in batch]
         screen, same, new, erased = self._screen(batch), list[int](), list[Said](), 0
+        left_out: list[tuple[Cause, int]] = []
         for said in batch:
             next_stored = stored[len(same)] if len(same) < len(stored) else None
             if next_stored and next_stored.seq <= imported and _is_same(next_stored, said):
                 same.append(next_stored.seq)
+                left_out.append((Cause.STORED_BEFORE, said.row))
             elif screen.is_gone(arrival_of(said)):
                 erased += 1
+                left_out.append((Cause.ERASED, said.row))
             elif next_stored:
                 break
             else:
@@ -47,6 +52,7 @@ class Session(Writer):
             Chat.objects.filter(id=chat.id).update(free_from=1, free_to=chat.last_seq, **undated)
         passed = len(same) + len(new) + erased
         self._record([*same, *seqs], passed=passed, added=len(new), erased=erased)
+        note_left_out(self.part.upload, left_out)
         return passed == len(batch)
 
     def _with_its_sender(self, said: Said) -> Said:
@@ -72,4 +78,6 @@ def _chat_for(part: Part) -> Chat:
     channel = Import.SessionsAs.TELEGRAM if in_telegram else Import.SessionsAs.HTTP  # Their values are channel names.
     key = {"bot": upload.bot, "channel": channel.value, "topic": ""}
     values = {"workspace_id": upload.workspace_id, "is_group": in_telegram and session.startswith("-"), "dormant": True}
-    return Chat.objects.get_or_create(**key, external_id=session, account="", defaults=values)[0]
+    return Chat.objects.get_or_create(**key, external_id=session, account="", defaults=values | {"title": part.title})[
+        0
+    ]
