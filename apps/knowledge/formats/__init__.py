@@ -6,7 +6,7 @@ from typing import Any
 from uuid import UUID
 
 from apps.core.sandbox import Unreadable
-from apps.knowledge.formats.passages import Block, Totals, passages_from
+from apps.knowledge.formats.passages import Block, Table, TableRow, Totals, passages_and_rows
 from apps.search.terms import keys_of, terms_of
 
 MOST_PAGES = 2000
@@ -19,14 +19,20 @@ _ZIP, _OLD_OFFICE = b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
 
 
 def read_file(path: str, name: str, bot_id: str) -> Iterator[dict[str, Any]]:
-    totals, characters, shown = Totals(), 0, 0.0
+    """Yield a record for each passage, table and table row, the progress now and then, and the totals last."""
+    totals, passages, characters, shown, table = Totals(), 0, 0, 0.0, -1
     title = terms_of(Path(name).stem)[:TERMS_OF_A_NAME]
-    for number, passage in enumerate(passages_from(_blocks(Path(path), Path(name).suffix.lower(), totals))):
-        characters += len(passage.heading) + len(passage.text)
-        if number >= MOST_PASSAGES or characters > MOST_CHARACTERS or totals.pages > MOST_PAGES:
+    for part in passages_and_rows(_blocks(Path(path), Path(name).suffix.lower(), totals)):
+        if isinstance(part, TableRow):
+            if part.table != table:
+                yield {"table": {"number": (table := part.table), "title": part.title, "headings": part.headings}}
+            yield {"row": part.cells, "page": part.page}
+            continue
+        passages, characters = passages + 1, characters + len(part.heading) + len(part.text)
+        if passages > MOST_PASSAGES or characters > MOST_CHARACTERS or totals.pages > MOST_PAGES:
             raise Unreadable("file_too_long")
-        keys = keys_of([*title, *terms_of(f"{passage.heading} {passage.text}")], UUID(bot_id))
-        yield {"heading": passage.heading, "page": passage.page, "text": passage.text, "keys": keys}
+        keys = keys_of([*title, *terms_of(f"{part.heading} {part.text}")], UUID(bot_id))
+        yield {"heading": part.heading, "page": part.page, "text": part.text, "keys": keys}
         if totals.share_read - shown >= PROGRESS_STEP:
             yield {"progress": (shown := totals.share_read)}
     if not characters:
@@ -34,7 +40,7 @@ def read_file(path: str, name: str, bot_id: str) -> Iterator[dict[str, Any]]:
     yield {"totals": {"pages": totals.pages, "scanned_pages": totals.scanned_pages}}
 
 
-def _blocks(path: Path, extension: str, totals: Totals) -> Iterator[Block]:
+def _blocks(path: Path, extension: str, totals: Totals) -> Iterator[Block | Table]:
     """The content decides the format, since files get renamed. Each library is imported only when it is needed."""
     content = path.read_bytes()
     if not content.strip():

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 import pyromark
 
 from apps.core.decoding import decode
-from apps.knowledge.formats.passages import Block, Totals
+from apps.knowledge.formats.passages import Block, Row, Table, Totals
 
 _PARAGRAPH_END = re.compile(r"\n{2,}")
 _TABLE = re.compile(r"\n?[^\n]*\n[ |:]*-[ :-]*\|[ |:-]*\n")
@@ -14,21 +14,21 @@ _TABLE = re.compile(r"\n?[^\n]*\n[ |:]*-[ :-]*\|[ |:-]*\n")
 _FRONT_MATTER = pyromark.Options.ENABLE_YAML_STYLE_METADATA_BLOCKS
 
 
-def plain_blocks(content: bytes, totals: Totals, *, markdown: bool) -> Iterator[Block]:
+def plain_blocks(content: bytes, totals: Totals, *, markdown: bool) -> Iterator[Block | Table]:
     source = "\n".join(line.rstrip() for line in decode(content).split("\n")).encode()
     position = 0
     for start, end, heading in (*(_headings(source) if markdown else ()), (len(source), len(source), Block(""))):
         for paragraph in _PARAGRAPH_END.split(source[position:start].decode()):
             position += len(paragraph.encode())
             totals.share_read = position / (len(source) or 1)
-            yield from _rows(paragraph) if _TABLE.match(paragraph) else [Block(paragraph)]
+            yield _table(paragraph) if _TABLE.match(paragraph) else Block(paragraph)
         yield heading
         position = end
 
 
-def _rows(table: str) -> list[Block]:
-    header, _, *rows = table.strip("\n").split("\n")
-    return [Block(header), *(Block(row, header=header) for row in rows)]
+def _table(text: str) -> Table:
+    headings, _, *rows = (line.strip("|").split("|") for line in text.strip("\n").split("\n"))
+    return Table(headings, map(Row, rows))
 
 
 def _headings(source: bytes) -> Iterator[tuple[int, int, Block]]:

@@ -14,7 +14,7 @@ from docx.oxml.ns import qn
 
 from apps.core.archives import refuse_bomb
 from apps.core.sandbox import Unreadable
-from apps.knowledge.formats.passages import Block, Totals
+from apps.knowledge.formats.passages import Block, Row, Table, Totals
 from apps.knowledge.formats.word_lists import Lists
 
 MOST_UNPACKED = 200 * 1024 * 1024
@@ -27,7 +27,7 @@ _SPACES = {qn("w:tab"): " ", _BREAK: "\n", qn("w:cr"): "\n", qn("w:noBreakHyphen
 _COPIES = (qn("w:moveFrom"), qn("w:pPr"), "{http://schemas.openxmlformats.org/markup-compatibility/2006}Fallback")
 
 
-def word_blocks(path: Path, totals: Totals, *, named_so: bool) -> Iterator[Block]:
+def word_blocks(path: Path, totals: Totals, *, named_so: bool) -> Iterator[Block | Table]:
     """Yield a DOCX's blocks. Page numbers are known only if Word saved its rendered page breaks."""
     with zipfile.ZipFile(path) as archive:
         if not named_so and "word/document.xml" not in archive.namelist():
@@ -43,15 +43,16 @@ def word_blocks(path: Path, totals: Totals, *, named_so: bool) -> Iterator[Block
     unpacked.close()
     levels = {style.style_id: _level_of(style) for style in document.styles}
     body, lists = document.element.body, Lists(numbering, document.styles.element)
-    units, headers = list(_units(body)), dict[Any, str]()
+    units, headers = list(_units(body)), dict[Any, list[str]]()
     totals.pages = int(next(body.iter(_RENDERED_BREAK), None) is not None)
     for number, unit in enumerate(units):
         totals.share_read = number / len(units)
         if unit.tag == _ROW:  # Every cell repeats a page break, so count it once per row.
             totals.pages += next(unit.iter(_RENDERED_BREAK), None) is not None
-            row = " | ".join(_text_of(cell, lists=lists).strip() for cell in unit.iter(_CELL))
-            yield Block(row, totals.pages or None, header=headers.get(unit.getparent(), ""))
-            headers.setdefault(unit.getparent(), row)
+            row, page = [_text_of(cell, lists=lists) for cell in unit.iter(_CELL)], totals.pages or None
+            if headers.setdefault(unit.getparent(), row) is not row or unit.getnext() is None:
+                headings = headers[unit.getparent()]
+                yield Table(headings, [] if headings is row else [Row(row, page)], page=page)
             continue
         style = unit.find(f"{qn('w:pPr')}/{qn('w:pStyle')}")
         level = 0 if style is None else levels.get(style.get(_VALUE), 0)
