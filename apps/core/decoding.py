@@ -1,6 +1,7 @@
 """Decoding text files in the encodings that Russian and Western editors use."""
 
 import re
+import string
 from contextlib import suppress
 
 import charset_normalizer
@@ -9,29 +10,38 @@ from apps.core.sandbox import Unreadable
 
 # UTF-16 needs its byte order mark. Without one, almost any short file would pass for it.
 ENCODINGS = ["utf_8", "utf_16", "cp1251", "cp1252", "koi8_r", "cp866"]
+CHUNK = 256  # In a longer one, a column of € is enough of CP866's «А» to pass for Russian.
+MOST_CHUNKS = 1000
 
-# charset-normalizer takes a lone Russian word for cp1252, though no Western word has four accented letters in a row.
-_RUSSIAN_WORD = re.compile(rb"[\xc0-\xff]{4}")
+_SEPARATORS = f"{string.punctuation}\t\r\n".encode()  # The rows of a CSV have enough of them to pass for noise.
+_AS_SPACES = bytes.maketrans(_SEPARATORS, b" " * len(_SEPARATORS))
+_MUCH_ASCII = re.compile(rb"[\0-\x7f]{66,}")
 _NOT_TEXT = re.compile(r"[\x00-\x08\x0e-\x19\x1c-\x1f\ufffd]")
 
 
-def encoding_of(content: bytes) -> str:
-    """Raises Unreadable if the content is not text in any of the encodings."""
-    # charset-normalizer takes valid UTF-8 with unusual characters, such as "a¿z" or emoji, for CP866.
+def encoding_of(content: bytes, declared: str = "") -> str:
+    """Raises Unreadable if the content is not text in the declared encoding, or else in any of the usual ones."""
+    # charset-normalizer takes valid UTF-8 with many signs, such as a column of prices in €, for Windows-1252.
     with suppress(UnicodeDecodeError):
         content.decode("utf_8")
         return "utf_8"
-    # The default of five steps misses the Russian in a mostly English file. An encoding that the text names is
-    # ignored, since saving a file again does not update it.
-    best = charset_normalizer.from_bytes(content, cp_isolation=ENCODINGS, steps=1000, preemptive_behaviour=False).best()
+    sample = _sample(content)
+    best = charset_normalizer.from_bytes(
+        sample,
+        cp_isolation=[declared] if declared else ENCODINGS,
+        steps=min(MOST_CHUNKS, (len(sample) - 1) // CHUNK),
+        chunk_size=CHUNK,
+        threshold=10 if declared else 0.3,  # The default refuses a list that is dense with £ or €.
+        preemptive_behaviour=False,
+    ).best()
     if best is None:
         raise Unreadable("file_binary")
-    return "cp1251" if best.encoding == "cp1252" and _RUSSIAN_WORD.search(content) else best.encoding
+    return best.encoding
 
 
-def decode(content: bytes) -> str:
+def decode(content: bytes, declared: str = "") -> str:
     """The text, with every line end as LF. Raises Unreadable."""
-    text = content.decode(encoding_of(content)).lstrip("\ufeff").rstrip("\0\x1a")
+    text = content.decode(encoding_of(content, declared)).lstrip("\ufeff").rstrip("\0\x1a")
     if is_binary(text):
         raise Unreadable("file_binary")
     return "\n".join(text.splitlines())
@@ -39,3 +49,10 @@ def decode(content: bytes) -> str:
 
 def is_binary(text: str) -> bool:
     return len(_NOT_TEXT.findall(text)) > len(text) // 100 + 1
+
+
+def _sample(content: bytes) -> bytes:
+    """Without long runs of ASCII, which drown a Russian word, and repeated if it is too short to be weighed."""
+    # An even number of bytes is cut out, which keeps UTF-16 whole.
+    sample = _MUCH_ASCII.sub(lambda run: run[0][:32] + run[0][-32 - len(run[0]) % 2 :], content) + b" " * 8
+    return sample.translate(_AS_SPACES) * (1 + CHUNK // len(sample))

@@ -6,6 +6,8 @@ import zipfile
 import docx
 from docx.oxml import OxmlElement
 
+from tests.knowledge.pdf_files import assembled
+
 
 def pdf(*pages, trailer=""):
     """Each page is a list of (size, text) lines, or None for one that holds only a drawing."""
@@ -18,12 +20,7 @@ def pdf(*pages, trailer=""):
         objects.append(f"<<{page}/Contents {len(objects)} 0 R>>")
     kids = " ".join(f"{number} 0 R" for number in range(5, len(objects) + 1, 2))
     objects[1] = f"<</Type/Pages/Kids[{kids}]/Count {len(pages)}>>"
-    body, table = "%PDF-1.4\n", ""
-    for number, one in enumerate(objects, 1):
-        table += f"{len(body):010} 00000 n \n"
-        body += f"{number} 0 obj\n{one}\nendobj\n"
-    end = f"trailer\n<</Size {len(objects) + 1}/Root 1 0 R{trailer}>>\nstartxref\n{len(body)}\n%%EOF"
-    return f"{body}xref\n0 {len(objects) + 1}\n0000000000 65535 f \n{table}{end}".encode()
+    return assembled(objects, trailer)
 
 
 def locked_pdf():

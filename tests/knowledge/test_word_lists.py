@@ -46,5 +46,5 @@ def test_docx_keeps_the_numbers_of_its_lists(bot):
     [(_, _, text)] = passages(bot, "lease.docx", contract())
     assert text.splitlines() == [
         *("Article I Rent", "I.1. Sum", "I.2. Day", "а) cash", "Article II Pets", "II.1. Cats", "Article IX Annex"),
-        *("1. Sign", "2. Send", "Smile"),
+        *("1. Sign", "2. Send", "- Smile"),
     ]

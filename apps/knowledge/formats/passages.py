@@ -1,8 +1,9 @@
 """Packing a document's paragraphs and tables into passages that never span a heading or a page."""
 
 import re
+from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from itertools import zip_longest
 
 from apps.core.text import clean_text, one_line, shorten, without_tokens
@@ -60,8 +61,8 @@ class Totals:
 
     pages: int = 0
     scanned_pages: int = 0
-    has_pictures: bool = False
     share_read: float = 0
+    omitted: Counter[str] = field(default_factory=Counter)  # What was left out, by kind.
 
 
 def passages_from(blocks: Iterable[Block | Table]) -> Iterator[Piece]:
