@@ -1,3 +1,5 @@
+import random
+
 import pytest
 
 from tests.knowledge.pdf_files import at, form_object, pdf_of, rows, rule, stream
@@ -82,6 +84,7 @@ CASES = {
         f"{DOSES}\n\nDraft copy",
     ),
     "form object": (pdf_of("/X Do", drawn=form_object(rows(HEAD, REX, MAX))), DOSES),
+    "dots": (pdf_of(at(72, 700, "Bath" + "." * 60 + "40")), "Bath … 40"),
     "ligature": (pdf_of(at(72, 700, r"\256ve \257eas")), "five fleas"),
     "superscript": (pdf_of(at(72, 700, "10") + at(84.3, 704, "2", size=7) + at(92, 700, "cells")), "10² cells"),
     "struck out": (
@@ -131,3 +134,22 @@ def test_a_table_over_many_pages_is_one_table_whose_rows_know_their_pages():
 def test_a_scan_with_a_page_number_counts_as_a_scan():
     content = pdf_of(at(290, 30, "1") + "595 0 0 842 0 0 cm /X Do", at(72, 700, "Text"), drawn=PICTURE)
     assert records_of(content)[-1] == {"totals": {"pages": 2, "scanned_pages": 1}}
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_no_word_is_lost_wherever_words_and_lines_stand(seed):
+    chance, words, pages = random.Random(seed), [], []
+    for _ in range(60):
+        places = [(x, y) for y in range(700, 560, -14) for x in range(60, 500, 70) if chance.random() < 0.4]
+        if chance.random() < 0.3:
+            chance.shuffle(places)
+        content = ""
+        for x, y in places:
+            words.append(word := f"{chance.choice('aA')}{len(words):04}")
+            content += at(x + chance.choice((0, 0, 20)), y, word + chance.choice(("", "", " and so on")), size=9)
+        for _ in range(chance.choice((0, 4, 12))):
+            x, y = chance.randrange(55, 500, 70), chance.randrange(557, 720, 14)
+            content += rule(x, y, x, chance.randrange(557, 720, 14)) + rule(x, y, chance.randrange(55, 500, 70), y)
+        pages.append(content)
+    text = text_of(pdf_of(*pages))
+    assert [word for word in words if word not in text] == []

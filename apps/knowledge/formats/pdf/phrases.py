@@ -13,6 +13,7 @@ SCRIPT_SHIFT = 0.08
 SCRIPT_SIZE = 0.9
 WIDEST_SPACE = 2.5  # In a justified line.
 
+_LEADER = re.compile(r"(?: ?\.){5,} ?")  # The dots that lead from a name to its price or page.
 _LINE_END = re.compile(f"({SOFT_HYPHEN}?)\n(.)")
 
 
@@ -58,7 +59,7 @@ def unwrapped(lines: Iterable[str]) -> str:
             return end[2] if end[2].islower() else f"-{end[2]}"
         return f" {end[2]}" if end[2].islower() else end[0]
 
-    return _LINE_END.sub(join, "\n".join(lines)).replace(SOFT_HYPHEN, "-")
+    return _LINE_END.sub(join, _LEADER.sub(" … ", "\n".join(lines))).replace(SOFT_HYPHEN, "-")
 
 
 def wraps(above: Phrase, below: Phrase) -> bool:
