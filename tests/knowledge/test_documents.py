@@ -154,7 +154,7 @@ def test_an_unreadable_file_is_explained_and_not_kept(bot, name, content, code):
 
 @pytest.mark.parametrize(
     ("name", "size", "status", "words"),
-    [("a.txt", (20 << 20) + 1, 413, "20 MB"), ("a.txt", 30 << 20, 413, "20 MB"), ("a.xlsx", 1, 400, "Only PDF")],
+    [("a.txt", (20 << 20) + 1, 413, "20 MB"), ("a.txt", 30 << 20, 413, "20 MB"), ("a.pptx", 1, 400, "Only PDF")],
 )
 def test_what_cannot_be_read_is_refused_at_once(bot, name, size, status, words):
     refused = bot.post_file("documents", name, b"a" * size)
