@@ -38,7 +38,7 @@ def test_markdown_keeps_html_tables_and_the_addresses_of_links():
 @pytest.mark.parametrize("encoding", ["cp1252", "utf-8"])
 @pytest.mark.parametrize(
     "text",
-    ["Walk £15", "Service;Price\nWalk;15 €", "½ tablet, 5 µg", "\n".join(f"Grooming {n},{n} €" for n in range(300))],
+    ["Walk £15", "Service;Price\nWalk;15 €", "½ tablet, 5 µg", "Bath,15 €\nClaws,8 €\nNight stay,40 €\n" * 99 + "End"],
     ids=range(4),
 )
 def test_western_signs_survive(text, encoding):
