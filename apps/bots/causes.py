@@ -87,7 +87,7 @@ EXPLANATIONS = {
         "The provider gives no embeddings, so search goes by words alone. "
         "Whoever runs this service has to check EMBEDDING_MODEL."
     ),
-    "file_kind": _("Only PDF, DOCX, Markdown and TXT files can be read. Save it as one of these."),
+    "file_kind": _("Only PDF, DOCX, XLSX, CSV, HTML, Markdown and TXT files can be read. Save it as one of these."),
     "file_too_large": _("The file is over the limit of 20 MB."),
     "file_too_long": _("The document is over the limit of 2,000 pages, or of 20 MB of text."),
     "file_scanned": _("The file holds only images of its pages. Run it through text recognition (OCR) first."),

@@ -49,7 +49,7 @@ def documents(request: MemberRequest, bot: Bot) -> HttpResponse:
     context: dict[str, Any] = {"page": listed, "of_chats": of_chats, "reading": reading}
     if is_htmx(request):
         return in_zone(request, "knowledge/_documents", bot, **context)
-    limits = {"accepted": ",".join((*stored.EXTENSIONS, *pictures.EXTENSIONS)), "largest": stored.LARGEST}
+    limits = {"largest": stored.LARGEST}
     context["form"] = SendingForm()
     return bot_page(request, "knowledge/documents", bot, "knowledge", section="documents", **context, **limits)
 

@@ -2,7 +2,6 @@
 
 import hashlib
 from collections.abc import Collection, Mapping
-from pathlib import PurePosixPath
 from typing import IO, Any
 from uuid import UUID
 
@@ -27,12 +26,12 @@ from apps.core.uploads import MEGABYTE, USUAL_LIMIT, tidy_name
 from apps.knowledge import pictures
 from apps.knowledge.apps import READ_DOCUMENT
 from apps.knowledge.models import Document, Passage
+from apps.knowledge.names import refusal_by_name
 from apps.knowledge.rules import within_reach
 from apps.search.queries import best_of
 from apps.search.question import Question
 
 LARGEST = USUAL_LIMIT
-EXTENSIONS = (".pdf", ".docx", ".md", ".markdown", ".txt", ".text")
 MOST_OF_A_BOT, MOST_OF_A_CHAT = 200, 20
 MOST_BYTES_FROM_CHATS = 1024 * MEGABYTE  # Per bot, since strangers can open any number of chats.
 FETCHED = 4
@@ -53,11 +52,11 @@ def passages_of(document: Document) -> QuerySet[Passage]:
 
 
 def check_acceptable(bot: Bot, chat: Chat | None, name: str, size: int) -> None:
-    """Raise Unacceptable for a bad size or extension, or a full quota. A name without an extension passes."""
+    """Raise Unacceptable for a bad size, the name of a format that cannot be read, or a full quota."""
     if size > LARGEST:
         raise Unacceptable("file_too_large")
-    if (extension := PurePosixPath(name).suffix.lower()) and extension not in EXTENSIONS:
-        raise Unacceptable("file_old_word" if extension == ".doc" else "file_kind")
+    if cause := refusal_by_name(name):
+        raise Unacceptable(cause)
     taken = (
         Document.objects.filter(bot=bot)
         .exclude(status=Status.FAILED)
