@@ -9,6 +9,7 @@ from django.utils import timezone
 
 from apps.assistant.cards import SelectedCards, select_cards
 from apps.assistant.recall import Recalled, recall
+from apps.assistant.tables import Listed, list_tables
 from apps.billing.entitlements import Entitlements
 from apps.chats.media import media_of
 from apps.chats.models import Chat, Message
@@ -27,12 +28,14 @@ FEW_TERMS = 3  # A message this short, such as "and in winter?", is searched tog
 FRESH_MESSAGES = 10
 FOLLOW_UPS = 2
 
-# Plain SQL, because every turn on Plus asks this of four unrelated tables, and the ORM would take four queries.
+# Plain SQL, because every turn on Plus asks this of five unrelated tables, and the ORM would take five queries.
 _ANYTHING = """
 SELECT EXISTS (SELECT FROM knowledge_rule WHERE bot_id = %(bot)s AND chat_id IS NULL)
         OR EXISTS (SELECT FROM knowledge_rule WHERE chat_id = %(chat)s),
        EXISTS (SELECT FROM knowledge_document WHERE bot_id = %(bot)s AND chat_id IS NULL)
         OR EXISTS (SELECT FROM knowledge_document WHERE chat_id = %(chat)s),
+       EXISTS (SELECT FROM knowledge_document AS document JOIN tables_table ON document_id = document.id
+               WHERE bot_id = %(bot)s AND (chat_id IS NULL OR chat_id = %(chat)s)),
        EXISTS (SELECT FROM memory_trait WHERE person_id = ANY(%(people)s)),
        EXISTS (SELECT FROM cards_card WHERE bot_id = %(bot)s AND statements > 0)
 """
@@ -43,6 +46,7 @@ class Retrieved:
     profile: list[Trait] = field(default_factory=list)
     rules: list[Rule] = field(default_factory=list)
     passages: list[Passage] = field(default_factory=list)
+    tables: Listed | None = None
     recalled: list[Message] = field(default_factory=list)
     recalled_lines: dict[int, str] = field(default_factory=dict)  # By seq.
     matches_left_out: int = 0
@@ -73,6 +77,7 @@ class Retrieved:
             "profile": lines_of(chat, self.profile),
             **self.rules_for_prompt(always=False),
             "passages": self.passages,
+            "tables": self.tables,
             "cards": self.cards,
             "recalled": [self.recalled_lines[message.seq] for message in self.recalled],
             "matches_left_out": self.matches_left_out,
@@ -84,7 +89,7 @@ def retrieve(chat: Chat, new: list[Message], shown: list[Message], allowed: Enti
     """Fetch what a reply needs. `shown` is the history in the prompt; `older` says that the chat has more."""
     people = speakers_of(new)
     whose = {"bot": chat.bot_id, "chat": chat.id, "people": list(people)}
-    [(rules, documents, traits, cards)] = fetch(_ANYTHING, whose)
+    [(rules, documents, tables, traits, cards)] = fetch(_ANYTHING, whose)
     said = "\n".join(message.content for message in new)
     about_a_day = _asks_about_a_day(chat, said)
     question = Question("", chat.bot, chat, allowed)
@@ -95,10 +100,12 @@ def retrieve(chat: Chat, new: list[Message], shown: list[Message], allowed: Enti
         before = min(message.seq for message in (*shown, *new))
         found = recall(chat, question, before, about_a_day=about_a_day, has_cards=cards)
     recent = map(media_of, (*shown[-FRESH_MESSAGES:], *new))
+    passages = fetch_passages(question, [UUID(m.document) for m in recent if m and m.document]) if documents else []
     return Retrieved(
         profile=profile_in(chat, people) if traits else [],
         rules=fetch_rules(question) if rules else [],
-        passages=fetch_passages(question, [UUID(m.document) for m in recent if m and m.document]) if documents else [],
+        passages=passages,
+        tables=list_tables(chat.bot_id, chat.id, passages) if tables else None,
         recalled=found.messages,
         recalled_lines=found.lines,
         matches_left_out=found.left_out,

@@ -1,7 +1,8 @@
 """Forgetting one fact in a chat's rules and documents. Erasing a message or a chat reaches them by cascade."""
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
+from uuid import UUID
 
 from django.db.models import QuerySet
 
@@ -15,9 +16,12 @@ from apps.knowledge.models import Document, Passage, Rule, RuleVersion
 from apps.privacy.reach import Reach
 from apps.privacy.requests import Forgetting
 from apps.search.queries import indexed
+from apps.tables.models import Table
+from apps.tables.storing import forget_rows
 
 _SENTENCE_END = re.compile(r"(?<=[.!?…]\s)")
 _LINE_END = re.compile(r"(?<=\n)")
+_TABLE_ROW = re.compile(r"^(.* \|.*\n?)", re.MULTILINE)
 LONG_SENTENCE = 400  # A longer sentence is a list or a table, and is split into lines.
 FEWEST_QUOTED_WORDS = 3
 
@@ -44,17 +48,33 @@ def forget_in_rules(chat: LockedChat, forgetting: Forgetting) -> None:
 def forget_in_documents(chat: LockedChat, forgetting: Forgetting) -> None:
     """Delete the documents whose name matches. Others that state the fact lose those sentences and their file."""
     dropped: Sentences = {}
+    tables = set[str]()
     for document in documents_of(chat.bot, chat).filter(forgetting.reach.owns()).select_related("source"):
         if forgetting.named_in(document.name):
             forgetting.removed["documents"] += 1
             forgetting.sources.update([document.source.seq] if document.source else [])
             dropped |= sentences_read_in(chat, passages_of(document))
+            tables |= tables_in([document.id])
             purge(Document.objects.filter(id=document.id))
-        elif gone := _drop_sentences(document, forgetting.stated_in):
+            continue
+        gone, changed = _drop_sentences(document, forgetting.stated_in), forget_rows(document.id, forgetting.stated_in)
+        if gone or changed:
             dropped |= gone
+            tables |= changed
             forgetting.found = True
             Document.objects.filter(id=document.id).update(file=None, digest="")
     forgetting.replies.update(replies_quoting(chat, dropped))
+    forgetting.replies.update(replies_querying(chat, tables))
+
+
+def tables_in(documents: Iterable[UUID]) -> set[str]:
+    return {str(one) for one in Table.objects.filter(document__in=documents).values_list("id", flat=True)}
+
+
+def replies_querying(chat: Chat, tables: Collection[str]) -> Iterator[int]:
+    """The seqs of the replies that queried one of these tables. Any of them may be made of its rows."""
+    replies = Message.objects.filter(chat=chat, trace__tables__has_any_keys=list(tables)).only("seq")
+    return (reply.seq for reply in (each(replies, "seq") if tables else ()))
 
 
 def sentences_read_in(chat: Chat, passages: QuerySet[Passage]) -> Sentences:
@@ -103,5 +123,7 @@ def _drop_sentences(document: Document, states: Test) -> Sentences:
 
 
 def _sentences(text: str) -> list[str]:
-    pieces = _SENTENCE_END.split(text)
+    """A table's row counts as one sentence, whatever full stops its cells have."""
+    parts = [part for part in _TABLE_ROW.split(text) if part]
+    pieces = [one for part in parts for one in ([part] if " |" in part else _SENTENCE_END.split(part))]
     return [part for one in pieces for part in (_LINE_END.split(one) if len(one) > LONG_SENTENCE else [one])]

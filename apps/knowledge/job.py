@@ -1,15 +1,16 @@
-"""The job that turns a document's file into passages."""
+"""The job that turns a document's file into passages and tables."""
 
 from array import array
 from collections.abc import Iterator
 from contextlib import closing, contextmanager, nullcontext, suppress
+from dataclasses import dataclass, field
 from typing import Any
 
 from django.db import transaction
 
 from apps.chats.intake import TURN
 from apps.chats.locking import Outdated, locked
-from apps.core.database import release_connection
+from apps.core.database import purge, release_connection
 from apps.core.files import FileIsGone, StorageIsDown, on_disk
 from apps.core.jobs.enqueue import enqueue
 from apps.core.jobs.leases import Lease, RetryLater, backoff
@@ -19,11 +20,29 @@ from apps.core.sandbox import Unreadable, read_in_sandbox
 from apps.knowledge.documents import delete_document, documents_of
 from apps.knowledge.models import Document, Passage
 from apps.search.apps import EMBED
+from apps.tables.models import Chunk, Omission, Table
+from apps.tables.storing import CHUNKS_AT_ONCE, Draft, prepare
 
 SECONDS = 120
 PASSAGES_AT_ONCE = 200
 CRASHES_BEFORE_GIVING_UP = 3
 READING_SHARE = 70  # The percentage of the progress bar for reading. Storing is the rest.
+
+
+@dataclass
+class Contents:
+    passages: list[dict[str, Any]] = field(default_factory=list)
+    tables: list[tuple[Draft, int]] = field(default_factory=list)  # Each with the number of passages before it.
+    totals: dict[str, Any] = field(default_factory=dict)
+    omitted: dict[str, int] = field(default_factory=dict)
+
+    def large_tables(self) -> Iterator[Draft]:
+        """Those that no single passage holds, so that a reply may be given only a part of them."""
+        for draft, start in self.tables:
+            if len(draft.rows) > 1 and not any(
+                draft.is_whole_in(one["text"]) for one in self.passages[start : start + 3]
+            ):
+                yield draft
 
 
 def read_document(lease: Lease) -> bool:
@@ -35,7 +54,9 @@ def read_document(lease: Lease) -> bool:
             if lease.crashes >= CRASHES_BEFORE_GIVING_UP:
                 raise Unreadable("file_too_complex")
             with readers.take(lease):
-                _store(document, lease, *_read(document))
+                contents = _read(document)
+                _store_tables(document, lease, contents)
+                _store(document, lease, contents.passages, contents.totals)
         except Unreadable as error:
             give_up(document, error.cause)
         except FileIsGone:
@@ -48,13 +69,14 @@ def read_document(lease: Lease) -> bool:
 def give_up(document: Document, cause: str) -> None:
     with _locked_document(document):
         Passage.objects.filter(document=document).delete()
+        _drop_tables(document)
         _finish(document, status=Status.FAILED, cause=cause, file=None)
 
 
-def _read(document: Document) -> tuple[list[dict[str, Any]], dict[str, Any]]:
-    """Parse the file in the sandbox. Return its passages and its page totals."""
+def _read(document: Document) -> Contents:
+    """Parse the file in the sandbox."""
     assert document.file
-    passages, totals = [], {}
+    contents, texts = Contents(), dict[str, str]()
     _note(document, status=Status.RUNNING, percent=0)
     with on_disk(document.file) as path:
         arguments = (str(path), document.name, str(document.bot_id))
@@ -63,11 +85,40 @@ def _read(document: Document) -> tuple[list[dict[str, Any]], dict[str, Any]]:
                 if "progress" in record:
                     _note(document, percent=round(record["progress"] * READING_SHARE))
                 elif "totals" in record:
-                    totals = record["totals"]
+                    contents.totals = record["totals"]
+                elif "omitted" in record:
+                    contents.omitted = record["omitted"]
+                elif "table" in record:
+                    contents.tables.append((Draft(**record["table"]), len(contents.passages)))
+                elif "row" in record:
+                    # Cells repeat a great deal, and this keeps each text once.
+                    contents.tables[-1][0].rows.append([texts.setdefault(cell, cell) for cell in record["row"]])
                 else:
                     # An array takes a tenth of a list's memory.
-                    passages.append(record | {"keys": array("i", record["keys"])})
-    return passages, totals
+                    contents.passages.append(record | {"keys": array("i", record["keys"])})
+    return contents
+
+
+def _store_tables(document: Document, lease: Lease, contents: Contents) -> None:
+    """A rerun starts again. No reply sees the tables before the document is done."""
+    with _locked_document(document):
+        lease.keep()
+        _drop_tables(document)
+        if contents.omitted:
+            Omission.objects.create(workspace_id=document.workspace_id, document=document, counts=contents.omitted)
+    for draft in contents.large_tables():
+        release_connection()
+        table, chunks = prepare(draft, document.id, document.workspace_id)
+        for start in range(0, len(chunks), CHUNKS_AT_ONCE):
+            with _locked_document(document):
+                lease.keep()
+                Table.objects.bulk_create([] if start else [table])
+                Chunk.objects.bulk_create(chunks[start : start + CHUNKS_AT_ONCE])
+
+
+def _drop_tables(document: Document) -> None:
+    purge(Table.objects.filter(document=document))
+    Omission.objects.filter(document=document).delete()
 
 
 def _store(document: Document, lease: Lease, passages: list[dict[str, Any]], totals: dict[str, Any]) -> None:

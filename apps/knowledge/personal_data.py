@@ -12,13 +12,22 @@ from apps.core.paging import each
 from apps.core.progress import UNFINISHED
 from apps.core.text import one_line
 from apps.knowledge.documents import passages_of
-from apps.knowledge.erasure import chat_rules, forget_in_documents, forget_in_rules, replies_quoting, sentences_read_in
+from apps.knowledge.erasure import (
+    chat_rules,
+    forget_in_documents,
+    forget_in_rules,
+    replies_querying,
+    replies_quoting,
+    sentences_read_in,
+    tables_in,
+)
 from apps.knowledge.models import Document, Passage
 from apps.privacy.export import fields_of
 from apps.privacy.reach import Reach
 from apps.privacy.registry import PersonalData
 from apps.privacy.requests import Candidate, Erasure, Forgetting
 from apps.privacy.targets import LONGEST_CANDIDATE
+from apps.tables.storing import exported_tables
 
 
 class KnowledgeData(PersonalData):
@@ -37,12 +46,16 @@ class KnowledgeData(PersonalData):
         if documents := [one for one, seq in sent if seq in erasure.seqs]:
             theirs = Passage.objects.filter(chat=chat, document__in=documents)
             erasure.replies.update(replies_quoting(chat, sentences_read_in(chat, theirs)))
+            erasure.replies.update(replies_querying(chat, tables_in(documents)))
 
     def export(self, chat: Chat, reach: Reach) -> Mapping[str, Any]:
         documents = Document.objects.filter(reach.owns(), chat=chat)
         return {
             "rules": list(chat_rules(chat, reach).values("title", "text", "always", "created_at", "replaced_at")),
-            "documents": ({"id": one.id, "name": one.name, "passages": _passages(one)} for one in documents),
+            "documents": (
+                {"id": one.id, "name": one.name, "passages": _passages(one), "tables": exported_tables(one.id)}
+                for one in documents
+            ),
         }
 
     def still_needs(self, chat: LockedChat, old: QuerySet[Message]) -> Iterator[Q]:

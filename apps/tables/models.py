@@ -11,6 +11,9 @@ OMITTED = {
     "rows": _("hidden rows"),
     "columns": _("hidden columns"),
     "drawings": _("pictures, charts and text boxes"),
+    "pictures": _("pictures"),
+    "objects": _("embedded objects"),
+    "symbols": _("unknown symbols"),
     "formulas": _("formulas with no saved value"),
 }
 
@@ -51,7 +54,7 @@ class Chunk(TenantModel):
 
 
 class Omission(TenantModel):
-    """What was left out of a spreadsheet."""
+    """What was left out of a document."""
 
     document = models.OneToOneField("knowledge.Document", models.CASCADE, related_name="omission")
     counts = models.JSONField(help_text="By the keys of OMITTED.")

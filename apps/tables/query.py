@@ -46,8 +46,9 @@ class Run:
         if query.of and not query.calculate:
             raise Refusal("`of` needs `calculate`.")
         lines = self._calculate(chosen) if query.calculate or query.group_by else self._list(self._sorted(chosen))
-        if struck := sum(next(filter(None, self._rows[row]), "").endswith("~~") for row in chosen):
-            self._notes.append(f"{struck} of the matching rows start with ~~struck-out~~ text.")
+        names = (next(filter(None, self._rows[row]), "") for row in chosen)
+        if struck := sum(name.startswith("[struck out: ") and not bare(name) for name in names):
+            self._notes.append(f"{struck} of the matching rows are struck out, and were counted.")
         if self._totals:
             last = "; ".join(shorten(" | ".join(filter(None, cells)), 200) for cells in self._totals[-TOTALS_TOLD:])
             self._notes.append(f"The table's own total rows ({len(self._totals)}) were not counted. The last: {last}")

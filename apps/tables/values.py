@@ -12,8 +12,8 @@ from apps.core.text import fold_case
 
 LONGEST_VALUE = 80
 
-_STRUCK = re.compile(r"~~.*?~~")
-_ASIDE = re.compile(r" \[note: .*| \((?:https?|mailto|tel):\S*\)")
+_STRUCK = re.compile(r"\[struck out: [^]]*];?")
+_ASIDE = re.compile(r" \[note: .*| \((?:https?|mailto|tel):\S*\)| ?\[picture[^]]*]")
 _SIGNS = r"[$€£₽₸₴¥₹₺₾]|usd|eur|gbp|rub"
 _DIGITS = r"\d{1,3}(?:[ '’]\d{3})+(?:[.,]\d+)?|\d+(?:[.,]\d+)*|[.,]\d+"
 _NUMBER = re.compile(
@@ -55,7 +55,7 @@ class Number(NamedTuple):
 
 
 def bare(cell: str) -> str:
-    """The cell without what is struck out, its note and its link."""
+    """The cell without what is struck out, its note, its link and its pictures."""
     return _ASIDE.sub("", _STRUCK.sub("", cell)).strip()
 
 

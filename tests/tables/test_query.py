@@ -40,7 +40,7 @@ def found(*where, **query):
         ("1,2 млн", "1200000", ""),
         ("12 м2", "12", "м2"),
         ("300 руб/100 г", "300", "₽/100 г"),
-        ("~~30~~ 25 [note: until 5 May]", "25", ""),
+        ("[struck out: 30] 25 [note: until 5 May]", "25", ""),
         ("1.5E+3", "1500", ""),
         ("0,125", "0.125", ""),
     ],
@@ -50,7 +50,20 @@ def test_numbers_as_people_write_them(cell, value, unit):
 
 
 @pytest.mark.parametrize(
-    "cell", ["", "free", "~~30~~", "01.03.2026", "2026-03-01", "10:30", "A4", "10; 200", "2 x 5", "1/2", "1 ч 30 мин"]
+    "cell",
+    [
+        "",
+        "free",
+        "[struck out: 30]",
+        "01.03.2026",
+        "2026-03-01",
+        "10:30",
+        "A4",
+        "10; 200",
+        "2 x 5",
+        "1/2",
+        "1 ч 30 мин",
+    ],
 )
 def test_what_is_no_number(cell):
     assert number_in(cell) is None

@@ -1,3 +1,4 @@
+import random
 from datetime import date, datetime, time, timedelta
 from pathlib import Path
 
@@ -56,8 +57,8 @@ def test_prose_is_no_table(text):
 
 LAYOUTS = {
     "title and notes": (
-        "Prices, in euros\nValid from:,1 March\n\nService,Price\nWash,20\nTrim,30\n\nCash only",
-        "# Prices, in euros › Valid from: 1 March/= Service|Price/Wash|20/Trim|30/Cash only",
+        "Prices in euros\nValid from:,1 March\n\nService,Price\nWash,20\nTrim,30\n\nCash only",
+        "# Prices in euros › Valid from: 1 March/= Service|Price/Wash|20/Trim|30/Cash only",
     ),
     "narrow lines above": (
         "Shop,Paws\nPhone,555 0100\nItem,Size,Price,Stock\nLead,S,5,1\nBowl,M,6,2",
@@ -73,6 +74,7 @@ LAYOUTS = {
         "Breed,Wash,,Trim,\n,Small,Large,Small,Large\nPug,1,2,3,4\nLab,5,6,7,8",
         "= Breed|Wash, Small|Wash, Large|Trim, Small|Trim, Large/Pug|1|2|3|4/Lab|5|6|7|8",
     ),
+    "units": ("Dog,Weight,Note\n,kg,\nRex,5,a\nBim,6,b", "= Dog|Weight, kg|Note/Rex|5|a/Bim|6|b"),
     "a blank heading": ("Name,,City\nAnn,x,Rome\nBob,y,Oslo", "= Name||City/Ann|x|Rome/Bob|y|Oslo"),
     "sections": (
         "Service,Price\nDogs,\nWash,20\nTrim,30\nCats,\nWash,15",
@@ -112,6 +114,28 @@ LAYOUTS = {
 @pytest.mark.parametrize("name", LAYOUTS)
 def test_layout(name):
     assert read(LAYOUTS[name][0]) == LAYOUTS[name][1].split("/")
+
+
+def test_no_layout_loses_a_cell():
+    for seed in range(600):
+        dice = random.Random(seed)
+        kinds, density = ["w{}x", "{}", "{} kg", "W{}X:", "A long note {} here."], dice.uniform(0.3, 1)
+        rows = [
+            [dice.choice(kinds).format(1000 + 10 * row + at) * (dice.random() < density) for at in range(width)]
+            for width in [dice.randint(1, 6)]
+            for row in range(dice.randint(1, 12))
+        ]
+        rows = [[] if dice.random() < 0.2 else row for row in rows]
+
+        def change(sheet, dice=dice, rows=rows):
+            for number, row in enumerate(rows, 1):
+                sheet.cell(number, 1).font = Font(bold=dice.random() < 0.2)
+                if (at := dice.randrange(6)) + 1 < len(row) and row[at] and not row[at + 1]:
+                    sheet.merge_cells(start_row=number, end_row=number, start_column=at + 1, end_column=at + 2)
+
+        content = xlsx(rows, change) if seed % 4 == 0 else "\n".join(map(";".join, rows))
+        text = " ".join(read(content))
+        assert not [cell for row in rows for cell in row if cell.removesuffix(":") not in text], seed
 
 
 @pytest.mark.parametrize(
@@ -184,8 +208,8 @@ def test_links_comments_and_struck_text_are_carried():
         sheet.append(['=HYPERLINK("https://example.com/n","Nails")', 5])
 
     assert read(xlsx(PRICES, mark))[1:] == [
-        "Wash (https://example.com/wash)|~~20~~",
-        "Trim [note: Small dogs only]|~~30~~ 25",
+        "Wash (https://example.com/wash)|[struck out: 20]",
+        "Trim [note: Small dogs only]|[struck out: 30] 25",
         "Nails (https://example.com/n)|5",
     ]
 

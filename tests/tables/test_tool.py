@@ -154,3 +154,20 @@ def test_a_table_is_erased_with_its_chat(sent):
     sent.in_chat("DELETE")
     work()
     assert not tables_holding("Zephyr")
+
+
+def test_a_small_table_is_not_split_between_passages(bot, model):
+    table = "Dog|Kilos\n-|-\n" + "".join(f"Dog number {n}|{n}\n" for n in range(20))
+    bot.upload("care.md", f"{'Feed them well. ' * 65}\n\n{table}".encode())
+    bot.ask("hi")
+    assert not model.seen("reply")[0].tools
+
+
+def test_a_specialist_is_told_that_it_sees_a_part_of_its_table(owner, model):
+    expert = owner.bot(name="Vet")
+    expert.upload("dogs.csv", DOGS)
+    bot = owner.bot(tools=["specialists"])
+    bot.change(specialists=[{"bot_id": str(expert.id), "description": "Dogs"}])
+    model.next("reply", use("ask_specialist", specialist="Vet", question="Which dog is heaviest?"), "Zephyr.", "Done.")
+    bot.ask("Which dog is heaviest?")
+    assert "say that you see only a part" in model.seen("reply")[1].system

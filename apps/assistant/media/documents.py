@@ -31,7 +31,7 @@ def document_of(step: Step, message: Message, media: Media) -> Document:
         raise AttachmentFailed(notices.DOCUMENTS_OFF(step.language))
     if media.state in ("new", "failed"):
         media = _store(step, message, media)
-    document = Document.objects.select_related("chat").filter(id=media.document).first()
+    document = Document.objects.select_related("chat", "omission").filter(id=media.document).first()
     if document and document.is_unfinished:
         if timezone.now() - document.created_at > LONGEST_WAIT:  # The reading job's own timeout is much shorter.
             with suppress(Outdated):
@@ -46,6 +46,9 @@ def acknowledge(step: Step, message: Message, document: Document) -> Message:
     said = [notices.DOCUMENT_READ(step.language, name=document.name)]
     if document.scanned_pages:
         said.append(notices.PAGES_SKIPPED(step.language, count=document.scanned_pages, pages=document.pages))
+    if hasattr(document, "omission"):
+        with translation.override(step.language):
+            said.append(document.omission.explanation)
     with committing(step.chat, step.lease) as locked_chat:
         advance(locked_chat, message, state="read")
         return step.tell(locked_chat, " ".join(said), about=message, kind=Message.Kind.LISTING)

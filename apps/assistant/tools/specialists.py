@@ -4,6 +4,7 @@ from dataclasses import replace
 from pydantic import Field
 
 from apps.assistant.context import Consultation
+from apps.assistant.tables import list_tables
 from apps.assistant.tools.base import Result, Tool, Turn
 from apps.billing.models import Purpose
 from apps.bots.models import Bot, Problem, Specialist, UserAccess
@@ -55,6 +56,8 @@ class AskSpecialist(Tool):
             rules=[*rules, *(rule for rule in ours.rules if rule.chat_id)],
             passages=[*passages, *(passage for passage in ours.passages if passage.chat_id)],
         )
+        if passages:
+            retrieved = replace(retrieved, tables=list_tables(expert.id, turn.chat.id, passages) or ours.tables)
         context = turn.context.for_a_specialist(Consultation(expert, self.question), retrieved)
         prompt = context.prompt(context.latest_turns(HISTORY_TOKENS))
         trace: Json = {"specialist": str(expert.id), "prompt_version": expert.prompt_version}

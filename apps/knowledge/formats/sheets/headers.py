@@ -13,6 +13,10 @@ TEXT = "text"
 _CONTACT = re.compile(r"\S+@\S+\.\w+|https?://\S+|\+?\d[\d ()-]{8,}")
 _YEAR = re.compile(r"(?:19|20)\d\d")
 _WORDS_FOR_A_PRICE = re.compile("free|on request|бесплатно|по запросу|договорная", re.IGNORECASE)
+_UNIT = re.compile(
+    r"[(\[]?(?:[-$€£₽%]|usd|eur|gbp|rub|kg|g|mg|ml|l|c?m|mm|km|pcs|min|h|руб|р|шт|кг|г|мг|мл|л|с?м|мм|км|мин|ч)\.?[)\]]?",
+    re.IGNORECASE,
+)
 _IN_PLACE_OF_A_NUMBER = re.compile(
     r"\W*(?:|n/?a|tb[acd]|no|none|нет\b.*|#.*|\[formula.*)\W*"
     r"|(?:.* )?(?:free|request|call|ask|varies|sold out|of stock|included)(?: us| .* price)?\W*"
@@ -76,6 +80,12 @@ def continues_header(upper: Line, line: Line, below: Sequence[Line]) -> bool:
     return (differs > 0 and not alike) or stands_out(line, below) or (not alike and min(line.cells) > min(upper.cells))
 
 
+def gives_units(line: Line, below: Sequence[Line]) -> bool:
+    """For the line under a header. It names no row, and has only the likes of "kg" or "$"."""
+    has_no_name = bool(below) and min(line.cells) > min(below[0].cells)
+    return has_no_name and all(_UNIT.fullmatch(cell) for cell in line.cells.values())
+
+
 def headings_of(header: Sequence[Line], columns: Sequence[int]) -> list[str]:
     """One name for each column, such as "Price, Small". Without merged cells, a heading spans the blanks after it."""
     names: dict[int, list[str]] = {column: [] for column in columns}
@@ -84,5 +94,5 @@ def headings_of(header: Sequence[Line], columns: Sequence[int]) -> list[str]:
         for column in columns:
             spans = line is not header[-1] and not line.from_left and column in header[-1].cells
             last = line.cells.get(column, last if spans else "")
-            names[column] += [last] * bool(last)
+            names[column] += [last] * bool(last.strip("-"))
     return [", ".join(dict.fromkeys(parts)) for parts in names.values()] if header else []

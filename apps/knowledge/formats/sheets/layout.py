@@ -15,7 +15,7 @@ LONGEST_PREAMBLE = 8
 DEEPEST_HEADER = 3
 SECTION = {"en": "Section", "ru": "Раздел"}
 
-_NOTE = re.compile(r"[*#].*|.*: .*|.*\s.*\s.*[.!]|.{60,}", re.DOTALL)
+_NOTE = re.compile(r"[*#`].*|.*: .*|.*\s.*\s.*[.!]|.{60,}", re.DOTALL)
 
 Lines = Sequence[Line]
 
@@ -127,6 +127,8 @@ def _tops_a_header(lines: Lines, at: int) -> bool:
 def _header(lines: Lines, first: int) -> Lines:
     last = first
     while last - first + 1 < DEEPEST_HEADER and _tops_a_header(lines, last):
+        last += 1
+    if last + 1 < len(lines) and headers.gives_units(lines[last + 1], _below(lines, last + 1)):
         last += 1
     below = _below(lines, first) or lines[first + 1 : first + LOOK_AHEAD]
     return lines[first : last + 1] if last > first or headers.is_header(lines[first], below) else []

@@ -5,7 +5,7 @@ from functools import cached_property
 
 from apps.core.sandbox import Unreadable
 
-MOST_ROWS, MOST_COLUMNS, MOST_CELLS = 100_000, 500, 1_000_000
+MOST_ROWS, MOST_COLUMNS, MOST_CELLS = 100_000, 500, 600_000  # openpyxl takes nearly 1 KB for a cell.
 
 
 @dataclass(frozen=True)

@@ -24,6 +24,8 @@ Tokens = tuple[str, ...]
 
 
 def shown(value: object, code: str) -> str:
+    if code == "General" and type(value) in (str, int):  # Most cells.
+        return str(value)
     sections = _sections(code or "General")
     if not any(sections):  # The format ";;;" is a way to hide a cell.
         return ""
