@@ -21,7 +21,7 @@ _NUMBER = re.compile(
     rf"(?P<sign>[-+] ?)?(?P<currency>{_SIGNS})? ?(?P<inner_sign>-)?(?P<digits>{_DIGITS})(?P<power>e[-+]\d\d?)?"
     rf"(?: ?(?:-|до|to) ?(?:{_SIGNS})?(?P<upper>{_DIGITS}))?"
     r"(?: ?(?P<times>тыс|млн|млрд|k|thousand|million)\b\.?)?(?P<plus>\+)?"
-    r" ?(?P<unit>[^\d(]{0,20}?(?:(?<=[мm])[23])?(?:(?:/|\bза |\bper ).*)?)(?: ?\(.*\))?\**"
+    r" ?(?P<unit>[^\d(]{0,20}?(?:(?<=[мm])[23²³])?(?:(?:/|\bза |\bper ).*)?)(?: ?\(.*\))?\**"
 )
 _LOSS = re.compile(rf"({_SIGNS})? ?\((.*)\)")  # As accountants write it.
 _GROUPED = re.compile(r"[1-9]\d{0,2}([.,])\d{3}(?:\1\d{3})*(?:(?!\1)[.,]\d+)?")

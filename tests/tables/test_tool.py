@@ -167,7 +167,7 @@ def test_a_specialist_is_told_that_it_sees_a_part_of_its_table(owner, model):
     expert = owner.bot(name="Vet")
     expert.upload("dogs.csv", DOGS)
     bot = owner.bot(tools=["specialists"])
-    bot.change(specialists=[{"bot_id": str(expert.id), "description": "Dogs"}])
+    owner.call("PUT", f"bots/{bot.id}/specialists/", {"specialists": [{"bot_id": expert.id, "description": "Dogs"}]})
     model.next("reply", use("ask_specialist", specialist="Vet", question="Which dog is heaviest?"), "Zephyr.", "Done.")
     bot.ask("Which dog is heaviest?")
     assert "say that you see only a part" in model.seen("reply")[1].system

@@ -16,6 +16,7 @@ from openpyxl.utils.escape import unescape
 
 from apps.core.archives import refuse_bomb
 from apps.core.sandbox import Unreadable
+from apps.knowledge.formats import marks
 from apps.knowledge.formats.passages import Block, Table, Totals
 from apps.knowledge.formats.sheets.layout import blocks_in
 from apps.knowledge.formats.sheets.lines import MOST_CELLS, Line, Size
@@ -29,6 +30,7 @@ _UNNAMED = re.compile(r"(?:sheet|лист|tdsheet) ?\d*", re.IGNORECASE)
 _LINK = re.compile(r'=HYPERLINK\("([^"]+)"\s*(?:[,;]\s*(?:"([^"]*)"\s*\)$)?|\)$)', re.IGNORECASE)
 _ADDRESS = re.compile(r"(?:https?|mailto|tel):", re.IGNORECASE)
 _THREAD = re.compile(r"\A\[[^]]*].*?linkid=870924\s*\w+:", re.DOTALL)  # Excel's advice, above a threaded comment.
+_SCRIPTS = {"superscript": "raised", "subscript": "lowered"}
 _DRAWING = re.compile(rb"<(?:\w+:)?(?:pic|graphicFrame|txBody)[ >]")
 
 Values = dict[int, dict[int, Any]]  # By row and column.
@@ -138,22 +140,24 @@ def _text(cell: Any, value: Any, *, is_struck: bool) -> str:
     if cell.data_type == "f" and (formula := _LINK.match(str(cell.value))):
         link, value = formula[1], value or formula[2] or formula[1]
     if isinstance(cell.value, CellRichText):
-        text = "".join(_run(run, is_struck=is_struck) for run in cell.value).replace("~~~~", "")
+        text = marks.joined(_run(run, is_struck=is_struck) for run in cell.value)
     elif value is None:
         text = NO_VALUE * (cell.data_type == "f")
     else:
-        text = _run(shown(value, cell.number_format), is_struck=is_struck)
+        text = marks.marked(shown(value, cell.number_format), "struck" * is_struck)
     text = unescape(text).replace("\r", "").strip() if "_x" in text else text.strip()
-    if link and _ADDRESS.match(link) and link.removeprefix("mailto:").rstrip("/") != text.rstrip("/"):
-        text += f" ({link})"
+    if link and _ADDRESS.match(link):
+        text += marks.address_after(text, link)
     if cell.comment and (note := " ".join(_THREAD.sub("", cell.comment.text).split())):
         text += f" [note: {note}]"
     return text.strip()
 
 
-def _run(run: TextBlock | str, *, is_struck: bool) -> str:
-    text, is_struck = (run, is_struck) if isinstance(run, str) else (run.text, bool(run.font and run.font.strike))
-    return text.replace(text.strip(), f"~~{text.strip()}~~") if is_struck and text.strip() else text
+def _run(run: TextBlock | str, *, is_struck: bool) -> tuple[str, str]:
+    """Its text and its mark. A run without a font has the cell's."""
+    if isinstance(run, str) or not run.font:
+        return str(run), "struck" * is_struck
+    return run.text, "struck" if run.font.strike else _SCRIPTS.get(run.font.vertAlign or "", "")
 
 
 def _spread_merged(sheet: Any, texts: dict[int, dict[int, str]]) -> tuple[dict[int, dict[int, int]], Values]:
