@@ -25,8 +25,18 @@ def query(bot, model, *, chat=1, reply="Done.", **arguments):
 
 @pytest.mark.parametrize(
     ("name", "content"),
-    [("dogs.csv", DOGS), ("dogs.xlsx", xlsx(ROWS)), ("dogs.md", b"Dog|Kilos\n-|-\n" + DOGS[10:].replace(b",", b"|"))],
-    ids=["csv", "xlsx", "markdown"],
+    [
+        ("dogs.csv", DOGS),
+        ("dogs.xlsx", xlsx(ROWS)),
+        ("dogs.md", b"Dog|Kilos\n-|-\n" + DOGS[10:].replace(b",", b"|")),
+        (
+            "dogs.html",
+            b"<table><tr><th>Dog<th>Kilos<tr><td>"
+            + DOGS[10:].replace(b",", b"<td>").replace(b"\n", b"<tr><td>")
+            + b"</table>",
+        ),
+    ],
+    ids=["csv", "xlsx", "markdown", "html"],
 )
 def test_a_large_table_is_summed_by_code_without_its_total(bot, model, name, content):
     bot.upload(name, content)

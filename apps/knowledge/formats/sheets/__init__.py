@@ -11,8 +11,8 @@ from apps.knowledge.formats.sheets.delimited import delimited_blocks, is_delimit
 
 _ZIP, _OLD_OFFICE = b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
 _OPEN_DOCUMENT = b"application/vnd.oasis.opendocument.spreadsheet"
-_OTHER_FORMATS = (b"%PDF-", b"{\\rtf", b"<")
-_NEVER_A_SHEET = (".md", ".markdown", ".pdf", ".docx", ".html", ".htm")
+_OTHER_FORMATS = (b"%PDF-", b"{\\rtf")
+_NEVER_A_SHEET = (".md", ".markdown", ".pdf", ".docx")
 
 
 def spreadsheet_blocks(path: Path, content: bytes, extension: str, totals: Totals) -> Iterator[Block | Table] | None:
@@ -29,7 +29,7 @@ def spreadsheet_blocks(path: Path, content: bytes, extension: str, totals: Total
     elif content.startswith(_OLD_OFFICE):
         if "Workbook".encode("utf-16-le") in content and "WordDocument".encode("utf-16-le") not in content:
             raise Unreadable("sheet_kind")
-    elif extension not in _NEVER_A_SHEET and not content.lstrip(b"\xef\xbb\xbf \t\r\n").startswith(_OTHER_FORMATS):
+    elif extension not in _NEVER_A_SHEET and not content.startswith(_OTHER_FORMATS):
         text = decode(content)
         if extension in (".csv", ".tsv") or is_delimited(text):
             return delimited_blocks(text, totals)
