@@ -114,6 +114,7 @@ INSTALLED_APPS = [
     "apps.cards",
     "apps.notebook",
     "apps.schedules",
+    "apps.tables",
     "apps.search",
     "apps.privacy",
     "apps.chats",

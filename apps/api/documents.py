@@ -26,12 +26,15 @@ class DocumentSerializer(serializers.ModelSerializer[Document]):
     chat_id = serializers.UUIDField(allow_null=True, help_text="Null for a document of the whole bot.")
     error = serializers.CharField(source="explanation", help_text="Empty unless it could not be read.")
     code = serializers.CharField(source="cause", help_text="Of the error.")
+    omitted = serializers.DictField(
+        source="omission.counts", child=serializers.IntegerField(), allow_null=True, help_text="Left out, by kind."
+    )
 
     class Meta:
         model = Document
         fields = [
             *("id", "name", "size", "chat_id", "status", "percent", "error", "code"),
-            *("pages", "scanned_pages", "is_picture", "description", "sendable", "created_at"),
+            *("pages", "scanned_pages", "omitted", "is_picture", "description", "sendable", "created_at"),
         ]
 
 
@@ -63,7 +66,7 @@ class DocumentQuerySerializer(PagingSerializer):
 class BotDocuments(UploadView):
     @route("List the documents of a bot and of its chats", lists=DocumentSerializer, query=DocumentQuerySerializer)
     def get(self, request: Request, bot_id: UUID) -> Response:
-        documents = Document.objects.filter(bot=get_object_or_404(Bot, id=bot_id))
+        documents = Document.objects.filter(bot=get_object_or_404(Bot, id=bot_id)).select_related("omission")
         if chat_id := self.query(DocumentQuerySerializer).get("chat_id"):
             documents = documents.filter(chat=chat_id)
         return self.page(documents, DocumentSerializer, by="created_at")

@@ -15,6 +15,7 @@ from apps.assistant.context import MOST_HISTORY_TOKENS, Context
 from apps.assistant.prefaces import joined, joined_so_far
 from apps.assistant.rounds import MOST_ROUNDS, erase_rounds, store_round, tools_that_worked
 from apps.assistant.step import Step
+from apps.assistant.tables import queried_in
 from apps.assistant.tools.base import Turn
 from apps.assistant.tools.toolbox import TOOLS_OF, Toolbox
 from apps.billing.metering import refund_reply
@@ -202,6 +203,7 @@ class Composer:
             text = f"{text}\n\n{notices.NOT_DONE(self._step.language)}"
         if not context.rounds:
             return Reply(text, trace, completion.usage_id)
+        trace |= queried_in(calls)
         found = (call.trace.get("sources", ()) for call in calls if context.room_for_results)
         sources = [*dict.fromkeys(filter(None, itertools.chain(*itertools.zip_longest(*found))))]
         return Reply(with_sources(text, sources, self._step.language), trace | {"tool_calls": len(calls)}, None)

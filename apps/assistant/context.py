@@ -114,7 +114,7 @@ class Context:
 
     def lighter(self) -> "Context":
         """This context without passages, recalled messages and cards, for when it overflows even with no history."""
-        return replace(self, retrieved=replace(self.retrieved, passages=[], recalled=[], cards=None))
+        return replace(self, retrieved=replace(self.retrieved, passages=[], tables=None, recalled=[], cards=None))
 
     def without_tools(self) -> "Context":
         return replace(self, tools="withdrawn") if self.tools else self
@@ -187,14 +187,14 @@ def gather(step: Step, images: Sequence[str]) -> Context:
         history = steady_tail(history, 0)
     context = Context(chat, None, Retrieved(), _recap(chat, summary), history, new, {}, images)
     if step.abilities:
-        rounds = rounds_after([*history, new[-1]])
-        earlier = {seq: [one for one in some if one.row.said] for seq, some in rounds.items() if seq != new[-1].seq}
-        context = replace(context, tools="offered", rounds=rounds.get(new[-1].seq, []), earlier_rounds=earlier)
+        context = _with_tools(context)
     elif bot.tools:  # The plan has no tools, but the bot's prompt may rely on them, so the model is told.
         context = replace(context, tools="withdrawn")
     shown = context.latest_turns(MOST_HISTORY_TOKENS)
     older = bool(start) or chat.has_threads or len(latest) == MOST_MESSAGES or len(shown) < len(history)
     retrieved = retrieve(chat, new, shown, allowed, older=older) if with_memory else Retrieved()
+    if retrieved.tables and not step.abilities:  # A table brings its own tool.
+        context = _with_tools(context)
 
     # Read the version before the entries, so that a concurrent update cannot make the trace name too new a version.
     version = progress_of(chat).version if with_memory else None
@@ -205,6 +205,13 @@ def gather(step: Step, images: Sequence[str]) -> Context:
         trace |= trace_of(asked)
     tags = Extras(chat, retrieved.files).tags_of(history)
     return replace(context, memory=memory, retrieved=retrieved, trace=trace, tags=tags)
+
+
+def _with_tools(context: Context) -> Context:
+    last = context.new[-1]
+    rounds = rounds_after([*context.history, last])
+    earlier = {seq: [one for one in some if one.row.said] for seq, some in rounds.items() if seq != last.seq}
+    return replace(context, tools="offered", rounds=rounds.get(last.seq, []), earlier_rounds=earlier)
 
 
 def _recap(chat: Chat, summary: Summary | None) -> str:

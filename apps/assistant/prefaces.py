@@ -33,7 +33,7 @@ def joined_so_far(earlier: str, draft: str) -> str:
 
 def store_unfinished(chat: LockedChat, new: list[Message], notice: str, **values: Any) -> Message | None:
     """Ends a turn that got no last answer with what the model did write, and the notice. None if it wrote nothing."""
-    rounds = [one for some in rounds_after(new).values() for one in some] if chat.bot.tools else []
+    rounds = [one for some in rounds_after(new).values() for one in some]
     said = Tags(buttons=chat.bot.answer_buttons, files=True).read(joined(one.preface for one in rounds)).text
     if not said:
         return None

@@ -53,7 +53,7 @@ def answer(chat: Chat, new: list[Message], channel: Channel | None, lease: Lease
     allowed = entitlements_of(chat.workspace)
     record_plan_change(chat, new[0].seq, with_memory=allowed.memory)
     if limit := limit_on(chat, new, allowed):
-        if chat.bot.tools:
+        if chat.bot.tools or allowed.tools:
             refund_rounds(new)
         return skip_over_limit(chat, new, lease, limit, allowed)
     if not any(message.text or message.media for message in new):
@@ -62,7 +62,7 @@ def answer(chat: Chat, new: list[Message], channel: Channel | None, lease: Lease
     step = Step(chat, new, channel, lease, allowed)
     if spent := spent_share(chat, new, allowed):
         return _answer_around(step, spent, patient=patient)
-    if step.abilities and len(new) > 1:
+    if allowed.tools and len(new) > 1:  # Even a bot without abilities may have queried a table.
         new = step.new = _one_turn(step)
     try:
         with channel.working() if channel and not new[0].is_trigger else nullcontext() as watcher:

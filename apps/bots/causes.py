@@ -99,6 +99,12 @@ EXPLANATIONS = {
     "file_too_complex": _("Reading the file takes too much time or memory. Split it, or save it as text."),
     "file_too_deep": _("The file's JSON or HTML is nested more than 100 levels deep, which no export is."),
     "file_bomb": _("The file unpacks to over 250 times its size. If it is a real export, upload it unpacked."),
+    "sheet_kind": _("This kind of spreadsheet cannot be read. Save it as XLSX or CSV."),
+    "sheet_too_large": _(
+        "The spreadsheet is over the limit of 100,000 rows, 500 columns or 600,000 cells. "
+        "Split it, or delete its empty rows and columns."
+    ),
+    "sheet_hidden": _("Everything in the spreadsheet is hidden, and hidden cells are not read."),
     "import_long_value": _("A single value or line in the file is over the limit of 16 MB."),
     "file_busy": _("Too many files were being read just then. Send it again."),
     "file_gone": _("The file is no longer in storage. Upload it again."),

@@ -43,7 +43,7 @@ def documents(request: MemberRequest, bot: Bot) -> HttpResponse:
         _upload(request, bot)
         return redirect("documents", bot.id)
     of_chats = request.GET.get("show") == "chats"
-    found = Document.objects.filter(Q(chat__isnull=not of_chats), bot=bot).select_related("chat")
+    found = Document.objects.filter(Q(chat__isnull=not of_chats), bot=bot).select_related("chat", "omission")
     listed = page_of(request, found.order_by("-created_at"), PER_PAGE)
     reading = any(document.is_unfinished for document in listed)
     context: dict[str, Any] = {"page": listed, "of_chats": of_chats, "reading": reading}

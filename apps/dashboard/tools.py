@@ -48,6 +48,7 @@ TOOL_NAMES = {
     "search_web": _("Web search"),
     "search_history": _("Searching the history"),
     "look_up_card": _("Looking up a name"),
+    "query_table": _("Querying a table"),
 }
 
 

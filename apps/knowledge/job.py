@@ -23,7 +23,7 @@ from apps.search.apps import EMBED
 from apps.tables.models import Chunk, Omission, Table
 from apps.tables.storing import CHUNKS_AT_ONCE, Draft, prepare
 
-SECONDS = 120
+SECONDS = 300
 PASSAGES_AT_ONCE = 200
 CRASHES_BEFORE_GIVING_UP = 3
 READING_SHARE = 70  # The percentage of the progress bar for reading. Storing is the rest.

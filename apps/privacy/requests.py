@@ -12,7 +12,9 @@ from apps.privacy.reach import Reach, Seqs
 
 _LONG_NUMBER = re.compile(r"\b\d{5,}\b")
 _INNER_WORD = re.compile(r"(?<=[\w,] )\w+")
-_FILE_WORDS = stems("file document pdf docx md txt note reminder файл документ заметка напоминание")
+_FILE_WORDS = stems(
+    "file document spreadsheet pdf docx md txt csv xlsx note reminder файл документ таблица заметка напоминание"
+)
 
 
 @dataclass(frozen=True)

@@ -17,6 +17,7 @@ from pydantic import ValidationError
 
 from apps.assistant.models import ToolCall
 from apps.assistant.rounds import Round
+from apps.assistant.tools import tables
 from apps.assistant.tools.base import Result, Tool, Turn
 from apps.bots.causes import explain
 from apps.bots.models import Ability
@@ -57,7 +58,8 @@ class Toolbox:
     def __init__(self, turn: Turn) -> None:
         self._turn, self._tools = turn, dict[str, type[Tool]]()
         self.definitions: list[Json] = []
-        for tool in (tool for ability in TOOLS_OF if ability in turn.step.abilities for tool in TOOLS_OF[ability]):
+        switched_on = [tool for ability in TOOLS_OF if ability in turn.step.abilities for tool in TOOLS_OF[ability]]
+        for tool in (*switched_on, *tables.TOOLS):
             if (tool.for_schedules or not turn.source.is_trigger) and (definition := tool.definition(turn)):
                 self._tools[tool.name] = tool
                 self.definitions.append({"type": "function", "function": definition})

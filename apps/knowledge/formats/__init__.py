@@ -8,6 +8,7 @@ from uuid import UUID
 from apps.core.sandbox import Unreadable
 from apps.knowledge.formats import marks
 from apps.knowledge.formats.passages import Block, Table, TableRow, Totals, passages_and_rows
+from apps.knowledge.formats.sheets import spreadsheet_blocks
 from apps.knowledge.formats.web.saved import is_web_page
 from apps.search.terms import keys_of, terms_of
 
@@ -42,6 +43,7 @@ def read_file(path: str, name: str, bot_id: str) -> Iterator[dict[str, Any]]:
             yield {"progress": (shown := totals.share_read)}
     if not has_text:
         raise Unreadable("file_scanned" if totals.scanned_pages or totals.omitted["pictures"] else "file_empty")
+    yield {"omitted": +totals.omitted}
     yield {"totals": {"pages": totals.pages, "scanned_pages": totals.scanned_pages}}
 
 
@@ -50,6 +52,8 @@ def _blocks(path: Path, extension: str, totals: Totals) -> Iterator[Block | Tabl
     content = path.read_bytes()
     if not content.strip():
         raise Unreadable("file_empty")
+    if not is_web_page(content, extension) and (blocks := spreadsheet_blocks(path, content, extension, totals)):
+        return blocks
     if content.startswith(_OLD_OFFICE):  # Word wraps a DOCX with a password in the old format's container.
         raise Unreadable("file_encrypted" if "EncryptedPackage".encode("utf-16-le") in content else "file_old_word")
     if content.startswith(_ZIP):

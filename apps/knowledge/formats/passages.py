@@ -95,7 +95,7 @@ def _pieces(blocks: Iterable[Block | Table]) -> Iterator[Piece | TableRow]:
     tables = 0
     for block in blocks:
         if isinstance(block, Table):
-            for piece in _table_pieces(block, tables, path):
+            for piece in _kept_whole(_table_pieces(block, tables, path)):
                 bare = False
                 yield piece
             tables += 1
@@ -111,6 +111,25 @@ def _pieces(blocks: Iterable[Block | Table]) -> Iterator[Piece | TableRow]:
             bare = False
     if bare:
         yield Piece(_heading(path[:-1]), path[-1].page, path[-1].text)
+
+
+def _kept_whole(parts: Iterator[Piece | TableRow]) -> Iterator[Piece | TableRow]:
+    """Joins a table's rows into pieces of a passage's size, so that a table that fits in one is never split."""
+    held: Piece | None = None
+    for part in parts:
+        if isinstance(part, TableRow):
+            yield part
+        elif held is None:
+            held = part
+        elif (part.page, part.header) == (held.page, held.header) and len(
+            held.header + held.text + part.text
+        ) + 1 < LONGEST:
+            held = replace(held, text=f"{held.text}\n{part.text}")
+        else:
+            yield held
+            held = part
+    if held:
+        yield held
 
 
 def _table_pieces(table: Table, number: int, path: list[Block]) -> Iterator[Piece | TableRow]:
