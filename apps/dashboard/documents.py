@@ -18,7 +18,6 @@ from apps.dashboard.forms import number_from, posted
 from apps.dashboard.frames import bot_page, in_zone, page_of
 from apps.dashboard.merging import MergingForm
 from apps.knowledge import documents as stored
-from apps.knowledge import pictures
 from apps.knowledge.models import LONGEST_DESCRIPTION, Document
 
 PER_PAGE = 30
