@@ -6,6 +6,7 @@ from uuid import UUID
 from django.http import HttpResponseBase
 from django.shortcuts import get_object_or_404
 from drf_spectacular.types import OpenApiTypes
+from drf_spectacular.utils import extend_schema_field
 from rest_framework import serializers
 from rest_framework.request import Request
 from rest_framework.response import Response
@@ -13,6 +14,7 @@ from rest_framework.response import Response
 from apps.api.base import Plain, WorkspaceView, route
 from apps.api.cards import StatementSerializer
 from apps.api.documents import PassageSerializer
+from apps.api.extras import ButtonSerializer, MessagesWithFiles, SentFileSerializer, buttons_of
 from apps.api.history import SummarySerializer
 from apps.api.profiles import TraitSerializer
 from apps.api.rules import RuleSerializer
@@ -48,6 +50,7 @@ class ChatSerializer(serializers.ModelSerializer[Chat]):
             "last_message_at",
             "time_zone",
             "opted_out",
+            "came_from",
         ]
 
 
@@ -73,8 +76,21 @@ class MessageSerializer(serializers.ModelSerializer[Message]):
         fields = [
             *("id", "chat_id", "external_id", "seq", "role", "kind", "text", "user_id", "operator", "metadata"),
             *("withheld", "expired", "delivery", "sent_at", "attachment", "description", "remark", "schedule_id"),
-            "thread",
+            *("thread", "forwarded", "forwarded_from", "written_at"),
         ]
+
+
+class ListedMessageSerializer(MessageSerializer):
+    buttons = serializers.SerializerMethodField()
+    files = SentFileSerializer(many=True)
+
+    class Meta(MessageSerializer.Meta):
+        fields = [*MessageSerializer.Meta.fields, "buttons", "files"]
+        list_serializer_class = MessagesWithFiles
+
+    @extend_schema_field(ButtonSerializer(many=True))
+    def get_buttons(self, message: Message) -> Any:
+        return buttons_of(message)
 
 
 class AnswerSerializer(Plain):
@@ -140,10 +156,10 @@ class ChatExport(WorkspaceView):
 
 
 class ChatMessages(WorkspaceView):
-    @route("List a chat's messages", lists=MessageSerializer)
+    @route("List a chat's messages", lists=ListedMessageSerializer)
     def get(self, request: Request, chat_id: UUID) -> Response:
         messages = Message.objects.filter(chat=get_object_or_404(Chat, id=chat_id)).select_related("person")
-        return self.page(messages.exclude(kind=Message.Kind.TRIGGER), MessageSerializer, by="seq")
+        return self.page(messages.exclude(kind=Message.Kind.TRIGGER), ListedMessageSerializer, by="seq")
 
     @route(
         "Answer as a person, in a chat that is taken over", takes=AnswerSerializer, gives=MessageSerializer, status=201

@@ -1,7 +1,7 @@
 """What the model sees when it writes a reply."""
 
 import itertools
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
@@ -9,6 +9,7 @@ from django.utils import timezone
 
 from apps.assistant.date_markers import markers_for
 from apps.assistant.diary import asked_of_the_diary, trace_of
+from apps.assistant.extras import Extras
 from apps.assistant.retrieval import Retrieved, retrieve
 from apps.assistant.rounds import Round, rounds_after
 from apps.assistant.step import Step
@@ -62,6 +63,11 @@ class Context:
     room_for_results: int = RESULTS_IN_WORDS
     consultation: Consultation | None = None
     diary: str = ""  # The diary for the periods that the new messages name.
+    tags: Mapping[int, str] = field(default_factory=dict)  # The buttons and files of earlier replies, by seq.
+
+    @property
+    def extras(self) -> Extras:
+        return Extras(self.chat, self.retrieved.files)
 
     def prompt(self, history: Sequence[Message]) -> list[Json]:
         """Ordered from what never changes to what changes each turn, because providers cache a prompt's beginning."""
@@ -108,13 +114,14 @@ class Context:
 
     def lighter(self) -> "Context":
         """This context without passages, recalled messages and cards, for when it overflows even with no history."""
-        return replace(self, retrieved=replace(self.retrieved, passages=[], recalled=[], cards=None))
+        return replace(self, retrieved=replace(self.retrieved, passages=[], tables=None, recalled=[], cards=None))
 
     def without_tools(self) -> "Context":
         return replace(self, tools="withdrawn") if self.tools else self
 
     def for_a_specialist(self, consultation: Consultation, retrieved: Retrieved) -> "Context":
-        return replace(self, consultation=consultation, retrieved=retrieved, images=(), tools="", rounds=[])
+        retrieved = replace(retrieved, files=None)  # A specialist's words go to the calling bot, not to the user.
+        return replace(self, consultation=consultation, retrieved=retrieved, images=(), tools="", rounds=[], tags={})
 
     def _rounds_after(self, message: Message) -> list[Round]:
         return self.earlier_rounds.get(message.seq, []) if self.tools == "offered" else []
@@ -129,7 +136,9 @@ class Context:
             system_prompt=self._bot.system_prompt,
             has_memory=self.memory is not None,
             group=self.chat.is_group,
+            handoff=self.chat.bot.handoff and not self.consultation,
             tools=self.tools,
+            answer_buttons=self._bot.answer_buttons,
             consulted=bool(self.consultation),
             **self.retrieved.rules_for_prompt(always=True),
         )
@@ -144,9 +153,12 @@ class Context:
             estimates=MARK in f"{memory}{self.diary}",
             operator=any(message.operator for message in messages),
             attachments=any(message.attachment for message in messages),
+            forwards=any(message.forwarded for message in messages),
+            start_parameter=chat.start_parameter,
             triggers=any(message.is_trigger for message in messages),
             tools=self.tools,
             results=self._results_in_words() if self.tools == "withdrawn" else [],
+            prefaces=[one.preface for one in self.rounds if one.preface and self.room_for_results],
             zone_is_a_guess=self.tools == "offered" and not chat.time_zone,
             now=f"{time_in_words(timezone.localtime(timezone=chat.zone), bot.language)} ({zone_label(chat.zone)})",
             **self.retrieved.for_prompt(chat),
@@ -159,7 +171,7 @@ class Context:
         return [shorten(f"{c.name} {shorten(c.arguments, LONGEST_ARGUMENTS)}\n{c.result}", room) for c in calls]
 
     def _content(self, message: Message) -> str:
-        text = dialog.words_of(message)
+        text = dialog.words_of(self.chat, message) + self.tags.get(message.seq, "")
         if message.role == Message.Role.USER and self.chat.is_group and (message.person or not message.is_trigger):
             text = f"{message.person.label if message.person else 'User'}: {text}"
         return "".join(f"> {line}\n" for line in message.quote.splitlines()) + text
@@ -176,14 +188,14 @@ def gather(step: Step, images: Sequence[str]) -> Context:
         history = steady_tail(history, 0)
     context = Context(chat, None, Retrieved(), _recap(chat, summary), history, new, {}, images)
     if step.abilities:
-        rounds = rounds_after([*history, new[-1]])
-        earlier = {seq: [one for one in some if one.row.said] for seq, some in rounds.items() if seq != new[-1].seq}
-        context = replace(context, tools="offered", rounds=rounds.get(new[-1].seq, []), earlier_rounds=earlier)
+        context = _with_tools(context)
     elif bot.tools:  # The plan has no tools, but the bot's prompt may rely on them, so the model is told.
         context = replace(context, tools="withdrawn")
     shown = context.latest_turns(MOST_HISTORY_TOKENS)
     older = bool(start) or chat.has_threads or len(latest) == MOST_MESSAGES or len(shown) < len(history)
     retrieved = retrieve(chat, new, shown, allowed, older=older) if with_memory else Retrieved()
+    if retrieved.tables and not step.abilities:  # A table brings its own tool.
+        context = _with_tools(context)
 
     # Read the version before the entries, so that a concurrent update cannot make the trace name too new a version.
     version = progress_of(chat).version if with_memory else None
@@ -192,7 +204,15 @@ def gather(step: Step, images: Sequence[str]) -> Context:
     if memory and (asked := asked_of_the_diary(memory, new, history)):
         context = replace(context, diary=report_on(asked, read_periods(chat, memory, asked.periods), bot.language))
         trace |= trace_of(asked)
-    return replace(context, memory=memory, retrieved=retrieved, trace=trace)
+    tags = Extras(chat, retrieved.files).tags_of(history)
+    return replace(context, memory=memory, retrieved=retrieved, trace=trace, tags=tags)
+
+
+def _with_tools(context: Context) -> Context:
+    last = context.new[-1]
+    rounds = rounds_after([*context.history, last])
+    earlier = {seq: [one for one in some if one.row.said] for seq, some in rounds.items() if seq != last.seq}
+    return replace(context, tools="offered", rounds=rounds.get(last.seq, []), earlier_rounds=earlier)
 
 
 def _recap(chat: Chat, summary: Summary | None) -> str:

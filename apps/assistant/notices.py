@@ -67,9 +67,19 @@ MENU = {
     "timezone": Notice(_("Set your time zone")),
     "new": Notice(_("Start a new dialog, keeping memory")),
     "forget": Notice(_("Forget something, or all")),
+    "human": Notice(_("Ask for a person")),
     "privacy": Notice(_("What is stored and how to erase it")),
     "help": Notice(_("List the commands")),
 }
+
+CHOOSE = Notice(_("Choose an answer:"))
+FILE_NOT_SENT = Notice(_("I could not send the file “%(name)s”."))
+A_FILE_NOT_SENT = Notice(_("I could not send a file with this reply."))
+
+
+def file_not_sent(name: str, language: str) -> str:
+    return FILE_NOT_SENT(language, name=name) if name else A_FILE_NOT_SENT(language)
+
 
 MEMORY_EMPTY = Notice(_("I do not remember anything about this chat yet."))
 MEMORY_OFF = Notice(_("Memory is off for this bot, so I keep only our dialog."))
@@ -165,9 +175,11 @@ ADMINS_ONLY = Notice(_("This bot is private."))
 ACCESS_ENDED = Notice(_("Your access to this bot has ended. To get it back, give its owner your Telegram id: %(id)s"))
 DEAD_LINK = Notice(_("This link has been used, has expired or was revoked. Ask for a new one."))
 YOU_ARE_ADMIN = Notice(_("You are this bot's admin."))
+DO_NOT_KNOW = Notice(_("Sorry, I do not know the answer to that."))
 CANNOT_ANSWER = Notice(_("Sorry, I cannot answer right now. Please try again later."))
 SCHEDULE_FAILED = Notice(_("Sorry, I could not prepare a message that was scheduled for now."))
 DONE_UNSAID = Notice(_("I have made changes for that, but could not write my reply. Ask me what was done."))
+NOT_DONE = Notice(_("An action that I tried did not go through, so please do not count on it."))
 SOURCES = Notice(_("Sources:"))
 FOR_CAUSE = {
     "model_refusal": Notice(_("Sorry, I cannot help with that.")),

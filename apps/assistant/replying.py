@@ -17,6 +17,8 @@ from apps.assistant.limits import (
 )
 from apps.assistant.media.intake import read_attachments
 from apps.assistant.media.photos import MOST_IMAGES, read_photos
+from apps.assistant.models import ToolRound
+from apps.assistant.prefaces import store_unfinished
 from apps.assistant.rounds import refund_rounds, turn_under_way
 from apps.assistant.rule_requests import is_unread_remark, take_remark
 from apps.assistant.step import Step, needs_the_model
@@ -26,6 +28,7 @@ from apps.billing.entitlements import entitlements_of
 from apps.billing.metering import refund_reply
 from apps.bots.models import Problem
 from apps.bots.problems import report
+from apps.chats.actions import action_of
 from apps.chats.channels import Channel
 from apps.chats.daily_share import share_of, split_off
 from apps.chats.locking import Outdated, committing
@@ -50,7 +53,7 @@ def answer(chat: Chat, new: list[Message], channel: Channel | None, lease: Lease
     allowed = entitlements_of(chat.workspace)
     record_plan_change(chat, new[0].seq, with_memory=allowed.memory)
     if limit := limit_on(chat, new, allowed):
-        if chat.bot.tools:
+        if chat.bot.tools or allowed.tools:
             refund_rounds(new)
         return skip_over_limit(chat, new, lease, limit, allowed)
     if not any(message.text or message.media for message in new):
@@ -59,7 +62,7 @@ def answer(chat: Chat, new: list[Message], channel: Channel | None, lease: Lease
     step = Step(chat, new, channel, lease, allowed)
     if spent := spent_share(chat, new, allowed):
         return _answer_around(step, spent, patient=patient)
-    if step.abilities and len(new) > 1:
+    if allowed.tools and len(new) > 1:  # Even a bot without abilities may have queried a table.
         new = step.new = _one_turn(step)
     try:
         with channel.working() if channel and not new[0].is_trigger else nullcontext() as watcher:
@@ -68,7 +71,7 @@ def answer(chat: Chat, new: list[Message], channel: Channel | None, lease: Lease
             new = step.new
             with charging(share_for(chat, new)):
                 context = gather(step, images)
-                reply = Composer(step, context, watcher).compose()
+                reply = Composer(step, context, context.extras.hidden_from(watcher)).compose()
     except OverShare as error:
         return _answer_around(step, error.share, patient=patient)
     except OverLimit as error:
@@ -101,7 +104,11 @@ def _answer_around(step: Step, spent: DailyShare, *, patient: bool) -> Message |
 
 def _one_turn(step: Step) -> list[Message]:
     """The messages to answer together. If a tool can write, they have one sender, who then owns what it stores."""
-    new = turn_under_way(step.new)
+    new, action = turn_under_way(step.new), action_of(step.new)
+    if len(new) < len(action):  # Tools ran before the rest of the action arrived. The turn goes on from their results.
+        with committing(step.chat, step.lease):
+            ToolRound.objects.filter(question=new[-1]).update(question=action[-1])
+        new = action
     if writes_anything(step.abilities):
         return list(itertools.takewhile(lambda message: message.person_id == new[0].person_id, new))
     return new
@@ -111,9 +118,10 @@ def _prepare(step: Step) -> list[str] | Message | None:
     """Read attachments and remarks, perhaps deferring messages to the next turn. Return the images, or a notice."""
     if notice := read_attachments(step):
         return notice
-    if step.allowed.memory and is_unread_remark(step.new[0]):
-        with charging(share_of(step.chat, step.new[:1])):
-            if notice := take_remark(step, step.new[0]):
+    comment = next((one for one in action_of(step.new) if not one.forwarded), step.new[0])
+    if step.allowed.memory and is_unread_remark(comment):
+        with charging(share_of(step.chat, [comment])):
+            if notice := take_remark(step, comment):
                 return notice
     images = 0
     for number, message in enumerate(step.new):
@@ -139,7 +147,7 @@ def _store(context: Context, written: Reply, lease: Lease, *, with_memory: bool)
     chat, text, trace = context.chat, written.text, written.trace
     with committing(chat, lease) as locked_chat:
         clear_limit(locked_chat)
-        reply = store_reply(locked_chat, text, answers=context.new[-1], kind=Message.Kind.DIALOG, trace=trace)
+        reply = context.extras.store_reply(locked_chat, text, answers=context.new[-1], trace=trace)
         if with_memory and not reply.scheduled:
             enqueue(UPDATE_MEMORY, chat.id, chat.workspace_id)
         if is_due([*context.history, *context.new, reply]):
@@ -166,4 +174,6 @@ def apologise(
         if new[-1].is_trigger:
             return notify_missed_schedule(locked_chat, new[-1])
         notice = notices.DONE_UNSAID if has_written(new) else notices.FOR_CAUSE.get(cause, notices.CANNOT_ANSWER)
+        if unfinished := store_unfinished(locked_chat, new, notice(chat.bot.language), withheld=withhold):
+            return unfinished
         return store_reply(locked_chat, notice(chat.bot.language), answers=new[-1], kind=Message.Kind.NOTICE)

@@ -1,6 +1,8 @@
 """The job that answers a chat. Each run takes one step, so that every step has its own retries and deadline."""
 
+import copy
 import itertools
+from contextlib import suppress
 
 from django.db.models import Q, Subquery
 from django.db.models.functions import Least
@@ -8,6 +10,7 @@ from django.db.models.functions import Least
 from apps.assistant.command_parsing import Command, parse_command
 from apps.assistant.commands import run_command
 from apps.assistant.replying import answer, apologise
+from apps.attention.takeover import pass_on_messages
 from apps.chats.channels import Channel, channel_for
 from apps.chats.dialog import leading
 from apps.chats.locking import Outdated, chat_of
@@ -24,6 +27,9 @@ CRASHES_BEFORE_MOVING_ON = 5  # One message that breaks the code must not silenc
 def take_turn(lease: Lease) -> bool:
     if (chat := chat_of(lease)) is None:
         return False
+    if chat.paused:
+        with suppress(Outdated):
+            pass_on_messages(copy.copy(chat))  # Locking refreshes a chat, and the turn must keep what it started with.
     waiting = _waiting(chat)
     if not waiting:
         return False
@@ -76,8 +82,9 @@ def _respond(chat: Chat, waiting: list[Message], channel: Channel | None, lease:
         return apologise(chat, new or waiting[:1], lease, "internal")
     if not new:
         return run_command(chat, waiting[0], channel, lease)
-    # /forget must work at once, so a reply ahead of it does not wait out a provider's outage.
-    return answer(chat, new, channel, lease, patient=all(command.name != "forget" for command in _commands(waiting)))
+    # These must work at once, so a reply ahead of them does not wait out a provider's outage.
+    is_urgent = any(command.name in ("forget", "human") for command in _commands(waiting))
+    return answer(chat, new, channel, lease, patient=not is_urgent)
 
 
 def _commands(messages: list[Message]) -> list[Command]:

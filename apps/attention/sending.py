@@ -105,7 +105,7 @@ def _deliver(bot: Bot, some: list[Notification], lease: Lease) -> None:
         _give_up(bot, some, rows)
     else:
         known = {"fingerprint": ""} if all(part_ids) else {}
-        through_outages(lambda: rows.update(state=State.SENT, sent_at=timezone.now(), part_ids=part_ids, **known))
+        through_outages( lambda: rows.update(state=State.SENT, sent_at=timezone.now(), part_ids=part_ids, **known))
         dismiss(bot, Problem.Area.ATTENTION, cause="admin_unreachable" if first.channel else "mail_refused")
 
 

@@ -105,7 +105,7 @@ def _last_lines(item: Item) -> str:
     earlier = dialog.dialog_of(item.chat).filter(dialog.positioned_before(asked.seq), thread=asked.thread)
     lines = dialog.in_order(earlier.select_related("person").order_by("-seq")[: LAST_LINES - 1])
     has_words = asked.kind == Message.Kind.DIALOG or len(asked.text.split()) > 1
-    return "\n".join(f"{_speaker(one)}: {_quoted(dialog.words_of(one))}" for one in lines + [asked] * has_words)
+    return "\n".join(f"{_speaker(one)}: {_quoted(dialog.words_of(item.chat, one))}" for one in lines + [asked] * has_words)
 
 
 def _speaker(message: Message) -> str:
@@ -118,7 +118,7 @@ def _passed_on(chat: Chat, messages: Sequence[Message]) -> Letter | None:
     if not messages:
         return None
     longest = max(LONGEST_FOLD // len(messages), 80)
-    lines = [f"{_speaker(one)}: " * chat.is_group + _quoted(dialog.words_of(one), longest) for one in messages]
+    lines = [f"{_speaker(one)}: " * chat.is_group + _quoted(dialog.words_of(chat, one), longest) for one in messages]
     who = _name(chat) if chat.is_group else shorten(one_line(name_of(chat, messages[0])), 100)
     text = _folded(f"💬 {who}", lines, len(messages), messages[0].get_absolute_url(), bullet="")
     return Letter("", text, _buttons(chat, HAND_BACK))

@@ -72,6 +72,9 @@ EXPLANATIONS = {
         "Choose another model in the bot's settings."
     ),
     "tools_refused": _("The model provider rejected a request with tools, so the bot answered without them."),
+    "tools_as_text": _(
+        "The model kept writing tool calls as text that could not be run. If this goes on, choose another model."
+    ),
     "tools_endless": _("The model kept calling tools, so it was made to answer with what it had."),
     "no_web_search": _(
         "The search provider refused the request. Whoever runs this service has to check the WEB_SEARCH settings."
@@ -84,7 +87,7 @@ EXPLANATIONS = {
         "The provider gives no embeddings, so search goes by words alone. "
         "Whoever runs this service has to check EMBEDDING_MODEL."
     ),
-    "file_kind": _("Only PDF, DOCX, Markdown and TXT files can be read. Save it as one of these."),
+    "file_kind": _("Only PDF, DOCX, XLSX, CSV, HTML, Markdown and TXT files can be read. Save it as one of these."),
     "file_too_large": _("The file is over the limit of 20 MB."),
     "file_too_long": _("The document is over the limit of 2,000 pages, or of 20 MB of text."),
     "file_scanned": _("The file holds only images of its pages. Run it through text recognition (OCR) first."),
@@ -96,6 +99,12 @@ EXPLANATIONS = {
     "file_too_complex": _("Reading the file takes too much time or memory. Split it, or save it as text."),
     "file_too_deep": _("The file's JSON or HTML is nested more than 100 levels deep, which no export is."),
     "file_bomb": _("The file unpacks to over 250 times its size. If it is a real export, upload it unpacked."),
+    "sheet_kind": _("This kind of spreadsheet cannot be read. Save it as XLSX or CSV."),
+    "sheet_too_large": _(
+        "The spreadsheet is over the limit of 100,000 rows, 500 columns or 600,000 cells. "
+        "Split it, or delete its empty rows and columns."
+    ),
+    "sheet_hidden": _("Everything in the spreadsheet is hidden, and hidden cells are not read."),
     "import_long_value": _("A single value or line in the file is over the limit of 16 MB."),
     "file_busy": _("Too many files were being read just then. Send it again."),
     "file_gone": _("The file is no longer in storage. Upload it again."),
@@ -114,13 +123,19 @@ EXPLANATIONS = {
     "archive_mixed": _("The zip holds files of different kinds. Upload exports and tables separately."),
     "archive_too_large": _("Unpacked, the zip's messages are over the limit of 2 GB."),
     "table_workbook": _("This is a spreadsheet's or an editor's own format. Save the table as CSV."),
-    "table_columns": _(
-        "No row names the columns. A table needs session_id and message; or session_id, role and content; or "
-        "content and embedding."
-    ),
+    "archive_tables": _("The zip holds tables with different columns. Upload them one at a time."),
+    "table_unknown": _("The file holds no table: it has no rows with two or more columns."),
+    "table_columns": _("The table's columns are not those of a known layout. Say which column is which."),
+    "table_unmapped": _("Nobody said which column is which, so the file was deleted. Upload it again."),
+    "table_open_quote": _("The file is cut short, or a quotation mark that opens a cell does not close it."),
     "table_bad_row": _("A row cannot be read: it is cut short, has more cells than the header, or holds broken JSON."),
-    "table_no_session": _("A row has no session_id."),
-    "table_role": _("A row's role is missing or not known. Roles are user, human, assistant, ai, system and tool."),
+    "table_no_session": _("A row does not say which chat it belongs to."),
+    "table_role": _("A row's speaker is missing or not known. Say whether it is the person or the bot."),
+    "table_two_people": _(
+        "Two people would end up in one chat. Choose a column for the chat that tells them apart, or say that they "
+        "are one person or a group."
+    ),
+    "table_order": _("The column for the order holds no whole numbers. Choose another, or none."),
     "table_rounded_id": _(
         "A spreadsheet has rounded an id, and its digits are lost. Upload the file as the database saved it."
     ),
@@ -174,6 +189,12 @@ EXPLANATIONS = {
     ),
     "standby": standby.EXPLANATION,
     "telegram_refused": _("Telegram refused a reply."),
+    "telegram_menu": _("Telegram has not taken the command menu. The commands still work when they are typed."),
+    "file_unknown": _(
+        "The bot tried to send a file that it does not have or may not send. Check its prompt, and its documents."
+    ),
+    "file_withdrawn": _("A file was not sent, because it was deleted or made private before its turn came."),
+    "file_not_sent": _("A file could not be sent, and the person was told so."),
     "telegram_outage": _("Telegram could not be reached."),
     "telegram_unconfirmed": _("Telegram never confirmed a reply, so it may not have arrived."),
     "telegram_missing": _("A reply could not be sent, because the bot is no longer connected to Telegram."),

@@ -17,6 +17,7 @@ from apps.bots.causes import explain
 
 CHANNEL_OF_LISTED_IDS = "telegram"
 DAILY_SHARE = 20
+HAND_BACK_MINUTES = 24 * 60
 MOST_DAYS_KEPT = 36_500
 _PERIOD = [MinValueValidator(1), MaxValueValidator(MOST_DAYS_KEPT)]
 
@@ -54,6 +55,14 @@ class Bot(TenantModel):
     system_prompt = models.TextField(validators=[validators.at_most(32_000), validators.holds_no_token])
     memory_prompt = models.TextField(blank=True, validators=[validators.at_most(4_000), validators.holds_no_token])
     greeting = models.TextField(blank=True, validators=[validators.at_most(2_000), validators.holds_no_token])
+    starter_buttons = ArrayField(models.TextField(), db_default=[], default=list, blank=True)
+    answer_buttons = models.BooleanField(db_default=False, default=False, help_text="The model may offer answers.")
+    commands = models.JSONField(
+        db_default=models.Value([], models.JSONField()), default=list, blank=True, help_text="The owner's own."
+    )
+    hidden_commands = ArrayField(
+        models.TextField(), db_default=[], default=list, blank=True, help_text="Built-in ones that the menu leaves out."
+    )
     language = models.TextField(choices=Language, default=Language.ENGLISH)
     time_zone = models.CharField(max_length=64, default="UTC", validators=[validators.known_time_zone])
     model = models.CharField(max_length=200, blank=True, validators=[validators.holds_no_token])
@@ -72,6 +81,15 @@ class Bot(TenantModel):
     keep_messages_days = models.PositiveIntegerField(null=True, blank=True, validators=_PERIOD)
     keep_idle_chats_days = models.PositiveIntegerField(null=True, blank=True, validators=_PERIOD)
     periods_changed_at = models.DateTimeField(null=True, editable=False, help_text="Retention waits a while after it.")
+    handoff = models.BooleanField(db_default=True, default=True, help_text="It may call for a person.")
+    hand_back_minutes = models.PositiveIntegerField(
+        null=True,
+        blank=True,
+        db_default=HAND_BACK_MINUTES,
+        default=HAND_BACK_MINUTES,
+        validators=[MinValueValidator(1), MaxValueValidator(365 * HAND_BACK_MINUTES)],
+        help_text="A paused chat goes back to the bot once no member has answered for this long. Null for never.",
+    )
     kept = models.BooleanField(db_default=False, help_text="Chosen to go on while there are more bots than allowed.")
     prompt_version = models.PositiveIntegerField(db_default=0)
     deleted = models.BooleanField(db_default=False, help_text="Its chats are still being erased.")
@@ -221,6 +239,7 @@ class Problem(TenantModel):
         SPECIALISTS = "specialists", _("Specialists")
         CARDS = "cards", _("Cards")
         SYNC = "sync", _("Account sync")
+        ATTENTION = "attention", _("Attention")
         TELEGRAM = "telegram", "Telegram"
 
     bot = models.ForeignKey(Bot, models.CASCADE, related_name="+", db_index=False)

@@ -1,14 +1,15 @@
 """Keeping documents, and fetching the passages that a message calls for."""
 
 import hashlib
-from collections.abc import Collection
-from pathlib import PurePosixPath
+from collections.abc import Collection, Mapping
 from typing import IO, Any
 from uuid import UUID
 
 from django.db import transaction
 from django.db.models import Count, Q, QuerySet, Sum
 from django.http import FileResponse, Http404
+from django.shortcuts import get_object_or_404
+from django.utils.translation import gettext as _
 
 from apps.billing.entitlements import require_plus
 from apps.bots.causes import explain
@@ -20,15 +21,17 @@ from apps.core.files import open_file, storing
 from apps.core.jobs.enqueue import enqueue
 from apps.core.models import StoredFile
 from apps.core.progress import Status
+from apps.core.text import one_line, without_tokens
 from apps.core.uploads import MEGABYTE, USUAL_LIMIT, tidy_name
+from apps.knowledge import pictures
 from apps.knowledge.apps import READ_DOCUMENT
 from apps.knowledge.models import Document, Passage
+from apps.knowledge.names import refusal_by_name
 from apps.knowledge.rules import within_reach
 from apps.search.queries import best_of
 from apps.search.question import Question
 
 LARGEST = USUAL_LIMIT
-EXTENSIONS = (".pdf", ".docx", ".md", ".markdown", ".txt", ".text")
 MOST_OF_A_BOT, MOST_OF_A_CHAT = 200, 20
 MOST_BYTES_FROM_CHATS = 1024 * MEGABYTE  # Per bot, since strangers can open any number of chats.
 FETCHED = 4
@@ -49,11 +52,11 @@ def passages_of(document: Document) -> QuerySet[Passage]:
 
 
 def check_acceptable(bot: Bot, chat: Chat | None, name: str, size: int) -> None:
-    """Raise Unacceptable for a bad size or extension, or a full quota. A name without an extension passes."""
+    """Raise Unacceptable for a bad size, the name of a format that cannot be read, or a full quota."""
     if size > LARGEST:
         raise Unacceptable("file_too_large")
-    if (extension := PurePosixPath(name).suffix.lower()) and extension not in EXTENSIONS:
-        raise Unacceptable("file_old_word" if extension == ".doc" else "file_kind")
+    if cause := refusal_by_name(name):
+        raise Unacceptable(cause)
     taken = (
         Document.objects.filter(bot=bot)
         .exclude(status=Status.FAILED)
@@ -64,12 +67,41 @@ def check_acceptable(bot: Bot, chat: Chat | None, name: str, size: int) -> None:
         raise Unacceptable("file_no_room")
 
 
-def upload_document(*, bot: Bot, name: str, size: int, content: IO[bytes], replace: bool = False) -> Document:
-    """Upload a document for the whole bot."""
+def upload_document(
+    *, bot: Bot, name: str, size: int, content: IO[bytes], replace: bool = False, **settings: Any
+) -> Document:
+    """Upload a document or picture for the whole bot. `settings` that are not given come from one that it replaces."""
     require_plus(bot.workspace)
-    check_acceptable(bot, None, name := tidy_name(name), size)
+    name, is_picture = tidy_name(name), pictures.is_picture(content)
+    if not is_picture and name.lower().endswith(pictures.EXTENSIONS):
+        raise Unacceptable("file_broken")
+    check_acceptable(bot, None, "" if is_picture else name, size)
+    older = documents_of(bot, None).filter(name=name) if replace else Document.objects.none()
+    kept: Mapping[str, Any] = older.values("sendable", "description").first() or {}
+    state = {"is_picture": True, "status": Status.DONE, "percent": 100} if is_picture else {}
     with storing(content, bot.workspace_id) as file:
-        return add_document(bot, file, content, name=name, chat=None, source=None, replacing=replace)
+        document = add_document(
+            bot, file, content, name=name, chat=None, source=None, replacing=replace, **state, **kept
+        )
+        if is_picture and document.file == file:
+            purge(older.exclude(id=document.id))
+        return change_document(document=document, **settings)
+
+
+@transaction.atomic
+def change_document(*, document: Document, sendable: bool | None = None, description: str | None = None) -> Document:
+    """Say whether the bot may send a document, and what it shows. None leaves either as it is."""
+    if document.chat_id:
+        raise Refusal(_("A file that somebody sent in a chat stays in that chat, and cannot be changed."))
+    document = get_object_or_404(Document.objects.select_for_update(no_key=True), id=document.id)
+    if sendable is not None:
+        document.sendable = sendable
+    if description is not None:
+        document.description = without_tokens(one_line(description))
+    document.save(update_fields=["sendable", "description"])
+    if document.is_picture:
+        pictures.index_description(document)
+    return document
 
 
 def add_document(bot: Bot, file: StoredFile, content: IO[bytes], **values: Any) -> Document:
@@ -83,7 +115,8 @@ def add_document(bot: Bot, file: StoredFile, content: IO[bytes], **values: Any) 
     document = Document.objects.create(
         workspace_id=bot.workspace_id, bot=bot, file=file, digest=digest, size=content.seek(0, 2), **values
     )
-    enqueue(READ_DOCUMENT, document.id, bot.workspace_id)
+    if document.is_unfinished:
+        enqueue(READ_DOCUMENT, document.id, bot.workspace_id)
     return document
 
 

@@ -133,12 +133,12 @@ def _merge(chat: Chat, previous: Summary | None, answered: list[Message], tokens
 def _ask(chat: Chat, previous: Summary | None, messages: list[Message]) -> Digest:
     lines = [
         f"{time_in_words(local) if (local := chat.time_of(message)) else '(date unknown)'} "
-        f"{dialog.speaker_of(chat, message)}: " + one_line(dialog.words_of(message))
+        f"{dialog.speaker_of(chat, message)}: " + dialog.words_of(chat, message, one_line)
         for message in messages
     ]
     return ask_for_json(
         Caller(chat.workspace, chat.bot_id, chat.id, Purpose.SUMMARY),
-        instructions=render_prompt("summary", group=chat.is_group),
+        instructions=render_prompt("summary", group=chat.is_group, forwards=any(one.forwarded for one in messages)),
         material=render_prompt("summary_material", previous=previous and previous.text("en"), lines=lines),
         schema=_SCHEMA,
         shape=Digest,

@@ -8,6 +8,7 @@ from apps.memory import summaries
 from apps.memory.models import Trait
 from apps.search.models import IndexedMessage
 from tests.fakes.provider import use
+from tests.fakes.telegram import Refuse
 from tests.support import catch_up, rows, tables_holding, work
 
 
@@ -92,6 +93,20 @@ def test_reminder_returns_to_its_topic_and_the_rest_follows_the_person(helper, m
     helper.in_chat("POST", "messages/", {"text": "It is me"})
     work()
     assert threads_sent(helper) == [10, 11, 11]
+
+
+def test_reply_for_a_deleted_topic_is_sent_outside_the_topics(bot):
+    bot.account.script["sendMessage"].append(Refuse(400, "Bad Request: message thread not found"))
+    assert (bot.ask("hi", **topic(10)), threads_sent(bot)) == ("re: hi", [None])
+
+
+def test_pressed_answer_stays_in_its_topic(bot, model):
+    bot.change(answer_buttons=True)
+    model.next("reply", "Tea?\n[buttons: Yes | No]")
+    bot.ask("hi", **topic(10))
+    bot.ask("elsewhere", **topic(11))
+    bot.press("Yes")
+    assert (said(model.seen("reply")[-1])[0], threads_sent(bot)) == ("hi", [10, 11, 10, 10])
 
 
 @pytest.fixture
