@@ -37,7 +37,9 @@ class BotAlerts(WorkspaceView):
 
     @route("Add an alert", takes=AlertFieldsSerializer, gives=AlertSerializer, status=201)
     def post(self, request: Request, bot_id: UUID) -> Response:
-        return _shown(create_alert(bot=get_object_or_404(Bot, id=bot_id), values=self.valid(AlertFieldsSerializer)), 201)
+        return _shown(
+            create_alert(bot=get_object_or_404(Bot, id=bot_id), values=self.valid(AlertFieldsSerializer)), 201
+        )
 
 
 class OneAlert(WorkspaceView):

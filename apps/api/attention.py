@@ -85,7 +85,9 @@ class Inbox(WorkspaceView):
 class BotInbox(WorkspaceView):
     @route("List a bot's open items", lists=ItemSerializer, query=ItemQuerySerializer)
     def get(self, request: Request, bot_id: UUID) -> Response:
-        return self.page(_asked_for(self).filter(bot=get_object_or_404(Bot, id=bot_id)), ItemSerializer, by="-created_at")
+        return self.page(
+            _asked_for(self).filter(bot=get_object_or_404(Bot, id=bot_id)), ItemSerializer, by="-created_at"
+        )
 
 
 def _asked_for(view: WorkspaceView) -> QuerySet[Item]:

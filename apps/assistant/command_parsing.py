@@ -3,7 +3,9 @@
 import re
 from dataclasses import dataclass
 
-NAMES = frozenset({"start", "help", "memory", "forget", "new", "privacy", "remember", "rules", "reminders", "timezone", "human"})
+NAMES = frozenset(
+    {"start", "help", "memory", "forget", "new", "privacy", "remember", "rules", "reminders", "timezone", "human"}
+)
 DEAD_LINK = "dead-link"  # Stored in place of the code of a deep link that did not work.
 
 _COMMAND = re.compile(r"/([a-z0-9_]+)(?:@(\w+))?(?:\s+(.*))?", re.IGNORECASE | re.DOTALL)

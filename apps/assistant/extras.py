@@ -64,6 +64,7 @@ class Extras:
         text = tagged.text or (notices.CHOOSE(language) if tagged.answers else "📎" if documents else "…")
         buttons = [*answer_buttons(tagged.answers), *((answers.is_trigger and answers.buttons) or ())]
         trace = trace | {"files": len(documents)} if documents else trace
+        trace = trace | {"handoff": True} if told else trace
         reply = store_reply(chat, text, answers=answers, kind=Message.Kind.DIALOG, trace=trace, buttons=buttons or None)
         attach(reply, documents)
         if told:  # A notice, so that the model never sees the promise and learns to make it without the call.

@@ -82,9 +82,9 @@ def wait_for_reply(message: Message, seconds: float) -> Message | None:
 
 
 def whole_answer(message: Message, reply: Message) -> str:
-    """The reply's text, preceded by any notices about the message, since an HTTP caller gets only one text."""
+    """The reply's text, with any notices about the message, since an HTTP caller gets only one text."""
     between = Message.objects.filter(chat_id=message.chat_id, seq__range=(message.seq, reply.seq))
     interim_notices = between.filter(kind=Message.Kind.ASIDE, answers_seq=message.seq).order_by("seq")
-    return "\n\n".join(
-        [*(interim_notices.values_list("text", flat=True) if reply.seq > message.seq + 1 else ()), reply.text]
-    )
+    before = interim_notices.values_list("text", flat=True) if reply.seq > message.seq + 1 else ()
+    next_one = Message.objects.filter(chat_id=message.chat_id, seq=reply.seq + 1).values_list("text", flat=True)
+    return "\n\n".join([*before, reply.text, *(next_one if "handoff" in (reply.trace or ()) else ())])

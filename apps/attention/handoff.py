@@ -32,7 +32,9 @@ def call_a_person(chat: LockedChat, message: Message, reason: str = "") -> str:
             notify(chat.bot, Notification.Kind.HANDOFF, recipients, chat=chat, item=item)
             told = _("I am passing your request to the team. When somebody answers, you will see it here.")
         if not recipients:
-            return _("I cannot reach a person from here. I have noted your request, but I cannot say if anybody will answer.")
+            return _(
+                "I cannot reach a person from here. I have noted your request, but I cannot say if anybody will answer."
+            )
         if not (is_repeat or recipients[0].channel):
             told = _("I am emailing your request to the team, so an answer may take a while. You will see it here.")
         return told if chat.paused else f"{told} {_('Until then, I can go on helping.')}"

@@ -28,7 +28,13 @@ logger = logging.getLogger(__name__)
 Kind, State = Notification.Kind, Notification.State
 
 FLOOD_WINDOW = timedelta(minutes=10)
-BEFORE_FOLDING: dict[str, int] = {Kind.ALERT: 3, Kind.HANDOFF: 10, Kind.REMINDER: 3, Kind.HANDED_BACK: 3, Kind.WROTE: 60}
+BEFORE_FOLDING: dict[str, int] = {
+    Kind.ALERT: 3,
+    Kind.HANDOFF: 10,
+    Kind.REMINDER: 3,
+    Kind.HANDED_BACK: 3,
+    Kind.WROTE: 60,
+}
 SECONDS_BETWEEN_FOLDS = (15, 60, 300)
 GIVE_UP_AFTER = timedelta(hours=24)
 KEPT = timedelta(days=180)
@@ -105,7 +111,7 @@ def _deliver(bot: Bot, some: list[Notification], lease: Lease) -> None:
         _give_up(bot, some, rows)
     else:
         known = {"fingerprint": ""} if all(part_ids) else {}
-        through_outages( lambda: rows.update(state=State.SENT, sent_at=timezone.now(), part_ids=part_ids, **known))
+        through_outages(lambda: rows.update(state=State.SENT, sent_at=timezone.now(), part_ids=part_ids, **known))
         dismiss(bot, Problem.Area.ATTENTION, cause="admin_unreachable" if first.channel else "mail_refused")
 
 

@@ -53,7 +53,9 @@ def letter_for(bot: Bot, kind: str, rows: QuerySet[Notification], *, by_email: b
     if kind == Kind.WROTE:
         return _passed_on(chat, list(messages.select_related("person").order_by("seq")))
     if kind == Kind.TAKEN:
-        text = _("You have taken over the chat with %(who)s. The bot is silent there, and passes new messages on to you.")
+        text = _(
+            "You have taken over the chat with %(who)s. The bot is silent there, and passes new messages on to you."
+        )
         return Letter("", f"{text % {'who': _name(chat)}} {_how_to_answer()}", _buttons(chat, HAND_BACK))
     if not messages.filter(delivery=Message.Delivery.FAILED).exists():
         return None
@@ -105,7 +107,9 @@ def _last_lines(item: Item) -> str:
     earlier = dialog.dialog_of(item.chat).filter(dialog.positioned_before(asked.seq), thread=asked.thread)
     lines = dialog.in_order(earlier.select_related("person").order_by("-seq")[: LAST_LINES - 1])
     has_words = asked.kind == Message.Kind.DIALOG or len(asked.text.split()) > 1
-    return "\n".join(f"{_speaker(one)}: {_quoted(dialog.words_of(item.chat, one))}" for one in lines + [asked] * has_words)
+    return "\n".join(
+        f"{_speaker(one)}: {_quoted(dialog.words_of(item.chat, one))}" for one in lines + [asked] * has_words
+    )
 
 
 def _speaker(message: Message) -> str:

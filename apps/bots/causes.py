@@ -183,7 +183,9 @@ EXPLANATIONS = {
         "An admin could not be told in Telegram. They may have blocked the bot: ask them to open it and press Start."
     ),
     "mail_refused": _("An email to an owner was refused. What it was about is in the inbox."),
-    "nobody_to_tell": _("The digest was not sent, because nobody can be reached. Link a Telegram account under Access."),
+    "nobody_to_tell": _(
+        "The digest was not sent, because nobody can be reached. Link a Telegram account under Access."
+    ),
     "alert_field_removed": _(
         "An alert tests a field that is no longer in the memory prompt, so it cannot fire. Change or delete it."
     ),

@@ -23,7 +23,10 @@ _OF_A_TEST = ["field", "test", "value"]
 
 class AlertForm(forms.Form):
     title = forms.CharField(
-        label=_("Title"), max_length=100, validators=[holds_no_token], widget=forms.TextInput({"placeholder": _("Pain")})
+        label=_("Title"),
+        max_length=100,
+        validators=[holds_no_token],
+        widget=forms.TextInput({"placeholder": _("Pain")}),
     )
     way = forms.ChoiceField(
         label=_("Tell me when"),

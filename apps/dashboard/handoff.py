@@ -67,7 +67,9 @@ def handoff(request: MemberRequest, bot: Bot) -> HttpResponse:
 @form_page()
 def digest(request: MemberRequest, bot: Bot) -> HttpResponse:
     stored = digest_of(bot)
-    form = DigestForm(posted(request), initial={name: getattr(stored, name) for name in DigestForm.base_fields if name != "seen"})
+    form = DigestForm(
+        posted(request), initial={name: getattr(stored, name) for name in DigestForm.base_fields if name != "seen"}
+    )
     if form.is_valid():
         set_digest(bot=bot, values=form.cleaned_data)
         messages.success(request, _("Saved."))

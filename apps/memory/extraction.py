@@ -42,7 +42,9 @@ def ask_for_changes(
 
     def ask(days: set[date]) -> tuple[Proposal, Reading, Situation]:
         shown = whole() if days else reading.with_people(speakers)
-        prompt = build_update_prompt(chat, batch, shown, before=before, profile=profile, days=days, conditions=conditions)
+        prompt = build_update_prompt(
+            chat, batch, shown, before=before, profile=profile, days=days, conditions=conditions
+        )
         proposal = ask_for_json(
             caller,
             instructions=prompt.instructions,

@@ -110,7 +110,9 @@ class Situation:
     context: str = ""  # The earlier messages that the prompt showed.
 
 
-def schema_for(layout: Layout, labels: Sequence[str], messages: int, *, profile: bool, conditions: int) -> dict[str, Any]:
+def schema_for(
+    layout: Layout, labels: Sequence[str], messages: int, *, profile: bool, conditions: int
+) -> dict[str, Any]:
     """Only the keys that this bot and chat need: each extra one is something for a small model to get wrong."""
     label = {"type": "string"} if layout.allows_notes else choice_schema(labels)
     number = {"type": "integer", "enum": list(range(1, messages + 1))}

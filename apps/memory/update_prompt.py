@@ -36,7 +36,14 @@ class UpdatePrompt:
 
 
 def build_update_prompt(
-    chat: Chat, batch: Batch, reading: Reading, *, before: list[Message], profile: list[Trait] | None, days: set[date], conditions: Sequence[str] = ()
+    chat: Chat,
+    batch: Batch,
+    reading: Reading,
+    *,
+    before: list[Message],
+    profile: list[Trait] | None,
+    days: set[date],
+    conditions: Sequence[str] = (),
 ) -> UpdatePrompt:
     """`days` are shown whole, besides the recent ones. Without a `profile`, the model is not asked to keep one."""
     layout, lines = reading.layout, reading.lines
@@ -74,7 +81,9 @@ def build_update_prompt(
         context=_context(chat, before, batch),
         messages=[_new_message(chat, message, batch) for message in batch.messages],
     )
-    schema = schema_for(layout, _labels(layout, lines), len(batch.messages), profile=profile is not None, conditions=len(conditions))
+    schema = schema_for(
+        layout, _labels(layout, lines), len(batch.messages), profile=profile is not None, conditions=len(conditions)
+    )
     shown = frozenset(line.slot for group in (lines, *earlier.values()) for line in group)
     opening = render_prompt("memory_opening", memory_prompt=layout.prompt, conditions=conditions)
     return UpdatePrompt(instructions, opening, material, schema, shown)

@@ -48,7 +48,9 @@ def test_a_fever_that_goes_on_is_not_news_and_one_after_a_gap_is(clinic, clock):
     assert fired == [1, 1, 1, 2]
 
 
-@pytest.mark.parametrize(("test", "value", "fires"), [("contains", "РЁК", 1), ("contains", "Max", 0), ("filled", "", 1)])
+@pytest.mark.parametrize(
+    ("test", "value", "fires"), [("contains", "РЁК", 1), ("contains", "Max", 0), ("filled", "", 1)]
+)
 def test_tests_on_words_are_the_tables(clinic, test, value, fires):
     add(clinic, title="Named", field=clinic.name, test=test, value=value)
     clinic.ask("Name=Рекс")
@@ -154,7 +156,13 @@ def test_an_alert_changes_from_prose_to_a_test_and_needs_plus(clinic, owner):
 def test_forgetting_a_value_takes_its_item(clinic):
     add(clinic, title="Named", field=clinic.name, test="filled")
     clinic.ask("Name=Zanzibar")
-    assert "Zanzibar" in clinic.owner.api("GET", f"chats/{clinic.chat()['id']}/export/").getvalue().decode().split('"attention"')[1][:200]
+    assert (
+        "Zanzibar"
+        in clinic.owner.api("GET", f"chats/{clinic.chat()['id']}/export/")
+        .getvalue()
+        .decode()
+        .split('"attention"')[1][:200]
+    )
     clinic.ask("/forget Zanzibar")
     assert (inbox(clinic), "attention_item" in tables_holding("Zanzibar")) == ([], False)
 

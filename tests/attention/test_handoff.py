@@ -53,6 +53,16 @@ def test_model_calls_for_a_person_and_code_says_what_happens(watched, model, tag
     assert all(words in told(watched)[0] for words in ("wants a refund", "talk to your boss"))
 
 
+def test_an_http_caller_gets_the_notice_with_the_reply(watched, model):
+    model.next("reply", "Sorry. [human: a refund]")
+    assert watched.talk("refund!").startswith("Sorry.\n\nI am passing your request")
+
+
+def test_a_dialog_that_the_user_asked_for_calls_nobody(watched, model):
+    model.next("reply", "[Human: hello]\n[AI: hi]\n[Human: bye]")
+    assert ("[Human: bye]" in watched.ask("write a transcript"), inbox(watched)) == (True, [])
+
+
 def test_reply_that_is_only_the_tag_is_just_the_notice(watched, model):
     model.next("reply", "[human]")
     watched.ask("operator!")
