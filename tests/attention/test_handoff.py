@@ -9,8 +9,7 @@ from apps.attention.models import Notification
 from tests.attention.conftest import ADMIN
 from tests.attention.support import inbox, reply_to, settle, told
 from tests.fakes.provider import Fail
-from tests.fakes.server import HANG_UP
-from tests.fakes.telegram import Refuse
+from tests.fakes.telegram import HANG_UP, Refuse
 from tests.support import routine, rows, tables_holding, work
 
 
