@@ -30,6 +30,7 @@ from apps.knowledge.names import refusal_by_name
 from apps.knowledge.rules import within_reach
 from apps.search.queries import best_of
 from apps.search.question import Question
+from apps.tables.models import HIDDEN, Omission
 
 LARGEST = USUAL_LIMIT
 MOST_OF_A_BOT, MOST_OF_A_CHAT = 200, 20
@@ -94,6 +95,9 @@ def change_document(*, document: Document, sendable: bool | None = None, descrip
     if document.chat_id:
         raise Refusal(_("A file that somebody sent in a chat stays in that chat, and cannot be changed."))
     document = get_object_or_404(Document.objects.select_for_update(no_key=True), id=document.id)
+    if sendable and Omission.objects.filter(document=document, counts__has_any_keys=HIDDEN).exists():
+        detail = _("Whoever gets this file could see its hidden sheets, rows or columns. Upload a copy without them.")
+        raise Refusal(detail, field="sendable")
     if sendable is not None:
         document.sendable = sendable
     if description is not None:

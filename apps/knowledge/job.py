@@ -20,7 +20,7 @@ from apps.core.sandbox import Unreadable, read_in_sandbox
 from apps.knowledge.documents import delete_document, documents_of
 from apps.knowledge.models import Document, Passage
 from apps.search.apps import EMBED
-from apps.tables.models import Chunk, Omission, Table
+from apps.tables.models import HIDDEN, Chunk, Omission, Table
 from apps.tables.storing import CHUNKS_AT_ONCE, Draft, prepare
 
 SECONDS = 300
@@ -109,6 +109,8 @@ def _store_tables(document: Document, lease: Lease, contents: Contents) -> None:
         _drop_tables(document)
         if contents.omitted:
             Omission.objects.create(workspace_id=document.workspace_id, document=document, counts=contents.omitted)
+        if contents.omitted.keys() & HIDDEN:  # The file itself still holds what its owner hid.
+            Document.objects.filter(id=document.id).update(sendable=False)
     for draft in contents.large_tables():
         release_connection()
         table, chunks = prepare(draft, document.id, document.workspace_id)

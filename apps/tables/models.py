@@ -16,6 +16,7 @@ OMITTED = {
     "symbols": _("unknown symbols"),
     "formulas": _("formulas with no saved value"),
 }
+HIDDEN = ("sheets", "rows", "columns")
 
 
 class Table(TenantModel):
@@ -58,6 +59,10 @@ class Omission(TenantModel):
 
     document = models.OneToOneField("knowledge.Document", models.CASCADE, related_name="omission")
     counts = models.JSONField(help_text="By the keys of OMITTED.")
+
+    @property
+    def hides_cells(self) -> bool:
+        return not self.counts.keys().isdisjoint(HIDDEN)
 
     @property
     def explanation(self) -> str:

@@ -1,10 +1,12 @@
 """Sending a picture or file from a bot's knowledge."""
 
 import base64
+import io
 
 import pytest
 from django.conf import settings
 from django.core.files.uploadedfile import SimpleUploadedFile
+from openpyxl import Workbook
 
 from apps.core.files import StorageIsDown
 from apps.knowledge.models import SentFile
@@ -218,3 +220,14 @@ def test_record_of_a_sent_file_goes_with_its_message(bot, sofa):
     assert rows(SentFile).count() == 1
     pass_time(40)
     assert rows(SentFile).count() == 0
+
+
+def test_a_spreadsheet_with_hidden_columns_is_never_sent(bot, owner):
+    book, content = Workbook(), io.BytesIO()
+    for row in (["Item", "Price", "Cost"], ["Lead", 40, 12]):
+        book.active.append(row)
+    book.active.column_dimensions["C"].hidden = True
+    book.save(content)
+    document = bot.upload("Prices.xlsx", content.getvalue(), sendable=True)
+    assert (document["status"], document["sendable"]) == ("done", False)
+    assert owner.api("PATCH", f"documents/{document['id']}/", {"sendable": True}).status_code == 400
