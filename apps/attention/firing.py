@@ -56,12 +56,11 @@ class Watch:
         if str(slot.field or NOTES) != heading.key or is_past or not held(fact) or held(before.sheet.get(slot)):
             return
         # A reading that was past its bound yesterday too has not become so. A day's words are news each day.
-        is_a_bound = alert.test in (Test.AT_LEAST, Test.AT_MOST)
-        if slot.day and is_a_bound and slot not in before.sheet:
-            if held(before.sheet.get(replace(slot, day=slot.day - DAY))) and _has_fired_lately(chat, alert):
-                return
-        cited = [one for one in self.live if one.seq in fact.sources or not fact.value]
-        if cited:
+        is_a_first_reading = alert.test in (Test.AT_LEAST, Test.AT_MOST) and slot not in before.sheet
+        yesterdays = before.sheet.get(replace(slot, day=slot.day - DAY)) if slot.day and is_a_first_reading else None
+        if yesterdays and held(yesterdays) and _has_fired_lately(chat, alert):
+            return
+        if cited := [one for one in self.live if one.seq in fact.sources or not fact.value]:
             about = f" ({before.layout.names.get(slot.subject, '?')})" if slot.subject else ""
             detail = f"{fact.label if slot.note and fact.label else heading.label}{about}: {fact.value or EMPTY}"
             _fire(chat, alert, cited[-1], fact.quotes.get(cited[-1].seq), detail)

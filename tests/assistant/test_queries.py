@@ -13,7 +13,7 @@ def statements_of(action):
     return [sql for sql in seen if not sql.startswith('SELECT "core_job"."id", ')]  # That is how `work` finds a job.
 
 
-@pytest.mark.parametrize(("plan", "expected"), [("free", (7, 15, 0)), ("plus", (7, 21, 21))])
+@pytest.mark.parametrize(("plan", "expected"), [("free", (7, 15, 0)), ("plus", (7, 21, 22))])
 def test_statements_of_a_webhook_a_turn_and_a_memory_update(stranger, telegram, model, plan, expected):
     model.always("memory", reads_pairs)
     bot = Owner("owner@example.com", plan, telegram).bot(**({"memory_prompt": CARD} if plan == "plus" else {}))

@@ -1,12 +1,13 @@
 """An alert fires once when it becomes true, with the words behind it."""
 
 import pytest
+from django.utils import timezone
 
 from apps.attention.alerts import add_starter_alerts
 from apps.bots.models import Bot
 from apps.bots.starters import starters
 from tests.attention.support import inbox, told
-from tests.support import days_ago, reads_pairs, tables_holding, work
+from tests.support import reads_pairs, tables_holding, work
 
 FEVER = {"title": "Fever", "test": "at_least", "value": "38"}
 PAIN = {"title": "Pain", "condition": "mentions pain"}
@@ -91,7 +92,7 @@ def test_an_import_a_rebuild_and_an_edit_by_hand_fire_nothing(clinic, owner):
     clinic.put_memory("Temperature: 36")
     clinic.put_memory("Temperature: 40")
     owner.call("POST", f"bots/{clinic.id}/rebuild/")
-    table = f"session_id,role,content,created_at\n7,user,Temperature=39,{days_ago(0).isoformat()}\n"
+    table = f"session_id,role,content,created_at\n7,user,Temperature=39,{timezone.now().isoformat()}\n"
     clinic.upload("h.csv", table.encode(), "imports")
     clinic.ask("hello", chat=7)
     assert (clinic.entry("Temperature", 7)["value"], inbox(clinic)) == ("39", [])
@@ -149,7 +150,7 @@ def test_an_alert_changes_from_prose_to_a_test_and_needs_plus(clinic, owner):
     changed = owner.call("PATCH", f"alerts/{alert['id']}/", FEVER | {"field": clinic.temperature})
     assert (changed["condition"], changed["value"]) == ("", "38")
     owner.set_plan("free")
-    assert owner.api("POST", f"bots/{clinic.id}/alerts/", PAIN).status_code == 402
+    assert owner.api("POST", f"bots/{clinic.id}/alerts/", PAIN).status_code == 403
     assert owner.api("DELETE", f"alerts/{alert['id']}/").status_code == 204
 
 

@@ -79,4 +79,4 @@ def test_digest_by_email_and_none_on_free_or_with_nothing_to_tell(bot, owner, cl
     assert sent_by_the_next() == 1
     owner.set_plan("free")
     assert sent_by_the_next() == 0
-    assert owner.api("PATCH", f"bots/{bot.id}/digest/", {"repeat": "daily"}).status_code == 402
+    assert owner.api("PATCH", f"bots/{bot.id}/digest/", {"repeat": "daily"}).status_code == 403

@@ -12,8 +12,8 @@ from tests.support import rows
 
 # Each chat is ten days of fitness coaching: a reply to every message, a memory version for each day, a summary,
 # a model call for each message, and in every tenth chat a skipped message, a reply that failed, and a thumb down.
-# Everyone came by an invite link and sent a document, and each chat has a rule, a note, a reminder and a line in
-# the failure log.
+# Everyone came by an invite link and sent a document, and each chat has a rule, a note, a reminder, a line in
+# the failure log and an open item.
 _FILL = """
 INSERT INTO chats_chat (id, workspace_id, bot_id, channel, external_id, topic, title, is_group, last_seq, answered_seq,
                         created_at, last_message_at)
@@ -94,6 +94,10 @@ INSERT INTO schedules_timer (workspace_id, bot_id, schedule_id, chat_id, broadca
                              sent)
 SELECT workspace_id, bot_id, id, chat_id, false, false, now() + interval '1 day', now() + interval '1 day', 'UTC', 3
 FROM schedules_schedule WHERE bot_id = {bot};
+INSERT INTO attention_item (id, workspace_id, bot_id, chat_id, message_id, kind, alert_title, detail, quote_start,
+                            created_at, repeated_at)
+SELECT id, workspace_id, bot_id, chat_id, source_id, 'unanswered', '', '', 0, created_at, created_at
+FROM notebook_note WHERE bot_id = {bot};
 INSERT INTO bots_standing (id, workspace_id, bot_id, channel, external_id, invited, blocked, created_at)
 SELECT gen_random_uuid(), workspace_id, bot_id, channel, external_id, true, false, last_message_at FROM chat;
 """
@@ -128,6 +132,10 @@ def pages_of(bot):
         "Bots": "/",
         "New bot": "/bots/new/",
         "Playground": of_bot,
+        "Inbox": f"/workspaces/{workspace}/inbox/",
+        "Inbox of a bot, last page": f"{of_bot}attention/?page=9999",
+        "Alerts": f"{of_bot}alerts/",
+        "Digest": f"{of_bot}digest/",
         "People": f"{of_bot}chats/",
         "People, last page": f"{of_bot}chats/?page=9999",
         "People, sorted by a number": f"{of_bot}chats/?sort=-{fields['Вес']}",

@@ -86,6 +86,15 @@ imports/<upload>/columns/                               GET 200  POST 403
 imports/<upload>/cards/                                 POST 403
 imports/<upload>/delete/                                POST 403
 remembot_vault.py                                       GET 200
+bots/<bot>/attention/                                   GET 200
+bots/<bot>/alerts/                                      GET 200  POST 403
+bots/<bot>/handoff/                                     GET 200  POST 403
+bots/<bot>/digest/                                      GET 200  POST 403
+alerts/<alert>/                                         GET 200  POST 403
+alerts/<alert>/delete/                                  POST 403
+attention/<item>/                                       POST 403
+messages/<message>/rule/                                GET 200  POST 403
+workspaces/<workspace>/inbox/                           GET 200
 bots/<bot>/tools/                                       GET 200  POST 403
 bots/<bot>/buttons/                                     GET 200  POST 403
 bots/<bot>/schedules/                                   GET 200  POST 403
@@ -203,6 +212,14 @@ api/v1/cards/<card>/merge/                              POST 403
 api/v1/cards/<card>/split/                              POST 403
 api/v1/statements/<statement>/                          PATCH 403  DELETE 403
 api/v1/suggestions/<suggestion>/                        DELETE 403
+api/v1/attention/                                       GET 200
+api/v1/attention/<item>/                                GET 200  PATCH 403
+api/v1/bots/<bot>/attention/                            GET 200
+api/v1/bots/<bot>/alerts/                               GET 200  POST 403
+api/v1/bots/<bot>/digest/                               GET 200  PATCH 403
+api/v1/bots/<bot>/digest/figures/                       GET 200
+api/v1/alerts/<alert>/                                  GET 200  PATCH 403  DELETE 403
+api/v1/messages/<message>/rule/                         POST 403
 api/v1/bots/<bot>/specialists/                          GET 200  PUT 403
 api/v1/bots/<bot>/schedules/                            GET 200  POST 403
 api/v1/bots/<bot>/notes/                                GET 200

@@ -43,6 +43,9 @@ def furnish(bot, text, model):
     )
     imported = bot.upload(text, export_of([{"text": f"Anna Li {text}", "from": "Anna"}], name=text, id=5), "imports")
     table = bot.upload(text, f"who,{text}\n1,{text} again\n".encode(), "imports")
+    name = bot.get("")["memory_fields"][0]["id"]
+    alert = owner.call("POST", f"bots/{bot.id}/alerts/", {"title": text, "field": name, "test": "filled"})
+    owner.call("POST", f"bots/{bot.id}/alerts/", {"title": text, "condition": text})
     model.next("rule", rule_from(text, text))
     model.next("memory", lambda call: reads_pairs(call) | {"profile": [{"label": "Me", "value": text, "source": 1}]})
     for said in (f"Remember: {text}", f"Name={text}", "Food=3"):
@@ -77,6 +80,8 @@ def furnish(bot, text, model):
     own_key = owner.call("POST", "provider-keys/", {"provider": "full", "key": "sk-of-the-owner", "model": text})
     block = owner.call("POST", f"bots/{bot.id}/blocks/", {"channel": "http", "external_id": text})
     return {
+        "alert": alert["id"],
+        "item": bot.listed("attention")[0]["id"],
         "note": bot.listed("notes")[0]["id"],
         "schedule": bot.listed("schedules")[0]["id"],
         **dict.fromkeys(("setback", "failure"), bot.listed("failure-log")[0]["id"]),
