@@ -4,6 +4,7 @@ Both happen as the update arrives, so neither waits for a model or is stored in 
 """
 
 from contextlib import suppress
+from dataclasses import replace
 from uuid import UUID
 
 from django.db.models import Q, QuerySet
@@ -28,13 +29,15 @@ BUTTON_COMMANDS = (TAKE_OVER, HAND_BACK)
 
 
 @requires_transaction
-def take_reply(bot: Bot, said: Incoming) -> bool:
-    """Passes an admin's reply on to the chat that the notification is about. False for any other message."""
+def take_reply(bot: Bot, said: Incoming) -> Incoming | None:
+    """Passes an admin's reply on to the chat that the notification is about. Returns any other message, to be stored."""
     if not (replied_to := _replied_to(bot, said)):
-        return False
+        return said
+    if said.is_command:
+        return replace(said, quote="", quote_of="", quote_author="", quoted=None)
     admin, chat_ids = _admin_at(bot, said.address), {one.chat_id for one in replied_to}
     here = [Recipient(admin and admin.id, said.address.channel, said.address.external_id)]
-    chats = lock_chats(_chats_of(bot).filter(id__in=chat_ids)) if admin and len(chat_ids) == 1 else []
+    chats = lock_chats(_chats_of(bot).filter(id__in=filter(None, chat_ids))) if admin and len(chat_ids) == 1 else []
     if admin is None:
         notify(bot, Kind.NOT_ADMIN, here)
     elif not chats:
@@ -45,7 +48,7 @@ def take_reply(bot: Bot, said: Incoming) -> bool:
         if take_over(chats[0], admin):
             notify(bot, Kind.TAKEN, here, chat=chats[0])
         notify(bot, Kind.UNDELIVERED, here, chat=chats[0], message=store_answer(chats[0], said.text, admin))
-    return True
+    return None
 
 
 @requires_transaction
@@ -68,7 +71,7 @@ def take_press(bot: Bot, where: Address, command: str) -> str:
 
 def _replied_to(bot: Bot, said: Incoming) -> list[Notification]:
     here, quoted = said.address, said.quoted
-    if here.is_group or here.account or said.is_command or not (quoted and quoted.external_id and said.quote_of):
+    if here.is_group or here.account or not (quoted and quoted.external_id and said.quote_of):
         return []
     theirs = Notification.objects.filter(bot=bot, channel=here.channel, external_id=here.external_id)
     return list(theirs.filter(Q(part_ids__contains=[said.quote_of]) | Q(fingerprint=fingerprint_of(said.quote))))

@@ -62,7 +62,8 @@ def edit_alert(*, alert: Alert, values: Mapping[str, Any]) -> Alert:
 
 @transaction.atomic
 def delete_alert(*, alert: Alert) -> None:
-    alert.delete()
+    for locked in Alert.objects.filter(id=alert.id).select_for_update():  # It may be firing just now.
+        locked.delete()
     _report_removed_fields(alert.bot)
 
 

@@ -75,7 +75,7 @@ def _next_message(queue: list[Notification]) -> tuple[list[Notification], dateti
         return queue, due_at
     same = Notification.objects.filter(bot=first.bot_id, external_id=first.external_id, member=first.member_id)
     recent = same.filter(kind=first.kind, sent_at__gt=timezone.now() - FLOOD_WINDOW)
-    times = sorted(set(recent.values_list("sent_at", flat=True)))
+    times = sorted(filter(None, recent.values_list("sent_at", flat=True).distinct()))
     if (over := len(times) - BEFORE_FOLDING[first.kind]) >= 0:
         pause = SECONDS_BETWEEN_FOLDS[min(over, len(SECONDS_BETWEEN_FOLDS) - 1)]
         return queue, max(due_at, times[-1] + timedelta(seconds=pause))

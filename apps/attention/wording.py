@@ -137,7 +137,7 @@ def _about_idle_chats(bot: Bot, kind: str, chats: Sequence[Chat], count: int) ->
         subject = _("Still taken over. The bot is silent there until you hand back")
     one = chats[0] if count == 1 else None
     path = one.get_absolute_url() if one else reverse("chats", args=[bot.id])
-    buttons = one and _buttons(one, HAND_BACK if kind == Kind.REMINDER else TAKE_OVER)
+    buttons = _buttons(one, HAND_BACK if kind == Kind.REMINDER else TAKE_OVER) if one else None
     return Letter(subject, _folded(f"⏳ {subject}:", [*map(_name, chats)], count, path), buttons)
 
 

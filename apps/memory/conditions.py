@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import Protocol
+from typing import Protocol, cast
 
 from apps.chats.locking import LockedChat
 from apps.chats.models import Chat, Message
@@ -30,7 +30,8 @@ class Watch(Protocol):
 
 
 def watch_of(chat: Chat, batch: Batch) -> Watch | None:
-    return next((watch for _, watch in update_starting.send(Chat, chat=chat, batch=batch) if watch), None)
+    answers = update_starting.send(Chat, chat=chat, batch=batch)
+    return next((cast(Watch, watch) for _, watch in answers if watch), None)
 
 
 def with_their_words(sightings: Sequence[Sighting], conditions: Sequence[str], batch: Batch) -> Iterator[Met]:

@@ -66,7 +66,7 @@ def take_update(connection: Connection, payload: Any) -> None:
             if update.message:
                 note_admins_message(connection.bot, incoming)
         elif incoming and update.message:
-            if not take_reply(connection.bot, incoming) and (admitted := admit(connection, incoming)):
+            if (own := take_reply(connection.bot, incoming)) and (admitted := admit(connection, own)):
                 receive(connection.bot, admitted)
         elif post and incoming and may_write(connection, incoming):
             apply_edit(connection.bot, incoming, datetime.fromtimestamp(post.edit_date or post.date, UTC))

@@ -179,6 +179,8 @@ def test_admin_is_told_when_their_answer_is_not_passed_on(watched):
 def test_erasing_the_person_leaves_nothing_and_a_late_reply_goes_nowhere(watched, model):
     model.next("reply", "Sorry.\n[human: lost Zanzibar parcel]")
     watched.ask("My Zanzibar parcel is lost")
+    reply_to(watched, "/help", about="Zanzibar")
+    watched.account.sent.pop()
     watched.ask("/forget all")
     model.calls.clear()
     reply_to(watched, "late", about="Zanzibar")

@@ -47,5 +47,5 @@ def test_an_alert_and_a_question_reach_the_inbox_and_are_dealt_with(page, runnin
     press(page, "Open the chat", "link")
     expect(page.locator("#m1")).to_contain_text("Meals=6")
     page.go_back()
-    press(page, "Mark as done")
+    press(page, "Mark done")
     expect(page.get_by_text("Nothing needs you")).to_be_visible()
