@@ -41,7 +41,7 @@ def draft_of(chat: Chat) -> str:
 
 
 class PlaygroundChannel:
-    def __init__(self, chat: Chat) -> None:
+    def __init__(self, chat: Chat, thread: str = "") -> None:
         self._key = _key(chat)
 
     def is_open(self) -> bool:
