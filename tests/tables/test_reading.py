@@ -48,6 +48,17 @@ def test_a_table_is_known_by_its_content(extension, separator):
     assert read(saved(separator).encode("utf-16"), extension) == CLEAN
 
 
+@pytest.mark.parametrize("title", ["Прайс на март;;", "Прайс на март"])
+def test_a_title_and_empty_rows_do_not_hide_a_table_without_an_extension(title):
+    content = f"{title}\n;;\nТовар;Цена;Остаток\nКорм;1 200,50;3\n;;\nЛежанка;990;\nМиска;;7\n".encode("cp1251")
+    assert read(content, ".2026") == read(content, ".csv")
+
+
+@pytest.mark.parametrize("mark", "\v\x85\u2028")
+def test_a_soft_break_in_a_cell_does_not_end_its_row(mark):
+    assert read(f"Item,Price\nLong{mark}lead,5\nBowl,7") == ["= Item|Price", "Long lead|5", "Bowl|7"]
+
+
 @pytest.mark.parametrize(
     "text", ["Well, hello.\nYes, we do.\nNo, sorry.\n", "a = 1;\nb = 2;\nc = 3;\n", "\ta\n\tb\n\tc"]
 )
@@ -64,6 +75,11 @@ LAYOUTS = {
         "Shop,Paws\nPhone,555 0100\nItem,Size,Price,Stock\nLead,S,5,1\nBowl,M,6,2",
         "# Shop | Paws › Phone | 555 0100/= Item|Size|Price|Stock/Lead|S|5|1/Bowl|M|6|2",
     ),
+    "a title with a comma": (
+        "Paws, price list\nItem,Price\nLead,5\nBowl,7",
+        "# Paws, price list/= Item|Price/Lead|5/Bowl|7",
+    ),
+    "a header with spaces": ("Item, Price\nAdvice,free\nLead,5\nBowl,7", "= Item|Price/Advice|free/Lead|5/Bowl|7"),
     "no header": ("Wash,20\nTrim,30\nNails,5", "= /Wash|20/Trim|30/Nails|5"),
     "no header, no first price": ("Advice,free\nWash,20\nTrim,30", "= /Advice|free/Wash|20/Trim|30"),
     "years": ("Item,2025,2026\nWash,20,22\nTrim,30,33", "= Item|2025|2026/Wash|20|22/Trim|30|33"),

@@ -30,7 +30,7 @@ def spreadsheet_blocks(path: Path, content: bytes, extension: str, totals: Total
         if "Workbook".encode("utf-16-le") in content and "WordDocument".encode("utf-16-le") not in content:
             raise Unreadable("sheet_kind")
     elif extension not in _NEVER_A_SHEET and not content.startswith(_OTHER_FORMATS):
-        text = decode(content)
+        text = decode(content, other_breaks=" ")  # Exports leave such a break in a cell without quoting it.
         if extension in (".csv", ".tsv") or is_delimited(text):
             return delimited_blocks(text, totals)
         if extension in (".xlsx", ".xlsm"):

@@ -7,7 +7,8 @@ from collections import Counter
 from collections.abc import Iterator
 
 from apps.knowledge.formats.passages import Block, Table, Totals
-from apps.knowledge.formats.sheets.layout import blocks_in
+from apps.knowledge.formats.sheets.headers import contrast
+from apps.knowledge.formats.sheets.layout import LONGEST_PREAMBLE, LOOK_AHEAD, blocks_in
 from apps.knowledge.formats.sheets.lines import Line, Size
 
 SEPARATORS = "\t;|,"  # In a tie the earlier wins: a file with semicolons is full of decimal commas, not the reverse.
@@ -15,6 +16,7 @@ SAMPLE = 200
 
 _DECLARED = re.compile(r'"?sep=(.)"?[,;\t]*\n', re.IGNORECASE)
 _KEPT_AS_TEXT = re.compile(r'="([^"]*)"')  # How exports keep Excel from dropping leading zeros.
+_TIGHT_COMMA = re.compile(r",[^\s,]")
 _QUOTED = re.compile(r'"[^"]*"')
 
 
@@ -28,19 +30,31 @@ def delimited_blocks(text: str, totals: Totals) -> Iterator[Block | Table]:
         size.add(len(cells))
         if cells:
             lines.append(Line(cells, number))
-    return blocks_in(lines, totals)
+    return blocks_in(_with_whole_titles(lines, source) if separator == "," else lines, totals)
 
 
 def is_delimited(text: str) -> bool:
     """Whether text that is not named CSV is a table all the same, as Excel's "Unicode Text" is."""
     if _DECLARED.match(text):
         return True
-    sample = _sample(text.splitlines(keepends=True))
+    sample = _sample([line for line in text.splitlines(keepends=True) if line.strip(f"{SEPARATORS} \n")])
     if (separator := _separator(sample)) not in "\t;,":
         return False
     widths = [sum(map(bool, record)) for record in _records([line.rstrip(";,\n") for line in sample], separator)]
+    titles = len(list(itertools.takewhile(lambda width: width < 2, widths[:LONGEST_PREAMBLE])))
+    widths = widths[titles:]
     is_split = sum(width > 1 for width in widths) >= max(3, 0.8 * len(widths))
     return is_split and _evidence(sample, separator) >= 0.6 * len(widths)
+
+
+def _with_whole_titles(lines: list[Line], source: list[str]) -> list[Line]:
+    """A typed title such as "Prices, March" is one cell, if a header follows that has no space after its commas."""
+    first = next((at for at, line in enumerate(lines) if _TIGHT_COMMA.search(source[line.number])), 0)
+    if not 0 < first <= LONGEST_PREAMBLE or any('"' in source[line.number] for line in lines[:first]):
+        return lines
+    differs, alike = contrast(lines[first], lines[first + 1 : first + LOOK_AHEAD])
+    titles = [Line({0: ", ".join(line.own)}, line.number) for line in lines[:first]]
+    return [*titles, *lines[first:]] if differs and not alike else lines
 
 
 def _sample(source: list[str]) -> list[str]:
