@@ -9,6 +9,7 @@ from typing import Any
 from apps.assistant import notices
 from apps.assistant.reply_tags import Tags
 from apps.assistant.rounds import rounds_after, tools_that_worked
+from apps.assistant.tables import queried_in
 from apps.chats.locking import LockedChat
 from apps.chats.models import Message
 from apps.chats.outbox import store_reply
@@ -19,6 +20,8 @@ FEWEST_WORDS = 4  # Anything shorter may recur by chance, and mean something els
 _LEAD_IN = re.compile(r"(?::[*_]*|\*\*)\s*\Z|\A#[^\n]*\s*\Z")
 _STRUCTURE = re.compile(r"^\s*(?:[-+*>#]+ |\d+[.)] )|[|`]|:[*_]*$", re.MULTILINE)
 _SENTENCE_END = re.compile(r"(?:(?<=[.!?…])|(?<=[.!?…]\*\*)) +(?=[*_]*[A-ZА-ЯЁ])|(?<=\n)")
+# A tag, the words of a link, or an abbreviation before a name. No sentence ends in one.
+_UNBROKEN = re.compile(r"\[[^\[\]]{0,2000}(?:\]|\Z)|\b(?:[^\W\d_]|Dr|Mrs?|Ms|St|Prof|ул|пр|пер|им)\.(?= )")
 
 
 def joined(texts: Iterable[str]) -> str:
@@ -40,7 +43,7 @@ def store_unfinished(chat: LockedChat, new: list[Message], notice: str, **values
     calls, done = [call for one in rounds for call in one.calls], tools_that_worked(rounds)
     # The model wrote before it knew, and may have promised what then failed.
     undone = [notices.NOT_DONE(chat.bot.language)] if any(call.name not in done for call in calls) else []
-    trace = next(one.trace for one in reversed(rounds) if one.preface) | {"tool_calls": len(calls)}
+    trace = next(one.trace for one in reversed(rounds) if one.preface) | {"tool_calls": len(calls)} | queried_in(calls)
     text = "\n\n".join([said, *undone, notice])
     return store_reply(chat, text, answers=new[-1], kind=Message.Kind.DIALOG, trace=trace, **values)
 
@@ -84,9 +87,10 @@ def _paragraphs(text: str) -> list[str]:
 
 
 def _pieces(paragraph: str) -> list[str]:
-    if "\n" in paragraph.strip() and (_STRUCTURE.search(paragraph) or "\n\n" in paragraph):
+    masked = _UNBROKEN.sub(lambda found: "X" * len(found[0]), paragraph)
+    if "\n" in paragraph.strip() and (_STRUCTURE.search(masked) or "\n\n" in paragraph):
         return [paragraph]
-    ends = [0, *(found.end() for found in _SENTENCE_END.finditer(paragraph)), len(paragraph)]
+    ends = [0, *(found.end() for found in _SENTENCE_END.finditer(masked)), len(paragraph)]
     return [paragraph[start:end] for start, end in itertools.pairwise(ends)]
 
 
