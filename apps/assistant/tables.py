@@ -37,7 +37,9 @@ def list_tables(bot_id: UUID, chat_id: UUID, passages: Sequence[Passage]) -> Lis
 
 def describe(table: Table) -> str:
     columns = shorten(" | ".join(table.columns), LONGEST_COLUMNS)
-    return f"{table.code} [{table.name}] {table.length} rows: {columns}"
+    # A person who corrects a file sends it again under the same name.
+    sent = f" (sent {table.document.created_at:%Y-%m-%d %H:%M} UTC)" if table.document.chat_id else ""
+    return f"{table.code} [{table.name}]{sent} {table.length} rows: {columns}"
 
 
 def queried_in(calls: Iterable[ToolCall]) -> dict[str, Any]:

@@ -219,6 +219,17 @@ def _as_python(text: str, start: int, name: str) -> _Found:
         with suppress(*_UNREADABLE):
             call = ast.parse(text[start:end], mode="eval").body
             if isinstance(call, ast.Call) and not call.args:
-                given = {str(keyword.arg): ast.literal_eval(keyword.value) for keyword in call.keywords}
+                given = {str(keyword.arg): _literal(keyword.value) for keyword in call.keywords}
                 return _Found(start, end, [(name, json.loads(json.dumps(given)))])
     return _Found(start, text.find(")", start) + 1 or len(text), [])
+
+
+def _literal(node: ast.expr) -> Any:
+    """Models write JSON's constants in Python's calls too."""
+    if isinstance(node, ast.Name) and node.id in ("true", "false", "null"):
+        return json.loads(node.id)
+    if isinstance(node, ast.List):
+        return [_literal(item) for item in node.elts]
+    if isinstance(node, ast.Dict):
+        return {key and _literal(key): _literal(value) for key, value in zip(node.keys, node.values, strict=True)}
+    return ast.literal_eval(node)

@@ -60,6 +60,10 @@ class Omission(TenantModel):
     counts = models.JSONField(help_text="By the keys of OMITTED.")
 
     @property
+    def is_hidden_in_the_file(self) -> bool:
+        return any(kind in self.counts for kind in ("sheets", "rows", "columns"))
+
+    @property
     def explanation(self) -> str:
         parts = (f"{name} ({self.counts[kind]})" for kind, name in OMITTED.items() if kind in self.counts)
         return gettext("Left out: %(parts)s.") % {"parts": "; ".join(parts)}

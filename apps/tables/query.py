@@ -4,7 +4,8 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any, TypeVar
 
-from pydantic import BaseModel, Field
+from pydantic import BaseModel, Field, field_validator
+from pydantic_core import from_json
 
 from apps.core.errors import Refusal
 from apps.core.text import shorten
@@ -31,6 +32,14 @@ class Query(BaseModel):
     descending: bool | None = None
     limit: int = Field(20, ge=0)
     offset: int = Field(0, ge=0)
+
+    @field_validator("where", mode="before")
+    @classmethod
+    def _as_a_list(cls, given: Any) -> Any:
+        """Models also give one condition by itself, or the list as a string of JSON."""
+        if isinstance(given, str):
+            given = from_json(given)
+        return [given] if isinstance(given, dict) else given
 
 
 class Run:

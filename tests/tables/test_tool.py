@@ -1,10 +1,11 @@
 import pytest
 
+from apps.knowledge.models import Document
 from apps.tables import storing
 from tests.assistant.test_queries import statements_of
 from tests.fakes.provider import Fail, use
 from tests.privacy.test_retention import pass_time
-from tests.support import tables_holding, work
+from tests.support import rows, tables_holding, work
 from tests.tables.files import xlsx
 
 ROWS = [["Dog", "Kilos"], *([f"Dog number {n}", n] for n in range(1, 200)), ["Zephyr", 200], ["Total", 20100]]
@@ -90,6 +91,46 @@ def test_a_table_is_named_by_its_code_or_its_name(bot, model):
     assert query(bot, model, table=refusal.split("\n")[-1].split()[0], **SUM).startswith("dogs.csv")
     assert query(bot, model, table="кошка", **SUM).startswith("Кошки.csv")
     assert "where.0.test: Input should be 'contains'" in query(bot, model, where=[{"column": "Dog", "test": "?"}])
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        'query_table(where=[{"column": "Dog", "test": "filled", "value": null}], descending=true, limit=1)',
+        use("query_table", where={"column": "Kilos", "test": ">", "value": 199}),
+        use("query_table", where='[{"column": "Kilos", "test": ">", "value": 199}]'),
+    ],
+    ids=["text", "one condition", "a string"],
+)
+def test_a_loosely_written_query_is_run(bot, model, call):
+    bot.upload("dogs.csv", DOGS)
+    model.next("reply", call, "Zephyr.")
+    bot.ask("Which dog is heaviest?")
+    assert model.seen("reply")[-1].results[0].endswith("Dog | Kilos\nZephyr | 200")
+
+
+def test_a_forgotten_document_takes_an_unfinished_reply_made_of_its_table(bot, model):
+    bot.send_file("dogs.csv", DOGS)
+    told = 'The heaviest weighs a fifth of a ton.\nquery_table(calculate="count")'
+    model.next("reply", use("query_table", calculate="max", of="Kilos"), told, *[Fail(400, {"message": "No"})] * 2)
+    assert "fifth of a ton" in bot.ask("How much?")
+    bot.ask("/forget the dogs spreadsheet")
+    bot.ask("hi")
+    assert "fifth of a ton" not in model.seen("reply")[-1].text
+
+
+def test_two_versions_of_a_sent_table_can_be_told_apart(bot, model):
+    bot.send_file("dogs.csv", DOGS)
+    rows(Document).update(created_at="2024-03-23T09:05Z")
+    bot.send_file("dogs.csv", DOGS.replace(b"Zephyr,200\n", b""))
+    bot.ask("How many dogs?")
+    assert "[dogs.csv] (sent 2024-03-23 09:05 UTC) 200 rows" in model.seen("reply")[-1].system
+
+
+def test_the_owner_is_warned_that_a_sent_workbook_keeps_what_is_hidden(bot, owner):
+    content = xlsx([["Item", "Cost"], ["Lead", 7]], lambda sheet: sheet.column_dimensions.group("B", hidden=True))
+    page = f"/documents/{bot.upload('goods.xlsx', content, sendable=True)['id']}/"
+    assert "Whoever gets the file can unhide" in owner.browser().get(page).text
 
 
 def test_a_chats_table_is_seen_only_there(bot, owner, model):
