@@ -17,10 +17,6 @@ _SEPARATORS = f"{string.punctuation}\t\r\n".encode()  # The rows of a CSV have e
 _AS_SPACES = bytes.maketrans(_SEPARATORS, b" " * len(_SEPARATORS))
 _MUCH_ASCII = re.compile(rb"[\0-\x7f]{66,}")
 _OTHER_BREAK = re.compile("[\v\f\x1c-\x1e\x85\u2028\u2029]")
-# Western words mix their accented letters with Latin ones, while Russian words have none.
-_RUSSIAN_WORD = re.compile(r"\b[а-яё]{2,}\b", re.IGNORECASE)
-_MIXED_LETTERS = re.compile("[a-z][а-я]|[а-я][a-z]", re.IGNORECASE)
-_EURO_OR_POUND = re.compile(rb"[\x80\xa3]")
 _NOT_TEXT = re.compile(r"[\x00-\x08\x0e-\x19\x1c-\x1f\ufffd]")
 
 
@@ -41,7 +37,7 @@ def encoding_of(content: bytes, declared: str = "") -> str:
     ).best()
     if best is None:
         raise Unreadable("file_binary")
-    return best.encoding if declared else _corrected(best.encoding, sample)
+    return best.encoding
 
 
 def decode(content: bytes, declared: str = "", *, other_breaks: str = "\n") -> str:
@@ -54,19 +50,6 @@ def decode(content: bytes, declared: str = "", *, other_breaks: str = "\n") -> s
 
 def is_binary(text: str) -> bool:
     return len(_NOT_TEXT.findall(text)) > len(text) // 100 + 1
-
-
-def _corrected(guess: str, sample: bytes) -> str:
-    """charset-normalizer confuses Russian and Western text where little but "€" or «кг» is outside ASCII."""
-    if guess == "utf_16":
-        return guess
-    text = sample.decode("cp1251" if guess == "cp1252" else guess, "replace")
-    russian, mixed = (len(pattern.findall(text)) for pattern in (_RUSSIAN_WORD, _MIXED_LETTERS))
-    if guess == "cp1252":
-        likely = "cp1251" if russian > mixed else guess
-    else:
-        likely = "cp1252" if not russian and (mixed or _EURO_OR_POUND.search(sample)) else guess
-    return guess if "\ufffd" in sample.decode(likely, "replace") else likely
 
 
 def _sample(content: bytes) -> bytes:

@@ -45,17 +45,6 @@ def test_western_signs_survive(text, encoding):
     assert decode(text.encode(encoding)) == text
 
 
-@pytest.mark.parametrize(
-    ("text", "encoding"),
-    [
-        *((text, "cp1252") for text in ("Price: 5 €", "à 5 €", "£", "Ação: 5 €")),
-        *((text, "cp1251") for text in ("Item,Price\nЧай,5", "Royal Canin Mini Adult 2 кг;900\nHills Plan 3 кг;1200")),
-    ],
-)
-def test_a_sign_or_a_short_word_tells_russian_from_western_text(text, encoding):
-    assert decode(text.encode(encoding)) == text
-
-
 @pytest.mark.parametrize("name", ["Price list v1.2", "Прайс 01.03.2026", "Dr. Smith", "example.com", "a.html"])
 def test_content_decides_whatever_follows_a_dot(bot, name):
     page = b"<html><p>We open at <b>nine</b>."

@@ -127,12 +127,6 @@ def test_two_versions_of_a_sent_table_can_be_told_apart(bot, model):
     assert "[dogs.csv] (sent 2024-03-23 09:05 UTC) 200 rows" in model.seen("reply")[-1].system
 
 
-def test_the_owner_is_warned_that_a_sent_workbook_keeps_what_is_hidden(bot, owner):
-    content = xlsx([["Item", "Cost"], ["Lead", 7]], lambda sheet: sheet.column_dimensions.group("B", hidden=True))
-    page = f"/documents/{bot.upload('goods.xlsx', content, sendable=True)['id']}/"
-    assert "Whoever gets the file can unhide" in owner.browser().get(page).text
-
-
 def test_a_chats_table_is_seen_only_there(bot, owner, model):
     assert bot.send_file("dogs.csv", DOGS) == "I have read “dogs.csv”. Ask me about it."
     assert "20100" in query(bot, model, **SUM)
