@@ -16,6 +16,7 @@ MOST_CHUNKS = 1000
 _SEPARATORS = f"{string.punctuation}\t\r\n".encode()  # The rows of a CSV have enough of them to pass for noise.
 _AS_SPACES = bytes.maketrans(_SEPARATORS, b" " * len(_SEPARATORS))
 _MUCH_ASCII = re.compile(rb"[\0-\x7f]{66,}")
+_OTHER_BREAK = re.compile("[\v\f\x1c-\x1e\x85\u2028\u2029]")
 _NOT_TEXT = re.compile(r"[\x00-\x08\x0e-\x19\x1c-\x1f\ufffd]")
 
 
@@ -39,12 +40,12 @@ def encoding_of(content: bytes, declared: str = "") -> str:
     return best.encoding
 
 
-def decode(content: bytes, declared: str = "") -> str:
-    """The text, with every line end as LF. Raises Unreadable."""
+def decode(content: bytes, declared: str = "", *, other_breaks: str = "\n") -> str:
+    """The text, with every line end as LF, and `other_breaks` for the likes of a form feed. Raises Unreadable."""
     text = content.decode(encoding_of(content, declared)).lstrip("\ufeff").rstrip("\0\x1a")
     if is_binary(text):
         raise Unreadable("file_binary")
-    return "\n".join(text.splitlines())
+    return "\n".join(_OTHER_BREAK.sub(other_breaks, text).splitlines())
 
 
 def is_binary(text: str) -> bool:
