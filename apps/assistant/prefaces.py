@@ -38,14 +38,15 @@ def store_unfinished(chat: LockedChat, new: list[Message], notice: str, **values
     """Ends a turn that got no last answer with what the model did write, and the notice. None if it wrote nothing."""
     rounds = [one for some in rounds_after(new).values() for one in some]
     tags = Tags(buttons=chat.bot.answer_buttons, files=True, handoff=chat.bot.handoff)
-    said = tags.read(joined(one.preface for one in rounds)).text
-    if not said:
+    tagged = tags.read(joined(one.preface for one in rounds))
+    if not tagged.text:
         return None
     calls, done = [call for one in rounds for call in one.calls], tools_that_worked(rounds)
     # The model wrote before it knew, and may have promised what then failed.
     undone = [notices.NOT_DONE(chat.bot.language)] if any(call.name not in done for call in calls) else []
+    unsent = [notices.file_not_sent(name, chat.bot.language) for name in tagged.files]
     trace = next(one.trace for one in reversed(rounds) if one.preface) | {"tool_calls": len(calls)} | queried_in(calls)
-    text = "\n\n".join([said, *undone, notice])
+    text = "\n\n".join([tagged.text, *unsent, *undone, notice])
     return store_reply(chat, text, answers=new[-1], kind=Message.Kind.DIALOG, trace=trace, **values)
 
 

@@ -4,6 +4,7 @@ They cost no second call, and work without tools. Small models decorate, transla
 read too.
 """
 
+import itertools
 import re
 from dataclasses import dataclass
 
@@ -26,9 +27,11 @@ def _bare_tag(words: str) -> str:
     return rf"[*`]{{0,3}}(?<![\w\]])\[{{1,2}} ?(?:{words})() ?\]++(?![(\[])[*`]*"
 
 
-# The last line may also lack the tag's word, or its brackets.
+# The last line may also lack the tag's word, and a paragraph's last line its brackets.
 _CHOICES = r"([^\[\]|\n]++\|[^\[\]\n]++)"
-_BUTTON_TAG = re.compile(rf"{_tag(_BUTTONS)}|^(?:\[{_CHOICES}\]|\**+(?:{_BUTTONS}):\**+{_CHOICES})\s*+\Z", _FLAGS)
+_BUTTON_TAG = re.compile(
+    rf"{_tag(_BUTTONS)}|^\[{_CHOICES}\]\s*+\Z|^\**+(?:{_BUTTONS}):\**+{_CHOICES}(?=\n\n|\s*+\Z)", _FLAGS
+)
 _FILE_TAG = re.compile(_tag(_FILE), _FLAGS)
 _HUMAN = "human|человек"
 _HUMAN_TAG = re.compile(rf"{_tag(_HUMAN)}|{_bare_tag(_HUMAN)}", _FLAGS)
@@ -61,7 +64,9 @@ class Tags:
         text, reasons = _cut_out(_HUMAN_TAG, reply) if has_a_call else (reply, [])
         text, misses = _cut_out(_UNANSWERED_TAG, text) if self.handoff else (text, [])
         text, names = _cut_out(_FILE_TAG, text) if self.files else (text, [])
+        superseded = _superseded_in(text) if self.buttons else 0
         text, lists = _cut_out(_BUTTON_TAG, text) if self.buttons else (text, [])
+        lists = lists[superseded:]
         if reply.endswith("…") and lists and reply.endswith(lists[-1]):  # The reply was cut off inside an answer.
             lists[-1] = lists[-1].rpartition("|")[0]
         labels = list(dict.fromkeys(label for one in lists for label in _labels_in(one)))
@@ -87,6 +92,12 @@ def _cut_out(tag: re.Pattern[str], text: str) -> tuple[str, list[str]]:
         return text, []
     lines = (line for line in tag.sub("\0", text).split("\n") if "\0" not in line or line.strip("\0 -*•.…"))
     return "\n".join(line.replace(" \0", "").replace("\0", "") for line in lines).strip(), held
+
+
+def _superseded_in(text: str) -> int:
+    """How many button tags come before further words and a later tag, as those written before a tool call do."""
+    pairs = enumerate(itertools.pairwise(_BUTTON_TAG.finditer(text)), 1)
+    return max((count for count, (one, later) in pairs if re.search(r"\w", text[one.end() : later.start()])), default=0)
 
 
 def _labels_in(listed: str) -> list[str]:

@@ -30,7 +30,7 @@ BUTTON_COMMANDS = (TAKE_OVER, HAND_BACK)
 
 @requires_transaction
 def take_reply(bot: Bot, said: Incoming) -> Incoming | None:
-    """Passes an admin's reply on to the chat that the notification is about. Returns any other message, to be stored."""
+    """Passes an admin's reply on to the notification's chat. Returns any other message, to be stored."""
     if not (replied_to := _replied_to(bot, said)):
         return said
     if said.is_command:

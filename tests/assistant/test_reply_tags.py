@@ -47,6 +47,13 @@ def test_ordinary_text_is_left_as_it_is(reply):
     assert BOTH.read(reply) == Tagged(reply, [], [])
 
 
+@pytest.mark.parametrize("earlier", ["[buttons: Done | Later]", "Buttons: Done | Later"])
+def test_buttons_from_before_a_tool_call_give_way_to_later_ones(earlier):
+    assert BOTH.read(f"Give it now.\n{earlier}\n\nIt is set.").answers == ["Done", "Later"]
+    read = BOTH.read(f"Give it now.\n{earlier}\n\nIt is set.\n[buttons: Thanks]\n[buttons: Change it]")
+    assert (read.text, read.answers) == ("Give it now.\n\nIt is set.", ["Thanks", "Change it"])
+
+
 def test_only_the_tags_that_the_model_was_told_of_are_read():
     reply = "Here.\n[file: a.pdf]\n[buttons: Yes]"
     assert Tags(buttons=False, files=False).read(reply).text == reply

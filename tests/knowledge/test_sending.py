@@ -11,7 +11,7 @@ from openpyxl import Workbook
 from apps.core.files import StorageIsDown
 from apps.knowledge.models import SentFile
 from tests.dashboard.test_pages import submit
-from tests.fakes.provider import use
+from tests.fakes.provider import Fail, use
 from tests.fakes.telegram import HANG_UP, Refuse, Upload
 from tests.knowledge.files import pdf
 from tests.privacy.test_retention import pass_time
@@ -231,3 +231,11 @@ def test_a_spreadsheet_with_hidden_columns_is_never_sent(bot, owner):
     document = bot.upload("Prices.xlsx", content.getvalue(), sendable=True)
     assert (document["status"], document["sendable"]) == ("done", False)
     assert owner.api("PATCH", f"documents/{document['id']}/", {"sendable": True}).status_code == 400
+
+
+def test_a_file_that_was_announced_before_the_turn_failed_is_said_to_be_missing(helper, model):
+    helper.upload("Sofa.png", PNG, sendable=True)
+    call = use("set_reminder", text="Sofa", minutes=30)
+    call.content = "Here is the sofa.\n[file: Sofa.png]"
+    model.next("reply", call, Fail(400), Fail(400), Fail(400))
+    assert "“Sofa.png”" in helper.ask("show it, and remind me")
