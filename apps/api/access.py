@@ -135,6 +135,12 @@ class OneStanding(WorkspaceView):
         "Change a user's access or its end, or unblock them", takes=StandingChangeSerializer, gives=StandingSerializer
     )
     def patch(self, request: Request, standing_id: UUID) -> Response:
-        user_access = get_object_or_404(UserAccess, id=standing_id)
-        revise(user_access=user_access, by=self.member, changes=self.valid(StandingChangeSerializer))
+        user_access, changes = get_object_or_404(UserAccess, id=standing_id), self.valid(StandingChangeSerializer)
+        shown = StandingSerializer(user_access).data
+        if request.data.get("listed") == shown["listed"]:
+            # It was read and sent back. A listed user reads as not invited, which as an order would take access away.
+            for name in ("invited", "expires_at"):
+                if request.data.get(name) == shown[name]:
+                    changes.pop(name, None)
+        revise(user_access=user_access, by=self.member, changes=changes)
         return Response(StandingSerializer(user_access).data)

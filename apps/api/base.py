@@ -2,7 +2,9 @@
 
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack
+from io import BytesIO
 from typing import Any, TypeVar
+from uuid import UUID
 
 from django.core.exceptions import ValidationError
 from django.db import DataError
@@ -22,12 +24,15 @@ from rest_framework.views import APIView
 from apps.accounts.models import Member
 from apps.accounts.roles import require
 from apps.api.deleted_bots import hide_deleted_bots
+from apps.api.parsing import JsonParser
 from apps.api.throttling import count_request
+from apps.api.unknown_fields import Contract, Problems, Route, Shape
 from apps.chats.channel_types import channel_names
+from apps.core.errors import Refusal
+from apps.core.web.bodies import declared_length
 from apps.core.web.shares import workspace_share
 
 Role = Member.Role
-Shape = type[serializers.BaseSerializer[Any]]
 Method = TypeVar("Method", bound=Callable[..., Any])
 
 PAGE_SIZE = 100
@@ -55,6 +60,7 @@ class ErrorSerializer(Plain):
 
 class PagingSerializer(Plain):
     limit = serializers.IntegerField(min_value=1, max_value=PAGE_SIZE, required=False)
+    cursor = serializers.CharField(required=False, allow_blank=True, help_text="As `next` gives it.")
 
 
 class ChatQuerySerializer(PagingSerializer):
@@ -85,16 +91,28 @@ def route(
     gives: Any = None,
     lists: Shape | None = None,
     query: Shape | None = None,
+    reads: Shape | None = None,
     status: int = 200,
 ) -> Callable[[Method], Method]:
-    """Describes a method for the schema. With neither `gives` nor `lists`, it answers 204."""
+    """Declares what a method takes and gives, for the schema and for refusing the rest.
+
+    With neither `gives` nor `lists`, it answers 204. A client may send back what it or the view's GET gives. `reads`
+    names the object's shape where that is neither.
+    """
+    contract = Contract(takes, gives, lists, query, reads)
     if lists:
         gives, query = _pages.setdefault(lists, _page_of(lists)), query or PagingSerializer
     responses = gives if isinstance(gives, dict) else {status if gives else 204: gives}
     parameters: Sequence[Any] = [query] if query else []
-    return extend_schema(
+    describe = extend_schema(
         summary=summary, request=takes, parameters=parameters, responses=responses | {"4XX": ErrorSerializer}
     )
+
+    def declare(method: Method) -> Method:
+        vars(method)["contract"] = contract
+        return describe(method)
+
+    return declare
 
 
 def _page_of(row: Shape) -> Shape:
@@ -120,6 +138,11 @@ class WorkspaceView(APIView):
         if request.method not in SAFE_METHODS and request.method in self.allowed_methods:
             require(self.member, self.writers)
         hide_deleted_bots(kwargs)
+        if declared := Route.of(self, request.method or ""):
+            self._route = declared
+            unexpected_body = {} if declared.own.takes else declared.in_body(_unexpected_body(request), {})
+            if problems := declared.in_query(request.query_params) | unexpected_body:
+                raise serializers.ValidationError(problems)
 
     def page(
         self, rows: QuerySet[Any], shape: Shape, *, by: str, each: Callable[[list[Any]], Sequence[Any]] = list
@@ -139,12 +162,27 @@ class WorkspaceView(APIView):
         return rows.filter(chat=chat_id) if chat_id else rows
 
     def valid(self, shape: Shape, *, partial: bool = False) -> dict[str, Any]:
-        return _checked(shape(data=self.request.data, partial=partial))
+        given = shape(data=self.request.data, partial=partial)
+        return _checked(given, self._route.in_body(self.request.data, given.fields))
 
     def query(self, shape: Shape) -> dict[str, Any]:
-        return _checked(shape(data=self.request.query_params.dict()))
+        return _checked(shape(data=self.request.query_params.dict()), {})
+
+    def refuse_other_chat(self, chat_id: UUID | None, detail: str) -> None:
+        """Call after `valid`. `chat_id` says whom an object reaches, so a changed one cannot simply be ignored."""
+        if str(self.request.data.get("chat_id", chat_id)) != str(chat_id):
+            raise Refusal(detail, field="chat_id")
 
 
-def _checked(given: serializers.BaseSerializer[Any]) -> dict[str, Any]:
-    given.is_valid(raise_exception=True)
+def _checked(given: serializers.Serializer[Any], unknown: Problems) -> dict[str, Any]:
+    if not given.is_valid() or unknown:
+        raise serializers.ValidationError(unknown | given.errors)
     return dict(given.validated_data)
+
+
+def _unexpected_body(request: Request) -> dict[str, Any]:
+    """The body of a request whose route takes none. The view's own parser may be one for uploads."""
+    body = JsonParser().parse(BytesIO(), parser_context={"request": request}) if declared_length(request) else None
+    if body and not isinstance(body, dict):
+        raise serializers.ValidationError("This route takes no body.")
+    return body or {}

@@ -137,7 +137,7 @@ class OneChat(WorkspaceView):
     @route("Take a chat over, hand it back, or set its time zone", takes=ChatChangeSerializer, gives=ChatSerializer)
     def patch(self, request: Request, chat_id: UUID) -> Response:
         chat, values = get_object_or_404(Chat, id=chat_id), self.valid(ChatChangeSerializer)
-        if "paused" in values:
+        if "paused" in values and (values["paused"] or not chat.is_import):  # An imported chat reads as not paused.
             set_paused(chat=chat, paused=values["paused"])
         if "time_zone" in values:
             set_zone(chat=chat, name=values["time_zone"])

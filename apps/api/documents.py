@@ -85,9 +85,9 @@ class OneDocument(WorkspaceView):
 
     @route("Describe a document, or let the bot send it", takes=DocumentChangeSerializer, gives=DocumentSerializer)
     def patch(self, request: Request, document_id: UUID) -> Response:
-        document = get_object_or_404(Document, id=document_id)
-        changed = change_document(document=document, **self.valid(DocumentChangeSerializer))
-        return Response(DocumentSerializer(changed).data)
+        document, values = get_object_or_404(Document, id=document_id), self.valid(DocumentChangeSerializer)
+        self.refuse_other_chat(document.chat_id, "A document's chat cannot be changed.")
+        return Response(DocumentSerializer(change_document(document=document, **values)).data)
 
     @route("Delete a document with its file and passages")
     def delete(self, request: Request, document_id: UUID) -> Response:

@@ -124,7 +124,9 @@ class ChatMemory(WorkspaceView):
 
 
 class Entries(WorkspaceView):
-    @route("Set a value by its label", takes=NewEntrySerializer, gives=MemorySerializer, status=201)
+    @route(
+        "Set a value by its label", takes=NewEntrySerializer, gives=MemorySerializer, reads=EntrySerializer, status=201
+    )
     def post(self, request: Request, chat_id: UUID) -> Response:
         chat, values = get_object_or_404(Chat, id=chat_id), self.valid(NewEntrySerializer)
         editing.set_value(chat=chat, by=self.member, **values)
@@ -132,7 +134,7 @@ class Entries(WorkspaceView):
 
 
 class OneEntry(WorkspaceView):
-    @route("Edit, pin or unpin an entry", takes=EntryChangeSerializer, gives=MemorySerializer)
+    @route("Edit, pin or unpin an entry", takes=EntryChangeSerializer, gives=MemorySerializer, reads=EntrySerializer)
     def patch(self, request: Request, entry_id: UUID) -> Response:
         entry = get_object_or_404(Entry, id=entry_id)
         editing.edit_entry(entry=entry, by=self.member, **self.valid(EntryChangeSerializer))

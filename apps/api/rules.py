@@ -54,10 +54,9 @@ class BotRules(WorkspaceView):
 
     @route("Add a rule for the whole bot", takes=RuleFieldsSerializer, gives=RuleSerializer, status=201)
     def post(self, request: Request, bot_id: UUID) -> Response:
-        bot = get_object_or_404(Bot, id=bot_id)
-        return Response(
-            RuleSerializer(create_rule(bot=bot, values=self.valid(RuleFieldsSerializer), by=self.member)).data, 201
-        )
+        bot, values = get_object_or_404(Bot, id=bot_id), self.valid(RuleFieldsSerializer)
+        self.refuse_other_chat(None, "A rule that is made here is for the whole bot. Give null, or leave it out.")
+        return Response(RuleSerializer(create_rule(bot=bot, values=values, by=self.member)).data, 201)
 
 
 class FetchedRules(WorkspaceView):
@@ -78,6 +77,7 @@ class OneRule(WorkspaceView):
     def patch(self, request: Request, rule_id: UUID) -> Response:
         rule = get_object_or_404(Rule, id=rule_id)
         values = self.valid(RuleFieldsSerializer, partial=True)
+        self.refuse_other_chat(rule.chat_id, "A rule's chat cannot be changed. To give it to the whole bot, share it.")
         return Response(RuleSerializer(edit_rule(rule=rule, values=values, by=self.member)).data)
 
     @route("Delete a rule")

@@ -5,7 +5,8 @@ from rest_framework import serializers
 from rest_framework.exceptions import ParseError
 from rest_framework.parsers import MultiPartParser
 
-from apps.api.base import Plain, Shape, WorkspaceView
+from apps.api.base import Plain, WorkspaceView
+from apps.api.unknown_fields import Shape
 from apps.billing.entitlements import require_plus
 from apps.core.errors import Refusal
 from apps.core.uploads import MEGABYTE, CappedUploadHandler

@@ -55,5 +55,6 @@ def test_every_door_refuses_what_is_past_its_limit(post, bot):
         ("POST", f"{api}messages/", "text", 32_000),
         ("PUT", f"/api/v1/chats/{bot.chat()['id']}/memory/", "text", 4000),
     ):
-        status, text = post(path, json.dumps({"session_id": "s", field: "x" * (most + 1)}), method=method)
+        session = {"session_id": "s"} if method == "POST" else {}
+        status, text = post(path, json.dumps(session | {field: "x" * (most + 1)}), method=method)
         assert (status, str(most) in text.replace(",", "")) == (400, True), text
