@@ -137,10 +137,10 @@ class OneStanding(WorkspaceView):
     def patch(self, request: Request, standing_id: UUID) -> Response:
         user_access, changes = get_object_or_404(UserAccess, id=standing_id), self.valid(StandingChangeSerializer)
         shown = StandingSerializer(user_access).data
-        if request.data.get("listed") == shown["listed"]:
+        if self.sent.get("listed") == shown["listed"]:
             # It was read and sent back. A listed user reads as not invited, which as an order would take access away.
             for name in ("invited", "expires_at"):
-                if request.data.get(name) == shown[name]:
+                if self.sent.get(name) == shown[name]:
                     changes.pop(name, None)
         revise(user_access=user_access, by=self.member, changes=changes)
         return Response(StandingSerializer(user_access).data)

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack
 from io import BytesIO
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 from uuid import UUID
 
 from django.core.exceptions import ValidationError
@@ -168,9 +168,14 @@ class WorkspaceView(APIView):
     def query(self, shape: Shape) -> dict[str, Any]:
         return _checked(shape(data=self.request.query_params.dict()), {})
 
+    @property
+    def sent(self) -> dict[str, Any]:
+        """The body that `valid` has passed, with its read-only fields."""
+        return cast("dict[str, Any]", self.request.data)
+
     def refuse_other_chat(self, chat_id: UUID | None, detail: str) -> None:
         """Call after `valid`. `chat_id` says whom an object reaches, so a changed one cannot simply be ignored."""
-        if str(self.request.data.get("chat_id", chat_id)) != str(chat_id):
+        if str(self.sent.get("chat_id", chat_id)) != str(chat_id):
             raise Refusal(detail, field="chat_id")
 
 

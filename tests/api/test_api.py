@@ -85,8 +85,7 @@ def test_stranger_reaches_nothing(bot, stranger):
         f"chats/{chat}/messages/": ["GET"],
         f"chats/{chat}/memory/": ["GET", "PUT"],
     }
-    body = {"session_id": "s", "text": "x"}
-    assert {stranger.api(method, path, body).status_code for path in routes for method in routes[path]} == {404}
+    assert {stranger.api(method, path).status_code for path in routes for method in routes[path]} == {404}
     assert stranger.call("GET", "bots/")["results"] == []
 
 

@@ -7,11 +7,12 @@ from django.test import Client
 from tests.routes.world import address
 from tests.support import export_of
 
-# Where the objects are read that have no GET at the address which takes them.
+# Where an object is read, if the route that takes it has no GET or list of its own that gives it.
 READ_AT = {
     "bots/<bot>/blocks/": "bots/<bot>/standings/",
     "chats/<chat>/memory/entries/": "chats/<chat>/memory/",
     "entries/<entry>/": "chats/<chat>/memory/",
+    "imports/<import>/mapping/": "imports/<import>/mapping/",
     "members/<member>/": "members/",
     "private-notes/<privatenote>/": "chats/<chat>/private-notes/",
     "standings/<standing>/": "bots/<bot>/standings/",
@@ -20,7 +21,7 @@ READ_AT = {
 # What has to go with the object, since it is never given out.
 ADDED = {"provider-keys/": {"key": "sk-of-the-owner"}}
 # These take something other than what they give.
-ACTIONS = ("bots/<bot>/sync/", "bots/<bot>/sync/chats/", "billing/bots/")
+ACTIONS = ("bots/<bot>/sync/chats/", "billing/bots/")
 
 
 def operations():
@@ -47,7 +48,8 @@ def writable(ids, methods):
     for route, found in operations().items():
         for method in methods & found.keys():
             takes_json = "application/json" in found[method].get("requestBody", {}).get("content", ())
-            is_action = route in ACTIONS or (method == "post" and "get" not in found and route not in READ_AT)
+            is_a_list = "Page" in str(found.get("get", {}).get("responses"))
+            is_action = route in ACTIONS or (method == "post" and not is_a_list and route not in READ_AT)
             if takes_json and not is_action:
                 yield method.upper(), route, address(route, ids)[1:]
 
@@ -62,7 +64,8 @@ def test_every_object_is_taken_back_and_stays_as_it_was(owner, ids):
 
 def test_copy_of_every_object_is_taken(owner, ids):
     for method, route, path in writable(ids, {"post"}):
-        assert (objects := objects_at(owner, route, ids)), route
+        objects = objects_at(owner, route, ids)
+        assert objects, route
         for read in objects:
             answer = owner.api(method, path, read | ADDED.get(route, {}))
             assert answer.status_code < 300, (route, answer.content)
