@@ -275,6 +275,7 @@ SPECTACULAR_SETTINGS = {
         for name in (
             *("Bots", "Talking", "Chats", "Memory", "History", "People", "Profiles", "Prompts", "Access", "Health"),
             *("Replays", "Rules", "Documents", "Schedules", "Tools", "Notebook", "Search", "Cards", "Card runs"),
+            *("Attention", "Alerts"),
             *("Private notes", "Imports", "Sync", "Billing", "Usage", "Own keys", "Workspace", "Account"),
         )
     ],

@@ -1,6 +1,7 @@
 """Every route, as an anonymous visitor, a stranger and a viewer."""
 
 import io
+import json
 import re
 import zipfile
 
@@ -9,14 +10,16 @@ from django import db
 from django.apps import apps
 from django.core.management import call_command
 from django.test import Client
+from django.urls import resolve
 
+from apps.api.unknown_fields import Route
 from tests.routes.world import address, every_route, furnish
 
 METHODS = ("GET", "POST", "PUT", "PATCH", "DELETE")
 pytestmark = pytest.mark.usefixtures("providers")
 
 SECRET = "Zanzibar"
-BODY = '{"text": "x", "name": "x", "value": "x", "role": "owner", "paused": true, "to": 0, "password": "x"}'
+BODY = {"text": "x", "name": "x", "value": "x", "role": "owner", "paused": True, "to": 0, "password": "x"}
 FORM = {"text": "x", "name": "x", "value": "x", "label": "Name", "role": "owner", "paused": "yes", "to": "0"}
 
 # Each route, with the status that each of its methods gives a viewer. A new route fails the walk until it is listed.
@@ -312,7 +315,11 @@ def browse(client, method, path):
 
 
 def call(key, method, path):
-    return Client().generic(method, path, BODY, "application/json", headers={"Authorization": f"Bearer {key}"})
+    """Sends only the fields that the route takes, so that an unknown one is never what stops the request."""
+    route = Route.of(resolve(path.partition("?")[0]).func.cls, method)
+    taken = route.own.takes().fields if route and route.own.takes else ()
+    body = json.dumps({name: value for name, value in BODY.items() if name in taken})
+    return Client().generic(method, path, body, "application/json", headers={"Authorization": f"Bearer {key}"})
 
 
 def unzipped(body):
@@ -385,7 +392,8 @@ def test_strangers_own_pages_show_nothing_of_another_workspace(keeper, stranger,
     furnish(keeper, SECRET, model)
     ids, browser = furnish(stranger.bot(), "Timbuktu", model), stranger.browser()
     for route in ("", *(route for route, statuses in (table(PAGES) | table(API)).items() if "GET" in statuses)):
-        path = address(route, ids) + ("?label=Name&q=Name" if re.search("search|fetched|timeline", route) else "")
+        query = "?q=Name" if re.search("search|fetched", route) else "?label=Name" if "timeline" in route else ""
+        path = address(route, ids) + query
         answer = call(stranger.key, "GET", path) if route.startswith("api/") else browser.get(path, follow=True)
         assert answer.status_code == 200, route
         assert SECRET.lower().encode() not in unzipped(answer.getvalue()).lower(), route

@@ -17,7 +17,9 @@ from django.utils.html import format_html, format_html_join
 from django.utils.http import urlencode
 from django.utils.safestring import SafeString
 from django.utils.translation import gettext as _
+from django_scopes import scope
 
+from apps.accounts.models import Member
 from apps.attention import inbox
 from apps.billing.money import money
 from apps.bots.links import address_of
@@ -83,8 +85,9 @@ def sorter(context: RequestContext, label: str, key: str) -> dict[str, Any]:
 
 
 @register.simple_tag
-def open_items() -> int:
-    return inbox.items().count()
+def open_items(member: Member) -> int:
+    with scope(workspace=member.workspace_id):  # An error page is rendered outside its view's scope.
+        return inbox.items().count()
 
 
 @register.simple_tag
