@@ -5,6 +5,7 @@ Both happen as the update arrives, so neither waits for a model or is stored in 
 
 from contextlib import suppress
 from dataclasses import replace
+from datetime import timedelta
 from uuid import UUID
 
 from django.db.models import Q, QuerySet
@@ -26,6 +27,7 @@ from apps.core.database import requires_transaction
 Kind = Notification.Kind
 
 BUTTON_COMMANDS = (TAKE_OVER, HAND_BACK)
+CLOCKS_DIFFER_BY = timedelta(minutes=10)
 
 
 @requires_transaction
@@ -74,6 +76,8 @@ def _replied_to(bot: Bot, said: Incoming) -> list[Notification]:
     if here.is_group or here.account or not (quoted and quoted.external_id and said.quote_of):
         return []
     theirs = Notification.objects.filter(bot=bot, channel=here.channel, external_id=here.external_id)
+    # Message ids start again when the bot is connected to another account, so an id is unique only with its date.
+    theirs = theirs.exclude(sent_at__lt=quoted.sent_at - CLOCKS_DIFFER_BY)
     return list(theirs.filter(Q(part_ids__contains=[said.quote_of]) | Q(fingerprint=fingerprint_of(said.quote))))
 
 

@@ -15,8 +15,9 @@ from apps.attention import inbox
 from apps.attention.models import Digest, Item, Notification
 from apps.attention.notifying import mailed_owners, notify, recipients_of
 from apps.billing.entitlements import entitlements_of, require_plus
+from apps.bots.access import lock_bot
 from apps.bots.models import Bot, Problem
-from apps.bots.problems import report
+from apps.bots.problems import dismiss, report
 from apps.chats.channel_types import channel_names
 from apps.chats.models import Chat
 from apps.core.errors import Refusal
@@ -77,11 +78,13 @@ def digest_of(bot: Bot) -> Digest:
     return Digest.objects.filter(bot=bot).first() or Digest(workspace_id=bot.workspace_id, bot=bot)
 
 
+@transaction.atomic
 def set_digest(*, bot: Bot, values: Mapping[str, Any]) -> Digest:
     """Switching it off works on every plan."""
     if values.get("repeat") != Digest.Repeat.NEVER:
         require_plus(bot.workspace)
-    digest = digest_of(bot)
+    # The bot's lock keeps two first saves apart, and the row's keeps a digest that is going out from being undone.
+    digest = Digest.objects.filter(bot=lock_bot(bot)).select_for_update().first() or digest_of(bot)
     if digest.repeat == Digest.Repeat.NEVER:
         digest.last_at = None
     vars(digest).update(values)
@@ -145,7 +148,9 @@ def _start(digest: Digest) -> None:
     if entitlements_of(bot.workspace).memory:
         recipients = mailed_owners() if digest.via == Digest.Via.EMAIL else recipients_of(bot)
         notify(bot, Notification.Kind.DIGEST, recipients, since=start_of_the_next(digest), created_at=now)
-        if not recipients:
+        if recipients:
+            dismiss(bot, cause="nobody_to_tell")
+        else:
             report(bot, Problem.Area.ATTENTION, "nobody_to_tell")
     digest.last_at, digest.next_at = now, _next_at(digest)
     digest.save()

@@ -88,8 +88,9 @@ def _fire_unless_open(chat: LockedChat, alert: Alert, message: Message, quote: S
 
 
 def _fire(chat: LockedChat, alert: Alert, message: Message, quote: Span | None, detail: str) -> None:
-    # The lock keeps the alert from being deleted before this commits.
-    if not Alert.objects.filter(id=alert.id).select_for_update(no_key=True):
+    # The lock keeps the alert from being deleted before this commits. All are locked at once, since two chats that
+    # each fire several would otherwise wait for each other.
+    if alert not in alerts_of(chat.bot).select_for_update(no_key=True):
         return
     start, end = quote or (0, None)
     values = {"alert": alert, "alert_title": alert.title, "detail": detail, "quote_start": start, "quote_end": end}

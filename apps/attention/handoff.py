@@ -22,12 +22,13 @@ def call_a_person(chat: LockedChat, message: Message, reason: str = "") -> str:
     with translation.override(chat.bot.language):
         if not chat.bot.handoff:
             return _("There is nobody whom I can call from this chat.")
-        open_calls = Item.objects.filter(chat=chat, kind=Item.Kind.HANDOFF, done_at=None)
-        recipients = recipients_of(chat.bot)
-        if is_repeat := open_calls.filter(created_at__gt=timezone.now() - CALL_AGAIN_AFTER).exists():
+        calls = Item.objects.filter(chat=chat, kind=Item.Kind.HANDOFF, message__person=message.person_id, done_at=None)
+        recipients, recent = recipients_of(chat.bot), calls.filter(created_at__gt=timezone.now() - CALL_AGAIN_AFTER)
+        passed_on = Notification.objects.filter(item__in=recent).exclude(state=Notification.State.FAILED)
+        if is_repeat := (passed_on if recipients else recent).exists():
             told = _("I have already passed your request on. When somebody answers, you will see it here.")
         else:
-            open_calls.filter(message__person=message.person_id).update(done_at=timezone.now())
+            calls.update(done_at=timezone.now())
             item = open_item(chat, Item.Kind.HANDOFF, message, detail=shorten(one_line(reason), LONGEST_REASON))
             notify(chat.bot, Notification.Kind.HANDOFF, recipients, chat=chat, item=item)
             told = _("I am passing your request to the team. When somebody answers, you will see it here.")

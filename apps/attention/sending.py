@@ -16,6 +16,7 @@ from django.utils import timezone, translation
 from apps.attention.models import Notification
 from apps.attention.notifying import Recipient, chat_with, mailed_owners, notify
 from apps.attention.wording import Letter, letter_for
+from apps.bots.access import user_access_of
 from apps.bots.models import Bot, Problem
 from apps.bots.problems import dismiss, report
 from apps.chats import channels
@@ -73,8 +74,7 @@ def _next_message(queue: list[Notification]) -> tuple[list[Notification], dateti
     first, due_at = queue[0], max(one.send_after for one in queue)
     if first.kind not in BEFORE_FOLDING:
         return queue, due_at
-    same = Notification.objects.filter(bot=first.bot_id, external_id=first.external_id, member=first.member_id)
-    recent = same.filter(kind=first.kind, sent_at__gt=timezone.now() - FLOOD_WINDOW)
+    recent = _sent_to_the_same(first).filter(kind=first.kind, sent_at__gt=timezone.now() - FLOOD_WINDOW)
     times = sorted(filter(None, recent.values_list("sent_at", flat=True).distinct()))
     if (over := len(times) - BEFORE_FOLDING[first.kind]) >= 0:
         pause = SECONDS_BETWEEN_FOLDS[min(over, len(SECONDS_BETWEEN_FOLDS) - 1)]
@@ -89,30 +89,44 @@ def _deliver(bot: Bot, some: list[Notification], lease: Lease) -> None:
     if first.kind == Kind.UNDELIVERED and first.message and first.message.delivery == Message.Delivery.PENDING:
         rows.update(send_after=timezone.now() + timedelta(seconds=backoff(first.tries)), tries=first.tries + 1)
         return
+    if not _may_be_told(bot, first):
+        _give_up(bot, some, rows)
+        return
     member = first.member
-    is_entitled = first.kind == Kind.NOT_ADMIN or (member and member.can_edit)
     with translation.override(member.user.language if member and not first.channel else bot.language):
-        letter = letter_for(bot, first.kind, rows, by_email=not first.channel) if is_entitled else None
+        letter = letter_for(bot, first.kind, rows, by_email=not first.channel)
     if letter is None:  # What it was about has been erased or settled.
         rows.delete()
         return
+    cause = "admin_unreachable" if first.channel else "mail_refused"
     try:
         part_ids = _write(bot, first, letter, rows, lease) if first.channel else _mail(bot, first, letter, lease)
     except channels.SlowDown as slow_down:
         rows.update(send_after=timezone.now() + timedelta(seconds=slow_down.seconds))
     except channels.Unreachable:
         if timezone.now() - first.created_at > GIVE_UP_AFTER:
+            report(bot, Problem.Area.ATTENTION, cause)
             _give_up(bot, some, rows)
         else:
             rows.update(send_after=timezone.now() + timedelta(seconds=backoff(first.tries)), tries=first.tries + 1)
     except (channels.Undeliverable, channels.ReaderLeft, channels.ChatMoved) as error:
         if isinstance(error, channels.ReaderLeft):
             _stored_chat(bot, first).update(blocked=True)
+        report(bot, Problem.Area.ATTENTION, cause)
         _give_up(bot, some, rows)
     else:
         known = {"fingerprint": ""} if all(part_ids) else {}
         through_outages(lambda: rows.update(state=State.SENT, sent_at=timezone.now(), part_ids=part_ids, **known))
-        dismiss(bot, Problem.Area.ATTENTION, cause="admin_unreachable" if first.channel else "mail_refused")
+        if _sent_to_the_same(first).filter(state=State.FAILED).exists():  # Reaching another admin mends nothing.
+            dismiss(bot, Problem.Area.ATTENTION, cause=cause)
+
+
+def _may_be_told(bot: Bot, one: Notification) -> bool:
+    """The recipient may have lost their rights while it waited."""
+    if not one.channel:
+        return bool(one.member and one.member.can_edit)
+    access = user_access_of(bot, one.channel, one.external_id)
+    return one.kind == Kind.NOT_ADMIN or (access.is_admin and not access.blocked)
 
 
 def _write(bot: Bot, first: Notification, letter: Letter, rows: QuerySet[Notification], lease: Lease) -> list[str]:
@@ -157,7 +171,6 @@ def _give_up(bot: Bot, some: list[Notification], rows: QuerySet[Notification]) -
     """What no other admin gets in a chat goes to the owners by email."""
     first = some[0]
     rows.update(state=State.FAILED, fingerprint="")
-    report(bot, Problem.Area.ATTENTION, "admin_unreachable" if first.channel else "mail_refused")
     if not first.channel or first.kind not in WORTH_AN_EMAIL:
         return
     for one in some:
@@ -165,6 +178,10 @@ def _give_up(bot: Bot, some: list[Notification], rows: QuerySet[Notification]) -
         if (one.item_id or one.since) and not twins.exclude(state=State.FAILED).exists():
             about = {name: getattr(one, name) for name in ("chat_id", "item_id", "since")}
             notify(bot, Kind(one.kind), mailed_owners(), **about)
+
+
+def _sent_to_the_same(one: Notification) -> QuerySet[Notification]:
+    return Notification.objects.filter(bot=one.bot_id, external_id=one.external_id, member=one.member_id)
 
 
 def _stored_chat(bot: Bot, to: Notification) -> QuerySet[Chat]:

@@ -1,12 +1,14 @@
 """A member answering in the bot's place."""
 
+from datetime import timedelta
+
 from django.db.models import Exists, OuterRef
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
 from apps.accounts.models import Member
 from apps.attention.models import Item, Notification, Takeover
-from apps.attention.notifying import Recipient, admins_of, notify
+from apps.attention.notifying import Recipient, admins_of, mailed_owners, notify
 from apps.chats.intake import TURN
 from apps.chats.locking import LockedChat, locked, raise_epoch
 from apps.chats.models import Chat, Message
@@ -16,6 +18,8 @@ from apps.core.errors import Conflict, Refusal
 from apps.core.jobs.enqueue import enqueue
 from apps.core.text import without_tokens
 from apps.memory.apps import SUMMARISE, UPDATE_MEMORY
+
+MAIL_AFTER = timedelta(minutes=5)  # A member who has the chat open answers sooner, and needs no email.
 
 
 def set_paused(*, chat: Chat, paused: bool) -> None:
@@ -33,7 +37,7 @@ def take_over(chat: LockedChat, admin: Member | None = None) -> bool:
     was_paused, takeover = chat.paused, takeover_of(chat)
     has_changed = not was_paused or bool(admin and takeover.admin_id != admin.id)
     if not was_paused:
-        takeover.admin, takeover.told_seq = None, chat.last_seq
+        takeover.admin, takeover.told_seq = None, chat.answered_seq
         _switch(chat)
     takeover.admin = admin or takeover.admin
     takeover.active_at, takeover.reminded = timezone.now(), False
@@ -79,16 +83,20 @@ def store_answer(chat: LockedChat, text: str, by: Member) -> Message:
 
 
 def pass_on_messages(chat: Chat) -> None:
-    """Sends the admins what has been written in a paused chat."""
+    """Sends the admins what has been written in a paused chat. Without any, mails the first unanswered message."""
     with locked(chat) as locked_chat:
         takeover = takeover_of(locked_chat)
-        if not chat.paused or chat.channel_type.is_test or takeover.told_seq >= chat.last_seq:
+        is_a_rehearsal = chat.channel_type.is_test and not takeover.admin_id
+        if not chat.paused or is_a_rehearsal or takeover.told_seq >= chat.last_seq:
             return
-        new = Message.objects.filter(chat=chat, seq__gt=takeover.told_seq, kind=Message.Kind.DIALOG, addressed=True)
-        if ids := list(new.filter(over_cap=Message.Cap.WITHIN).order_by("seq").values_list("id", flat=True)):
-            admins = admins_in_charge(takeover, admins_of(chat.bot))
-            for message_id in ids:
-                notify(chat.bot, Notification.Kind.WROTE, admins, chat=chat, message_id=message_id)
+        written = Message.objects.filter(chat=chat, kind=Message.Kind.DIALOG, addressed=True).order_by("seq")
+        if ids := list(written.filter(seq__gt=takeover.told_seq).values_list("id", flat=True)):
+            if admins := admins_in_charge(takeover, admins_of(chat.bot)):
+                for message_id in ids:
+                    notify(chat.bot, Notification.Kind.WROTE, admins, chat=chat, message_id=message_id)
+            elif not written.filter(seq__gt=chat.answered_seq, seq__lte=takeover.told_seq).exists():
+                about = {"chat": chat, "message_id": ids[0], "send_after": timezone.now() + MAIL_AFTER}
+                notify(chat.bot, Notification.Kind.WROTE, mailed_owners(), **about)
         takeover.told_seq = chat.last_seq
         takeover.save()
 

@@ -51,6 +51,7 @@ def letter_for(bot: Bot, kind: str, rows: QuerySet[Notification], *, by_email: b
         return _about_idle_chats(bot, kind, shown, chats.count())
     chat, messages = shown[0], Message.objects.filter(id__in=rows.values("message"), withheld=False)
     if kind == Kind.WROTE:
+        messages = messages.filter(seq__gt=chat.answered_seq, chat__paused=True) if by_email else messages
         return _passed_on(chat, list(messages.select_related("person").order_by("seq")))
     if kind == Kind.TAKEN:
         text = _(
@@ -125,7 +126,7 @@ def _passed_on(chat: Chat, messages: Sequence[Message]) -> Letter | None:
     lines = [f"{_speaker(one)}: " * chat.is_group + _quoted(dialog.words_of(chat, one), longest) for one in messages]
     who = _name(chat) if chat.is_group else shorten(one_line(name_of(chat, messages[0])), 100)
     text = _folded(f"💬 {who}", lines, len(messages), messages[0].get_absolute_url(), bullet="")
-    return Letter("", text, _buttons(chat, HAND_BACK))
+    return Letter(f"💬 {who}", text, _buttons(chat, HAND_BACK))
 
 
 def _about_idle_chats(bot: Bot, kind: str, chats: Sequence[Chat], count: int) -> Letter:
