@@ -93,7 +93,7 @@ def test_an_import_a_rebuild_and_an_edit_by_hand_fire_nothing(clinic, owner):
     clinic.put_memory("Temperature: 40")
     owner.call("POST", f"bots/{clinic.id}/rebuild/")
     table = f"session_id,role,content,created_at\n7,user,Temperature=39,{timezone.now().isoformat()}\n"
-    clinic.upload("h.csv", table.encode(), "imports")
+    clinic.upload("h.csv", table.encode(), "imports", sessions_as="telegram")
     clinic.ask("hello", chat=7)
     assert (clinic.entry("Temperature", 7)["value"], inbox(clinic)) == ("39", [])
 
