@@ -10,6 +10,7 @@ from apps.assistant import notices
 from apps.assistant.reply_tags import Tags
 from apps.assistant.rounds import rounds_after, tools_that_worked
 from apps.assistant.tables import queried_in
+from apps.attention.handoff import call_a_person
 from apps.chats.locking import LockedChat
 from apps.chats.models import Message
 from apps.chats.outbox import store_reply
@@ -45,6 +46,8 @@ def store_unfinished(chat: LockedChat, new: list[Message], notice: str, **values
     # The model wrote before it knew, and may have promised what then failed.
     undone = [notices.NOT_DONE(chat.bot.language)] if any(call.name not in done for call in calls) else []
     unsent = [notices.file_not_sent(name, chat.bot.language) for name in tagged.files]
+    if tagged.call is not None and not new[-1].is_trigger:
+        undone.append(call_a_person(chat, new[-1], tagged.call))
     trace = next(one.trace for one in reversed(rounds) if one.preface) | {"tool_calls": len(calls)} | queried_in(calls)
     text = "\n\n".join([tagged.text, *unsent, *undone, notice])
     return store_reply(chat, text, answers=new[-1], kind=Message.Kind.DIALOG, trace=trace, **values)

@@ -59,8 +59,9 @@ class Tags:
     handoff: bool = False
 
     def read(self, reply: str) -> Tagged:
-        # Several of them are a dialog that the user asked for, with "Human" as a speaker.
-        has_a_call = self.handoff and len(_HUMAN_TAG.findall(reply)) == 1
+        # Several of them are a dialog with "Human" as a speaker, unless each is written just as the prompt has it.
+        calls = [found[0] for found in _HUMAN_TAG.finditer(reply)]
+        has_a_call = self.handoff and (len(calls) == 1 or all("[human:" in one for one in calls))
         text, reasons = _cut_out(_HUMAN_TAG, reply) if has_a_call else (reply, [])
         text, misses = _cut_out(_UNANSWERED_TAG, text) if self.handoff else (text, [])
         text, names = _cut_out(_FILE_TAG, text) if self.files else (text, [])

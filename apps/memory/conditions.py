@@ -37,9 +37,13 @@ def watch_of(chat: Chat, batch: Batch) -> Watch | None:
 def with_their_words(sightings: Sequence[Sighting], conditions: Sequence[str], batch: Batch) -> Iterator[Met]:
     """Drops what the model reports without the words of a user's new message."""
     users = [message for message in batch.messages if message.role == Message.Role.USER]
+    taken = set[tuple[int, int]]()
     for one in sightings:
-        quoted = ((message, find_quote(one.quote, message.content)) for message in users)
-        for message, span in quoted if 1 <= one.condition <= len(conditions) else ():
-            if span:
+        # A loose match may be somebody else's words, and two people may have written the same.
+        exact = [message for message in users if one.quote.casefold() in message.content.casefold()]
+        likely = (message for message in exact or users if (one.condition, message.seq) not in taken)
+        for message in likely if 1 <= one.condition <= len(conditions) else ():
+            if span := find_quote(one.quote, message.content):
+                taken.add((one.condition, message.seq))
                 yield Met(one.condition - 1, message, span)
                 break

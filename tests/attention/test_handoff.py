@@ -8,7 +8,7 @@ from apps.attention import sending
 from apps.attention.models import Notification
 from tests.attention.conftest import ADMIN
 from tests.attention.support import inbox, reply_to, settle, told
-from tests.fakes.provider import Fail
+from tests.fakes.provider import Fail, use
 from tests.fakes.telegram import HANG_UP, Refuse
 from tests.support import routine, rows, tables_holding, work
 
@@ -60,6 +60,14 @@ def test_an_http_caller_gets_the_notice_with_the_reply(watched, model):
 def test_a_dialog_that_the_user_asked_for_calls_nobody(watched, model):
     model.next("reply", "[Human: hello]\n[AI: hi]\n[Human: bye]")
     assert ("[Human: bye]" in watched.ask("write a transcript"), inbox(watched)) == (True, [])
+
+
+def test_a_call_that_was_written_before_the_turn_failed_is_made(watched, model):
+    watched.change(tools=["reminders"])
+    first = use("set_reminder", text="Refund", minutes=30)
+    first.content = "I cannot refund that. [human: a refund]"
+    model.next("reply", first, Fail(400), Fail(400), Fail(400))
+    assert ("passing your request" in watched.ask("refund!"), len(told(watched))) == (True, 1)
 
 
 def test_reply_that_is_only_the_tag_is_just_the_notice(watched, model):
