@@ -1,4 +1,4 @@
-"""Rehearsing a memory prompt, and rebuilding memory with it."""
+"""Rehearsing a memory prompt, rebuilding memory with it, and filling new fields."""
 
 from typing import Any
 from uuid import UUID
@@ -13,7 +13,9 @@ from apps.api.base import Plain, WorkspaceView, route
 from apps.api.bots import FieldChoicesSerializer, pop_choices
 from apps.bots.models import Bot
 from apps.memory.models import Draft, Replay
-from apps.memory.replay.rebuild import drafts_with_errors, estimate_rebuild, rebuilds_of, start_rebuild, tally_of
+from apps.memory.replay.every_chat import drafts_with_errors, replays_of, tally_of
+from apps.memory.replay.fill import estimate_fill, start_fill
+from apps.memory.replay.rebuild import estimate_rebuild, start_rebuild
 from apps.memory.replay.rehearsal import comparisons_of, rehearse
 from apps.memory.replay.schedule import cancel
 
@@ -88,6 +90,32 @@ class RebuildSerializer(ReplaySerializer):
         return DraftSerializer(drafts_with_errors(replay)[:SHOWN_TROUBLES], many=True).data
 
 
+class FillTallySerializer(TallySerializer):
+    filled = serializers.IntegerField(help_text="The chats that got at least one value.")
+
+
+class FillSerializer(RebuildSerializer):
+    field_ids = serializers.SerializerMethodField()
+
+    @extend_schema_field(FillTallySerializer)
+    def get_chats(self, replay: Replay) -> Any:
+        return FillTallySerializer(tally_of(replay)).data
+
+    def get_field_ids(self, replay: Replay) -> list[UUID]:
+        return [UUID(field["id"]) for field in replay.fields]
+
+
+class NewFillSerializer(Plain):
+    field_ids = serializers.ListField(child=serializers.UUIDField(), help_text="Ids from the bot's `memory_fields`.")
+
+
+class FillQuerySerializer(Plain):
+    field_ids = serializers.CharField(help_text="Ids from the bot's `memory_fields`, with commas between them.")
+
+    def validate_field_ids(self, given: str) -> list[UUID]:
+        return [serializers.UUIDField().run_validation(one.strip()) for one in given.split(",")]
+
+
 class EstimateSerializer(Plain):
     chats = serializers.IntegerField()
     messages = serializers.IntegerField()
@@ -122,7 +150,7 @@ class RebuildEstimate(WorkspaceView):
 class Rebuild(WorkspaceView):
     @route("Read the latest rebuild's progress", gives=RebuildSerializer)
     def get(self, request: Request, bot_id: UUID) -> Response:
-        return Response(RebuildSerializer(get_object_or_404(rebuilds_of(get_object_or_404(Bot, id=bot_id)))).data)
+        return Response(RebuildSerializer(_latest(bot_id, Replay.Kind.REBUILD)).data)
 
     @route("Rebuild every chat's memory from its history", gives=RebuildSerializer, status=201)
     def post(self, request: Request, bot_id: UUID) -> Response:
@@ -131,5 +159,32 @@ class Rebuild(WorkspaceView):
 
     @route("Cancel the running rebuild")
     def delete(self, request: Request, bot_id: UUID) -> Response:
-        cancel(replay=get_object_or_404(rebuilds_of(get_object_or_404(Bot, id=bot_id))))
+        cancel(replay=_latest(bot_id, Replay.Kind.REBUILD))
         return Response(status=204)
+
+
+class FillEstimate(WorkspaceView):
+    @route("Estimate a fill", query=FillQuerySerializer, gives=EstimateSerializer)
+    def get(self, request: Request, bot_id: UUID) -> Response:
+        estimate = estimate_fill(get_object_or_404(Bot, id=bot_id), **self.query(FillQuerySerializer))
+        return Response(EstimateSerializer(estimate).data)
+
+
+class Fill(WorkspaceView):
+    @route("Read the latest fill's progress", gives=FillSerializer)
+    def get(self, request: Request, bot_id: UUID) -> Response:
+        return Response(FillSerializer(_latest(bot_id, Replay.Kind.FILL)).data)
+
+    @route("Fill some fields from every chat's history", takes=NewFillSerializer, gives=FillSerializer, status=201)
+    def post(self, request: Request, bot_id: UUID) -> Response:
+        replay = start_fill(bot=get_object_or_404(Bot, id=bot_id), by=self.member, **self.valid(NewFillSerializer))
+        return Response(FillSerializer(replay).data, 201)
+
+    @route("Cancel the running fill")
+    def delete(self, request: Request, bot_id: UUID) -> Response:
+        cancel(replay=_latest(bot_id, Replay.Kind.FILL))
+        return Response(status=204)
+
+
+def _latest(bot_id: UUID, kind: Replay.Kind) -> Replay:
+    return get_object_or_404(replays_of(get_object_or_404(Bot, id=bot_id), kind))

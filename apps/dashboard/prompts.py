@@ -14,12 +14,14 @@ from apps.bots.versions import versions_of
 from apps.dashboard.access import MemberRequest, action, form_page, page
 from apps.dashboard.bot_form import PROMPTS, BotForm
 from apps.dashboard.field_switches import daily_kinds_in, posted_switches, switches_for
-from apps.dashboard.forms import cleaned, number_from, posted
+from apps.dashboard.forms import cleaned, ids_from, number_from, posted
 from apps.dashboard.frames import bot_page, page_of
 from apps.dashboard.rehearsal import chats_to_offer
 from apps.dashboard.settings import try_saving
 from apps.knowledge.prompt_split import LONG_PROMPT
-from apps.memory.replay.rebuild import chats_to_rebuild
+from apps.memory.fields import fields_of, layout_of
+from apps.memory.replay.every_chat import chats_with_history
+from apps.memory.sheet import Layout
 
 VERSIONS_PER_PAGE = 30
 
@@ -32,18 +34,19 @@ def prompts(request: MemberRequest, bot: Bot) -> HttpResponse:
         switches = switches_for(bot.memory_prompt, bot)
     else:
         switches, seen = posted_switches(data, bot), number_from(data, "version")
-        old_prompt = bot.memory_prompt
+        before = layout_of(bot)
         if try_saving(request, form, bot, choices=switches.choices, seen_version=seen)[0]:
             if switches.leaving:  # The form may have been submitted before its field list showed this warning.
                 left = _("Left the prompt: %(labels)s. The stored values are kept, and return with the field.")
                 messages.warning(request, left % {"labels": ", ".join(switches.leaving)})
-            return _after_saving(request, bot, old_prompt)
+            return _after_saving(request, bot, before)
         bot.refresh_from_db()
         # Somebody else saved first. Show their version before the next save overwrites it.
         if seen != bot.prompt_version:
             theirs = versions_of(bot).first()
     context = {"form": form, "switches": switches, "theirs": theirs, "offered": chats_to_offer(bot)}
     context["their_kinds"] = daily_kinds_in(theirs) if theirs else ""
+    context["new_labels"] = [field.label for field in fields_of(bot).filter(id__in=ids_from(request.GET, "field"))]
     context["long_prompt"] = len(bot.system_prompt) > LONG_PROMPT
     return bot_page(request, "prompts/edit", bot, "prompts", section="edit", **context)
 
@@ -71,13 +74,15 @@ def prompt_versions(request: MemberRequest, bot: Bot, number: int | None = None)
 @action()
 def restore_version(request: MemberRequest, bot: Bot, number: int) -> HttpResponse:
     version, seen = get_object_or_404(versions_of(bot), number=number), number_from(request.POST, "version")
-    return _after_saving(
-        request, restore_prompts(version=version, by=request.member, seen_version=seen), bot.memory_prompt
-    )
+    before = layout_of(bot)
+    return _after_saving(request, restore_prompts(version=version, by=request.member, seen_version=seen), before)
 
 
-def _after_saving(request: MemberRequest, bot: Bot, old_prompt: str) -> HttpResponse:
+def _after_saving(request: MemberRequest, bot: Bot, before: Layout) -> HttpResponse:
     messages.success(request, _("Saved as version %(number)d.") % {"number": bot.prompt_version})
-    has_history = chats_to_rebuild(bot).exists()
-    offer = "?rebuild" if bot.memory_prompt != old_prompt and has_history and request.entitlements.memory else ""
+    offer = ""
+    if request.entitlements.memory and chats_with_history(bot).exists():
+        new = fields_of(bot).exclude(id__in=[column.id for column in before.columns])
+        if new or bot.memory_prompt != before.prompt:
+            offer = "?rebuild" + "".join(f"&field={field.id}" for field in new)
     return redirect(reverse("prompts", args=[bot.id]) + offer)

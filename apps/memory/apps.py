@@ -22,4 +22,4 @@ class MemoryConfig(AppConfig):
         register_job("overview", "apps.memory.overview.refresh_job", queue="background", deadline=600)
         register_routine("apps.memory.replay.schedule.maintain_replays", every=30)
         register_receiver(memory_fields_needed, "apps.memory.receivers.save_fields")
-        register_receiver(bot_deleted, "apps.memory.receivers.cancel_rebuilds")
+        register_receiver(bot_deleted, "apps.memory.receivers.cancel_replays")

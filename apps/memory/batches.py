@@ -19,6 +19,8 @@ FAILURES_BEFORE_SKIPPING = 3
 Progress = Memory | Draft
 
 ADDRESSED_OR_OPERATOR = Q(addressed=True) | Q(operator__isnull=False)  # Sent to the bot, or by a member in its place.
+# What these wrote already accounts for the messages up to their version's seq, so an update must not apply those to it.
+OVERRIDING = (Version.Author.MEMBER, Version.Author.FILL)
 
 
 @dataclass(frozen=True)
@@ -40,27 +42,30 @@ def readable(chat: Chat) -> QuerySet[Message]:
 
 
 def next_batch(chat: Chat, memory: Memory, more_stops: Collection[int]) -> Batch | None:
-    edits = Version.objects.filter(chat=chat, author=Version.Author.MEMBER, seq__gt=memory.cursor)
+    edits = Version.objects.filter(chat=chat, author__in=OVERRIDING, seq__gt=memory.cursor)
     stops = list(edits.values_list("seq", flat=True)) if memory.edited_seq > memory.cursor else []
     return (_retry_or_correction_batch(chat) if memory.cursor else None) or unread_batch(
         chat, memory, [*stops, *more_stops]
     )
 
 
-def unread_batch(chat: Chat, progress: Progress, stops: Collection[int]) -> Batch | None:
-    """A batch never spans a seq in `stops`, so that messages from before a member's edit cannot override the edit."""
+def unread_batch(chat: Chat, progress: Progress, stops: Collection[int], *, by_day: bool = True) -> Batch | None:
+    """A batch never spans a seq in `stops`, so that messages from before a member's edit cannot override the edit.
+
+    Without `by_day` it may span days, and its day is that of its last message.
+    """
     limit = progress.batch_limit or MOST_MESSAGES
     waiting = list(readable(chat).filter(seq__gt=progress.cursor).order_by("seq")[: MOST_MESSAGES + 1])
     if not waiting:
         return None
-    day = day_of(chat, waiting[0])
     end = min((stop for stop in stops if stop >= waiting[0].seq), default=waiting[-1].seq)
-    alike = (day, waiting[0].thread)
-    together = itertools.takewhile(
-        lambda one: (day_of(chat, one), one.thread) == alike and one.seq <= end, waiting[:limit]
-    )
+
+    def place(message: Message) -> tuple[str, date | bool]:
+        return message.thread, day_of(chat, message) if by_day else chat.time_of(message) is None
+
+    together = itertools.takewhile(lambda one: place(one) == place(waiting[0]) and one.seq <= end, waiting[:limit])
     messages = leading(list(together), MOST_TOKENS)
-    return Batch(messages, day, more=len(messages) < len(waiting))
+    return Batch(messages, day_of(chat, messages[-1]), more=len(messages) < len(waiting))
 
 
 def day_of(chat: Chat, message: Message) -> date:

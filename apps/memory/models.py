@@ -32,7 +32,7 @@ class Memory(TenantModel):
     chat = models.OneToOneField(Chat, models.CASCADE, primary_key=True, related_name="+")
     cursor = models.PositiveBigIntegerField(default=0, help_text="User messages up to this seq are applied.")
     version = models.PositiveIntegerField(default=0)
-    edited_seq = models.PositiveBigIntegerField(default=0, help_text="The chat's last seq at a member's latest edit.")
+    edited_seq = models.PositiveBigIntegerField(default=0, help_text="The seq of the latest edit by a member, or fill.")
     batch_limit = models.PositiveIntegerField(null=True, help_text="Set while a failing batch is being halved.")
     failures = models.PositiveIntegerField(default=0)
 
@@ -108,13 +108,14 @@ class Version(TenantModel):
         MEMBER = "member"
         ERASURE = "erasure"
         REBUILD = "rebuild"
+        FILL = "fill"
         MERGE = "merge", "Joining the memories of a private chat's topics"
 
     chat = models.ForeignKey(Chat, models.CASCADE, related_name="+", db_index=False)
     number = models.PositiveIntegerField()
     author = models.TextField(choices=Author)
     member = models.ForeignKey(Member, models.SET_NULL, null=True, related_name="+")
-    seq = models.PositiveBigIntegerField(help_text="The chat's last seq at the time.")
+    seq = models.PositiveBigIntegerField(help_text="The chat's last seq at the time, or the last that a fill read.")
     restores = models.PositiveIntegerField(null=True, help_text="For a rollback: the version that it went back to.")
     created_at = models.DateTimeField(default=timezone.now)
 
@@ -170,11 +171,15 @@ class Summary(TenantModel):
 
 
 class Replay(TenantModel):
-    """Reading chats again from their history, into drafts. A rehearsal only shows them; a rebuild makes them memory."""
+    """Reading chats again from their history, into drafts.
+
+    A rehearsal only shows them, a rebuild makes them memory, and a fill adds the values of some fields to memory.
+    """
 
     class Kind(models.TextChoices):
         REHEARSAL = "rehearsal"
         REBUILD = "rebuild"
+        FILL = "fill"
 
     class Status(models.TextChoices):
         RUNNING = "running", _("Running")
@@ -186,7 +191,7 @@ class Replay(TenantModel):
     kind = models.TextField(choices=Kind)
     member = models.ForeignKey(Member, models.SET_NULL, null=True, related_name="+")
     memory_prompt = models.TextField(blank=True)
-    fields = models.JSONField(help_text="As in a prompt version.")
+    fields = models.JSONField(help_text="As in a prompt version. A fill has only the chosen ones.")
     status = models.TextField(choices=Status, default=Status.RUNNING)
     cause = models.TextField(blank=True, help_text="Why it was cancelled, unless a member did that.")
     created_at = models.DateTimeField(default=timezone.now)
@@ -194,7 +199,9 @@ class Replay(TenantModel):
     class Meta:
         constraints = [
             models.UniqueConstraint(
-                fields=["bot"], condition=models.Q(kind="rebuild", status="running"), name="one_rebuild_at_a_time"
+                fields=["bot"],
+                condition=models.Q(kind__in=["rebuild", "fill"], status="running"),
+                name="one_rebuild_or_fill_at_a_time",
             )
         ]
 
@@ -224,6 +231,7 @@ class Draft(TenantModel):
     failures = models.PositiveIntegerField(default=0)
     skipped = models.JSONField(default=dict, help_text="The cause, by the seq of each message that kept failing.")
     sheet = models.JSONField(default=list)
+    filled = models.BooleanField(db_default=False, default=False, help_text="A fill has written a value to the chat.")
 
     class Meta:
         indexes = [models.Index(fields=["replay", "status"], name="drafts_of_a_replay")]

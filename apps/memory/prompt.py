@@ -4,6 +4,7 @@ import functools
 import itertools
 import re
 from collections import Counter
+from collections.abc import Collection
 from dataclasses import dataclass
 
 from apps.core.text import fold_case, one_line
@@ -21,7 +22,7 @@ from apps.memory.labelled_lines import (
     undecorated,
 )
 
-__all__ = ["LONGEST_LABEL", "ParsedPrompt", "fold", "is_ruler", "parse_prompt", "undecorated"]
+__all__ = ["LONGEST_LABEL", "ParsedPrompt", "fold", "is_ruler", "narrowed", "parse_prompt", "undecorated"]
 
 _SECTION = re.compile(
     r"(?:(?:for )?(?:each|every) day|каждый день|ежедневно)(?: \w+){0,2}|(?:daily|per day|today|by day|diary|journal"
@@ -76,6 +77,20 @@ def parse_prompt(prompt: str) -> ParsedPrompt:
     # A field outside the list may also ask for notes, as "Other: anything else important" does.
     asks_for_more = _asks_for_more("\n".join(line.text for line in lines if line not in firm))
     return ParsedPrompt(fields, not fields or asks_for_more or (not firm and bool(prose.strip())), ignored, prose)
+
+
+def narrowed(prompt: str, labels: Collection[str]) -> str:
+    """The prompt without the lines of its other fields. Its prose stays, since that may say how to fill any field."""
+    parsed, wanted = parse_prompt(prompt), set(map(fold, labels))
+    prose, chosen = set(parsed.prose.splitlines()), [field for field in parsed.fields if fold(field.label) in wanted]
+
+    def is_chosen(written: FieldLine) -> bool:
+        # A label that two sections share is stored with its section's title before it.
+        stored = (one for one in chosen if one.label in (written.label, f"{one.heading} {written.label}"))
+        return any(one.hint == written.hint for one in stored)
+
+    lines = (read_line(line) for line in prompt.replace("\ufeff", "").splitlines())
+    return "\n".join(one.text for one in lines if one.text and (one.text in prose or any(map(is_chosen, one.fields))))
 
 
 def _listed(lines: list[Line]) -> set[Line]:

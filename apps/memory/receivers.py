@@ -4,7 +4,7 @@ from typing import Any
 
 from apps.bots.models import Bot, PromptVersion
 from apps.memory.fields import Choices, choices_that_restore, layout_of, sync_fields
-from apps.memory.replay.rebuild import rebuilds_of
+from apps.memory.models import Replay
 from apps.memory.replay.schedule import cancel
 from apps.memory.sheet import Layout
 
@@ -21,6 +21,6 @@ def save_fields(
     return layout_of(bot).fields
 
 
-def cancel_rebuilds(bot: Bot) -> None:
-    for rebuild in rebuilds_of(bot):
-        cancel(replay=rebuild)
+def cancel_replays(bot: Bot) -> None:
+    for replay in Replay.objects.filter(bot=bot):
+        cancel(replay=replay)

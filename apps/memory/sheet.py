@@ -52,6 +52,7 @@ class Layout:
     columns: tuple[Column, ...] = ()
     prompt: str = ""
     names: Mapping[UUID, str] = field(default_factory=dict)  # The names of the people in a group.
+    partial: bool = False  # It has only some of the prompt's fields, and no free notes.
 
     @classmethod
     def of(cls, prompt: str, fields: Iterable[Mapping[str, Any]]) -> "Layout":
@@ -64,7 +65,7 @@ class Layout:
 
     @property
     def allows_notes(self) -> bool:
-        return not self.columns or parse_prompt(self.prompt).allows_notes
+        return not self.partial and (not self.columns or parse_prompt(self.prompt).allows_notes)
 
     @property
     def has_days(self) -> bool:

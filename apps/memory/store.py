@@ -157,6 +157,7 @@ def write_changes(
     *,
     restores: int | None = None,
     version: Version | None = None,
+    seq: int | None = None,
 ) -> Version | None:
     """Saves `memory`, and the changes as a new version, or as more of the `version` that this returned before."""
     if changes and version is None:
@@ -167,7 +168,7 @@ def write_changes(
             number=memory.version,
             author=author,
             member=member,
-            seq=chat.last_seq,
+            seq=chat.last_seq if seq is None else seq,
             restores=restores,
         )
     if changes and version:

@@ -85,7 +85,7 @@ def test_the_csv_files_are_the_same_in_any_pages(diary, owner, monkeypatch):
 
 
 def test_a_rebuild_takes_every_page_of_chats(keeper, owner, monkeypatch):
-    monkeypatch.setattr("apps.memory.replay.rebuild.CHATS_AT_ONCE", 2)
+    monkeypatch.setattr("apps.memory.replay.every_chat.CHATS_AT_ONCE", 2)
     for user in range(1, 6):
         keeper.ask("Name=Rex", chat=user)
     assert owner.call("POST", f"bots/{keeper.id}/rebuild/")["chats"]["total"] == 5

@@ -1,1 +1,1 @@
-"""Reading chats again from their history: rehearsing a memory prompt, and rebuilding memory with it."""
+"""Reading chats again from their history: rehearsing a memory prompt, rebuilding memory, and filling new fields."""

@@ -1,5 +1,7 @@
 """The job that reads one chat's history into a draft, one batch a run."""
 
+from uuid import UUID
+
 from django.db.models import QuerySet
 
 from apps.billing.entitlements import entitlements_of
@@ -15,6 +17,8 @@ from apps.memory.extraction import ask_for_changes
 from apps.memory.fields import layout_of
 from apps.memory.models import Correction, Draft, Replay, Skip, Version
 from apps.memory.parts import parts_of
+from apps.memory.replay.fill import part_of
+from apps.memory.replay.fill_drafts import apply_fill, batch_to_fill
 from apps.memory.replay.manual_changes import PreservedValues, preserved_values_of
 from apps.memory.replay.schedule import advance, cancel
 from apps.memory.replay.sheets import dump_sheet, load_sheet
@@ -24,7 +28,7 @@ from apps.memory.store import Reading, progress_of, read_memory, write_changes
 REHEARSED_MESSAGES = 40
 REHEARSAL_RETRIES = 4  # A member is waiting for the result, so a rehearsal gives up early in an outage.
 SKIPS_BEFORE_FAILING = 3
-_PROGRESS = ("status", "cause", "epoch", "start", "cursor", "batch_limit", "failures", "skipped", "sheet")
+_PROGRESS = ("status", "cause", "epoch", "start", "cursor", "batch_limit", "failures", "skipped", "sheet", "filled")
 
 
 def redraft(lease: Lease) -> bool:
@@ -35,13 +39,15 @@ def redraft(lease: Lease) -> bool:
         cancel(replay=draft.replay, cause=cause)
         return False
     preserved = preserved_values_of(draft.chat, _layout(draft))
+    if draft.replay.kind == Replay.Kind.FILL:
+        preserved = preserved.within(_layout(draft))
     if draft.epoch != draft.chat.epoch:
         _begin(draft, preserved)
     try:
-        if batch := unread_batch(draft.chat, draft, preserved.as_of.values()):
+        if batch := _next_batch(draft, preserved):
             _read(draft, batch, preserved, lease)
         else:
-            _finish(draft, lease)
+            _finish(draft, preserved, lease)
     except Outdated:
         return True
     if draft.status != Draft.Status.RUNNING:
@@ -50,13 +56,25 @@ def redraft(lease: Lease) -> bool:
 
 
 def _layout(draft: Draft) -> Layout:
-    return Layout.of(draft.replay.memory_prompt, draft.replay.fields)
+    return _part_read(draft, Layout.of(draft.replay.memory_prompt, draft.replay.fields))
+
+
+def _part_read(draft: Draft, layout: Layout) -> Layout:
+    if draft.replay.kind != Replay.Kind.FILL:
+        return layout
+    return part_of(layout, [UUID(field["id"]) for field in draft.replay.fields])
+
+
+def _next_batch(draft: Draft, preserved: PreservedValues) -> Batch | None:
+    if draft.replay.kind == Replay.Kind.FILL:
+        return batch_to_fill(draft, _layout(draft), preserved)
+    return unread_batch(draft.chat, draft, preserved.as_of.values())
 
 
 def _cancel_cause(draft: Draft) -> str:
     if not entitlements_of(draft.chat.workspace).memory:
         return "plus_required"
-    if draft.replay.kind == Replay.Kind.REBUILD and layout_of(draft.chat.bot) != _layout(draft):
+    if draft.replay.kind != Replay.Kind.REHEARSAL and _part_read(draft, layout_of(draft.chat.bot)) != _layout(draft):
         return "prompt_changed"
     return ""
 
@@ -109,15 +127,18 @@ def _fail(draft: Draft, error: ModelError) -> None:
     draft.status, draft.cause, draft.sheet, draft.failures = Draft.Status.FAILED, error.cause, [], 0
 
 
-def _finish(draft: Draft, lease: Lease) -> None:
+def _finish(draft: Draft, preserved: PreservedValues, lease: Lease) -> None:
     with committing(draft.chat, lease) as locked_chat:
         draft.chat.bot.refresh_from_db()
-        if unread_batch(draft.chat, draft, ()) or _cancel_cause(draft):  # A message, plan or prompt changed meanwhile.
+        if _next_batch(draft, preserved) or _cancel_cause(draft):  # A message, plan or prompt changed meanwhile.
             raise Outdated
         draft.status, sheet = Draft.Status.DONE, load_sheet(draft.sheet)
         if draft.replay.kind == Replay.Kind.REBUILD:
             draft.sheet = []
             _apply_draft(locked_chat, draft, sheet)
+        elif draft.replay.kind == Replay.Kind.FILL:
+            draft.sheet = []
+            apply_fill(locked_chat, draft, sheet)
         _save(draft)
 
 

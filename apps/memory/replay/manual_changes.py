@@ -30,6 +30,12 @@ class PreservedValues:
         """Drops the notes that a member removed, matching by words and sources since the model may change a label."""
         return {slot: fact for slot, fact in changes.items() if slot.field or not (fact and self._is_refused(fact))}
 
+    def within(self, layout: Layout) -> "PreservedValues":
+        def placed(values: dict[Slot, Any]) -> dict[Slot, Any]:
+            return {slot: value for slot, value in values.items() if layout.has_place_for(slot)}
+
+        return PreservedValues(placed(self.sheet), placed(self.as_of), placed(self.pinned), self.refused)
+
     def _is_refused(self, fact: Fact) -> bool:
         alike = (one for one in self.refused if fact.sources and fact.sources <= one.sources)
         return any(mostly_within(stems(fact.value), stems(one.value)) for one in alike)
@@ -97,7 +103,7 @@ def _manual_edits(chat: Chat) -> list[_ManualEdit]:
 
 
 def _last_manual_edit(history: list[Any]) -> tuple[int, int] | None:
-    """Finds a member's last edit of a slot, looking past any rollback that undid only rebuilds or other edits.
+    """Finds a member's last edit of a slot, looking past any rollback that undid only replays or other edits.
 
     Otherwise an owner who rolled a poor rebuild back could never rebuild with a better prompt. Returns the
     ids of the edit's revision and of the one that it replaced, which is 0 if there was none.

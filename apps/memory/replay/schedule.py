@@ -42,7 +42,7 @@ def cancel(*, replay: Replay, cause: str = "") -> None:
 
 
 def reset_drafts(chat: LockedChat) -> None:
-    """After an erasure in the chat, its drafts are dropped and a running rebuild begins it again."""
+    """After an erasure in the chat, its drafts are dropped and a running rebuild or fill begins it again."""
     Draft.objects.filter(chat=chat, replay__kind=Replay.Kind.REHEARSAL).delete()
     Draft.objects.filter(chat=chat).update(sheet=[], epoch=None)
 
