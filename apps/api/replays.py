@@ -12,6 +12,7 @@ from rest_framework.response import Response
 from apps.api.base import Plain, WorkspaceView, route
 from apps.api.bots import FieldChoicesSerializer, pop_choices
 from apps.bots.models import Bot
+from apps.memory.fields import fields_of
 from apps.memory.models import Draft, Replay
 from apps.memory.replay.every_chat import drafts_with_errors, replays_of, tally_of
 from apps.memory.replay.fill import estimate_fill, start_fill
@@ -110,7 +111,9 @@ class NewFillSerializer(Plain):
 
 
 class FillQuerySerializer(Plain):
-    field_ids = serializers.CharField(help_text="Ids from the bot's `memory_fields`, with commas between them.")
+    field_ids = serializers.CharField(
+        required=False, help_text="Ids with commas between them. By default, every field."
+    )
 
     def validate_field_ids(self, given: str) -> list[UUID]:
         return [serializers.UUIDField().run_validation(one.strip()) for one in given.split(",")]
@@ -166,8 +169,9 @@ class Rebuild(WorkspaceView):
 class FillEstimate(WorkspaceView):
     @route("Estimate a fill", query=FillQuerySerializer, gives=EstimateSerializer)
     def get(self, request: Request, bot_id: UUID) -> Response:
-        estimate = estimate_fill(get_object_or_404(Bot, id=bot_id), **self.query(FillQuerySerializer))
-        return Response(EstimateSerializer(estimate).data)
+        bot = get_object_or_404(Bot, id=bot_id)
+        field_ids = self.query(FillQuerySerializer).get("field_ids") or [field.id for field in fields_of(bot)]
+        return Response(EstimateSerializer(estimate_fill(bot, field_ids)).data)
 
 
 class Fill(WorkspaceView):

@@ -9,7 +9,7 @@ from django_htmx.http import HttpResponseClientRefresh
 
 from apps.billing.allowance import gauges_of
 from apps.bots.models import Bot
-from apps.dashboard.access import MemberRequest, action, form_page, is_htmx, page
+from apps.dashboard.access import MemberRequest, action, form_page, is_htmx
 from apps.dashboard.forms import ids_from
 from apps.dashboard.frames import bot_page, in_zone
 from apps.llm.models import Duty
@@ -41,12 +41,9 @@ def fill(request: MemberRequest, bot: Bot) -> HttpResponse:
     if request.method == "POST":
         start_fill(bot=bot, by=request.member, field_ids=ids_from(request.POST, "field"))
         return redirect("fill", bot.id)
+    if request.headers.get("HX-Target") == "cost":
+        return in_zone(request, "prompts/_fill_cost", bot, **_fill_offer(request, bot))
     return _progress_and_offer(request, bot, Replay.Kind.FILL, lambda: _fill_offer(request, bot))
-
-
-@page
-def fill_cost(request: MemberRequest, bot: Bot) -> HttpResponse:
-    return in_zone(request, "prompts/_fill_cost", bot, **_fill_offer(request, bot))
 
 
 @action()

@@ -8,6 +8,7 @@ from apps.memory.models import Draft, Entry, Source, Trait
 from apps.memory.prompt import narrowed
 from apps.memory.sheet import CAP
 from tests.fakes.provider import Fail
+from tests.privacy.test_retention import pass_time
 from tests.support import CARD, days_ago, meanwhile, reads_pairs, rows, sets, tables_holding, work
 
 WITH_TOY = f"{CARD}\nToy: <what it plays with>"
@@ -195,6 +196,15 @@ def test_what_is_forgotten_before_or_during_a_fill_is_not_read_or_kept(keeper, m
     assert not any("squeaky" in call.text for call in model.calls)
 
 
+def test_an_expired_message_is_not_read(keeper, model):
+    keeper.change(keep_messages_days=30)
+    keeper.ask("Toy=ball")
+    pass_time(40)
+    add_toy(keeper)
+    model.calls.clear()
+    assert (fill(keeper)["chats"], model.calls) == ({"total": 1, "done": 1, "failed": 0, "filled": 0}, [])
+
+
 def test_a_value_that_does_not_fit_is_left_out_and_nothing_is_compacted(keeper, model):
     keeper.ask("Toy=a big red ball")
     full = f"Name: {'x' * (CAP - 12)}"
@@ -277,6 +287,8 @@ def test_saving_a_new_field_offers_to_fill_it_and_spends_nothing_until_the_owner
     assert "New in memory: Toy." in saved
     assert f'href="{offer}"' in saved
     assert "Tokens left this month" in browser.get(offer).text
+    cost = browser.get(offer, headers={"HX-Request": "true", "HX-Target": "cost"}).text
+    assert ("Start filling" in cost, "<html" in cost) == (True, False)
     assert "Start filling" not in browser.get(f"{of_bot}fill/?field=nonsense").text
     work()
     assert model.calls == []

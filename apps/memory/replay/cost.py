@@ -14,6 +14,7 @@ from apps.memory.replay.every_chat import chats_with_history
 
 SAMPLED_CHATS = 30
 SAMPLED_MESSAGES = 400
+TOKENS_PER_MESSAGE = 60  # Its number, time and speaker, and the end of the reply to it.
 
 # Ids are random, so the first chats by id are a fair sample.
 _SAMPLE = """
@@ -36,8 +37,8 @@ class Estimate:
     tokens: int
 
 
-def estimate_reading(bot: Bot, *, per_call: int, per_message: int, by_day: bool = True) -> Estimate:
-    """Scales up from a sample of chats, so that it is as fast for a large bot. The tokens are besides the text."""
+def estimate_reading(bot: Bot, *, per_call: int, by_day: bool = True) -> Estimate:
+    """Scales up from a sample of chats, so that it is as fast for a large bot."""
     totals = chats_with_history(bot).aggregate(chats=Count("id"), seqs=Sum("answered_seq", default=0))
     params = {"bot": bot.id, "zone": bot.time_zone, "chats": SAMPLED_CHATS, "messages": SAMPLED_MESSAGES}
     days = fetch(_SAMPLE, params)
@@ -47,5 +48,5 @@ def estimate_reading(bot: Bot, *, per_call: int, per_message: int, by_day: bool 
     for number, (chat, _seqs, count, _size) in enumerate(days):
         runs[number if by_day else chat] += count
     calls = sum(math.ceil(count / MOST_MESSAGES) for count in runs.values())
-    tokens = calls * per_call + messages * per_message + size // 4
+    tokens = calls * per_call + messages * TOKENS_PER_MESSAGE + size // 4
     return Estimate(totals["chats"], round(messages * scale), round(calls * scale), int(float(f"{tokens * scale:.2g}")))

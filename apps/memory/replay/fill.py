@@ -18,13 +18,12 @@ from apps.memory.replay.every_chat import start_replay
 from apps.memory.sheet import Layout
 
 TOKENS_PER_CALL = 600  # Fixed instructions, the chosen entries and the answer.
-TOKENS_PER_MESSAGE = 60  # Its number, date and speaker, and the end of the reply to it.
 
 
 def estimate_fill(bot: Bot, field_ids: Collection[UUID]) -> Estimate:
     layout = _chosen(bot, field_ids)
     per_call = TOKENS_PER_CALL + estimate_tokens(layout.prompt)
-    return estimate_reading(bot, per_call=per_call, per_message=TOKENS_PER_MESSAGE, by_day=layout.has_days)
+    return estimate_reading(bot, per_call=per_call, by_day=layout.has_days)
 
 
 def start_fill(*, bot: Bot, by: Member, field_ids: Collection[UUID]) -> Replay:

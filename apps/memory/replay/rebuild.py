@@ -8,13 +8,11 @@ from apps.memory.models import Replay
 from apps.memory.replay.cost import Estimate, estimate_reading
 from apps.memory.replay.every_chat import start_replay
 
-TOKENS_PER_CALL = 900  # Fixed instructions, the context, the current entries and the answer.
-TOKENS_PER_MESSAGE = 8  # Its number, time and speaker.
+TOKENS_PER_CALL = 850  # Fixed instructions, the context, the current entries and the answer.
 
 
 def estimate_rebuild(bot: Bot) -> Estimate:
-    per_call = TOKENS_PER_CALL + estimate_tokens(bot.memory_prompt)
-    return estimate_reading(bot, per_call=per_call, per_message=TOKENS_PER_MESSAGE)
+    return estimate_reading(bot, per_call=TOKENS_PER_CALL + estimate_tokens(bot.memory_prompt))
 
 
 def start_rebuild(*, bot: Bot, by: Member) -> Replay:
