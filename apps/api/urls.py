@@ -49,6 +49,8 @@ _of_a_bot = [
     path("prompt-versions/<int:number>/", prompts.OnePromptVersion.as_view()),
     path("prompt-versions/<int:number>/restore/", prompts.PromptRestore.as_view()),
     path("rehearsals/", replays.Rehearsals.as_view()),
+    path("fill/", replays.Fill.as_view()),
+    path("fill/estimate/", replays.FillEstimate.as_view()),
     path("rebuild/", replays.Rebuild.as_view()),
     path("rebuild/estimate/", replays.RebuildEstimate.as_view()),
     path("rules/", rules.BotRules.as_view()),

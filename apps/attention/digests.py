@@ -1,12 +1,13 @@
 """A bot's digest: when it is due, and its figures. No model takes part."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from typing import Any
 
 from django.db import transaction
-from django.db.models import Exists, OuterRef, QuerySet
+from django.db.models import Exists, OuterRef, QuerySet, Window
+from django.db.models.functions import RowNumber
 from django.utils import timezone
 from django.utils.translation import gettext as _
 from django_scopes import scope
@@ -44,8 +45,7 @@ class Some:
 
     @classmethod
     def of(cls, rows: QuerySet[Any]) -> "Some":
-        shown = list(rows[:NAMED])
-        return cls(rows.count() if len(shown) == NAMED else len(shown), shown)
+        return cls(rows.count(), list(rows[:NAMED]))
 
     @property
     def more(self) -> int:
@@ -113,8 +113,11 @@ def figures_of(bot: Bot, since: datetime, until: datetime) -> Figures:
     said_then = Source.objects.filter(entry=OuterRef("id"), message__sent_at__gt=since)
     changed = Entry.objects.filter(Exists(said_then), updated_at__gt=since, updated_at__lte=until)
     with_changes = Some.of(active.filter(Exists(changed.filter(chat=OuterRef("id")))).order_by("-last_message_at"))
-    latest = changed.select_related("field").order_by("-updated_at")
-    changes = [Change(chat, _in_words(latest.filter(chat=chat)[:VALUES_OF_A_CHAT])) for chat in with_changes.shown]
+    ranked = changed.filter(chat__in=with_changes.shown).alias(
+        place=Window(RowNumber(), partition_by="chat", order_by="-updated_at")
+    )
+    latest = list(ranked.filter(place__lte=VALUES_OF_A_CHAT).select_related("field"))
+    changes = [Change(chat, _in_words(one for one in latest if one.chat_id == chat.id)) for chat in with_changes.shown]
     items: QuerySet[Item] = inbox.items().filter(bot=bot).select_related("chat", "message__person")
     return Figures(
         since=since,
@@ -128,7 +131,7 @@ def figures_of(bot: Bot, since: datetime, until: datetime) -> Figures:
     )
 
 
-def _in_words(entries: QuerySet[Entry]) -> str:
+def _in_words(entries: Iterable[Entry]) -> str:
     lines = (Line(one.slot, one.field.label if one.field else one.label, one.value) for one in entries)
     return "; ".join(shorten(one_line(str(line)), LONGEST_VALUE) for line in lines)
 

@@ -163,6 +163,7 @@ EXPLANATIONS = {
     "cards_paused": _("The bot is paused, because the workspace has more bots than its plan allows."),
     "cards_held_back": _("The last fifth of the month's tokens is kept for replies, so cards wait."),
     "memory_full": _("A chat's memory is full, and the model could not shorten it."),
+    "no_room": _("The chat's memory is full, so a value was left out. Shorten its memory, and fill again."),
     "plus_required": _("Memory needs the Plus plan."),
     "prompt_changed": _("The memory prompt was changed in the meantime."),
     "internal": _("Remembot failed on a message. Whoever runs this service will find the details in its log."),

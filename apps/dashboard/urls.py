@@ -60,6 +60,7 @@ _of_a_bot = [
     path("prompts/versions/<int:number>/restore/", prompts.restore_version, name="restore-version"),
     path("rehearsals/", rehearsal.start_rehearsal, name="start-rehearsal"),
     path("rehearsals/chats/", rehearsal.find_chats_to_rehearse, name="rehearsal-chats"),
+    path("fill/", rebuild.fill, name="fill"),
     path("rebuild/", rebuild.rebuild, name="rebuild"),
     path("rules/", rules.rules, name="rules"),
     path("rules/fetched/", rules.fetched_rules, name="fetched-rules"),

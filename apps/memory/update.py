@@ -16,7 +16,7 @@ from apps.chats.models import Chat
 from apps.core.jobs.leases import Lease, RetryLater
 from apps.llm.errors import Misconfigured, ModelError, Outage, OverShare, Unusable
 from apps.memory.backlog import skip_free_plan_backlog
-from apps.memory.batches import Batch, count_failure, move_past, next_batch
+from apps.memory.batches import OVERRIDING, Batch, count_failure, move_past, next_batch
 from apps.memory.conditions import watch_of, with_their_words
 from apps.memory.extraction import ask_for_changes
 from apps.memory.models import Memory, Revision, Skip, Version
@@ -96,13 +96,13 @@ def _apply(chat: Chat, lease: Lease, memory: Memory, batch: Batch, allowed: Enti
 
 
 def _edited_slots(chat: Chat, memory: Memory, batch: Batch) -> dict[Slot, int]:
-    """Slots that a member edited after the batch's messages were sent. Those messages may not undo the edit."""
+    """Slots that a member edited or a fill wrote after the batch's messages. Those messages may not change them."""
     first = batch.messages[0].seq
     if memory.edited_seq < first:
         return {}
     within_reach = Q(day=None) | Q(day__range=(batch.day - timedelta(days=FARTHEST_DAY), batch.day))
     revisions = Revision.objects.filter(
-        within_reach, version__chat=chat, version__author=Version.Author.MEMBER, version__seq__gte=first
+        within_reach, version__chat=chat, version__author__in=OVERRIDING, version__seq__gte=first
     )
     return {
         revision.slot: revision.version.seq

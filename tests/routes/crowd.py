@@ -104,7 +104,7 @@ SELECT gen_random_uuid(), workspace_id, bot_id, channel, external_id, true, fals
 
 
 def crowded_bot(owner, *, chats, messages):
-    """`messages` is per chat, and a multiple of 20. A rebuild of the bot has been started and cancelled."""
+    """`messages` is per chat, and a multiple of 20. A rebuild and a fill have been started and cancelled."""
     starter = starters()["fitness-coach.ru"]
     bot = owner.bot(**starter.values, daily_fields=starter.daily_fields)
     values = {"workspace": f"'{owner.member.workspace_id}'::uuid", "bot": f"'{bot.id}'::uuid"}
@@ -119,6 +119,8 @@ def crowded_bot(owner, *, chats, messages):
             pass
     owner.call("POST", f"bots/{bot.id}/rebuild/")
     owner.call("DELETE", f"bots/{bot.id}/rebuild/")
+    owner.call("POST", f"bots/{bot.id}/fill/", {"field_ids": [bot.get("")["memory_fields"][0]["id"]]})
+    owner.call("DELETE", f"bots/{bot.id}/fill/")
     return bot
 
 
@@ -150,6 +152,8 @@ def pages_of(bot):
         "People, failed updates": f"{of_bot}chats/?state=skipped",
         "Prompts": f"{of_bot}prompts/",
         "Prompt versions": f"{of_bot}prompts/versions/",
+        "Fill": f"{of_bot}fill/?field={fields['Цель']}",
+        "Fill of a daily field": f"{of_bot}fill/?field={fields['Вес']}",
         "Rebuild": f"{of_bot}rebuild/",
         "Rules": f"{of_bot}rules/",
         "Rules from chats": f"{of_bot}rules/?show=chats",

@@ -39,6 +39,7 @@ bots/<bot>/prompts/versions/<number>/                   GET 200
 bots/<bot>/prompts/versions/<number>/restore/           POST 403
 bots/<bot>/rehearsals/                                  POST 403
 bots/<bot>/rehearsals/chats/                            POST 403
+bots/<bot>/fill/                                        GET 200  POST 403
 bots/<bot>/rebuild/                                     GET 200  POST 403
 bots/<bot>/access/                                      GET 200  POST 403
 bots/<bot>/access/admin-link/                           POST 403
@@ -174,6 +175,8 @@ api/v1/bots/<bot>/prompt-versions/                      GET 200
 api/v1/bots/<bot>/prompt-versions/<number>/             GET 200
 api/v1/bots/<bot>/prompt-versions/<number>/restore/     POST 403
 api/v1/bots/<bot>/rehearsals/                           POST 403
+api/v1/bots/<bot>/fill/                                 GET 200  POST 403  DELETE 403
+api/v1/bots/<bot>/fill/estimate/                        GET 200
 api/v1/bots/<bot>/rebuild/                              GET 200  POST 403  DELETE 403
 api/v1/bots/<bot>/rebuild/estimate/                     GET 200
 api/v1/bots/<bot>/admin-link/                           POST 403

@@ -76,6 +76,8 @@ def furnish(bot, text, model):
     rehearsal = owner.call("POST", f"bots/{bot.id}/rehearsals/", {"memory_prompt": "", "chats": [bot.chat()["id"]]})
     owner.call("POST", f"bots/{bot.id}/rebuild/")
     work()
+    owner.call("POST", f"bots/{bot.id}/fill/", {"field_ids": [bot.get("")["memory_fields"][0]["id"]]})
+    work()
     link = owner.call("POST", f"bots/{bot.id}/invite-links/", {"name": text})
     own_key = owner.call("POST", "provider-keys/", {"provider": "full", "key": "sk-of-the-owner", "model": text})
     block = owner.call("POST", f"bots/{bot.id}/blocks/", {"channel": "http", "external_id": text})
