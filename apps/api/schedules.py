@@ -1,5 +1,6 @@
 from contextlib import suppress
 from datetime import datetime, time
+from functools import partial
 from typing import Any
 from uuid import UUID
 
@@ -11,12 +12,24 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from apps.api.base import ChatQuerySerializer, Plain, WorkspaceView, route, source_expired
+from apps.api.chats import ChatSerializer
+from apps.api.people import TableQuerySerializer
 from apps.bots.models import Bot
 from apps.bots.validators import at_most, holds_no_token
 from apps.chats.models import Chat
 from apps.core.errors import Refusal
-from apps.schedules.editing import create_schedule, delete_schedule, edit_schedule, schedules_of
-from apps.schedules.models import LONGEST_TEXT, LONGEST_TITLE, Schedule
+from apps.memory.people import headings_of
+from apps.schedules.audience import FILTERS, with_audiences
+from apps.schedules.editing import (
+    OF_A_BROADCAST,
+    create_schedule,
+    delete_schedule,
+    edit_schedule,
+    preview_schedule,
+    schedules_of,
+)
+from apps.schedules.models import HIGHEST_CAP, LONGEST_TEXT, LONGEST_TITLE, USUAL_CAP, Schedule
+from apps.schedules.recipients import NAMED
 from apps.schedules.timing import WEEKDAYS, Repeat
 from apps.schedules.validation import PARTS, read_moment
 
@@ -41,6 +54,31 @@ class TimeOfDayField(serializers.TimeField):
         return super().to_internal_value(data)
 
 
+class AudienceSerializer(TableQuerySerializer):
+    """The people table's filters. A chat must pass all that are given."""
+
+    channel = sort = None  # type: ignore[assignment]
+
+    def to_internal_value(self, data: Any) -> Any:
+        """Names the filter in its error, since the API lists errors only by the outermost field."""
+        try:
+            return super().to_internal_value(data)
+        except serializers.ValidationError as error:
+            if self.parent is None or not isinstance(error.detail, dict) or not error.detail.keys() <= {*FILTERS}:
+                raise
+            raise serializers.ValidationError([f"`{name}`: {one[0]}" for name, one in error.detail.items()]) from None
+
+
+class AudienceQuerySerializer(AudienceSerializer):
+    private_only = serializers.BooleanField(required=False)
+    is_prompt = serializers.BooleanField(required=False, help_text="A prompt passes over chats that are taken over.")
+
+
+class RecipientsSerializer(Plain):
+    count = serializers.IntegerField(help_text="The chats that would get it now.")
+    chats = ChatSerializer(many=True, help_text=f"The {NAMED} of them that wrote last.")
+
+
 class ScheduleFieldsSerializer(Plain):
     text = serializers.CharField(validators=[at_most(LONGEST_TEXT), holds_no_token])
     is_prompt = serializers.BooleanField(required=False, help_text="The bot carries the text out, rather than send it.")
@@ -57,6 +95,17 @@ class ScheduleFieldsSerializer(Plain):
     month = serializers.IntegerField(required=False, allow_null=True, help_text="For `yearly`: 1 to 12.")
     minutes = serializers.IntegerField(required=False, allow_null=True, help_text="The `interval`: 15 or more.")
     private_only = serializers.BooleanField(required=False, help_text="Leaves groups out of a broadcast.")
+    audience = AudienceSerializer(required=False, allow_null=True, help_text="Of a broadcast. Null for everyone.")
+    quiet_from = TimeOfDayField(required=False, allow_null=True, help_text="From then a broadcast waits, in each zone.")
+    quiet_until = TimeOfDayField(required=False, allow_null=True)
+    max_unanswered = serializers.IntegerField(
+        required=False,
+        allow_null=True,
+        min_value=0,
+        max_value=HIGHEST_CAP,
+        help_text=f"After so many with no word back, a chat gets no more until it writes. 0 is no limit. "
+        f"Null is {USUAL_CAP} if the audience has `silent_days`, and otherwise no limit.",
+    )
     active = serializers.BooleanField(required=False)
 
     def validate(self, attrs: dict[str, Any]) -> dict[str, Any]:
@@ -79,25 +128,36 @@ class ScheduleSerializer(serializers.ModelSerializer[Schedule]):
     next_at = serializers.DateTimeField(allow_null=True, help_text="The soonest, over all its chats.")
     sent = serializers.IntegerField(help_text="Since it was last paused or its times were changed.")
     failed = serializers.IntegerField(help_text="Over the same time, those that could not be written or sent.")
+    nothing_to_say = serializers.IntegerField(
+        source="unsaid", help_text="Likewise, prompts that chose to send nothing."
+    )
     cancelled = serializers.IntegerField(help_text="The chats whose users have cancelled it.")
+    audience = AudienceSerializer(allow_null=True)
+    field_removed = serializers.BooleanField(help_text="Its audience tests a field that is gone, so nobody gets it.")
 
     class Meta:
         model = Schedule
         fields = [
             *("id", "chat_id", "message_id", "message_expired", "title", "text", "is_prompt", "repeat", *PARTS),
-            *("private_only", "active", "next_at", "sent", "failed", "cancelled", "created_at"),
+            *("private_only", *OF_A_BROADCAST, "field_removed", "active", "next_at"),
+            *("sent", "failed", "nothing_to_say", "cancelled", "created_at"),
         ]
 
 
 def _shown(schedule: Schedule) -> dict[str, Any]:
-    return ScheduleSerializer(get_object_or_404(schedules_of(schedule.bot), id=schedule.id)).data
+    stored = get_object_or_404(schedules_of(schedule.bot), id=schedule.id)
+    return ScheduleSerializer(*with_audiences([stored], headings_of(schedule.bot))).data
 
 
 class BotSchedules(WorkspaceView):
     @route("List a bot's schedules, its users' reminders included", lists=ScheduleSerializer, query=ChatQuerySerializer)
     def get(self, request: Request, bot_id: UUID) -> Response:
-        schedules = schedules_of(get_object_or_404(Bot, id=bot_id)).select_related("source")
-        return self.page(self.of_the_chat(schedules), ScheduleSerializer, by="created_at")
+        bot = get_object_or_404(Bot, id=bot_id)
+        schedules, shown = (
+            schedules_of(bot).select_related("source"),
+            partial(with_audiences, headings=headings_of(bot)),
+        )
+        return self.page(self.of_the_chat(schedules), ScheduleSerializer, by="created_at", each=shown)
 
     @route("Schedule a message for one chat or all", takes=NewScheduleSerializer, gives=ScheduleSerializer, status=201)
     def post(self, request: Request, bot_id: UUID) -> Response:
@@ -124,3 +184,18 @@ class OneSchedule(WorkspaceView):
     def delete(self, request: Request, schedule_id: UUID) -> Response:
         delete_schedule(schedule=get_object_or_404(Schedule, id=schedule_id))
         return Response(status=204)
+
+
+class BotAudience(WorkspaceView):
+    @route("Count who would get a new broadcast now", query=AudienceQuerySerializer, gives=RecipientsSerializer)
+    def get(self, request: Request, bot_id: UUID) -> Response:
+        bot, values = get_object_or_404(Bot, id=bot_id), self.query(AudienceQuerySerializer)
+        values["audience"] = {name: values.pop(name) for name in FILTERS if name in values} or None
+        return Response(RecipientsSerializer(preview_schedule(bot=bot, schedule=None, values=values)).data)
+
+
+class ScheduleAudience(WorkspaceView):
+    @route("Count who would get a schedule now", gives=RecipientsSerializer)
+    def get(self, request: Request, schedule_id: UUID) -> Response:
+        schedule = get_object_or_404(Schedule, id=schedule_id)
+        return Response(RecipientsSerializer(preview_schedule(bot=schedule.bot, schedule=schedule, values={})).data)

@@ -13,7 +13,9 @@ from django.conf import settings
 from apps.assistant import notices
 from apps.assistant.context import MOST_HISTORY_TOKENS, Context
 from apps.assistant.prefaces import joined, joined_so_far
+from apps.assistant.reply_tags import Tags
 from apps.assistant.rounds import MOST_ROUNDS, erase_rounds, store_round, tools_that_worked
+from apps.assistant.silence import Silence, has_words, without_the_tag
 from apps.assistant.step import Step
 from apps.assistant.tables import queried_in
 from apps.assistant.tools.base import Turn
@@ -44,7 +46,7 @@ _WRITERS = {tool.name for tools in TOOLS_OF.values() for tool in tools if tool.w
 
 @dataclass(frozen=True)
 class Reply:
-    text: str
+    text: str  # Empty if a scheduled prompt has nothing to say.
     trace: dict[str, Any]
     counted_by: int | None  # The usage id to refund if the reply is not stored. None once a tool round is stored.
 
@@ -100,8 +102,11 @@ class Composer:
             history = context.latest_turns(self._history_tokens)
             tools = self._toolbox.definitions if context.tools == "offered" else []
             prompt, watcher = self._reminded(context.prompt(history)), self._watcher and self._show
+            request = Request(prompt, bot.model, bot.temperature, watcher=watcher, tools=tools)
+            if context.silence is Silence.ALSO_WHEN_EMPTY and not (tools and context.rounds):
+                request = replace(request, may_be_empty=True)
             try:
-                answer = complete(caller, Request(prompt, bot.model, bot.temperature, watcher=watcher, tools=tools))
+                answer = complete(caller, request)
             except Overflow:
                 if not self._shrink(history):
                     raise
@@ -193,11 +198,9 @@ class Composer:
         return result
 
     def _reply(self, completion: Completion, seqs: list[int]) -> Reply:
-        if not (said := without_markers(completion.text)):
-            refund_reply(completion.usage_id)
-            raise Unusable("model_empty")
         context, trace = self._context, self._trace(completion, seqs)
-        text = joined([*(one.preface for one in context.rounds), f"{said}…" if completion.cut else said])
+        if not (text := self._text_of(completion)):
+            return Reply("", trace, None if context.rounds else completion.usage_id)
         calls = [call for one in context.rounds for call in one.calls]
         if self._may_claim_too_much():
             text = f"{text}\n\n{notices.NOT_DONE(self._step.language)}"
@@ -207,6 +210,23 @@ class Composer:
         found = (call.trace.get("sources", ()) for call in calls if context.room_for_results)
         sources = [*dict.fromkeys(filter(None, itertools.chain(*itertools.zip_longest(*found))))]
         return Reply(with_sources(text, sources, self._step.language), trace | {"tool_calls": len(calls)}, None)
+
+    def _text_of(self, completion: Completion) -> str:
+        """The turn's prefaces and its last answer. Empty if a scheduled prompt has nothing to say."""
+        context, said = self._context, without_markers(completion.text)
+        prefaces = [one.preface for one in context.rounds]
+        if context.new[-1].is_trigger:
+            # A trigger can call no person, so those tags alone say nothing.
+            if context.silence.is_meant_by(Tags(buttons=False, files=False, handoff=True).read(said).text):
+                # What came before a lookup only announced it. What came with a change was the message itself.
+                written = (one.preface for one in context.rounds if all(call.name in _WRITERS for call in one.calls))
+                return joined(without_the_tag(one) for one in written if not context.silence.is_meant_by(one))
+            prefaces, said = [*map(without_the_tag, prefaces)], without_the_tag(said)
+            said = said if has_words(said) else ""
+        if not said:
+            refund_reply(completion.usage_id)
+            raise Unusable("model_empty")
+        return joined([*prefaces, f"{said}…" if completion.cut else said])
 
     def _may_claim_too_much(self) -> bool:
         """Whether a change was never made, though the model wrote it as text or spoke before it saw it fail."""

@@ -12,6 +12,7 @@ from apps.assistant.diary import asked_of_the_diary, trace_of
 from apps.assistant.extras import Extras
 from apps.assistant.retrieval import Retrieved, retrieve
 from apps.assistant.rounds import Round, rounds_after
+from apps.assistant.silence import Silence, silence_for
 from apps.assistant.step import Step
 from apps.assistant.window import is_worth_caching, steady_tail
 from apps.bots.models import Bot
@@ -64,6 +65,7 @@ class Context:
     consultation: Consultation | None = None
     diary: str = ""  # The diary for the periods that the new messages name.
     tags: Mapping[int, str] = field(default_factory=dict)  # The buttons and files of earlier replies, by seq.
+    silence: Silence = Silence.NEVER
 
     @property
     def extras(self) -> Extras:
@@ -156,6 +158,7 @@ class Context:
             forwards=any(message.forwarded for message in messages),
             start_parameter=chat.start_parameter,
             triggers=any(message.is_trigger for message in messages),
+            may_say_nothing=self.silence is not Silence.NEVER and not self.consultation,
             tools=self.tools,
             results=self._results_in_words() if self.tools == "withdrawn" else [],
             prefaces=[one.preface for one in self.rounds if one.preface and self.room_for_results],
@@ -205,7 +208,7 @@ def gather(step: Step, images: Sequence[str]) -> Context:
         context = replace(context, diary=report_on(asked, read_periods(chat, memory, asked.periods), bot.language))
         trace |= trace_of(asked)
     tags = Extras(chat, retrieved.files).tags_of(history)
-    return replace(context, memory=memory, retrieved=retrieved, trace=trace, tags=tags)
+    return replace(context, memory=memory, retrieved=retrieved, trace=trace, tags=tags, silence=silence_for(new[-1]))
 
 
 def _with_tools(context: Context) -> Context:

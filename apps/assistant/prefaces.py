@@ -9,6 +9,7 @@ from typing import Any
 from apps.assistant import notices
 from apps.assistant.reply_tags import Tags
 from apps.assistant.rounds import rounds_after, tools_that_worked
+from apps.assistant.silence import without_the_tag
 from apps.chats.locking import LockedChat
 from apps.chats.models import Message
 from apps.chats.outbox import store_reply
@@ -36,7 +37,7 @@ def store_unfinished(chat: LockedChat, new: list[Message], notice: str, **values
     rounds = [one for some in rounds_after(new).values() for one in some]
     tags = Tags(buttons=chat.bot.answer_buttons, files=True, handoff=chat.bot.handoff)
     said = tags.read(joined(one.preface for one in rounds)).text
-    if not said:
+    if not (said := without_the_tag(said) if new[-1].is_trigger else said):
         return None
     calls, done = [call for one in rounds for call in one.calls], tools_that_worked(rounds)
     # The model wrote before it knew, and may have promised what then failed.

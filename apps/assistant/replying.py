@@ -21,6 +21,7 @@ from apps.assistant.models import ToolRound
 from apps.assistant.prefaces import store_unfinished
 from apps.assistant.rounds import refund_rounds, turn_under_way
 from apps.assistant.rule_requests import is_unread_remark, take_remark
+from apps.assistant.silence import say_nothing
 from apps.assistant.step import Step, needs_the_model
 from apps.assistant.tools.toolbox import has_written, writes_anything
 from apps.billing.daily_share import DailyShare, charging
@@ -143,10 +144,16 @@ def _cannot_open(chat: Chat, new: list[Message], lease: Lease) -> Message | None
         )
 
 
-def _store(context: Context, written: Reply, lease: Lease, *, with_memory: bool) -> Message:
+def _store(context: Context, written: Reply, lease: Lease, *, with_memory: bool) -> Message | None:
     chat, text, trace = context.chat, written.text, written.trace
     with committing(chat, lease) as locked_chat:
         clear_limit(locked_chat)
+        if not text:
+            refund_rounds(context.new)
+            if written.counted_by:
+                refund_reply(written.counted_by)
+            say_nothing(locked_chat, context.new[-1])
+            return None
         reply = context.extras.store_reply(locked_chat, text, answers=context.new[-1], trace=trace)
         if with_memory and not reply.scheduled:
             enqueue(UPDATE_MEMORY, chat.id, chat.workspace_id)

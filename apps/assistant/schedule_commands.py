@@ -16,9 +16,10 @@ from apps.chats.outbox import store_reply
 from apps.chats.zones import find_zone, zone_label
 from apps.core.jobs.leases import Lease
 from apps.core.text import one_line, shorten
-from apps.schedules.cancelling import broadcasts_go_to, cancel, set_opted_out, timers_in
+from apps.schedules.cancelling import cancel, set_opted_out, timers_in
 from apps.schedules.models import Schedule, Timer
 from apps.schedules.occurrences import CANCEL
+from apps.schedules.readers import with_the_same_readers
 from apps.schedules.timers import set_zone
 from apps.schedules.wording import moment_in_words, timing_in_words
 
@@ -116,7 +117,7 @@ def _listing(chat: Chat, timers: list[Timer]) -> tuple[str, list[list[str]]]:
             [notices.NO_REMINDERS(language)],
             [notices.HOW_TO_ASK] * (plus and Ability.REMINDERS in chat.bot.tools),
         )
-    if broadcasts_go_to(chat).opted_out:
+    if with_the_same_readers(chat).filter(opted_out=True).exists():
         hints.append(notices.OPTED_OUT)
     elif chat.channel_type.gets_broadcasts and Schedule.objects.filter(bot=chat.bot, chat=None).exists():
         hints.append(notices.HOW_TO_OPT_OUT)

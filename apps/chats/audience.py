@@ -8,7 +8,7 @@ from django.utils.translation import gettext as _
 
 from apps.accounts.models import Member
 from apps.bots.access import decide, ended_accesses_of, user_access_of
-from apps.bots.models import Bot, UserAccess
+from apps.bots.models import CHANNEL_OF_LISTED_IDS, Bot, UserAccess
 from apps.chats.channel_types import channel_names, registered
 from apps.chats.models import Chat, Message, Person
 from apps.core.database import fetch
@@ -31,6 +31,20 @@ def admits(bot: Bot, user_access: UserAccess) -> bool:
     if not registered[user_access.channel].checks_access or bot.access == Bot.Access.EVERYONE or user_access.is_admin:
         return True
     return bot.access == Bot.Access.LISTED and (user_access.invited or user_access.is_listed_by(bot))
+
+
+def is_admitted(bot: Bot, user_id: str) -> Q:
+    """`admits` as a condition on chats. `user_id` names the column or alias that holds the user's external id."""
+    decided = UserAccess.objects.filter(bot=bot, channel=OuterRef("channel"), external_id=OuterRef(user_id))
+    not_shut_out = Q(~Exists(decided.filter(Q(blocked=True) | Q(expires_at__lte=timezone.now()))))
+    if bot.access == Bot.Access.EVERYONE:
+        return not_shut_out
+    rights = Q(member__role__in=[Member.Role.OWNER, Member.Role.EDITOR])
+    needs_none = Q(channel__in=channel_names(checks_access=False))
+    if bot.access == Bot.Access.LISTED:
+        rights |= Q(invited=True)
+        needs_none |= Q((f"{user_id}__in", [str(one) for one in bot.allowed_user_ids]), channel=CHANNEL_OF_LISTED_IDS)
+    return not_shut_out & (needs_none | Exists(decided.filter(rights)))
 
 
 def set_blocked(*, bot: Bot, channel: str, external_id: str, blocked: bool) -> UserAccess:

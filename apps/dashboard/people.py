@@ -10,46 +10,40 @@ from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
 from apps.bots.models import Bot
-from apps.chats.channel_types import channel_choices
+from apps.chats.channel_types import channel_choices, channel_names
 from apps.core.errors import Refusal
 from apps.core.spreadsheets import local_delimiter
 from apps.dashboard.access import MemberRequest, page
+from apps.dashboard.audience_form import PRIVATE
+from apps.dashboard.filters_form import FiltersForm
 from apps.dashboard.forms import cleaned, show_refusal
 from apps.dashboard.frames import bot_page, page_of
-from apps.memory.people import (
-    MOST_SILENT_DAYS,
-    Heading,
-    Query,
-    State,
-    Test,
-    find_chats,
-    has_links,
-    headings_of,
-    rows_of,
-)
+from apps.memory.people import Heading, Query, State, find_chats, has_links, headings_of, rows_of
 from apps.memory.people_csv import people_csv
+from apps.schedules.audience import FILTERS
 
 PER_PAGE = 50
 _FILTERS = ("channel", "state", "silent_days", "field")
 
 
-class QueryForm(forms.Form):
-    q = forms.CharField(label=_("Search"), max_length=200)
+class QueryForm(FiltersForm):
     channel = forms.ChoiceField(
-        label=_("Where"), choices=lambda: [("", _("All but the playground")), *channel_choices()]
+        label=_("Where"), required=False, choices=lambda: [("", _("All but the playground")), *channel_choices()]
     )
-    state = forms.ChoiceField(label=_("Show"), choices=[("", _("All chats")), *State.choices])
-    silent_days = forms.IntegerField(label=_("Silent for, days"), min_value=0, max_value=MOST_SILENT_DAYS)
-    field = forms.ChoiceField(label=_("Field"))
-    test = forms.ChoiceField(label=_("Condition"), choices=Test.choices)
-    value = forms.CharField(label=_("Value"), max_length=200)
-    sort = forms.CharField(widget=forms.HiddenInput)
+    sort = forms.CharField(required=False, widget=forms.HiddenInput)
 
     def __init__(self, given: QueryDict, headings: list[Heading]) -> None:
         super().__init__(cleaned(given))
-        self.fields["field"].choices = [("", "—"), *((h.key, h.label) for h in headings)]  # type: ignore[attr-defined]
-        for field in self.fields.values():
-            field.required = False
+        self.offer(headings)
+
+    @property
+    def for_a_broadcast(self) -> dict[str, Any] | None:
+        """The query of a new schedule for these people. None if no broadcast can reach them."""
+        given = self.cleaned_data
+        if given["state"] == State.LEFT or given["channel"] not in ("", *channel_names(gets_broadcasts=True)):
+            return None
+        unused = () if given["field"] else ("test", "value")
+        return {"to": PRIVATE} | {name: given[name] for name in FILTERS if given[name] and name not in unused}
 
     @property
     def filters(self) -> int:
@@ -67,6 +61,8 @@ def people(request: MemberRequest, bot: Bot) -> HttpResponse:
         if form.is_valid():
             listed = page_of(request, find_chats(bot, headings, Query(**form.cleaned_data)), PER_PAGE)
             context |= {"page": listed, "rows": rows_of(list(listed), headings)}
+            if query := form.for_a_broadcast:
+                context["write_to_them"] = reverse("schedules", args=[bot.id], query=query, fragment="new")
     except Refusal as refusal:
         show_refusal(form, refusal)
     return bot_page(request, "people", bot, "people", sort=form.data.get("sort") or "-last_message", **context)

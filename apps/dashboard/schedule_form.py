@@ -1,5 +1,6 @@
 """A schedule as a form."""
 
+from collections.abc import Mapping
 from datetime import datetime
 from typing import Any
 from zoneinfo import ZoneInfo
@@ -17,17 +18,20 @@ from apps.chats.models import Chat
 from apps.chats.zones import zone_label
 from apps.core.errors import Refusal
 from apps.core.text import shorten
-from apps.dashboard.forms import id_from
+from apps.dashboard.audience_form import ALL, NOW, PRIVATE, AudienceForm
+from apps.dashboard.forms import id_from, show_refusal
 from apps.dashboard.merging import MergingForm
+from apps.memory.people import headings_of
+from apps.schedules.audience import FILTERS
 from apps.schedules.models import LONGEST_TEXT, LONGEST_TITLE, Schedule
 from apps.schedules.timing import WEEKDAYS, Repeat
 from apps.schedules.validation import PARTS, PARTS_OF, in_utc, read_moment
 
 OFFERED_CHATS = 50
-ALL, PRIVATE, NOW = "all", "private", "now"
+_QUIET = ("quiet_from", "quiet_until")
 
 
-class ScheduleForm(MergingForm, forms.Form):
+class ScheduleForm(MergingForm, AudienceForm):
     """The schedule form. The fields that the chosen repeat does not use are hidden and ignored."""
 
     to = forms.ChoiceField(label=_("Send to"), help_text=_("For a chat that is not listed, open it under People."))
@@ -70,14 +74,29 @@ class ScheduleForm(MergingForm, forms.Form):
         help_text=_("In each chat's own time zone, or the bot's if it has named none."),
     )
     minutes = forms.IntegerField(label=_("Minutes between messages"), required=False, help_text=_("15 or more."))
+    quiet_from = forms.TimeField(
+        label=_("Quiet hours begin"), required=False, widget=forms.TimeInput({"type": "time"}, "%H:%M")
+    )
+    quiet_until = forms.TimeField(
+        label=_("Quiet hours end"), required=False, widget=forms.TimeInput({"type": "time"}, "%H:%M")
+    )
 
     def __init__(
-        self, data: QueryDict | None, bot: Bot, *, chat: Chat | None = None, schedule: Schedule | None = None
+        self,
+        data: QueryDict | None,
+        bot: Bot,
+        *,
+        chat: Chat | None = None,
+        schedule: Schedule | None = None,
+        asked: Mapping[str, str] | None = None,
     ) -> None:
-        """`chat` is the one to offer first."""
+        """`chat` is the one to offer first. `asked` is the query of a link from the people table."""
         self._schedule, self._bot, self._chats = schedule, bot, dict[str, Chat]()
         zone = ((schedule and schedule.chat) or bot).zone
-        super().__init__(data, initial=_initial(schedule, zone) if schedule else {"to": chat and chat.id})
+        linked = {name: value for name, value in (asked or {}).items() if name in ("to", *FILTERS)}
+        super().__init__(data, initial=_initial(schedule, zone) if schedule else {"to": chat and chat.id} | linked)
+        self.headings = headings_of(bot)
+        self.offer(self.headings)
         if schedule is None:
             self.unmerged = tuple(self.fields)
         about = (
@@ -102,13 +121,8 @@ class ScheduleForm(MergingForm, forms.Form):
                 # The chosen chat may have dropped out of the latest since the form was shown.
                 self._chats |= {str(chosen): one for one in latest.filter(id=chat_id)}
             names = [(key, _name_of(one)) for key, one in self._chats.items()]
-            self._choose("to", [("", "—"), (_("Everyone in Telegram"), everyone), (_("One chat"), names)])
-            self._choose("repeat", [(NOW, _("Right away")), *Repeat.choices])
-
-    def _choose(self, name: str, choices: list[Any]) -> None:
-        field = self.fields[name]
-        assert isinstance(field, forms.ChoiceField)
-        field.choices = choices
+            self.choose("to", [("", "—"), (_("Everyone in Telegram"), everyone), (_("One chat"), names)])
+            self.choose("repeat", [(NOW, _("Right away")), *Repeat.choices])
 
     def clean_at(self) -> datetime | None:
         """Parse the time. An unchanged time keeps its stored seconds, which the input does not show."""
@@ -122,6 +136,14 @@ class ScheduleForm(MergingForm, forms.Form):
             raise forms.ValidationError(refusal.detail) from None
 
     @property
+    def shown(self) -> dict[str, Any]:
+        """What the page's inputs hold."""
+        return {name: self[name].value() for name in self.fields}
+
+    def show(self, refusal: Refusal) -> None:
+        show_refusal(self, Refusal(refusal.detail, field=refusal.field.removeprefix("audience.")))
+
+    @property
     def chat(self) -> Chat | None:
         return self._schedule.chat if self._schedule else self._chats.get(self.cleaned_data.get("to", ""))
 
@@ -130,6 +152,8 @@ class ScheduleForm(MergingForm, forms.Form):
         given = self.cleaned_data
         said = {"text": given["text"], "title": given["title"], "is_prompt": given["kind"] == "prompt"}
         said["private_only"] = given.get("to") == PRIVATE
+        if self.chat is None:
+            said |= self.audience_values | {name: given[name] for name in _QUIET}
         if given["repeat"] == NOW:
             return said | {"at": timezone.now()}
         parts = ("minutes",) if given["repeat"] == Repeat.INTERVAL else PARTS_OF[given["repeat"]]
@@ -138,6 +162,7 @@ class ScheduleForm(MergingForm, forms.Form):
 
 def _initial(schedule: Schedule, zone: ZoneInfo) -> dict[str, Any]:
     shown = {name: getattr(schedule, name) for name in ("text", "title", "repeat", *PARTS) if name != "at"}
+    shown |= {name: getattr(schedule, name) for name in (*_QUIET, "max_unanswered")} | (schedule.audience or {})
     shown["month"] = schedule.month or 1  # The list has no empty choice, so a browser posts its first.
     if schedule.at and schedule.repeat == Repeat.ONCE:
         shown["at"] = f"{schedule.at.astimezone(zone):%Y-%m-%dT%H:%M}"

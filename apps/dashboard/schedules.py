@@ -7,6 +7,7 @@ from django.db.models import Q
 from django.http import HttpResponse, HttpResponseBase
 from django.shortcuts import get_object_or_404, redirect
 from django.urls import reverse
+from django.utils import timezone
 from django.utils.translation import gettext as _
 
 from apps.billing.entitlements import require_plus
@@ -14,12 +15,15 @@ from apps.bots.models import Bot
 from apps.chats.models import Chat
 from apps.chats.playground import open_playground
 from apps.core.errors import Refusal
-from apps.dashboard.access import MemberRequest, action, form_page, go_back
-from apps.dashboard.forms import posted, show_refusal
-from apps.dashboard.frames import bot_page, chat_in, page_of
-from apps.dashboard.schedule_form import NOW, ScheduleForm
+from apps.dashboard.access import MemberRequest, action, form_page, go_back, page
+from apps.dashboard.audience_form import NOW, reach_of
+from apps.dashboard.forms import cleaned, id_from, posted
+from apps.dashboard.frames import bot_page, chat_in, in_zone, page_of
+from apps.dashboard.schedule_form import ScheduleForm
+from apps.memory.people import headings_of
+from apps.schedules.audience import with_audiences
 from apps.schedules.editing import create_schedule, delete_schedule, edit_schedule, is_ahead, schedules_of
-from apps.schedules.models import Schedule
+from apps.schedules.models import Schedule, Timer
 from apps.schedules.occurrences import try_out
 
 PER_PAGE = 30
@@ -28,22 +32,28 @@ PER_PAGE = 30
 @form_page()
 def schedules(request: MemberRequest, bot: Bot) -> HttpResponse:
     chat = chat_in(request, bot)
-    form = ScheduleForm(posted(request), bot, chat=chat)
+    form = ScheduleForm(posted(request), bot, chat=chat, asked=cleaned(request.GET).dict())
     if form.is_valid():
         try:
             made = create_schedule(bot=bot, chat=form.chat, values=form.values)
         except Refusal as refusal:
-            show_refusal(form, refusal)
+            form.show(refusal)
         else:
             messages.success(
-                request, _("It is on its way.") if form.cleaned_data["repeat"] == NOW else _("It is scheduled.")
+                request,
+                _("It is on its way.")
+                if form.cleaned_data["repeat"] == NOW and not made.quiet_from
+                else _("It is scheduled."),
             )
             return redirect(made)
     kinds = {"": is_ahead() & Q(source=None), "chats": is_ahead() & ~Q(source=None), "past": ~is_ahead()}
     shown = shown if (shown := request.GET.get("show", "")) in kinds else ""
     found = schedules_of(bot).filter(Q(chat=chat) if chat else kinds[shown]).select_related("chat__bot", "bot")
+    listed = page_of(request, found.order_by("-created_at"), PER_PAGE)
+    with_audiences(listed, form.headings)
     context: dict[str, Any] = {
-        "page": page_of(request, found.order_by("-created_at"), PER_PAGE),
+        "page": listed,
+        "reach": reach_of(form.shown, bot, form.headings, None),
         "shown": shown,
         "of_chat": chat,
     }
@@ -57,14 +67,28 @@ def schedule_page(request: MemberRequest, schedule: Schedule) -> HttpResponse:
         try:
             edit_schedule(schedule=schedule, values=form.values)
         except Refusal as refusal:
-            show_refusal(form, refusal)
+            form.show(refusal)
         else:
             messages.success(request, _("Saved."))
             return redirect(schedule)
-    context: dict[str, Any] = {"schedule": get_object_or_404(schedules_of(bot), id=schedule.id), "form": form}
+    [shown] = with_audiences([get_object_or_404(schedules_of(bot), id=schedule.id)], form.headings)
+    context: dict[str, Any] = {"schedule": shown, "form": form}
     if schedule.chat_id is None:
         context["opted_out"] = Chat.objects.filter(bot=bot, opted_out=True).count()
+        context["reach"] = reach_of(form.shown, bot, form.headings, schedule)
+    if schedule.quiet_from:
+        now = timezone.now()
+        context["held"] = Timer.objects.filter(schedule=schedule, due_at__lte=now, wake_at__gt=now).count()
     return bot_page(request, "assistant/schedule", bot, "assistant", section="schedules", **context)
+
+
+@page
+def audience(request: MemberRequest, bot: Bot) -> HttpResponse:
+    """Who would get what the schedule form now holds."""
+    edited = id_from(request.GET, "schedule")
+    schedule = get_object_or_404(Schedule, id=edited, bot=bot) if edited else None
+    reach = reach_of(cleaned(request.GET), bot, headings_of(bot), schedule)
+    return in_zone(request, "assistant/_reach", bot, reach=reach)
 
 
 @action()

@@ -48,6 +48,7 @@ class Request:
     seconds: float | None = None
     cap: int = TOKEN_CAP
     tools: list[Json] = field(default_factory=list)
+    may_be_empty: bool = False  # An answer without words is an answer, unless it was cut off.
 
 
 @dataclass(frozen=True)
@@ -149,7 +150,7 @@ def _until_not_empty(caller: Caller, allowed: Entitlements, route: Route, reques
             and (request.schema or completion.calling or not completion.text)
         ):
             request = replace(request, cap=RAISED_TOKEN_CAP)  # Hidden reasoning counts against the cap.
-        elif completion.text or completion.calling:
+        elif completion.text or completion.calling or (request.may_be_empty and not completion.cut):
             return completion
         elif elapsed + elapsed / tries > SECONDS_WHEN_EMPTY:
             break
@@ -229,5 +230,6 @@ def _call(caller: Caller, allowed: Entitlements, route: Route, request: Request,
             raise Unusable("model_refusal")
         text, cut = visible_text(exchange.text), exchange.finish_reason == "length"
         to_be_asked_again = exchange.calling and cut and request.cap < RAISED_TOKEN_CAP
-        call.failure = "" if (text or exchange.calling) and not to_be_asked_again else "model_empty"
+        is_an_answer = text or exchange.calling or (request.may_be_empty and not cut)
+        call.failure = "" if is_an_answer and not to_be_asked_again else "model_empty"
     return Completion(text, cut, call.usage_id, calling=exchange.calling)

@@ -62,7 +62,9 @@ class Row:
 
 
 @dataclass(frozen=True)
-class Query:
+class Filters:
+    """Which chats the table shows, or a broadcast goes to."""
+
     q: str = ""
     channel: str = ""
     state: str = ""
@@ -70,6 +72,10 @@ class Query:
     field: str = ""
     test: str = ""
     value: str = ""
+
+
+@dataclass(frozen=True)
+class Query(Filters):
     sort: str = ""  # "name", "last_message" or a heading's key; descending after a "-".
 
 
@@ -88,23 +94,27 @@ def has_links(bot: Bot) -> bool:
 
 
 def find_chats(bot: Bot, headings: Sequence[Heading], query: Query) -> "QuerySet[Chat, UUID]":
-    """Only ids are sorted, and `rows_of` fetches the few that are shown. Playgrounds are left out unless asked for."""
-    for name, key in (("field", query.field), ("sort", query.sort.removeprefix("-"))):
-        if key not in ("", *(h.key for h in headings), *(("name", "last_message") if name == "sort" else ())):
-            raise Refusal(str(_("The table has no such column.")), field=name)
-    chats = Chat.objects.filter(bot=bot)
-    chats = (
-        chats.filter(channel=query.channel) if query.channel else chats.exclude(channel__in=channel_names(is_test=True))
-    )
-    if query.silent_days is not None:
-        chats = chats.filter(last_message_at__lte=timezone.now() - timedelta(days=query.silent_days))
-    if query.state:
-        chats = chats.filter(_in_state(query.state))
-    if query.q:
-        chats = _searched(chats, bot, query.q)
-    if query.field:
-        chats = _tested(chats, next(one for one in headings if one.key == query.field), query)
+    """Only ids are sorted, and `rows_of` fetches the few that are shown."""
+    chats = filtered(Chat.objects.filter(bot=bot), bot, headings, query)
+    if query.sort.removeprefix("-") not in ("", "name", "last_message", *(heading.key for heading in headings)):
+        raise Refusal(str(_("The table has no such column.")), field="sort")
     return chats.order_by(*_order(query.sort or "-last_message")).values_list("id", flat=True)
+
+
+def filtered(chats: QuerySet[Chat], bot: Bot, headings: Sequence[Heading], filters: Filters) -> QuerySet[Chat]:
+    """Playgrounds are left out unless asked for."""
+    chats = chats.filter(Q(channel=filters.channel) if filters.channel else ~Q(channel__in=channel_names(is_test=True)))
+    if filters.silent_days is not None:
+        chats = chats.filter(last_message_at__lte=timezone.now() - timedelta(days=filters.silent_days))
+    if filters.state:
+        chats = chats.filter(_in_state(filters.state))
+    if filters.q:
+        chats = _searched(chats, bot, filters.q)
+    if not filters.field:
+        return chats
+    if (heading := next((one for one in headings if one.key == filters.field), None)) is None:
+        raise Refusal(str(_("The table has no such column.")), field="field")
+    return _tested(chats, heading, filters)
 
 
 def rows_of(ids: Sequence[UUID], headings: Sequence[Heading]) -> list[Row]:
@@ -174,7 +184,7 @@ def _searched(chats: QuerySet[Chat], bot: Bot, text: str) -> QuerySet[Chat]:
     return chats
 
 
-def _tested(chats: QuerySet[Chat], heading: Heading, query: Query) -> QuerySet[Chat]:
+def _tested(chats: QuerySet[Chat], heading: Heading, query: Filters) -> QuerySet[Chat]:
     text = _part(query.field, "value")
     if query.test in (Test.AT_LEAST, Test.AT_MOST):
         number = bound_of(heading, query.value)

@@ -18,3 +18,4 @@ class SchedulesConfig(AppConfig):
         register_routine("apps.schedules.dispatch.start_texts", every=2)
         register_routine("apps.schedules.dispatch.start_prompts", every=3)
         register_receiver(bot_changed, "apps.schedules.timers.follow_bot_zone")
+        register_receiver(bot_changed, "apps.schedules.editing.follow_fields")

@@ -1,48 +1,117 @@
-"""Which of a bot's chats a schedule may write to just now."""
+"""A broadcast's audience: filters of the people table, which are applied anew at each occurrence."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import fields
+from datetime import timedelta
+from typing import Any
 
-from apps.bots.access import user_access_of
-from apps.bots.models import Bot, UserAccess
-from apps.chats.audience import admits
-from apps.chats.channels import channel_for
-from apps.chats.models import Chat, Message, Person
+from django.db.models import Exists, QuerySet
+from django.utils import timezone
+from django.utils.translation import gettext as _
+from django.utils.translation import ngettext
+
+from apps.bots.models import Bot, Problem
+from apps.bots.problems import dismiss, report
+from apps.chats.models import Chat
+from apps.core.errors import Refusal
+from apps.core.text import one_line, shorten
+from apps.memory.people import Filters, Heading, State, Test, bound_of, filtered, headings_of
 from apps.schedules.models import Schedule
+from apps.schedules.readers import with_the_same_readers
+
+FILTERS = tuple(one.name for one in fields(Filters) if one.name != "channel")  # Channels say which get broadcasts.
+FIELD_REMOVED = "audience_field_removed"
 
 
-class Audience:
-    """Loads channel states and users' access once for a batch of chats."""
-
-    def __init__(self, bot: Bot, chats: Collection[Chat]) -> None:
-        self._bot = bot
-        channels = {name: channel_for(chat) for name, chat in {chat.channel: chat for chat in chats}.items()}
-        self._closed = {name for name, channel in channels.items() if channel and not channel.is_open()}
-        private = [chat for chat in chats if chat.has_its_users_id]
-        stored = UserAccess.objects.filter(
-            bot=bot,
-            channel__in={chat.channel for chat in private},
-            external_id__in=[chat.external_id for chat in private],
-        )
-        self._user_accesses = {(one.channel, one.external_id): one for one in stored.select_related("member")}
-
-    def may_get(self, chat: Chat, schedule: Schedule) -> bool:
-        if chat.blocked or chat.channel in self._closed or (chat.paused and schedule.is_prompt):
-            return False
-        if chat.has_its_users_id:
-            stored = self._user_accesses.get((chat.channel, chat.external_id))
-            return admits(self._bot, stored or UserAccess(channel=chat.channel, external_id=chat.external_id))
-        if schedule.source:
-            return self._has_access(chat, schedule.source.person)
-        to_a_closed_group = chat.is_group and schedule.chat_id is None and self._bot.access != Bot.Access.EVERYONE
-        # Only admitted users' messages are stored, so the last speaker shows whether the group still has such a user.
-        return not to_a_closed_group or self._has_access(chat, last_speaker(chat))
-
-    def _has_access(self, chat: Chat, person: Person | None) -> bool:
-        if person is None:
-            return not chat.is_group
-        return admits(self._bot, user_access_of(self._bot, chat.channel, person.external_id))
+def audience_from(bot: Bot, given: Mapping[str, Any]) -> dict[str, Any]:
+    """Validates the filters. The table passes over an incomplete one, which here would reach too many people."""
+    if not given:
+        raise Refusal(_("Give at least one filter, or null to write to everyone."), field="audience")
+    audience = {name: one_line(value) if isinstance(value, str) else value for name, value in given.items()}
+    try:
+        _check(audience)
+        return audience | _test_in(audience, headings_of(bot))
+    except Refusal as refusal:
+        raise Refusal(refusal.detail, field=f"audience.{refusal.field}") from None
 
 
-def last_speaker(chat: Chat) -> Person | None:
-    said = Message.objects.filter(chat=chat, role=Message.Role.USER, scheduled=None).order_by("-seq")
-    return Person.objects.filter(id__in=said.values("person")[:1]).first()
+def _check(audience: Mapping[str, Any]) -> None:
+    for name in ("q", "field"):
+        if audience.get(name) == "":
+            raise Refusal(_("This filter is empty. Fill it in, or leave it out."), field=name)
+    if audience.get("silent_days") == 0:
+        raise Refusal(_("Everyone has been silent for 0 days. Give 1 or more."), field="silent_days")
+    if audience.get("state") == State.LEFT:
+        raise Refusal(_("Nothing reaches those who have blocked the bot."), field="state")
+    if "field" not in audience and audience.keys() & {"test", "value"}:
+        raise Refusal(_("Choose the field to test."), field="field")
+
+
+def _test_in(audience: Mapping[str, Any], headings: Sequence[Heading]) -> dict[str, str]:
+    if "field" not in audience:
+        return {}
+    if (heading := _heading_in(audience, headings)) is None:
+        raise Refusal(_("The table has no such column."), field="field")
+    test, value = audience.get("test", Test.CONTAINS.value), audience.get("value", "")
+    if test in (Test.AT_LEAST, Test.AT_MOST):
+        bound_of(heading, value)
+    elif test == Test.CONTAINS and not value:
+        raise Refusal(_("Write the words to look for."), field="value")
+    elif test != Test.CONTAINS and value:
+        raise Refusal(_("This test takes no value."), field="value")
+    return {"test": test}
+
+
+def in_the_audience(chats: QuerySet[Chat], bot: Bot, audience: Mapping[str, Any]) -> QuerySet[Chat]:
+    filters = Filters(**audience)
+    try:
+        chats = filtered(chats, bot, headings_of(bot) if filters.field else [], filters)
+    except Refusal:  # The field has been removed, so its test matches nobody.
+        return chats.none()
+    if filters.silent_days:  # A forum that talks in another topic is not silent, nor a person who writes elsewhere.
+        since = timezone.now() - timedelta(days=filters.silent_days)
+        chats = chats.filter(~Exists(with_the_same_readers().filter(last_message_at__gt=since)))
+    return chats
+
+
+def has_lost_its_field(schedule: Schedule, headings: Sequence[Heading]) -> bool:
+    audience = schedule.audience or {}
+    return "field" in audience and _heading_in(audience, headings) is None
+
+
+def report_lost_fields(bot: Bot, schedules: Collection[Schedule]) -> None:
+    """`schedules` are all those of the bot that test a field and have yet to be sent."""
+    headings = headings_of(bot) if schedules else []
+    if names := [
+        shorten(one.title or one_line(one.text), 60) for one in schedules if has_lost_its_field(one, headings)
+    ]:
+        report(bot, Problem.Area.ATTENTION, FIELD_REMOVED, ", ".join(names))
+    else:
+        dismiss(bot, cause=FIELD_REMOVED)
+
+
+def with_audiences(schedules: Iterable[Schedule], headings: Sequence[Heading]) -> list[Schedule]:
+    """Sets what is shown about each one's audience."""
+    listed = list(schedules)
+    for schedule in listed:
+        schedule.field_removed = has_lost_its_field(schedule, headings)
+        schedule.audience_in_words = _in_words(schedule.audience or {}, headings)
+    return listed
+
+
+def _in_words(audience: Mapping[str, Any], headings: Sequence[Heading]) -> str:
+    filters, parts = Filters(**audience), []
+    if days := filters.silent_days:
+        parts.append(ngettext("silent for %(n)d day", "silent for %(n)d days", days) % {"n": days})
+    if filters.field:
+        label = heading.label if (heading := _heading_in(audience, headings)) else _("A removed field")
+        parts.append(f"{label} {Test(filters.test).label} {filters.value}".strip())
+    if filters.state:
+        parts.append(str(State(filters.state).label).lower())
+    if filters.q:
+        parts.append(_("found by “%(words)s”") % {"words": filters.q})
+    return ", ".join(parts)
+
+
+def _heading_in(audience: Mapping[str, Any], headings: Sequence[Heading]) -> Heading | None:
+    return next((heading for heading in headings if heading.key == audience["field"]), None)

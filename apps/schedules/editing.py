@@ -1,13 +1,14 @@
 """Making, changing and listing schedules, for the web admin, the API and the chat alike."""
 
-from collections.abc import Iterator, Mapping
+import copy
+from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import asdict
 from typing import Any
 from zoneinfo import ZoneInfo
 
 from django.db import transaction
-from django.db.models import Count, Exists, F, Min, OuterRef, Q, QuerySet, Subquery, Sum
+from django.db.models import Case, Count, Exists, F, Min, OuterRef, Q, QuerySet, Subquery, Sum, When
 from django.db.models.functions import Coalesce
 from django.utils import timezone
 from django.utils.translation import gettext as _
@@ -19,7 +20,10 @@ from apps.chats.models import Chat, Message
 from apps.core.database import purge
 from apps.core.errors import Refusal
 from apps.core.text import one_line, without_tokens
+from apps.schedules.audience import audience_from, report_lost_fields
 from apps.schedules.models import Cancellation, Schedule, Timer
+from apps.schedules.quiet_hours import check_quiet_hours
+from apps.schedules.recipients import Preview, preview_of
 from apps.schedules.timers import start_timers
 from apps.schedules.timing import Repeat, Timing
 from apps.schedules.validation import GRACE, PARTS_OF, timing_from
@@ -28,17 +32,20 @@ MOST_OF_A_CHAT = 100
 MOST_BROADCASTS = 20
 MOST_PROMPTS_A_DAY = 100  # Applies to the prompts that a chat's users schedule, since each run costs the owner a reply.
 
-_SETTINGS = ("title", "text", "is_prompt", "private_only", "active")
+OF_A_BROADCAST = ("audience", "quiet_from", "quiet_until", "max_unanswered")
+_SETTINGS = ("title", "text", "is_prompt", "private_only", "active", *OF_A_BROADCAST)
 
 
 def schedules_of(bot: Bot) -> QuerySet[Schedule]:
-    """The bot's schedules, annotated with `next_at`, `sent`, `failed` and `cancelled` over all their chats."""
+    """The bot's schedules, with `next_at`, `sent`, `failed`, `unsaid` and `cancelled` over all their chats."""
     timers = Timer.objects.filter(schedule=OuterRef("id")).values("schedule")
     cancellations = Cancellation.objects.filter(schedule=OuterRef("id")).values("schedule")
+    after_quiet_hours = Case(When(broadcast=True, then="wake_at"), default="due_at")
     return Schedule.objects.filter(bot=bot).annotate(
-        next_at=Subquery(timers.annotate(first=Min("due_at")).values("first")),
-        sent=Coalesce(Subquery(timers.annotate(total=Sum(F("sent") - F("missed"))).values("total")), 0),
+        next_at=Subquery(timers.annotate(first=Min(after_quiet_hours)).values("first")),
+        sent=Coalesce(Subquery(timers.annotate(total=Sum(F("sent") - F("missed") - F("unsaid"))).values("total")), 0),
         failed=Coalesce(Subquery(timers.annotate(total=Sum("missed")).values("total")), 0),
+        unsaid=Coalesce(Subquery(timers.annotate(total=Sum("unsaid")).values("total")), 0),
         cancelled=Coalesce(Subquery(cancellations.annotate(total=Count("*")).values("total")), 0),
     )
 
@@ -82,12 +89,14 @@ def edit_schedule(*, schedule: Schedule, values: Mapping[str, Any]) -> None:
     with _lock_schedules(schedule.bot, schedule.chat):
         schedule = _locked_copy(schedule)
         was, was_active, was_private, now = schedule.timing, schedule.active, schedule.private_only, timezone.now()
-        repeat = values.get("repeat", was.repeat)
+        repeat, was_quiet = values.get("repeat", was.repeat), (schedule.quiet_from, schedule.quiet_until)
         kept = {name: getattr(was, name) for name in PARTS_OF[repeat] if name != "at" or repeat == was.repeat}
         zone = (schedule.chat or schedule.bot).zone
         _fill(schedule, values, timing_from({**kept, **values, "repeat": repeat}, zone, now, was=was))
         timers = Timer.objects.filter(schedule=schedule)
         timers.exclude(is_prompt=schedule.is_prompt).update(is_prompt=schedule.is_prompt)
+        if (schedule.quiet_from, schedule.quiet_until) != was_quiet:
+            timers.filter(wake_at__gt=F("due_at")).update(wake_at=F("due_at"))
         if schedule.timing != was:
             _check_room(schedule, list(_others_ahead(schedule)))
         if (schedule.timing, schedule.active, schedule.private_only) == (was, was_active, was_private):
@@ -102,6 +111,13 @@ def edit_schedule(*, schedule: Schedule, values: Mapping[str, Any]) -> None:
         start_timers(schedule)
 
 
+def preview_schedule(*, bot: Bot, schedule: Schedule | None, values: Mapping[str, Any]) -> Preview:
+    """Who would get the schedule now, were it made or changed so. Nothing is stored."""
+    draft = copy.copy(schedule) or Schedule(workspace_id=bot.workspace_id, bot=bot, repeat=Repeat.ONCE)
+    _fill(draft, values, Timing(values.get("repeat", draft.repeat)))
+    return preview_of(draft)
+
+
 def delete_schedule(*, schedule: Schedule) -> None:
     with _lock_schedules(schedule.bot, schedule.chat):
         rows = Schedule.objects.filter(id=schedule.id)
@@ -109,9 +125,22 @@ def delete_schedule(*, schedule: Schedule) -> None:
         purge(rows)
 
 
+def follow_fields(bot: Bot, changed: Collection[str]) -> None:
+    if "memory_prompt" in changed:
+        report_audiences(bot)
+
+
+def report_audiences(bot: Bot) -> None:
+    """Tells the owner of the broadcasts that test a removed field, or takes that back."""
+    report_lost_fields(bot, Schedule.objects.filter(is_ahead(), bot=bot, chat=None, audience__has_key="field"))
+
+
 @contextmanager
 def _lock_schedules(bot: Bot, chat: Chat | None) -> Iterator[None]:
-    """Locks the chat, or the bot for a broadcast, so that concurrent changes cannot exceed the limit of schedules."""
+    """Locks the chat, or the bot for a broadcast, so that concurrent changes cannot exceed the limit of schedules.
+
+    A change to a broadcast may mend the last broken audience, so those are then looked over.
+    """
     if chat:
         with locked(chat):
             yield
@@ -119,6 +148,7 @@ def _lock_schedules(bot: Bot, chat: Chat | None) -> Iterator[None]:
         with transaction.atomic():
             list(Bot.objects.filter(id=bot.id).select_for_update(no_key=True).values_list("id"))
             yield
+            report_audiences(bot)
 
 
 def _locked_copy(schedule: Schedule) -> Schedule:
@@ -128,9 +158,16 @@ def _locked_copy(schedule: Schedule) -> Schedule:
 
 
 def _fill(schedule: Schedule, values: Mapping[str, Any], timing: Timing) -> None:
+    for name in OF_A_BROADCAST if schedule.chat_id else ():
+        if values.get(name) is not None:
+            raise Refusal(_("This goes only with a broadcast, not with a schedule for one chat."), field=name)
+    # An unchanged audience passes even if its field is gone, so that the rest of the schedule can still be changed.
+    if values.get("audience") not in (None, schedule.audience):
+        values = {**values, "audience": audience_from(schedule.bot, values["audience"])}
     for name, value in ({name: values[name] for name in _SETTINGS if name in values} | asdict(timing)).items():
         setattr(schedule, name, list(value) if name == "weekdays" else value)
     schedule.title, schedule.text = without_tokens(one_line(schedule.title)), without_tokens(schedule.text)
+    check_quiet_hours(schedule.quiet_from, schedule.quiet_until)
 
 
 def _is_same(old: Schedule, new: Schedule, zone: ZoneInfo) -> bool:

@@ -1,4 +1,4 @@
-"""Counting and resending scheduled messages that were not delivered."""
+"""Counting and resending scheduled messages that were not delivered, or had nothing to say."""
 
 from django.db.models import F, QuerySet
 from django.db.models.functions import Least
@@ -7,14 +7,22 @@ from django.utils import timezone
 from apps.chats.locking import LockedChat
 from apps.chats.models import Message
 from apps.chats.outbox import requeue_failed
-from apps.schedules.audience import Audience
 from apps.schedules.models import Timer
+from apps.schedules.nudges import take_back_nudge
+from apps.schedules.recipients import Recipients
 from apps.schedules.timing import Repeat
 
 
 def count_miss(message: Message) -> None:
     """Counts a scheduled prompt that got no answer, or a scheduled message that could not be sent."""
-    _timer_of(message).update(missed=Least(F("missed") + 1, F("sent")))
+    _timer_of(message).update(missed=Least(F("missed") + 1, F("sent") - F("unsaid")))
+    take_back_nudge(message)
+
+
+def count_unsaid(trigger: Message) -> None:
+    """Counts a scheduled prompt that had nothing to say."""
+    _timer_of(trigger).update(unsaid=Least(F("unsaid") + 1, F("sent") - F("missed")))
+    take_back_nudge(trigger)
 
 
 def note_failed_send(message: Message) -> None:
@@ -22,7 +30,7 @@ def note_failed_send(message: Message) -> None:
     count_miss(message)
     own = _timer_of(message).filter(broadcast=False, schedule__repeat=Repeat.ONCE, due_at=None)
     for timer in own.select_related("schedule__source__person", "chat__bot"):
-        if not Audience(timer.chat.bot, [timer.chat]).may_get(timer.chat, timer.schedule):
+        if not Recipients([timer.chat]).include(timer.chat, timer.schedule):
             own.update(due_at=timer.schedule.at, wake_at=timezone.now())
 
 

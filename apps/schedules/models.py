@@ -14,6 +14,7 @@ from apps.schedules.timing import Repeat, Timing
 
 LONGEST_TITLE = 100
 LONGEST_TEXT = 4000
+USUAL_CAP, HIGHEST_CAP = 3, 1000
 
 
 class Schedule(TenantModel):
@@ -27,6 +28,10 @@ class Schedule(TenantModel):
     text = models.TextField()
     is_prompt = models.BooleanField(default=False)
     private_only = models.BooleanField(default=False, help_text="A broadcast that leaves groups out.")
+    audience = models.JSONField(null=True, help_text="A broadcast's filters of the people table. Null for everyone.")
+    quiet_from = models.TimeField(null=True)
+    quiet_until = models.TimeField(null=True)
+    max_unanswered = models.PositiveSmallIntegerField(null=True, help_text="The cap: 0 for none, null for the usual.")
     active = models.BooleanField(default=True)
     created_at = models.DateTimeField(default=timezone.now)
 
@@ -43,6 +48,10 @@ class Schedule(TenantModel):
 
     moves_with_its_chat = True
 
+    # Set by `with_audiences`.
+    field_removed = False
+    audience_in_words = ""
+
     class Meta:
         constraints = [models.CheckConstraint(condition=Q(minutes__gte=15), name="at_most_every_15_minutes")]
         indexes = [
@@ -56,6 +65,15 @@ class Schedule(TenantModel):
     @property
     def timing(self) -> Timing:
         return Timing(self.repeat, self.at, self.time, tuple(self.weekdays), self.day, self.minutes, self.month)
+
+    @property
+    def cap(self) -> int:
+        """How many of its messages a chat gets without writing back. 0 for any number."""
+        if self.repeat == Repeat.ONCE:
+            return 0
+        if self.max_unanswered is None:
+            return USUAL_CAP if "silent_days" in (self.audience or {}) else 0
+        return self.max_unanswered
 
     @property
     def goes_by_many_clocks(self) -> bool:
@@ -81,11 +99,12 @@ class Timer(TenantModel):
     broadcast = models.BooleanField()
     is_prompt = models.BooleanField()  # This and `broadcast` are copied from the schedule, for the indexes.
     due_at = models.DateTimeField(null=True, help_text="Its next occurrence; null when there is none.")
-    wake_at = models.DateTimeField(null=True, help_text="The same, or later for a one-off that has to wait.")
+    wake_at = models.DateTimeField(null=True, help_text="The same, or later for one that has to wait.")
     zone = models.TextField(help_text="The one that `due_at` was worked out in.")
     done = models.DateField(null=True, help_text="The local day of the last one that was sent.")
     sent = models.PositiveIntegerField(default=0)
     missed = models.PositiveIntegerField(db_default=0, default=0, help_text="Of those, how many reached nobody.")
+    unsaid = models.PositiveIntegerField(db_default=0, default=0, help_text="Of those, how many had nothing to say.")
 
     # When chats are merged, the one that stays already has its own timer for each broadcast.
     moves_with_its_chat = Q(broadcast=False)
@@ -112,3 +131,15 @@ class Cancellation(TenantModel):
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["schedule", "chat"], name="cancelled_once")]
+
+
+class Nudges(TenantModel):
+    """How many of a capped broadcast's messages a chat has had in a row. Unlike a timer, it outlives an edit."""
+
+    schedule = models.ForeignKey(Schedule, models.CASCADE, related_name="+", db_index=False)
+    chat = models.ForeignKey(Chat, models.CASCADE, related_name="+")
+    count = models.PositiveIntegerField()
+    heard_at = models.DateTimeField(help_text="When its readers had last written. A later message voids the count.")
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["schedule", "chat"], name="nudges_counted_once")]

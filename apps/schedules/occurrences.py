@@ -6,7 +6,7 @@ from typing import Any
 from uuid import UUID
 
 from django.db import transaction
-from django.db.models import F
+from django.db.models import F, Q
 from django.utils import timezone
 
 from apps.bots.models import Bot
@@ -18,9 +18,12 @@ from apps.chats.outbox import outgoing
 from apps.core.database import fetch, requires_transaction
 from apps.core.jobs.enqueue import enqueue
 from apps.schedules import wording
-from apps.schedules.audience import Audience, last_speaker
+from apps.schedules.editing import report_audiences
 from apps.schedules.misses import resend_failed
 from apps.schedules.models import Cancellation, Schedule, Timer
+from apps.schedules.nudges import count_nudges
+from apps.schedules.quiet_hours import end_of_quiet_hours
+from apps.schedules.recipients import Recipients, last_speaker
 from apps.schedules.timing import SHORTEST_GAP, Repeat
 
 LATE = timedelta(minutes=10)
@@ -60,21 +63,27 @@ def fire(bot: Bot, chats_by_timer: Mapping[int, UUID], *, allowed: bool) -> tupl
     due = Timer.objects.filter(id__in=chats_by_timer, chat__in=chats, wake_at__lte=now).select_related("schedule")
     if not (timers := list(due.select_for_update(skip_locked=True, of=["self"]).order_by("wake_at", "id"))):
         return 0, []
-    audience, unfinished = Audience(bot, chats.values()), set(fetch(_UNFINISHED, {"chats": [*chats]}))
-    messages = []
+    recipients, unfinished = Recipients(chats.values()), set(fetch(_UNFINISHED, {"chats": [*chats]}))
+    messages: dict[Timer, Message] = {}
     cancelled = set(Cancellation.objects.filter(chat__in=chats).values_list("chat", "schedule"))
     for timer in timers:
-        chat, pair = chats[timer.chat_id], (timer.chat_id, timer.schedule_id)
-        unwanted = pair in cancelled or (timer.broadcast and chat.opted_out)
-        can_go = allowed and not unwanted and audience.may_get(chat, timer.schedule)
-        if not (can_go or unwanted or timer.broadcast) and timer.schedule.repeat == Repeat.ONCE:
+        chat, schedule, pair = chats[timer.chat_id], timer.schedule, (timer.chat_id, timer.schedule_id)
+        schedule.bot = bot
+        if morning := end_of_quiet_hours(schedule.quiet_from, schedule.quiet_until, now, chat.zone):
+            timer.wake_at = morning
+            continue
+        can_go = allowed and pair not in cancelled and recipients.include(chat, schedule)
+        if not (can_go or pair in cancelled or timer.broadcast) and schedule.repeat == Repeat.ONCE:
             assert timer.due_at
             timer.wake_at = now + min(max((now - timer.due_at) / 10, SHORTEST_WAIT), LONGEST_WAIT)
         elif message := _advance(timer, chat, now, can_go=can_go, busy=pair in unfinished):
-            messages.append(message)
+            messages[timer] = message
+    if any("field" in (timer.schedule.audience or {}) for timer in timers) and not messages:
+        report_audiences(bot)  # A problem is shown for a week, and a schedule may go on reaching nobody for longer.
     _save_moves(timers)
-    _store(messages)
-    return len(timers), messages
+    _store(messages.values())
+    count_nudges(messages)
+    return len(timers), [*messages.values()]
 
 
 def try_out(*, schedule: Schedule, chat: Chat) -> None:
@@ -90,8 +99,9 @@ def skip_until(moment: datetime) -> int:
 
     A chat's one-off text would otherwise leave no trace, so it is stored as failed, and can be sent by hand.
     """
-    # A one-off that had to wait has a later `wake_at`, and may be waiting still.
-    due = Timer.objects.filter(due_at__lt=moment, wake_at=F("due_at")).select_related("schedule", "chat__bot")
+    # A chat's one-off that had to wait has a later `wake_at`, and may be waiting still. Quiet hours end on time.
+    has_gone = Q(wake_at=F("due_at")) | Q(broadcast=True, wake_at__lt=moment)
+    due = Timer.objects.filter(has_gone, due_at__lt=moment).select_related("schedule", "chat__bot")
     skipped = 0
     while timers := list(due[:SKIPPED_AT_ONCE]):
         for timer in timers:
@@ -121,7 +131,7 @@ def _advance(timer: Timer, chat: LockedChat, now: datetime, *, can_go: bool, bus
     if can_go and timer.sent and timing.repeat == Repeat.ONCE:
         resend_failed(timer, chat)
     elif can_go and not gives_way:
-        message = _message(chat, timer.schedule, due_at=due_at, first=not timer.sent)
+        message = _message(chat, timer.schedule, due_at=due_at, first=timer.sent == timer.unsaid + timer.missed)
         timer.sent, timer.done = timer.sent + 1, day
     timer.due_at, timer.wake_at, timer.zone = upcoming, upcoming, str(chat.zone)
     return message

@@ -15,7 +15,7 @@ from apps.privacy.reach import Reach
 from apps.privacy.registry import PersonalData
 from apps.privacy.requests import Candidate, Forgetting
 from apps.privacy.targets import LONGEST_CANDIDATE, RECENT_ROWS
-from apps.schedules.models import Schedule, Timer
+from apps.schedules.models import Nudges, Schedule, Timer
 from apps.schedules.timers import set_zone
 from apps.schedules.validation import PARTS
 
@@ -39,6 +39,7 @@ class ScheduleData(PersonalData):
 
     def erase_chat(self, chat: LockedChat, reach: Reach) -> None:
         Schedule.objects.filter(chat=chat).delete()
+        Nudges.objects.filter(chat=chat).delete()
         set_zone(chat=chat, name="")
 
     def export(self, chat: Chat, reach: Reach) -> Mapping[str, Any]:

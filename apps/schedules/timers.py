@@ -19,6 +19,7 @@ from apps.core.jobs.enqueue import enqueue, enqueue_unless_backing_off
 from apps.core.jobs.leases import Lease
 from apps.schedules.apps import SET_TIMERS
 from apps.schedules.models import Schedule, Timer
+from apps.schedules.readers import gets_the_broadcasts
 from apps.schedules.timing import Repeat
 
 AT_ONCE = 1000
@@ -87,11 +88,10 @@ def _broadcasts() -> QuerySet[Schedule]:
 
 
 def _chats_without_timer(schedule: Any, bot: Any) -> QuerySet[Chat]:
-    """The chats that lack a timer for the broadcast. Only a forum's first topic counts, since topics share readers."""
-    same = {name: OuterRef(name) for name in ("bot", "channel", "external_id")}
+    """The chats that lack a timer for the broadcast. Of those with the same readers, only one counts."""
     return Chat.objects.filter(
         ~Exists(Timer.objects.filter(schedule=schedule, chat=OuterRef("id"))),
-        ~Exists(Chat.objects.filter(**same, created_at__lt=OuterRef("created_at"))),
+        gets_the_broadcasts(),
         bot=bot,
         channel__in=channel_names(gets_broadcasts=True),
         dormant=False,
@@ -143,5 +143,7 @@ def _move(timers: Iterable[Timer], place: Chat | Bot) -> None:
             upcoming = timing.next_after(max(now, timer.schedule.since), place.zone, done=timer.done) or same_day
             is_stale = timing.repeat == Repeat.DAILY and now - same_day > DAILY_MAY_BE_LATE
             timer.due_at = timer.wake_at = upcoming if is_stale else min(same_day, upcoming)
+        elif timer.broadcast:  # It may be waiting for the end of the old zone's quiet hours.
+            timer.wake_at = timer.due_at
         timer.zone = str(place.zone)
     Timer.objects.bulk_update(timers, ["zone", "due_at", "wake_at"], batch_size=200)

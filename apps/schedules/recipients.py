@@ -1,0 +1,102 @@
+"""Which of a bot's chats a schedule may write to just now."""
+
+from collections.abc import Collection, Iterable
+from dataclasses import dataclass
+from uuid import UUID
+
+from django.db.models import Exists, OuterRef, Q, QuerySet, Subquery
+
+from apps.bots.access import user_access_of
+from apps.bots.models import Bot
+from apps.chats.audience import admits, is_admitted, is_shut_out
+from apps.chats.channel_types import channel_names
+from apps.chats.channels import channel_for
+from apps.chats.models import Chat, Message, Person
+from apps.schedules.audience import in_the_audience
+from apps.schedules.models import Cancellation, Schedule
+from apps.schedules.nudges import has_had_enough
+from apps.schedules.readers import gets_the_broadcasts, has_opted_out
+
+NAMED = 10
+
+
+@dataclass(frozen=True)
+class Preview:
+    count: int
+    chats: list[Chat]  # The few that wrote last.
+
+    @property
+    def more(self) -> int:
+        return self.count - len(self.chats)
+
+
+def recipients_of(broadcast: Schedule) -> QuerySet[Chat]:
+    """The chats that would get the broadcast now, if their channel is open. It need not be stored."""
+    bot = broadcast.bot
+    chats = Chat.objects.filter(bot=bot, channel__in=channel_names(gets_broadcasts=True), dormant=False, blocked=False)
+    cancelled = Cancellation.objects.filter(
+        schedule=broadcast.id, chat__channel=OuterRef("channel"), chat__external_id=OuterRef("external_id")
+    )
+    chats = chats.filter(gets_the_broadcasts(), ~has_opted_out(), ~Exists(cancelled))
+    if broadcast.is_prompt:
+        chats = chats.filter(paused=False)
+    if broadcast.cap:
+        chats = chats.filter(~has_had_enough(broadcast))
+    if broadcast.audience:
+        chats = in_the_audience(chats, bot, broadcast.audience)
+    private = Q(is_group=False) & is_admitted(bot, "external_id")
+    if broadcast.private_only:
+        return chats.filter(private)
+    if bot.access == Bot.Access.EVERYONE:
+        return chats.filter(private | Q(is_group=True))
+    # Only admitted users' messages are stored, so the last speaker shows whether the group still has such a user.
+    speaker = Subquery(_said_in(OuterRef("id")).values("person__external_id")[:1])
+    return chats.alias(speaker=speaker).filter(private | (Q(is_group=True) & is_admitted(bot, "speaker")))
+
+
+def preview_of(schedule: Schedule) -> Preview:
+    if chat := schedule.chat:
+        gets_it = (
+            Recipients([chat]).include(chat, schedule) and not Cancellation.objects.filter(schedule=schedule).exists()
+        )
+        return Preview(int(gets_it), [chat] * gets_it)
+    found = list(recipients_of(schedule).order_by("-last_message_at", "id").values_list("id", "channel"))
+    one_of_each = Chat.objects.filter(id__in={channel: chat_id for chat_id, channel in found}.values())
+    closed = _closed_channels(one_of_each.select_related("bot"))
+    ids = [chat_id for chat_id, channel in found if channel not in closed]
+    return Preview(len(ids), list(Chat.objects.filter(id__in=ids[:NAMED]).order_by("-last_message_at", "id")))
+
+
+class Recipients:
+    """Decides for a batch of one bot's chats, with one query for each broadcast."""
+
+    def __init__(self, chats: Collection[Chat]) -> None:
+        self._ids, self._closed = [chat.id for chat in chats], _closed_channels(chats)
+        self._of_broadcasts: dict[UUID, set[UUID]] = {}
+
+    def include(self, chat: Chat, schedule: Schedule) -> bool:
+        if chat.blocked or chat.channel in self._closed or (chat.paused and schedule.is_prompt):
+            return False
+        if schedule.chat_id is None:
+            if schedule.id not in self._of_broadcasts:
+                found = recipients_of(schedule).filter(id__in=self._ids).values_list("id", flat=True)
+                self._of_broadcasts[schedule.id] = set(found)
+            return chat.id in self._of_broadcasts[schedule.id]
+        if chat.has_its_users_id or not schedule.source:
+            return not is_shut_out(chat)
+        if (author := schedule.source.person) is None:
+            return not chat.is_group
+        return admits(chat.bot, user_access_of(chat.bot, chat.channel, author.external_id))
+
+
+def last_speaker(chat: Chat) -> Person | None:
+    return Person.objects.filter(id__in=_said_in(chat).values("person")[:1]).first()
+
+
+def _said_in(chat: Chat | OuterRef) -> QuerySet[Message]:
+    return Message.objects.filter(chat=chat, role=Message.Role.USER, scheduled=None).order_by("-seq")
+
+
+def _closed_channels(chats: Iterable[Chat]) -> set[str]:
+    channels = {name: channel_for(chat) for name, chat in {chat.channel: chat for chat in chats}.items()}
+    return {name for name, channel in channels.items() if channel and not channel.is_open()}
