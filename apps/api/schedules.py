@@ -64,9 +64,10 @@ class AudienceSerializer(TableQuerySerializer):
         try:
             return super().to_internal_value(data)
         except serializers.ValidationError as error:
-            if self.parent is None or not isinstance(error.detail, dict) or not error.detail.keys() <= {*FILTERS}:
+            problems: Any = error.detail
+            if self.parent is None or not {*problems} <= {*FILTERS}:
                 raise
-            raise serializers.ValidationError([f"`{name}`: {one[0]}" for name, one in error.detail.items()]) from None
+            raise serializers.ValidationError([f"`{name}`: {one[0]}" for name, one in problems.items()]) from None
 
 
 class AudienceQuerySerializer(AudienceSerializer):

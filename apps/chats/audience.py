@@ -44,7 +44,7 @@ def is_admitted(bot: Bot, user_id: str) -> Q:
     if bot.access == Bot.Access.LISTED:
         rights |= Q(invited=True)
         needs_none |= Q((f"{user_id}__in", [str(one) for one in bot.allowed_user_ids]), channel=CHANNEL_OF_LISTED_IDS)
-    return not_shut_out & (needs_none | Exists(decided.filter(rights)))
+    return not_shut_out & (needs_none | Q(Exists(decided.filter(rights))))
 
 
 def set_blocked(*, bot: Bot, channel: str, external_id: str, blocked: bool) -> UserAccess:

@@ -40,7 +40,10 @@ class ScheduleForm(MergingForm, AudienceForm):
         choices=[("text", _("This text, as written")), ("prompt", _("The bot's answer to this prompt"))],
         initial="text",
         widget=forms.RadioSelect,
-        help_text=_("A prompt runs with each chat's memory and tools, and counts as a reply."),
+        help_text=_(
+            "A prompt runs with each chat's memory and tools, and counts as a reply. "
+            "Give it a condition, and the bot keeps silent where that is not met."
+        ),
     )
     text = forms.CharField(
         label=_("Text"), widget=forms.Textarea({"rows": 4}), validators=[at_most(LONGEST_TEXT), holds_no_token]
@@ -88,7 +91,7 @@ class ScheduleForm(MergingForm, AudienceForm):
         *,
         chat: Chat | None = None,
         schedule: Schedule | None = None,
-        asked: Mapping[str, str] | None = None,
+        asked: Mapping[str, Any] | None = None,
     ) -> None:
         """`chat` is the one to offer first. `asked` is the query of a link from the people table."""
         self._schedule, self._bot, self._chats = schedule, bot, dict[str, Chat]()

@@ -32,7 +32,7 @@ PER_PAGE = 30
 @form_page()
 def schedules(request: MemberRequest, bot: Bot) -> HttpResponse:
     chat = chat_in(request, bot)
-    form = ScheduleForm(posted(request), bot, chat=chat, asked=cleaned(request.GET).dict())
+    form = ScheduleForm(posted(request), bot, chat=chat, asked=cleaned(request.GET))
     if form.is_valid():
         try:
             made = create_schedule(bot=bot, chat=form.chat, values=form.values)

@@ -2,11 +2,9 @@
 
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import fields
-from datetime import timedelta
 from typing import Any
 
-from django.db.models import Exists, QuerySet
-from django.utils import timezone
+from django.db.models import QuerySet
 from django.utils.translation import gettext as _
 from django.utils.translation import ngettext
 
@@ -17,7 +15,6 @@ from apps.core.errors import Refusal
 from apps.core.text import one_line, shorten
 from apps.memory.people import Filters, Heading, State, Test, bound_of, filtered, headings_of
 from apps.schedules.models import Schedule
-from apps.schedules.readers import with_the_same_readers
 
 FILTERS = tuple(one.name for one in fields(Filters) if one.name != "channel")  # Channels say which get broadcasts.
 FIELD_REMOVED = "audience_field_removed"
@@ -65,13 +62,9 @@ def _test_in(audience: Mapping[str, Any], headings: Sequence[Heading]) -> dict[s
 def in_the_audience(chats: QuerySet[Chat], bot: Bot, audience: Mapping[str, Any]) -> QuerySet[Chat]:
     filters = Filters(**audience)
     try:
-        chats = filtered(chats, bot, headings_of(bot) if filters.field else [], filters)
+        return filtered(chats, bot, headings_of(bot) if filters.field else [], filters)
     except Refusal:  # The field has been removed, so its test matches nobody.
         return chats.none()
-    if filters.silent_days:  # A forum that talks in another topic is not silent, nor a person who writes elsewhere.
-        since = timezone.now() - timedelta(days=filters.silent_days)
-        chats = chats.filter(~Exists(with_the_same_readers().filter(last_message_at__gt=since)))
-    return chats
 
 
 def has_lost_its_field(schedule: Schedule, headings: Sequence[Heading]) -> bool:

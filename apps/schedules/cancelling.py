@@ -18,7 +18,7 @@ def timers_in(chat: Chat) -> QuerySet[Timer]:
     same = with_the_same_readers(chat)
     has_come = Message.objects.filter(chat__in=same, scheduled=OuterRef("schedule"), role=Message.Role.ASSISTANT)
     regular = Q(~has_opted_out(chat), chat=broadcasts_go_to(chat), broadcast=True) & ~Q(schedule__repeat=Repeat.ONCE)
-    regular &= Q(schedule__audience__isnull=True) | Exists(has_come)
+    regular &= Q(schedule__audience__isnull=True) | Q(Exists(has_come))
     cancelled = Exists(Cancellation.objects.filter(schedule=OuterRef("schedule"), chat__in=same))
     timers = Timer.objects.filter(Q(chat=chat, broadcast=False) | regular, ~cancelled, due_at__isnull=False)
     return timers.select_related("schedule__source").order_by("due_at", "schedule__created_at")

@@ -2,9 +2,11 @@
 
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass
+from datetime import timedelta
 from uuid import UUID
 
-from django.db.models import Exists, OuterRef, Q, QuerySet, Subquery
+from django.db.models import Case, Exists, OuterRef, Q, QuerySet, Subquery, When
+from django.utils import timezone
 
 from apps.bots.access import user_access_of
 from apps.bots.models import Bot
@@ -15,7 +17,7 @@ from apps.chats.models import Chat, Message, Person
 from apps.schedules.audience import in_the_audience
 from apps.schedules.models import Cancellation, Schedule
 from apps.schedules.nudges import has_had_enough
-from apps.schedules.readers import gets_the_broadcasts, has_opted_out
+from apps.schedules.readers import gets_the_broadcasts, has_opted_out, with_the_same_readers
 
 NAMED = 10
 
@@ -34,24 +36,31 @@ def recipients_of(broadcast: Schedule) -> QuerySet[Chat]:
     """The chats that would get the broadcast now, if their channel is open. It need not be stored."""
     bot = broadcast.bot
     chats = Chat.objects.filter(bot=bot, channel__in=channel_names(gets_broadcasts=True), dormant=False, blocked=False)
+    if broadcast.is_prompt:
+        chats = chats.filter(paused=False)
+    if broadcast.private_only:
+        chats = chats.filter(is_group=False)
+    if broadcast.audience:
+        chats = in_the_audience(chats, bot, broadcast.audience)
+    # Only admitted users' messages are stored, so the last speaker shows whether a group still has such a user.
+    chats = chats.alias(speaker=Subquery(_said_in(OuterRef("id")).values("person__external_id")[:1]))
+    group = Q(is_group=True) & (Q() if bot.access == Bot.Access.EVERYONE else is_admitted(bot, "speaker"))
+    has_access = (Q(is_group=False) & is_admitted(bot, "external_id")) | group
+    # Outside a CASE, Postgres turns these into joins, expects one row, and takes a minute over 10,000 chats.
+    return chats.filter(Case(When(has_access & _is_wanted(broadcast), then=True), default=False))
+
+
+def _is_wanted(broadcast: Schedule) -> Q:
+    """A condition on chats, for what depends on all the chats that have its readers."""
     cancelled = Cancellation.objects.filter(
         schedule=broadcast.id, chat__channel=OuterRef("channel"), chat__external_id=OuterRef("external_id")
     )
-    chats = chats.filter(gets_the_broadcasts(), ~has_opted_out(), ~Exists(cancelled))
-    if broadcast.is_prompt:
-        chats = chats.filter(paused=False)
+    wanted = Q(~has_opted_out(), ~Exists(cancelled))
+    if days := (broadcast.audience or {}).get("silent_days"):  # A forum that talks in another topic is not silent.
+        wanted &= ~Q(Exists(with_the_same_readers().filter(last_message_at__gt=timezone.now() - timedelta(days=days))))
     if broadcast.cap:
-        chats = chats.filter(~has_had_enough(broadcast))
-    if broadcast.audience:
-        chats = in_the_audience(chats, bot, broadcast.audience)
-    private = Q(is_group=False) & is_admitted(bot, "external_id")
-    if broadcast.private_only:
-        return chats.filter(private)
-    if bot.access == Bot.Access.EVERYONE:
-        return chats.filter(private | Q(is_group=True))
-    # Only admitted users' messages are stored, so the last speaker shows whether the group still has such a user.
-    speaker = Subquery(_said_in(OuterRef("id")).values("person__external_id")[:1])
-    return chats.alias(speaker=speaker).filter(private | (Q(is_group=True) & is_admitted(bot, "speaker")))
+        wanted &= Q(~has_had_enough(broadcast))
+    return wanted & gets_the_broadcasts()
 
 
 def preview_of(schedule: Schedule) -> Preview:
