@@ -9,6 +9,7 @@ from typing import Any
 from apps.assistant import notices
 from apps.assistant.reply_tags import Tags
 from apps.assistant.rounds import rounds_after, tools_that_worked
+from apps.assistant.silence import without_the_tag
 from apps.assistant.tables import queried_in
 from apps.attention.handoff import call_a_person
 from apps.chats.locking import LockedChat
@@ -40,7 +41,7 @@ def store_unfinished(chat: LockedChat, new: list[Message], notice: str, **values
     rounds = [one for some in rounds_after(new).values() for one in some]
     tags = Tags(buttons=chat.bot.answer_buttons, files=True, handoff=chat.bot.handoff)
     tagged = tags.read(joined(one.preface for one in rounds))
-    if not tagged.text:
+    if not (said := without_the_tag(tagged.text) if new[-1].is_trigger else tagged.text):
         return None
     calls, done = [call for one in rounds for call in one.calls], tools_that_worked(rounds)
     # The model wrote before it knew, and may have promised what then failed.
@@ -49,7 +50,7 @@ def store_unfinished(chat: LockedChat, new: list[Message], notice: str, **values
     if tagged.call is not None and not new[-1].is_trigger:
         undone.append(call_a_person(chat, new[-1], tagged.call))
     trace = next(one.trace for one in reversed(rounds) if one.preface) | {"tool_calls": len(calls)} | queried_in(calls)
-    text = "\n\n".join([tagged.text, *unsent, *undone, notice])
+    text = "\n\n".join([said, *unsent, *undone, notice])
     return store_reply(chat, text, answers=new[-1], kind=Message.Kind.DIALOG, trace=trace, **values)
 
 

@@ -14,7 +14,7 @@ from apps.bots.models import Bot, Problem
 from apps.bots.problems import dismiss, report
 from apps.core.errors import Refusal
 from apps.core.text import one_line
-from apps.memory.people import Heading, Test, bound_of, headings_of
+from apps.memory.people import Heading, Test, check_test, headings_of
 
 MOST_OF_A_BOT = 30
 MOST_IN_PROSE = 10  # Each goes into every memory update.
@@ -95,16 +95,11 @@ def _check(alert: Alert) -> None:
         if alert.test or alert.value:
             raise Refusal(_("A test and a value go with a field, not with a condition in words."), field="test")
         return
-    if (heading := heading_of(alert, headings_of(alert.bot))) is None:
-        raise Refusal(_("The table has no such column."), field="field")
+    check_test(headings_of(alert.bot), alert.field, alert.test, alert.value)
     if not alert.test:
         raise Refusal(_("Choose how the field is tested."), field="test")
     if alert.test in (Test.FILLED, Test.EMPTY):
         alert.value = ""
-    elif alert.test != Test.CONTAINS:
-        bound_of(heading, alert.value)
-    elif not alert.value:
-        raise Refusal(_("Write the words to look for."), field="value")
 
 
 def _report_removed_fields(bot: Bot) -> None:

@@ -190,6 +190,10 @@ EXPLANATIONS = {
     "alert_field_removed": _(
         "An alert tests a field that is no longer in the memory prompt, so it cannot fire. Change or delete it."
     ),
+    "audience_field_removed": _(
+        "A schedule's audience tests a field that is no longer in the memory prompt, so nobody gets it. "
+        "Change or delete the schedule."
+    ),
     "standby": standby.EXPLANATION,
     "telegram_refused": _("Telegram refused a reply."),
     "telegram_menu": _("Telegram has not taken the command menu. The commands still work when they are typed."),

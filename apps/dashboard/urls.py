@@ -82,6 +82,7 @@ _of_a_bot = [
     path("tools/", tools.tools, name="tools"),
     path("buttons/", buttons.buttons, name="buttons"),
     path("schedules/", schedules.schedules, name="schedules"),
+    path("audience/", schedules.audience, name="audience"),
     path("notes/", notebook.notes, name="notes"),
     path("vault/", notebook.vault, name="vault"),
     path("failure-log/", notebook.failure_log, name="failure-log"),

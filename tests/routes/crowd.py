@@ -130,6 +130,7 @@ def pages_of(bot):
     reply = rows(Message).filter(chat=chat).latest("seq")
     fields = {field["label"]: field["id"] for field in bot.get("")["memory_fields"]}
     of_bot, of_chat, workspace = f"/bots/{bot.id}/", f"/chats/{chat.id}/", bot.owner.member.workspace_id
+    audience = f"to=private&silent_days=7&field={fields['Цель']}&test=contains&value=бег"
     return {
         "Bots": "/",
         "New bot": "/bots/new/",
@@ -161,6 +162,9 @@ def pages_of(bot):
         "Tools": f"{of_bot}tools/",
         "Schedules": f"{of_bot}schedules/",
         "Schedules from chats": f"{of_bot}schedules/?show=chats",
+        "Schedule for an audience": f"{of_bot}schedules/?{audience}",
+        "An audience's count": f"{of_bot}audience/?{audience}",
+        "The count of all chats": f"{of_bot}audience/?to=all",
         "Notes": f"{of_bot}notes/",
         "Failure log": f"{of_bot}failure-log/",
         "Access": f"{of_bot}access/",

@@ -101,6 +101,7 @@ messages/<message>/rule/                                GET 200  POST 403
 workspaces/<workspace>/inbox/                           GET 200
 bots/<bot>/tools/                                       GET 200  POST 403
 bots/<bot>/buttons/                                     GET 200  POST 403
+bots/<bot>/audience/                                    GET 200
 bots/<bot>/schedules/                                   GET 200  POST 403
 bots/<bot>/notes/                                       GET 200
 bots/<bot>/vault/                                       GET 200
@@ -227,11 +228,13 @@ api/v1/bots/<bot>/digest/figures/                       GET 200
 api/v1/alerts/<alert>/                                  GET 200  PATCH 403  DELETE 403
 api/v1/messages/<message>/rule/                         POST 403
 api/v1/bots/<bot>/specialists/                          GET 200  PUT 403
+api/v1/bots/<bot>/audience/                             GET 200
 api/v1/bots/<bot>/schedules/                            GET 200  POST 403
 api/v1/bots/<bot>/notes/                                GET 200
 api/v1/bots/<bot>/vault/                                GET 200
 api/v1/bots/<bot>/failure-log/                          GET 200
 api/v1/bots/<bot>/failure-log/reasons/                  GET 200
+api/v1/schedules/<schedule>/audience/                   GET 200
 api/v1/schedules/<schedule>/                            GET 200  PATCH 403  DELETE 403
 api/v1/notes/<note>/                                    GET 200  PATCH 403  DELETE 403
 api/v1/notes/<note>/versions/                           GET 200
