@@ -25,6 +25,8 @@ MESSAGES_AT_ONCE = 500
 CHATS_AT_ONCE = 50
 SHARED_BY_SEVERAL = 100  # Messages per run over several chats. Few, since their webhooks wait for the locks.
 ROUNDS_BEFORE_A_SEARCH = 4
+ROUNDS_BEFORE_A_SEARCH_OF_ALL = 20
+MOST_QUEUED_CHATS = 1000
 
 
 def index_some(chat: Chat) -> bool:
@@ -50,6 +52,19 @@ def catch_up(chat: Chat) -> None:
         if all(index_some(own) for _ in range(ROUNDS_BEFORE_A_SEARCH)):
             enqueue_unless_backing_off(INDEX, chat.id, chat.workspace_id)
         chat.indexed_seq = own.indexed_seq
+
+
+def catch_up_all(bot: Bot, chats: QuerySet[Chat]) -> None:
+    """The same before a search of many chats. Those that were on Free get jobs, since no routine indexes them."""
+    behind = chats.filter(indexed_seq__lt=F("last_seq")).order_by("-last_message_at")
+    with isolated(bot.id):
+        for _ in range(ROUNDS_BEFORE_A_SEARCH_OF_ALL):
+            with transaction.atomic():
+                if not (some := lock_chats(behind[:CHATS_AT_ONCE], skip_locked=True)):
+                    break
+                _index(bot, some)
+    for chat_id in behind.exclude(TO_BE_INDEXED).values_list("id", flat=True)[:MOST_QUEUED_CHATS]:
+        enqueue_unless_backing_off(INDEX, chat_id, bot.workspace_id)
 
 
 def reindex(chat: LockedChat, message: Message) -> None:

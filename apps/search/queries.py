@@ -89,7 +89,7 @@ def word_scores(rows: QuerySet[Any], terms: Collection[str], scope: UUID) -> dic
     return word_matches(rows, terms, scope).scores()
 
 
-def similarities(rows: QuerySet[Any], question: Question, *, by: str = "id") -> dict[Any, float]:
+def similarities(rows: QuerySet[Any], question: Question, *, by: str = "id", most: int = 0) -> dict[Any, float]:
     """Cosine similarities of the nearest rows, by an exact scan. The provider is not called if no row has a vector."""
     if question.route is None:
         return {}
@@ -97,7 +97,7 @@ def similarities(rows: QuerySet[Any], question: Question, *, by: str = "id") -> 
     if not embedded.filter(vector_size__gt=0).exists() or not (vector := question.vector):
         return {}
     compared = embedded.filter(vector_size=len(vector)).annotate(distance=CosineDistance("vector", vector))
-    nearest = compared.order_by("distance", by).values_list(by, "distance")[:NEAREST]
+    nearest = compared.order_by("distance", by).values_list(by, "distance")[: most or NEAREST]
     return {one: 1 - distance for one, distance in nearest if not math.isnan(distance)}
 
 

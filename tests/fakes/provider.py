@@ -23,6 +23,8 @@ KINDS = {
     "tags": "You tag the messages",
     "photos": "Describe ",
     "cards": "You keep index cards",
+    "widen": "You choose search words",
+    "judge": "You pick the messages",
 }
 UNSCRIPTED = {
     "memory": {"set": [], "remove": []},
@@ -33,6 +35,8 @@ UNSCRIPTED = {
     "split": {"rules": []},
     "tags": {"tags": []},
     "cards": {"subjects": [], "statements": []},
+    "widen": {"words": [], "about_silence": False},
+    "judge": {"matches": []},
     "photos": "a photo",
     "transcription": "something said",
     "web": {"output": []},
