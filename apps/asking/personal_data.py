@@ -18,10 +18,11 @@ from apps.privacy.export import fields_of
 from apps.privacy.reach import Reach
 from apps.privacy.registry import PersonalData
 from apps.privacy.requests import Erasure, Forgetting
+from apps.search.terms import terms_of
 
-SHORTEST_NAME = 3
 SHORTEST_ID = 5
 
+_NAME = re.compile(r"[^\W_]{3,}")
 _NUMBER = re.compile(r"\d+")
 
 
@@ -76,10 +77,15 @@ def _erase_those_naming(of: Chat | Person, people: QuerySet[Person], also: Calla
         return
     signs = set[str]()
     for person in each(people.filter(channel__in=channel_names(is_test=False))):
-        signs.update(word for word in stems(f"{person.name} {person.username}") if len(word) >= SHORTEST_NAME)
+        signs.update(_forms(" ".join(_NAME.findall(f"{person.name} {person.username}"))))
         if person.external_id.isdigit() and len(person.external_id) >= SHORTEST_ID:
             signs.add(person.external_id)
-    _erase_where(of, lambda question: not signs.isdisjoint(stems(question)) and also(question))
+    _erase_where(of, lambda question: not signs.isdisjoint(_forms(question)) and also(question))
+
+
+def _forms(text: str) -> frozenset[str]:
+    """The dictionary knows that «Ивана» is «Иван», and the stemmer keeps names that are also function words."""
+    return stems(text).union(terms_of(text))
 
 
 def _erase_where(of: Chat | Person, is_gone: Callable[[str], bool]) -> None:

@@ -92,7 +92,7 @@ def _within(bot: Bot, periods: Sequence[Days]) -> Q:
 
 
 def _by_words(
-    said: QuerySet[IndexedMessage], chats: Sequence[UUID], terms: Sequence[str], most: int
+    said: QuerySet[IndexedMessage], chats: list[UUID], terms: Sequence[str], most: int
 ) -> tuple[list[UUID], int]:
     """The best messages that hold any of the terms, and the number of all that do."""
     if not (chats and terms):
