@@ -45,7 +45,7 @@ class Shortlist:
     chats: int  # Searched in full, those with nothing in the period included.
     chats_missed: int
     messages: int  # That were searched.
-    by_words_alone: int  # Of those, the ones that were not compared by meaning.
+    by_words_alone: int  # Of those, the ones that were neither chosen nor compared by meaning.
 
 
 def live_chats(bot: Bot) -> QuerySet[Chat]:
@@ -82,7 +82,7 @@ def search_everyone(
         chats=max(chats.count() - len(missed), 0),
         chats_missed=len(missed),
         messages=messages,
-        by_words_alone=max(messages - compared, 0),
+        by_words_alone=max(messages - len(chosen) - compared.exclude(message__in=chosen).count(), 0),
     )
 
 
@@ -106,12 +106,13 @@ def _by_words(
     return [message for message, _ in found], found[0][1] if found else 0
 
 
-def _by_meaning(said: QuerySet[IndexedMessage], question: Question, most: int) -> tuple[list[UUID], int]:
-    """The nearest messages, and the number of all that were compared."""
+def _by_meaning(
+    said: QuerySet[IndexedMessage], question: Question, most: int
+) -> tuple[list[UUID], QuerySet[IndexedMessage]]:
+    """The nearest messages, and all the rows that were compared."""
     if question.route is None:
-        return [], 0
+        return [], said.none()
     embedded = said.filter(vector_model=question.route.model, vector_size__gt=0)
     latest = IndexedMessage.objects.filter(id__in=embedded.order_by("-sent_at").values("id")[:MOST_COMPARED])
-    if not (near := similarities(latest, question, by="message_id", most=most)):
-        return [], 0
-    return list(near), latest.count()
+    near = similarities(latest, question, by="message_id", most=most)
+    return list(near), latest if near else said.none()

@@ -126,7 +126,7 @@ def test_a_failing_provider_ends_the_answer_as_failed(coach, model, status, caus
 
 def test_a_short_outage_leaves_no_gap_and_lesser_failures_are_told(coach, model):
     say(coach, "My knee hurts")
-    catch_up()
+    say(coach, "Hello", 2)
     model.next("judge", Fail(503))
     assert gaps(ask(coach)) == []
     model.next("widen", "No.", {"words": [], "about_silence": True})
@@ -169,7 +169,8 @@ def test_what_was_written_on_free_is_indexed_or_told_of(coach, monkeypatch, by_w
 def test_a_message_just_written_is_found(coach):
     say(coach, "My knee hurts")
     assert rows(Chat).get(bot=coach.id).indexed_seq == 0
-    assert list(found(ask(coach, indexed=False))) == ["Person1"]
+    answer = ask(coach, indexed=False)
+    assert (list(found(answer)), gaps(answer)) == (["Person1"], [])
 
 
 def test_finding_takes_as_many_statements_for_more_chats(coach):
