@@ -110,6 +110,7 @@ INSTALLED_APPS = [
     "apps.imports",
     "apps.assistant",
     "apps.attention",
+    "apps.asking",
     "apps.memory",
     "apps.knowledge",
     "apps.cards",
@@ -275,7 +276,7 @@ SPECTACULAR_SETTINGS = {
         for name in (
             *("Bots", "Talking", "Chats", "Memory", "History", "People", "Profiles", "Prompts", "Access", "Health"),
             *("Replays", "Rules", "Documents", "Schedules", "Tools", "Notebook", "Search", "Cards", "Card runs"),
-            *("Attention", "Alerts"),
+            *("Attention", "Alerts", "Asking"),
             *("Private notes", "Imports", "Sync", "Billing", "Usage", "Own keys", "Workspace", "Account"),
         )
     ],

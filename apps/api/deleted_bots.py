@@ -5,6 +5,7 @@ from typing import Any
 
 from django.http import Http404
 
+from apps.asking.models import Inquiry
 from apps.attention.models import Alert, Item
 from apps.bots.models import Link, UserAccess, of_a_deleted_bot
 from apps.cards.models import Card, Claim, Match
@@ -26,6 +27,7 @@ _MODELS: dict[str, Any] = {
     "note_id": Note,
     "person_id": Person,
     "privatenote_id": PrivateNote,
+    "question_id": Inquiry,
     "rehearsal_id": Replay,
     "rule_id": Rule,
     "schedule_id": Schedule,

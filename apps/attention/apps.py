@@ -8,6 +8,9 @@ from apps.privacy.registry import register_personal_data
 
 NOTIFY = "attention.notify"
 
+# Higher apps' kinds of notification, each with the dotted path of a function from a Notification to its Letter or None.
+letter_writers: dict[str, str] = {}
+
 
 class AttentionConfig(AppConfig):
     name = "apps.attention"

@@ -51,8 +51,8 @@ def chat_with(bot: Bot, admin: Recipient) -> Chat:
 
 
 @requires_transaction
-def notify(bot: Bot, kind: Notification.Kind, recipients: Sequence[Recipient], **about: Any) -> None:
-    if recipients:
-        ours = {"workspace_id": bot.workspace_id, "bot": bot, "kind": kind}
-        Notification.objects.bulk_create(Notification(**ours, **asdict(one), **about) for one in recipients)
+def notify(bot: Bot, kind: str, recipients: Sequence[Recipient], **about: Any) -> list[Notification]:
+    ours = {"workspace_id": bot.workspace_id, "bot": bot, "kind": kind}
+    if stored := Notification.objects.bulk_create(Notification(**ours, **asdict(one), **about) for one in recipients):
         enqueue(NOTIFY, bot.id, bot.workspace_id)
+    return stored

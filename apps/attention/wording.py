@@ -7,8 +7,10 @@ from django.db.models import QuerySet
 from django.template.loader import render_to_string
 from django.urls import reverse
 from django.utils import timezone
+from django.utils.module_loading import import_string
 from django.utils.translation import gettext as _
 
+from apps.attention.apps import letter_writers
 from apps.attention.digests import figures_of
 from apps.attention.models import Item, Notification, name_of
 from apps.bots.models import Bot
@@ -37,6 +39,9 @@ def letter_for(bot: Bot, kind: str, rows: QuerySet[Notification], *, by_email: b
     """None if nothing is left to tell."""
     if fixed := _fixed_text(kind):
         return Letter("", fixed)
+    if kind in letter_writers:
+        letter: Letter | None = import_string(letter_writers[kind])(rows.get())
+        return letter
     if kind == Kind.DIGEST:
         return _digest(bot, rows.get())
     if kind in (Kind.HANDOFF, Kind.ALERT):

@@ -17,6 +17,7 @@ from django_scopes import scope, scopes_disabled
 from apps.accounts.models import ApiKey, Invitation, Member, User
 from apps.accounts.roles import require
 from apps.accounts.workspaces import memberships_of, note_language, switch_to
+from apps.asking.models import Inquiry
 from apps.attention.models import Alert, Item
 from apps.billing.entitlements import Entitlements, entitlements_of
 from apps.bots.models import Bot, Link, UserAccess, of_a_deleted_bot
@@ -44,6 +45,7 @@ _NAMED: dict[str, tuple[Any, str]] = {
     "claim": (Claim, "bot"),
     "document": (Document, "bot"),
     "entry": (Entry, "chat__bot"),
+    "inquiry": (Inquiry, "bot"),
     "invitation": (Invitation, "workspace"),
     "item": (Item, "bot"),
     "key": (ApiKey, "workspace"),

@@ -9,6 +9,7 @@ from django.utils import timezone
 from django_scopes import scope
 from pydantic import ValidationError
 
+from apps.asking.command import take_question
 from apps.assistant.edits import apply_edit
 from apps.assistant.menu import spelled_out
 from apps.attention.admin_replies import take_reply
@@ -66,7 +67,8 @@ def take_update(connection: Connection, payload: Any) -> None:
             if update.message:
                 note_admins_message(connection.bot, incoming)
         elif incoming and update.message:
-            if (own := take_reply(connection.bot, incoming)) and (admitted := admit(connection, own)):
+            own = None if take_question(connection.bot, incoming) else take_reply(connection.bot, incoming)
+            if own and (admitted := admit(connection, own)):
                 receive(connection.bot, admitted)
         elif post and incoming and may_write(connection, incoming):
             apply_edit(connection.bot, incoming, datetime.fromtimestamp(post.edit_date or post.date, UTC))

@@ -3,6 +3,7 @@
 from django import db
 from django_scopes import scopes_disabled
 
+from apps.asking.models import Inquiry
 from apps.bots.models import Bot
 from apps.bots.starters import starters
 from apps.chats.activity import count_some
@@ -98,6 +99,15 @@ INSERT INTO attention_item (id, workspace_id, bot_id, chat_id, message_id, kind,
                             created_at, repeated_at)
 SELECT id, workspace_id, bot_id, chat_id, source_id, 'unanswered', '', '', 0, created_at, created_at
 FROM notebook_note WHERE bot_id = {bot};
+INSERT INTO asking_inquiry (id, workspace_id, bot_id, question, words, days, created_at, searched_at, finished_at,
+                            channel, external_id, chats, chats_missed, messages, by_words_alone, shortlisted, left_out,
+                            read, unread, calls, not_widened, about_silence, cause)
+SELECT gen_random_uuid(), workspace_id, bot_id, 'Кто гулял?', '{{}}', '{{}}', last_message_at, now(), now(), '', '',
+       {chats}, 0, 500, 0, 500, 0, 500, 0, 21, false, false, '' FROM chat WHERE n <= 30;
+INSERT INTO asking_candidate (workspace_id, inquiry_id, message_id, tries, matches, quote_start, quote_end)
+SELECT chat.workspace_id, inquiry.id, message.id, 1, true, 0, 7
+FROM chat JOIN chats_message AS message ON chat_id = chat.id AND seq IN (1, 3)
+JOIN asking_inquiry AS inquiry USING (bot_id) WHERE n <= 250;
 INSERT INTO bots_standing (id, workspace_id, bot_id, channel, external_id, invited, blocked, created_at)
 SELECT gen_random_uuid(), workspace_id, bot_id, channel, external_id, true, false, last_message_at FROM chat;
 """
@@ -151,6 +161,8 @@ def pages_of(bot):
         "People, filter by a text": f"{of_bot}chats/?field={fields['Цель']}&test=contains&value=бег",
         "People, silent for 7 days": f"{of_bot}chats/?silent_days=7",
         "People, failed updates": f"{of_bot}chats/?state=skipped",
+        "Questions": f"{of_bot}questions/",
+        "Answer": rows(Inquiry).filter(bot=bot.id).first().get_absolute_url(),
         "Prompts": f"{of_bot}prompts/",
         "Prompt versions": f"{of_bot}prompts/versions/",
         "Fill": f"{of_bot}fill/?field={fields['Цель']}",

@@ -55,6 +55,9 @@ bots/<bot>/disconnect/                                  POST 403
 bots/<bot>/delete/                                      GET 403  POST 403
 bots/<bot>/rules/                                       GET 200  POST 403
 bots/<bot>/rules/fetched/                               GET 200
+bots/<bot>/questions/                                   GET 200  POST 403
+questions/<inquiry>/                                    GET 200
+questions/<inquiry>/delete/                             POST 403
 bots/<bot>/prompts/split/                               GET 200  POST 403
 bots/<bot>/documents/                                   GET 200  POST 403
 bots/<bot>/embeddings/                                  GET 200
@@ -166,6 +169,8 @@ account/delete/                                         GET 200  POST 200
 """
 API = """
 api/v1/bots/                                            GET 200  POST 403
+api/v1/bots/<bot>/questions/                            GET 200  POST 403
+api/v1/questions/<question>/                            GET 200  DELETE 403
 api/v1/starters/                                        GET 200
 api/v1/bots/<bot>/                                      GET 200  PATCH 403  DELETE 403
 api/v1/bots/<bot>/messages/                             POST 403

@@ -75,6 +75,9 @@ def furnish(bot, text, model):
     invited = owner.call("POST", "invitations/", {"email": "new@example.com", "role": "editor"})
     rehearsal = owner.call("POST", f"bots/{bot.id}/rehearsals/", {"memory_prompt": "", "chats": [bot.chat()["id"]]})
     owner.call("POST", f"bots/{bot.id}/rebuild/")
+    model.next("widen", {"words": [text]})
+    model.next("judge", lambda call: {"matches": [{"id": number, "quote": text} for number in call.numbered]})
+    question = owner.call("POST", f"bots/{bot.id}/questions/", {"question": text})
     work()
     owner.call("POST", f"bots/{bot.id}/fill/", {"field_ids": [bot.get("")["memory_fields"][0]["id"]]})
     work()
@@ -87,6 +90,7 @@ def furnish(bot, text, model):
         "note": bot.listed("notes")[0]["id"],
         "schedule": bot.listed("schedules")[0]["id"],
         **dict.fromkeys(("setback", "failure"), bot.listed("failure-log")[0]["id"]),
+        **dict.fromkeys(("question", "inquiry"), question["id"]),
         "rule": rule["id"],
         "document": document["id"],
         **dict.fromkeys(("import", "upload"), imported["id"]),
