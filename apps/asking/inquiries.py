@@ -22,7 +22,7 @@ from apps.core.text import one_line, without_tokens
 from apps.llm.routes import is_low_on_tokens, route_for
 from apps.search.periods import EVER, periods_in
 
-PURPOSE = Purpose.MEMORY
+PURPOSE = Purpose.QUESTIONS
 MOST_AT_ONCE = 2  # In a workspace.
 MOST_PERIODS = 5
 KEPT = timedelta(days=90)

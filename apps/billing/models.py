@@ -118,6 +118,7 @@ class Purpose(models.TextChoices):
     CARDS = "cards", _("Cards")
     TOOLS = "tools", _("Tools")
     WEB_SEARCH = "web_search", _("Web search")
+    QUESTIONS = "questions", _("Questions about everyone")
     CHECK = "check", _("Key checks")
 
 

@@ -33,7 +33,7 @@ def test_people_are_listed_once_each_with_their_messages(coach, model):
     assert (first["message_id"], first["quote"]) == (coach.messages()[2]["id"], "knee hurts")
     assert [one["people_count"] for one in coach.listed("questions")] == [2]
     assert rows(Candidate).count() == 3
-    assert rows(Usage).filter(bot_id=coach.id, chat_id=None, purpose="memory").count() == 2
+    assert rows(Usage).filter(bot_id=coach.id, chat_id=None, purpose="questions").count() == 2
 
 
 def test_only_peoples_own_words_in_this_bots_live_chats_are_read(coach, model, stranger):
