@@ -110,7 +110,7 @@ class ScheduleFieldsSerializer(Plain):
     active = serializers.BooleanField(required=False)
 
     def validate(self, attrs: dict[str, Any]) -> dict[str, Any]:
-        """Refuse `time_zone`. Ignoring it like other unknown fields would look as if it had been applied."""
+        """Says where `time_zone` goes, which its refusal as an unknown field would not."""
         if "time_zone" in self.initial_data:
             raise serializers.ValidationError(
                 {"time_zone": "A schedule goes by its chat's zone. Set that on the chat."}

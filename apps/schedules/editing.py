@@ -84,15 +84,18 @@ def add_schedule(bot: Bot, chat: Chat | None, values: Mapping[str, Any], source:
 
 def edit_schedule(*, schedule: Schedule, values: Mapping[str, Any]) -> None:
     """Changes only what is given. Pausing works on every plan."""
-    if values != {"active": False}:
+    if values.get("active", True):
         require_plus(schedule.bot.workspace)
     with _lock_schedules(schedule.bot, schedule.chat):
         schedule = _locked_copy(schedule)
+        was_set = _what_needs_plus(schedule)
         was, was_active, was_private, now = schedule.timing, schedule.active, schedule.private_only, timezone.now()
         repeat, was_quiet = values.get("repeat", was.repeat), (schedule.quiet_from, schedule.quiet_until)
         kept = {name: getattr(was, name) for name in PARTS_OF[repeat] if name != "at" or repeat == was.repeat}
         zone = (schedule.chat or schedule.bot).zone
         _fill(schedule, values, timing_from({**kept, **values, "repeat": repeat}, zone, now, was=was))
+        if _what_needs_plus(schedule) != was_set:  # A client may pause by sending back all that it has read.
+            require_plus(schedule.bot.workspace)
         timers = Timer.objects.filter(schedule=schedule)
         timers.exclude(is_prompt=schedule.is_prompt).update(is_prompt=schedule.is_prompt)
         if (schedule.quiet_from, schedule.quiet_until) != was_quiet:
@@ -155,6 +158,10 @@ def _locked_copy(schedule: Schedule) -> Schedule:
     for stored in Schedule.objects.filter(id=schedule.id).select_for_update(no_key=True):
         return stored
     raise Outdated
+
+
+def _what_needs_plus(schedule: Schedule) -> list[Any]:
+    return [schedule.timing, *(getattr(schedule, name) for name in _SETTINGS if name != "active")]
 
 
 def _fill(schedule: Schedule, values: Mapping[str, Any], timing: Timing) -> None:

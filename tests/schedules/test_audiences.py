@@ -129,6 +129,26 @@ def test_edit_keeps_replaces_or_drops_the_audience(coach, owner, clock):
     assert next_day(coach, clock) == [1, 2, 3]
 
 
+def test_unknown_key_beside_a_valid_filter_is_refused_by_name(coach, owner):
+    path = f"schedules/{coach.schedule(**DAILY)['id']}/"
+    new = {"chat_id": None, "text": "Ping", "repeat": "daily", "time": "08:00"}
+    for method, to, rest in [("POST", f"bots/{coach.id}/schedules/", new), ("PATCH", path, owner.call("GET", path))]:
+        for name in ("city", "channel", "sort", "private_only", "chat_id"):
+            response = owner.api(method, to, rest | {"audience": {"silent_days": 7, name: "x"}})
+            assert (response.status_code, [*response.json()["fields"]]) == (400, [f"audience.{name}"])
+
+
+@pytest.mark.parametrize("when", [{"repeat": "interval", "minutes": 90}, {"at": "2037-03-24T09:00"}, DAILY])
+def test_free_plan_pauses_by_the_whole_object_and_changes_nothing_else(coach, owner, when):
+    path = f"schedules/{coach.schedule(**when | NIGHT | {'chat': None}, audience={'silent_days': 7})['id']}/"
+    owner.set_plan("free")
+    paused = owner.call("GET", path) | {"active": False}
+    for change in ({"text": "Other"}, {"audience": None}):
+        assert owner.api("PATCH", path, paused | change).json()["code"] == "plus_required"
+    assert owner.call("PATCH", path, paused)["active"] is False
+    assert owner.api("PATCH", path, paused | {"active": True}).json()["code"] == "plus_required"
+
+
 def test_removed_field_matches_nobody_and_the_owner_is_told(coach, owner, clock):
     made = coach.schedule(**DAILY, audience={"field": coach.city, "test": "empty"})
     path, browser = f"schedules/{made['id']}/", owner.browser()
