@@ -140,10 +140,10 @@ class OneEntry(WorkspaceView):
         editing.edit_entry(entry=entry, by=self.member, **self.valid(EntryChangeSerializer))
         return memory_of(entry.chat)
 
-    @route("Delete an entry", query=SeenSerializer)
+    @route("Delete an entry", takes=SeenSerializer, query=SeenSerializer, reads=EntrySerializer)
     def delete(self, request: Request, entry_id: UUID) -> Response:
         entry = get_object_or_404(Entry, id=entry_id)
-        editing.delete_entry(entry=entry, by=self.member, **self.query(SeenSerializer))
+        editing.delete_entry(entry=entry, by=self.member, **self.valid(SeenSerializer) | self.query(SeenSerializer))
         return Response(status=204)
 
 

@@ -84,6 +84,22 @@ def test_route_without_a_body_refuses_one(bot, owner):
         assert owner.api("GET", f"bots/{bot.id}/documents/", nothing).status_code == 200
 
 
+def test_entry_is_deleted_with_the_seen_version_in_the_body(bot, owner):
+    bot.ask("hi")
+    for label in ("Dog", "Cat", "Fish"):
+        memory = bot.in_chat("POST", "memory/entries/", {"label": label, "value": "Rex"})
+    first, second, third = memory["entries"]
+    owner.call("PATCH", f"entries/{first['id']}/", {"value": "Tom"})
+    for entry, body, status in [
+        (first, {"seen_version": memory["version"]}, 409),
+        (first, {"seen_version": memory["version"] + 1}, 204),
+        (second, second, 204),
+        (third, {"value": "Rex"}, 400),
+        (third, None, 204),
+    ]:
+        assert owner.api("DELETE", f"entries/{entry['id']}/", body).status_code == status, body
+
+
 def test_field_of_an_actions_answer_is_no_option(bot, owner):
     body = {"session_id": "s", "text": "hi", "chat_id": str(uuid4())}
     assert refused(owner.api("POST", f"bots/{bot.id}/messages/", body)).keys() == {"chat_id"}
