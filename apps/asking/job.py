@@ -71,7 +71,8 @@ def _widen(inquiry: Inquiry, allowed: Entitlements) -> None:
     except Unusable:
         _row(inquiry).update(words=[], not_widened=True)
     else:
-        _row(inquiry).update(words=widening.words, about_silence=widening.about_silence)
+        days = [] if widening.date_is_subject else inquiry.days
+        _row(inquiry).update(words=widening.words, about_silence=widening.about_silence, days=days)
 
 
 def _search(inquiry: Inquiry, allowed: Entitlements, lease: Lease) -> None:

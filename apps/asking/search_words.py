@@ -30,18 +30,20 @@ last past previous since day week weekend month quarter year today yesterday
 class Widening(BaseModel):
     words: list[str]
     about_silence: bool = False
+    date_is_subject: bool = False
 
 
 def widen(caller: Caller, inquiry: Inquiry) -> Widening:
+    flags = {name: {"type": "boolean"} for name in ("about_silence", "date_is_subject")}
     answer = ask_for_json(
         caller,
         instructions=render_prompt("asking_words", most=MOST_WORDS),
         material=render_prompt("asking_material", question=inquiry.question),
-        schema=object_schema(words=list_schema({"type": "string"}), about_silence={"type": "boolean"}),
+        schema=object_schema(words=list_schema({"type": "string"}), **flags),
         shape=Widening,
     )
     words = dict.fromkeys(word for word in map(one_line, answer.words) if 0 < len(word) <= LONGEST_WORD)
-    return Widening(words=list(words)[:MOST_WORDS], about_silence=answer.about_silence)
+    return answer.model_copy(update={"words": list(words)[:MOST_WORDS]})
 
 
 def terms_for(inquiry: Inquiry) -> list[str]:

@@ -75,6 +75,14 @@ def test_the_period_is_kept_to_and_told(coach, question):
     assert len(ask(coach, question, all_time=True)["people"]) == 2
 
 
+def test_a_date_that_is_the_questions_subject_limits_nothing(coach, model):
+    say(coach, "I was born in 1990")
+    model.next("widen", {"words": ["born"], "about_silence": False, "date_is_subject": True})
+    model.always("judge", picks("born in 1990"))
+    answer = ask(coach, "Who was born in 1990?")
+    assert (found(answer), answer["periods"]) == ({"Person1": ["I was born in 1990"]}, [])
+
+
 def test_a_false_citation_lists_nobody_and_is_owned_up_to(coach, model):
     say(coach, "My knee is fine")
     model.always(

@@ -35,7 +35,7 @@ UNSCRIPTED = {
     "split": {"rules": []},
     "tags": {"tags": []},
     "cards": {"subjects": [], "statements": []},
-    "widen": {"words": [], "about_silence": False},
+    "widen": {"words": [], "about_silence": False, "date_is_subject": False},
     "judge": {"matches": []},
     "photos": "a photo",
     "transcription": "something said",
