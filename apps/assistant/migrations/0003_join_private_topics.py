@@ -26,6 +26,7 @@ NAMING_A_CHAT = ("bots.Problem", "billing.Usage", "cards.Run", "privacy.Copy")
 
 
 def join_all(apps: Any, schema_editor: Any) -> None:
+    schema_editor.execute("SET CONSTRAINTS ALL IMMEDIATE")  # As during a restore, so that both ways run alike.
     private = apps.get_model("chats.Chat").objects.filter(channel="telegram", is_group=False, account="")
     for bot, user in list(private.exclude(topic="").values_list("bot", "external_id").distinct()):
         Joining(apps, list(private.filter(bot=bot, external_id=user).order_by("created_at", "id"))).run()

@@ -3,7 +3,7 @@ from django.db import migrations, models
 STARTS = "UPDATE chats_chat SET dialog_starts = jsonb_build_object('', dialog_seq) WHERE dialog_seq > 0"
 STARTS_BACK = "UPDATE chats_chat SET dialog_seq = (dialog_starts ->> '')::bigint WHERE dialog_starts ? ''"
 # Postgres refuses to alter a table whose deferred checks are still pending.
-CHECK_NOW = "SET CONSTRAINTS ALL IMMEDIATE; SET CONSTRAINTS ALL DEFERRED"
+CHECK_NOW = "SET CONSTRAINTS ALL IMMEDIATE"
 
 
 class Migration(migrations.Migration):
