@@ -138,7 +138,7 @@ def test_beat_holds_routines_back_while_no_worker_takes_them_and_skips_none(monk
     for entry in beat.schedule.values():
         entry.last_run_at -= timedelta(days=1)
     sent = []
-    for _ in range(2):
+    for _ in range(len(routines) // BACKLOG + 1):
         for _ in range(100):
             beat.tick()
         assert queue_length(ROUTINES) <= BACKLOG

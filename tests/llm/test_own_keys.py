@@ -138,8 +138,8 @@ def test_what_is_no_key_or_no_listed_provider_is_refused_without_a_call(owner, m
 
 
 def test_owner_cannot_supply_an_address(owner, model):
-    assert add_key(owner, base_url=f"{model.url}/mine", url=f"{model.url}/mine").status_code == 201
-    assert where(model.calls[0])[0] == "full"
+    assert add_key(owner, base_url=f"{model.url}/mine", url=f"{model.url}/mine").status_code == 400
+    assert model.calls == []
 
 
 def test_failing_own_key_never_falls_to_the_operators(bot, owner, model):

@@ -144,7 +144,7 @@ def test_members_cannot_write_or_reconnect_and_deleting_a_bot_leaves_its_webhook
     chat, unsent = behind.chat()["id"], rows(Message).get(delivery="failed")
     owner.call("PATCH", f"chats/{chat}/", {"paused": True})
     for path in (f"chats/{chat}/messages/", f"messages/{unsent.id}/resend/", f"bots/{behind.id}/reconnect/"):
-        refusal = owner.api("POST", path, {"text": "Hello"})
+        refusal = owner.api("POST", path, {"text": "Hello"} if path.startswith("chats") else None)
         assert (refusal.status_code, refusal.json()["code"]) == (409, "standby")
     assert "It cannot do this until" in owner.browser().post(f"/bots/{behind.id}/reconnect/", follow=True).text
     owner.call("DELETE", f"bots/{behind.id}/")

@@ -19,6 +19,7 @@ METHODS = ("GET", "POST", "PUT", "PATCH", "DELETE")
 pytestmark = pytest.mark.usefixtures("providers")
 
 SECRET = "Zanzibar"
+NO_WORDS = "telegram|embeddings|audience"  # Parts of pages that, asked for bare, show nobody's text.
 BODY = {"text": "x", "name": "x", "value": "x", "role": "owner", "paused": True, "to": 0, "password": "x"}
 FORM = {"text": "x", "name": "x", "value": "x", "label": "Name", "role": "owner", "paused": "yes", "to": "0"}
 
@@ -422,7 +423,7 @@ def test_whatever_people_and_models_write_stays_text_on_every_page(keeper, owner
         assert page.status_code == 200, route
         if page["Content-Type"].startswith("text/html"):
             assert "<img src=x" not in page.text, route
-            assert "&lt;img src=x" in page.text or "<" not in route or re.search("telegram|embeddings", route), route
+            assert "&lt;img src=x" in page.text or "<" not in route or re.search(NO_WORDS, route), route
 
 
 def test_editor_is_refused_what_only_an_owner_may_do(keeper, owner, model):

@@ -170,7 +170,7 @@ def test_count_leaves_out_those_who_would_not_get_it(coach, owner, clock):
     for chat in (4, 5):
         write(coach, chat)
     write(coach, -100, coach.mention, user=2)
-    owner.call("POST", f"bots/{coach.id}/messages/", {"session_id": "web", "text": "hi", "wait": False})
+    coach.talk("hi", session="web")
     write(coach, 1, "/reminders off")
     rows(Chat).filter(external_id="4").update(blocked=True)
     coach.in_chat("PATCH", body={"paused": True}, chat=5)

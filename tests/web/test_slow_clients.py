@@ -16,10 +16,8 @@ from tests.web.server import answer_on, headers_of, serving
 
 FORM = {"Content-Type": "multipart/form-data; boundary=b"}
 TOKEN = "a" * 32
-START = (
-    f'--b\r\nContent-Disposition: form-data; name="csrfmiddlewaretoken"\r\n\r\n{TOKEN}\r\n'
-    '--b\r\nContent-Disposition: form-data; name="file"; filename="a.txt"\r\n\r\n'
-).encode()
+FILE = b'--b\r\nContent-Disposition: form-data; name="file"; filename="a.txt"\r\n\r\n'
+START = f'--b\r\nContent-Disposition: form-data; name="csrfmiddlewaretoken"\r\n\r\n{TOKEN}\r\n'.encode() + FILE
 END = b"\r\n--b--\r\n"
 
 
@@ -29,8 +27,8 @@ def server(bot, tmp_path):
         yield server
 
 
-def form_of(size):
-    return FORM | {"Content-Length": len(START) + size + len(END)}
+def form_of(size, start=START):
+    return FORM | {"Content-Length": len(start) + size + len(END)}
 
 
 def cookies_of(owner):
@@ -47,7 +45,7 @@ def check_others_are_served(server, stranger):
     assert server.ask("GET", "/api/v1/bots/", headers=headers_of(stranger))[0] == 200
     assert server.ask("GET", f"/bots/{other.id}/documents/", headers=cookies_of(stranger))[0] == 200
     assert "Postgres" not in server.ask("GET", "/healthz")[1]
-    upload = START + b"word " * MEGABYTE + END
+    upload = FILE + b"word " * MEGABYTE + END
     assert server.ask("POST", f"/api/v1/bots/{other.id}/documents/", upload, headers_of(stranger) | FORM)[0] == 201
 
 
@@ -62,7 +60,7 @@ def test_slow_bodies_stop_nobody_and_are_taken_when_they_end(server, bot, owner,
         server.begin("POST", f"/api/v1/bots/{bot.id}/messages/", key | {"Content-Length": 500}, b"{")
         server.begin("POST", "/accounts/login/", cookies | form_of(5000), START)
     size = 2 * MEGABYTE
-    by_api = [server.begin("POST", f"/api/v1{documents}", key | form_of(size), START) for _ in range(12)]
+    by_api = [server.begin("POST", f"/api/v1{documents}", key | form_of(size, FILE), FILE) for _ in range(12)]
     by_page = [server.begin("POST", documents, cookies | form_of(size), START) for _ in range(12)]
 
     eventually(lambda: len(answered(by_api + by_page)) == 24 - 16)
@@ -100,7 +98,7 @@ def test_large_body_is_refused_unread_unless_its_sender_may_upload_it(server, bo
 
 def test_slow_readers_stop_nobody_and_give_their_places_back(server, bot, owner, stranger):
     text, key = b"word " * 3 * MEGABYTE, headers_of(owner)
-    made = server.ask("POST", f"/api/v1/bots/{bot.id}/documents/", START + text + END, key | FORM)[1]
+    made = server.ask("POST", f"/api/v1/bots/{bot.id}/documents/", FILE + text + END, key | FORM)[1]
     path = f"/api/v1/documents/{json.loads(made)['id']}/file/"
 
     clients = [server.begin("GET", path, key) for _ in range(20)]
