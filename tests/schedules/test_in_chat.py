@@ -144,6 +144,7 @@ def test_users_prompts_count_against_their_daily_cap(helper, model, clock):
 
 
 def test_one_off_task_that_meets_a_limit_still_reminds(helper, model, clock, settings):
+    clock.set("2037-03-23T09:00")  # Far from the end of a month, when the allowance starts anew.
     remind(helper, model, text="Tell me to take the pills", kind="task", minutes=20)
     settings.PLUS_REPLIES_PER_MONTH = 1
     assert "reached my limit" in helper.ask("hi")
