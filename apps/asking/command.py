@@ -3,8 +3,8 @@
 from apps.asking.apps import FIXED_TEXTS, STARTED
 from apps.asking.inquiries import ask
 from apps.assistant.command_parsing import parse_command
+from apps.attention.admin_replies import admin_at
 from apps.attention.notifying import Recipient, notify
-from apps.bots.access import user_access_of
 from apps.bots.models import Bot
 from apps.chats.intake import Incoming
 from apps.core.database import requires_transaction
@@ -19,16 +19,13 @@ def take_question(bot: Bot, said: Incoming) -> bool:
     here, command = said.address, parse_command(said.text)
     if not (command and command.name in NAMES.difference(own["command"] for own in bot.commands)):
         return False
-    if here.is_group or here.account or said.forwarded or said.attachment:
-        return False
-    access = user_access_of(bot, here.channel, here.external_id)
-    if not (access.member and access.is_admin) or access.blocked:
+    if said.forwarded or said.attachment or (admin := admin_at(bot, here)) is None:
         return False
     try:
-        ask(bot=bot, question=command.argument, by=access.member, channel=here.channel, external_id=here.external_id)
+        ask(bot=bot, question=command.argument, by=admin, channel=here.channel, external_id=here.external_id)
         outcome = STARTED
     except Refusal as refusal:
         outcome = refusal.code
     if outcome in FIXED_TEXTS:  # A copy on standby can send nothing.
-        notify(bot, outcome, [Recipient(access.member.id, here.channel, here.external_id)])
+        notify(bot, outcome, [Recipient(admin.id, here.channel, here.external_id)])
     return True

@@ -37,7 +37,7 @@ def take_reply(bot: Bot, said: Incoming) -> Incoming | None:
         return said
     if said.is_command:
         return replace(said, quote="", quote_of="", quote_author="", quoted=None)
-    admin, chat_ids = _admin_at(bot, said.address), {one.chat_id for one in replied_to}
+    admin, chat_ids = admin_at(bot, said.address), {one.chat_id for one in replied_to}
     here = [Recipient(admin and admin.id, said.address.channel, said.address.external_id)]
     chats = lock_chats(_chats_of(bot).filter(id__in=filter(None, chat_ids))) if admin and len(chat_ids) == 1 else []
     if admin is None:
@@ -56,7 +56,7 @@ def take_reply(bot: Bot, said: Incoming) -> Incoming | None:
 @requires_transaction
 def take_press(bot: Bot, where: Address, command: str) -> str:
     """Returns a few words for whoever pressed. A press can carry data that no button had."""
-    admin, chats = _admin_at(bot, where), []
+    admin, chats = admin_at(bot, where), []
     with suppress(ValueError):
         chats = lock_chats(_chats_of(bot).filter(id=UUID(command.partition(" ")[2]))) if admin else []
     if admin is None:
@@ -81,7 +81,7 @@ def _replied_to(bot: Bot, said: Incoming) -> list[Notification]:
     return list(theirs.filter(Q(part_ids__contains=[said.quote_of]) | Q(fingerprint=fingerprint_of(said.quote))))
 
 
-def _admin_at(bot: Bot, where: Address) -> Member | None:
+def admin_at(bot: Bot, where: Address) -> Member | None:
     if where.is_group or where.account:
         return None
     access = user_access_of(bot, where.channel, where.external_id)

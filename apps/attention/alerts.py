@@ -14,7 +14,7 @@ from apps.bots.models import Bot, Problem
 from apps.bots.problems import dismiss, report
 from apps.core.errors import Refusal
 from apps.core.text import one_line
-from apps.memory.people import Heading, Test, check_test, headings_of
+from apps.memory.people import Test, check_test, heading_called, headings_of
 
 MOST_OF_A_BOT = 30
 MOST_IN_PROSE = 10  # Each goes into every memory update.
@@ -24,15 +24,10 @@ def alerts_of(bot: Bot) -> QuerySet[Alert]:
     return Alert.objects.filter(bot=bot).order_by("created_at")
 
 
-def heading_of(alert: Alert, headings: Sequence[Heading]) -> Heading | None:
-    """None for an alert in prose, and for one whose field has been removed."""
-    return next((heading for heading in headings if heading.key == alert.field), None)
-
-
 def with_headings(bot: Bot, alerts: Iterable[Alert]) -> list[Alert]:
     headings, listed = headings_of(bot), list(alerts)
     for alert in listed:
-        alert.heading = heading_of(alert, headings)
+        alert.heading = heading_called(alert.field, headings)
     return listed
 
 

@@ -7,7 +7,7 @@ from datetime import timedelta
 
 from django.utils import timezone
 
-from apps.attention.alerts import alerts_of, heading_of
+from apps.attention.alerts import alerts_of
 from apps.attention.inbox import open_item
 from apps.attention.models import Alert, Item, Notification
 from apps.attention.notifying import notify, recipients_of
@@ -18,7 +18,7 @@ from apps.memory.backlog import is_backlog
 from apps.memory.batches import Batch
 from apps.memory.conditions import Met
 from apps.memory.overview import NOTES
-from apps.memory.people import Heading, Test, headings_in, passes
+from apps.memory.people import Heading, Test, heading_called, headings_in, passes
 from apps.memory.sheet import EMPTY, Changes, Fact, Slot, Span
 from apps.memory.store import Reading
 
@@ -43,7 +43,7 @@ class Watch:
                 _fire_unless_open(chat, self.in_prose[one.condition], one.message, one.quote)
         headings = headings_in(before.layout)
         for alert in self.tests:
-            if heading := heading_of(alert, headings):
+            if heading := heading_called(alert.field, headings):
                 for slot, fact in changes.items():
                     with suppress(Refusal):  # The field's unit has changed, and the alert's value is no number in it.
                         self._test(chat, alert, heading, before, slot, fact or Fact(""))

@@ -88,6 +88,11 @@ def headings_in(layout: Layout) -> list[Heading]:
     return [*headings, Heading(NOTES, str(_("Notes")))] if layout.allows_notes else headings
 
 
+def heading_called(key: str, headings: Sequence[Heading]) -> Heading | None:
+    """None for a field that has been removed."""
+    return next((heading for heading in headings if heading.key == key), None)
+
+
 def has_links(bot: Bot) -> bool:
     """Whether anybody came by a link, so that the table has a column for it."""
     return Chat.objects.filter(bot=bot).exclude(came_from="").exists()
@@ -112,7 +117,7 @@ def filtered(chats: QuerySet[Chat], bot: Bot, headings: Sequence[Heading], filte
         chats = _searched(chats, bot, filters.q)
     if not filters.field:
         return chats
-    if (heading := next((one for one in headings if one.key == filters.field), None)) is None:
+    if (heading := heading_called(filters.field, headings)) is None:
         raise Refusal(str(_("The table has no such column.")), field="field")
     return _tested(chats, heading, filters)
 
@@ -127,7 +132,7 @@ def rows_of(ids: Sequence[UUID], headings: Sequence[Heading]) -> list[Row]:
 
 def check_test(headings: Sequence[Heading], field: str, test: str, value: str) -> None:
     """For a test that is stored. The table lets an incomplete one match everybody."""
-    if (heading := next((one for one in headings if one.key == field), None)) is None:
+    if (heading := heading_called(field, headings)) is None:
         raise Refusal(str(_("The table has no such column.")), field="field")
     if test in (Test.AT_LEAST, Test.AT_MOST):
         bound_of(heading, value)

@@ -13,7 +13,7 @@ from apps.bots.problems import dismiss, report
 from apps.chats.models import Chat
 from apps.core.errors import Refusal
 from apps.core.text import one_line, shorten
-from apps.memory.people import Filters, Heading, State, Test, check_test, filtered, headings_of
+from apps.memory.people import Filters, Heading, State, Test, check_test, filtered, heading_called, headings_of
 from apps.schedules.models import Schedule
 
 FILTERS = tuple(one.name for one in fields(Filters) if one.name != "channel")  # Channels say which get broadcasts.
@@ -64,7 +64,7 @@ def in_the_audience(chats: QuerySet[Chat], bot: Bot, audience: Mapping[str, Any]
 
 def has_lost_its_field(schedule: Schedule, headings: Sequence[Heading]) -> bool:
     audience = schedule.audience or {}
-    return "field" in audience and _heading_in(audience, headings) is None
+    return "field" in audience and heading_called(audience["field"], headings) is None
 
 
 def report_lost_fields(bot: Bot, schedules: Collection[Schedule]) -> None:
@@ -92,14 +92,10 @@ def _in_words(audience: Mapping[str, Any], headings: Sequence[Heading]) -> str:
     if days := filters.silent_days:
         parts.append(ngettext("silent for %(n)d day", "silent for %(n)d days", days) % {"n": days})
     if filters.field:
-        label = heading.label if (heading := _heading_in(audience, headings)) else _("A removed field")
+        label = heading.label if (heading := heading_called(audience["field"], headings)) else _("A removed field")
         parts.append(f"{label} {Test(filters.test).label} {filters.value}".strip())
     if filters.state:
         parts.append(str(State(filters.state).label).lower())
     if filters.q:
         parts.append(_("found by “%(words)s”") % {"words": filters.q})
     return ", ".join(parts)
-
-
-def _heading_in(audience: Mapping[str, Any], headings: Sequence[Heading]) -> Heading | None:
-    return next((heading for heading in headings if heading.key == audience["field"]), None)
