@@ -19,6 +19,7 @@ SECRETS_FILE = environment.home().secrets_file
 DATABASE_URL = env("DATABASE_URL", url("postgres://user:password@host:5432/name", ("postgres", "postgresql")), "")
 REDIS_URL = env("REDIS_URL", url("redis://host:6379/0", ("redis", "rediss", "unix")), "")
 PROXIES = outgoing.from_environment()
+OUTBOUND_ALLOWED_NETWORKS = env("OUTBOUND_ALLOWED_NETWORKS", networks, networks(""))
 
 _OPENAI = "https://api.openai.com/v1"
 OPENAI_API_KEY = env("OPENAI_API_KEY", str, "")
@@ -106,11 +107,13 @@ INSTALLED_APPS = [
     "apps.ops",
     "apps.api",
     "apps.dashboard",
+    "apps.webchat",
     "apps.telegram",
     "apps.imports",
     "apps.assistant",
     "apps.attention",
     "apps.asking",
+    "apps.integrations",
     "apps.memory",
     "apps.knowledge",
     "apps.cards",
@@ -276,7 +279,7 @@ SPECTACULAR_SETTINGS = {
         for name in (
             *("Bots", "Talking", "Chats", "Memory", "History", "People", "Profiles", "Prompts", "Access", "Health"),
             *("Replays", "Rules", "Documents", "Schedules", "Tools", "Notebook", "Search", "Cards", "Card runs"),
-            *("Attention", "Alerts", "Asking"),
+            *("Attention", "Alerts", "Asking", "Actions", "MCP servers", "Webhooks", "Sites", "Web chat"),
             *("Private notes", "Imports", "Sync", "Billing", "Usage", "Own keys", "Workspace", "Account"),
         )
     ],

@@ -1,4 +1,5 @@
 import gc
+import ipaddress
 import logging
 import os
 
@@ -9,6 +10,7 @@ from django.db import connection, transaction
 from django.utils import timezone, translation
 
 from apps.bots.models import Ability
+from apps.integrations.outbound import addresses
 from apps.llm import dialects, web
 from apps.llm.models import Provider as ListedProvider
 from apps.schedules import dispatch
@@ -17,6 +19,7 @@ from apps.telegram import rate_limits
 from tests.fakes.provider import Provider
 from tests.fakes.stripe import Stripe
 from tests.fakes.telegram import Telegram
+from tests.fakes.website import Names, Website
 from tests.support import CARD, Clock, Owner, reads_pairs
 
 if not os.environ.get("REMEMBOT_IGNORE_DOTENV"):
@@ -69,6 +72,22 @@ def stripe(fake_stripe, settings):
     for name, value in fake_stripe.settings.items():
         setattr(settings, name, value)
     return fake_stripe
+
+
+@pytest.fixture(autouse=True)
+def names(monkeypatch):
+    """No test looks an owner's address up for real, or connects to one outside this machine."""
+    monkeypatch.setattr(addresses, "look_up", (names := Names()).look_up)
+    monkeypatch.setattr(addresses, "is_public", lambda _: False)
+    return names
+
+
+@pytest.fixture
+def website(settings):
+    """An owner's own server, which the operator has allowed bots to reach."""
+    settings.OUTBOUND_ALLOWED_NETWORKS = [ipaddress.ip_network("127.0.0.1/32")]
+    yield (website := Website())
+    website.close()
 
 
 @pytest.fixture

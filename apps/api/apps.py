@@ -9,4 +9,6 @@ class ApiConfig(AppConfig):
     name = "apps.api"
 
     def ready(self) -> None:
-        register_channel(ChannelType(name=HTTP, label="API", has_shared_sessions=True, has_metadata=True))
+        register_channel(
+            ChannelType(name=HTTP, label="API", has_shared_sessions=True, has_metadata=True, has_owners_ids=True)
+        )

@@ -194,6 +194,21 @@ EXPLANATIONS = {
         "A schedule's audience tests a field that is no longer in the memory prompt, so nobody gets it. "
         "Change or delete the schedule."
     ),
+    "address_invalid": _("This is not a web address. Write it in full, beginning with https://."),
+    "address_password": _("An address may not hold a name and password. Send them in a header."),
+    "address_private": _(
+        "This address leads into a private network, which bots may not reach. "
+        "Whoever runs this service can allow it with OUTBOUND_ALLOWED_NETWORKS."
+    ),
+    "address_plain": _("The address must begin with https://, so that nobody can read what is sent."),
+    "address_unknown": _("No server has this name. Check the address for a typo."),
+    "server_unreachable": _("The server could not be reached. Check that it is running and open to the internet."),
+    "server_certificate": _("The server's HTTPS certificate is expired, self-signed or made for another name."),
+    "server_slow": _("The server did not answer in time."),
+    "server_broke_off": _("The server broke off its answer."),
+    "server_too_large": _("The server's answer is too large."),
+    "server_redirects": _("The server keeps sending the request on to other addresses."),
+    "outbound_busy": _("Too many of this workspace's calls are waiting for slow servers."),
     "standby": standby.EXPLANATION,
     "telegram_refused": _("Telegram refused a reply."),
     "telegram_menu": _("Telegram has not taken the command menu. The commands still work when they are typed."),

@@ -240,6 +240,11 @@ class Problem(TenantModel):
         CARDS = "cards", _("Cards")
         SYNC = "sync", _("Account sync")
         ATTENTION = "attention", _("Attention")
+        ACTIONS = "actions", _("Actions")
+        MCP = "mcp", _("MCP servers")
+        WEBHOOKS = "webhooks", _("Webhooks")
+        SITES = "sites", _("Sites")
+        WEB_CHAT = "web_chat", _("Web chat")
         TELEGRAM = "telegram", "Telegram"
 
     bot = models.ForeignKey(Bot, models.CASCADE, related_name="+", db_index=False)

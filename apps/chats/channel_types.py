@@ -20,6 +20,7 @@ class ChannelType:
     needs_token: bool = False  # Nothing is delivered until the bot is connected with a token.
     private_chat_has_user_id: bool = False  # The external id of a private chat is also that of its user.
     has_telegram_ids: bool = False  # A numeric user id is that of a Telegram account.
+    has_owners_ids: bool = False  # A user id is one that the owner's own program gave.
     has_shared_sessions: bool = False  # Several users may write in a chat that is not marked as a group.
     has_metadata: bool = False  # Its messages may carry the caller's metadata.
 

@@ -64,6 +64,10 @@ def attention_page(request: HttpRequest, template: str, bot: Bot, section: str =
     return bot_page(request, f"attention/{template}", bot, "attention", **frame, **context)
 
 
+def connections_page(request: HttpRequest, template: str, bot: Bot, section: str, **context: Any) -> HttpResponse:
+    return bot_page(request, f"connections/{template}", bot, "connections", section=section, **context)
+
+
 def cards_page(request: HttpRequest, template: str, bot: Bot, section: str, **context: Any) -> HttpResponse:
     frame: dict[str, Any] = {"section": section, "suggested": suggestions_of(bot).count()}
     return bot_page(

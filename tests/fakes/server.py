@@ -14,7 +14,7 @@ class Handler(BaseHTTPRequestHandler):
         with suppress(ConnectionError):  # Some tests kill the caller.
             self.server.fake.handle(self, self._parsed(body))
 
-    do_GET = do_HEAD = do_PUT = do_DELETE = do_POST
+    do_GET = do_HEAD = do_PUT = do_PATCH = do_DELETE = do_POST
 
     def _parsed(self, body):
         if self.headers.get_content_type() == "multipart/form-data" and hasattr(self.server.fake, "parse_form"):

@@ -41,6 +41,7 @@ _threads = SharedPlaces(640)
 TOOLS_OF: dict[str, list[type[Tool]]] = {
     ability: import_module(f"apps.assistant.tools.{ability}").TOOLS for ability in Ability.values
 }
+BUILT_IN_NAMES = {tool.name for tools in (*TOOLS_OF.values(), tables.TOOLS) for tool in tools}
 
 
 def writes_anything(abilities: Iterable[str]) -> bool:

@@ -1,0 +1,1 @@
+"""The one client for every address that an owner gives."""

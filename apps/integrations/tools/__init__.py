@@ -1,0 +1,1 @@
+"""What HTTP actions and the tools of MCP servers have in common."""
