@@ -10,12 +10,14 @@ from apps.attention.models import Alert, Item
 from apps.bots.models import Link, UserAccess, of_a_deleted_bot
 from apps.cards.models import Card, Claim, Match
 from apps.chats.models import Chat, Message, Person, PrivateNote
+from apps.integrations.models import Action
 from apps.knowledge.models import Document, Rule
 from apps.memory.models import Entry, Replay, Trait
 from apps.notebook.models import FailureLogEntry, Note
 from apps.schedules.models import Schedule
 
 _MODELS: dict[str, Any] = {
+    "action_id": Action,
     "alert_id": Alert,
     "item_id": Item,
     "card_id": Card,

@@ -4,6 +4,9 @@ from apps.core.jobs.kinds import register_job
 from apps.llm.setup import job_deadline
 from apps.privacy.registry import register_personal_data
 
+# Dotted paths of functions that take a chat, and return the tools with which its bot reaches its owner's servers.
+tool_sources: list[str] = []
+
 
 class AssistantConfig(AppConfig):
     name = "apps.assistant"

@@ -11,7 +11,9 @@ from urllib.parse import quote
 from django.conf import settings
 
 from apps.assistant import notices
+from apps.assistant.confirmation import is_confirmed
 from apps.assistant.context import MOST_HISTORY_TOKENS, Context
+from apps.assistant.outside_tools import UNCERTAIN, UNCONFIRMED
 from apps.assistant.prefaces import joined, joined_so_far
 from apps.assistant.reply_tags import Tags
 from apps.assistant.rounds import MOST_ROUNDS, erase_rounds, store_round, tools_that_worked
@@ -59,7 +61,9 @@ class Composer:
         self._watcher = watcher
         self._finder = CallFinder(self._toolbox.definitions, "\n".join(message.text for message in step.new))
         self._miscalls: list[str] = []  # The answers that were thrown away for a call written as text.
-        self._context = context if self._toolbox.definitions else context.without_tools()
+        # Some providers refuse a call in the current turn that their model did not write, such as a confirmed one.
+        offers = self._toolbox.definitions and not any(map(is_confirmed, context.rounds))
+        self._context = context if offers else context.without_tools()
         self._history_tokens = MOST_HISTORY_TOKENS
 
     def compose(self) -> Reply | None:
@@ -96,7 +100,7 @@ class Composer:
     def _complete(self) -> tuple[Completion, list[int]]:
         """Call the model. Return its completion and the seqs of the messages in the prompt."""
         bot, refusal = self._step.chat.bot, None
-        caller = self._step.caller(Purpose.TOOLS if self._context.rounds else Purpose.REPLY)
+        caller = self._step.caller(Purpose.REPLY if all(map(is_confirmed, self._context.rounds)) else Purpose.TOOLS)
         while True:
             context = self._context
             history = context.latest_turns(self._history_tokens)
@@ -202,7 +206,9 @@ class Composer:
         if not (text := self._text_of(completion)):
             return Reply("", trace, None if context.rounds else completion.usage_id)
         calls = [call for one in context.rounds for call in one.calls]
-        if self._may_claim_too_much():
+        if any(UNCERTAIN in call.trace for call in calls):
+            text = f"{text}\n\n{notices.MAY_BE_DONE(self._step.language)}"
+        elif self._may_claim_too_much():
             text = f"{text}\n\n{notices.NOT_DONE(self._step.language)}"
         if not context.rounds:
             return Reply(text, trace, completion.usage_id)
@@ -232,7 +238,9 @@ class Composer:
         """Whether a change was never made, though the model wrote it as text or spoke before it saw it fail."""
         rounds = self._context.rounds
         announced = {call.name for one in rounds if one.preface for call in one.calls}
-        unmade = _WRITERS - tools_that_worked(rounds)
+        waiting = {call.name for one in rounds for call in one.calls if UNCONFIRMED in call.trace}
+        writers = _WRITERS | {tool.name for tool in self._step.outside_tools if tool.writes}
+        unmade = writers - tools_that_worked(rounds) - waiting
         return any(name in announced or any(name in miscall for miscall in self._miscalls) for name in unmade)
 
     def _trace(self, completion: Completion, seqs: list[int]) -> dict[str, Any]:

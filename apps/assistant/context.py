@@ -190,14 +190,14 @@ def gather(step: Step, images: Sequence[str]) -> Context:
     if len(latest) == MOST_MESSAGES:
         history = steady_tail(history, 0)
     context = Context(chat, None, Retrieved(), _recap(chat, summary), history, new, {}, images)
-    if step.abilities:
+    if step.has_tools and allowed.tools:
         context = _with_tools(context)
-    elif bot.tools:  # The plan has no tools, but the bot's prompt may rely on them, so the model is told.
+    elif step.has_tools:  # The plan has no tools, but the bot's prompt may rely on them, so the model is told.
         context = replace(context, tools="withdrawn")
     shown = context.latest_turns(MOST_HISTORY_TOKENS)
     older = bool(start) or chat.has_threads or len(latest) == MOST_MESSAGES or len(shown) < len(history)
     retrieved = retrieve(chat, new, shown, allowed, older=older) if with_memory else Retrieved()
-    if retrieved.tables and not step.abilities:  # A table brings its own tool.
+    if retrieved.tables and context.tools != "offered":  # A table brings its own tool.
         context = _with_tools(context)
 
     # Read the version before the entries, so that a concurrent update cannot make the trace name too new a version.

@@ -23,6 +23,10 @@ class Notice:
 
 
 HELLO = Notice(_("Hello! I am %(name)s."))
+PLEASE_CONFIRM = Notice(_("Please check and confirm:"))
+CONFIRM = Notice(_("Confirm"))
+CANCEL = Notice(_("Cancel"))
+MAY_BE_DONE = Notice(_("I could not tell whether this went through. Please check before you try again."))
 STORAGE_IN_BRIEF = Notice(
     _("I store this chat so that I can remember it. /privacy says what is stored, and /forget all erases it.")
 )

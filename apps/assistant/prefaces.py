@@ -7,6 +7,7 @@ from collections.abc import Iterable
 from typing import Any
 
 from apps.assistant import notices
+from apps.assistant.outside_tools import UNCERTAIN
 from apps.assistant.reply_tags import Tags
 from apps.assistant.rounds import rounds_after, tools_that_worked
 from apps.assistant.silence import without_the_tag
@@ -44,8 +45,9 @@ def store_unfinished(chat: LockedChat, new: list[Message], notice: str, **values
     if not (said := without_the_tag(tagged.text) if new[-1].is_trigger else tagged.text):
         return None
     calls, done = [call for one in rounds for call in one.calls], tools_that_worked(rounds)
+    known = [call for call in calls if UNCERTAIN not in call.trace]
     # The model wrote before it knew, and may have promised what then failed.
-    undone = [notices.NOT_DONE(chat.bot.language)] if any(call.name not in done for call in calls) else []
+    undone = [notices.NOT_DONE(chat.bot.language)] if any(call.name not in done for call in known) else []
     unsent = [notices.file_not_sent(name, chat.bot.language) for name in tagged.files]
     if tagged.call is not None and not new[-1].is_trigger:
         undone.append(call_a_person(chat, new[-1], tagged.call))

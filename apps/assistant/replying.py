@@ -5,6 +5,7 @@ from contextlib import nullcontext
 
 from apps.assistant import notices
 from apps.assistant.composing import Composer, Reply
+from apps.assistant.confirmation import ask_to_confirm, may_be_an_answer, questions_in, take_answer
 from apps.assistant.context import Context, gather
 from apps.assistant.limits import (
     SHARE,
@@ -23,7 +24,7 @@ from apps.assistant.rounds import refund_rounds, turn_under_way
 from apps.assistant.rule_requests import is_unread_remark, take_remark
 from apps.assistant.silence import say_nothing
 from apps.assistant.step import Step, needs_the_model
-from apps.assistant.tools.toolbox import has_written, writes_anything
+from apps.assistant.tools.toolbox import has_written, may_have_written, writes_anything
 from apps.billing.daily_share import DailyShare, charging
 from apps.billing.entitlements import entitlements_of
 from apps.billing.metering import refund_reply
@@ -70,6 +71,8 @@ def answer(chat: Chat, new: list[Message], channel: Channel | None, lease: Lease
             if not isinstance(images := _prepare(step), list):
                 return images
             new = step.new
+            if step.outside_tools:
+                take_answer(step)
             with charging(share_for(chat, new)):
                 context = gather(step, images)
                 reply = Composer(step, context, context.extras.hidden_from(watcher)).compose()
@@ -110,7 +113,9 @@ def _one_turn(step: Step) -> list[Message]:
         with committing(step.chat, step.lease):
             ToolRound.objects.filter(question=new[-1]).update(question=action[-1])
         new = action
-    if writes_anything(step.abilities):
+    if step.outside_tools:  # An answer to a confirmation is a turn of its own.
+        new = list(itertools.takewhile(lambda message: not may_be_an_answer(message), new)) or new[:1]
+    if step.outside_tools or writes_anything(step.abilities):
         return list(itertools.takewhile(lambda message: message.person_id == new[0].person_id, new))
     return new
 
@@ -154,7 +159,11 @@ def _store(context: Context, written: Reply, lease: Lease, *, with_memory: bool)
                 refund_reply(written.counted_by)
             say_nothing(locked_chat, context.new[-1])
             return None
+        questions = questions_in(context.rounds)
+        trace = trace | {"asks_to_confirm": True} if questions else trace
         reply = context.extras.store_reply(locked_chat, text, answers=context.new[-1], trace=trace)
+        if questions:
+            ask_to_confirm(locked_chat, questions, answers=context.new[-1])
         if with_memory and not reply.scheduled:
             enqueue(UPDATE_MEMORY, chat.id, chat.workspace_id)
         if is_due([*context.history, *context.new, reply]):
@@ -181,6 +190,7 @@ def apologise(
         if new[-1].is_trigger:
             return notify_missed_schedule(locked_chat, new[-1])
         notice = notices.DONE_UNSAID if has_written(new) else notices.FOR_CAUSE.get(cause, notices.CANNOT_ANSWER)
+        notice = notices.MAY_BE_DONE if may_have_written(new) else notice
         if unfinished := store_unfinished(locked_chat, new, notice(chat.bot.language), withheld=withhold):
             return unfinished
         return store_reply(locked_chat, notice(chat.bot.language), answers=new[-1], kind=Message.Kind.NOTICE)

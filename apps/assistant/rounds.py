@@ -38,13 +38,17 @@ class Round:
     def preface(self) -> str:
         """What the model wrote for the user. Words after a call may tell of its success, so they wait for that."""
         succeeded = all(call.result and not call.failed for call in self.calls)
-        after = self._said.get(NOTES, {}).get("after", "") if succeeded else ""
+        after = self.notes.get("after", "") if succeeded else ""
         return without_markers(f"{visible_text(self._said['content'] or '')}\n\n{after}")
+
+    @property
+    def notes(self) -> Json:
+        return dict(self._said.get(NOTES, {}))
 
     @property
     def trace(self) -> Json:
         """What went into the preface."""
-        return dict(self._said.get(NOTES, {}).get("trace", {}))
+        return dict(self.notes.get("trace", {}))
 
     @property
     def tokens(self) -> int:

@@ -1,9 +1,11 @@
 """The state of one run of a turn: its chat and the messages that it is answering."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 from apps.assistant.limits import clear_limit
+from apps.assistant.outside_tools import OutsideTool, outside_tools_of
 from apps.billing.entitlements import Entitlements
 from apps.billing.metering import Caller
 from apps.billing.models import Purpose
@@ -32,6 +34,19 @@ class Step:
     @property
     def abilities(self) -> list[str]:
         return self.chat.bot.tools if self.allowed.tools else []
+
+    @property
+    def outside_tools(self) -> list[OutsideTool]:
+        return self._outside_tools if self.allowed.tools else []
+
+    @property
+    def has_tools(self) -> bool:
+        """Whether the owner has given the bot any, whatever the plan allows."""
+        return bool(self.chat.bot.tools or self._outside_tools)
+
+    @cached_property
+    def _outside_tools(self) -> list[OutsideTool]:
+        return outside_tools_of(self.chat) if self.allowed.may_have_outside_tools else []
 
     def caller(self, purpose: Purpose) -> Caller:
         return Caller(self.chat.workspace, self.chat.bot_id, self.chat.id, purpose, self.allowed)

@@ -18,12 +18,13 @@ from apps.core.jobs.enqueue import run_waiting_jobs_now
 LARGEST_LIMIT = 2**62
 NOTICE_OF_END = timedelta(days=7)
 
-# Plain SQL, because every turn, model call and page reads these five tables, and the ORM would take five queries.
+# Plain SQL, because every turn, model call and page reads these tables, and the ORM would take a query for each.
 _ENTITLEMENTS = """
 SELECT hand.plan, hand.until, paid.plus AND coalesce(paid.ends_at > %(now)s, true), paid.status, paid.ends_at,
        extra.suspended, extra.more_models, extra.bots, extra.replies, extra.tokens,
        (SELECT count(*) FROM bots_bot WHERE workspace_id = %(id)s),
-       EXISTS (SELECT FROM llm_assignment WHERE workspace_id = %(id)s)
+       EXISTS (SELECT FROM llm_assignment WHERE workspace_id = %(id)s),
+       EXISTS (SELECT FROM integrations_action WHERE workspace_id = %(id)s)
 FROM (SELECT) AS one
 LEFT JOIN billing_grant AS hand ON hand.workspace_id = %(id)s AND coalesce(hand.until > %(now)s, true)
 LEFT JOIN billing_subscription AS paid ON paid.workspace_id = %(id)s
@@ -55,6 +56,7 @@ class Entitlements:
     any_model: bool
     may_have_paused_bots: bool
     may_have_own_keys: bool
+    may_have_outside_tools: bool
 
     @property
     def memory(self) -> bool:
@@ -79,7 +81,7 @@ def limits_of(plan: Plan, *raised: int | None) -> Limits:
 
 def entitlements_of(workspace: Workspace) -> Entitlements:
     [facts] = fetch(_ENTITLEMENTS, {"id": workspace.id, "now": timezone.now()})
-    granted, granted_until, paid, status, paid_until, suspended, more_models, *raised, bots, own_keys = facts
+    granted, granted_until, paid, status, paid_until, suspended, more_models, *raised, bots, own_keys, outside = facts
     self_hosted = workspace.founding and not settings.STRIPE_SECRET_KEY
     plan = Plan(granted or (Plan.PLUS if paid or self_hosted else Plan.FREE))
     limits = limits_of(plan, *raised)
@@ -95,6 +97,7 @@ def entitlements_of(workspace: Workspace) -> Entitlements:
         any_model=self_hosted,  # On a self-hosted installation, the founding workspace's owner pays the model bill.
         may_have_paused_bots=bots > limits.bots,
         may_have_own_keys=own_keys,
+        may_have_outside_tools=outside,
     )
 
 

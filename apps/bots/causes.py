@@ -209,6 +209,12 @@ EXPLANATIONS = {
     "server_too_large": _("The server's answer is too large."),
     "server_redirects": _("The server keeps sending the request on to other addresses."),
     "outbound_busy": _("Too many of this workspace's calls are waiting for slow servers."),
+    "action_key": _("The server refused an action's key. Enter a new one on the action's page."),
+    "action_refused": _(
+        "The server refused an action's request. If it was not just a user's typo, try the action on its page."
+    ),
+    "action_redirect": _("The server sent an action on to another address. Put that address into the action."),
+    "action_failed": _("The server failed on an action's request. Ask whoever runs that server."),
     "standby": standby.EXPLANATION,
     "telegram_refused": _("Telegram refused a reply."),
     "telegram_menu": _("Telegram has not taken the command menu. The commands still work when they are typed."),

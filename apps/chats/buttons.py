@@ -18,6 +18,7 @@ from apps.core.errors import Refusal
 
 MOST_ANSWERS = 10
 LONGEST_ANSWER = 100
+CONFIRMS = "confirms"  # A key of the trace of a notice that asks the user to confirm something.
 
 
 class DeadButton(Refusal):
@@ -43,7 +44,7 @@ def with_answers(messages: QuerySet[Message]) -> QuerySet[Message]:
 
 def takes_one_answer(message: Message) -> bool:
     """A reply's answers exclude each other, whereas a greeting's starter buttons can be tried in turn."""
-    return message.kind == Message.Kind.DIALOG
+    return message.kind == Message.Kind.DIALOG or CONFIRMS in (message.trace or ())
 
 
 def press(chat: LockedChat, message: Message, position: int, presser: Incoming) -> Message:

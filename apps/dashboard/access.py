@@ -27,6 +27,7 @@ from apps.chats.models import Chat, Message, Person, PrivateNote
 from apps.core.errors import Forbidden, Refusal
 from apps.core.web.shares import workspace_share
 from apps.imports.models import Import
+from apps.integrations.models import Action
 from apps.knowledge.models import Document, Rule
 from apps.llm.models import OwnKey
 from apps.memory.models import Entry, Replay, Trait
@@ -45,6 +46,7 @@ _NAMED: dict[str, tuple[Any, str]] = {
     "claim": (Claim, "bot"),
     "document": (Document, "bot"),
     "entry": (Entry, "chat__bot"),
+    "http_action": (Action, "bot"),
     "inquiry": (Inquiry, "bot"),
     "invitation": (Invitation, "workspace"),
     "item": (Item, "bot"),

@@ -3,6 +3,7 @@ from django.urls import include, path
 from apps.billing.models import SitePage
 from apps.dashboard import (
     account,
+    actions,
     admission,
     alerts,
     asking,
@@ -81,6 +82,8 @@ _of_a_bot = [
     path("sync/chats/", sync.choose, name="choose-synced"),
     path("sync/now/", sync.sync_now, name="sync-now"),
     path("sync/sign-out/", sync.sign_out, name="sign-out-of-sync"),
+    path("actions/", actions.actions, name="actions"),
+    path("actions/new/", actions.new_action, name="new-action"),
     path("tools/", tools.tools, name="tools"),
     path("buttons/", buttons.buttons, name="buttons"),
     path("schedules/", schedules.schedules, name="schedules"),
@@ -147,6 +150,8 @@ urlpatterns = [
     path("entries/<uuid:entry>/delete/", entries.delete_entry, name="delete-entry"),
     path("private-notes/<uuid:privatenote>/delete/", private_notes.delete_note, name="delete-private-note"),
     path("traits/<uuid:trait>/delete/", entries.remove_trait, name="delete-trait"),
+    path("actions/<uuid:http_action>/", actions.action_page, name="action"),
+    path("actions/<uuid:http_action>/delete/", actions.delete, name="delete-action"),
     path("alerts/<uuid:alert>/", alerts.alert_page, name="alert"),
     path("alerts/<uuid:alert>/delete/", alerts.delete, name="delete-alert"),
     path("questions/<uuid:inquiry>/", asking.answer, name="question"),

@@ -95,6 +95,10 @@ imports/<upload>/cards/                                 POST 403
 imports/<upload>/delete/                                POST 403
 remembot_vault.py                                       GET 200
 bots/<bot>/attention/                                   GET 200
+bots/<bot>/actions/                                     GET 200
+bots/<bot>/actions/new/                                 GET 403  POST 403
+actions/<http_action>/                                  GET 403  POST 403
+actions/<http_action>/delete/                           POST 403
 bots/<bot>/alerts/                                      GET 200  POST 403
 bots/<bot>/handoff/                                     GET 200  POST 403
 bots/<bot>/digest/                                      GET 200  POST 403
@@ -228,6 +232,9 @@ api/v1/suggestions/<suggestion>/                        DELETE 403
 api/v1/attention/                                       GET 200
 api/v1/attention/<item>/                                GET 200  PATCH 403
 api/v1/bots/<bot>/attention/                            GET 200
+api/v1/bots/<bot>/actions/                              GET 200  POST 403
+api/v1/actions/<action>/                                GET 200  PATCH 403  DELETE 403
+api/v1/actions/<action>/try/                            POST 403
 api/v1/bots/<bot>/alerts/                               GET 200  POST 403
 api/v1/bots/<bot>/digest/                               GET 200  PATCH 403
 api/v1/bots/<bot>/digest/figures/                       GET 200

@@ -1,8 +1,10 @@
 """A workspace that holds one of everything, and every address that leads into it."""
 
 import re
+from ipaddress import ip_network
 from urllib.parse import urlsplit
 
+from django.test import override_settings
 from django.urls import URLResolver, get_resolver
 
 from apps.accounts.models import ApiKey
@@ -84,7 +86,11 @@ def furnish(bot, text, model):
     link = owner.call("POST", f"bots/{bot.id}/invite-links/", {"name": text})
     own_key = owner.call("POST", "provider-keys/", {"provider": "full", "key": "sk-of-the-owner", "model": text})
     block = owner.call("POST", f"bots/{bot.id}/blocks/", {"channel": "http", "external_id": text})
+    with override_settings(OUTBOUND_ALLOWED_NETWORKS=[ip_network("127.0.0.1/32")]):
+        described = {"name": "find", "title": text, "description": text, "url": "http://127.0.0.1:1/"}
+        action = owner.call("POST", f"bots/{bot.id}/actions/", described)
     return {
+        **dict.fromkeys(("action", "http_action"), action["id"]),
         "alert": alert["id"],
         "item": bot.listed("attention")[0]["id"],
         "note": bot.listed("notes")[0]["id"],

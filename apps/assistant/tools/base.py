@@ -2,7 +2,7 @@
 
 import copy
 import inspect
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from datetime import date
 from functools import cache, cached_property
 from typing import Annotated, Any, ClassVar
@@ -11,6 +11,7 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, StringConstraints
 from pydantic.json_schema import GenerateJsonSchema
 
 from apps.assistant.context import Context
+from apps.assistant.outside_tools import Result as Result
 from apps.assistant.permissions import can_manage_chat
 from apps.assistant.step import Step
 from apps.chats.locking import LockedChat
@@ -50,13 +51,6 @@ class Turn:
 
     def may_remove(self, source: Message | None) -> bool:
         return self.in_charge or bool(source and source.person_id == self.source.person_id)
-
-
-@dataclass(frozen=True)
-class Result:
-    text: str
-    trace: Json = field(default_factory=dict)
-    failed: bool = False
 
 
 class _LeanSchema(GenerateJsonSchema):

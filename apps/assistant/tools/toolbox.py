@@ -13,17 +13,21 @@ from importlib import import_module
 
 from django import db
 from django.db import transaction
+from django.db.models import Q
 from pydantic import ValidationError
 
+from apps.assistant.confirmation import is_confirmed, waiting_for_the_user
 from apps.assistant.models import ToolCall
+from apps.assistant.outside_tools import UNCERTAIN, WROTE, OutsideTool
 from apps.assistant.rounds import Round
 from apps.assistant.tools import tables
 from apps.assistant.tools.base import Result, Tool, Turn
+from apps.assistant.tools.outside import CUT_OFF, OutsideCall, may_take_effect
 from apps.bots.causes import explain
 from apps.bots.models import Ability
 from apps.chats.locking import Outdated, committing
 from apps.chats.models import Message
-from apps.core.database import fetch, release_connection
+from apps.core.database import fetch, release_connection, through_outages
 from apps.core.errors import Refusal
 from apps.core.jobs.leases import RetryLater
 from apps.core.shares import SharedPlaces, ShareUsedUp
@@ -35,6 +39,10 @@ logger = logging.getLogger(__name__)
 
 MOST_IN_A_ROUND = 20
 LONGEST_RESULT = 16_000
+
+_REPEATED = Result("Error: You have done exactly this already. Now answer the user.", failed=True)
+_OUTCOME = ["result", "failed", "milliseconds", "trace"]
+_CRASHED = Result("Error: The tool failed, and nothing was changed.", failed=True)
 
 _threads = SharedPlaces(640)
 
@@ -51,8 +59,12 @@ def writes_anything(abilities: Iterable[str]) -> bool:
 def has_written(questions: list[Message]) -> bool:
     """Whether a tool has changed something for these messages."""
     writers = [tool.name for tools in TOOLS_OF.values() for tool in tools if tool.writes]
-    calls = ToolCall.objects.filter(round__question__in=questions, name__in=writers, failed=False)
-    return calls.exclude(result="").exists()
+    calls = ToolCall.objects.filter(round__question__in=questions, failed=False).exclude(result="")
+    return calls.filter(Q(name__in=writers) | Q(trace__has_key=WROTE)).exists()
+
+
+def may_have_written(questions: list[Message]) -> bool:
+    return ToolCall.objects.filter(round__question__in=questions, trace__has_key=UNCERTAIN).exists()
 
 
 class Toolbox:
@@ -64,12 +76,17 @@ class Toolbox:
             if (tool.for_schedules or not turn.source.is_trigger) and (definition := tool.definition(turn)):
                 self._tools[tool.name] = tool
                 self.definitions.append({"type": "function", "function": definition})
+        self._outside: dict[str, OutsideTool] = {}
+        for outside in turn.step.outside_tools:
+            if definition := outside.definition(turn.source):
+                self._outside[outside.name] = outside
+                self.definitions.append({"type": "function", "function": definition})
 
     def finish(self, rounds: list[Round]) -> None:
         """Run the last round's pending calls: writing tools one by one, then reading tools in parallel."""
         used = Counter(call.name for earlier in rounds[:-1] for call in earlier.calls)
         reading: dict[ToolCall, Tool] = {}
-        refused = []
+        refused, started = [], time.monotonic()
         for call in rounds[-1].calls:
             used[call.name] += 1
             if call.result:
@@ -79,8 +96,12 @@ class Toolbox:
             except Refusal as refusal:
                 refused.append(_noted(call, _error(refusal.detail), 0))
             else:
-                if tool.writes and self._was_done(tool, rounds):
-                    refused.append(_noted(call, _error("You have done exactly this already. Now answer the user."), 0))
+                if isinstance(tool, OutsideCall) and (tool.tool.writes or tool.tool.confirm):
+                    if time.monotonic() - started > tool.seconds:  # Or slow servers would outlast the job's deadline.
+                        raise RetryLater(0)
+                    self._call_once(call, tool, rounds)
+                elif tool.writes and self._was_done(tool, rounds):
+                    refused.append(_noted(call, _REPEATED, 0))
                 elif tool.writes:
                     self._write(call, tool)
                 else:
@@ -100,8 +121,8 @@ class Toolbox:
         return False
 
     def _checked(self, call: ToolCall, uses: int) -> Tool:
-        if (kind := self._tools.get(call.name)) is None:
-            raise Refusal(f"There is no such tool. The tools are: {', '.join(self._tools)}.")
+        if (kind := OutsideCall if call.name in self._outside else self._tools.get(call.name)) is None:
+            raise Refusal(f"There is no such tool. The tools are: {', '.join([*self._tools, *self._outside])}.")
         if call.position >= MOST_IN_A_ROUND or uses > kind.most_in_a_turn:
             raise Refusal(f"At most {MOST_IN_A_ROUND} calls at once, and {kind.most_in_a_turn} of this tool in a turn.")
         try:
@@ -110,6 +131,8 @@ class Toolbox:
             given = None
         if not isinstance(given, dict):
             raise Refusal("The arguments are not a JSON object.")
+        if outside := self._outside.get(call.name):
+            return OutsideCall.of(outside, given, call, self._turn)
         try:  # Many models fill in every argument, and leave empty those that they do not mean.
             return kind.model_validate({name: value for name, value in given.items() if value not in (None, "", [])})
         except ValidationError as invalid:
@@ -131,6 +154,23 @@ class Toolbox:
                 _save([_noted(call, *_attempt(change, tool))])
         finally:
             turn.lock = None
+
+    def _call_once(self, call: ToolCall, outside: OutsideCall, rounds: list[Round]) -> None:
+        """The call is stored as cut off before it leaves, so that a turn which crashes does not make it again."""
+        turn, result = self._turn, CUT_OFF
+        if outside.tool.confirm and not is_confirmed(rounds[-1]):
+            result = waiting_for_the_user(outside.tool.in_words(outside.arguments))
+        for earlier in (one for some in rounds for one in some.calls if one.name == call.name and may_take_effect(one)):
+            with suppress(Refusal):  # Its arguments may have been erased.
+                if isinstance(same := self._checked(earlier, 1), OutsideCall) and same.arguments == outside.arguments:
+                    result = _REPEATED
+        with committing(turn.chat, turn.step.lease):
+            _save([_noted(call, result, 0)])
+        if result is CUT_OFF:
+            _noted(call, *_attempt(lambda: outside.run(turn), outside, crashed=CUT_OFF))
+            # The result is kept even if the turn is done again, unless the call has been erased meanwhile.
+            row = ToolCall.objects.filter(id=call.id, result=CUT_OFF.text)
+            through_outages(lambda: row.update(**{name: getattr(call, name) for name in _OUTCOME}))
 
     def _read(self, tools: dict[ToolCall, Tool]) -> list[ToolCall]:
         if not tools:
@@ -161,7 +201,7 @@ class Toolbox:
             db.connection.close()
 
 
-def _attempt(run: Callable[[], Result | str], tool: Tool) -> tuple[Result, float]:
+def _attempt(run: Callable[[], Result | str], tool: Tool, *, crashed: Result = _CRASHED) -> tuple[Result, float]:
     """Run and time a tool. An error becomes a result for the model and does not fail the turn."""
     started = time.monotonic()
     try:
@@ -175,7 +215,7 @@ def _attempt(run: Callable[[], Result | str], tool: Tool) -> tuple[Result, float
         raise
     except Exception:
         logger.exception("The tool %s crashed.", tool.name)
-        result = _error("The tool failed, and nothing was changed.")
+        result = crashed
     return Result(result) if isinstance(result, str) else result, time.monotonic() - started
 
 
@@ -190,4 +230,4 @@ def _noted(call: ToolCall, result: Result, seconds: float) -> ToolCall:
 
 
 def _save(calls: list[ToolCall]) -> None:
-    ToolCall.objects.bulk_update(calls, ["result", "failed", "milliseconds", "trace"])
+    ToolCall.objects.bulk_update(calls, _OUTCOME)

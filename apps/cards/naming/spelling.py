@@ -50,6 +50,10 @@ def words_in(text: str) -> list[str]:
 
 
 @functools.lru_cache(maxsize=50_000)
+def in_latin(text: str) -> str:
+    return text.lower().replace("ё", "е").translate(_LATIN)
+
+
 def spellings(word: str) -> Keys:
     """The word's keys in Latin letters. There are several where a Latin letter stands for several Russian ones."""
     if word.startswith("@"):

@@ -1,0 +1,1 @@
+from apps.integrations.models.actions import Action as Action

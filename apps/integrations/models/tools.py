@@ -47,6 +47,11 @@ class OutsideTool(TenantModel):
         abstract = True
 
     @property
+    def label(self) -> str:
+        """What a user who has to confirm a call reads."""
+        return self.name.replace("_", " ").capitalize()
+
+    @property
     def details_needed(self) -> set[str]:
         """The details of the user without which it cannot be called."""
         return set(self.filled.values())

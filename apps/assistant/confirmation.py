@@ -1,0 +1,100 @@
+"""Having the user confirm a tool call with a button.
+
+Code writes the question from the call's own arguments, and a press makes that very call. So nothing that the model
+says, before or after, can change what is done.
+"""
+
+from datetime import timedelta
+
+from django.utils import timezone
+
+from apps.assistant import notices
+from apps.assistant.models import ToolCall, ToolRound
+from apps.assistant.outside_tools import UNCONFIRMED, Result
+from apps.assistant.rounds import Round, store_round
+from apps.assistant.step import Step
+from apps.chats.buttons import CONFIRMS, answer_buttons, answers_under
+from apps.chats.intake import TURN
+from apps.chats.locking import LockedChat, committing
+from apps.chats.models import Message
+from apps.chats.outbox import store_outgoing
+from apps.core.jobs.enqueue import enqueue
+from apps.llm.calls import NO_CALLS, NOTES, ToolCallMessage
+
+VALID_FOR = timedelta(days=1)
+YES, NO = "✅", "❌"
+
+_ASKED = (
+    "Not done yet. Right after your reply, the user is shown these values with a button to confirm them. Ask them in a "
+    "few words to check and press it. Do not say that it is done, and add no buttons."
+)
+_CANCELLED = "Not done: the user was asked to confirm it, and cancelled."
+_CONFIRMED = "The user was asked to confirm it, and did. The call was then made again, with its result."
+
+
+def waiting_for_the_user(question: str) -> Result:
+    return Result(_ASKED, {UNCONFIRMED: question}, failed=True)
+
+
+def questions_in(rounds: list[Round]) -> list[str]:
+    return [call.trace[UNCONFIRMED] for one in rounds for call in one.calls if UNCONFIRMED in call.trace]
+
+
+def ask_to_confirm(chat: LockedChat, questions: list[str], *, answers: Message) -> None:
+    """A notice, so that the model never sees one and learns to imitate it."""
+    language = chat.bot.language
+    store_outgoing(
+        chat,
+        "\n\n".join([notices.PLEASE_CONFIRM(language), *questions]),
+        kind=Message.Kind.LISTING,
+        answers_seq=answers.seq,
+        thread=answers.thread,
+        buttons=answer_buttons([f"{YES} {notices.CONFIRM(language)}", f"{NO} {notices.CANCEL(language)}"]),
+        trace={CONFIRMS: True},
+    )
+    enqueue(TURN, chat.id, chat.workspace_id)
+
+
+def may_be_an_answer(message: Message) -> bool:
+    return message.text.startswith((YES, NO)) and not message.forwarded and not message.is_trigger
+
+
+def take_answer(step: Step) -> None:
+    """If the message confirms calls, stores them as its first round. If it cancels them, they can no longer be made."""
+    message = step.new[-1]
+    if not (may_be_an_answer(message) and (notice := _notice_answered_by(message))):
+        return
+    if ToolRound.objects.filter(question=message).exists():
+        return
+    with committing(step.chat, step.lease) as chat:
+        asked = ToolCall.objects.filter(round__question__chat=chat, round__question__seq=notice.answers_seq)
+        theirs = asked.filter(trace__has_key=UNCONFIRMED, round__question__person=message.person_id)
+        calls, confirmed = list(theirs.order_by("id")), message.text.startswith(YES)
+        theirs.update(trace={}, result=_CONFIRMED if confirmed else _CANCELLED)
+        if calls and confirmed:
+            store_round(chat, message, 1, _calling(calls), usage_id=0)
+
+
+def is_confirmed(one: Round) -> bool:
+    return CONFIRMS in one.notes
+
+
+def _notice_answered_by(message: Message) -> Message | None:
+    """The one whose button was pressed. A channel without buttons sends the label as the very next message."""
+    earlier = Message.objects.filter(chat_id=message.chat_id, thread=message.thread, seq__lt=message.seq)
+    recent = earlier.filter(sent_at__gt=timezone.now() - VALID_FOR).order_by("-seq")[:200]
+    pressed_under = (message.metadata or {}).get("pressed_under")
+    for one in recent.only("buttons", "trace", "role", "person", "answers_seq", "withheld"):
+        if CONFIRMS in (one.trace or ()) and pressed_under in (None, str(one.id)):
+            return one if message.text in answers_under(one) and not one.withheld else None
+        if not pressed_under and one.role == Message.Role.USER and one.person_id == message.person_id:
+            break
+    return None
+
+
+def _calling(calls: list[ToolCall]) -> ToolCallMessage:
+    again = [
+        {"id": f"c{call.id:08}"[-9:], "type": "function", "function": {"name": call.name, "arguments": call.arguments}}
+        for call in calls
+    ]
+    return ToolCallMessage(NO_CALLS.message | {"tool_calls": again, NOTES: {CONFIRMS: True}})
