@@ -67,7 +67,7 @@ def take_answer(step: Step) -> None:
     if ToolRound.objects.filter(question=message).exists():
         return
     with committing(step.chat, step.lease) as chat:
-        asked = ToolCall.objects.filter(round__question__chat=chat, round__question__seq=notice.answers_seq)
+        asked = ToolCall.objects.filter(round__question__chat=chat, round__question__seq=notice.answers_seq or 0)
         theirs = asked.filter(trace__has_key=UNCONFIRMED, round__question__person=message.person_id)
         calls, confirmed = list(theirs.order_by("id")), message.text.startswith(YES)
         theirs.update(trace={}, result=_CONFIRMED if confirmed else _CANCELLED)
