@@ -32,7 +32,7 @@ def chromium():
 @pytest.fixture(scope="package")
 def running(chromium, fakes, fake_stripe, tmp_path_factory):
     service = Running(tmp_path_factory.mktemp("browser"), *fakes)
-    service.start(**fake_stripe.settings)
+    service.start(**fake_stripe.settings, OUTBOUND_ALLOWED_NETWORKS="127.0.0.1/32")
     yield service
     service.stop()
 
