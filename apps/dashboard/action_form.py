@@ -14,7 +14,7 @@ from apps.integrations.models import Action
 from apps.integrations.models.tools import UserDetail
 from apps.llm.calls import Json
 
-SPARE_ROWS = 3
+SPARE_ROWS = 8  # The style sheet shows only the first empty one.
 MOST_ROWS = 40
 
 _KINDS: dict[str, tuple[Any, Json]] = {
@@ -77,7 +77,7 @@ class ActionForm(MergingForm, forms.Form):
 
     def __init__(self, data: QueryDict | None, action: Action | None = None) -> None:
         self.action = action
-        initial: dict[str, Any] = {"method": "GET", "encoding": "json", "writes": False, "confirm": True}
+        initial: dict[str, Any] = {"method": "GET", "encoding": "json", "confirm": True}
         initial |= {"callers": Action.Callers.EVERYONE, "enabled": True}
         rows = _rows_of(action) if action else []
         if action:
@@ -124,7 +124,12 @@ class ActionForm(MergingForm, forms.Form):
     def _add_row(self, number: int, stored_kind: str) -> None:
         kinds = [*_SOURCES, ("other", _("As it was set through the API"))] if stored_kind == "other" else _SOURCES
         self.fields[f"key{number}"] = forms.RegexField(
-            r"^[\w.-]+$", label=_("Name in your system"), required=False, max_length=64, strip=True
+            r"^[\w.-]+$",
+            label=_("Name in your system"),
+            required=False,
+            max_length=64,
+            strip=True,
+            widget=forms.TextInput({"placeholder": "number"}),
         )
         self.fields[f"kind{number}"] = forms.ChoiceField(label=_("Kind"), choices=kinds, required=False, initial="text")
         self.fields[f"about{number}"] = forms.CharField(label=_("What it is"), required=False, max_length=1000)
