@@ -107,11 +107,13 @@ class Invitation(TenantModel):
 
 
 class ApiKey(TenantModel):
-    """Acts as the member who made it. The key itself is shown once and never stored."""
+    """Acts as the member who made it, within its own limits. The key itself is shown once and never stored."""
 
     id = models.UUIDField(primary_key=True, default=uuid.uuid4)
     member = models.ForeignKey(Member, models.CASCADE, related_name="+")
     name = models.TextField()
     digest = models.TextField(unique=True)
     ending = models.TextField()
+    bot = models.ForeignKey("bots.Bot", models.CASCADE, null=True, related_name="+", help_text="Null for every bot.")
+    talking_only = models.BooleanField(default=False, db_default=False)
     created_at = models.DateTimeField(auto_now_add=True)

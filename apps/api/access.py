@@ -12,6 +12,7 @@ from rest_framework.response import Response
 
 from apps.accounts.roles import require
 from apps.api.base import ChannelField, Plain, Role, WorkspaceView, route
+from apps.api.key_limits import Concern
 from apps.bots import links
 from apps.bots.access import revise, user_accesses_of
 from apps.bots.models import Bot, Link, UserAccess
@@ -85,6 +86,8 @@ class StandingChangeSerializer(Plain):
 
 
 class AdminLink(WorkspaceView):
+    concerns = {"POST": Concern.WORKSPACE}  # An admin acts as the member, and stays one after the key is revoked.
+
     @route("Make a one-time link that makes a Telegram account the bot's admin", gives=LinkSerializer, status=201)
     def post(self, request: Request, bot_id: UUID) -> Response:
         link = links.create_admin_link(bot=get_object_or_404(Bot, id=bot_id), member=self.member)

@@ -11,16 +11,23 @@ from apps.accounts.deletion import delete_account
 from apps.accounts.keys import create_key, keys_for
 from apps.accounts.models import ApiKey
 from apps.api.base import Plain, Role, WorkspaceView, route
+from apps.core.errors import Refusal
 
 
 class KeySerializer(serializers.ModelSerializer[ApiKey]):
+    bot_id = serializers.UUIDField(allow_null=True)
+
     class Meta:
         model = ApiKey
-        fields = ["id", "name", "ending", "member", "created_at"]
+        fields = ["id", "name", "ending", "member", "bot_id", "talking_only", "created_at"]
 
 
-class KeyNameSerializer(Plain):
+class KeySettingsSerializer(Plain):
     name = serializers.CharField(max_length=100)
+    bot_id = serializers.UUIDField(required=False, allow_null=True, help_text="The one bot that the key may reach.")
+    talking_only = serializers.BooleanField(
+        required=False, help_text="The key may only send messages, fetch their replies and use the OpenAI endpoint."
+    )
 
 
 class NewKeySerializer(Plain):
@@ -40,9 +47,12 @@ class Keys(OwnView):
     def get(self, request: Request) -> Response:
         return self.page(keys_for(self.member), KeySerializer, by="created_at")
 
-    @route("Make a key", takes=KeyNameSerializer, gives=NewKeySerializer, status=201)
+    @route("Make a key", takes=KeySettingsSerializer, gives=NewKeySerializer, status=201)
     def post(self, request: Request) -> Response:
-        return Response({"key": create_key(member=self.member, **self.valid(KeyNameSerializer))}, 201)
+        values = self.valid(KeySettingsSerializer)
+        if values.get("bot_id") and not self.bots.filter(id=values["bot_id"]).exists():
+            raise Refusal("There is no such bot in this workspace.", field="bot_id")
+        return Response({"key": create_key(member=self.member, **values)}, 201)
 
 
 class OneKey(OwnView):

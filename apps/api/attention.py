@@ -9,6 +9,7 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from apps.api.base import PagingSerializer, Plain, WorkspaceView, route
+from apps.api.key_limits import Concern
 from apps.api.rules import RuleSerializer
 from apps.api.schedules import TimeOfDayField
 from apps.attention import inbox
@@ -77,9 +78,11 @@ class FiguresSerializer(Plain):
 
 
 class Inbox(WorkspaceView):
+    concerns = {"GET": Concern.KEYS_BOTS}
+
     @route("List the open items of all bots", lists=ItemSerializer, query=ItemQuerySerializer)
     def get(self, request: Request) -> Response:
-        return self.page(_asked_for(self), ItemSerializer, by="-created_at")
+        return self.page(_asked_for(self).filter(bot__in=self.bots), ItemSerializer, by="-created_at")
 
 
 class BotInbox(WorkspaceView):

@@ -1,6 +1,6 @@
 """What every API view shares: the workspace's scope, roles, paging, and its entry in the schema."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import ExitStack
 from io import BytesIO
 from typing import Any, TypeVar, cast
@@ -21,12 +21,14 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 from rest_framework.views import APIView
 
-from apps.accounts.models import Member
+from apps.accounts.models import ApiKey, Member
 from apps.accounts.roles import require
 from apps.api.deleted_bots import hide_deleted_bots
+from apps.api.key_limits import Concern, check_limits
 from apps.api.parsing import JsonParser
 from apps.api.throttling import count_request
 from apps.api.unknown_fields import Contract, Problems, Route, Shape
+from apps.bots.models import Bot
 from apps.chats.channel_types import channel_names
 from apps.core.errors import Refusal
 from apps.core.web.bodies import declared_length
@@ -121,8 +123,11 @@ def _page_of(row: Shape) -> Shape:
 
 
 class WorkspaceView(APIView):
+    key: ApiKey
     member: Member
     writers = Role.EDITOR  # Any member may read.
+    concerns: Mapping[str, Concern] = {}  # By method, for those that do not concern just what their address names.
+    is_talking = False  # Whether a key that is for talking only may call it.
 
     def dispatch(self, request: HttpRequest, *args: Any, **kwargs: Any) -> HttpResponseBase:
         with ExitStack() as self._scopes, translation.override("en"):
@@ -130,11 +135,13 @@ class WorkspaceView(APIView):
 
     def initial(self, request: Request, *args: Any, **kwargs: Any) -> None:
         super().initial(request, *args, **kwargs)
-        assert isinstance(request.auth, Member)
-        self.member = request.auth
+        assert isinstance(request.auth, ApiKey)
+        self.key, self.member = request.auth, request.auth.member
         count_request(self.member.workspace_id)
         self._scopes.enter_context(workspace_share(request, self.member.workspace_id))
         self._scopes.enter_context(scope(workspace=self.member.workspace_id))
+        concern = self.concerns.get("GET" if request.method == "HEAD" else request.method or "", Concern.ITS_ADDRESS)
+        check_limits(self.key, concern, kwargs, is_talking=self.is_talking)
         if request.method not in SAFE_METHODS and request.method in self.allowed_methods:
             require(self.member, self.writers)
         hide_deleted_bots(kwargs)
@@ -143,6 +150,11 @@ class WorkspaceView(APIView):
             unexpected_body = {} if declared.own.takes else declared.in_body(_unexpected_body(request), {})
             if problems := declared.in_query(request.query_params) | unexpected_body:
                 raise serializers.ValidationError(problems)
+
+    @property
+    def bots(self) -> QuerySet[Bot]:
+        """The bots that the key may reach."""
+        return Bot.objects.filter(id=self.key.bot_id) if self.key.bot_id else Bot.objects.all()
 
     def page(
         self, rows: QuerySet[Any], shape: Shape, *, by: str, each: Callable[[list[Any]], Sequence[Any]] = list

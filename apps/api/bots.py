@@ -8,6 +8,7 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from apps.api.base import Plain, WorkspaceView, route, seen_version
+from apps.api.key_limits import Concern
 from apps.assistant.menu import Entry, checked_commands
 from apps.assistant.notices import MENU
 from apps.bots.deletion import delete_bot
@@ -189,9 +190,11 @@ class BotView(WorkspaceView):
 
 
 class Bots(BotView):
+    concerns = {"GET": Concern.KEYS_BOTS}
+
     @route("List the bots", lists=BotSerializer)
     def get(self, request: Request) -> Response:
-        return self.page(Bot.objects.all(), BotSerializer, by="created_at")
+        return self.page(self.bots, BotSerializer, by="created_at")
 
     @route("Create a bot", takes=BotSettingsSerializer, gives=BotSerializer, status=201)
     def post(self, request: Request) -> Response:

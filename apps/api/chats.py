@@ -24,6 +24,7 @@ from apps.assistant.sessions import LONGEST_MESSAGE
 from apps.attention.takeover import answer_as_person, set_paused
 from apps.bots.models import Bot
 from apps.bots.validators import known_time_zone
+from apps.chats.channel_types import channel_names
 from apps.chats.models import Chat, Message
 from apps.privacy.export import export_chat
 from apps.privacy.removal import delete_chat
@@ -126,7 +127,8 @@ class TraceSerializer(Plain):
 class BotChats(WorkspaceView):
     @route("List a bot's chats", lists=ChatSerializer)
     def get(self, request: Request, bot_id: UUID) -> Response:
-        return self.page(Chat.objects.filter(bot=get_object_or_404(Bot, id=bot_id)), ChatSerializer, by="created_at")
+        chats = Chat.objects.filter(bot=get_object_or_404(Bot, id=bot_id))
+        return self.page(chats.exclude(channel__in=channel_names(is_temporary=True)), ChatSerializer, by="created_at")
 
 
 class OneChat(WorkspaceView):

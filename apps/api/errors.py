@@ -20,6 +20,8 @@ from apps.telegram.tokens import TelegramIsDown
 
 logger = logging.getLogger(__name__)
 
+SERVER_ERROR = "Remembot failed on this request. The details are in its log."
+
 _STATUSES: dict[type[Refusal], int] = {
     NeedsPlus: 403,
     Forbidden: 403,
@@ -50,7 +52,7 @@ def error_response(error: Exception, context: dict[str, Any]) -> HttpResponse:
     if refused := refusal_for(context["request"], error):
         return refused
     logger.error("An API request failed.", exc_info=error)
-    return Response(_body("server_error", "Remembot failed on this request. The details are in its log."), 500)
+    return Response(_body("server_error", SERVER_ERROR), 500)
 
 
 @csrf_exempt

@@ -10,6 +10,7 @@ from rest_framework.response import Response
 
 from apps.accounts.roles import require
 from apps.api.base import Plain, Role, WorkspaceView, route
+from apps.api.key_limits import Concern
 from apps.bots.models import Bot
 from apps.imports.models import Dialog
 from apps.imports.sync import accounts
@@ -57,7 +58,12 @@ class SyncChoiceSerializer(Plain):
     earlier = serializers.BooleanField(default=False, help_text="Fetch the past of the added chats too.")
 
 
-class Sync(WorkspaceView):
+class SyncView(WorkspaceView):
+    # These reach a member's own Telegram account, with chats that are not the bot's.
+    concerns = dict.fromkeys(("GET", "POST", "DELETE"), Concern.WORKSPACE)
+
+
+class Sync(SyncView):
     writers = Role.VIEWER  # Any member may sign their own account out.
 
     @route("See the state of account sync", gives=SyncSerializer)
@@ -79,7 +85,7 @@ class Sync(WorkspaceView):
         return Response(status=204)
 
 
-class SyncNow(WorkspaceView):
+class SyncNow(SyncView):
     writers = Role.OWNER
 
     @route("Fetch what is new now")
@@ -88,7 +94,7 @@ class SyncNow(WorkspaceView):
         return Response(status=204)
 
 
-class SyncedChats(WorkspaceView):
+class SyncedChats(SyncView):
     writers = Role.OWNER
 
     @route("List the account's chats. Only its own member sees those that are not synced", lists=SyncedChatSerializer)

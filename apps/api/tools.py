@@ -6,6 +6,7 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from apps.api.base import Plain, WorkspaceView, route
+from apps.api.key_limits import Concern
 from apps.bots.models import Bot
 from apps.bots.specialists import LONGEST_DESCRIPTION, set_specialists, specialists_of
 
@@ -32,6 +33,8 @@ class ToolCallSerializer(Plain):
 
 
 class Specialists(WorkspaceView):
+    concerns = dict.fromkeys(("GET", "PUT"), Concern.WORKSPACE)  # Specialists are other bots.
+
     @route("List the bots that a bot may consult", lists=SpecialistSerializer)
     def get(self, request: Request, bot_id: UUID) -> Response:
         listed = specialists_of(get_object_or_404(Bot, id=bot_id))

@@ -7,6 +7,7 @@ from typing import Any, Literal
 
 from django.utils import timezone
 
+from apps.assistant.call_options import instructions_of
 from apps.assistant.date_markers import markers_for
 from apps.assistant.diary import asked_of_the_diary, trace_of
 from apps.assistant.extras import Extras
@@ -138,7 +139,7 @@ class Context:
             system_prompt=self._bot.system_prompt,
             has_memory=self.memory is not None,
             group=self.chat.is_group,
-            handoff=self.chat.bot.handoff and not self.consultation,
+            handoff=self.chat.bot.handoff and not (self.consultation or self.chat.channel_type.is_temporary),
             tools=self.tools,
             answer_buttons=self._bot.answer_buttons,
             consulted=bool(self.consultation),
@@ -156,6 +157,7 @@ class Context:
             operator=any(message.operator for message in messages),
             attachments=any(message.attachment for message in messages),
             forwards=any(message.forwarded for message in messages),
+            callers_instructions="" if self.consultation else instructions_of(self.new[-1]),
             start_parameter=chat.start_parameter,
             triggers=any(message.is_trigger for message in messages),
             may_say_nothing=self.silence is not Silence.NEVER and not self.consultation,

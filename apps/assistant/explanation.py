@@ -8,12 +8,13 @@ from django.db.models import QuerySet
 
 from apps.assistant.diary import asked_in
 from apps.assistant.models import ToolCall
-from apps.assistant.rounds import rounds_after
+from apps.assistant.rounds import Round, rounds_after
 from apps.billing.models import Usage
 from apps.bots.models import Bot, PromptVersion
 from apps.cards.display import Line, whole_statements
 from apps.cards.models import Claim
 from apps.chats.dialog import in_order
+from apps.chats.intake import NO_REPLY, UNNAMED
 from apps.chats.models import Message
 from apps.knowledge.models import Passage, Rule, RuleVersion
 from apps.knowledge.rules import within_reach
@@ -72,7 +73,6 @@ def explain_reply(reply: Message) -> Explanation:
         memory = Reading(day_of(chat, reply), layout, sheet, {}).with_names()
     rounds = rounds_after([question]).get(question.seq, []) if question and trace.get("tool_calls") else []
     calls = [call for one in rounds for call in one.calls]
-    others = [*(one.row.usage_id for one in rounds), *(call.trace.get("usage") or 0 for call in calls)]
     return Explanation(
         tool_calls=calls,
         cards=_statements_in([trace, *(call.trace for call in calls)]),
@@ -83,7 +83,7 @@ def explain_reply(reply: Message) -> Explanation:
         diary=report_on(asked, memory, language) if asked and memory else "",
         summary=Summary.objects.filter(chat=chat, id=trace["summary"]).first() if trace.get("summary") else None,
         messages=messages,
-        usage=_usage_of(trace.get("usage") or 0, others),
+        usage=_usage_of(trace, rounds),
         seconds=max((reply.sent_at - question.sent_at).total_seconds(), 0) if question else None,
         profile=list(Trait.objects.filter(id__in=trace.get("profile", [])).select_related("source").order_by("key")),
         rules=_rules_as_then(reply, trace.get("rules", [])),
@@ -121,7 +121,9 @@ def rules_passed_over(reply: Message) -> QuerySet[Rule]:
 def remarks_before(reply: Message) -> QuerySet[Message]:
     """The chat's requests to remember something that made no rule, the latest first."""
     remarks = Message.objects.filter(chat=reply.chat, seq__lt=reply.seq, seq__gt=reply.seq - REMARKS_WITHIN)
-    return remarks.exclude(remark__in=("", "stored", "repeat")).filter(withheld=False).order_by("-seq")
+    return (
+        remarks.exclude(remark__in=("", "stored", "repeat", NO_REPLY, UNNAMED)).filter(withheld=False).order_by("-seq")
+    )
 
 
 def _statements_in(traces: list[dict[str, Any]]) -> list[Line]:
@@ -130,11 +132,20 @@ def _statements_in(traces: list[dict[str, Any]]) -> list[Line]:
     return whole_statements(claims) if claims else []
 
 
-def _usage_of(last: int, others: list[int]) -> Usage | None:
-    calls = Usage.objects.in_bulk([last, *others])
+def usage_behind(reply: Message) -> Usage | None:
+    """What the reply's model calls took together, with those of its tools."""
+    trace, asked = reply.trace or {}, Message.objects.filter(chat=reply.chat_id, seq=reply.answers_seq or 0)
+    rounds = rounds_after(list(asked)).get(reply.answers_seq or 0, []) if trace.get("tool_calls") else []
+    return _usage_of(trace, rounds)
+
+
+def _usage_of(trace: dict[str, Any], rounds: list[Round]) -> Usage | None:
+    last, of_tools = trace.get("usage") or 0, (call.trace.get("usage") or 0 for one in rounds for call in one.calls)
+    calls = Usage.objects.in_bulk([last, *(one.row.usage_id for one in rounds), *of_tools])
     if total := calls.pop(last, None):
         for call in calls.values():
             total.input_tokens += call.input_tokens
+            total.cached_tokens += call.cached_tokens
             total.output_tokens += call.output_tokens
             total.milliseconds += call.milliseconds
             total.cost = None if total.cost is None or call.cost is None else total.cost + call.cost

@@ -70,7 +70,7 @@ def _with_own_backlog(bot: Bot) -> QuerySet[Any]:
     backlog = Case(
         When(channel__in=channel_names(is_imported=True), then=0), default=beyond, output_field=BigIntegerField()
     )
-    return Chat.objects.filter(bot=bot).annotate(backlog=backlog)
+    return Chat.objects.filter(bot=bot, channel__in=channel_names(is_temporary=False)).annotate(backlog=backlog)
 
 
 def _end_of(cursor: ReadCursor) -> int:

@@ -21,6 +21,8 @@ from apps.core.database import fetch
 from apps.core.jobs.enqueue import enqueue
 
 TURN = "turn"
+NO_REPLY = "no_reply"  # The `remark` of a message that is to be remembered and not answered.
+UNNAMED = "unnamed"  # That of a message in a temporary chat, where a rule would not last.
 SIBLING_WAIT = 1.0
 LONGEST_QUOTE = 8192  # A whole message, and as much again for the addresses of its links.
 ALBUM_LOOKBACK = 30  # How many seqs back to look for an album: its ten items, and others' messages between them.
@@ -74,6 +76,7 @@ class Incoming:
     quoted: Quoted | None = None
     shown: "Incoming | None" = None  # The replied-to message, if that has media.
     metadata: dict[str, Any] | None = None
+    remark: str = ""  # If it is set, the message is not read as a request to make a rule.
     has_siblings: bool = False  # More may come with it: it is a forward, or part of an album or a long paste.
     start_parameter: str = ""
     came_from: str = ""
@@ -89,9 +92,10 @@ WITH chat AS (
         (id, workspace_id, bot_id, channel, external_id, topic, account, title, is_group,
          last_thread, last_seq, created_at, last_message_at)
     VALUES (gen_random_uuid(), %(workspace)s, %(bot)s, %(channel)s, %(external_id)s, %(topic)s, %(account)s, %(title)s,
-            %(is_group)s, nullif(%(thread)s, ''), 1, now(), now())
+            %(is_group)s, nullif(%(thread)s, ''), 1, now(), coalesce(%(said_at)s, now()))
     ON CONFLICT (bot_id, channel, external_id, topic, account) DO UPDATE
-    SET last_seq = chat.last_seq + 1, title = excluded.title, blocked = false, last_message_at = now(),
+    SET last_seq = chat.last_seq + 1, title = excluded.title, blocked = false,
+        last_message_at = greatest(chat.last_message_at, excluded.last_message_at),
         last_thread = CASE WHEN chat.last_thread IS NULL THEN excluded.last_thread ELSE %(thread)s END,
         dormant = false, created_at = CASE WHEN chat.dormant THEN now() ELSE chat.created_at END
     RETURNING id, last_seq, answered_seq
@@ -124,6 +128,7 @@ def receive(bot: Bot, incoming: Incoming) -> Message:
     sender = incoming.sender or Sender("")
     who = {"sender": incoming.sender and sender.external_id, "name": sender.name, "username": sender.username}
     given = vars(incoming.address) | owner | who | {"lookback": ALBUM_LOOKBACK}
+    given["said_at"] = incoming.sent_at if incoming.remark == NO_REPLY else None
     [(chat_id, seq, person_id, may_be_a_comment)] = fetch(_NEXT_SEQ, given)
     over_cap = _count_against_daily_cap(bot, incoming)
     if incoming.address.is_group and incoming.media and incoming.media.album:
@@ -159,6 +164,7 @@ def receive(bot: Bot, incoming: Incoming) -> Message:
         quote_of=incoming.quote_of,
         quote_author=incoming.quote_author,
         metadata=incoming.metadata,
+        remark=incoming.remark,
     )
     if has_origin:
         forward_stored.send(Message, bot=bot, incoming=incoming, message=message)
@@ -207,7 +213,7 @@ def _note_link(chat_id: UUID, incoming: Incoming) -> None:
 
 
 def _count_against_daily_cap(bot: Bot, incoming: Incoming) -> int:
-    if incoming.is_command or not incoming.addressed:
+    if incoming.is_command or not incoming.addressed or incoming.remark == NO_REPLY:
         return Message.Cap.WITHIN
     user_id, address = incoming.sender.external_id if incoming.sender else "", incoming.address
     return count_message(bot, address.channel, user_id=user_id, chat_key=f"{address.external_id} {address.topic}")

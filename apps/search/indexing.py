@@ -130,6 +130,7 @@ def _index(bot: Bot, chats: Sequence[LockedChat]) -> bool:
 def _store(bot: Bot, chats: Sequence[Chat], which: Q) -> None:
     tagged = {chat.id for chat in chats if bot.tagging and not chat.is_import}
     messages = Message.objects.filter(which, kind=Message.Kind.DIALOG, withheld=False)
+    messages = messages.exclude(chat__in=[chat.id for chat in chats if chat.channel_type.is_temporary])
     rows = [
         IndexedMessage(
             workspace_id=bot.workspace_id,
