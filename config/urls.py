@@ -14,6 +14,7 @@ urlpatterns = [
     path("healthz", healthz),
     path("metrics", metrics),
     path("api/v1/", include("apps.api.urls")),
+    path("openai/", include("apps.api.openai.urls")),
     path("accounts/", include("allauth.account.urls")),
     path("admin/", site.urls),
     path("", include("apps.dashboard.urls")),

@@ -10,6 +10,7 @@ from apps.attention.models import Alert, Item
 from apps.bots.models import Link, UserAccess, of_a_deleted_bot
 from apps.cards.models import Card, Claim, Match
 from apps.chats.models import Chat, Message, Person, PrivateNote
+from apps.imports.models import Import
 from apps.integrations.models import Action
 from apps.knowledge.models import Document, Rule
 from apps.memory.models import Entry, Replay, Trait
@@ -24,6 +25,7 @@ _MODELS: dict[str, Any] = {
     "chat_id": Chat,
     "document_id": Document,
     "entry_id": Entry,
+    "import_id": Import,
     "link_id": Link,
     "message_id": Message,
     "note_id": Note,
@@ -45,3 +47,8 @@ def hide_deleted_bots(url_parameters: Mapping[str, Any]) -> None:
     for name in url_parameters.keys() & _MODELS.keys():
         if _MODELS[name].objects.filter(of_a_deleted_bot(_MODELS[name]), id=url_parameters[name]).exists():
             raise Http404
+
+
+def model_named_by(url_parameter: str) -> Any:
+    """None for a parameter that is not listed, whose routes a key that is limited to one bot then cannot call."""
+    return _MODELS.get(url_parameter)

@@ -5,6 +5,7 @@ from typing import Any
 from rest_framework import serializers
 
 from apps.api.base import Plain
+from apps.assistant.sessions import notices_after
 from apps.chats.models import Message
 from apps.knowledge.sending import files_of
 
@@ -28,6 +29,11 @@ class MessagesWithFiles(serializers.ListSerializer[Any]):
         for message in messages:
             message.files = files.get(message.id, [])
         return super().to_representation(messages)
+
+
+def buttons_with(reply: Message) -> list[dict[str, Any]]:
+    """For a caller, who gets a reply and its notices as one text."""
+    return [button for message in (reply, *notices_after(reply)) for button in buttons_of(message)]
 
 
 def buttons_of(message: Message) -> list[dict[str, Any]]:

@@ -16,7 +16,7 @@ from rest_framework.response import Response
 
 from apps.api.apps import HTTP
 from apps.api.base import Plain, WorkspaceView, route
-from apps.api.extras import ButtonSerializer, SentFileSerializer, buttons_of
+from apps.api.extras import ButtonSerializer, SentFileSerializer, buttons_with
 from apps.assistant import notices
 from apps.assistant.call_options import OPTIONS
 from apps.assistant.limits import limit_hit_by
@@ -149,5 +149,5 @@ def _answer_in(message: Message, reply: Message) -> dict[str, Any]:
         for file in files:
             file.failed |= file.document_id not in sendable
         texts += [notices.file_not_sent(file.name, bot.language) for file in files if file.failed]
-    extras = {"buttons": buttons_of(reply), "files": SentFileSerializer(files, many=True).data}
+    extras = {"buttons": buttons_with(reply), "files": SentFileSerializer(files, many=True).data}
     return {"reply": "\n\n".join(texts)} | {name: some for name, some in extras.items() if some}

@@ -112,6 +112,7 @@ urlpatterns = [
     path("chats/<uuid:chat_id>/", include(_of_a_chat)),
     path("entries/<uuid:entry_id>/", memory.OneEntry.as_view()),
     path("messages/<uuid:message_id>/trace/", chats.Trace.as_view()),
+    path("messages/<uuid:message_id>/reply/", talking.MessageReply.as_view()),
     path("messages/<uuid:message_id>/resend/", health.Resend.as_view()),
     path("people/<uuid:person_id>/", people.OnePerson.as_view()),
     path("people/<uuid:person_id>/export/", people.PersonExport.as_view()),

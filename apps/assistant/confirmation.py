@@ -13,7 +13,8 @@ from apps.assistant.models import ToolCall, ToolRound
 from apps.assistant.outside_tools import UNCONFIRMED, Result
 from apps.assistant.rounds import Round, store_round
 from apps.assistant.step import Step
-from apps.chats.buttons import CONFIRMS, answer_buttons, answers_under
+from apps.bots.models import Language
+from apps.chats.buttons import CONFIRMS, answer_buttons
 from apps.chats.intake import TURN
 from apps.chats.locking import LockedChat, committing
 from apps.chats.models import Message
@@ -56,7 +57,7 @@ def ask_to_confirm(chat: LockedChat, questions: list[str], *, answers: Message) 
 
 
 def may_be_an_answer(message: Message) -> bool:
-    return message.text.startswith((YES, NO)) and not message.forwarded and not message.is_trigger
+    return _answer_in(message) is not None
 
 
 def take_answer(step: Step) -> None:
@@ -69,7 +70,7 @@ def take_answer(step: Step) -> None:
     with committing(step.chat, step.lease) as chat:
         asked = ToolCall.objects.filter(round__question__chat=chat, round__question__seq=notice.answers_seq or 0)
         theirs = asked.filter(trace__has_key=UNCONFIRMED, round__question__person=message.person_id)
-        calls, confirmed = list(theirs.order_by("id")), message.text.startswith(YES)
+        calls, confirmed = list(theirs.order_by("id")), _answer_in(message)
         theirs.update(trace={}, result=_CONFIRMED if confirmed else _CANCELLED)
         if calls and confirmed:
             store_round(chat, message, 1, _calling(calls), usage_id=0)
@@ -79,14 +80,23 @@ def is_confirmed(one: Round) -> bool:
     return CONFIRMS in one.notes
 
 
+def _answer_in(message: Message) -> bool | None:
+    """True for the word that confirms, and False for the one that cancels. Where there are no buttons, it is typed."""
+    if message.forwarded or message.is_trigger:
+        return None
+    meanings = ((notices.CONFIRM, True), (notices.CANCEL, False))
+    words = {word(language).casefold(): meaning for word, meaning in meanings for language in Language.values}
+    return words.get(message.text.strip(f"{YES}{NO} .!").casefold())
+
+
 def _notice_answered_by(message: Message) -> Message | None:
-    """The one whose button was pressed. A channel without buttons sends the label as the very next message."""
+    """The one whose button was pressed. A typed answer counts only as the very next message."""
     earlier = Message.objects.filter(chat_id=message.chat_id, thread=message.thread, seq__lt=message.seq)
     recent = earlier.filter(sent_at__gt=timezone.now() - VALID_FOR).order_by("-seq")[:200]
     pressed_under = (message.metadata or {}).get("pressed_under")
-    for one in recent.only("buttons", "trace", "role", "person", "answers_seq", "withheld"):
+    for one in recent.only("trace", "role", "person", "answers_seq", "withheld"):
         if CONFIRMS in (one.trace or ()) and pressed_under in (None, str(one.id)):
-            return one if message.text in answers_under(one) and not one.withheld else None
+            return None if one.withheld else one
         if not pressed_under and one.role == Message.Role.USER and one.person_id == message.person_id:
             break
     return None

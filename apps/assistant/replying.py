@@ -1,9 +1,9 @@
 """Answering ordinary messages through the model."""
 
 import itertools
-from contextlib import nullcontext
 
 from apps.assistant import notices
+from apps.assistant.call_options import streaming_to
 from apps.assistant.composing import Composer, Reply
 from apps.assistant.confirmation import ask_to_confirm, may_be_an_answer, questions_in, take_answer
 from apps.assistant.context import Context, gather
@@ -67,7 +67,7 @@ def answer(chat: Chat, new: list[Message], channel: Channel | None, lease: Lease
     if allowed.tools and len(new) > 1:  # Even a bot without abilities may have queried a table.
         new = step.new = _one_turn(step)
     try:
-        with channel.working() if channel and not new[0].is_trigger else nullcontext() as watcher:
+        with channel.working() if channel and not new[0].is_trigger else streaming_to(new) as watcher:
             if not isinstance(images := _prepare(step), list):
                 return images
             new = step.new

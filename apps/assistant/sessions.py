@@ -117,8 +117,14 @@ def wait_for_reply(message: Message, seconds: float) -> Message | None:
 def whole_answer(message: Message, reply: Message) -> str:
     """The reply's text, with any notices about the message, since an HTTP caller gets only one text."""
     before = interim_notices(message, before=reply.seq) if reply.seq > message.seq + 1 else ()
-    next_one = Message.objects.filter(chat_id=message.chat_id, seq=reply.seq + 1).values_list("text", flat=True)
-    return "\n\n".join([*before, reply.text, *(next_one if "handoff" in (reply.trace or ()) else ())])
+    return "\n\n".join([*before, reply.text, *(notice.text for notice in notices_after(reply))])
+
+
+def notices_after(reply: Message) -> list[Message]:
+    """Those that were stored with it: that a person is being called, and a request to confirm."""
+    count = len({"handoff", "asks_to_confirm"} & {*(reply.trace or ())})
+    later = Message.objects.filter(chat_id=reply.chat_id, seq__range=(reply.seq + 1, reply.seq + count))
+    return list(later.order_by("seq")) if count else []
 
 
 def interim_notices(message: Message, *, before: int | None = None) -> list[str]:

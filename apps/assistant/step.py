@@ -9,7 +9,7 @@ from apps.assistant.outside_tools import OutsideTool, outside_tools_of
 from apps.billing.entitlements import Entitlements
 from apps.billing.metering import Caller
 from apps.billing.models import Purpose
-from apps.bots.models import Problem
+from apps.bots.models import Ability, Problem
 from apps.bots.problems import report
 from apps.chats.channels import Channel
 from apps.chats.locking import LockedChat
@@ -17,6 +17,8 @@ from apps.chats.media import media_of
 from apps.chats.models import Chat, Message
 from apps.chats.outbox import store_outgoing, store_reply
 from apps.core.jobs.leases import Lease
+
+_FOR_LATER = (Ability.REMINDERS, Ability.NOTES, Ability.FAILURE_LOG, Ability.CARDS, Ability.HISTORY)
 
 
 @dataclass
@@ -33,7 +35,8 @@ class Step:
 
     @property
     def abilities(self) -> list[str]:
-        return self.chat.bot.tools if self.allowed.tools else []
+        useless = _FOR_LATER if self.chat.channel_type.is_temporary else ()
+        return [one for one in self.chat.bot.tools if one not in useless] if self.allowed.tools else []
 
     @property
     def outside_tools(self) -> list[OutsideTool]:

@@ -9,10 +9,12 @@ from django.db.models.functions import Least
 
 from apps.assistant.command_parsing import Command, parse_command
 from apps.assistant.commands import run_command
+from apps.assistant.recording import pass_to_memory
 from apps.assistant.replying import answer, apologise
 from apps.attention.takeover import pass_on_messages
 from apps.chats.channels import Channel, channel_for
 from apps.chats.dialog import leading
+from apps.chats.intake import NO_REPLY
 from apps.chats.locking import Outdated, chat_of
 from apps.chats.models import Chat, Message
 from apps.chats.outbox import deliver, give_up
@@ -75,8 +77,12 @@ def _send(chat: Chat, message: Message, channel: Channel, lease: Lease) -> None:
 
 
 def _respond(chat: Chat, waiting: list[Message], channel: Channel | None, lease: Lease) -> Message | None:
+    if waiting[0].remark == NO_REPLY:
+        pass_to_memory(chat, waiting, lease)
+        return None
+    asking = list(itertools.takewhile(lambda one: one.remark != NO_REPLY, waiting[:MOST_MESSAGES]))
     alike = (Message.Kind.DIALOG, waiting[0].thread, bool(waiting[0].over_cap))
-    run = itertools.takewhile(lambda one: (one.kind, one.thread, bool(one.over_cap)) == alike, waiting[:MOST_MESSAGES])
+    run = itertools.takewhile(lambda one: (one.kind, one.thread, bool(one.over_cap)) == alike, asking)
     new = waiting[:1] if waiting[0].is_trigger else leading(list(run), MOST_TOKENS)
     if lease.crashes >= CRASHES_BEFORE_MOVING_ON:
         return apologise(chat, new or waiting[:1], lease, "internal")

@@ -20,7 +20,7 @@ MOST_UNANSWERED = 5  # Open in one chat, so that one person cannot bury the inbo
 def call_a_person(chat: LockedChat, message: Message, reason: str = "") -> str:
     """Returns what the person is to be told, which promises no more than has been done."""
     with translation.override(chat.bot.language):
-        if not chat.bot.handoff:
+        if not chat.bot.handoff or chat.channel_type.is_temporary:
             return _("There is nobody whom I can call from this chat.")
         calls = Item.objects.filter(chat=chat, kind=Item.Kind.HANDOFF, message__person=message.person_id, done_at=None)
         recipients, recent = recipients_of(chat.bot), calls.filter(created_at__gt=timezone.now() - CALL_AGAIN_AFTER)
@@ -42,5 +42,7 @@ def call_a_person(chat: LockedChat, message: Message, reason: str = "") -> str:
 
 
 def note_unanswered(chat: LockedChat, question: Message) -> None:
+    if chat.channel_type.is_temporary:
+        return
     if Item.objects.filter(chat=chat, kind=Item.Kind.UNANSWERED, done_at=None).count() < MOST_UNANSWERED:
         open_item(chat, Item.Kind.UNANSWERED, question)

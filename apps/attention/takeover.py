@@ -9,7 +9,7 @@ from django.utils.translation import gettext as _
 from apps.accounts.models import Member
 from apps.attention.models import Item, Notification, Takeover
 from apps.attention.notifying import Recipient, admins_of, mailed_owners, notify
-from apps.chats.intake import TURN
+from apps.chats.intake import NO_REPLY, TURN
 from apps.chats.locking import LockedChat, locked, raise_epoch
 from apps.chats.models import Chat, Message
 from apps.chats.outbox import store_outgoing
@@ -90,6 +90,7 @@ def pass_on_messages(chat: Chat) -> None:
         if not chat.paused or is_a_rehearsal or takeover.told_seq >= chat.last_seq:
             return
         written = Message.objects.filter(chat=chat, kind=Message.Kind.DIALOG, addressed=True).order_by("seq")
+        written = written.exclude(remark=NO_REPLY)
         if ids := list(written.filter(seq__gt=takeover.told_seq).values_list("id", flat=True)):
             if admins := admins_in_charge(takeover, admins_of(chat.bot)):
                 for message_id in ids:

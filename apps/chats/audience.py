@@ -10,6 +10,7 @@ from apps.accounts.models import Member
 from apps.bots.access import decide, ended_accesses_of, user_access_of
 from apps.bots.models import CHANNEL_OF_LISTED_IDS, Bot, UserAccess
 from apps.chats.channel_types import channel_names, registered
+from apps.chats.intake import NO_REPLY
 from apps.chats.models import Chat, Message, Person
 from apps.core.database import fetch
 from apps.core.errors import Refusal
@@ -82,4 +83,5 @@ def user_is_blocked() -> Q:
 def awaits_a_member() -> Q:
     """A condition on chats: taken over, with a message that nobody has answered."""
     unanswered = Message.objects.filter(chat=OuterRef("id"), seq__gt=OuterRef("answered_seq"), addressed=True)
-    return Q(Exists(unanswered.filter(scheduled=None)), paused=True) & Q(channel__in=channel_names(is_test=False))
+    asking = unanswered.filter(scheduled=None).exclude(remark=NO_REPLY)
+    return Q(Exists(asking), paused=True) & Q(channel__in=channel_names(is_test=False))

@@ -13,7 +13,8 @@ class ChannelType:
     problem_area: str = "reply"  # The `Problem.Area` under which a failed send is reported.
 
     is_main: bool = False  # The default channel, whose label is not shown in lists of chats.
-    is_test: bool = False  # Each chat is a member's own and has the member's id. Counts, lists and caps leave it out.
+    is_test: bool = False  # Counts, lists and caps leave its chats out. One with a member's id is that member's own.
+    is_temporary: bool = False  # A chat lasts for one answer. Nothing is learned from it, and nobody can write back.
     is_imported: bool = False  # Its chats are histories from elsewhere, in which the bot takes no part.
     checks_access: bool = False  # The bot's access setting decides who may write. Elsewhere only a block does.
     gets_broadcasts: bool = False  # A schedule for all chats writes to its chats.

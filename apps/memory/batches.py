@@ -8,6 +8,7 @@ from datetime import date
 from django.db.models import Exists, OuterRef, Q, QuerySet
 
 from apps.chats.dialog import HAS_WORDS, dialog_of, leading
+from apps.chats.intake import NO_REPLY
 from apps.chats.models import Chat, Message
 from apps.memory.models import Correction, Draft, Memory, Skip, Version
 
@@ -38,7 +39,8 @@ def readable(chat: Chat) -> QuerySet[Message]:
     """The messages that memory is made from."""
     # An operator's message is due once all before it are answered, so it never overtakes one that is still waiting.
     due = Q(seq__lte=chat.answered_seq) | Q(operator__isnull=False, seq=chat.answered_seq + 1)
-    return dialog_of(chat).filter(ADDRESSED_OR_OPERATOR, HAS_WORDS, due)
+    messages = dialog_of(chat).filter(ADDRESSED_OR_OPERATOR, HAS_WORDS, due)
+    return messages.none() if chat.channel_type.is_temporary else messages
 
 
 def next_batch(chat: Chat, memory: Memory, more_stops: Collection[int]) -> Batch | None:
@@ -58,7 +60,9 @@ def unread_batch(chat: Chat, progress: Progress, stops: Collection[int], *, by_d
     waiting = list(readable(chat).filter(seq__gt=progress.cursor).order_by("seq")[: MOST_MESSAGES + 1])
     if not waiting:
         return None
-    end = min((stop for stop in stops if stop >= waiting[0].seq), default=waiting[-1].seq)
+    # A backdated message begins a batch, so that it is weighed against what the later ones have written.
+    backdated = (one.seq - 1 for before, one in itertools.pairwise(waiting) if _is_backdated(one, before))
+    end = min((stop for stop in (*stops, *backdated) if stop >= waiting[0].seq), default=waiting[-1].seq)
 
     def place(message: Message) -> tuple[str, date | bool]:
         return message.thread, day_of(chat, message) if by_day else chat.time_of(message) is None
@@ -66,6 +70,10 @@ def unread_batch(chat: Chat, progress: Progress, stops: Collection[int], *, by_d
     together = itertools.takewhile(lambda one: place(one) == place(waiting[0]) and one.seq <= end, waiting[:limit])
     messages = leading(list(together), MOST_TOKENS)
     return Batch(messages, day_of(chat, messages[-1]), more=len(messages) < len(waiting))
+
+
+def _is_backdated(message: Message, before: Message) -> bool:
+    return message.remark == NO_REPLY and message.sent_at < before.sent_at
 
 
 def day_of(chat: Chat, message: Message) -> date:

@@ -2,11 +2,12 @@
 
 import functools
 from collections.abc import Callable, Mapping, Sequence
-from datetime import date
+from datetime import date, datetime
 
 from apps.billing.entitlements import Entitlements
 from apps.billing.metering import Caller
 from apps.billing.models import Purpose
+from apps.chats.intake import NO_REPLY
 from apps.chats.models import Chat, Message
 from apps.llm.client import ask_for_json
 from apps.memory.batches import Batch
@@ -71,9 +72,26 @@ def _situation(
     unseen: frozenset[Slot],
     edited: Mapping[Slot, int],
 ) -> Situation:
-    said = [Said(message.seq, message.content, bool(batch.correction), message.quote) for message in batch.messages]
+    said = [Said(one.seq, one.content, bool(batch.correction), one.quote, one.sent_at) for one in batch.messages]
     dated = chat.time_of(batch.messages[-1]) is not None
     context = " ".join(message.content for message in before)
+    late, times = bool(batch.skip), _times_said(chat, batch, reading)
     return Situation(
-        batch.day, reading.layout, reading.sheet, said, unseen, edited, reading.pinned, bool(batch.skip), dated, context
+        batch.day, reading.layout, reading.sheet, said, unseen, edited, reading.pinned, late, dated, context, times
     )
+
+
+def _times_said(chat: Chat, batch: Batch, reading: Reading) -> dict[Slot, datetime]:
+    """When each value was last said or edited. Only a message that another system stored can be older than that."""
+    if not any(message.remark == NO_REPLY for message in batch.messages):
+        return {}
+    sources = {seq for fact in reading.sheet.values() for seq in fact.sources}
+    sent = dict(Message.objects.filter(chat=chat, seq__in=sources).values_list("seq", "sent_at"))
+    times = {}
+    for slot, fact in reading.sheet.items():
+        moments = [sent[seq] for seq in fact.sources if seq in sent]
+        if (entry := reading.entries.get(slot)) and (entry.edited_by_id or not fact.sources):
+            moments.append(entry.updated_at)
+        if moments:
+            times[slot] = max(moments)
+    return times

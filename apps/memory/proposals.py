@@ -4,7 +4,7 @@ import re
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
-from datetime import date, timedelta
+from datetime import date, datetime, timedelta
 from typing import Any
 from uuid import UUID
 
@@ -24,6 +24,7 @@ from apps.memory.units import WORD, unit_called
 FARTHEST_DAY = 366
 _NO_VALUE = frozenset({"", "—", "–", "-", "…", "...", "?", "n/a", "null", "unknown", "неизвестно", "нет данных"})
 _NEXT_ITEM = re.compile(r";|,\s| (?:and|и) ")
+_WORD_OR_NUMBER = re.compile(r"\d+(?:[.,:]\d+)*|\w+")
 _QUOTATION_MARKS = re.compile(r"""["'«»“”„‘’\\]""")
 _ONE_QUESTION = re.compile(r"[^.,!?\n]+\?+")
 _NONE_AT_ALL = re.compile(
@@ -94,6 +95,7 @@ class Said:
     text: str
     is_correction: bool = False
     replies_to: str = ""
+    sent_at: datetime | None = None
 
 
 @dataclass(frozen=True)
@@ -108,6 +110,7 @@ class Situation:
     late: bool = False  # The batch is a skipped message, and memory has read later ones.
     dated: bool = True  # False if the day on which the batch was said is unknown.
     context: str = ""  # The earlier messages that the prompt showed.
+    said_at: Mapping[Slot, datetime] = field(default_factory=dict)  # Given if the batch may be older than the values.
 
 
 def schema_for(
@@ -159,6 +162,8 @@ def accept(proposal: Proposal, situation: Situation) -> Changes:
         if all(one.seq <= situation.edited.get(slot, 0) and not one.is_correction for one in said):
             continue
         if situation.late and old and not slot.day and _drops_newer(item, old, said):
+            continue
+        if old and _is_older(said, slot, situation) and not _only_adds(item, old, slot, situation):
             continue
         if not isinstance(item, Update):
             if old and slot not in situation.unseen:
@@ -221,6 +226,19 @@ def _is_a_new_reading(item: Removal, slot: Slot, situation: Situation) -> bool:
 def _drops_newer(item: Removal, old: Fact, said: list[Said]) -> bool:
     adds = isinstance(item, Update) and stems(old.value) <= stems(_value_of(item))
     return max(old.sources, default=0) > said[0].seq and not adds
+
+
+def _is_older(said: list[Said], slot: Slot, situation: Situation) -> bool:
+    return slot in situation.said_at and all(one.sent_at and one.sent_at < situation.said_at[slot] for one in said)
+
+
+def _only_adds(item: Removal, old: Fact, slot: Slot, situation: Situation) -> bool:
+    """A day's total takes its items in any order. Any other value must keep all that it says."""
+    if not isinstance(item, Update):
+        return False
+    if slot.day and (column := situation.layout.column_of(slot)) and column.summed:
+        return not item.corrects
+    return set(_WORD_OR_NUMBER.findall(fold(old.value))) <= set(_WORD_OR_NUMBER.findall(fold(_value_of(item))))
 
 
 def _place(item: Removal, situation: Situation) -> tuple[Slot, list[Said]] | None:

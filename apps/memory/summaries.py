@@ -81,7 +81,9 @@ def redo_from(chat: LockedChat, seq: int, *, thread: str | None = None, delay: f
 
 def summarise(lease: Lease) -> bool:
     chat = chat_of(lease)
-    return chat is not None and any(_summarise(chat, thread, lease) for thread in long_threads(chat))
+    if chat is None or chat.channel_type.is_temporary:
+        return False
+    return any(_summarise(chat, thread, lease) for thread in long_threads(chat))
 
 
 def _summarise(chat: Chat, thread: str, lease: Lease) -> bool:

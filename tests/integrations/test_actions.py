@@ -267,6 +267,16 @@ def test_a_typed_label_counts_only_right_after_the_question(bot, website, asked)
     assert len(website.heard) == 1
 
 
+def test_a_session_gets_the_question_with_its_reply(bot, model, website, book):
+    book(confirm=True)
+    model.next("reply", use("book", day="2027-03-01"), "Please check.")
+    assert bot.talk("Book it") == "Please check.\n\nPlease check and confirm:\n\nBook\n• Day: 2027-03-01"
+    first = bot.messages("s")[0]["id"]
+    assert [one["text"] for one in bot.owner.call("GET", f"messages/{first}/reply/")["buttons"]] == [CONFIRM, CANCEL]
+    bot.talk("confirm.")
+    assert len(website.heard) == 1
+
+
 def test_a_scheduled_prompt_may_look_up_but_not_write(bot, model, add, book, clock):
     add()
     book()

@@ -273,6 +273,7 @@ api/v1/private-notes/<privatenote>/                     PATCH 403  DELETE 403
 api/v1/chats/<chat>/summaries/                          GET 200
 api/v1/entries/<entry>/                                 PATCH 403  DELETE 403
 api/v1/messages/<message>/trace/                        GET 200
+api/v1/messages/<message>/reply/                        GET 200
 api/v1/messages/<message>/resend/                       POST 403
 api/v1/people/<person>/                                 DELETE 403
 api/v1/people/<person>/export/                          GET 200
@@ -299,6 +300,12 @@ api/v1/keys/                                            GET 200  POST 201
 api/v1/keys/<key>/                                      DELETE 404
 api/v1/account/delete/                                  POST 400
 """
+OPENAI = """
+openai/v1/models                                        GET 200
+openai/v1/models/<model>                                GET 200
+openai/v1/chat/completions                              POST 403
+openai/v1/responses                                     POST 403
+"""
 # The same for everyone. A secret in the address or a header guards those that lead anywhere.
 OPEN = """
 metrics                                                 GET 404
@@ -306,6 +313,7 @@ preferences/                                            POST 302
 api/v1/schema/                                          GET 200
 api/v1/docs/                                            GET 200
 api/v1/                                                 GET 404  POST 404  PUT 404  PATCH 404  DELETE 404
+openai/                                                 GET 404  POST 404  PUT 404  PATCH 404  DELETE 404
 webhooks/telegram/<connection>/                         POST 403
 webhooks/stripe/                                        POST 400
 pricing/                                                GET 200
@@ -362,7 +370,7 @@ def stored():
 
 
 def test_every_route_holds_against_a_visitor_a_stranger_and_a_viewer(keeper, owner, stranger, model):
-    pages, api, same = table(PAGES), table(API), table(OPEN)
+    pages, api, same = table(PAGES), table(API + OPENAI.lstrip()), table(OPEN)
     operators = {route for route in every_route() if route.startswith("admin/")}
     assert set(every_route()) - operators == {*pages, *api, *same, *PERSONAL}
 

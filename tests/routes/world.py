@@ -109,6 +109,8 @@ def furnish(bot, text, model):
         "ownkey": own_key["id"],
         "code": link["url"].partition("start=")[2],
         "bot": bot.id,
+        "model": bot.id,
+        "asked": bot.messages()[0]["id"],
         "chat": bot.chat()["id"],
         "entry": bot.entry("Name")["id"],
         "invitation": invited["invitation"]["id"],
@@ -128,5 +130,6 @@ def furnish(bot, text, model):
 
 
 def address(route, ids):
+    route = route.replace("<message>/reply/", "<asked>/reply/")
     route = re.sub(r"<(import|upload)>(?=/(mapping|columns)/)", "<unmapped>", route)
     return "/" + re.sub(r"<(\w+)>", lambda found: str(ids[found[1]]), route)

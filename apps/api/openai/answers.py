@@ -7,7 +7,7 @@ from contextlib import contextmanager
 
 from django import db
 
-from apps.api.extras import buttons_of
+from apps.api.extras import buttons_with
 from apps.assistant import notices
 from apps.assistant.call_options import DRAFT_EVERY_SECONDS, draft_for
 from apps.assistant.explanation import usage_behind
@@ -104,7 +104,7 @@ class Answer:
 def _extras_in_words(reply: Message, language: str) -> list[str]:
     """OpenAI's clients show only text."""
     unsent = [notices.file_not_sent(file.name, language) for file in files_of([reply]).get(reply.id, [])]
-    choices = (" ".join(dict.fromkeys([one["label"], one["text"]])) for one in buttons_of(reply))
+    choices = (" ".join(dict.fromkeys([one["label"], one["text"]])) for one in buttons_with(reply))
     return [*unsent, "\n".join(f"- {choice}" for choice in choices)]
 
 

@@ -69,12 +69,12 @@ async def _refusal_of_body(environ: WSGIEnvironment, receive: Receive, body: Any
     except LengthRequired:
         return json_refusal(411, "length_required", "An upload of more than 1 MB needs a Content-Length header.")
     except ShareUsedUp:
-        return json_refusal(429, "throttled", TOO_MANY_AT_ONCE)
+        return json_refusal(429, "throttled", TOO_MANY_AT_ONCE, environ["PATH_INFO"])
     except UnreadablePostError:
-        return json_refusal(408, "request_timeout", BODY_CUT_OFF)
+        return json_refusal(408, "request_timeout", BODY_CUT_OFF, environ["PATH_INFO"])
     except OSError as error:
         logger.warning("A request's body could not be written to the temporary folder: %s", error)
-        return json_refusal(503, "storage_down", CANNOT_STORE)
+        return json_refusal(503, "storage_down", CANNOT_STORE, environ["PATH_INFO"])
     return None
 
 

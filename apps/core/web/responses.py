@@ -3,6 +3,7 @@
 import asyncio
 import itertools
 from collections.abc import Awaitable, Callable, Iterable, Iterator, Mapping
+from concurrent.futures import Future
 from contextlib import ExitStack, closing
 from dataclasses import dataclass, field
 from typing import Any, cast
@@ -15,6 +16,7 @@ from apps.core.database import on_behalf_of, release_connection
 from apps.core.shares import ShareUsedUp
 from apps.core.web import shares
 from apps.core.web.bodies import Receive
+from apps.core.web.events import EVENT_STREAM, HAS_LEFT
 from apps.core.web.refusals import TOO_MANY_AT_ONCE, refusal
 
 Send = Callable[[Mapping[str, Any]], Awaitable[None]]
@@ -54,20 +56,27 @@ class Reader:
 
     def __init__(self, receive: Receive, send: Send) -> None:
         self._receive, self._send, self._loop = receive, send, asyncio.get_running_loop()
+        self._left: Future[None] | None = None
+
+    def has_left(self) -> bool:
+        """The first call starts listening, which would take the body from a view that has yet to read it."""
+        self._left = self._left or asyncio.run_coroutine_threadsafe(self._hanging_up(), self._loop)
+        return self._left.done()
+
+    def close(self) -> None:
+        if self._left:
+            self._left.cancel()
 
     def stream(self, head: Answer, pieces: Iterator[bytes]) -> None:
         """Ends early if the client hangs up or stops reading. The server then drops the connection."""
-        left = asyncio.run_coroutine_threadsafe(self._hanging_up(), self._loop)
-        try:
-            asyncio.run_coroutine_threadsafe(head.send_head(self._send), self._loop).result(LONGEST_STALL)
-            for piece in pieces:
-                release_connection()
-                if left.done() or not self._write(piece, more=True):
-                    return
+        self.has_left()
+        asyncio.run_coroutine_threadsafe(head.send_head(self._send), self._loop).result(LONGEST_STALL)
+        for piece in pieces:
             release_connection()
-            self._write(b"", more=False)
-        finally:
-            left.cancel()
+            if self.has_left() or not self._write(piece, more=True):
+                return
+        release_connection()
+        self._write(b"", more=False)
 
     def _write(self, piece: bytes, *, more: bool) -> bool:
         async def write() -> None:
@@ -88,9 +97,9 @@ class Reader:
 
 def respond(application: WSGIApplication, environ: WSGIEnvironment, reader: Reader) -> Answer | None:
     """Returns an answer for the event loop to send. Only a long stream keeps the thread, and is sent from here."""
-    answer = Answer()
+    answer, environ[HAS_LEFT] = Answer(), reader.has_left
     response = cast(HttpResponseBase, application(environ, answer.start_response))
-    with closing(response), ExitStack() as held:
+    with closing(reader), closing(response), ExitStack() as held:
         if not response.streaming:
             answer.body = b"".join(cast(Iterable[bytes], response))
             return answer
@@ -99,6 +108,9 @@ def respond(application: WSGIApplication, environ: WSGIEnvironment, reader: Read
             return answer
         if workspace := environ.get(shares.WORKSPACE):
             held.enter_context(on_behalf_of(workspace))
+        if ("Content-Type", EVENT_STREAM) in answer.headers:
+            reader.stream(answer, iter(cast(Iterable[bytes], response)))
+            return None
         pieces = _in_pieces(cast(Iterable[bytes], response))
         answer.body = next(pieces)
         if len(answer.body) < PIECE:

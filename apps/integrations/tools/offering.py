@@ -67,6 +67,8 @@ class Offered:
     def definition(self, source: Message) -> Json | None:
         if source.is_trigger and (self.writes or self.confirm):  # Nobody has asked for it, or could confirm it.
             return None
+        if self.confirm and self._chat.channel_type.is_temporary:  # The answer would come in another chat.
+            return None
         if self._row.callers != OutsideTool.Callers.EVERYONE:
             sender = self._sender(source)
             if not (sender.is_admin or (self._row.callers == OutsideTool.Callers.LISTED and sender.is_listed)):
