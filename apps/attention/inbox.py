@@ -9,6 +9,7 @@ from django.utils.translation import gettext as _
 
 from apps.accounts.models import Member
 from apps.attention.models import BorrowedTitle, Item
+from apps.attention.signals import item_opened
 from apps.chats.locking import LockedChat, locked
 from apps.chats.models import Message
 from apps.core.errors import Refusal
@@ -24,7 +25,9 @@ def items(*, done: bool = False) -> QuerySet[Item]:
 
 def open_item(chat: LockedChat, kind: Item.Kind, message: Message, **values: Any) -> Item:
     place = {"workspace_id": chat.workspace_id, "bot_id": chat.bot_id, "chat": chat}
-    return Item.objects.create(**place, kind=kind, message=message, **values)
+    item = Item.objects.create(**place, kind=kind, message=message, **values)
+    item_opened.send(Item, chat=chat, item=item)
+    return item
 
 
 def set_done(*, item: Item, done: bool) -> None:

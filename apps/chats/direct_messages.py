@@ -7,6 +7,7 @@ from apps.chats.intake import Incoming, chats_at
 from apps.chats.locking import lock_chats
 from apps.chats.models import Message
 from apps.chats.outbox import outgoing
+from apps.chats.signals import message_written
 from apps.core.database import requires_transaction
 
 # Their messages are stored as an operator's. They write in the channel's name, so this stands in for a member's id.
@@ -25,3 +26,4 @@ def note_admins_message(bot: Bot, said: Incoming) -> None:
         message.delivery = Message.Delivery.SENT
         message.save()
         chat.save(update_fields=["last_seq", "answered_seq"])
+        message_written.send(Message, chat=chat, message=message)

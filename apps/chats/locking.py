@@ -6,18 +6,23 @@ from typing import NewType
 
 from django.db import transaction
 from django.db.models import QuerySet
+from django.db.models.expressions import RawSQL
 
 from apps.chats.models import Chat
+from apps.chats.webhook_flag import has_webhooks
 from apps.core.database import fetch
 from apps.core.jobs.leases import STILL_OURS, Lease, LeaseLost
 
 # Only this module creates a LockedChat, so mypy rejects a call that needs the lock from code that has not taken it.
 LockedChat = NewType("LockedChat", Chat)
 
+_HAS_WEBHOOKS = has_webhooks("chats_chat.workspace_id", "chats_chat.bot_id")
+
 # Plain SQL, to lock two tables in one round trip. The lock order is chat, then job; MATERIALIZED enforces it.
 _LOCK = f"""
 WITH chat AS MATERIALIZED (
-    SELECT epoch, last_seq, answered_seq, indexed_seq, paused FROM chats_chat WHERE id = %(chat)s FOR NO KEY UPDATE
+    SELECT epoch, last_seq, answered_seq, indexed_seq, paused, {_HAS_WEBHOOKS}
+    FROM chats_chat WHERE id = %(chat)s FOR NO KEY UPDATE
 )
 SELECT *, EXISTS ({STILL_OURS} FOR UPDATE) FROM chat
 """
@@ -54,7 +59,8 @@ def locked(chat: Chat) -> Iterator[LockedChat]:
 def lock_chats(chats: QuerySet[Chat], *, skip_locked: bool = False, to_delete: bool = False) -> list[LockedChat]:
     """Locks the chats until the caller's transaction ends. `to_delete` also blocks new rows that refer to them."""
     rows = chats.select_for_update(of=["self"], no_key=not to_delete, skip_locked=skip_locked)
-    return [LockedChat(chat) for chat in rows]
+    flagged = rows.annotate(has_webhooks=RawSQL(_HAS_WEBHOOKS, ()))  # type: ignore[no-redef]
+    return [LockedChat(chat) for chat in flagged]
 
 
 def raise_epoch(chat: LockedChat) -> None:
@@ -68,5 +74,5 @@ def _lock(chat: Chat, lease: Lease | None = None) -> bool:
     job = {"id": lease and lease.job_id, "token": lease and lease.token}
     if not (rows := fetch(_LOCK, job | {"chat": chat.id})):
         raise Outdated
-    [(chat.epoch, chat.last_seq, chat.answered_seq, chat.indexed_seq, chat.paused, is_ours)] = rows
+    [(chat.epoch, chat.last_seq, chat.answered_seq, chat.indexed_seq, chat.paused, chat.has_webhooks, is_ours)] = rows
     return bool(is_ours)

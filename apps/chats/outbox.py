@@ -15,6 +15,7 @@ from apps.chats.intake import TURN
 from apps.chats.locking import LockedChat, locked
 from apps.chats.models import UNDELIVERED, Chat, Message
 from apps.chats.moving import move_chat
+from apps.chats.signals import message_written
 from apps.core import standby
 from apps.core.database import through_outages
 from apps.core.errors import Refusal
@@ -46,11 +47,12 @@ def store_outgoing(chat: LockedChat, text: str, **values: Any) -> Message:
     message = outgoing(chat, text, **values)
     message.save()
     chat.save(update_fields=["last_seq", "answered_seq"])
+    message_written.send(Message, chat=chat, message=message)
     return message
 
 
 def outgoing(chat: LockedChat, text: str, **values: Any) -> Message:
-    """Builds a message of the bot's with the chat's next seq. The caller saves both the message and the chat."""
+    """Builds a message of the bot's with the chat's next seq. The caller saves both, and sends `message_written`."""
     chat.last_seq += 1
     return Message(
         workspace_id=chat.workspace_id,

@@ -17,6 +17,7 @@ from apps.memory.fields import layout_of
 from apps.memory.models import Entry, Memory, Revision, Source, Version
 from apps.memory.overview import refresh_chat
 from apps.memory.sheet import Changes, Fact, Layout, Line, Sheet, Slot
+from apps.memory.signals import version_written
 
 RECENT_DAYS = 3
 RECENT_DAYS_CAP = 2000
@@ -171,6 +172,7 @@ def write_changes(
             seq=chat.last_seq if seq is None else seq,
             restores=restores,
         )
+        version_written.send(Version, chat=chat, memory=memory, version=version)
     if changes and version:
         Revision.objects.bulk_create(_revision(version, slot, fact or Fact("")) for slot, fact in changes.items())
         _write_entries(chat, reading, changes, member)

@@ -16,6 +16,7 @@ from apps.privacy.people import same_account
 from apps.privacy.places import rest_of_the_place
 from apps.privacy.reach import reach_of
 from apps.privacy.requests import Forgetting
+from apps.privacy.signals import erasure_requested
 from apps.privacy.targets import choose_target
 
 
@@ -77,5 +78,6 @@ def _known_in(chat: Chat, person: Person) -> Person:
 
 
 def _erase(chat: LockedChat, command: Message, only: Person | None) -> Outcome:
+    erasure_requested.send(Chat, bot=chat.bot, chat=chat, person=only)
     (erase_member if only else erase_chat)(chat, reach_of(chat, only, command))
     return Outcome(found=True)

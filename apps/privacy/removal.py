@@ -18,12 +18,16 @@ from apps.privacy.forwards import forwards_of
 from apps.privacy.people import channels_of, drop_people_without_messages, namesakes_without_ids, same_account
 from apps.privacy.reach import Reach, reach_of
 from apps.privacy.registry import holders
+from apps.privacy.signals import erasure_requested
 from apps.privacy.tombstones import Tombstones
 
 
+@transaction.atomic
 def delete_chat(*, chat: Chat, by: Member) -> None:
     """Delete a chat and all its data. If its user writes again, a new chat begins."""
     require(by, Member.Role.EDITOR)
+    for locked_chat in lock_chats(Chat.objects.filter(id=chat.id), to_delete=True):
+        erasure_requested.send(Chat, bot=chat.bot, chat=locked_chat, person=None)
     drop_chat(chat=chat)
 
 
@@ -46,6 +50,7 @@ def erase_person(*, person: Person, by: Member) -> None:
         people = [*accounts, *{one for account in accounts for one in namesakes_without_ids(account)}]
         for one in people:
             tombstones.add_person(one)
+            erasure_requested.send(Person, bot=person.bot, chat=None, person=one)
     # The row that was asked for goes last, so that an interrupted erasure can be asked for again.
     for one in sorted(people, key=lambda one: one == person):
         _erase(one)

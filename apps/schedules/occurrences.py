@@ -15,6 +15,7 @@ from apps.chats.intake import TURN
 from apps.chats.locking import LockedChat, lock_chats, locked
 from apps.chats.models import Chat, Message
 from apps.chats.outbox import outgoing
+from apps.chats.signals import message_written
 from apps.core.database import fetch, requires_transaction
 from apps.core.jobs.enqueue import enqueue
 from apps.schedules import wording
@@ -169,5 +170,7 @@ def _save_moves(timers: Collection[Timer]) -> None:
 def _store(messages: Collection[Message]) -> None:
     chats = {message.chat for message in Message.objects.bulk_create(messages)}
     fetch(_TAKE_SEQS, {"ids": [chat.id for chat in chats], "seqs": [chat.last_seq for chat in chats]})
+    for message in messages:
+        message_written.send(Message, chat=message.chat, message=message)
     for chat in chats:
         enqueue(TURN, chat.id, chat.workspace_id)
