@@ -31,6 +31,7 @@ from apps.api import (
     talking,
     tools,
     usage,
+    webhooks,
     workspace,
 )
 from apps.api.errors import unknown_route
@@ -126,6 +127,13 @@ urlpatterns = [
     path("actions/<uuid:action_id>/", actions.OneAction.as_view()),
     path("actions/<uuid:action_id>/try/", actions.TryAction.as_view()),
     path("alerts/<uuid:alert_id>/", alerts.OneAlert.as_view()),
+    path("webhooks/", webhooks.Webhooks.as_view()),
+    path("webhooks/<uuid:webhook_id>/", webhooks.OneWebhook.as_view()),
+    path("webhooks/<uuid:webhook_id>/secret/", webhooks.WebhookSecret.as_view()),
+    path("webhooks/<uuid:webhook_id>/test/", webhooks.WebhookTest.as_view()),
+    path("webhooks/<uuid:webhook_id>/replay/", webhooks.WebhookReplay.as_view()),
+    path("webhooks/<uuid:webhook_id>/deliveries/", webhooks.WebhookLog.as_view()),
+    path("webhooks/<uuid:webhook_id>/deliveries/<uuid:delivery_id>/replay/", webhooks.DeliveryReplay.as_view()),
     path("rules/<uuid:rule_id>/", rules.OneRule.as_view()),
     path("rules/<uuid:rule_id>/share/", rules.RuleSharing.as_view()),
     path("rules/<uuid:rule_id>/restore/", rules.RuleRestoring.as_view()),

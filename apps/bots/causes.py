@@ -215,6 +215,21 @@ EXPLANATIONS = {
     ),
     "action_redirect": _("The server sent an action on to another address. Put that address into the action."),
     "action_failed": _("The server failed on an action's request. Ask whoever runs that server."),
+    "webhook_refused": _("The server did not accept the event."),
+    "webhook_redirected": _("The server points to another address, which is not followed. Enter the final one."),
+    "webhook_erased": _("What it told of has been erased, forgotten or has expired."),
+    "webhook_unwanted": _("The webhook is no longer set to send this."),
+    "webhook_unwritten": _("The event could not be prepared, through a fault of this service."),
+    "webhook_failing": _("A webhook's server is not accepting events. They will be sent again for three days."),
+    "webhook_gave_up": _(
+        "A webhook's server refused an event ten times. You can send it again from the webhook's log."
+    ),
+    "webhook_dead": _("A webhook was switched off, because its server accepted nothing for three days."),
+    "webhook_gone": _("A webhook was switched off, because its server said that the address is gone."),
+    "webhook_owner_left": _(
+        "A webhook was switched off, because the member who chose its address is no longer an owner. "
+        "If the address is yours, make a new secret and switch it on."
+    ),
     "standby": standby.EXPLANATION,
     "telegram_refused": _("Telegram refused a reply."),
     "telegram_menu": _("Telegram has not taken the command menu. The commands still work when they are typed."),

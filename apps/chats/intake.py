@@ -16,7 +16,8 @@ from apps.chats.daily_cap import count_message
 from apps.chats.media import Media
 from apps.chats.models import Chat, Message
 from apps.chats.origins import Origin
-from apps.chats.signals import forward_arriving, forward_stored, quote_arriving
+from apps.chats.signals import forward_arriving, forward_stored, message_received, quote_arriving
+from apps.chats.webhook_flag import has_webhooks
 from apps.core.database import fetch
 from apps.core.jobs.enqueue import enqueue
 
@@ -86,7 +87,8 @@ class Incoming:
 # Creates or locks the chat, takes its next seq, and then stores the sender, if there is one.
 # It also tells whether a forward or an album is waiting, which this message may be the comment on.
 # Plain SQL, because the ORM's upsert cannot add to the stored value.
-_NEXT_SEQ = """
+# A row that was inserted rather than updated has an xmax of 0.
+_NEXT_SEQ = f"""
 WITH chat AS (
     INSERT INTO chats_chat AS chat
         (id, workspace_id, bot_id, channel, external_id, topic, account, title, is_group,
@@ -104,12 +106,12 @@ WITH chat AS (
     SELECT gen_random_uuid(), %(workspace)s, %(bot)s, %(channel)s, %(sender)s::text, %(name)s, %(username)s
     FROM chat WHERE %(sender)s::text IS NOT NULL
     ON CONFLICT (bot_id, channel, external_id) DO UPDATE SET name = excluded.name, username = excluded.username
-    RETURNING id
+    RETURNING id, xmax = 0 AS is_new
 )
 SELECT id, last_seq, (SELECT id FROM person), EXISTS (
     SELECT FROM chats_message WHERE chat_id = chat.id AND seq > greatest(answered_seq, last_seq - %(lookback)s)
     AND addressed AND (forwarded OR media ->> 'album' <> '')
-) FROM chat
+), EXISTS (SELECT FROM person WHERE is_new), {has_webhooks("%(workspace)s", "%(bot)s")} FROM chat
 """
 
 
@@ -129,7 +131,7 @@ def receive(bot: Bot, incoming: Incoming) -> Message:
     who = {"sender": incoming.sender and sender.external_id, "name": sender.name, "username": sender.username}
     given = vars(incoming.address) | owner | who | {"lookback": ALBUM_LOOKBACK}
     given["said_at"] = incoming.sent_at if incoming.remark == NO_REPLY else None
-    [(chat_id, seq, person_id, may_be_a_comment)] = fetch(_NEXT_SEQ, given)
+    [(chat_id, seq, person_id, may_be_a_comment, is_new_person, is_heard)] = fetch(_NEXT_SEQ, given)
     over_cap = _count_against_daily_cap(bot, incoming)
     if incoming.address.is_group and incoming.media and incoming.media.album:
         addressed, over_cap = _join_album(chat_id, seq, incoming.media.album, incoming.addressed, over_cap)
@@ -168,6 +170,9 @@ def receive(bot: Bot, incoming: Incoming) -> Message:
     )
     if has_origin:
         forward_stored.send(Message, bot=bot, incoming=incoming, message=message)
+    if is_heard:
+        channel = incoming.address.channel
+        message_received.send(Message, bot=bot, channel=channel, message=message, is_new_person=is_new_person)
     if incoming.addressed:
         enqueue(TURN, chat_id, bot.workspace_id, delay=SIBLING_WAIT if incoming.has_siblings else 0)
     return message

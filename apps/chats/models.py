@@ -57,6 +57,8 @@ class Chat(TenantModel):
     created_at = models.DateTimeField(default=timezone.now)
     last_message_at = models.DateTimeField(default=timezone.now)
 
+    has_webhooks = True  # Whether its bot has any. Taking the chat's lock finds out.
+
     class Meta:
         constraints = [
             models.UniqueConstraint(

@@ -28,6 +28,7 @@ from apps.core.errors import Forbidden, Refusal
 from apps.core.web.shares import workspace_share
 from apps.imports.models import Import
 from apps.integrations.models import Action
+from apps.integrations.models.webhooks import Webhook
 from apps.knowledge.models import Document, Rule
 from apps.llm.models import OwnKey
 from apps.memory.models import Entry, Replay, Trait
@@ -66,6 +67,7 @@ _NAMED: dict[str, tuple[Any, str]] = {
     "trait": (Trait, "person"),
     "user_access": (UserAccess, "bot"),
     "upload": (Import, "bot"),
+    "webhook": (Webhook, "workspace"),
 }
 
 

@@ -2,6 +2,7 @@ from django.apps import AppConfig
 
 from apps.assistant.apps import tool_sources
 from apps.privacy.registry import register_personal_data
+from apps.integrations.webhooks.setup import register_webhooks
 
 
 class IntegrationsConfig(AppConfig):
@@ -10,3 +11,4 @@ class IntegrationsConfig(AppConfig):
     def ready(self) -> None:
         tool_sources.append("apps.integrations.tools.offering.tools_for")
         register_personal_data("apps.integrations.actions.personal_data.ActionData")
+        register_webhooks()

@@ -103,6 +103,12 @@ bots/<bot>/alerts/                                      GET 200  POST 403
 bots/<bot>/handoff/                                     GET 200  POST 403
 bots/<bot>/digest/                                      GET 200  POST 403
 alerts/<alert>/                                         GET 200  POST 403
+bots/<bot>/webhooks/                                    GET 200  POST 403
+bots/<bot>/webhooks/<webhook>/                          GET 200  POST 403
+bots/<bot>/webhooks/<webhook>/switch/                   POST 403
+bots/<bot>/webhooks/<webhook>/test/                     POST 403
+bots/<bot>/webhooks/<webhook>/replay/                   POST 403
+bots/<bot>/webhooks/<webhook>/delete/                   POST 403
 alerts/<alert>/delete/                                  POST 403
 attention/<item>/                                       POST 403
 messages/<message>/rule/                                GET 200  POST 403
@@ -238,6 +244,13 @@ api/v1/actions/<action>/try/                            POST 403
 api/v1/bots/<bot>/alerts/                               GET 200  POST 403
 api/v1/bots/<bot>/digest/                               GET 200  PATCH 403
 api/v1/bots/<bot>/digest/figures/                       GET 200
+api/v1/webhooks/                                        GET 200  POST 403
+api/v1/webhooks/<webhook>/                              GET 200  PATCH 403  DELETE 403
+api/v1/webhooks/<webhook>/deliveries/                   GET 200
+api/v1/webhooks/<webhook>/secret/                       POST 403
+api/v1/webhooks/<webhook>/test/                         POST 403
+api/v1/webhooks/<webhook>/replay/                       POST 403
+api/v1/webhooks/<webhook>/deliveries/<delivery>/replay/ POST 403
 api/v1/alerts/<alert>/                                  GET 200  PATCH 403  DELETE 403
 api/v1/messages/<message>/rule/                         POST 403
 api/v1/bots/<bot>/specialists/                          GET 200  PUT 403
@@ -445,10 +458,14 @@ def test_editor_is_refused_what_only_an_owner_may_do(keeper, owner, model):
     ids, editor = furnish(keeper, SECRET, model), owner.colleague("editor")
     before = stored()
     for route, statuses in table(PAGES).items():
-        if "POST" in statuses and re.match("workspaces|members|invit|provider|bots/<bot>/(delete|sync)", route):
+        if "POST" in statuses and re.match(
+            "workspaces|members|invit|provider|bots/<bot>/(delete|sync|webhooks)", route
+        ):
             assert browse(editor.browser(), "POST", address(route, ids)).status_code == 403, route
     for route, statuses in table(API).items():
-        if re.match("api/v1/(workspace|members|invitations|billing|provider|models|bots/<bot>/($|sync))", route):
+        if re.match(
+            "api/v1/(workspace|members|invitations|billing|provider|models|webhooks|bots/<bot>/($|sync))", route
+        ):
             for method in statuses.keys() - ({"GET", "PATCH"} if "bots" in route else {"GET"}):
                 assert call(editor.key, method, address(route, ids)).status_code == 403, (method, route)
     assert stored() == before

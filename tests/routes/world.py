@@ -9,6 +9,7 @@ from django.urls import URLResolver, get_resolver
 
 from apps.accounts.models import ApiKey
 from apps.chats.models import Chat
+from apps.integrations.models.webhooks import Delivery, Webhook
 from apps.memory.models import Trait
 from tests.fakes.provider import use_all
 from tests.support import catch_up, export_of, reads_pairs, rows, rule_from, work
@@ -89,8 +90,12 @@ def furnish(bot, text, model):
     with override_settings(OUTBOUND_ALLOWED_NETWORKS=[ip_network("127.0.0.1/32")]):
         described = {"name": "find", "title": text, "description": text, "url": "http://127.0.0.1:1/"}
         action = owner.call("POST", f"bots/{bot.id}/actions/", described)
+    ours = {"workspace": owner.member.workspace}
+    webhook = rows(Webhook).create(**ours, url=f"https://crm.test/{text}", events=["memory.updated"], secret="whsec_")
     return {
         **dict.fromkeys(("action", "http_action"), action["id"]),
+        "webhook": webhook.id,
+        "delivery": rows(Delivery).create(**ours, webhook=webhook, type="webhook.test", state="failed").id,
         "alert": alert["id"],
         "item": bot.listed("attention")[0]["id"],
         "note": bot.listed("notes")[0]["id"],

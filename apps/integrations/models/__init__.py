@@ -1,1 +1,4 @@
-from apps.integrations.models.actions import Action as Action
+from apps.integrations.models.actions import Action
+from apps.integrations.models.webhooks import Delivery, Webhook
+
+__all__ = ["Action", "Delivery", "Webhook"]
