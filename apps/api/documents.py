@@ -33,7 +33,7 @@ class DocumentSerializer(serializers.ModelSerializer[Document]):
     class Meta:
         model = Document
         fields = [
-            *("id", "name", "size", "chat_id", "status", "percent", "error", "code"),
+            *("id", "name", "address", "size", "chat_id", "status", "percent", "error", "code"),
             *("pages", "scanned_pages", "omitted", "is_picture", "description", "sendable", "created_at"),
         ]
 
@@ -41,10 +41,11 @@ class DocumentSerializer(serializers.ModelSerializer[Document]):
 class PassageSerializer(serializers.ModelSerializer[Passage]):
     document_id = serializers.UUIDField()
     document = serializers.CharField(source="document.name")
+    address = serializers.CharField(source="document.address", help_text="Empty unless it is from a site.")
 
     class Meta:
         model = Passage
-        fields = ["id", "document_id", "document", "heading", "page", "text"]
+        fields = ["id", "document_id", "document", "address", "heading", "page", "text"]
 
 
 class DocumentChangeSerializer(Plain):
@@ -66,7 +67,9 @@ class DocumentQuerySerializer(PagingSerializer):
 class BotDocuments(UploadView):
     @route("List the documents of a bot and of its chats", lists=DocumentSerializer, query=DocumentQuerySerializer)
     def get(self, request: Request, bot_id: UUID) -> Response:
-        documents = Document.objects.filter(bot=get_object_or_404(Bot, id=bot_id)).select_related("omission")
+        documents = Document.objects.filter(bot=get_object_or_404(Bot, id=bot_id), address="").select_related(
+            "omission"
+        )
         if chat_id := self.query(DocumentQuerySerializer).get("chat_id"):
             documents = documents.filter(chat=chat_id)
         return self.page(documents, DocumentSerializer, by="created_at")

@@ -80,6 +80,7 @@ class Retrieved:
             "profile": lines_of(chat, self.profile),
             **self.rules_for_prompt(always=False),
             "passages": self.passages,
+            "has_addresses": any(passage.document.address for passage in self.passages),
             "files": self.files,
             "tables": self.tables,
             "cards": self.cards,

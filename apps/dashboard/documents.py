@@ -42,8 +42,8 @@ def documents(request: MemberRequest, bot: Bot) -> HttpResponse:
         _upload(request, bot)
         return redirect("documents", bot.id)
     of_chats = request.GET.get("show") == "chats"
-    found = Document.objects.filter(Q(chat__isnull=not of_chats), bot=bot).select_related("chat", "omission")
-    listed = page_of(request, found.order_by("-created_at"), PER_PAGE)
+    found = Document.objects.filter(Q(chat__isnull=not of_chats), bot=bot, address="")
+    listed = page_of(request, found.select_related("chat", "omission").order_by("-created_at"), PER_PAGE)
     reading = any(document.is_unfinished for document in listed)
     context: dict[str, Any] = {"page": listed, "of_chats": of_chats, "reading": reading}
     if is_htmx(request):
@@ -64,7 +64,8 @@ def document_page(request: MemberRequest, document: Document) -> HttpResponse:
     passages = stored.passages_of(document)
     before = passages.filter(position__lt=number_from(request.GET, "at") or 0).count()
     listed = page_of(request, passages, PER_PAGE, default=before // PER_PAGE + 1)
-    context = {"section": "documents", "document": document, "page": listed, "form": form}
+    section = "sites" if document.address else "documents"
+    context = {"section": section, "document": document, "page": listed, "form": form}
     return bot_page(request, "knowledge/document", document.bot, "knowledge", **context)
 
 

@@ -15,7 +15,7 @@ from apps.billing.entitlements import require_plus
 from apps.bots.causes import explain
 from apps.bots.models import Bot
 from apps.chats.models import Chat
-from apps.core.database import purge, release_connection
+from apps.core.database import purge, release_connection, requires_transaction
 from apps.core.errors import Refusal
 from apps.core.files import open_file, storing
 from apps.core.jobs.enqueue import enqueue
@@ -45,7 +45,8 @@ class Unacceptable(Refusal):
 
 
 def documents_of(bot: Bot, chat: Chat | None) -> QuerySet[Document]:
-    return Document.objects.filter(bot=bot, chat=chat).order_by("-created_at")
+    """The uploaded ones, without the pages of sites."""
+    return Document.objects.filter(bot=bot, chat=chat, address="").order_by("-created_at")
 
 
 def passages_of(document: Document) -> QuerySet[Passage]:
@@ -58,14 +59,21 @@ def check_acceptable(bot: Bot, chat: Chat | None, name: str, size: int) -> None:
         raise Unacceptable("file_too_large")
     if cause := refusal_by_name(name):
         raise Unacceptable(cause)
-    taken = (
-        Document.objects.filter(bot=bot)
-        .exclude(status=Status.FAILED)
-        .aggregate(here=Count("id", filter=Q(chat=chat)), from_chats=Sum("size", filter=~Q(chat=None), default=0))
-    )
-    no_space = chat and taken["from_chats"] + size > MOST_BYTES_FROM_CHATS
-    if no_space or taken["here"] >= (MOST_OF_A_CHAT if chat else MOST_OF_A_BOT):
+    if not has_room(bot, chat, size):
         raise Unacceptable("file_no_room")
+
+
+def has_room(bot: Bot, chat: Chat | None = None, size: int = 0) -> bool:
+    """A web page counts once, also while its new version is being read."""
+    documents = Document.objects.filter(bot=bot).exclude(status=Status.FAILED)
+    taken = documents.aggregate(
+        files=Count("id", filter=Q(chat=chat, address="")),
+        web_pages=Count("address", filter=~Q(address=""), distinct=True),
+        from_chats=Sum("size", filter=~Q(chat=None), default=0),
+    )
+    if chat:
+        return bool(taken["files"] < MOST_OF_A_CHAT and taken["from_chats"] + size <= MOST_BYTES_FROM_CHATS)
+    return bool(taken["files"] + taken["web_pages"] < MOST_OF_A_BOT)
 
 
 def upload_document(
@@ -94,6 +102,7 @@ def change_document(*, document: Document, sendable: bool | None = None, descrip
     """Say whether the bot may send a document, and what it shows. None leaves either as it is."""
     if document.chat_id:
         raise Refusal(_("A file that somebody sent in a chat stays in that chat, and cannot be changed."))
+    _refuse_a_web_page(document)
     document = get_object_or_404(Document.objects.select_for_update(no_key=True), id=document.id)
     if sendable and Omission.objects.filter(document=document, counts__has_any_keys=HIDDEN).exists():
         detail = _("Whoever gets this file could see its hidden sheets, rows or columns. Upload a copy without them.")
@@ -127,9 +136,20 @@ def add_document(bot: Bot, file: StoredFile, content: IO[bytes], **values: Any) 
 @transaction.atomic
 def delete_document(*, document: Document) -> None:
     """Delete a document, on any plan. Its stored file is removed within a minute."""
-    rows = Document.objects.filter(id=document.id)
-    list(rows.select_for_update().values_list("id"))
-    purge(rows)
+    _refuse_a_web_page(document)
+    purge_documents(Document.objects.filter(id=document.id))
+
+
+@requires_transaction
+def purge_documents(documents: QuerySet[Document]) -> None:
+    """Locks the newest first, as does the job that replaces older ones."""
+    ids = list(documents.order_by("-created_at").select_for_update().values_list("id", flat=True))
+    purge(Document.objects.filter(id__in=ids))
+
+
+def _refuse_a_web_page(document: Document) -> None:
+    if document.address:  # The next refresh would undo the change.
+        raise Refusal(_("This is a page of a site. Leave it out or delete the site under Knowledge → Sites."))
 
 
 def download(document: Document) -> FileResponse:

@@ -17,8 +17,9 @@ from apps.core.jobs.leases import Lease, RetryLater, backoff
 from apps.core.jobs.semaphores import readers
 from apps.core.progress import UNFINISHED, Status
 from apps.core.sandbox import Unreadable, read_in_sandbox
-from apps.knowledge.documents import delete_document, documents_of
+from apps.knowledge.documents import documents_of, purge_documents
 from apps.knowledge.models import Document, Passage
+from apps.knowledge.web_pages import documents_at, reuse_vectors
 from apps.search.apps import EMBED
 from apps.tables.models import HIDDEN, Chunk, Omission, Table
 from apps.tables.storing import CHUNKS_AT_ONCE, Draft, prepare
@@ -134,6 +135,8 @@ def _store(document: Document, lease: Lease, passages: list[dict[str, Any]], tot
         rows = [Passage(**place, **one, document=document, position=number) for number, one in batch]
         for row in rows:
             row.keys, row.length = list(row.keys), len(row.keys)
+        if document.address:
+            reuse_vectors(document, rows)
         with _locked_document(document):
             lease.keep()
             Passage.objects.bulk_create(rows, ignore_conflicts=True)
@@ -141,9 +144,10 @@ def _store(document: Document, lease: Lease, passages: list[dict[str, Any]], tot
     with _locked_document(document):
         _finish(document, status=Status.DONE, percent=100, **totals)
         enqueue(EMBED, document.bot_id, document.workspace_id)
-        namesakes = documents_of(document.bot, None).filter(name=document.name, created_at__lt=document.created_at)
-        for older in namesakes if document.replacing else ():
-            delete_document(document=older)
+        if document.replacing:
+            namesakes = documents_of(document.bot, None).filter(name=document.name)
+            versions = documents_at(document.bot_id, [document.address]) if document.address else namesakes
+            purge_documents(versions.filter(created_at__lt=document.created_at))
 
 
 @contextmanager

@@ -79,6 +79,9 @@ class Document(TenantModel):
     chat = models.ForeignKey(Chat, models.CASCADE, null=True, related_name="+", help_text="Null for the whole bot.")
     source = models.ForeignKey(Message, models.CASCADE, null=True, related_name="+")
     name = models.TextField()
+    address = models.TextField(
+        db_default="", default="", blank=True, help_text="Of the web page that it was read from."
+    )
     size = models.PositiveBigIntegerField()
     digest = models.TextField(help_text="Of the file, so that it is stored once.")
     file = models.ForeignKey(

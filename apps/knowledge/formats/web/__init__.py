@@ -34,8 +34,12 @@ def web_blocks(content: bytes) -> list[Block | Table]:
     return page_blocks(saved_page(content))
 
 
+def page_tree(html: str) -> LexborHTMLParser:
+    return LexborHTMLParser(_NO_SCRIPT.sub("", html))
+
+
 def page_blocks(page: SavedPage) -> list[Block | Table]:
-    tree = LexborHTMLParser(_NO_SCRIPT.sub("", page.html))
+    tree = page_tree(page.html)
     if tree.body is None:
         return []
     base, canonical = (tree.css_first(one) for one in ("base[href]", "link[rel=canonical]"))
