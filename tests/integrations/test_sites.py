@@ -121,6 +121,18 @@ def test_outages_wipe_nothing_and_reach_health(small):
     assert (small.refresh()["code"], small.bot.problems(), small.known()) == ("", [], known)
 
 
+def test_blank_page_or_a_detour_to_a_notice_is_believed_only_after_three_days(small, clock):
+    small.add()
+    known = small.known()
+    small.served["/delivery"] = text("", "text/html")
+    assert (small.refresh()["code"], small.known()) == ("site_pages_failed", known)
+    small.served |= {"/": redirect("/soon", 302), "/soon": html("Soon", f"Back soon. {links('/delivery')}")}
+    assert (small.refresh()["code"], small.known()) == ("page_stand_in", known)
+    clock.forward(days=4)
+    small.refresh()
+    assert {path: "Back soon" in words for path, words in small.known().items()} == {"/": True}
+
+
 def test_gone_page_is_forgotten_and_a_gone_site_after_three_days(small, clock):
     small.add()
     small.served["/delivery"] = (500, b"")

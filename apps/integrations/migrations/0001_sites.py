@@ -115,6 +115,7 @@ class Migration(migrations.Migration):
                     models.DateTimeField(help_text="Since when a known page has seemed to be gone.", null=True),
                 ),
                 ("digest", models.TextField(blank=True, help_text="Of all its text, as it was last read.")),
+                ("reached", models.TextField(blank=True, help_text="Where its temporary redirects led.")),
                 ("length", models.PositiveIntegerField(default=0)),
                 ("has_links", models.BooleanField(default=False)),
                 (

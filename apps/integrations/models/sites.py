@@ -80,6 +80,7 @@ class Page(TenantModel):
     doubted_at = models.DateTimeField(null=True, help_text="Since when a known page has seemed to be gone.")
 
     digest = models.TextField(blank=True, help_text="Of all its text, as it was last read.")
+    reached = models.TextField(blank=True, help_text="Where its temporary redirects led.")
     length = models.PositiveIntegerField(default=0)
     has_links = models.BooleanField(default=False)
     menus = models.JSONField(default=list, help_text="Digests of the menus and footers that its document holds.")

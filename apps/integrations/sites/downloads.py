@@ -77,7 +77,7 @@ def _in_sandbox(site: Site, lease: Lease, reader: str, *arguments: str) -> tuple
 def _decide(site: Site, page: Page, survey: Survey, reached: str, file: StoredFile, size: int) -> None:
     if survey.cause == "page_barrier":
         return pages.fail(page, survey.cause)
-    if not survey.cause and _looks_like_a_stand_in(page, survey):
+    if page.known and _looks_like_a_stand_in(page, survey, reached):
         page.doubted_at = page.doubted_at or timezone.now()
         if timezone.now() - page.doubted_at < pages.PATIENCE:
             return pages.fail(page, "page_stand_in")
@@ -104,15 +104,21 @@ def _decide(site: Site, page: Page, survey: Survey, reached: str, file: StoredFi
         keep_page(site.bot, page.url, name=survey.name, digest=survey.own_digest, file=file, size=size)
         page.state, page.cause, page.detail, page.known, page.doubted_at = Page.State.READ, "", "", True, None
         page.title, page.digest, page.menus = survey.name, survey.digest, survey.menus
-        page.length, page.has_links = survey.length, survey.has_links
+        page.reached, page.length, page.has_links = reached, survey.length, survey.has_links
         page.save()
     return None
 
 
-def _looks_like_a_stand_in(page: Page, survey: Survey) -> bool:
-    """Whatever its words, a captcha or a host's notice has a title of its own, and no links into the site."""
+def _looks_like_a_stand_in(page: Page, survey: Survey, reached: str) -> bool:
+    """Whatever its words, a captcha or a notice has its own title, and its own address or no links into the site."""
+    if survey.cause == "page_empty":  # A script that crashes often sends a blank page.
+        return True
     is_bare = not survey.has_links and (page.has_links or survey.length * 5 < page.length)
-    return page.known and is_bare and survey.name != page.title
+    return (
+        survey.cause in ("", "page_noindex")
+        and survey.name != page.title
+        and (is_bare or reached not in (page.url, page.reached))
+    )
 
 
 def _begin_at(site: Site, reached: str) -> None:

@@ -53,7 +53,8 @@ def make_request(site: Site, lease: Lease) -> None:
         with crawl_step(site, lease):
             _pause(site, robots.delay_in(rules or ""))
             if page := end_visit(site):
-                pages.fail(page, "file_too_large" if rules is not None and "large" in error.cause else error.cause)
+                is_too_large = rules is not None and error.cause == "server_too_large"
+                pages.fail(page, "file_too_large" if is_too_large else error.cause)
 
 
 def page_in_hand(site: Site) -> Page | None:
