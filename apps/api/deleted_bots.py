@@ -11,7 +11,7 @@ from apps.bots.models import Link, UserAccess, of_a_deleted_bot
 from apps.cards.models import Card, Claim, Match
 from apps.chats.models import Chat, Message, Person, PrivateNote
 from apps.imports.models import Import
-from apps.integrations.models import Action
+from apps.integrations.models import Action, Page, Site
 from apps.knowledge.models import Document, Rule
 from apps.memory.models import Entry, Replay, Trait
 from apps.notebook.models import FailureLogEntry, Note
@@ -36,6 +36,8 @@ _MODELS: dict[str, Any] = {
     "rule_id": Rule,
     "schedule_id": Schedule,
     "setback_id": FailureLogEntry,
+    "site_id": Site,
+    "sitepage_id": Page,
     "standing_id": UserAccess,
     "statement_id": Claim,
     "suggestion_id": Match,

@@ -230,6 +230,36 @@ EXPLANATIONS = {
         "A webhook was switched off, because the member who chose its address is no longer an owner. "
         "If the address is yours, make a new secret and switch it on."
     ),
+    "site_robots_down": _("The site's robots.txt answers with an error, so no page may be read for now."),
+    "site_vanished": _(
+        "Most of the site's pages seem to be gone. In case it is an outage, the bot keeps them for three days."
+    ),
+    "site_pages_failed": _("Some of the site's pages could not be read. They are listed under Knowledge → Sites."),
+    "site_paused": _("Sites are not read on the Free plan, or while the bot is paused."),
+    "page_robots": _("The site's robots.txt forbids reading this page. Allow the robot Remembot there."),
+    "page_noindex": _("The page asks robots not to keep it (noindex)."),
+    "page_missing": _("The site says that there is no such page."),
+    "page_removed": _("The site says that the page has been removed for good."),
+    "page_refused": _("The site refuses to show the page. It may need a sign-in, or keep robots out."),
+    "page_error": _("The site answered with an error."),
+    "page_barrier": _("The site showed a captcha or a notice of an outage in place of the page."),
+    "page_stand_in": _(
+        "Another page has taken this one's place. In case it is an outage, the bot waits three days before it reads it."
+    ),
+    "page_scripts": _(
+        "The page has no text without JavaScript, which the bot does not run. Save it from your browser, and upload"
+        " it as a document."
+    ),
+    "page_empty": _("The page has no text of its own."),
+    "page_kind": _("This is neither a web page nor a file that the bot can read."),
+    "page_copy": _("It is a copy of another page."),
+    "page_moved": _("It has moved to another address."),
+    "page_elsewhere": _("It leads outside the address that you gave."),
+    "page_shared": _("The bot already knows this page from another of its sites."),
+    "page_trap": _("It looks like a sign-in, a button, a sorted list or an endless chain of links."),
+    "page_limit": _("The limit of pages was reached before this one."),
+    "page_enough": _("Too many of the site's links led to nothing new, so the rest were not followed."),
+    "page_excluded": _("You have left this page out."),
     "standby": standby.EXPLANATION,
     "telegram_refused": _("Telegram refused a reply."),
     "telegram_menu": _("Telegram has not taken the command menu. The commands still work when they are typed."),

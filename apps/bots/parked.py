@@ -15,7 +15,7 @@ from apps.core.models import Job
 SHOWN = 10
 
 # The models, besides Bot, whose rows can be the subject of a bot's job.
-_SUBJECTS = ("chats.Chat", "knowledge.Document", "imports.Import", "telegram.Connection")
+_SUBJECTS = ("chats.Chat", "knowledge.Document", "imports.Import", "integrations.Site", "telegram.Connection")
 _WORK = {
     "turn": _("Replies"),
     "memory": _("Memory"),
@@ -25,6 +25,7 @@ _WORK = {
     "embed": _("Search by meaning"),
     "tag": _("Tags"),
     "document": _("Documents"),
+    "site": _("Sites"),
     "cards": _("Cards"),
     "import": _("Imports"),
     "import.erase": _("Imports"),

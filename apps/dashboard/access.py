@@ -27,8 +27,7 @@ from apps.chats.models import Chat, Message, Person, PrivateNote
 from apps.core.errors import Forbidden, Refusal
 from apps.core.web.shares import workspace_share
 from apps.imports.models import Import
-from apps.integrations.models import Action
-from apps.integrations.models.webhooks import Webhook
+from apps.integrations.models import Action, Page, Site, Webhook
 from apps.knowledge.models import Document, Rule
 from apps.llm.models import OwnKey
 from apps.memory.models import Entry, Replay, Trait
@@ -63,6 +62,8 @@ _NAMED: dict[str, tuple[Any, str]] = {
     "replay": (Replay, "bot"),
     "rule": (Rule, "bot"),
     "schedule": (Schedule, "bot"),
+    "site": (Site, "bot"),
+    "sitepage": (Page, "bot"),
     "failure": (FailureLogEntry, "bot"),
     "trait": (Trait, "person"),
     "user_access": (UserAccess, "bot"),

@@ -1,8 +1,10 @@
 from django.apps import AppConfig
 
 from apps.assistant.apps import tool_sources
-from apps.privacy.registry import register_personal_data
+from apps.core.jobs.kinds import register_job, register_routine
+from apps.integrations.sites import CRAWL
 from apps.integrations.webhooks.setup import register_webhooks
+from apps.privacy.registry import register_personal_data
 
 
 class IntegrationsConfig(AppConfig):
@@ -12,3 +14,6 @@ class IntegrationsConfig(AppConfig):
         tool_sources.append("apps.integrations.tools.offering.tools_for")
         register_personal_data("apps.integrations.actions.personal_data.ActionData")
         register_webhooks()
+        register_personal_data("apps.integrations.sites.personal_data.SiteData")
+        register_job(CRAWL, "apps.integrations.sites.job.crawl", queue="background", deadline=300)
+        register_routine("apps.integrations.sites.job.refresh_due", every=300)

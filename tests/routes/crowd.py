@@ -171,6 +171,7 @@ def pages_of(bot):
         "Rules": f"{of_bot}rules/",
         "Rules from chats": f"{of_bot}rules/?show=chats",
         "Documents from chats": f"{of_bot}documents/?show=chats",
+        "Sites": f"{of_bot}sites/",
         "Tools": f"{of_bot}tools/",
         "Schedules": f"{of_bot}schedules/",
         "Schedules from chats": f"{of_bot}schedules/?show=chats",

@@ -66,6 +66,11 @@ rules/<rule>/                                           GET 200  POST 403
 rules/<rule>/share/                                     POST 403
 rules/<rule>/restore/                                   POST 403
 rules/<rule>/delete/                                    POST 403
+bots/<bot>/sites/                                       GET 200  POST 403
+sites/<site>/                                           GET 200  POST 403
+sites/<site>/refresh/                                   POST 403
+sites/<site>/delete/                                    POST 403
+site-pages/<sitepage>/exclude/                          POST 403
 documents/<document>/                                   GET 200  POST 403
 documents/<document>/file/                              GET 200
 documents/<document>/delete/                            POST 403
@@ -215,6 +220,11 @@ api/v1/bots/<bot>/embeddings/                           GET 200
 api/v1/rules/<rule>/                                    GET 200  PATCH 403  DELETE 403
 api/v1/rules/<rule>/restore/                            POST 403
 api/v1/rules/<rule>/share/                              POST 403
+api/v1/bots/<bot>/sites/                                GET 200  POST 403
+api/v1/sites/<site>/                                    GET 200  PATCH 403  DELETE 403
+api/v1/sites/<site>/refresh/                            POST 403
+api/v1/sites/<site>/pages/                              GET 200
+api/v1/site-pages/<sitepage>/                           PATCH 403
 api/v1/documents/<document>/                            GET 200  PATCH 403  DELETE 403
 api/v1/documents/<document>/file/                       GET 200
 api/v1/documents/<document>/passages/                   GET 200

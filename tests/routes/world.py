@@ -9,6 +9,7 @@ from django.urls import URLResolver, get_resolver
 
 from apps.accounts.models import ApiKey
 from apps.chats.models import Chat
+from apps.integrations.models.sites import Page, Site
 from apps.integrations.models.webhooks import Delivery, Webhook
 from apps.memory.models import Trait
 from tests.fakes.provider import use_all
@@ -92,10 +93,14 @@ def furnish(bot, text, model):
         action = owner.call("POST", f"bots/{bot.id}/actions/", described)
     ours = {"workspace": owner.member.workspace}
     webhook = rows(Webhook).create(**ours, url=f"https://crm.test/{text}", events=["memory.updated"], secret="whsec_")
+    its = {"workspace": owner.member.workspace, "bot_id": bot.id, "url": "https://shop.example/"}
+    site = rows(Site).create(**its)
     return {
         **dict.fromkeys(("action", "http_action"), action["id"]),
         "webhook": webhook.id,
         "delivery": rows(Delivery).create(**ours, webhook=webhook, type="webhook.test", state="failed").id,
+        "site": site.id,
+        "sitepage": rows(Page).create(**its, site=site, state="failed", cause="page_error", detail=text).id,
         "alert": alert["id"],
         "item": bot.listed("attention")[0]["id"],
         "note": bot.listed("notes")[0]["id"],

@@ -1,4 +1,5 @@
 from apps.integrations.models.actions import Action
+from apps.integrations.models.sites import Page, Site
 from apps.integrations.models.webhooks import Delivery, Webhook
 
-__all__ = ["Action", "Delivery", "Webhook"]
+__all__ = ["Action", "Delivery", "Page", "Site", "Webhook"]
