@@ -1,0 +1,5 @@
+from apps.chats.playground import PlaygroundChannel
+
+
+class WebChannel(PlaygroundChannel):
+    pass
