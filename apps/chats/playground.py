@@ -34,15 +34,15 @@ def open_playground(bot: Bot, member: Member) -> Chat:
     return Chat.objects.get_or_create(**key, defaults={"workspace_id": bot.workspace_id, "title": address.title})[0]
 
 
-def draft_of(chat: Chat) -> str:
+def draft_of(chat: Chat, thread: str = "") -> str:
     with suppress(RedisError):
-        return str(cache.get(_key(chat), ""))
+        return str(cache.get(_key(chat, thread), ""))
     return ""
 
 
 class PlaygroundChannel:
     def __init__(self, chat: Chat, thread: str = "") -> None:
-        self._key = _key(chat)
+        self._key = _key(chat, thread)
 
     def is_open(self) -> bool:
         return True
@@ -83,5 +83,5 @@ class PlaygroundChannel:
             cache.delete(self._key)
 
 
-def _key(chat: Chat) -> str:
-    return f"draft:{chat.id}"
+def _key(chat: Chat, thread: str) -> str:
+    return f"draft:{chat.id}:{thread}"

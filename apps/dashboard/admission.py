@@ -22,6 +22,7 @@ from apps.dashboard.forms import posted, show_refusal
 from apps.dashboard.frames import bot_page, page_of
 from apps.dashboard.merging import MergingForm
 from apps.dashboard.settings import try_saving
+from apps.webchat.editing import address_of, web_chat_of
 
 PER_PAGE = 50
 
@@ -155,6 +156,7 @@ def _page(request: MemberRequest, bot: Bot, end_form: EndDateForm | None = None,
         "user_accesses": rows,
         # Hidden from viewers, who could use a link to give themselves access.
         "links": links.invite_links(bot) if request.member.can_edit else [],
+        "web_address": address_of(bot, request) if web_chat_of(bot).enabled else "",
         "known_people": people_to_invite(bot).count(),
         "ended": ended_accesses_of(bot).count(),
         "to_review": accesses_to_review(bot).count(),

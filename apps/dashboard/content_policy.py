@@ -33,7 +33,7 @@ def content_policy(get_response: Callable[[HttpRequest], HttpResponse]) -> Calla
     def middleware(request: HttpRequest) -> HttpResponse:
         response = get_response(request)
         page = request.resolver_match and request.resolver_match.view_name
-        response["Content-Security-Policy"] = by_page.get(page or "", usual)
+        response.setdefault("Content-Security-Policy", by_page.get(page or "", usual))  # The web chat sets its own.
         return response
 
     return middleware

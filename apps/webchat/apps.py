@@ -20,7 +20,6 @@ class WebchatConfig(AppConfig):
                 factory="apps.webchat.channel.WebChannel",
                 problem_area="web_chat",
                 checks_access=True,
-                gets_broadcasts=True,
                 private_chat_has_user_id=True,
             )
         )

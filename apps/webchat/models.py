@@ -7,6 +7,7 @@ from apps.bots.models import Bot
 from apps.core.encryption import EncryptedField
 
 _CAP = [MinValueValidator(1), MaxValueValidator(1_000_000)]
+_FOLLOWS_PLAN = "Messages a day. Null to follow the plan."
 
 
 class WebChat(TenantModel):
@@ -18,10 +19,8 @@ class WebChat(TenantModel):
     signed_only = models.BooleanField(default=False, help_text="Anonymous visitors cannot write.")
     secret = EncryptedField(null=True, blank=True, help_text="With it, a site signs the ids of its users.")
     visitor_cap = models.PositiveIntegerField(default=50, validators=_CAP, help_text="Messages a day.")
-    address_cap = models.PositiveIntegerField(default=150, validators=_CAP, help_text="Messages a day.")
-    bot_cap = models.PositiveIntegerField(
-        null=True, blank=True, validators=_CAP, help_text="Messages a day. Null to follow the plan."
-    )
+    address_cap = models.PositiveIntegerField(null=True, blank=True, validators=_CAP, help_text=_FOLLOWS_PLAN)
+    bot_cap = models.PositiveIntegerField(null=True, blank=True, validators=_CAP, help_text=_FOLLOWS_PLAN)
     allowance_cap = models.PositiveSmallIntegerField(
         default=80,
         validators=[MinValueValidator(1), MaxValueValidator(100)],

@@ -24,6 +24,7 @@ downloads = SharedPlaces(80, multiple=0.25)  # 16
 
 # These are taken within the places above, so that a workspace's slow work leaves room for its own pages too.
 waiting_callers = SharedPlaces(160, multiple=0.25)  # 32
+visitors = SharedPlaces(160, multiple=0.25)  # 32
 prompt_splits = SharedPlaces(20, multiple=0.25)  # 4
 large_uploads = SharedPlaces(10, multiple=0.25)  # 2
 

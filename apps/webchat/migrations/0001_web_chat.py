@@ -59,8 +59,9 @@ class Migration(migrations.Migration):
                 (
                     "address_cap",
                     models.PositiveIntegerField(
-                        default=150,
-                        help_text="Messages a day.",
+                        blank=True,
+                        help_text="Messages a day. Null to follow the plan.",
+                        null=True,
                         validators=[
                             django.core.validators.MinValueValidator(1),
                             django.core.validators.MaxValueValidator(1000000),
