@@ -20,6 +20,7 @@ from apps.bots.access import user_access_of
 from apps.bots.models import Bot, Problem
 from apps.bots.problems import dismiss, report
 from apps.chats import channels
+from apps.chats.linked_threads import own_thread
 from apps.chats.models import Chat, Message
 from apps.core.database import through_outages
 from apps.core.jobs.leases import Lease, RetryLater, backoff
@@ -131,7 +132,7 @@ def _may_be_told(bot: Bot, one: Notification) -> bool:
 
 def _write(bot: Bot, first: Notification, letter: Letter, rows: QuerySet[Notification], lease: Lease) -> list[str]:
     chat = chat_with(bot, Recipient(first.member_id, first.channel, first.external_id))
-    thread = _stored_chat(bot, first).values_list("last_thread", flat=True).first() or ""
+    thread = own_thread(_stored_chat(bot, first).values_list("last_thread", flat=True).first())
     if (channel := channels.channel_for(chat, thread)) is None:
         raise channels.Undeliverable("admin_unreachable")
     # A reply may come before the ids are recorded, or after a send whose answer was lost.

@@ -21,4 +21,5 @@ class ChatsConfig(AppConfig):
         register_routine("apps.chats.activity.count_everywhere", every=30)
         register_routine("apps.chats.activity.prune_presence", every=3600)
         register_routine("apps.chats.daily_cap.prune_counts", every=3600)
+        register_routine("apps.chats.link_codes.prune_codes", every=3600)
         register_receiver(bot_erasing, "apps.chats.deletion.erase_some_chats")

@@ -6,6 +6,8 @@ from typing import Any, Protocol
 
 from django.utils.module_loading import import_string
 
+from apps.chats.channel_types import registered
+from apps.chats.linked_threads import place_of_thread
 from apps.chats.models import Chat, Message, Person
 from apps.llm.answers import Watcher
 
@@ -76,6 +78,7 @@ class Channel(Protocol):
 
 
 def channel_for(chat: Chat, thread: str = "") -> Channel | None:
-    """The chat's channel, or None if its readers fetch the stored replies and nothing is sent."""
-    factory = chat.channel_type.factory
+    """The thread's channel, or None if its readers fetch the stored replies and nothing is sent."""
+    name, thread = place_of_thread(chat, thread)
+    factory = registered[name].factory
     return import_string(factory)(chat, thread) if factory else None

@@ -11,6 +11,7 @@ from django.utils import timezone
 from apps.accounts.models import Member, TenantModel
 from apps.bots.models import Bot
 from apps.chats.channel_types import ChannelType, channel_choices, registered
+from apps.core.encryption import EncryptedField
 
 # A chat on Free is indexed only when somebody searches it.
 TO_BE_INDEXED = Q(indexed_seq__lt=models.F("last_seq")) & (Q(free_from=None) | Q(free_to__isnull=False))
@@ -335,3 +336,29 @@ class PrivateNote(TenantModel):
     created_at = models.DateTimeField(default=timezone.now)
 
     moves_with_its_chat = True
+
+
+class LinkedThread(TenantModel):
+    """Says that a user of another channel is this private chat's person, and writes in this thread of it."""
+
+    bot = models.ForeignKey(Bot, models.CASCADE, related_name="+", db_index=False)
+    chat = models.ForeignKey(Chat, models.CASCADE, related_name="+")
+    person = models.ForeignKey(Person, models.CASCADE, related_name="+")
+    thread = models.TextField()
+    channel = models.TextField(choices=channel_choices)
+    external_id = models.TextField(help_text="The user's id in that channel.")
+    created_at = models.DateTimeField(default=timezone.now)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["bot", "channel", "external_id"], name="user_is_linked_once")]
+
+
+class LinkCode(TenantModel):
+    """The code that a private chat was shown. It links the user of another channel who types it there."""
+
+    chat = models.OneToOneField(Chat, models.CASCADE, primary_key=True, related_name="+")
+    person = models.ForeignKey(Person, models.CASCADE, related_name="+")
+    token = models.TextField(db_index=True, help_text="A keyed digest of the one user for whom it works.")
+    code = EncryptedField()
+    wrong_tries = models.PositiveSmallIntegerField(default=0)
+    expires_at = models.DateTimeField()

@@ -19,14 +19,15 @@ def move_chat(bot: Bot, channel: str, old_id: str, new_id: str) -> None:
         return
     chat, *later = chats
     for other in later:
-        _append(chat, other)
+        append_chat(chat, other)
+        purge(Chat.objects.filter(id=other.id))  # Its memory and summary are rebuilt from the messages.
     chat.external_id = new_id
     chat.save()
     enqueue(TURN, chat.id, chat.workspace_id)
 
 
-def _append(chat: Chat, other: Chat) -> None:
-    """Moves `other`'s messages to the end of `chat`. Its memory and summary are dropped, and rebuilt from them."""
+def append_chat(chat: Chat, other: Chat) -> None:
+    """Moves `other`'s messages to the end of `chat`. The caller saves `chat`, and deletes `other`."""
     shift = chat.last_seq
     Message.objects.filter(chat=other).update(chat=chat, seq=F("seq") + shift, answers_seq=F("answers_seq") + shift)
     for relation in relations_to(Chat):
@@ -46,4 +47,3 @@ def _append(chat: Chat, other: Chat) -> None:
             chat.last_seq = message.seq = chat.last_seq + 1
             message.save(update_fields=["seq"])
         chat.answered_seq = other.answered_seq + shift
-    purge(Chat.objects.filter(id=other.id))

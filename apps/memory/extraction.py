@@ -74,6 +74,26 @@ def _situation(
     said = [Said(message.seq, message.content, bool(batch.correction), message.quote) for message in batch.messages]
     dated = chat.time_of(batch.messages[-1]) is not None
     context = " ".join(message.content for message in before)
+    # The threads of a chat may have been chats of their own, so their seqs do not tell what was said later.
+    late = bool(batch.skip) and not chat.has_threads
+    overtaken = _overtaken(chat, batch, reading) if chat.has_threads and not batch.correction else {}
     return Situation(
-        batch.day, reading.layout, reading.sheet, said, unseen, edited, reading.pinned, bool(batch.skip), dated, context
+        batch.day, reading.layout, reading.sheet, said, unseen, edited, reading.pinned, late, dated, context, overtaken
     )
+
+
+def _overtaken(chat: Chat, batch: Batch, reading: Reading) -> dict[Slot, set[int]]:
+    """A sum takes its parts in any order, and so is never overtaken."""
+    summed = {column.id for column in reading.layout.columns if column.daily and column.summed}
+    in_reach = (slot for slot in reading.sheet if slot.day in (None, batch.day) and slot.field not in summed)
+    sources = {slot: reading.sheet[slot].sources for slot in in_reach}
+    recent = Message.objects.filter(chat=chat, sent_at__gte=min(message.sent_at for message in batch.messages))
+    sent = dict(recent.filter(seq__in=set[int]().union(*sources.values())).values_list("seq", "sent_at"))
+    latest = {
+        slot: max(((sent[seq], seq) for seq in seqs if seq in sent), default=None) for slot, seqs in sources.items()
+    }
+    return {
+        slot: {message.seq for message in batch.messages if (message.sent_at, message.seq) < last}
+        for slot, last in latest.items()
+        if last
+    }

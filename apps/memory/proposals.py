@@ -108,6 +108,8 @@ class Situation:
     late: bool = False  # The batch is a skipped message, and memory has read later ones.
     dated: bool = True  # False if the day on which the batch was said is unknown.
     context: str = ""  # The earlier messages that the prompt showed.
+    # The seqs of the batch's messages that were sent before the slot's latest source.
+    overtaken: Mapping[Slot, set[int]] = field(default_factory=dict)
 
 
 def schema_for(
@@ -158,7 +160,7 @@ def accept(proposal: Proposal, situation: Situation) -> Changes:
             continue
         if all(one.seq <= situation.edited.get(slot, 0) and not one.is_correction for one in said):
             continue
-        if situation.late and old and not slot.day and _drops_newer(item, old, said):
+        if old and _is_newer(old, slot, said, situation) and not _adds_to(old, item):
             continue
         if not isinstance(item, Update):
             if old and slot not in situation.unseen:
@@ -218,9 +220,13 @@ def _is_a_new_reading(item: Removal, slot: Slot, situation: Situation) -> bool:
     return bool(measured and amount_in(old.value))
 
 
-def _drops_newer(item: Removal, old: Fact, said: list[Said]) -> bool:
-    adds = isinstance(item, Update) and stems(old.value) <= stems(_value_of(item))
-    return max(old.sources, default=0) > said[0].seq and not adds
+def _is_newer(old: Fact, slot: Slot, said: list[Said], situation: Situation) -> bool:
+    by_seq = situation.late and not slot.day and max(old.sources, default=0) > said[0].seq
+    return by_seq or all(one.seq in situation.overtaken.get(slot, ()) for one in said)
+
+
+def _adds_to(old: Fact, item: Removal) -> bool:
+    return isinstance(item, Update) and stems(old.value) <= stems(_value_of(item))
 
 
 def _place(item: Removal, situation: Situation) -> tuple[Slot, list[Said]] | None:

@@ -172,14 +172,14 @@ def write_changes(
             restores=restores,
         )
     if changes and version:
-        Revision.objects.bulk_create(_revision(version, slot, fact or Fact("")) for slot, fact in changes.items())
+        Revision.objects.bulk_create(revision_of(version, slot, fact or Fact("")) for slot, fact in changes.items())
         _write_entries(chat, reading, changes, member)
         refresh_chat(chat)
     memory.save()
     return version
 
 
-def _revision(version: Version, slot: Slot, fact: Fact) -> Revision:
+def revision_of(version: Version, slot: Slot, fact: Fact) -> Revision:
     return Revision(version=version, source_seqs=sorted(fact.sources), **_columns(version.workspace_id, slot, fact))
 
 

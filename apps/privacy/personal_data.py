@@ -1,14 +1,16 @@
 """What the apps below this one hold about people. They cannot import the registry, so this registers for them."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
+from typing import Any
 
 from django.db.models import Q, QuerySet
 
 from apps.bots.models import Problem
 from apps.chats.dialog import people_in
+from apps.chats.linked_threads import end_links, links_of
 from apps.chats.locking import LockedChat
-from apps.chats.models import Chat, Message, Person
+from apps.chats.models import Chat, LinkCode, Message, Person
 from apps.chats.private_notes import private_notes_of
 from apps.chats.reactions import reactions_by
 from apps.privacy.copies import erase_forwards_soon
@@ -24,7 +26,7 @@ _OF_MEMBERS = "Written by the workspace's members, and deleted with the bot."
 class ChatData(PersonalData):
     holds = (
         *("chats.Chat", "chats.Person", "chats.Message", "chats.Reaction", "chats.PrivateNote", "chats.IdempotencyKey"),
-        *("bots.Problem", "privacy.Copy", "privacy.Forward"),
+        *("chats.LinkedThread", "chats.LinkCode", "bots.Problem", "privacy.Copy", "privacy.Forward"),
     )
     holds_none = {
         "chats.DailyCount": "A keyed digest, kept for two days.",
@@ -43,6 +45,8 @@ class ChatData(PersonalData):
             notes.filter(id__in=[note.id for note in notes if erasure.names.stated_in(note.text)]).delete()
 
     def erase_chat(self, chat: LockedChat, reach: Reach) -> None:
+        end_links(chat)
+        LinkCode.objects.filter(chat=chat).delete()
         private_notes_of(chat).delete()
         Chat.objects.filter(id=chat.id, is_group=False).update(title="")
         Chat.objects.filter(id=chat.id).update(came_from="", start_parameter="")
@@ -64,6 +68,10 @@ class ChatData(PersonalData):
             for seq in messages.filter(withheld=False).values_list("seq", flat=True):
                 del forwards[seq]
         erase_forwards_soon(chat, [one for ids in forwards.values() for one in ids])
+
+    def export(self, chat: Chat, reach: Reach) -> Mapping[str, Any]:
+        links = list(links_of(chat).order_by("id").values("channel", "external_id", "thread", "created_at"))
+        return {"links": links} if links else {}
 
     def still_needs(self, chat: LockedChat, old: QuerySet[Message]) -> Iterator[Q]:
         if not chat.is_import:

@@ -12,6 +12,7 @@ from django.utils import timezone
 from apps.bots.models import Bot
 from apps.chats.daily_cap import count_message
 from apps.chats.intake import TURN
+from apps.chats.linked_threads import own_thread, place_of_thread
 from apps.chats.locking import LockedChat, lock_chats, locked
 from apps.chats.models import Chat, Message
 from apps.chats.outbox import outgoing
@@ -141,7 +142,10 @@ def _message(chat: LockedChat, schedule: Schedule, *, due_at: datetime, first: b
     """Builds the unsaved message. A user's own schedule is attributed to them, so that it is erased with them."""
     language, text, author = chat.bot.language, schedule.text, schedule.source.person if schedule.source else None
     marks: dict[str, Any] = {"scheduled": schedule.id, "broadcast": schedule.chat_id is None, "person": author}
-    marks["thread"] = schedule.source.thread if schedule.source else chat.last_thread or ""
+    # The owner's messages go to the chat's own channel, since a linked page may never be opened again.
+    marks["thread"] = (
+        place_of_thread(chat, schedule.source.thread)[1] if schedule.source else own_thread(chat.last_thread)
+    )
     if marks["broadcast"] and first:
         command = OPT_OUT if schedule.repeat == Repeat.ONCE else CANCEL + schedule.code
         marks["buttons"] = [[wording.opt_out_label(language), command]]

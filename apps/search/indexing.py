@@ -16,6 +16,7 @@ from apps.core.jobs.enqueue import enqueue_unless_backing_off
 from apps.core.jobs.isolation import isolated
 from apps.core.jobs.leases import Lease
 from apps.core.models import Job
+from apps.core.paging import pages
 from apps.search.apps import EMBED, INDEX, TAG
 from apps.search.models import IndexedMessage
 from apps.search.queries import indexed
@@ -72,6 +73,19 @@ def reindex(chat: LockedChat, message: Message) -> None:
     if Chat.objects.filter(id=chat.id, indexed_seq__gte=message.seq).exists():
         IndexedMessage.objects.filter(message=message).delete()
         _store(chat.bot, [chat], Q(chat=chat.id, seq=message.seq))
+
+
+def move_index(source: LockedChat, target: LockedChat, shift: int) -> None:
+    """For messages that move to another chat, whose id salts their keys. Vectors and tags cost tokens, and stay."""
+    rows = IndexedMessage.objects.filter(chat=source).select_related("message")
+    for page in pages(rows.only("seq", "message__forwarded_from", "message__description", "message__text"), "id"):
+        for row in page:
+            row.chat_id, row.seq, row.keys = (
+                target.id,
+                row.seq + shift,
+                keys_of(terms_of(row.message.content), target.id),
+            )
+        IndexedMessage.objects.bulk_update(page, ["chat", "seq", "keys"])
 
 
 def drop_withheld(chat: Chat) -> None:

@@ -13,7 +13,9 @@ from apps.bots.access import user_access_of
 from apps.bots.links import CODE, invite_links, redeem
 from apps.bots.models import Bot, UserAccess
 from apps.chats.audience import admits
-from apps.chats.intake import Address, Incoming
+from apps.chats.intake import Address, Incoming, chats_at
+from apps.chats.linked_threads import end_links
+from apps.chats.locking import lock_chats
 from apps.chats.models import Person
 from apps.core import network
 from apps.core.database import requires_transaction
@@ -39,7 +41,10 @@ def admit(connection: Connection, incoming: Incoming) -> Incoming | None:
         )
     if not incoming.address.is_group and not (user_access := _user_access(connection.bot, incoming)).blocked:
         notice = _reason_for(connection.bot, user_access, incoming)
-        transaction.on_commit(lambda: _send_access_denied(connection, incoming, notice))
+        # In a private chat, the chat's id is also the user's.
+        tell_without_storing(
+            connection, incoming.address, notice(connection.bot.language, id=incoming.address.external_id)
+        )
     return None
 
 
@@ -71,6 +76,10 @@ def _follow_link(bot: Bot, incoming: Incoming) -> Incoming:
         return replace(incoming, text="/start")
     if not redeem(bot, command.argument, TELEGRAM, incoming.address.external_id):
         return replace(incoming, text=f"/start {DEAD_LINK}")
+    if _user_access(bot, incoming).member_id:  # An admin's rights must not pass to a linked browser.
+        own_chat = Address(TELEGRAM, incoming.address.external_id)
+        for chat in lock_chats(chats_at(bot, own_chat)):
+            end_links(chat)
     name = invite_links(bot).filter(code=command.argument).values_list("name", flat=True).first()
     return replace(incoming, text="/start", came_from=name or "")
 
@@ -83,12 +92,15 @@ def _reason_for(bot: Bot, user_access: UserAccess, incoming: Incoming) -> notice
     return notices.ADMINS_ONLY if bot.access == Bot.Access.ADMINS else notices.STRANGER
 
 
-def _send_access_denied(connection: Connection, incoming: Incoming, notice: notices.Notice) -> None:
-    chat_id = incoming.address.external_id  # In a private chat, the chat's id is also the user's.
-    text = notice(connection.bot.language, id=chat_id)
-    limits = {f"{connection.id} {chat_id} {text}": _PER_STRANGER, f"{connection.id} strangers": _PER_BOT}
-    if not rate_limits.pacer.try_now(limits, time.monotonic()):
-        network.start(_tell(Client(connection.token), incoming.address, text))
+def tell_without_storing(connection: Connection, address: Address, text: str) -> None:
+    """Sends it once after the commit, unless the chat has just been told the same."""
+    limits = {f"{connection.id} {address.external_id} {text}": _PER_STRANGER, f"{connection.id} strangers": _PER_BOT}
+
+    def send() -> None:
+        if not rate_limits.pacer.try_now(limits, time.monotonic()):
+            network.start(_tell(Client(connection.token), address, text))
+
+    transaction.on_commit(send)
 
 
 async def _tell(client: Client, address: Address, text: str) -> None:

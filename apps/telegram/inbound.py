@@ -23,6 +23,7 @@ from apps.core.text import clean_json
 from apps.telegram.addresses import address_seen_by
 from apps.telegram.admission import admit, may_write
 from apps.telegram.apps import TELEGRAM
+from apps.telegram.linking import take_link_command
 from apps.telegram.models import Connection, SeenUpdate
 from apps.telegram.parsing import Identity, read_post
 from apps.telegram.presses import take_press
@@ -67,7 +68,8 @@ def take_update(connection: Connection, payload: Any) -> None:
             if update.message:
                 note_admins_message(connection.bot, incoming)
         elif incoming and update.message:
-            own = None if take_question(connection.bot, incoming) else take_reply(connection.bot, incoming)
+            is_taken = take_link_command(connection, incoming) or take_question(connection.bot, incoming)
+            own = None if is_taken else take_reply(connection.bot, incoming)
             if own and (admitted := admit(connection, own)):
                 receive(connection.bot, admitted)
         elif post and incoming and may_write(connection, incoming):

@@ -11,7 +11,7 @@ class WebchatConfig(AppConfig):
     name = "apps.webchat"
 
     def ready(self) -> None:
-        from apps.chats.identities import site_id_finders  # noqa: PLC0415
+        from apps.chats.identities import site_id_finders
 
         register_channel(
             ChannelType(
@@ -26,3 +26,4 @@ class WebchatConfig(AppConfig):
         )
         register_personal_data("apps.webchat.personal_data.WebChatData")
         site_id_finders.append("apps.webchat.visitors.site_id_of")
+        site_id_finders.append("apps.webchat.linking.site_ids.site_id_of")

@@ -66,7 +66,7 @@ class Resolver:
     def _of_a_speaker(self, speaker: Speaker) -> tuple[Mention, bool]:
         chat, person = self._chat, speaker.person
         stored = Mention.objects.filter(chat=chat, person=person, speaks=True).select_related("card").first()
-        mention = stored or _new_mention(chat, Card.Kind.PERSON, person=person, account=_account_of(chat, person))
+        mention = stored or _new_mention(chat, Card.Kind.PERSON, person=person, account=account_of(chat, person))
         voice, names = self._voices.of_a_speaker(person), []
         if person:  # Anybody can type another's @username into their name.
             typed = person.name if voice == Voice.OWNER else person.name.replace("@", "")
@@ -136,7 +136,7 @@ def _new_mention(chat: Chat, kind: str, *, person: Person | None = None, account
     return Mention.objects.create(workspace_id=chat.workspace_id, card=card, chat=chat, **speaker)
 
 
-def _account_of(chat: Chat, person: Person | None) -> str:
+def account_of(chat: Chat, person: Person | None) -> str:
     """The key that identifies a speaker across chats. HTML exports have none; HTTP ids never match Telegram's."""
     if person is None:
         return f"chat:{chat.id}"

@@ -1,8 +1,9 @@
-import apps.core.encryption
 import django.contrib.postgres.fields
 import django.core.validators
 import django.db.models.deletion
 from django.db import migrations, models
+
+import apps.core.encryption
 
 
 class Migration(migrations.Migration):
