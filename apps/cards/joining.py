@@ -7,7 +7,7 @@ from apps.cards.models import Claim, Mention, ReadCursor, Reread
 from apps.cards.reading.batches import readable
 from apps.cards.reading.resolving import account_of
 from apps.chats.locking import LockedChat
-from apps.chats.models import Person
+from apps.chats.models import Message, Person
 
 
 def join_cards(home: LockedChat, other: LockedChat, *, person: Person, shift: int) -> None:
@@ -28,7 +28,8 @@ def join_cards(home: LockedChat, other: LockedChat, *, person: Person, shift: in
 
     # The cursor passes what was read in the other chat, so what it skips in this one is noted to be read.
     cursor, _ = ReadCursor.objects.get_or_create(workspace_id=home.workspace_id, chat=home, start=0)
-    skipped = readable(home).filter(seq__range=(cursor.cursor + 1, shift)).values_list("id", flat=True)
+    unread = readable(home).filter(role=Message.Role.USER, seq__range=(cursor.cursor + 1, shift))
+    skipped = unread.values_list("id", flat=True)
     ours = {"workspace_id": home.workspace_id, "chat": home, "reason": Reread.Reason.CHANGED}
     Reread.objects.bulk_create((Reread(message_id=one, **ours) for one in skipped), 1000, ignore_conflicts=True)
     ReadCursor.objects.filter(id=cursor.id).update(cursor=read.cursor + shift)
