@@ -1,4 +1,6 @@
+import re
 import threading
+import uuid
 
 import pytest
 from playwright.sync_api import expect
@@ -6,6 +8,7 @@ from playwright.sync_api import expect
 from tests.fakes.provider import Say
 from tests.knowledge.test_sending import PNG
 from tests.support import reads_pairs
+from tests.waiting import eventually
 from tests.webchat.visiting import signed
 
 pytestmark = pytest.mark.system
@@ -16,8 +19,9 @@ HEAD = '<!doctype html><meta name="viewport" content="width=device-width"><title
 
 @pytest.fixture(scope="module")
 def key(running):
-    made = running.run("create_owner", "web-chat@example.com").stdout.split()[-1]
-    running.run("set_plan", "web-chat@example.com", "plus")
+    email = f"{uuid.uuid4().hex[:8]}@example.com"
+    made = running.run("create_owner", email).stdout.split()[-1]
+    running.run("set_plan", email, "plus")
     return made
 
 
@@ -129,3 +133,20 @@ def test_message_whose_answer_is_lost_is_resent_once_and_a_refused_one_comes_bac
     expect(page.get_by_role("alert")).to_contain_text("today's limit")
     expect(page.get_by_role("textbox", name="Message")).to_have_value("One more")
     faults.clear()
+
+
+@pytest.mark.parametrize("page", ["desktop"], indirect=True)
+def test_visitor_links_the_chat_to_telegram_and_unlinks_it(page, shop, website, running):
+    chat = open_chat(page, website)
+    say(chat, "Hi")
+    expect(chat.locator("#messages .bubble")).to_have_text(["Hi", "re: Hi"])
+    chat.get_by_role("button", name="Link to Telegram").click()
+    address = chat.get_by_role("link", name="Get a code in Telegram").get_attribute("href")
+    running.write(shop, f"/start {address.partition('=')[2]}")
+    eventually(lambda: shop.sent)
+    chat.get_by_label("The code that the bot shows you").fill(re.search(r"\d{3} ?\d{3}", shop.sent[0]["text"])[0])
+    page.keyboard.press("Enter")
+    expect(chat.get_by_text("This chat is linked to the Telegram account")).to_be_visible()
+    expect(chat.locator("#messages .bubble")).to_have_text(["Hi", "re: Hi"])
+    chat.get_by_role("button", name="Unlink").click()
+    expect(chat.locator("#messages .bubble")).to_have_count(0)

@@ -17,6 +17,7 @@ let isOpen = true;
 let isIdentified = false;
 let isStopped = false;
 let isSyncing = false;
+let wantsAnotherSync = false;
 let wantsEarlier = false;
 let followsTheEnd = true;
 let changedAt = Date.now();
@@ -131,6 +132,7 @@ function refused(failure) {
 }
 
 async function sync() {
+  wantsAnotherSync = isSyncing;
   if (isSyncing || !isIdentified) return;
   clearTimeout(timer);
   isSyncing = true;
@@ -146,7 +148,7 @@ async function sync() {
   } finally {
     isSyncing = false;
   }
-  const wait = secondsToWait();
+  const wait = wantsAnotherSync ? 0 : secondsToWait();
   if (wait !== null) timer = setTimeout(sync, wait * 1000);
 }
 
@@ -272,6 +274,7 @@ function arrive({ user = "", isOpen: opens = true }) {
 }
 
 setUpLink(sync);
+byId("send").disabled = false;
 if (isWidget) {
   byId("close").hidden = false;
   byId("close").addEventListener("click", () => tellSite("close"));
