@@ -82,3 +82,10 @@ def channel_for(chat: Chat, thread: str = "") -> Channel | None:
     name, thread = place_of_thread(chat, thread)
     factory = registered[name].factory
     return import_string(factory)(chat, thread) if factory else None
+
+
+def open_thread(chat: Chat, thread: str) -> str:
+    """The thread, or the chat's main dialog if it is that of a link which has ended or whose channel is closed."""
+    name, thread = place_of_thread(chat, thread)
+    channel = channel_for(chat, thread) if name != chat.channel else None
+    return "" if channel and not channel.is_open() else thread

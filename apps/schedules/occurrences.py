@@ -10,9 +10,10 @@ from django.db.models import F, Q
 from django.utils import timezone
 
 from apps.bots.models import Bot
+from apps.chats.channels import open_thread
 from apps.chats.daily_cap import count_message
 from apps.chats.intake import TURN
-from apps.chats.linked_threads import own_thread, place_of_thread
+from apps.chats.linked_threads import own_thread
 from apps.chats.locking import LockedChat, lock_chats, locked
 from apps.chats.models import Chat, Message
 from apps.chats.outbox import outgoing
@@ -143,9 +144,7 @@ def _message(chat: LockedChat, schedule: Schedule, *, due_at: datetime, first: b
     language, text, author = chat.bot.language, schedule.text, schedule.source.person if schedule.source else None
     marks: dict[str, Any] = {"scheduled": schedule.id, "broadcast": schedule.chat_id is None, "person": author}
     # The owner's messages go to the chat's own channel, since a linked page may never be opened again.
-    marks["thread"] = (
-        place_of_thread(chat, schedule.source.thread)[1] if schedule.source else own_thread(chat.last_thread)
-    )
+    marks["thread"] = open_thread(chat, schedule.source.thread) if schedule.source else own_thread(chat.last_thread)
     if marks["broadcast"] and first:
         command = OPT_OUT if schedule.repeat == Repeat.ONCE else CANCEL + schedule.code
         marks["buttons"] = [[wording.opt_out_label(language), command]]

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from apps.bots.models import Bot
 from apps.chats.intake import Address, Sender
 from apps.chats.models import Person
+from apps.webchat import linking
 from apps.webchat.apps import WEB
 
 # The prefixes keep the two kinds of id apart, and both from Telegram's numbers.
@@ -25,7 +26,8 @@ class Visitor:
 
 def place_of(visitor: Visitor) -> tuple[Address, Sender]:
     """The chat and thread of the visitor's dialog, and who they are there. Every read and write goes through this."""
-    return Address(WEB, visitor.external_id, title=visitor.name), Sender(visitor.external_id, visitor.name)
+    own = Address(WEB, visitor.external_id, title=visitor.name), Sender(visitor.external_id, visitor.name)
+    return linking.linked_place(visitor) or own
 
 
 def site_id_of(person: Person) -> str:

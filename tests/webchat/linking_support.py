@@ -8,6 +8,7 @@ from apps.bots.models import Bot
 from apps.chats.intake import Incoming, chats_at, receive
 from apps.chats.models import Message
 from apps.webchat import linking
+from apps.webchat.models import WebChat
 from apps.webchat.visitors import Visitor, place_of
 from tests.support import rows, work
 from tests.waiting import eventually
@@ -19,14 +20,14 @@ class Browser:
     def __init__(self, bot, external_id="guest:a"):
         self.bot, self.scope = bot, bot.owner.scope
         self.visitor = Visitor(rows(Bot).get(id=bot.id), external_id)
-
-    def _place(self):
-        return linking.linked_place(self.visitor) or place_of(self.visitor)
+        rows(WebChat).get_or_create(workspace=bot.owner.member.workspace, bot_id=bot.id, defaults={"enabled": True})
 
     def write(self, text, sent_at=None):
         with self.scope(), transaction.atomic():
             linking.hold(self.visitor)
-            said = Incoming(*self._place(), text, is_command=text.startswith("/"), sent_at=sent_at or timezone.now())
+            said = Incoming(
+                *place_of(self.visitor), text, is_command=text.startswith("/"), sent_at=sent_at or timezone.now()
+            )
             receive(self.visitor.bot, said)
 
     def ask(self, text, sent_at=None):
@@ -36,7 +37,7 @@ class Browser:
 
     def transcript(self):
         with self.scope():
-            address, _ = self._place()
+            address, _ = place_of(self.visitor)
             messages = Message.objects.filter(chat__in=chats_at(self.visitor.bot, address), thread=address.thread)
             return list(messages.order_by("seq").values_list("text", flat=True))
 

@@ -15,7 +15,8 @@ from apps.privacy.models import Tombstone
 from tests.cards.reading import run, said_on
 from tests.fakes.cards import reads_marks
 from tests.fakes.provider import use
-from tests.support import at_once, catch_up, days_ago, meanwhile, reads_pairs, routine, rows, tables_holding, work
+from tests.privacy.test_retention import pass_time
+from tests.support import at_once, catch_up, days_ago, meanwhile, reads_pairs, rows, tables_holding, work
 from tests.webchat.linking_support import Browser
 
 
@@ -132,12 +133,10 @@ def test_moved_messages_expire_by_their_own_time(bot):
     bot.change(keep_messages_days=30)
     browser = Browser(bot)
     bot.ask("hello")
-    routine("privacy.retention.job.start_everywhere")
-    work()
+    pass_time(0)
     browser.ask("Zanzibar", ago(31))
     browser.link()
-    routine("privacy.retention.job.start_everywhere")
-    work()
+    pass_time(0)
     assert browser.transcript()[0] == ""
 
 

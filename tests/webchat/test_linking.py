@@ -8,6 +8,7 @@ from apps.chats.identities import site_id_of
 from apps.chats.link_codes import MOST_TRIES
 from apps.chats.models import Chat, LinkCode, LinkedThread, Person
 from apps.core.errors import Conflict, Forbidden, Refusal
+from apps.webchat.models import WebChat
 from tests.fakes.provider import use
 from tests.support import at_once, routine, rows, tables_holding, work
 from tests.webchat.linking_support import Browser
@@ -136,6 +137,15 @@ def test_reminder_and_operator_answer_where_asked_and_a_broadcast_once(helper, m
     work()
     reminder, answer = browser.transcript()[-2:]
     assert ("Tablet" in reminder, answer, helper.account.texts()) == (True, "It is me", ["News"])
+
+
+def test_reminder_goes_to_telegram_once_the_web_chat_is_switched_off(helper, model, clock):
+    model.next("reply", use("set_reminder", text="Tablet", minutes=30))
+    Browser(helper).link().ask("remind me")
+    rows(WebChat).update(enabled=False)
+    clock.forward(minutes=40)
+    helper.due()
+    assert "Tablet" in helper.account.texts()[-1]
 
 
 def test_unlink_in_telegram_shuts_every_browser_out_and_takes_over_their_reminders(helper, model, clock):
