@@ -2,7 +2,7 @@
 
 import functools
 from collections.abc import Callable, Mapping, Sequence
-from datetime import date
+from datetime import date, timedelta
 
 from apps.billing.entitlements import Entitlements
 from apps.billing.metering import Caller
@@ -16,6 +16,8 @@ from apps.memory.proposals import Proposal, Said, Situation, accept, days_to_sho
 from apps.memory.sheet import Changes, Slot
 from apps.memory.store import Reading
 from apps.memory.update_prompt import build_update_prompt, days_named_in, said_before
+
+CLOCK_SKEW = timedelta(seconds=10)  # Telegram's clock and ours may differ, so within this the order of arrival decides.
 
 
 def ask_for_changes(
@@ -89,11 +91,8 @@ def _overtaken(chat: Chat, batch: Batch, reading: Reading) -> dict[Slot, set[int
     sources = {slot: reading.sheet[slot].sources for slot in in_reach}
     recent = Message.objects.filter(chat=chat, sent_at__gte=min(message.sent_at for message in batch.messages))
     sent = dict(recent.filter(seq__in=set[int]().union(*sources.values())).values_list("seq", "sent_at"))
-    latest = {
-        slot: max(((sent[seq], seq) for seq in seqs if seq in sent), default=None) for slot, seqs in sources.items()
+    later = {
+        message.seq: {seq for seq, at in sent.items() if at >= message.sent_at + CLOCK_SKEW * (seq <= message.seq)}
+        for message in batch.messages
     }
-    return {
-        slot: {message.seq for message in batch.messages if (message.sent_at, message.seq) < last}
-        for slot, last in latest.items()
-        if last
-    }
+    return {slot: {seq for seq, after in later.items() if after & seqs} for slot, seqs in sources.items()}

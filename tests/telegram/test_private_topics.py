@@ -168,7 +168,7 @@ def test_stored_topics_are_joined_without_losing_an_entry(old, model, owner, clo
     assert (after["memory"], len(after["messages"])) == (explained["memory"], len(explained["messages"]))
     assert [cell["value"] for cell in old.get("table/")["results"][0]["cells"]][:3] == ["Max", "fish", "5000"]
 
-    old.ask("Food=meat", **topic(30))
+    old.ask("Food=meat", date=int(clock().timestamp()), **topic(30))
     assert said(model.seen("reply")[-1]) == ["Food=fish", "re: Food=fish", "Food=meat"]
     assert old.entry("Food")["value"] == "meat"
     old.ask("/forget all", **topic(10))

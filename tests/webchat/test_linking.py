@@ -1,5 +1,7 @@
 """Who can link a web chat to a Telegram account, what the browser gains, and how a link ends."""
 
+import re
+
 import pytest
 
 from apps.bots.access import decide
@@ -11,7 +13,10 @@ from apps.core.errors import Conflict, Forbidden, Refusal
 from apps.webchat.models import WebChat
 from tests.fakes.provider import use
 from tests.support import at_once, routine, rows, tables_holding, work
+from tests.waiting import eventually
+from tests.webchat import visiting
 from tests.webchat.linking_support import Browser
+from tests.webchat.visiting import set_up
 
 
 def wrong(code):
@@ -119,6 +124,26 @@ def test_each_side_has_its_dialog_and_its_replies(keeper, model):
     assert ("Name: Rex" in call.system, len(call.dialog), keeper.account.sent) == (True, 1, [])
     assert keeper.ask("again") == "re: again"
     assert (browser.transcript(), second.transcript()) == (["hello", "re: hello"], [])
+
+
+def test_page_links_and_shows_only_its_own_dialog(keeper):
+    set_up(keeper)
+    page = visiting.Browser(keeper)
+    page.ask("Name=Rex")
+    keeper.ask("a secret")
+    keeper.write(f"/start {page.request('GET', 'telegram/').json()['url'].partition('?start=')[2]}")
+    eventually(lambda: "Your code" in keeper.account.texts()[-1])
+    code = re.search(r"\d{6}", keeper.account.texts()[-1])[0]
+    assert page.request("POST", "telegram/", code=wrong(code)).status_code == 400
+    assert page.request("POST", "telegram/", code=code).json()["is_linked"]
+    page.ask("Food=fish")
+    keeper.ask("Food=meat")
+    assert page.texts() == ["Name=Rex", "re: Name=Rex", "Food=fish", "re: Food=fish"]
+    assert (len(keeper.chats()), keeper.entry("Name")["value"], keeper.entry("Food")["value"]) == (1, "Rex", "meat")
+    keeper.owner.call("POST", f"bots/{keeper.id}/blocks/", {"external_id": "1"})
+    assert page.refusal() == "forbidden"
+    assert (page.request("DELETE", "telegram/").json()["is_linked"], page.texts()) == (False, [])
+    assert page.refusal() == "forbidden"
 
 
 def test_reminder_and_operator_answer_where_asked_and_a_broadcast_once(helper, model, clock):
