@@ -1,5 +1,7 @@
 """Who can link a web chat to a Telegram account, what the browser gains, and how a link ends."""
 
+import re
+
 import pytest
 
 from apps.bots.access import decide
@@ -8,9 +10,13 @@ from apps.chats.identities import site_id_of
 from apps.chats.link_codes import MOST_TRIES
 from apps.chats.models import Chat, LinkCode, LinkedThread, Person
 from apps.core.errors import Conflict, Forbidden, Refusal
+from apps.webchat.models import WebChat
 from tests.fakes.provider import use
 from tests.support import at_once, routine, rows, tables_holding, work
+from tests.waiting import eventually
+from tests.webchat import visiting
 from tests.webchat.linking_support import Browser
+from tests.webchat.visiting import set_up
 
 
 def wrong(code):
@@ -120,6 +126,26 @@ def test_each_side_has_its_dialog_and_its_replies(keeper, model):
     assert (browser.transcript(), second.transcript()) == (["hello", "re: hello"], [])
 
 
+def test_page_links_and_shows_only_its_own_dialog(keeper):
+    set_up(keeper)
+    page = visiting.Browser(keeper)
+    page.ask("Name=Rex")
+    keeper.ask("a secret")
+    keeper.write(f"/start {page.request('GET', 'telegram/').json()['url'].partition('?start=')[2]}")
+    eventually(lambda: "Your code" in keeper.account.texts()[-1])
+    code = re.search(r"\d{6}", keeper.account.texts()[-1])[0]
+    assert page.request("POST", "telegram/", code=wrong(code)).status_code == 400
+    assert page.request("POST", "telegram/", code=code).json()["is_linked"]
+    page.ask("Food=fish")
+    keeper.ask("Food=meat")
+    assert page.texts() == ["Name=Rex", "re: Name=Rex", "Food=fish", "re: Food=fish"]
+    assert (len(keeper.chats()), keeper.entry("Name")["value"], keeper.entry("Food")["value"]) == (1, "Rex", "meat")
+    keeper.owner.call("POST", f"bots/{keeper.id}/blocks/", {"external_id": "1"})
+    assert page.refusal() == "forbidden"
+    assert (page.request("DELETE", "telegram/").json()["is_linked"], page.texts()) == (False, [])
+    assert page.refusal() == "forbidden"
+
+
 def test_reminder_and_operator_answer_where_asked_and_a_broadcast_once(helper, model, clock):
     browser = Browser(helper)
     model.next("reply", use("set_reminder", text="Tablet", minutes=30))
@@ -136,6 +162,15 @@ def test_reminder_and_operator_answer_where_asked_and_a_broadcast_once(helper, m
     work()
     reminder, answer = browser.transcript()[-2:]
     assert ("Tablet" in reminder, answer, helper.account.texts()) == (True, "It is me", ["News"])
+
+
+def test_reminder_goes_to_telegram_once_the_web_chat_is_switched_off(helper, model, clock):
+    model.next("reply", use("set_reminder", text="Tablet", minutes=30))
+    Browser(helper).link().ask("remind me")
+    rows(WebChat).update(enabled=False)
+    clock.forward(minutes=40)
+    helper.due()
+    assert "Tablet" in helper.account.texts()[-1]
 
 
 def test_unlink_in_telegram_shuts_every_browser_out_and_takes_over_their_reminders(helper, model, clock):
