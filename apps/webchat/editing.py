@@ -64,7 +64,7 @@ def replace_secret(*, bot: Bot) -> str:
 
 
 def remove_secret(*, bot: Bot) -> None:
-    edit_web_chat(bot=bot, changes={"secret": None})
+    edit_web_chat(bot=bot, changes={"secret": ""})
 
 
 def _origins(addresses: Iterable[str]) -> list[str]:

@@ -17,7 +17,7 @@ class WebChat(TenantModel):
     enabled = models.BooleanField(default=False)
     sites = ArrayField(models.TextField(), default=list, blank=True, help_text="The origins that may frame the page.")
     signed_only = models.BooleanField(default=False, help_text="Anonymous visitors cannot write.")
-    secret = EncryptedField(null=True, blank=True, help_text="With it, a site signs the ids of its users.")
+    secret = EncryptedField(default="", blank=True, help_text="With it, a site signs the ids of its users.")
     visitor_cap = models.PositiveIntegerField(default=50, validators=_CAP, help_text="Messages a day.")
     address_cap = models.PositiveIntegerField(null=True, blank=True, validators=_CAP, help_text=_FOLLOWS_PLAN)
     bot_cap = models.PositiveIntegerField(null=True, blank=True, validators=_CAP, help_text=_FOLLOWS_PLAN)

@@ -34,6 +34,7 @@ def shop(page, running, key, website):
     account.web_chat = account.call("PATCH", "web-chat/", {"enabled": True, "sites": [website.url]})
     website.pages["/"] = (200, (HEAD + account.web_chat["snippet"]).encode(), HTML)
     yield account
+    page.goto("about:blank")  # Or it would go on asking about a deleted bot.
     running.http.delete(f"/api/v1/bots/{account.bot_id}/", headers={"Authorization": f"Bearer {key}"})
 
 

@@ -2,7 +2,7 @@ import pytest
 
 from apps.bots.models import Problem
 from apps.chats.models import Chat, DailyCount
-from tests.support import at_once, rows, tables_holding
+from tests.support import at_once, rows, tables_holding, tick
 from tests.webchat.visiting import Browser, set_up
 
 
@@ -52,6 +52,24 @@ def test_visitors_leave_the_last_of_the_allowance_to_telegram(bot, settings):
     assert Browser(bot).refusal() == "web_allowance_cap"
     assert causes() == ["web_allowance_cap"]
     assert bot.ask("Hello") == "re: Hello"
+
+
+def test_visitors_schedule_does_not_spend_the_saved_allowance(bot, model, settings, clock):
+    settings.PLUS_REPLIES_PER_MONTH = 2
+    clock.set("2031-03-03 08:00")
+    set_up(bot, allowance_cap=50)
+    Browser(bot).ask("Hi")
+    body = {
+        "chat_id": bot.chats()[0]["id"],
+        "text": "Cheer me up",
+        "is_prompt": True,
+        "repeat": "daily",
+        "time": "09:00",
+    }
+    bot.owner.call("POST", f"bots/{bot.id}/schedules/", body)
+    clock.set("2031-03-03 09:00")
+    tick()
+    assert len(model.seen("reply")) == 1
 
 
 def test_forgetting_passes_every_cap_but_cannot_fill_the_database(keeper, monkeypatch):

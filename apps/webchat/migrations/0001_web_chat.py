@@ -43,7 +43,7 @@ class Migration(migrations.Migration):
                 (
                     "secret",
                     apps.core.encryption.EncryptedField(
-                        blank=True, help_text="With it, a site signs the ids of its users.", null=True
+                        blank=True, default="", help_text="With it, a site signs the ids of its users."
                     ),
                 ),
                 (

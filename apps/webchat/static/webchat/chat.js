@@ -62,10 +62,10 @@ function showPage({ messages, has_earlier }) {
 function show(news) {
   if (news.messages) {
     const known = new Set([...shown.values()].map(({ message }) => message.id));
-    const ids = new Set(news.messages.map((message) => message.id));
+    const seqs = new Map(news.messages.map(({ id, seq }) => [id, seq])); // Linking gives messages other seqs.
     const first = news.messages[0]?.seq;
     const joinsOn = news.era === state.era && news.has_earlier && shown.has(first);
-    remove((message) => !ids.has(message.id) && !(joinsOn && message.seq < first));
+    remove((message) => seqs.get(message.id) !== message.seq && !(joinsOn && message.seq < first));
     showPage(news);
     const fresh = news.messages.filter((message) => !known.has(message.id) && message.author !== "visitor");
     if (state.stamp && fresh.length) {
