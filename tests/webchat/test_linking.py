@@ -140,7 +140,7 @@ def test_page_links_and_shows_only_its_own_dialog(keeper):
     keeper.ask("Food=meat")
     assert page.texts() == ["Name=Rex", "re: Name=Rex", "Food=fish", "re: Food=fish"]
     assert (len(keeper.chats()), keeper.entry("Name")["value"], keeper.entry("Food")["value"]) == (1, "Rex", "meat")
-    keeper.owner.call("POST", f"bots/{keeper.id}/blocks/", {"external_id": "1"})
+    keeper.owner.call("POST", f"bots/{keeper.id}/blocks/", {"channel": "telegram", "external_id": "1"})
     assert page.refusal() == "forbidden"
     assert (page.request("DELETE", "telegram/").json()["is_linked"], page.texts()) == (False, [])
     assert page.refusal() == "forbidden"

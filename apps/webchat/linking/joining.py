@@ -3,6 +3,8 @@
 from collections.abc import Mapping
 from typing import Any
 
+from django.db.models import QuerySet
+
 from apps.assistant.models import COPIED_FROM, ToolCall
 from apps.attention.models import Takeover
 from apps.billing.models import Usage
@@ -27,7 +29,8 @@ def join_chats(home: LockedChat, other: LockedChat, *, thread: str, person: Pers
     messages.update(thread=thread)
     messages.exclude(person=None).update(person=person)
     Reaction.objects.filter(message__chat=other).update(reader=person.external_id)
-    _shift_traces(other, shift)
+    _shift_traces(messages.filter(trace__isnull=False), shift)
+    _shift_traces(ToolCall.objects.filter(round__question__chat=other), shift)
     move_index(other, home, shift)
     append_chat(home, other)
     _join_settings(home, other, thread, shift)
@@ -62,13 +65,11 @@ def _join_takeovers(home: Chat, other: Chat) -> None:
     Takeover.objects.filter(chat=home).update(told_seq=home.answered_seq)
 
 
-def _shift_traces(chat: Chat, shift: int) -> None:
-    replies = Message.objects.filter(chat=chat, trace__isnull=False)
-    for rows in (replies, ToolCall.objects.filter(round__question__chat=chat)):
-        for page in pages(rows.only("trace"), "id"):
-            for row in page:
-                row.trace = _shifted(row.trace, shift)
-            rows.model.objects.bulk_update(page, ["trace"])
+def _shift_traces(rows: QuerySet[Any], shift: int) -> None:
+    for page in pages(rows.only("trace"), "id"):
+        for row in page:
+            row.trace = _shifted(row.trace, shift)
+        rows.model.objects.bulk_update(page, ["trace"])
 
 
 def _shifted(trace: Mapping[str, Any], shift: int) -> dict[str, Any]:
