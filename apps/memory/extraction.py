@@ -2,7 +2,7 @@
 
 import functools
 from collections.abc import Callable, Mapping, Sequence
-from datetime import date, datetime
+from datetime import date, datetime, timedelta
 
 from apps.billing.entitlements import Entitlements
 from apps.billing.metering import Caller
@@ -17,6 +17,8 @@ from apps.memory.proposals import Proposal, Said, Situation, accept, days_to_sho
 from apps.memory.sheet import Changes, Slot
 from apps.memory.store import Reading
 from apps.memory.update_prompt import build_update_prompt, days_named_in, said_before
+
+CLOCK_SKEW = timedelta(seconds=10)  # Telegram's clock and ours may differ, so within this the order of arrival decides.
 
 
 def ask_for_changes(
@@ -72,26 +74,30 @@ def _situation(
     unseen: frozenset[Slot],
     edited: Mapping[Slot, int],
 ) -> Situation:
-    said = [Said(one.seq, one.content, bool(batch.correction), one.quote, one.sent_at) for one in batch.messages]
+    said = [Said(one.seq, one.content, bool(batch.correction), one.quote) for one in batch.messages]
     dated = chat.time_of(batch.messages[-1]) is not None
     context = " ".join(message.content for message in before)
-    late, times = bool(batch.skip), _times_said(chat, batch, reading)
+    # Seqs do not tell what was said later in a message that another system stored, or among threads that were chats.
+    by_time = not batch.correction and (chat.has_threads or any(one.remark == NO_REPLY for one in batch.messages))
+    late, overtaken = bool(batch.skip) and not by_time, _overtaken(chat, batch, reading) if by_time else {}
     return Situation(
-        batch.day, reading.layout, reading.sheet, said, unseen, edited, reading.pinned, late, dated, context, times
+        batch.day, reading.layout, reading.sheet, said, unseen, edited, reading.pinned, late, dated, context, overtaken
     )
 
 
-def _times_said(chat: Chat, batch: Batch, reading: Reading) -> dict[Slot, datetime]:
-    """When each value was last said or edited. Only a message that another system stored can be older than that."""
-    if not any(message.remark == NO_REPLY for message in batch.messages):
-        return {}
+def _overtaken(chat: Chat, batch: Batch, reading: Reading) -> dict[Slot, set[int]]:
+    """For each value, the seqs of the batch's messages that were sent before it was last said or edited."""
     sources = {seq for fact in reading.sheet.values() for seq in fact.sources}
-    sent = dict(Message.objects.filter(chat=chat, seq__in=sources).values_list("seq", "sent_at"))
-    times = {}
+    recent = Message.objects.filter(chat=chat, sent_at__gte=min(message.sent_at for message in batch.messages))
+    sent = dict(recent.filter(seq__in=sources).values_list("seq", "sent_at"))
+    overtaken = {}
     for slot, fact in reading.sheet.items():
-        moments = [sent[seq] for seq in fact.sources if seq in sent]
+        moments: list[tuple[int, datetime]] = [(seq, sent[seq]) for seq in fact.sources if seq in sent]
         if (entry := reading.entries.get(slot)) and (entry.edited_by_id or not fact.sources):
-            moments.append(entry.updated_at)
-        if moments:
-            times[slot] = max(moments)
-    return times
+            moments.append((0, entry.updated_at))
+        overtaken[slot] = {
+            one.seq
+            for one in batch.messages
+            if any(at >= one.sent_at + CLOCK_SKEW * (seq <= one.seq) for seq, at in moments)
+        }
+    return overtaken

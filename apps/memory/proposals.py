@@ -4,7 +4,7 @@ import re
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
-from datetime import date, datetime, timedelta
+from datetime import date, timedelta
 from typing import Any
 from uuid import UUID
 
@@ -95,7 +95,6 @@ class Said:
     text: str
     is_correction: bool = False
     replies_to: str = ""
-    sent_at: datetime | None = None
 
 
 @dataclass(frozen=True)
@@ -110,7 +109,8 @@ class Situation:
     late: bool = False  # The batch is a skipped message, and memory has read later ones.
     dated: bool = True  # False if the day on which the batch was said is unknown.
     context: str = ""  # The earlier messages that the prompt showed.
-    said_at: Mapping[Slot, datetime] = field(default_factory=dict)  # Given if the batch may be older than the values.
+    # The seqs of the batch's messages that were sent before the slot's latest source.
+    overtaken: Mapping[Slot, set[int]] = field(default_factory=dict)
 
 
 def schema_for(
@@ -161,9 +161,7 @@ def accept(proposal: Proposal, situation: Situation) -> Changes:
             continue
         if all(one.seq <= situation.edited.get(slot, 0) and not one.is_correction for one in said):
             continue
-        if situation.late and old and not slot.day and _drops_newer(item, old, said):
-            continue
-        if old and _is_older(said, slot, situation) and not _only_adds(item, old, slot, situation):
+        if old and _is_newer(old, slot, said, situation) and not _only_adds(item, old, slot, situation):
             continue
         if not isinstance(item, Update):
             if old and slot not in situation.unseen:
@@ -223,13 +221,9 @@ def _is_a_new_reading(item: Removal, slot: Slot, situation: Situation) -> bool:
     return bool(measured and amount_in(old.value))
 
 
-def _drops_newer(item: Removal, old: Fact, said: list[Said]) -> bool:
-    adds = isinstance(item, Update) and stems(old.value) <= stems(_value_of(item))
-    return max(old.sources, default=0) > said[0].seq and not adds
-
-
-def _is_older(said: list[Said], slot: Slot, situation: Situation) -> bool:
-    return slot in situation.said_at and all(one.sent_at and one.sent_at < situation.said_at[slot] for one in said)
+def _is_newer(old: Fact, slot: Slot, said: list[Said], situation: Situation) -> bool:
+    by_seq = situation.late and not slot.day and max(old.sources, default=0) > said[0].seq
+    return by_seq or all(one.seq in situation.overtaken.get(slot, ()) for one in said)
 
 
 def _only_adds(item: Removal, old: Fact, slot: Slot, situation: Situation) -> bool:
