@@ -15,6 +15,7 @@ urlpatterns = [
     path("metrics", metrics),
     path("api/v1/", include("apps.api.urls")),
     path("openai/", include("apps.api.openai.urls")),
+    path("chat/<uuid:bot_id>/", include("apps.webchat.urls")),
     path("accounts/", include("allauth.account.urls")),
     path("admin/", site.urls),
     path("", include("apps.dashboard.urls")),

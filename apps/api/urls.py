@@ -32,6 +32,7 @@ from apps.api import (
     talking,
     tools,
     usage,
+    web_chat,
     webhooks,
     workspace,
 )
@@ -45,6 +46,8 @@ _of_a_bot = [
     path("attention/", attention.BotInbox.as_view()),
     path("actions/", actions.BotActions.as_view()),
     path("alerts/", alerts.BotAlerts.as_view()),
+    path("web-chat/", web_chat.BotWebChat.as_view()),
+    path("web-chat/secret/", web_chat.WebChatSecret.as_view()),
     path("digest/", attention.BotDigest.as_view()),
     path("digest/figures/", attention.DigestFigures.as_view()),
     path("questions/", asking.BotQuestions.as_view()),

@@ -105,6 +105,8 @@ bots/<bot>/actions/new/                                 GET 403  POST 403
 actions/<http_action>/                                  GET 403  POST 403
 actions/<http_action>/delete/                           POST 403
 bots/<bot>/alerts/                                      GET 200  POST 403
+bots/<bot>/web-chat/                                    GET 200  POST 403
+bots/<bot>/web-chat/secret/                             GET 302  POST 403
 bots/<bot>/handoff/                                     GET 200  POST 403
 bots/<bot>/digest/                                      GET 200  POST 403
 alerts/<alert>/                                         GET 200  POST 403
@@ -252,6 +254,8 @@ api/v1/bots/<bot>/actions/                              GET 200  POST 403
 api/v1/actions/<action>/                                GET 200  PATCH 403  DELETE 403
 api/v1/actions/<action>/try/                            POST 403
 api/v1/bots/<bot>/alerts/                               GET 200  POST 403
+api/v1/bots/<bot>/web-chat/                             GET 200  PATCH 403
+api/v1/bots/<bot>/web-chat/secret/                      POST 403  DELETE 403
 api/v1/bots/<bot>/digest/                               GET 200  PATCH 403
 api/v1/bots/<bot>/digest/figures/                       GET 200
 api/v1/webhooks/                                        GET 200  POST 403
@@ -339,6 +343,11 @@ api/v1/                                                 GET 404  POST 404  PUT 4
 openai/                                                 GET 404  POST 404  PUT 404  PATCH 404  DELETE 404
 webhooks/telegram/<connection>/                         POST 403
 webhooks/stripe/                                        POST 400
+chat/<bot>/                                             GET 404
+chat/<bot>/widget.js                                    GET 404
+chat/<bot>/messages/                                    GET 404  POST 404
+chat/<bot>/files/<document>/                            GET 404
+chat/<bot>/telegram/                                    GET 404  POST 404  DELETE 404
 pricing/                                                GET 200
 terms/                                                  GET 200
 privacy/                                                GET 200
