@@ -35,6 +35,8 @@ def edit_tool(*, tool: McpTool, values: Mapping[str, Any]) -> McpTool:
     enabled = values.get("enabled", tool.enabled)
     if changes or enabled:
         require_plus(tool.bot.workspace)
+        if values.get("definition_hash") not in (None, tool.definition_hash):
+            raise Conflict(_("The server has changed this tool since you looked at it. Read it again first."))
     if "writes" in changes and "confirm" not in values and (changes["writes"] or not tool.approved_hash):
         changes["confirm"] = changes["writes"]
     vars(tool).update(changes)
@@ -69,8 +71,6 @@ def _locked(tool: McpTool) -> McpTool:
 def _approve(tool: McpTool, seen_hash: str | None) -> None:
     if tool.gone or tool.fault:
         raise Refusal(_("The server no longer lists this tool.") if tool.gone else fault_in_words(tool))
-    if seen_hash not in (None, tool.definition_hash):
-        raise Conflict(_("The server has changed this tool since you looked at it. Read it again before you approve."))
     if tool.enabled:
         return
     if seen_hash is None:

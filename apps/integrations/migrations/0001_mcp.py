@@ -105,6 +105,9 @@ class Migration(migrations.Migration):
             ],
             options={
                 "db_table": "integrations_mcptool",
+                "indexes": [
+                    models.Index(condition=models.Q(("enabled", True)), fields=["workspace"], name="mcp_tools_in_use")
+                ],
                 "constraints": [
                     models.UniqueConstraint(fields=("server", "remote_name"), name="mcp_tool_is_listed_once"),
                     models.UniqueConstraint(

@@ -76,6 +76,8 @@ class McpTool(OutsideTool):
 
     class Meta:
         db_table = "integrations_mcptool"
+        # Every turn and page asks whether its workspace has any.
+        indexes = [models.Index(fields=["workspace"], condition=models.Q(enabled=True), name="mcp_tools_in_use")]
         constraints = [
             models.UniqueConstraint(fields=["server", "remote_name"], name="mcp_tool_is_listed_once"),
             models.UniqueConstraint(fields=["bot", "name"], condition=~models.Q(name=""), name="one_mcp_tool_per_name"),
