@@ -76,7 +76,7 @@ def _approve(tool: McpTool, seen_hash: str | None) -> None:
     if seen_hash is None:
         raise Refusal("Give the definition_hash of the definition that you approve.", field="definition_hash")
     if count_enabled(tool.bot) >= MOST_TOOLS:
-        raise Refusal(_("A bot can use at most %(most)d actions and MCP tools together.") % {"most": MOST_TOOLS})
+        raise Refusal(_("At most %d of a bot's actions and MCP tools can be on.") % MOST_TOOLS)
     tool.approved, tool.approved_hash = tool.definition, tool.definition_hash
     tool.name = tool.name or _free_name(tool)
 

@@ -6,6 +6,7 @@ from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field
 from functools import partial
 from importlib.metadata import version
+from typing import Any
 
 import anyio
 import httpx2
@@ -104,10 +105,9 @@ class _Connection:
         await self.list_tools(session)
         if {one.hash for one in self.listed if one.name == name} == {approved_hash}:
             self.called, self.answer = True, None
+            meta: Any = {KEY_IN_META: key}
             # Client.call_tool would send the call again after some answers, with no new look at the definition.
-            self.result = await session.session.call_tool(
-                name, arguments, meta={KEY_IN_META: key}, allow_input_required=True
-            )
+            self.result = await session.session.call_tool(name, arguments, meta=meta, allow_input_required=True)
 
     async def _connect(self, work: Callable[[Client], Awaitable[None]], http: httpx2.AsyncClient) -> None:
         http.headers.update(self.server.secret_headers)

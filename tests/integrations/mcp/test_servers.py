@@ -136,7 +136,7 @@ def test_names_are_valid_and_unique_in_the_bot(bot, shop, monkeypatch):
     assert given == ["save_note_2", "orders_find", "orders_find_2", "tool_1st", "tool", "x" * 64, "tool_1st_2"]
     monkeypatch.setattr("apps.integrations.mcp.approval.MOST_TOOLS", 7)
     seen = second.tools()["найти"]["definition_hash"]
-    assert "at most 7" in second.patch("найти", enabled=True, definition_hash=seen).json()["detail"]
+    assert "At most 7" in second.patch("найти", enabled=True, definition_hash=seen).json()["detail"]
 
 
 @pytest.mark.parametrize(
