@@ -27,6 +27,8 @@ def configuration() -> dict[str, Any]:
             "apps": {"level": level},
             "django": {"handlers": [], "level": "ERROR"},
             "django.request": {"filters": ["unexpected"]},
+            # The MCP SDK, which has two names here, logs an owner's broken server as an error and quotes its answers.
+            **{name: {"level": "CRITICAL"} for name in ("mcp", "client")},
             "_granian": {"handlers": [], "propagate": True},
         },
     }

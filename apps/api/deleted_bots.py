@@ -11,7 +11,7 @@ from apps.bots.models import Link, UserAccess, of_a_deleted_bot
 from apps.cards.models import Card, Claim, Match
 from apps.chats.models import Chat, Message, Person, PrivateNote
 from apps.imports.models import Import
-from apps.integrations.models import Action, Page, Site
+from apps.integrations.models import Action, McpServer, McpTool, Page, Site
 from apps.knowledge.models import Document, Rule
 from apps.memory.models import Entry, Replay, Trait
 from apps.notebook.models import FailureLogEntry, Note
@@ -27,6 +27,8 @@ _MODELS: dict[str, Any] = {
     "entry_id": Entry,
     "import_id": Import,
     "link_id": Link,
+    "mcpserver_id": McpServer,
+    "mcptool_id": McpTool,
     "message_id": Message,
     "note_id": Note,
     "person_id": Person,

@@ -19,7 +19,7 @@ class Operation(AutoSchema):
         return operation
 
     def get_tags(self) -> list[str]:
-        return [type(self.view).__module__.rpartition(".")[2].replace("_", " ").capitalize()]
+        return [type(self.view).__module__.rpartition(".")[2].replace("_", " ").capitalize().replace("Mcp", "MCP")]
 
     def get_operation_id(self) -> str:
         return self.method.lower() + re.sub("(?=[A-Z])", "_", type(self.view).__name__).lower()

@@ -25,6 +25,7 @@ SELECT hand.plan, hand.until, paid.plus AND coalesce(paid.ends_at > %(now)s, tru
        (SELECT count(*) FROM bots_bot WHERE workspace_id = %(id)s),
        EXISTS (SELECT FROM llm_assignment WHERE workspace_id = %(id)s),
        EXISTS (SELECT FROM integrations_action WHERE workspace_id = %(id)s)
+           OR EXISTS (SELECT FROM integrations_mcptool WHERE workspace_id = %(id)s AND enabled)
 FROM (SELECT) AS one
 LEFT JOIN billing_grant AS hand ON hand.workspace_id = %(id)s AND coalesce(hand.until > %(now)s, true)
 LEFT JOIN billing_subscription AS paid ON paid.workspace_id = %(id)s

@@ -274,6 +274,32 @@ EXPLANATIONS = {
     "page_limit": _("The limit of pages was reached before this one."),
     "page_enough": _("Too many of the site's links led to nothing new, so the rest were not followed."),
     "page_excluded": _("You have left this page out."),
+    "mcp_not_found": _(
+        "No MCP server answers at this address. Use the service's address for Streamable HTTP, which often ends in "
+        "/mcp. One for the older SSE does not work."
+    ),
+    "mcp_moved": _("The MCP server sends requests on to another address, which is not followed. Enter that one."),
+    "mcp_no_key": _("The MCP server wants a key. Enter its access token, or the header that its instructions name."),
+    "mcp_oauth": _(
+        "The MCP server wants you to sign in through a browser (OAuth), which bots here cannot do. "
+        "If the service also gives out access tokens or API keys, enter one."
+    ),
+    "mcp_key": _(
+        "The MCP server refused the token or headers. Enter a new key with enough rights. "
+        "A server that allows only signing in through a browser (OAuth) cannot be used."
+    ),
+    "mcp_input": _("An MCP tool wanted to ask its own questions during a call, which bots here cannot answer."),
+    "mcp_error": _("The MCP server answered with an error."),
+    "mcp_unreadable": _("The MCP server's answer does not follow the protocol, so it could not be read."),
+    "mcp_too_many": _("The MCP server's list of tools is too large. It may hold at most 500, on at most 50 pages."),
+    "mcp_changed": _(
+        "An MCP server has changed or removed a tool, so the bot has stopped using it. "
+        "Review it under Connections → MCP servers."
+    ),
+    "mcp_tool_failed": _("An MCP tool reported a failure, and the model was told."),
+    "mcp_tool_schema": _("The server describes its arguments in a way that cannot be used."),
+    "mcp_tool_too_large": _("Its description is over 10,000 characters long, or that of its arguments over 16,000."),
+    "mcp_tool_unreadable": _("Its name or the description of its arguments cannot be read."),
     "standby": standby.EXPLANATION,
     "telegram_refused": _("Telegram refused a reply."),
     "telegram_menu": _("Telegram has not taken the command menu. The commands still work when they are typed."),

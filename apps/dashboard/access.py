@@ -27,7 +27,7 @@ from apps.chats.models import Chat, Message, Person, PrivateNote
 from apps.core.errors import Forbidden, Refusal
 from apps.core.web.shares import workspace_share
 from apps.imports.models import Import
-from apps.integrations.models import Action, Page, Site, Webhook
+from apps.integrations.models import Action, McpServer, McpTool, Page, Site, Webhook
 from apps.knowledge.models import Document, Rule
 from apps.llm.models import OwnKey
 from apps.memory.models import Entry, Replay, Trait
@@ -53,6 +53,8 @@ _NAMED: dict[str, tuple[Any, str]] = {
     "key": (ApiKey, "workspace"),
     "link": (Link, "bot"),
     "match": (Match, "bot"),
+    "mcpserver": (McpServer, "bot"),
+    "mcptool": (McpTool, "bot"),
     "member": (Member, "user"),
     "message": (Message, "chat__bot"),
     "note": (Note, "bot"),

@@ -149,6 +149,7 @@ def pages_of(bot):
         "Inbox of a bot, last page": f"{of_bot}attention/?page=9999",
         "Alerts": f"{of_bot}alerts/",
         "Web chat": f"{of_bot}web-chat/",
+        "MCP servers": f"{of_bot}mcp-servers/",
         "Digest": f"{of_bot}digest/",
         "People": f"{of_bot}chats/",
         "People, last page": f"{of_bot}chats/?page=9999",

@@ -117,6 +117,13 @@ bots/<bot>/webhooks/<webhook>/test/                     POST 403
 bots/<bot>/webhooks/<webhook>/replay/                   POST 403
 bots/<bot>/webhooks/<webhook>/delete/                   POST 403
 alerts/<alert>/delete/                                  POST 403
+bots/<bot>/mcp-servers/                                 GET 200  POST 403
+mcp-servers/<mcpserver>/                                GET 200  POST 403
+mcp-servers/<mcpserver>/check/                          POST 403
+mcp-servers/<mcpserver>/delete/                         POST 403
+mcp-tools/<mcptool>/                                    GET 200  POST 403
+mcp-tools/<mcptool>/switch-off/                         POST 403
+mcp-tools/<mcptool>/delete/                             POST 403
 attention/<item>/                                       POST 403
 messages/<message>/rule/                                GET 200  POST 403
 workspaces/<workspace>/inbox/                           GET 200
@@ -266,6 +273,11 @@ api/v1/webhooks/<webhook>/test/                         POST 403
 api/v1/webhooks/<webhook>/replay/                       POST 403
 api/v1/webhooks/<webhook>/deliveries/<delivery>/replay/ POST 403
 api/v1/alerts/<alert>/                                  GET 200  PATCH 403  DELETE 403
+api/v1/bots/<bot>/mcp-servers/                          GET 200  POST 403
+api/v1/mcp-servers/<mcpserver>/                         GET 200  PATCH 403  DELETE 403
+api/v1/mcp-servers/<mcpserver>/check/                   POST 403
+api/v1/mcp-servers/<mcpserver>/tools/                   GET 200
+api/v1/mcp-tools/<mcptool>/                             GET 200  PATCH 403  DELETE 403
 api/v1/messages/<message>/rule/                         POST 403
 api/v1/bots/<bot>/specialists/                          GET 200  PUT 403
 api/v1/bots/<bot>/audience/                             GET 200

@@ -13,6 +13,7 @@ from apps.integrations.models.sites import Page, Site
 from apps.integrations.models.webhooks import Delivery, Webhook
 from apps.memory.models import Trait
 from tests.fakes.provider import use_all
+from tests.integrations.mcp.stored import stored_server
 from tests.support import catch_up, export_of, reads_pairs, rows, rule_from, work
 
 
@@ -102,6 +103,7 @@ def furnish(bot, text, model):
         "site": site.id,
         "sitepage": rows(Page).create(**its, site=site, state="failed", cause="page_error", detail=text).id,
         "alert": alert["id"],
+        **stored_server(bot, text),
         "item": bot.listed("attention")[0]["id"],
         "note": bot.listed("notes")[0]["id"],
         "schedule": bot.listed("schedules")[0]["id"],
