@@ -55,6 +55,20 @@ EXPLANATIONS = {
     "limit_share": _(
         "A person has used up their share of the allowance for the day. You can raise it in the bot's settings."
     ),
+    "web_visitor_cap": _(
+        "A visitor has sent as many messages as one may in a day. You can raise that under Connections."
+    ),
+    "web_address_cap": _(
+        "As many messages have come from one network address as may in a day. You can raise that under Connections."
+    ),
+    "web_bot_cap": _(
+        "The web chat has taken as many messages as it may in a day, and turns visitors away until midnight. "
+        "You can raise that under Connections."
+    ),
+    "web_allowance_cap": _(
+        "The web chat turns visitors away, to save the rest of this month's allowance. "
+        "You can change that under Connections."
+    ),
     "limit_tokens": _("This month's tokens are used up."),
     "limit_crowded": _("This month's tokens are nearly used up, so calls wait for each other."),
     "limit_suspended": _("Whoever runs this service has suspended the workspace."),
@@ -215,6 +229,77 @@ EXPLANATIONS = {
     ),
     "action_redirect": _("The server sent an action on to another address. Put that address into the action."),
     "action_failed": _("The server failed on an action's request. Ask whoever runs that server."),
+    "webhook_refused": _("The server did not accept the event."),
+    "webhook_redirected": _("The server points to another address, which is not followed. Enter the final one."),
+    "webhook_erased": _("What it told of has been erased, forgotten or has expired."),
+    "webhook_unwanted": _("The webhook is no longer set to send this."),
+    "webhook_unwritten": _("The event could not be prepared, through a fault of this service."),
+    "webhook_failing": _("A webhook's server is not accepting events. They will be sent again for three days."),
+    "webhook_gave_up": _(
+        "A webhook's server refused an event ten times. You can send it again from the webhook's log."
+    ),
+    "webhook_dead": _("A webhook was switched off, because its server accepted nothing for three days."),
+    "webhook_gone": _("A webhook was switched off, because its server said that the address is gone."),
+    "webhook_owner_left": _(
+        "A webhook was switched off, because the member who chose its address is no longer an owner. "
+        "If the address is yours, make a new secret and switch it on."
+    ),
+    "site_robots_down": _("The site's robots.txt answers with an error, so no page may be read for now."),
+    "site_vanished": _(
+        "Most of the site's pages seem to be gone. In case it is an outage, the bot keeps them for three days."
+    ),
+    "site_pages_failed": _("Some of the site's pages could not be read. They are listed under Knowledge → Sites."),
+    "site_paused": _("Sites are not read on the Free plan, or while the bot is paused."),
+    "page_robots": _("The site's robots.txt forbids reading this page. Allow the robot Remembot there."),
+    "page_noindex": _("The page asks robots not to keep it (noindex)."),
+    "page_missing": _("The site says that there is no such page."),
+    "page_removed": _("The site says that the page has been removed for good."),
+    "page_refused": _("The site refuses to show the page. It may need a sign-in, or keep robots out."),
+    "page_error": _("The site answered with an error."),
+    "page_barrier": _("The site showed a captcha or a notice of an outage in place of the page."),
+    "page_stand_in": _(
+        "Another page has taken this one's place. In case it is an outage, the bot waits three days before it reads it."
+    ),
+    "page_scripts": _(
+        "The page has no text without JavaScript, which the bot does not run. Save it from your browser, and upload"
+        " it as a document."
+    ),
+    "page_empty": _("The page has no text of its own."),
+    "page_kind": _("This is neither a web page nor a file that the bot can read."),
+    "page_copy": _("It is a copy of another page."),
+    "page_moved": _("It has moved to another address."),
+    "page_elsewhere": _("It leads outside the address that you gave."),
+    "page_shared": _("The bot already knows this page from another of its sites."),
+    "page_trap": _("It looks like a sign-in, a button, a sorted list or an endless chain of links."),
+    "page_limit": _("The limit of pages was reached before this one."),
+    "page_enough": _("Too many of the site's links led to nothing new, so the rest were not followed."),
+    "page_excluded": _("You have left this page out."),
+    "mcp_not_found": _(
+        "No MCP server answers at this address. Use the service's address for Streamable HTTP, which often ends in "
+        "/mcp. One for the older SSE does not work."
+    ),
+    "mcp_moved": _("The MCP server sends requests on to another address, which is not followed. Enter that one."),
+    "mcp_no_key": _("The MCP server wants a key. Enter its access token, or the header that its instructions name."),
+    "mcp_oauth": _(
+        "The MCP server wants you to sign in through a browser (OAuth), which bots here cannot do. "
+        "If the service also gives out access tokens or API keys, enter one."
+    ),
+    "mcp_key": _(
+        "The MCP server refused the token or headers. Enter a new key with enough rights. "
+        "A server that allows only signing in through a browser (OAuth) cannot be used."
+    ),
+    "mcp_input": _("An MCP tool wanted to ask its own questions during a call, which bots here cannot answer."),
+    "mcp_error": _("The MCP server answered with an error."),
+    "mcp_unreadable": _("The MCP server's answer does not follow the protocol, so it could not be read."),
+    "mcp_too_many": _("The MCP server's list of tools is too large. It may hold at most 500, on at most 50 pages."),
+    "mcp_changed": _(
+        "An MCP server has changed or removed a tool, so the bot has stopped using it. "
+        "Review it under Connections → MCP servers."
+    ),
+    "mcp_tool_failed": _("An MCP tool reported a failure, and the model was told."),
+    "mcp_tool_schema": _("The server describes its arguments in a way that cannot be used."),
+    "mcp_tool_too_large": _("Its description is over 10,000 characters long, or that of its arguments over 16,000."),
+    "mcp_tool_unreadable": _("Its name or the description of its arguments cannot be read."),
     "standby": standby.EXPLANATION,
     "telegram_refused": _("Telegram refused a reply."),
     "telegram_menu": _("Telegram has not taken the command menu. The commands still work when they are typed."),

@@ -6,6 +6,8 @@ from typing import Any, Protocol
 
 from django.utils.module_loading import import_string
 
+from apps.chats.channel_types import registered
+from apps.chats.linked_threads import place_of_thread
 from apps.chats.models import Chat, Message, Person
 from apps.llm.answers import Watcher
 
@@ -76,6 +78,14 @@ class Channel(Protocol):
 
 
 def channel_for(chat: Chat, thread: str = "") -> Channel | None:
-    """The chat's channel, or None if its readers fetch the stored replies and nothing is sent."""
-    factory = chat.channel_type.factory
+    """The thread's channel, or None if its readers fetch the stored replies and nothing is sent."""
+    name, thread = place_of_thread(chat, thread)
+    factory = registered[name].factory
     return import_string(factory)(chat, thread) if factory else None
+
+
+def open_thread(chat: Chat, thread: str) -> str:
+    """The thread, or the chat's main dialog if it is that of a link which has ended or whose channel is closed."""
+    name, thread = place_of_thread(chat, thread)
+    channel = channel_for(chat, thread) if name != chat.channel else None
+    return "" if channel and not channel.is_open() else thread

@@ -24,6 +24,7 @@ from apps.memory.units import WORD, unit_called
 FARTHEST_DAY = 366
 _NO_VALUE = frozenset({"", "—", "–", "-", "…", "...", "?", "n/a", "null", "unknown", "неизвестно", "нет данных"})
 _NEXT_ITEM = re.compile(r";|,\s| (?:and|и) ")
+_WORD_OR_NUMBER = re.compile(r"\d+(?:[.,:]\d+)*|\w+")
 _QUOTATION_MARKS = re.compile(r"""["'«»“”„‘’\\]""")
 _ONE_QUESTION = re.compile(r"[^.,!?\n]+\?+")
 _NONE_AT_ALL = re.compile(
@@ -108,6 +109,8 @@ class Situation:
     late: bool = False  # The batch is a skipped message, and memory has read later ones.
     dated: bool = True  # False if the day on which the batch was said is unknown.
     context: str = ""  # The earlier messages that the prompt showed.
+    # The seqs of the batch's messages that were sent before the slot's latest source.
+    overtaken: Mapping[Slot, set[int]] = field(default_factory=dict)
 
 
 def schema_for(
@@ -158,7 +161,7 @@ def accept(proposal: Proposal, situation: Situation) -> Changes:
             continue
         if all(one.seq <= situation.edited.get(slot, 0) and not one.is_correction for one in said):
             continue
-        if situation.late and old and not slot.day and _drops_newer(item, old, said):
+        if old and _is_newer(old, slot, said, situation) and not _only_adds(item, old, slot, situation):
             continue
         if not isinstance(item, Update):
             if old and slot not in situation.unseen:
@@ -218,9 +221,18 @@ def _is_a_new_reading(item: Removal, slot: Slot, situation: Situation) -> bool:
     return bool(measured and amount_in(old.value))
 
 
-def _drops_newer(item: Removal, old: Fact, said: list[Said]) -> bool:
-    adds = isinstance(item, Update) and stems(old.value) <= stems(_value_of(item))
-    return max(old.sources, default=0) > said[0].seq and not adds
+def _is_newer(old: Fact, slot: Slot, said: list[Said], situation: Situation) -> bool:
+    by_seq = situation.late and not slot.day and max(old.sources, default=0) > said[0].seq
+    return by_seq or all(one.seq in situation.overtaken.get(slot, ()) for one in said)
+
+
+def _only_adds(item: Removal, old: Fact, slot: Slot, situation: Situation) -> bool:
+    """A day's total takes its items in any order. Any other value must keep all that it says."""
+    if not isinstance(item, Update):
+        return False
+    if slot.day and (column := situation.layout.column_of(slot)) and column.summed:
+        return not item.corrects
+    return set(_WORD_OR_NUMBER.findall(fold(old.value))) <= set(_WORD_OR_NUMBER.findall(fold(_value_of(item))))
 
 
 def _place(item: Removal, situation: Situation) -> tuple[Slot, list[Said]] | None:

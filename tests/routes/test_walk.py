@@ -66,6 +66,11 @@ rules/<rule>/                                           GET 200  POST 403
 rules/<rule>/share/                                     POST 403
 rules/<rule>/restore/                                   POST 403
 rules/<rule>/delete/                                    POST 403
+bots/<bot>/sites/                                       GET 200  POST 403
+sites/<site>/                                           GET 200  POST 403
+sites/<site>/refresh/                                   POST 403
+sites/<site>/delete/                                    POST 403
+site-pages/<sitepage>/exclude/                          POST 403
 documents/<document>/                                   GET 200  POST 403
 documents/<document>/file/                              GET 200
 documents/<document>/delete/                            POST 403
@@ -100,10 +105,25 @@ bots/<bot>/actions/new/                                 GET 403  POST 403
 actions/<http_action>/                                  GET 403  POST 403
 actions/<http_action>/delete/                           POST 403
 bots/<bot>/alerts/                                      GET 200  POST 403
+bots/<bot>/web-chat/                                    GET 200  POST 403
+bots/<bot>/web-chat/secret/                             GET 302  POST 403
 bots/<bot>/handoff/                                     GET 200  POST 403
 bots/<bot>/digest/                                      GET 200  POST 403
 alerts/<alert>/                                         GET 200  POST 403
+bots/<bot>/webhooks/                                    GET 200  POST 403
+bots/<bot>/webhooks/<webhook>/                          GET 200  POST 403
+bots/<bot>/webhooks/<webhook>/switch/                   POST 403
+bots/<bot>/webhooks/<webhook>/test/                     POST 403
+bots/<bot>/webhooks/<webhook>/replay/                   POST 403
+bots/<bot>/webhooks/<webhook>/delete/                   POST 403
 alerts/<alert>/delete/                                  POST 403
+bots/<bot>/mcp-servers/                                 GET 200  POST 403
+mcp-servers/<mcpserver>/                                GET 200  POST 403
+mcp-servers/<mcpserver>/check/                          POST 403
+mcp-servers/<mcpserver>/delete/                         POST 403
+mcp-tools/<mcptool>/                                    GET 200  POST 403
+mcp-tools/<mcptool>/switch-off/                         POST 403
+mcp-tools/<mcptool>/delete/                             POST 403
 attention/<item>/                                       POST 403
 messages/<message>/rule/                                GET 200  POST 403
 workspaces/<workspace>/inbox/                           GET 200
@@ -209,6 +229,11 @@ api/v1/bots/<bot>/embeddings/                           GET 200
 api/v1/rules/<rule>/                                    GET 200  PATCH 403  DELETE 403
 api/v1/rules/<rule>/restore/                            POST 403
 api/v1/rules/<rule>/share/                              POST 403
+api/v1/bots/<bot>/sites/                                GET 200  POST 403
+api/v1/sites/<site>/                                    GET 200  PATCH 403  DELETE 403
+api/v1/sites/<site>/refresh/                            POST 403
+api/v1/sites/<site>/pages/                              GET 200
+api/v1/site-pages/<sitepage>/                           PATCH 403
 api/v1/documents/<document>/                            GET 200  PATCH 403  DELETE 403
 api/v1/documents/<document>/file/                       GET 200
 api/v1/documents/<document>/passages/                   GET 200
@@ -236,9 +261,23 @@ api/v1/bots/<bot>/actions/                              GET 200  POST 403
 api/v1/actions/<action>/                                GET 200  PATCH 403  DELETE 403
 api/v1/actions/<action>/try/                            POST 403
 api/v1/bots/<bot>/alerts/                               GET 200  POST 403
+api/v1/bots/<bot>/web-chat/                             GET 200  PATCH 403
+api/v1/bots/<bot>/web-chat/secret/                      POST 403  DELETE 403
 api/v1/bots/<bot>/digest/                               GET 200  PATCH 403
 api/v1/bots/<bot>/digest/figures/                       GET 200
+api/v1/webhooks/                                        GET 200  POST 403
+api/v1/webhooks/<webhook>/                              GET 200  PATCH 403  DELETE 403
+api/v1/webhooks/<webhook>/deliveries/                   GET 200
+api/v1/webhooks/<webhook>/secret/                       POST 403
+api/v1/webhooks/<webhook>/test/                         POST 403
+api/v1/webhooks/<webhook>/replay/                       POST 403
+api/v1/webhooks/<webhook>/deliveries/<delivery>/replay/ POST 403
 api/v1/alerts/<alert>/                                  GET 200  PATCH 403  DELETE 403
+api/v1/bots/<bot>/mcp-servers/                          GET 200  POST 403
+api/v1/mcp-servers/<mcpserver>/                         GET 200  PATCH 403  DELETE 403
+api/v1/mcp-servers/<mcpserver>/check/                   POST 403
+api/v1/mcp-servers/<mcpserver>/tools/                   GET 200
+api/v1/mcp-tools/<mcptool>/                             GET 200  PATCH 403  DELETE 403
 api/v1/messages/<message>/rule/                         POST 403
 api/v1/bots/<bot>/specialists/                          GET 200  PUT 403
 api/v1/bots/<bot>/audience/                             GET 200
@@ -273,6 +312,7 @@ api/v1/private-notes/<privatenote>/                     PATCH 403  DELETE 403
 api/v1/chats/<chat>/summaries/                          GET 200
 api/v1/entries/<entry>/                                 PATCH 403  DELETE 403
 api/v1/messages/<message>/trace/                        GET 200
+api/v1/messages/<message>/reply/                        GET 200
 api/v1/messages/<message>/resend/                       POST 403
 api/v1/people/<person>/                                 DELETE 403
 api/v1/people/<person>/export/                          GET 200
@@ -299,6 +339,12 @@ api/v1/keys/                                            GET 200  POST 201
 api/v1/keys/<key>/                                      DELETE 404
 api/v1/account/delete/                                  POST 400
 """
+OPENAI = """
+openai/v1/models                                        GET 200
+openai/v1/models/<model>                                GET 200
+openai/v1/chat/completions                              POST 403
+openai/v1/responses                                     POST 403
+"""
 # The same for everyone. A secret in the address or a header guards those that lead anywhere.
 OPEN = """
 metrics                                                 GET 404
@@ -306,8 +352,14 @@ preferences/                                            POST 302
 api/v1/schema/                                          GET 200
 api/v1/docs/                                            GET 200
 api/v1/                                                 GET 404  POST 404  PUT 404  PATCH 404  DELETE 404
+openai/                                                 GET 404  POST 404  PUT 404  PATCH 404  DELETE 404
 webhooks/telegram/<connection>/                         POST 403
 webhooks/stripe/                                        POST 400
+chat/<bot>/                                             GET 404
+chat/<bot>/widget.js                                    GET 404
+chat/<bot>/messages/                                    GET 404  POST 404
+chat/<bot>/files/<document>/                            GET 404
+chat/<bot>/telegram/                                    GET 404  POST 404  DELETE 404
 pricing/                                                GET 200
 terms/                                                  GET 200
 privacy/                                                GET 200
@@ -362,7 +414,7 @@ def stored():
 
 
 def test_every_route_holds_against_a_visitor_a_stranger_and_a_viewer(keeper, owner, stranger, model):
-    pages, api, same = table(PAGES), table(API), table(OPEN)
+    pages, api, same = table(PAGES), table(API + OPENAI.lstrip()), table(OPEN)
     operators = {route for route in every_route() if route.startswith("admin/")}
     assert set(every_route()) - operators == {*pages, *api, *same, *PERSONAL}
 
@@ -437,10 +489,14 @@ def test_editor_is_refused_what_only_an_owner_may_do(keeper, owner, model):
     ids, editor = furnish(keeper, SECRET, model), owner.colleague("editor")
     before = stored()
     for route, statuses in table(PAGES).items():
-        if "POST" in statuses and re.match("workspaces|members|invit|provider|bots/<bot>/(delete|sync)", route):
+        if "POST" in statuses and re.match(
+            "workspaces|members|invit|provider|bots/<bot>/(delete|sync|webhooks)", route
+        ):
             assert browse(editor.browser(), "POST", address(route, ids)).status_code == 403, route
     for route, statuses in table(API).items():
-        if re.match("api/v1/(workspace|members|invitations|billing|provider|models|bots/<bot>/($|sync))", route):
+        if re.match(
+            "api/v1/(workspace|members|invitations|billing|provider|models|webhooks|bots/<bot>/($|sync))", route
+        ):
             for method in statuses.keys() - ({"GET", "PATCH"} if "bots" in route else {"GET"}):
                 assert call(editor.key, method, address(route, ids)).status_code == 403, (method, route)
     assert stored() == before

@@ -9,8 +9,11 @@ from django.urls import URLResolver, get_resolver
 
 from apps.accounts.models import ApiKey
 from apps.chats.models import Chat
+from apps.integrations.models.sites import Page, Site
+from apps.integrations.models.webhooks import Delivery, Webhook
 from apps.memory.models import Trait
 from tests.fakes.provider import use_all
+from tests.integrations.mcp.stored import stored_server
 from tests.support import catch_up, export_of, reads_pairs, rows, rule_from, work
 
 
@@ -89,9 +92,18 @@ def furnish(bot, text, model):
     with override_settings(OUTBOUND_ALLOWED_NETWORKS=[ip_network("127.0.0.1/32")]):
         described = {"name": "find", "title": text, "description": text, "url": "http://127.0.0.1:1/"}
         action = owner.call("POST", f"bots/{bot.id}/actions/", described)
+    ours = {"workspace": owner.member.workspace}
+    webhook = rows(Webhook).create(**ours, url=f"https://crm.test/{text}", events=["memory.updated"], secret="whsec_")
+    its = {"workspace": owner.member.workspace, "bot_id": bot.id, "url": "https://shop.example/"}
+    site = rows(Site).create(**its)
     return {
         **dict.fromkeys(("action", "http_action"), action["id"]),
+        "webhook": webhook.id,
+        "delivery": rows(Delivery).create(**ours, webhook=webhook, type="webhook.test", state="failed").id,
+        "site": site.id,
+        "sitepage": rows(Page).create(**its, site=site, state="failed", cause="page_error", detail=text).id,
         "alert": alert["id"],
+        **stored_server(bot, text),
         "item": bot.listed("attention")[0]["id"],
         "note": bot.listed("notes")[0]["id"],
         "schedule": bot.listed("schedules")[0]["id"],
@@ -109,6 +121,8 @@ def furnish(bot, text, model):
         "ownkey": own_key["id"],
         "code": link["url"].partition("start=")[2],
         "bot": bot.id,
+        "model": bot.id,
+        "asked": bot.messages()[0]["id"],
         "chat": bot.chat()["id"],
         "entry": bot.entry("Name")["id"],
         "invitation": invited["invitation"]["id"],
@@ -128,5 +142,6 @@ def furnish(bot, text, model):
 
 
 def address(route, ids):
+    route = route.replace("<message>/reply/", "<asked>/reply/")
     route = re.sub(r"<(import|upload)>(?=/(mapping|columns)/)", "<unmapped>", route)
     return "/" + re.sub(r"<(\w+)>", lambda found: str(ids[found[1]]), route)
