@@ -1,4 +1,4 @@
-"""Django settings. docs/configuration.md describes every variable read here."""
+"""Django settings. The guide in docs/operators describes every variable read here."""
 
 from pathlib import Path
 from urllib.parse import urlsplit

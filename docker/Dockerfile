@@ -6,6 +6,7 @@ COPY pyproject.toml requirements.lock README.md ./
 COPY apps apps
 COPY config config
 COPY templates templates
+COPY docs/owners docs/owners
 RUN python -m venv /opt/remembot \
     && /opt/remembot/bin/pip install --no-cache-dir --constraint requirements.lock .
 

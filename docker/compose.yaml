@@ -1,4 +1,4 @@
-# Remembot on one machine, with Postgres, Redis and HTTPS. See docs/deployment.md.
+# Remembot on one machine, with Postgres, Redis and HTTPS. See docs/operators/deploy.md.
 name: remembot
 
 x-remembot: &remembot

@@ -19,10 +19,15 @@ from apps.chats.audience import awaits_a_member, is_shut_out
 from apps.chats.models import Chat
 from apps.core.mail import mail_is_set_up
 from apps.dashboard.forms import id_from
+from apps.dashboard.navigation import menu_at
 from apps.llm.models import Duty
 from apps.llm.routes import assignments
 from apps.llm.setup import is_configured
 from apps.telegram.setup import connection_of
+
+_ROUTES = {"playground": "playground", "people": "chats", "access": "bot-access", "health": "health"}
+_ROUTES |= {"settings": "bot-settings", "edit": "prompts", "versions": "prompt-versions", "split": "split-prompt"}
+_ROUTES |= {"runs": "card-runs", "mcp": "mcp-servers", "web_chat": "web-chat"}
 
 
 def in_zone(request: HttpRequest, template: str, bot: Bot, *, status: int = 200, **context: Any) -> HttpResponse:
@@ -43,7 +48,13 @@ def bot_page(request: HttpRequest, template: str, bot: Bot, tab: str, **context:
     frame["open_items"] = inbox.items().filter(bot=bot).count()
     frame |= warnings_of(bot) | {"parked": latest_parked(bot)}
     frame["troubles"] = len(frame["problems"]) + len(frame["parked"])
+    counts = {"attention": frame["open_items"], "chats": frame["waiting_chats"], "health": frame["troubles"]}
+    frame |= {"menu": menu_at(_route_of(tab, context.get("section", ""))), "counts": counts | context.pop("counts", {})}
     return in_zone(request, template, bot, **frame, **context)
+
+
+def _route_of(tab: str, section: str) -> str:
+    return _ROUTES.get(tab) or _ROUTES.get(section, section)
 
 
 def chat_page(request: HttpRequest, template: str, chat: Chat, section: str, **context: Any) -> HttpResponse:
@@ -54,6 +65,7 @@ def chat_page(request: HttpRequest, template: str, chat: Chat, section: str, **c
         "people",
         chat=chat,
         section=section,
+        help_page={"data": "privacy", "timeline": "memory", "diary": "memory", "summaries": "memory"}.get(section),
         shut_out=is_shut_out(chat),
         **context,
     )
@@ -69,7 +81,7 @@ def connections_page(request: HttpRequest, template: str, bot: Bot, section: str
 
 
 def cards_page(request: HttpRequest, template: str, bot: Bot, section: str, **context: Any) -> HttpResponse:
-    frame: dict[str, Any] = {"section": section, "suggested": suggestions_of(bot).count()}
+    frame: dict[str, Any] = {"section": section, "counts": {"suggestions": suggestions_of(bot).count()}}
     return bot_page(
         request, f"cards/{template}", bot, "cards", reads_own_chats=Ability.CARDS in bot.tools, **frame, **context
     )

@@ -6,6 +6,7 @@ from django.http import HttpRequest, HttpResponse, HttpResponseBase
 from django.shortcuts import render
 from django.views.decorators.http import require_POST, require_safe
 
+from apps.attention import inbox
 from apps.bots.models import Bot
 from apps.bots.pausing import paused_bots
 from apps.bots.problems import recent_problems
@@ -16,6 +17,8 @@ from apps.dashboard.access import MemberRequest, go_back, page
 from apps.dashboard.public import plan_limits, plans
 from apps.dashboard.wizard import offered_starters
 from apps.telegram.models import Connection
+
+SHOWN_ITEMS = 5
 
 _CHOICES = {settings.LANGUAGE_COOKIE_NAME: [code for code, _ in settings.LANGUAGES], "theme": ["auto", "light", "dark"]}
 
@@ -30,15 +33,18 @@ def home(request: HttpRequest) -> HttpResponseBase:
 @page
 def bot_list(request: MemberRequest) -> HttpResponse:
     chats = Chat.objects.filter(bot=OuterRef("id")).exclude(channel__in=channel_names(is_test=True)).values("bot")
+    items = inbox.items().filter(bot=OuterRef("id"))
+    latest = inbox.items().select_related("bot", "chat", "message__person").order_by("-created_at")[:SHOWN_ITEMS]
     bots = Bot.objects.order_by("created_at").annotate(
         username=Subquery(Connection.objects.filter(bot=OuterRef("id")).values("username")),
         chats=Subquery(chats.annotate(count=Count("*")).values("count")),
         waiting=Exists(Chat.objects.filter(awaits_a_member(), bot=OuterRef("id"))),
+        open_items=Subquery(items.values("bot").annotate(count=Count("*")).values("count")),
         troubled=Exists(recent_problems(OuterRef("id"))),
     )
     paused = paused_bots(request.member.workspace_id, request.entitlements)
     return render(
-        request, "dashboard/bots.html", {"bots": bots, "paused": paused} | plan_limits() | offered_starters(request)
+        request, "dashboard/bots.html", {"bots": bots, "paused": paused, "latest": latest} | plan_limits() | offered_starters(request)
     )
 
 

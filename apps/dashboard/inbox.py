@@ -17,7 +17,7 @@ from apps.chats.models import Message
 from apps.core.errors import Refusal
 from apps.dashboard.access import MemberRequest, action, form_page, go_back, page
 from apps.dashboard.forms import posted, show_refusal
-from apps.dashboard.frames import attention_page, chat_page, page_of
+from apps.dashboard.frames import chat_page, page_of
 from apps.knowledge.models import LONGEST_RULE, LONGEST_TITLE
 
 PER_PAGE = 30
@@ -39,17 +39,13 @@ class LessonForm(forms.Form):
 
 @page
 def workspace_inbox(request: MemberRequest) -> HttpResponse:
-    return render(request, "dashboard/attention/inbox.html", _listed(request))
+    return render(request, "dashboard/attention/inbox.html", listed_items(request))
 
 
-@page
-def bot_inbox(request: MemberRequest, bot: Bot) -> HttpResponse:
-    return attention_page(request, "items", bot, **_listed(request, bot=bot))
-
-
-def _listed(request: MemberRequest, **of: Bot) -> dict[str, Any]:
+def listed_items(request: MemberRequest, **of: Bot) -> dict[str, Any]:
     done = request.GET.get("show") == "done"
-    items = inbox.items(done=done).filter(**of).select_related("bot", "chat", "message__person")
+    items = inbox.items(done=done).filter(**of)
+    items = items.prefetch_related("bot", "chat", "message__person")  # A join would be made for the skipped rows too.
     listed = page_of(request, items.order_by("-created_at"), PER_PAGE)
     lessons = {
         item.id: LessonForm(auto_id=f"{item.id}_%s", initial={"title": inbox.title_from(item.message)})

@@ -30,7 +30,7 @@ def plans() -> dict[str, Any]:
 
 @require_safe
 def pricing(request: HttpRequest) -> HttpResponseBase:
-    return _show(request, "pricing", plans())
+    return show(request, "pricing", plans())
 
 
 @require_safe
@@ -38,10 +38,10 @@ def site_page(request: HttpRequest, name: SitePage.Name) -> HttpResponseBase:
     """Show a page in the visitor's language, or else in the language that it was written in."""
     written = {one.language: one for one in SitePage.objects.filter(name=name)}
     shown = written.get(get_language() or "") or next(iter(written.values()), None)
-    return _show(request, "site_page", {"name": name, "written": shown, "html": shown and _html(shown.text)})
+    return show(request, "site_page", {"name": name, "written": shown, "html": shown and _html(shown.text)})
 
 
-def _show(request: HttpRequest, template: str, context: dict[str, Any]) -> HttpResponseBase:
+def show(request: HttpRequest, template: str, context: dict[str, Any]) -> HttpResponseBase:
     def view(request: HttpRequest) -> HttpResponse:
         return render(request, f"dashboard/{template}.html", context)
 

@@ -1,4 +1,4 @@
-"""Scores from counts and similarities. docs/search.md explains the choices."""
+"""Scores from counts and similarities. docs/developers/search.md explains the choices."""
 
 import itertools
 import math

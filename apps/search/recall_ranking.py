@@ -1,6 +1,6 @@
 """Ranking a dialog's messages for a reply, where the bot's long answers must not crowd out what people said.
 
-Messages are named by their seqs. docs/search.md explains the choices.
+Messages are named by their seqs. docs/developers/search.md explains the choices.
 """
 
 import statistics

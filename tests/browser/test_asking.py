@@ -17,7 +17,6 @@ def test_a_question_lists_people_and_a_line_opens_its_message(page, running, fak
         running.write(account, text, chat)
     eventually(lambda: account.texts(1) and account.texts(2))
 
-    press(page, "Attention", "link")
     press(page, "Ask", "link")
     page.get_by_label("Your question").fill("Who mentioned knee pain this month?")
     press(page, "Find people")

@@ -17,7 +17,7 @@ def test_tools_schedules_notes_and_the_failure_log(page, running, fakes):
     expect(page.get_by_label("Write first every day")).to_be_checked()
     press(page, "Create bot")
 
-    press(page, "Assistant", "link")
+    press(page, "Tools", "link")
     expect(page.get_by_role("switch", name="Reminders")).to_be_checked()
     expect(page.get_by_label("Pet diary")).to_be_hidden()
     page.get_by_role("switch", name="Specialists").check()
@@ -37,7 +37,7 @@ def test_tools_schedules_notes_and_the_failure_log(page, running, fakes):
     press(page, "Why this reply?", "link")
     expect(page.locator("ol.timeline")).to_contain_text("Asked Pet diary")
 
-    press(page, "Assistant", "link")
+    press(page, "Notes", "link")
     press(page, "Failure log", "link")
     expect(page.locator(".gauge")).to_contain_text("Tired")
     press(page, "Notes", "link")
@@ -58,7 +58,7 @@ def test_tools_schedules_notes_and_the_failure_log(page, running, fakes):
 
     page.goto("/")
     page.get_by_role("link", name="Pet diary").click()
-    press(page, "Assistant", "link")
+    press(page, "Tools", "link")
     press(page, "Schedules", "link")
     page.get_by_label("Send to").select_option("private")
     page.get_by_label("Text", exact=True).fill("The clinic is closed today")

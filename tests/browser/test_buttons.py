@@ -12,7 +12,7 @@ def test_buttons_and_a_picture_in_the_playground(page, running, fakes):
     make_bot(page, running, "Shop support")
     expect(page.get_by_role("button", name="Where is my order?")).to_be_visible()
 
-    press(page, "Assistant", "link")
+    press(page, "Tools", "link")
     press(page, "Buttons", "link")
     page.get_by_label("Let the bot offer answer buttons").check()
     page.get_by_label("Buttons under the greeting").fill("Show me a sofa\nOpening hours")

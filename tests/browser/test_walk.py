@@ -12,6 +12,11 @@ pytestmark = pytest.mark.system
 
 
 def press(page, name, role="button"):
+    if role == "link":  # On a phone, most of a bot's menu is folded.
+        page.wait_for_load_state()
+        folded = page.locator(".places details:visible:not([open])").filter(has=page.get_by_text(name, exact=True))
+        if folded.count():
+            folded.locator("summary").click()
     page.get_by_role(role, name=name, exact=True).first.click()
 
 

@@ -360,6 +360,8 @@ chat/<bot>/widget.js                                    GET 404
 chat/<bot>/messages/                                    GET 404  POST 404
 chat/<bot>/files/<document>/                            GET 404
 chat/<bot>/telegram/                                    GET 404  POST 404  DELETE 404
+help/                                                   GET 200
+help/<name>/                                            GET 200
 pricing/                                                GET 200
 terms/                                                  GET 200
 privacy/                                                GET 200

@@ -102,6 +102,7 @@ def furnish(bot, text, model):
         "delivery": rows(Delivery).create(**ours, webhook=webhook, type="webhook.test", state="failed").id,
         "site": site.id,
         "sitepage": rows(Page).create(**its, site=site, state="failed", cause="page_error", detail=text).id,
+        "name": "memory",
         "alert": alert["id"],
         **stored_server(bot, text),
         "item": bot.listed("attention")[0]["id"],

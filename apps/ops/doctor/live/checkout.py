@@ -53,7 +53,7 @@ def _fix_for(refusal: client.StripeRefuses) -> str:
     if refusal.status == HTTPStatus.UNAUTHORIZED:
         return "Set STRIPE_SECRET_KEY to a current secret key (sk_test_...)."
     if refusal.status == HTTPStatus.FORBIDDEN:
-        return "Give the key the permissions in docs/payments.md."
+        return "Give the key the permissions in docs/operators/payments.md."
     if "tax code" in said:
         return ADD_TAX_CODE
     if "managed payments" in said.replace("_", " "):
