@@ -1,6 +1,6 @@
 """What a reply costs in a large database, beside a flood, with much to search, and with drafts.
 
-.venv/bin/python -m tests.benchmarks.replies scale|flood|knowledge|drafts
+.venv/bin/python -m tests.benchmarks.replies load|scale|flood|knowledge|drafts
 
 Where two things are compared, their rounds take turns, so that a change in the machine's speed falls on both.
 """
@@ -91,6 +91,16 @@ def scale():
                 show(f"{plan}, {name}, {result.cpu_ms / results[0].cpu_ms:.2f} times", result)
 
 
+def load():
+    with service(seconds=2) as up:
+        key = owner(up, "owner", "free")
+        chats = [(bot, chat) for bot in [up.new_bot(key) for _ in range(10)] for chat in range(1, 11)]
+        for plan in ("free", "plus"):
+            up.run("set_plan", "owner@example.com", plan)
+            [result] = in_turns(lambda _: measure(up, chats, count=100, rate=10))
+            show(f"{plan}, ten messages a second", result, less=2)
+
+
 def flood(rate=100):
     with service(seconds=2) as up, ThreadPoolExecutor(1) as beside:
         quiet, key = up.new_bot(owner(up, "quiet", "free")), owner(up, "loud", "free")
@@ -153,7 +163,7 @@ def drafts():
 
 
 if __name__ == "__main__":
-    runs = {run.__name__: run for run in (scale, flood, knowledge, drafts)}
+    runs = {run.__name__: run for run in (load, scale, flood, knowledge, drafts)}
     parser = argparse.ArgumentParser()
     parser.add_argument("run", choices=runs)
     runs[parser.parse_args().run]()

@@ -58,7 +58,6 @@ def test_tools_schedules_notes_and_the_failure_log(page, running, fakes):
 
     page.goto("/")
     page.get_by_role("link", name="Pet diary").click()
-    press(page, "Tools", "link")
     press(page, "Schedules", "link")
     page.get_by_label("Send to").select_option("private")
     page.get_by_label("Text", exact=True).fill("The clinic is closed today")

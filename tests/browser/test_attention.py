@@ -12,8 +12,9 @@ def test_an_alert_and_a_question_reach_the_inbox_and_are_dealt_with(page, runnin
     model.always("memory", reads_pairs)
     make_bot(page, running, "Pet diary")
 
-    press(page, "Attention", "link")
-    expect(page.get_by_text("Nothing needs you")).to_be_visible()
+    press(page, "Today", "link")
+    expect(page.get_by_text("The inbox is empty")).to_be_visible()
+    press(page, "Getting called", "link")
     press(page, "Alerts", "link")
     expect(page.locator("#alerts")).to_contain_text("Worrying symptom")
     page.get_by_label("Title").fill("Overfed")
@@ -48,4 +49,4 @@ def test_an_alert_and_a_question_reach_the_inbox_and_are_dealt_with(page, runnin
     expect(page.locator("#m1")).to_contain_text("Meals=6")
     page.go_back()
     press(page, "Mark done")
-    expect(page.get_by_text("Nothing needs you")).to_be_visible()
+    expect(page.get_by_text("The inbox is empty")).to_be_visible()
