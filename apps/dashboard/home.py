@@ -44,7 +44,9 @@ def bot_list(request: MemberRequest) -> HttpResponse:
     )
     paused = paused_bots(request.member.workspace_id, request.entitlements)
     return render(
-        request, "dashboard/bots.html", {"bots": bots, "paused": paused, "latest": latest} | plan_limits() | offered_starters(request)
+        request,
+        "dashboard/bots.html",
+        {"bots": bots, "paused": paused, "latest": latest} | plan_limits() | offered_starters(request),
     )
 
 

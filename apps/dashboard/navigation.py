@@ -69,7 +69,11 @@ SET_UP_ONCE = (
     _place(_("Access"), "telegram", "bot-access"),
     _place(_("Web chat"), "web-chat", "web-chat"),
     _with_sections(
-        _("Getting called"), "getting-called", (_("Hand-off"), "handoff"), (_("Alerts"), "alerts"), (_("Digest"), "digest")
+        _("Getting called"),
+        "getting-called",
+        (_("Hand-off"), "handoff"),
+        (_("Alerts"), "alerts"),
+        (_("Digest"), "digest"),
     ),
     _with_sections(_("Tools"), "tools", (_("Tools"), "tools"), (_("Buttons"), "buttons")),
     _with_sections(

@@ -20,7 +20,9 @@ def today(request: MemberRequest, bot: Bot) -> HttpResponse:
     context = {
         "so_far": so_far,
         "yesterday": yesterday,
-        "waiting": list(Chat.objects.filter(awaits_a_member(), bot=bot).order_by("last_message_at")[:SHOWN_CHATS]),
+        "longest_waiting": list(
+            Chat.objects.filter(awaits_a_member(), bot=bot).order_by("last_message_at")[:SHOWN_CHATS]
+        ),
         "has_web_chat": WebChat.objects.filter(bot=bot, enabled=True).exists(),
     }
     return attention_page(request, "today", bot, "attention", **context, **listed_items(request, bot=bot))

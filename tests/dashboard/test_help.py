@@ -29,7 +29,9 @@ def test_every_link_of_the_manual_leads_somewhere():
 
 def test_both_languages_have_the_same_pages_and_parts():
     def outline(language):
-        return {name: (page.linked, re.findall(r"<(h\d|tr|li)\b", page.html)) for name, page in pages_in(language).items()}
+        return {
+            name: (page.linked, re.findall(r"<(h\d|tr|li)\b", page.html)) for name, page in pages_in(language).items()
+        }
 
     assert outline("ru") == outline("en")
     assert {*pages_in("en")[CONTENTS].linked, CONTENTS} == {*pages_in("en")}
