@@ -50,9 +50,7 @@ def _price() -> Finding:
         if refusal.status == HTTPStatus.UNAUTHORIZED:
             raise
         if refusal.status == HTTPStatus.FORBIDDEN:
-            return failure(
-                AREA, "The key may not read prices.", "Give it the permissions in docs/operators/payments.md."
-            )
+            return failure(AREA, "The key may not read prices.", "Allow it, as docs/operators/payments.md says.")
         trouble = "is not recurring and flat-rate" if refusal.status is None else f"does not exist in {mode} mode"
         return failure(AREA, f"The price {trouble}.", NEW_PRICE)
     if not price.active:
