@@ -87,11 +87,13 @@ def merge_into(card: Card, other: Card) -> None:
     for match in matches_of(other).order_by("apart"):
         if (third := match.other_id if match.card_id == other.id else match.card_id) != card.id:
             note_match(card, third, apart=match.apart)
-    if other.own_title and not card.own_title:
-        card.own_title, card.own_keys = other.own_title, other.own_keys
+    card.own_title = card.own_title or other.own_title
+    titles = dict.fromkeys([*card.other_titles, other.own_title, *other.other_titles])
+    card.other_titles = [title for title in titles if title not in ("", card.own_title)]
+    card.own_keys = sorted({*card.own_keys, *other.own_keys})
     card.kind = Card.Kind.PROJECT if Card.Kind.PROJECT in (card.kind, other.kind) else card.kind
     card.filed_as_id, card.filed_under = card.filed_as_id or other.filed_as_id, card.filed_under or other.filed_under
-    card.save(update_fields=["own_title", "own_keys", "kind", "filed_as", "filed_under"])
+    card.save(update_fields=["own_title", "other_titles", "own_keys", "kind", "filed_as", "filed_under"])
     purge(Card.objects.filter(id=other.id))
     recount([card.id])
 

@@ -159,7 +159,7 @@ def named_in(words: Text, bot: Bot, only: Chat | None) -> list[Card]:
     mentions = mentions_holding(words.keys, bot.id, where)
     cards = _as_cards(mentions) if only else [mention.card for mention in mentions]
     if words.keys and not only:
-        cards += cards_of(bot).exclude(own_title="").filter(own_keys__overlap=hashed(words.keys, bot.id))
+        cards += cards_of(bot).exclude(own_keys=[]).filter(own_keys__overlap=hashed(words.keys, bot.id))
     labels = labels_of([*dict.fromkeys(cards)], only)
     found: list[Card] = []
     # The higher voices come first, and a fuller name in a lower one does not hide them.
@@ -173,7 +173,8 @@ def called(words: str, bot: Bot) -> Q:
     found = Q()
     for word in words_in(words)[:MOST_SEARCHED_WORDS]:
         like = Q(text__icontains=word) | Q(keys__overlap=hashed(Text(word).keys, bot.id))
-        found &= Q(own_title__icontains=word) | Q(Exists(Name.objects.filter(like, mention__card=OuterRef("id"))))
+        titled = Q(own_title__icontains=word) | Q(other_titles__icontains=word)
+        found &= titled | Q(Exists(Name.objects.filter(like, mention__card=OuterRef("id"))))
     return found
 
 

@@ -17,14 +17,19 @@ from apps.cards.models import Card, Claim, Match, Mention, Name
 from apps.cards.names import Naming, add_name, hashed, identity_of, names_of_cards, names_of_mentions, vouch_for
 from apps.core.database import purge
 from apps.core.errors import Refusal
-from apps.core.text import one_line, without_tokens
+from apps.core.text import fold_case, one_line, without_tokens
 
 
 def rename_card(*, card: Card, title: str) -> None:
-    """Set the card's title. With an empty title, the card shows its fullest name again."""
-    card.own_title = without_tokens(one_line(title))
-    card.own_keys = hashed(identity_of(card.kind, card.own_title).keys, card.bot_id)
-    Card.objects.filter(id=card.id).update(own_title=card.own_title, own_keys=card.own_keys)
+    """Set the card's title. With an empty title, the card shows its best name again."""
+    with _locked_and_reloaded(card.bot, card):
+        _set_titles(card, without_tokens(one_line(title)), card.other_titles)
+
+
+def drop_other_title(*, card: Card, title: str) -> None:
+    """Remove a title that a merge has brought."""
+    with _locked_and_reloaded(card.bot, card):
+        _set_titles(card, card.own_title, [one for one in card.other_titles if fold_case(one) != fold_case(title)])
 
 
 def name_for_filing(card: Card, naming: Naming) -> str:
@@ -39,15 +44,21 @@ def name_for_filing(card: Card, naming: Naming) -> str:
     return name.text if name else ""
 
 
-def merge_cards(*, card: Card, other: Card) -> None:
-    """Merge `other` into `card`. The member thereby accepts the names that either card shows."""
+def merge_cards(*, card: Card, other: Card, keep_title: bool = True) -> None:
+    """Merge `other` into `card`. The member thereby accepts the names that either card shows.
+
+    Without `keep_title`, the best title of the two serves.
+    """
     if card == other or card.bot_id != other.bot_id:
         raise Refusal(_("Choose another card of the same bot."), field="card_id")
     if (card.kind == Card.Kind.PERSON) != (other.kind == Card.Kind.PERSON):
         raise Refusal(_("A person can be merged only with a person."), field="card_id")
     with _locked_and_reloaded(card.bot, card, other):
-        vouch_for(name for naming in names_of_cards([card, other]).values() for name in naming.names)
+        namings = names_of_cards([card, other])
+        vouch_for(name for naming in namings.values() for name in naming.names)
         merge_into(card, other)
+        if keep_title:
+            _keep_title(card, namings[card.id])
 
 
 def keep_apart(*, match: Match) -> None:
@@ -71,6 +82,7 @@ def split_card(
             raise Refusal(_("Something has to stay on this card."))
         new = Card.objects.create(workspace_id=card.workspace_id, bot_id=card.bot_id, kind=card.kind)
         rename_card(card=new, title=title)
+        drop_other_title(card=card, title=new.own_title)
         _move_claims(single, new)
         Card.objects.filter(id=card.id, filed_as__mention__in=moving).update(filed_as=None)
         moving.update(card=new)
@@ -103,6 +115,21 @@ def tick_task(*, claim: Claim, done: bool) -> None:
     if claim.kind != Claim.Kind.TASK:
         raise Refusal(_("Only a task can be done."), field="done")
     claims_on(claim.mention.card_id).filter(statement=claim.statement).update(ticked=done, ticked_at=timezone.now())
+
+
+def _set_titles(card: Card, own: str, others: Collection[str]) -> None:
+    card.own_title, card.other_titles = own, [title for title in dict.fromkeys(others) if title not in ("", own)]
+    keys = (key for title in (own, *others) for key in identity_of(card.kind, title).keys)
+    card.own_keys = hashed(keys, card.bot_id)
+    card.save(update_fields=["own_title", "other_titles", "own_keys"])
+
+
+def _keep_title(card: Card, before: Naming) -> None:
+    """A chat's name is marked and not copied into the title, so that erasing the chat still takes it off the card."""
+    _set_titles(card, before.own_title, [card.own_title, *card.other_titles])
+    if before.best and names_of_cards([card])[card.id].title != before.title:
+        Name.objects.filter(mention__card=card, preferred=True).update(preferred=False)
+        Name.objects.filter(id=before.best.id).update(preferred=True)
 
 
 @contextmanager

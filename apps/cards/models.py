@@ -48,6 +48,9 @@ class Card(TenantModel):
     bot = models.ForeignKey(Bot, models.CASCADE, related_name="+", db_index=False)
     kind = models.TextField(choices=Kind)
     own_title = models.TextField(blank=True, help_text="A member's. Without it, the fullest name serves.")
+    other_titles = ArrayField(
+        models.TextField(), default=list, db_default=[], help_text="Members' titles of the cards merged into it."
+    )
     own_keys = ArrayField(models.IntegerField(), default=list)
     filed_as = models.ForeignKey(
         "Name", models.SET_NULL, null=True, related_name="+", help_text="Names its note from the first export on."
@@ -60,7 +63,7 @@ class Card(TenantModel):
     class Meta:
         indexes = [
             models.Index(fields=["bot", "statements"], name="cards_of_a_bot"),
-            models.Index(fields=["bot"], condition=~Q(own_title=""), name="renamed_cards"),
+            models.Index(fields=["bot"], condition=~Q(own_keys=[]), name="titled_cards"),
         ]
 
     def get_absolute_url(self) -> str:
@@ -98,6 +101,9 @@ class Name(TenantModel):
     text = models.TextField()
     keys = ArrayField(models.IntegerField(), help_text="A hash of each word that it is found by.")
     voice = models.PositiveSmallIntegerField(choices=Voice, db_default=Voice.OWNER)
+    preferred = models.BooleanField(
+        default=False, db_default=False, help_text="Stays its card's title, though a merge has brought a fuller name."
+    )
 
     class Meta:
         indexes = [GinIndex(fields=["keys"], name="names_by_word", gin_pending_list_limit=128)]

@@ -26,6 +26,7 @@ class Naming:
     kind: str
     own_title: str = ""
     names: list[Name] = field(default_factory=list)
+    other_titles: list[str] = field(default_factory=list)
 
     def __post_init__(self) -> None:
         """Drop the names of a lower voice, or anybody could rename a card or tie it to another by an alias."""
@@ -44,7 +45,7 @@ class Naming:
 
     @property
     def best(self) -> Name | None:
-        """The fullest name. Ties go to a profile's name, and then to the earliest."""
+        """The preferred name, or else the fullest. Ties go to a profile's name, and then to the earliest."""
         return max((name for name in self.names if name.role != Name.Role.HINT), key=self._rank, default=None)
 
     @property
@@ -53,7 +54,8 @@ class Naming:
 
     @property
     def aliases(self) -> list[str]:
-        texts = {fold_case(name.text): name.text for name in self.names if name.role not in _UNMATCHED}
+        said = (name.text for name in self.names if name.role not in _UNMATCHED)
+        texts = {fold_case(text): text for text in (*self.other_titles, *said)}
         return [text for key, text in texts.items() if key != fold_case(self.title)]
 
     @property
@@ -62,7 +64,8 @@ class Naming:
 
     @property
     def identity(self) -> Identity:
-        said = {(name.text, name.role) for name in self.names} | {(self.own_title, Name.Role.NAME.value)}
+        said = {(name.text, name.role) for name in self.names}
+        said |= {(title, Name.Role.NAME.value) for title in (self.own_title, *self.other_titles)}
         named = united(identity_of(self.kind, text, role) for text, role in said if text)
         return Identity(accounts=self._accounts) | named
 
@@ -74,13 +77,14 @@ class Naming:
 
     def _rank(self, name: Name) -> tuple[bool, ...]:
         if self.kind != Card.Kind.PERSON:
-            return (name.role != Name.Role.ALIAS,)
+            return (name.preferred, name.role != Name.Role.ALIAS)
         identity = identity_of(self.kind, name.text, name.role)
         is_full, is_a_name = (
             bool(identity.firsts and identity.lasts),
             bool(identity.keys) and not name.text.startswith("@"),
         )
         return (
+            name.preferred,
             is_full,
             is_a_name,
             name.role != Name.Role.ID,
@@ -129,11 +133,11 @@ def vouch_for(names: Iterable[Name]) -> None:
 def names_of_cards(cards: Collection[Card]) -> dict[UUID, Naming]:
     """A name that many chats know is read once, from the first of them."""
     alike = ("mention__card_id", "text", "role", "voice", "mention__account")
-    firsts = Name.objects.filter(mention__card__in=cards).order_by(*alike, "id").distinct(*alike)
+    firsts = Name.objects.filter(mention__card__in=cards).order_by(*alike, "-preferred", "id").distinct(*alike)
     found = defaultdict[UUID, list[Name]](list)
     for name in _in_order(Q(id__in=firsts.values("id"))):
         found[name.mention.card_id].append(name)
-    return {card.id: Naming(card.kind, card.own_title, found[card.id]) for card in cards}
+    return {card.id: Naming(card.kind, card.own_title, found[card.id], card.other_titles) for card in cards}
 
 
 def names_of_mentions(mentions: Iterable[Mention]) -> dict[UUID, Naming]:

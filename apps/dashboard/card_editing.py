@@ -16,6 +16,7 @@ from apps.core.errors import Refusal
 from apps.dashboard.access import MemberRequest, action, form_page, go_back
 from apps.dashboard.forms import cleaned, id_from, ids_from, posted, show_refusal
 from apps.dashboard.frames import cards_page, page_of
+from apps.dashboard.merging import MergingForm
 
 CANDIDATES_PER_PAGE = 20
 LINES_PER_PAGE = 200
@@ -25,9 +26,24 @@ class TitleForm(forms.Form):
     title = forms.CharField(label=_("Name of the new card"), max_length=LONGEST_NAME, required=False)
 
 
+class RenameForm(MergingForm, forms.Form):
+    title = forms.CharField(label=_("Title"), max_length=LONGEST_NAME, required=False)
+
+    def __init__(self, data: Any, label: display.Label) -> None:
+        super().__init__(data, initial={"title": label.card.own_title})
+        self.fields["title"].widget.attrs["placeholder"] = label.naming.best.text if label.naming.best else ""
+
+
 @action()
 def rename(request: MemberRequest, card: Card) -> HttpResponse:
-    editing.rename_card(card=card, title=cleaned(request.POST).get("title", "")[:LONGEST_NAME])
+    if "drop" in request.POST:
+        editing.drop_other_title(card=card, title=cleaned(request.POST).get("drop", ""))
+        return redirect(card)
+    [label] = display.labels_of([card])
+    form = RenameForm(posted(request), label)
+    if not form.is_valid():
+        return cards_page(request, "rename", card.bot, "cards", label=label, form=form)
+    editing.rename_card(card=card, **form.cleaned_data)
     return redirect(card)
 
 
@@ -110,6 +126,6 @@ def settle(request: MemberRequest, match: Match) -> HttpResponseBase:
         return go_back(request)
     kept = id_from(request.POST, "keep")
     card, other = sorted((match.card, match.other), key=lambda one: (one.id != kept, -one.statements))
-    editing.merge_cards(card=card, other=other)
+    editing.merge_cards(card=card, other=other, keep_title=card.id == kept)
     messages.success(request, _("The cards are one now."))
     return go_back(request)

@@ -15,6 +15,7 @@ from apps.cards.models import Card
 from apps.cards.runs import runs_of
 from apps.core.mail import public_address
 from apps.dashboard.access import MemberRequest, page
+from apps.dashboard.card_editing import RenameForm
 from apps.dashboard.forms import cleaned
 from apps.dashboard.frames import cards_page, page_of
 
@@ -53,6 +54,7 @@ def card_page(request: MemberRequest, card: Card) -> HttpResponse:
     context: dict[str, Any] = {
         "page": listed,
         "rows": rows,
+        "form": RenameForm(None, sheet.label),
         "doubts": [(pair, label) for pair in doubts for label in pair.cards if label.card != card],
         "places": display.places_of(mentions[:SHOWN_PLACES]),
         "more_places": max(mentions.count() - SHOWN_PLACES, 0),
