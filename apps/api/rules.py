@@ -10,7 +10,8 @@ from apps.assistant.sessions import LONGEST_MESSAGE
 from apps.bots.models import Bot
 from apps.chats.models import Chat
 from apps.knowledge.models import Rule
-from apps.knowledge.rules import create_rule, delete_rule, edit_rule, restore_rule, share_rule, try_message
+from apps.knowledge.restoring import restore_rule
+from apps.knowledge.rules import create_rule, delete_rule, edit_rule, share_rule, try_message
 
 
 class RuleFieldsSerializer(serializers.ModelSerializer[Rule]):
@@ -31,6 +32,20 @@ class RuleSerializer(serializers.ModelSerializer[Rule]):
             *("id", "title", "text", "always", "chat_id", "message_id", "message_expired"),
             *("created_at", "last_used_at", "replaced_at", "replaced_by"),
         ]
+
+
+class RuleRestoreSerializer(Plain):
+    keep_both = serializers.BooleanField(default=False, help_text="Leave the rules that took its place in force too.")
+
+
+class RestoredRuleSerializer(RuleSerializer):
+    in_place_of = serializers.SerializerMethodField(help_text="The rules that it replaced, or suspended in its chat.")
+
+    class Meta(RuleSerializer.Meta):
+        fields = [*RuleSerializer.Meta.fields, "in_place_of"]
+
+    def get_in_place_of(self, rule: Rule) -> list[UUID]:
+        return [rival.id for rival in self.context["rivals"]]
 
 
 class RuleQuerySerializer(PagingSerializer):
@@ -93,6 +108,11 @@ class RuleSharing(WorkspaceView):
 
 
 class RuleRestoring(WorkspaceView):
-    @route("Put a replaced rule back in force", gives=RuleSerializer)
+    @route(
+        "Put a replaced rule back in force, in place of what replaced it",
+        takes=RuleRestoreSerializer,
+        gives=RestoredRuleSerializer,
+    )
     def post(self, request: Request, rule_id: UUID) -> Response:
-        return Response(RuleSerializer(restore_rule(rule=get_object_or_404(Rule, id=rule_id))).data)
+        rivals = restore_rule(rule=(rule := get_object_or_404(Rule, id=rule_id)), **self.valid(RuleRestoreSerializer))
+        return Response(RestoredRuleSerializer(rule, context={"rivals": rivals}).data)

@@ -1,7 +1,10 @@
 """A bot's rules: the list, one rule, and trying a message against them."""
 
+from typing import Any
+
 from django import forms
 from django.contrib import messages
+from django.core.paginator import Paginator
 from django.db.models import Q
 from django.http import HttpResponse
 from django.shortcuts import redirect
@@ -12,17 +15,17 @@ from apps.bots.models import Bot
 from apps.bots.validators import at_most, holds_no_token
 from apps.core.errors import Refusal
 from apps.dashboard.access import MemberRequest, action, form_page, page
-from apps.dashboard.forms import cleaned, posted, show_refusal
+from apps.dashboard.forms import cleaned, ids_from, posted, show_refusal
 from apps.dashboard.frames import bot_page, chat_in, in_zone, page_of
 from apps.dashboard.merging import MergingForm
 from apps.knowledge.models import LONGEST_RULE, LONGEST_TITLE, Rule
 from apps.knowledge.prompt_split import LONG_PROMPT
+from apps.knowledge.restoring import restore_rule, rivals_of, rules_suspending
 from apps.knowledge.rules import (
     FETCHED,
     create_rule,
     delete_rule,
     edit_rule,
-    restore_rule,
     share_rule,
     try_message,
     versions_of,
@@ -30,6 +33,7 @@ from apps.knowledge.rules import (
 
 PER_PAGE = 30
 SHOWN_VERSIONS = 10
+SHOWN_CHATS = 10
 
 _SHOWN = {
     "": Q(chat=None, replaced_at=None),
@@ -98,8 +102,14 @@ def rule_page(request: MemberRequest, rule: Rule) -> HttpResponse:
         else:
             messages.success(request, _("Saved."))
             return redirect(rule)
-    history = {"wordings": versions_of(rule)[:SHOWN_VERSIONS], "replaced": Rule.objects.filter(successor=rule)}
-    return bot_page(request, "knowledge/rule", rule.bot, "knowledge", section="rules", rule=rule, form=form, **history)
+    context: dict[str, Any] = {
+        "wordings": versions_of(rule)[:SHOWN_VERSIONS],
+        "replaced": Rule.objects.filter(successor=rule),
+        "text_conflicts": form.has_error("text") and form.was_outdated("text"),
+        "rivals": rivals_of(rule),
+        "suspending": Paginator(rules_suspending(rule), SHOWN_CHATS).page(1),
+    }
+    return bot_page(request, "knowledge/rule", rule.bot, "knowledge", section="rules", rule=rule, form=form, **context)
 
 
 @action()
@@ -111,7 +121,7 @@ def share(request: MemberRequest, rule: Rule) -> HttpResponse:
 
 @action()
 def restore(request: MemberRequest, rule: Rule) -> HttpResponse:
-    restore_rule(rule=rule)
+    restore_rule(rule=rule, keep_both="keep_both" in request.POST, seen=ids_from(request.POST, "rival"))
     messages.success(request, _("The rule is in force again."))
     return redirect(rule)
 

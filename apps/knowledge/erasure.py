@@ -13,6 +13,7 @@ from apps.core.paging import each
 from apps.core.words import stems
 from apps.knowledge.documents import documents_of, passages_of
 from apps.knowledge.models import Document, Passage, Rule, RuleVersion
+from apps.knowledge.rules import delete_rule
 from apps.privacy.reach import Reach
 from apps.privacy.requests import Forgetting
 from apps.search.queries import indexed
@@ -39,7 +40,7 @@ def forget_in_rules(chat: LockedChat, forgetting: Forgetting) -> None:
         if rule.id in forgetting.target.picked or forgetting.stated_in(rule.searched_text):
             forgetting.removed["rules"] += not rule.replaced_at
             forgetting.sources.update([rule.source.seq] if rule.source else [])
-            Rule.objects.filter(id=rule.id).delete()
+            delete_rule(rule=rule)
     for rule_version in RuleVersion.objects.filter(rule__in=chat_rules(chat, forgetting.reach)):
         if forgetting.stated_in(f"{rule_version.title} {rule_version.text}"):
             rule_version.delete()

@@ -80,7 +80,7 @@ def create_rule(*, bot: Bot, values: Mapping[str, Any], by: Member) -> Rule:
 
 def save_rule(rule: Rule) -> Rule:
     """Save a new or changed rule. Word search finds it at once, and search by meaning once it is embedded."""
-    _check_room(rule)
+    check_room(rule)
     for name, value in indexed(rule.searched_text, rule.bot_id).items():
         setattr(rule, name, value)
     rule.save()
@@ -120,21 +120,14 @@ def share_rule(*, rule: Rule, by: Member | None) -> Rule:
     if rule.chat_id:
         outdated = rules_of(rule.bot, None).filter(Q(id=rule.overrides_id) | Q(text=rule.text))
         replace_rules([old.id for old in outdated], rule)
-        rule.chat = rule.source = rule.overrides = None
+        # A chat that had suspended this wording keeps it suspended.
+        suspending = Rule.objects.filter(bot=rule.bot_id, chat__isnull=False, overrides__text=rule.text)
+        suspending.exclude(id=rule.id).update(overrides=rule)
+        rule.chat = rule.source = None  # `overrides` stays, so that restoring either rule finds the other.
         rule.member, rule.shared_at = by, timezone.now()
-        _check_room(rule)
+        check_room(rule)
         rule.save()
         RuleVersion.objects.filter(rule=rule).delete()
-    return rule
-
-
-@transaction.atomic
-def restore_rule(*, rule: Rule) -> Rule:
-    """Put a replaced rule back in force. Its successor stays in force too."""
-    require_plus(rule.workspace)
-    _check_room(rule)
-    rule.replaced_at = rule.successor = None
-    Rule.objects.filter(id=rule.id).update(replaced_at=None, successor=None)
     return rule
 
 
@@ -144,8 +137,9 @@ def replace_rules(ids: Collection[UUID], successor: Rule | None) -> None:
 
 @transaction.atomic
 def delete_rule(*, rule: Rule) -> None:
-    """Delete a rule, on any plan. A rule that it had replaced stays replaced."""
-    list(Rule.objects.filter(id=rule.id).select_for_update().values_list("id"))
+    """Delete a rule, on any plan. A rule that it had replaced stays replaced, by whatever replaced this one."""
+    successor = Rule.objects.filter(id=rule.id).select_for_update().values_list("successor", flat=True).first()
+    Rule.objects.filter(successor=rule).update(successor=successor)
     Rule.objects.filter(id=rule.id).delete()
 
 
@@ -161,7 +155,7 @@ def _locked(rule: Rule) -> Rule:
     return stored
 
 
-def _check_room(rule: Rule) -> None:
+def check_room(rule: Rule) -> None:
     others = Rule.objects.filter(bot=rule.bot_id, chat=rule.chat_id, replaced_at=None).exclude(id=rule.id)
     taken = others.aggregate(all=Count("*"), always=Count("id", filter=Q(always=True)))
     most, always = (MOST_OF_A_CHAT, MOST_ALWAYS_OF_A_CHAT) if rule.chat_id else (MOST_OF_A_BOT, MOST_ALWAYS_OF_A_BOT)
