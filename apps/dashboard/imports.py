@@ -40,6 +40,11 @@ class ReviewForm(forms.Form):
         }
         self.fields = {name: self.fields[name] for name in asked.get(upload.kind, ["cards", "consent"])}
 
+    def options(self) -> dict[str, Any]:
+        """The choices that are valid, also while the consent is still missing."""
+        self.is_valid()
+        return {name: value for name, value in self.cleaned_data.items() if name != "consent"}
+
 
 @takes_files_up_to(uploads.LARGEST, too_large=uploads.TooLarge)
 @form_page()
@@ -60,7 +65,7 @@ def imports(request: MemberRequest, bot: Bot) -> HttpResponse:
 def import_page(request: MemberRequest, upload: Import) -> HttpResponse:
     if upload.deleted:
         raise Http404
-    if is_htmx(request):
+    if is_htmx(request) and request.method != "POST":
         return (
             in_zone(request, "cards/_import_progress", upload.bot, upload=upload)
             if upload.is_working
@@ -115,18 +120,19 @@ def delete(request: MemberRequest, upload: Import) -> HttpResponse:
 
 
 def _review(request: MemberRequest, upload: Import, form: ReviewForm) -> HttpResponse | None:
-    """Handle the review form. Every button, paging included, first saves the current page's ticks."""
-    given, parts = request.POST, uploads.parts_of(upload)
-    uploads.choose_parts(upload=upload, among=parts.filter(number__in=numbers_from(given, "shown")), taken=False)
-    uploads.choose_parts(upload=upload, among=parts.filter(number__in=numbers_from(given, "take")), taken=True)
-    if "every" in given:
-        uploads.choose_parts(upload=upload, among=parts, taken=given["every"] == "yes")
+    """Handle the review form. Each change and each button, paging included, first stores all that is chosen."""
+    given = request.POST
+    ticks: dict[str, Any] = {"shown": numbers_from(given, "shown"), "taken": numbers_from(given, "take")}
+    every = given["every"] == "yes" if "every" in given else None
+    uploads.keep_choices(upload=upload, **ticks, every=every, **form.options())
+    if is_htmx(request):
+        return in_zone(request, "cards/_review_figures", upload.bot, upload=upload, chosen=uploads.chosen_in(upload))
     if "every" in given or "page" in given:
-        return redirect(f"{upload.get_absolute_url()}?page={number_from(given, 'page') or 1}")
+        number = number_from(given, "page") or number_from(request.GET, "page") or 1
+        return redirect(f"{upload.get_absolute_url()}?page={number}")
     if form.is_valid():
-        options = {name: value for name, value in form.cleaned_data.items() if name != "consent"}
         try:
-            uploads.confirm_import(upload=upload, by=request.member, **options)
+            uploads.confirm_import(upload=upload, by=request.member, **form.options())
         except Refusal as refusal:
             show_refusal(form, refusal)
         else:

@@ -1,5 +1,6 @@
 """The form on which an owner says which column of a table is which."""
 
+import hashlib
 from collections.abc import Iterator
 from typing import Any
 
@@ -72,6 +73,11 @@ class MappingForm(forms.Form):
                 initial=(ROLES | self._shown.roles).get(value.lower()),
                 required=False,
             )
+
+    @property
+    def stamp(self) -> str:
+        """Changes with the stored mapping and its speakers, so that choices made before do not return over it."""
+        return hashlib.sha256(repr((self._shown, self._speakers)).encode()).hexdigest()[:16]
 
     @property
     def speakers(self) -> Iterator[forms.BoundField]:

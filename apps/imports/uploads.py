@@ -60,9 +60,19 @@ def start_import(
         return Import.objects.create(workspace_id=bot.workspace_id, bot=bot, member=by, file=file, **values)
 
 
-def choose_parts(*, upload: Import, among: QuerySet[Part], taken: bool) -> None:
+@transaction.atomic
+def keep_choices(
+    *, upload: Import, shown: Collection[int], taken: Collection[int], every: bool | None = None, **options: Any
+) -> None:
+    """Store a review as it stands: which of the `shown` parts are taken, or that every part is or none, and options."""
+    upload.refresh_from_db(from_queryset=Import.objects.select_for_update(no_key=True))
     _check_awaits_review(upload)
-    among.update(left_out=not taken)
+    if every is None:
+        parts_of(upload).filter(number__in={*shown} - {*taken}).update(left_out=True)
+        parts_of(upload).filter(number__in=taken).update(left_out=False)
+    else:
+        parts_of(upload).update(left_out=not every)
+    Import.objects.filter(id=upload.id).update(**options)
 
 
 def chosen_in(upload: Import) -> dict[str, int]:

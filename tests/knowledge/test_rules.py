@@ -121,7 +121,7 @@ def test_the_admin_offers_a_split_and_applies_what_is_ticked(bot, owner, model):
     assert "Split it into rules" in browser.get(f"/bots/{bot.id}/prompts/").text
     model.next("split", Fail(401), {"rules": [{"title": "Refunds", "lines": [3, 4, 5]}]})
     assert "refused the key" in browser.post(address, follow=True, headers={"Referer": address}).text
-    assert 'value="3-4-5"' in browser.post(address).text
+    assert 'value="3-4-5"' in browser.post(address, follow=True).text
     chosen = {"part": "3-4-5", "title-3-4-5": "Returns"}
     browser.post(address, chosen | {"version": version - 1})
     assert bot.get("rules/")["results"] == [], "the prompt had changed meanwhile"
