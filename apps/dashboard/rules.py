@@ -105,7 +105,6 @@ def rule_page(request: MemberRequest, rule: Rule) -> HttpResponse:
     context: dict[str, Any] = {
         "wordings": versions_of(rule)[:SHOWN_VERSIONS],
         "replaced": Rule.objects.filter(successor=rule),
-        "text_conflicts": form.has_error("text") and form.was_outdated("text"),
         "rivals": rivals_of(rule),
         "suspending": Paginator(rules_suspending(rule), SHOWN_CHATS).page(1),
     }

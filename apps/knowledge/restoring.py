@@ -22,7 +22,8 @@ def rivals_of(rule: Rule) -> list[Rule]:
     found = [_in_force_for(rule.successor)]
     if not rule.chat_id:
         found += map(_in_force_for, Rule.objects.filter(bot=rule.bot_id, chat=None, overrides=rule))
-        found += Rule.objects.filter(id=rule.overrides_id, replaced_at=None)
+        if rule.overrides and not rule.overrides.replaced_at:
+            found.append(rule.overrides)
     return [rival for rival in dict.fromkeys(found) if rival]
 
 

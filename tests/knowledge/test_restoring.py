@@ -94,12 +94,11 @@ def test_page_names_the_rival_and_an_older_tab_retires_none_that_it_did_not_show
     assert list(in_force(bot)) == ["grams"]
 
 
-def test_older_tab_is_refused_once_and_shown_the_difference(bot, owner):
-    long = "Be kind. " * 100
-    browser, path = owner.browser(), f"rules/{bot.rule('Tone', long + 'Old')['id']}/"
+def test_older_tab_is_refused_once_and_shown_the_newer_text(bot, owner):
+    browser, path = owner.browser(), f"rules/{bot.rule('Tone', 'Old')['id']}/"
     stale = browser.get(f"/{path}")
-    owner.call("PATCH", path, {"text": long + "Theirs"})
-    refused = submit(browser, stale, text=long + "Mine")
-    assert ("Theirs</del>" in refused.text, owner.call("GET", path)["text"]) == (True, long + "Theirs")
+    owner.call("PATCH", path, {"text": "Theirs"})
+    refused = submit(browser, stale, text="Mine")
+    assert ("changed to “Theirs”" in refused.text, owner.call("GET", path)["text"]) == (True, "Theirs")
     submit(browser, refused)
-    assert owner.call("GET", path)["text"] == long + "Mine"
+    assert owner.call("GET", path)["text"] == "Mine"
