@@ -22,6 +22,10 @@ def members() -> QuerySet[Member]:
     return Member.objects.select_related("user").order_by("created_at")
 
 
+def owners() -> QuerySet[Member]:
+    return members().filter(role=Member.Role.OWNER)
+
+
 @transaction.atomic
 def change_role(*, member: Member, role: Member.Role, by: Member) -> None:
     require(by, Member.Role.OWNER)

@@ -1,14 +1,10 @@
 """The job that sends a bot's notifications, and folds a flood of them into one message."""
 
 import hashlib
-import logging
 from collections import defaultdict
 from datetime import datetime, timedelta
-from smtplib import SMTPDataError, SMTPRecipientsRefused
 from typing import Any
 
-from django.conf import settings
-from django.core.mail import send_mail
 from django.db import transaction
 from django.db.models import QuerySet
 from django.utils import timezone, translation
@@ -23,9 +19,9 @@ from apps.chats import channels
 from apps.chats.models import Chat, Message
 from apps.core.database import through_outages
 from apps.core.jobs.leases import Lease, RetryLater, backoff
+from apps.core.mail import MailFailed, send_to
 from apps.core.text import one_line
 
-logger = logging.getLogger(__name__)
 Kind, State = Notification.Kind, Notification.State
 
 FLOOD_WINDOW = timedelta(minutes=10)
@@ -148,22 +144,15 @@ def _write(bot: Bot, first: Notification, letter: Letter, rows: QuerySet[Notific
 
 
 def _mail(bot: Bot, first: Notification, letter: Letter, lease: Lease) -> list[str]:
+    """A notification is its own stored copy for one recipient, and keeps no text that an erasure would miss."""
     assert first.member
-    subject = settings.ACCOUNT_EMAIL_SUBJECT_PREFIX + one_line(f"{bot.name}: {letter.subject}")
+    key = f"{first.id}.{fingerprint_of(letter.text)[:24]}"
     lease.check()
     try:
-        send_mail(subject, letter.text, None, [first.member.user.email])
-    except (OSError, ValueError) as error:
-        logger.warning("A notification was not mailed: %s", type(error).__name__)
-        raise (channels.Undeliverable if _is_final(error) else channels.Unreachable)("mail_refused") from None
+        send_to(first.member.user.email, f"{bot.name}: {letter.subject}", letter.text, key=key)
+    except MailFailed as failure:
+        raise (channels.Undeliverable if failure.is_final else channels.Unreachable)("mail_refused") from None
     return []
-
-
-def _is_final(error: Exception) -> bool:
-    """SMTP's codes from 500 up refuse for good, and lower ones only for now."""
-    if isinstance(error, SMTPRecipientsRefused):
-        return all(code >= 500 for code, _ in error.recipients.values())
-    return isinstance(error, ValueError) or (isinstance(error, SMTPDataError) and error.smtp_code >= 500)
 
 
 @transaction.atomic

@@ -41,6 +41,16 @@ class StoredFile(models.Model):
         return f"{self.workspace_id}/{self.id}"
 
 
+class Mail(models.Model):
+    """An email to one member. The row outlives its sending, so that a job which runs again does not repeat it."""
+
+    id = models.UUIDField(primary_key=True, default=uuid.uuid4)
+    member_id = models.UUIDField()
+    text = models.TextField(blank=True, help_text="The first line is the subject. Emptied once it is sent or given up.")
+    digest = models.TextField(help_text="Of the text and the job that wrote it.")
+    created_at = models.DateTimeField(db_default=Now())
+
+
 class Standby(models.Model):
     """While this one row exists, the database is a restored copy, and another installation may be the live one."""
 

@@ -28,6 +28,7 @@ class ChatData(PersonalData):
     )
     holds_none = {
         "chats.DailyCount": "A keyed digest, kept for two days.",
+        "core.Mail": "An email to an owner, which can name a synced chat. Its text goes once it is sent, or in a day.",
         "privacy.TombstoneKey": "A random secret.",
         "bots.UserAccess": "The owner's decision about an id. A block must outlast an erasure.",
         **dict.fromkeys(("bots.Bot", "bots.Specialist", "bots.PromptVersion", "bots.Link"), _OF_MEMBERS),

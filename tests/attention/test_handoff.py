@@ -128,7 +128,7 @@ def test_mail_that_is_refused_for_now_is_sent_once_later(bot, mailoutbox, monkey
 
     mailoutbox.clear()
     with monkeypatch.context() as patch:
-        patch.setattr(sending, "send_mail", greylisted)
+        patch.setattr("django.core.mail.EmailMessage.send", greylisted)
         bot.ask("/human")
     settle()
     settle()
