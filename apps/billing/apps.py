@@ -23,3 +23,5 @@ class BillingConfig(AppConfig):
         register_receiver(member_leaving, "apps.billing.payments.cancelling.cancel_for_member")
         register_receiver(member_demoted, "apps.billing.payments.cancelling.cancel_for_demoted")
         register_receiver(account_deleting, "apps.billing.payments.cancelling.cancel_for_account")
+        register_receiver(member_leaving, "apps.billing.sharing.wake_after_handover")
+        register_receiver(member_demoted, "apps.billing.sharing.wake_after_handover")

@@ -2,7 +2,7 @@ from django.db.models import DateField, Sum
 from django.db.models.functions import TruncMonth
 
 from apps.accounts.models import User, Workspace
-from apps.billing.models import ClosedTotal, DailyUsage, Meter, Payment
+from apps.billing.models import ClosedTotal, DailyUsage, Meter, MeterPart, Payment
 from apps.core.database import requires_transaction
 
 
@@ -17,7 +17,7 @@ def delete_workspace(workspace: Workspace) -> None:
         [ClosedTotal(month=row["month"], cost=row["all"]) for row in spent.annotate(all=Sum("cost", default=0))]
         + [ClosedTotal(**row) for row in paid.annotate(revenue=Sum("amount"))]
     )
-    own, maker = workspace.id, workspace.made_by
+    drawn_on = MeterPart._base_manager.filter(workspace=workspace).values_list("holder", flat=True)
+    holders = {workspace.id, workspace.made_by, *drawn_on}
     workspace.delete()  # Lock order is usage, then meter, as in `metering.settle`.
-    maker_remains = Workspace.objects.filter(made_by=maker).exists() or User.objects.filter(id=maker).exists()
-    Meter.objects.filter(holder__in=[own] if maker_remains else [own, maker]).delete()
+    Meter.objects.filter(holder__in=holders).exclude(holder__in=User.objects.values("id")).delete()

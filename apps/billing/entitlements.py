@@ -20,7 +20,9 @@ NOTICE_OF_END = timedelta(days=7)
 
 # Plain SQL, because every turn, model call and page reads these tables, and the ORM would take a query for each.
 _ENTITLEMENTS = """
-SELECT hand.plan, hand.until, paid.plus AND coalesce(paid.ends_at > %(now)s, true), paid.status, paid.ends_at,
+SELECT (SELECT user_id FROM accounts_member WHERE workspace_id = %(id)s AND role = 'owner'
+        ORDER BY user_id <> %(maker)s, created_at LIMIT 1),
+       hand.plan, hand.until, paid.plus AND coalesce(paid.ends_at > %(now)s, true), paid.status, paid.ends_at,
        extra.suspended, extra.more_models, extra.bots, extra.replies, extra.tokens,
        (SELECT count(*) FROM bots_bot WHERE workspace_id = %(id)s),
        EXISTS (SELECT FROM llm_assignment WHERE workspace_id = %(id)s),
@@ -80,7 +82,11 @@ def limits_of(plan: Plan, *raised: int | None) -> Limits:
 
 
 def entitlements_of(workspace: Workspace) -> Entitlements:
-    [facts] = fetch(_ENTITLEMENTS, {"id": workspace.id, "now": timezone.now()})
+    """On Free, a workspace draws on its maker's allowance while they are an owner, and then on its oldest owner's.
+
+    So there are never more Free allowances than accounts, and nobody's bots depend on somebody who has left.
+    """
+    [(owner, *facts)] = fetch(_ENTITLEMENTS, {"id": workspace.id, "maker": workspace.made_by, "now": timezone.now()})
     granted, granted_until, paid, status, paid_until, suspended, more_models, *raised, bots, own_keys, outside = facts
     self_hosted = workspace.founding and not settings.STRIPE_SECRET_KEY
     plan = Plan(granted or (Plan.PLUS if paid or self_hosted else Plan.FREE))
@@ -89,7 +95,7 @@ def entitlements_of(workspace: Workspace) -> Entitlements:
         plan=plan,
         basis="hand" if granted else "subscription" if paid else "first_account" if self_hosted else "default",
         limits=limits,
-        holder=workspace.id if plan == Plan.PLUS else workspace.made_by,
+        holder=workspace.id if plan == Plan.PLUS else owner or workspace.made_by,
         until=granted_until if granted else paid_until if paid else None,
         status=status or "",
         suspended=bool(suspended),

@@ -18,7 +18,7 @@ from apps.billing.allowance import gauges_to_warn_about, this_month
 from apps.billing.apps import WARN
 from apps.billing.daily_share import DailyShare
 from apps.billing.entitlements import Entitlements
-from apps.billing.models import IN_FLIGHT, DailyMeter, Meter, Purpose, Usage
+from apps.billing.models import IN_FLIGHT, DailyMeter, Meter, MeterPart, Purpose, Usage
 from apps.core.database import fetch
 from apps.core.jobs.enqueue import enqueue, is_pending
 from apps.core.jobs.isolation import isolated
@@ -88,11 +88,16 @@ WITH call AS (
         cache_write_tokens = total.cache_write_tokens + excluded.cache_write_tokens
 ), month AS (
     UPDATE billing_meter AS meter {_CHARGE}
-    FROM call WHERE meter.id = call.meter_id RETURNING meter.replies, meter.tokens, meter.warnings
+    FROM call WHERE meter.id = call.meter_id RETURNING meter.*
+), part AS (
+    INSERT INTO billing_meterpart AS part (workspace_id, holder, month, replies, tokens)
+    SELECT workspace_id, holder, month.month, (purpose = 'reply' AND failure = '')::int, counted FROM call, month
+    ON CONFLICT (workspace_id, month, holder) DO UPDATE
+    SET replies = part.replies + excluded.replies, tokens = part.tokens + excluded.tokens
 ), person AS (
     UPDATE billing_dailymeter AS meter {_CHARGE} FROM call, month WHERE meter.id = call.daily_meter_id
 )
-SELECT * FROM month
+SELECT replies, tokens, warnings FROM month
 """
 
 
@@ -149,7 +154,10 @@ def refund_reply(usage_id: int) -> None:
     """Refunds a reply that was generated but never stored. Its tokens still count."""
     call = Usage.objects.filter(id=usage_id)
     if call.filter(failure="").update(failure="discarded"):
-        Meter.objects.filter(id__in=call.values("meter_id")).update(replies=F("replies") - 1)
+        meter = Meter.objects.filter(id__in=call.values("meter_id"))
+        meter.update(replies=F("replies") - 1)
+        part = MeterPart.objects.filter(holder__in=meter.values("holder"), month__in=meter.values("month"))
+        part.filter(workspace__in=call.values("workspace"), replies__gt=0).update(replies=F("replies") - 1)
         DailyMeter.objects.filter(id__in=call.values("daily_meter_id")).update(replies=F("replies") - 1)
 
 

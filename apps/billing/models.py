@@ -125,7 +125,7 @@ class Purpose(models.TextChoices):
 class Meter(models.Model):
     """One month's used replies and tokens of an allowance, and the amounts that running calls have reserved."""
 
-    holder = models.UUIDField(help_text="On Plus the workspace; on Free the account that made it.")
+    holder = models.UUIDField(help_text="On Plus the workspace; on Free the account of one of its owners.")
     month = models.DateField()
     replies = models.PositiveBigIntegerField(db_default=0)
     tokens = models.PositiveBigIntegerField(db_default=0)
@@ -136,6 +136,18 @@ class Meter(models.Model):
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["holder", "month"], name="one_meter_per_month")]
+
+
+class MeterPart(TenantModel):
+    """What one workspace has put on a meter. It names the meter by value, since it outlives a deleted account's."""
+
+    holder = models.UUIDField()
+    month = models.DateField()
+    replies = models.PositiveBigIntegerField()
+    tokens = models.PositiveBigIntegerField()
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["workspace", "month", "holder"], name="one_part_per_meter")]
 
 
 class DailyMeter(TenantModel):

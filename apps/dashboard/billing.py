@@ -18,6 +18,7 @@ from apps.billing.payments.client import StripeIsDown
 from apps.billing.payments.objects import OVER
 from apps.billing.payments.offer import fetch_offer, known_offer, plus_is_for_sale
 from apps.billing.payments.sync import may_call_stripe, sync
+from apps.billing.sharing import split_of
 from apps.bots.models import Bot
 from apps.bots.pausing import keep_bots, paused_bots
 from apps.dashboard.access import MemberRequest, Role, action, go_back, is_ours, page
@@ -54,6 +55,7 @@ def billing(request: MemberRequest) -> HttpResponse:
         "offer": known_offer(ask=False),
         "obstacle": obstacle_to_buying(allowed),
         "back": back if is_ours(request, back) else "",
+        "split": split_of(request.member.workspace, allowed),
         "kept_form": KeptBotsForm(None, request),
     }
     return render(request, "dashboard/workspace/billing.html", context | plan_limits())

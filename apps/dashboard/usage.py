@@ -11,10 +11,11 @@ from apps.billing.allowance import gauges_of, month_after, this_month
 from apps.billing.entitlements import limits_of
 from apps.billing.models import DailyUsage, Plan, Purpose
 from apps.billing.reports import Total, month_from, tokens_by_purpose_and_day, totals_by, usage_in
+from apps.billing.sharing import split_of
 from apps.bots.models import Bot
 from apps.dashboard.access import MemberRequest, page
 from apps.dashboard.charts import Chart, bar_chart
-from apps.llm.routes import metered_gauges
+from apps.llm.routes import metered_gauges, purposes_left_to_the_service
 
 
 @page
@@ -32,6 +33,8 @@ def usage(request: MemberRequest) -> HttpResponse:
         "plus": limits_of(Plan.PLUS),
         "gauges": gauges,
         "metered": metered_gauges(gauges),
+        "still_metered": purposes_left_to_the_service(request.member.workspace_id),
+        "split": split_of(request.member.workspace, request.entitlements) if current else None,
         "total": sum(by_purpose, Total()),
         "own": by_key.get(True),
         "memory": next((total for total in by_purpose if total.key == Purpose.MEMORY), Total()),

@@ -11,7 +11,7 @@ from apps.billing.allowance import Gauge, gauges_of
 from apps.billing.entitlements import Entitlements
 from apps.billing.models import Purpose
 from apps.llm.models import Assignment, Duty
-from apps.llm.setup import is_same_server
+from apps.llm.setup import can_search_the_web, is_same_server
 
 SWITCHED_OFF = "none"  # The value of EMBEDDING_MODEL or TRANSCRIPTION_MODEL that turns the feature off.
 
@@ -94,3 +94,10 @@ def metered_gauges(gauges: Sequence[Gauge]) -> list[Gauge]:
     own = assignments().keys() if gauges else set()
     stops = {"replies": {Duty.REPLIES}, "tokens": set(Duty)}
     return [gauge for gauge in gauges if stops[gauge.name] - own]
+
+
+def purposes_left_to_the_service(workspace_id: UUID) -> list[str]:
+    """The names of the work that an own provider may lack, and that now counts against the allowance."""
+    routes = {purpose: route_for(workspace_id, purpose) for purpose in (Purpose.TRANSCRIPTION, Purpose.EMBEDDING)}
+    left = [purpose for purpose, route in routes.items() if route.is_on and not route.own_key]
+    return [str(purpose.label) for purpose in left + [Purpose.WEB_SEARCH] * can_search_the_web()]

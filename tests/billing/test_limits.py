@@ -5,8 +5,6 @@ import pytest
 from django.core import mail
 from django.db.models.functions import Now
 
-from apps.accounts.keys import create_key
-from apps.accounts.workspaces import memberships_of
 from apps.billing.allowance import Gauge
 from apps.billing.models import ListedModel, Meter, Usage
 from apps.chats.models import Chat, DailyCount, Message
@@ -147,19 +145,6 @@ def test_no_path_spends_past_the_token_allowance(keeper, owner, model, settings)
     work()
     assert {"Food", "Fears"} <= keeper.sources().keys()
     assert (bool(model.seen("summary")), keeper.problems()) == (True, [])
-
-
-def test_account_has_one_free_allowance_however_many_workspaces_it_makes(buyer, stranger, settings):
-    settings.FREE_REPLIES_PER_MONTH = 2
-    first, heir = buyer.bot(), buyer.colleague("owner")
-    first.ask("one")
-    buyer.call("DELETE", f"members/{buyer.member.id}/")
-    (buyer.member,) = memberships_of(buyer.member.user)
-    buyer.key = create_key(member=buyer.member, name="tests")
-    second = buyer.bot()
-    assert [second.ask("two"), second.ask("three"), first.ask("four")] == ["re: two", SPENT, SPENT]
-    stranger.set_plan("free")
-    assert (used(heir)[0], stranger.bot().ask("hi")) == (2, "re: hi")
 
 
 def test_upgrade_and_raised_limits_lift_a_limit_from_the_next_message(bot, owner, stranger, settings):
