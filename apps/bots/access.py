@@ -46,7 +46,7 @@ def accesses_to_review(bot: Bot) -> QuerySet[UserAccess]:
 
 
 def has_admin(bot: Bot) -> bool:
-    return UserAccess.objects.filter(bot=bot, member__role__in=["owner", "editor"]).exists()
+    return UserAccess.objects.filter(bot=bot, blocked=False, member__role__in=["owner", "editor"]).exists()
 
 
 def decide(bot: Bot, channel: str, external_id: str, **values: object) -> UserAccess:

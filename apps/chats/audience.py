@@ -33,6 +33,19 @@ def admits(bot: Bot, user_access: UserAccess) -> bool:
     return bot.access == Bot.Access.LISTED and (user_access.invited or user_access.is_listed_by(bot))
 
 
+def why_shut_out(bot: Bot, user_access: UserAccess) -> str:
+    """What keeps the user from writing to the bot, or "" if nothing does."""
+    if admits(bot, user_access):
+        return ""
+    if user_access.blocked:
+        return _("This person cannot write to the bot, because they are blocked.")
+    if bot.access == Bot.Access.ADMINS:
+        return _("This person cannot write to the bot, because it answers only its admins.")
+    if user_access.has_ended:
+        return _("This person cannot write to the bot, because their access has ended.")
+    return _("This person cannot write to the bot, because it answers only people whom you invite or list.")
+
+
 def is_admitted(bot: Bot, user_id: str) -> Q:
     """`admits` as a condition on chats. `user_id` names the column or alias that holds the user's external id."""
     decided = UserAccess.objects.filter(bot=bot, channel=OuterRef("channel"), external_id=OuterRef(user_id))

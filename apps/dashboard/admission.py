@@ -1,5 +1,6 @@
 """Who may write to a bot: its mode, its admins, invite links and blocks."""
 
+from copy import copy
 from typing import Any
 
 from django import forms
@@ -13,7 +14,7 @@ from django_htmx.http import HttpResponseClientRefresh
 from apps.bots import links
 from apps.bots.access import accesses_to_review, ended_accesses_of, revise, settle_review, user_accesses_of
 from apps.bots.models import Bot, Link, UserAccess
-from apps.chats.audience import invite_everyone_who_wrote, people_to_invite
+from apps.chats.audience import admits, invite_everyone_who_wrote, people_to_invite, why_shut_out
 from apps.chats.models import Person
 from apps.core.errors import Refusal
 from apps.dashboard.access import MemberRequest, action, form_page, is_htmx
@@ -29,8 +30,9 @@ PER_PAGE = 50
 _BUTTONS: dict[str, tuple[dict[str, Any], Any]] = {
     "admin": ({"admin": False}, _("The account is unlinked.")),
     "blocked": ({"blocked": False}, _("The block is lifted.")),
+    "both": ({"blocked": False, "invited": True}, _("The block is lifted, and this person is invited.")),
     "invited": ({"invited": False}, _("Access is taken away. No existing link lets this person in again.")),
-    "exclusion": ({"invited": True}, _("This person is let in again.")),
+    "exclusion": ({"invited": True}, _("This person is invited again.")),
     "review": ({"needs_review": False}, _("Saved.")),
 }
 
@@ -108,10 +110,10 @@ def revoke_link(request: MemberRequest, link: Link) -> HttpResponse:
 def change_user_access(request: MemberRequest, user_access: UserAccess) -> HttpResponse:
     if button := _BUTTONS.get(request.POST.get("end", "")):
         revise(user_access=user_access, by=request.member, changes=button[0])
-        if user_access.invited and user_access.bot.access == Bot.Access.ADMINS and "invited" in button[0]:
-            messages.warning(request, _("This person is invited again, but for now the bot answers only its admins."))
-        else:
+        if button[0].get("invited") is False:
             messages.success(request, button[1])
+        else:
+            tell_outcome(request, user_access, button[1])
         return redirect("bot-access", user_access.bot_id)
     form = EndDateForm(posted(request), user_access.bot, user_access)
     if form["expires_at"].html_name not in request.POST:  # Read as an emptied date, it would let the person in.
@@ -119,7 +121,7 @@ def change_user_access(request: MemberRequest, user_access: UserAccess) -> HttpR
     try:
         if form.is_valid():
             revise(user_access=user_access, by=request.member, changes=form.cleaned_data if form.has_changed() else {})
-            messages.success(request, _("Saved."))
+            tell_outcome(request, user_access, _("Saved."))
             return redirect("bot-access", user_access.bot_id)
     except Refusal as refusal:
         show_refusal(form, refusal)
@@ -133,6 +135,14 @@ def review_access(request: MemberRequest, bot: Bot) -> HttpResponse:
     return redirect("bot-access", bot.id)
 
 
+def tell_outcome(request: MemberRequest, user_access: UserAccess, done: object) -> None:
+    """Lifting one barrier can leave another, which the owner would not see once the person's row is gone."""
+    if obstacle := why_shut_out(user_access.bot, user_access):
+        messages.warning(request, f"{done} {obstacle}")
+    else:
+        messages.success(request, str(done))
+
+
 def _page(request: MemberRequest, bot: Bot, end_form: EndDateForm | None = None, **given: Any) -> HttpResponse:
     listed = page_of(request, user_accesses_of(bot).order_by("-needs_review", "-created_at", "id"), PER_PAGE)
     channels = {user_access.channel for user_access in listed}
@@ -143,10 +153,12 @@ def _page(request: MemberRequest, bot: Bot, end_form: EndDateForm | None = None,
             one,
             names.get((one.channel, one.external_id), f"id {one.external_id}"),
             one.is_listed_by(bot),
+            _needs_an_invitation(bot, one),
             end_form if end_form and end_form.prefix == str(one.id) else EndDateForm(None, bot, one),
         )
         for one in listed
     ]
+    mine = user_accesses_of(bot).filter(member=request.member)
     context = {
         "form": BotForm(None, bot, ACCESS),
         "keep_people": bot.access == Bot.Access.EVERYONE,
@@ -158,7 +170,15 @@ def _page(request: MemberRequest, bot: Bot, end_form: EndDateForm | None = None,
         "known_people": people_to_invite(bot).count(),
         "ended": ended_accesses_of(bot).count(),
         "to_review": accesses_to_review(bot).count(),
-        "linked": user_accesses_of(bot).filter(member=request.member).exists(),
+        "linked": mine.exists(),
+        "linked_is_blocked": mine.filter(blocked=True).exists(),
         "admin_link": links.admin_link_of(bot, request.member),
     }
     return bot_page(request, "access", bot, "access", **context | given)
+
+
+def _needs_an_invitation(bot: Bot, user_access: UserAccess) -> bool:
+    """Whether inviting would let in somebody whom unblocking alone would not."""
+    unblocked = copy(user_access)
+    unblocked.blocked = False
+    return bot.access != Bot.Access.ADMINS and not admits(bot, unblocked)

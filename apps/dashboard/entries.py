@@ -84,7 +84,10 @@ def pin_entry(request: MemberRequest, entry: Entry) -> HttpResponse:
 @action()
 def delete_entry(request: MemberRequest, entry: Entry) -> HttpResponse:
     editing.delete_entry(entry=entry, by=request.member, seen=number_from(request.POST, "version"))
-    messages.success(request, _("The entry is deleted. The timeline can bring it back."))
+    if request.entitlements.memory:
+        messages.success(request, _("The entry is deleted. The timeline can bring it back."))
+    else:
+        messages.success(request, _("The entry is deleted. Bringing it back from the timeline needs Plus."))
     return back_to(request, entry.chat)
 
 

@@ -10,6 +10,7 @@ from apps.chats.audience import set_blocked
 from apps.chats.dialog import people_in
 from apps.chats.models import Chat, Person
 from apps.dashboard.access import MemberRequest, action, go_back, page
+from apps.dashboard.admission import tell_outcome
 from apps.dashboard.frames import chat_page, page_of
 from apps.privacy import export, removal
 
@@ -54,6 +55,9 @@ def erase_person(request: MemberRequest, person: Person) -> HttpResponse:
 @action()
 def block_person(request: MemberRequest, person: Person) -> HttpResponseBase:
     blocked = request.POST.get("blocked") == "yes"
-    set_blocked(bot=person.bot, channel=person.channel, external_id=person.external_id, blocked=blocked)
-    messages.success(request, _("The bot now ignores this person.") if blocked else _("The block is lifted."))
+    user_access = set_blocked(bot=person.bot, channel=person.channel, external_id=person.external_id, blocked=blocked)
+    if blocked:
+        messages.success(request, _("The bot now ignores this person."))
+    else:
+        tell_outcome(request, user_access, _("The block is lifted."))
     return go_back(request)

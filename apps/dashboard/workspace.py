@@ -14,18 +14,14 @@ from apps.accounts import invitations, roles
 from apps.accounts.deletion import remove_member
 from apps.accounts.models import Invitation, Member, User, Workspace
 from apps.accounts.workspaces import rename_workspace
-from apps.billing.models import Subscription
-from apps.billing.payments.objects import OVER
-from apps.bots.models import Bot, Link
 from apps.core.errors import Refusal
 from apps.dashboard.access import MemberRequest, Role, action, form_page, page
+from apps.dashboard.endings import Endings
 from apps.dashboard.forms import posted, show_refusal
 from apps.dashboard.merging import MergingForm
 
-PAYMENT_ENDS = _("This cancels the subscription. Plus stays until the end of the paid period.")
-LINKS_END = _("Every invite link of the bots gets a new address, and the old addresses stop working.")
 REMOVING = _("Remove this member? Their API keys will stop working.")
-LEAVING = _("Leave this workspace? You will need a new invitation to return.")
+LEAVING = _("Leave this workspace? Your API keys will stop working, and you will need a new invitation to return.")
 
 
 class NameForm(MergingForm, forms.Form):
@@ -124,21 +120,17 @@ def _back(request: MemberRequest) -> HttpResponse:
 
 def _page(request: MemberRequest, refused: MemberForm | None = None, **context: Any) -> HttpResponse:
     blank = {"form": InviteForm(), "name_form": NameForm(None, request.member.workspace)}
-    payer = Subscription.objects.exclude(status__in=OVER).values_list("payer", flat=True).first()
-    has_links = Link.objects.filter(bot__in=Bot.objects.all(), member=None).exists()
+    endings = Endings(request.entitlements)
 
     def row(member: Member) -> dict[str, Any]:
         """With what a change would end, which is confirmed first."""
-        pays, links = member.user_id == payer, [LINKS_END] * (has_links and member.can_edit)
-        demoted = [PAYMENT_ENDS] * (pays and member.is_owner)
-        ends = {Role.OWNER: [], Role.EDITOR: demoted, Role.VIEWER: demoted + links}
-        removal = [LEAVING if member == request.member else REMOVING, *[PAYMENT_ENDS] * pays, *links]
+        question = LEAVING if member == request.member else REMOVING
         return {
             "member": member,
-            "pays": pays,
+            "pays": member.user_id == endings.payer,
             "form": refused if refused and refused.member == member else MemberForm(None, member),
-            "roles": [(role, " ".join(map(str, ends[role]))) for role in Role],
-            "removal": " ".join(map(str, removal)),
+            "roles": [(role, " ".join(endings.of_role(member, role))) for role in Role],
+            "removal": " ".join([str(question), *endings.of_removal(member)]),
         }
 
     lists = {"members": [row(member) for member in roles.members()], "invitations": invitations.open_invitations()}

@@ -1,6 +1,6 @@
 """A provider bills whoever brought its key. Once they are no owner they cannot remove it, so it is removed for them."""
 
-from django.db.models import Q
+from django.db.models import Q, QuerySet
 from django.urls import reverse
 
 from apps.accounts.emails import write_to_owners
@@ -29,9 +29,13 @@ def tell_owners(lease: Lease) -> bool:
     return False
 
 
-def _remove_keys(member: Member) -> None:
+def keys_of(member: Member) -> QuerySet[OwnKey]:
     may_be_theirs = Q(saved_by=None, saved_at__gte=member.created_at)
-    removed, _ = OwnKey.objects.filter(Q(saved_by=member) | may_be_theirs).delete()
+    return OwnKey.objects.filter(Q(saved_by=member) | may_be_theirs)
+
+
+def _remove_keys(member: Member) -> None:
+    removed, _ = keys_of(member).delete()
     if removed:
         enqueue(KEY_REMOVED, member.workspace_id, member.workspace_id)
         run_waiting_jobs_now(member.workspace_id)
