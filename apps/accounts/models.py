@@ -37,7 +37,7 @@ class Workspace(models.Model):
     id = models.UUIDField(primary_key=True, default=uuid.uuid4)
     name = models.TextField()
     founding = models.BooleanField(default=False, help_text="Made for the installation's first account.")
-    made_by = models.UUIDField(help_text="The account on whose Free allowance it draws, even if that has left or gone.")
+    made_by = models.UUIDField(help_text="The account on whose Free allowance it draws, while that is an owner.")
     created_at = models.DateTimeField(auto_now_add=True)
 
     class Meta:

@@ -25,4 +25,9 @@ class Migration(migrations.Migration):
             name="talking_only",
             field=models.BooleanField(db_default=False, default=False),
         ),
+        migrations.AlterField(
+            model_name="workspace",
+            name="made_by",
+            field=models.UUIDField(help_text="The account on whose Free allowance it draws, while that is an owner."),
+        ),
     ]
