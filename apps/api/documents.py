@@ -1,12 +1,13 @@
 from uuid import UUID
 
-from django.http import FileResponse
+from django.http import FileResponse, Http404
 from django.shortcuts import get_object_or_404
 from drf_spectacular.types import OpenApiTypes
 from rest_framework import serializers
 from rest_framework.request import Request
 from rest_framework.response import Response
 
+from apps.api.apps import HTTP
 from apps.api.base import PagingSerializer, Plain, WorkspaceView, route
 from apps.api.uploading import UploadSerializer, UploadView
 from apps.bots.models import Bot
@@ -19,7 +20,8 @@ from apps.knowledge.documents import (
     passages_of,
     upload_document,
 )
-from apps.knowledge.models import LONGEST_DESCRIPTION, Document, Passage
+from apps.knowledge.models import LONGEST_DESCRIPTION, Document, Passage, SentFile
+from apps.knowledge.sending import sendable_of
 
 
 class DocumentSerializer(serializers.ModelSerializer[Document]):
@@ -99,9 +101,20 @@ class OneDocument(WorkspaceView):
 
 
 class DocumentFile(WorkspaceView):
+    is_talking = True
+
     @route("Download a document", gives={(200, "application/octet-stream"): OpenApiTypes.BINARY})
     def get(self, request: Request, document_id: UUID) -> FileResponse:
-        return download(get_object_or_404(Document, id=document_id))
+        document = get_object_or_404(Document, id=document_id)
+        if self.key.talking_only and not _came_with_a_reply(document):
+            raise Http404
+        return download(document)
+
+
+def _came_with_a_reply(document: Document) -> bool:
+    """Whether the bot has sent it in an API session, and may send it still."""
+    sent = SentFile.objects.filter(document_id=document.id, failed=False, message__chat__channel=HTTP)
+    return sendable_of(document.bot_id).filter(id=document.id).exists() and sent.exists()
 
 
 class Passages(WorkspaceView):

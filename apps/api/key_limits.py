@@ -26,7 +26,7 @@ class KeyLimited(Forbidden):
 
 def check_limits(key: ApiKey, concern: Concern, url_parameters: Mapping[str, Any], *, is_talking: bool) -> None:
     if key.talking_only and not is_talking:
-        raise KeyLimited("This key is for talking only: it can send messages and fetch their replies.")
+        raise KeyLimited("This key is for talking only: it can send messages and fetch their replies and files.")
     if key.bot_id is None or concern is Concern.KEYS_BOTS:
         return
     # Only ids name objects. A number, such as a version's, counts within the object before it.

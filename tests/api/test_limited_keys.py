@@ -4,13 +4,16 @@ import pytest
 from django.test import Client
 
 from apps.accounts.models import ApiKey
+from tests.knowledge.test_sending import PNG
 from tests.routes.test_walk import API, METHODS, OPENAI, SECRET, call, stored, table, unzipped
 from tests.routes.world import address, furnish
 from tests.support import rows, work
+from tests.telegram.test_buttons import over_http
 
 ROUTES = table(API) | table(OPENAI)
 LISTS = {"api/v1/bots/", "api/v1/attention/", "openai/v1/models"}
-TALKING = {"api/v1/bots/<bot>/messages/", "api/v1/messages/<message>/reply/", *table(OPENAI)}
+FILE = "api/v1/documents/<document>/file/"
+TALKING = {"api/v1/bots/<bot>/messages/", "api/v1/messages/<message>/reply/", FILE, *table(OPENAI)}
 
 
 def key_for(owner, **limits):
@@ -64,6 +67,19 @@ def test_talking_key_sends_a_message_and_fetches_its_reply(bot, owner, monkeypat
     work()
     assert owner.api("GET", path, **key).json()["reply"].endswith("hi")
     assert owner.api("POST", f"bots/{owner.bot().id}/messages/", body, **key).status_code == 404
+
+
+def test_talking_key_downloads_only_files_that_api_sessions_were_sent(bot, owner, model):
+    model.always("reply", "Here it is.\n[file: Sofa.png]")
+    path = f"documents/{bot.upload('Sofa.png', PNG, sendable=True)['id']}/"
+    key, others = (using(key_for(owner, bot_id=one.id, talking_only=True)) for one in (bot, owner.bot()))
+    bot.ask("Show me")
+    assert owner.api("GET", f"{path}file/", **key).status_code == 404
+    over_http(bot, "Show me")
+    assert owner.api("GET", f"{path}file/", **key).getvalue() == PNG
+    assert owner.api("GET", f"{path}file/", **others).status_code == 404
+    owner.call("PATCH", path, {"sendable": False})
+    assert owner.api("GET", f"{path}file/", **key).status_code == 404
 
 
 @pytest.mark.parametrize("erased_at_once", [True, False])
