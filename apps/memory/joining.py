@@ -20,7 +20,8 @@ from apps.memory.batches import readable
 from apps.memory.models import Correction, Entry, Memory, Revision, Skip, Source, Summary, Trait, Version, last_sent
 from apps.memory.overview import refresh_chat
 from apps.memory.prompt import fold
-from apps.memory.sheet import CAP, Slot
+from apps.memory.replay.manual_changes import manual_edits_of
+from apps.memory.sheet import CAP, Fact, Sheet, Slot
 from apps.memory.store import progress_of, read_memory, revision_of
 
 _COUNT = re.compile(r"(\d{1,9})(\D*)")
@@ -35,6 +36,7 @@ def join_memory(home: LockedChat, other: LockedChat, *, thread: str, person: Per
     memory = progress_of(home)
     if cursor := progress_of(other).cursor:
         _jump(home, memory, over=shift, to=cursor + shift)
+    _keep_deletions(home, other, memory, shift)
     if changed := _join_entries(home, other):
         _record(home, memory, changed)
     memory.save()
@@ -55,6 +57,24 @@ def _join_traits(home: Chat, other: Chat, person: Person) -> None:
     latest = traits.order_by("key", "-said_at").distinct("key")
     traits.exclude(id__in=latest.values("id")).update(replaced=True)
     Trait.objects.filter(chat=other).update(chat=home, person=person)
+
+
+def _keep_deletions(home: Chat, other: Chat, memory: Memory, shift: int) -> None:
+    """`other`'s history goes with it, so what members deleted there is recorded here, or a rebuild would restore it.
+
+    A value that `home` has in such a slot stays.
+    """
+    deletions = sorted((one for one in manual_edits_of(other) if not one.revision.value), key=lambda one: one.seq)
+    ours = read_memory(home, also={one.revision.day for one in deletions}).sheet if deletions else {}
+    for version, some in itertools.groupby(deletions, lambda one: one.revision.version):
+        edits, when = list(some), {"seq": version.seq + shift, "created_at": version.created_at}
+        # A rebuild knows a deleted note by its words and sources, since the model may label it anew.
+        notes = (one.instead_of for one in edits if one.instead_of and not one.revision.field_id)
+        former = {one.slot: Fact(one.value, frozenset(n + shift for n in one.source_seqs), one.label) for one in notes}
+        if former := {slot: fact for slot, fact in former.items() if slot not in ours}:
+            _add_version(home, memory, former, author=Version.Author.MERGE, **when)
+        left = {one.revision.slot: ours.get(one.revision.slot, Fact("")) for one in edits}
+        _add_version(home, memory, left, author=Version.Author.MEMBER, member_id=version.member_id, **when)
 
 
 def _join_entries(home: Chat, other: Chat) -> set[Slot]:
@@ -107,10 +127,15 @@ def _record(chat: LockedChat, memory: Memory, changed: set[Slot]) -> None:
     for slot in filter(changed.__contains__, reading.sheet):
         by_member[reading.entries[slot].edited_by_id].append(slot)
     for member, slots in by_member.items():
-        memory.version += 1
         author = Version.Author.MEMBER if member else Version.Author.MERGE
-        values = {"number": memory.version, "author": author, "member_id": member, "seq": chat.last_seq}
-        version = Version.objects.create(workspace_id=chat.workspace_id, chat=chat, **values)
-        Revision.objects.bulk_create(revision_of(version, slot, reading.sheet[slot]) for slot in slots)
-        memory.edited_seq = chat.last_seq if member else memory.edited_seq
+        facts = {slot: reading.sheet[slot] for slot in slots}
+        _add_version(chat, memory, facts, author=author, member_id=member, seq=chat.last_seq)
     refresh_chat(chat)
+
+
+def _add_version(chat: Chat, memory: Memory, facts: Sheet, **values: Any) -> None:
+    memory.version += 1
+    version = Version.objects.create(workspace_id=chat.workspace_id, chat=chat, number=memory.version, **values)
+    Revision.objects.bulk_create(revision_of(version, slot, fact) for slot, fact in facts.items())
+    if version.author == Version.Author.MEMBER:
+        memory.edited_seq = max(memory.edited_seq, version.seq)

@@ -76,6 +76,8 @@ def test_older_message_does_not_overwrite_a_members_edit(keeper):
     keeper.put_memory("Name: Rex", chat="s")
     record(keeper, "Name=Max", sent_at=ago(hours=1))
     assert values(keeper) == {"Name": "Rex"}
+    keeper.owner.call("POST", f"bots/{keeper.id}/rebuild/", {})
+    assert values(keeper) == {"Name": "Rex"}
 
 
 def test_time_that_cannot_be_right_or_kept_is_refused(keeper):

@@ -161,3 +161,19 @@ def test_messages_sent_during_the_link_all_end_up_in_one_chat(bot):
     code = browser.code()
     at_once(lambda number: browser.write(f"n{number}") if number else browser.finish(code), range(6))
     assert ({f"n{number}" for number in range(1, 6)} <= {*browser.transcript()}, rows(Chat).count()) == (True, 1)
+
+
+@pytest.mark.parametrize("in_telegram", [{}, {"Food": "meat"}])
+def test_rebuild_does_not_bring_back_what_a_member_deleted_before_the_link(keeper, in_telegram):
+    browser = Browser(keeper)
+    for text in ("hello", *(f"{label}={value}" for label, value in in_telegram.items())):
+        keeper.ask(text, date=days_ago(3))
+    for text in ("Name=Old", "Food=fish", "Fears=cats"):
+        browser.ask(text)
+    keeper.owner.call("PUT", f"chats/{keeper.chat('guest:a')['id']}/memory/", {"text": ""})
+    browser.ask("Name=Rex")
+    browser.link()
+    assert memory() == {"Name": "Rex", **in_telegram}
+    keeper.owner.call("POST", f"bots/{keeper.id}/rebuild/", {})
+    work()
+    assert memory() == {"Name": "Rex", **in_telegram}

@@ -42,7 +42,7 @@ class PreservedValues:
 
 
 @dataclass(frozen=True)
-class _ManualEdit:
+class ManualEdit:
     """A member's edit of a slot, which overrides the messages up to `seq`."""
 
     revision: Revision
@@ -61,7 +61,7 @@ def preserved_values_of(chat: Chat, layout: Layout) -> PreservedValues:
     def fitted(slot: Slot, fact: Fact, written: datetime) -> Slot:
         return layout.fitted(slot, fact.said or written.astimezone(chat.zone).date())
 
-    manual_edits = sorted(_manual_edits(chat), key=lambda edit: edit.revision.id)
+    manual_edits = sorted(manual_edits_of(chat), key=lambda edit: edit.revision.id)
     for revision, fact in dated_facts(chat, [edit.revision for edit in manual_edits]):
         slot = fitted(revision.slot, fact, revision.version.created_at)
         sheet[slot], as_of[slot] = fact, revision.version.seq
@@ -82,7 +82,7 @@ def preserved_values_of(chat: Chat, layout: Layout) -> PreservedValues:
     return PreservedValues(sheet, as_of, pinned, [Fact(one.value, frozenset(one.source_seqs)) for one in gone if one])
 
 
-def _manual_edits(chat: Chat) -> list[_ManualEdit]:
+def manual_edits_of(chat: Chat) -> list[ManualEdit]:
     revisions = Revision.objects.filter(version__chat=chat)
     by_hand = revisions.filter(version__author=Version.Author.MEMBER)
     histories: dict[Slot, list[Any]] = {Slot(*place): [] for place in by_hand.values_list(*_PLACE).distinct()}
@@ -99,7 +99,7 @@ def _manual_edits(chat: Chat) -> list[_ManualEdit]:
             histories.get(Slot(one.field, one.note, one.subject, one.day), []).append(one)
     found = [edit for history in histories.values() if (edit := _last_manual_edit(history))]
     stored = Revision.objects.select_related("version").in_bulk([one for edit in found for one in edit if one])
-    return [_ManualEdit(stored[edit], stored.get(instead_of)) for edit, instead_of in found if edit in stored]
+    return [ManualEdit(stored[edit], stored.get(instead_of)) for edit, instead_of in found if edit in stored]
 
 
 def _last_manual_edit(history: list[Any]) -> tuple[int, int] | None:
