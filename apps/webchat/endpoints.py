@@ -30,17 +30,21 @@ class SentForm(forms.Form):
 
 class PollForm(forms.Form):
     stamp = forms.CharField(required=False)
+    last_key = forms.CharField(required=False)
     before = forms.IntegerField(min_value=1, max_value=2**62, required=False)
 
 
 @endpoint("GET", "POST")
 def messages(request: VisitorRequest) -> HttpResponse:
+    asked = _valid(PollForm, request.GET.dict())
     if request.method == "POST":
         sent = intake.Sent(**_valid(SentForm, request.POST.dict()))
         intake.take(web_chat=request.web_chat, visitor=request.visitor, network=request.network, sent=sent)
-    asked, dialog = _valid(PollForm, request.GET.dict()), transcript.dialog_of(request.visitor)
-    progress = transcript.progress_of(dialog)
+        asked["last_key"] = sent.key
+    progress = transcript.progress_of(dialog := transcript.dialog_of(request.visitor))
     if progress["stamp"] != asked["stamp"]:
+        if dialog is None:
+            return JsonResponse(progress | transcript.page_without_dialog(request.visitor, asked["last_key"]))
         return JsonResponse(progress | transcript.page_of(dialog, asked["before"]))
     return JsonResponse(progress) if progress["busy"] else HttpResponse(status=204)
 

@@ -19,7 +19,6 @@ from apps.chats.audience import admits
 from apps.chats.intake import Incoming, chats_at, receive
 from apps.chats.locking import LockedChat, lock_chats
 from apps.chats.models import IdempotencyKey, Message, Person
-from apps.core.encryption import digest_of
 from apps.core.errors import Forbidden
 from apps.core.text import without_tokens
 from apps.webchat import linking
@@ -55,7 +54,7 @@ def take(*, web_chat: WebChat, visitor: Visitor, network: str, sent: Sent) -> No
 
 def _store_once(web_chat: WebChat, visitor: Visitor, network: str, sent: Sent) -> None:
     """Lock order is the visitor, the chat, then the counts, so that nobody holds the bot's count while waiting."""
-    bot, key = web_chat.bot, digest_of(f"web {visitor.external_id} {sent.key}")
+    bot, key = web_chat.bot, visitor.stored_key(sent.key)
     linking.hold(visitor)
     if IdempotencyKey.objects.filter(bot=bot, key=key).exists():
         return

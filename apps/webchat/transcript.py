@@ -9,8 +9,8 @@ from django.db.models import QuerySet
 from apps.assistant import notices
 from apps.chats.buttons import pressable_in
 from apps.chats.intake import chats_at
-from apps.chats.models import Chat, Message
-from apps.chats.playground import draft_of
+from apps.chats.models import Chat, IdempotencyKey, Message
+from apps.chats.polled import draft_of
 from apps.core.encryption import digest_of
 from apps.core.markdown.layout import lay_out
 from apps.knowledge.models import Document, SentFile
@@ -57,9 +57,17 @@ def progress_of(dialog: Dialog | None) -> dict[str, Any]:
     }
 
 
-def page_of(dialog: Dialog | None, before: int | None = None) -> dict[str, Any]:
-    if dialog is None:
-        return {"messages": [], "has_earlier": False}
+def page_without_dialog(visitor: Visitor, last_key: str) -> dict[str, Any]:
+    """Empty, unless their last message erased a linked chat. That ended the link before they saw the answer."""
+    erasing = {"message__kind": Message.Kind.COMMAND, "message__person": None}
+    keys = IdempotencyKey.objects.filter(bot=visitor.bot, key=visitor.stored_key(last_key), **erasing)
+    answers: list[Message] = []
+    if last_key and (command := keys.values_list("message__chat", "message__seq").first()):
+        answers += Message.objects.filter(chat=command[0], answers_seq=command[1], kind=Message.Kind.NOTICE)
+    return {"messages": [_shown(answer, []) | {"files": []} for answer in answers], "has_earlier": False}
+
+
+def page_of(dialog: Dialog, before: int | None = None) -> dict[str, Any]:
     messages = dialog.messages.filter(seq__lt=before) if before else dialog.messages
     latest = list(messages.order_by("-seq")[: PAGE_SIZE + 1])
     shown = latest[:PAGE_SIZE][::-1]

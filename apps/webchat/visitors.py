@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from apps.bots.models import Bot
 from apps.chats.intake import Address, Sender
 from apps.chats.models import Person
+from apps.core.encryption import digest_of
 from apps.webchat import linking
 from apps.webchat.apps import WEB
 
@@ -22,6 +23,10 @@ class Visitor:
     @property
     def is_signed(self) -> bool:
         return self.external_id.startswith(SIGNED)
+
+    def stored_key(self, key: str) -> str:
+        """The idempotency key of the message that their browser sent with `key`."""
+        return digest_of(f"web {self.external_id} {key}")
 
 
 def place_of(visitor: Visitor) -> tuple[Address, Sender]:

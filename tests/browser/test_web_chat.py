@@ -34,7 +34,7 @@ def shop(page, running, key, website):
     account.web_chat = account.call("PATCH", "web-chat/", {"enabled": True, "sites": [website.url]})
     website.pages["/"] = (200, (HEAD + account.web_chat["snippet"]).encode(), HTML)
     yield account
-    page.goto("about:blank")  # Or it would go on asking about a deleted bot.
+    page.close()  # Or it would go on asking about a deleted bot.
     running.http.delete(f"/api/v1/bots/{account.bot_id}/", headers={"Authorization": f"Bearer {key}"})
 
 
@@ -151,3 +151,21 @@ def test_visitor_links_the_chat_to_telegram_and_unlinks_it(page, shop, website, 
     expect(chat.locator("#messages .bubble")).to_have_text(["Hi", "re: Hi"])
     chat.get_by_role("button", name="Unlink").click()
     expect(chat.locator("#messages .bubble")).to_have_count(0)
+
+
+@pytest.mark.parametrize("page", ["phone"], indirect=True)
+def test_linked_visitor_erases_everything_in_russian_and_is_told(page, shop, running):
+    shop.call("PATCH", "", {"language": "ru"})
+    page.goto(shop.web_chat["url"])
+    page.locator("#open-link").click()
+    running.write(shop, f"/start {page.locator('#link-address').get_attribute('href').partition('=')[2]}")
+    eventually(lambda: shop.sent)
+    page.locator("#code").fill(re.search(r"\d{6}", shop.sent[0]["text"])[0])
+    page.keyboard.press("Enter")
+    expect(page.locator("#linked")).to_be_visible()
+    page.locator("#close-link").click()
+    bubbles = page.locator("#messages .bubble")
+    for text, shown in (("Привет", ["Привет", "re: Привет"]), ("/forget all", [re.compile("^Готово")])):
+        page.locator("#text").fill(text)
+        page.get_by_role("button", name="Отправить").click()
+        expect(bubbles).to_have_text(shown)

@@ -1,7 +1,16 @@
 import re
 
 from tests.support import work
+from tests.waiting import eventually
 from tests.webchat.visiting import Browser, set_up
+
+
+def code_for(visitor):
+    bot, url = visitor.bot, visitor.request("GET", "telegram/").json()["url"]
+    before = len(bot.account.texts())
+    bot.write(f"/start {url.partition('=')[2]}")
+    eventually(lambda: bot.account.texts()[before:])
+    return re.search(r"\d{6}", bot.account.texts()[before])[0]
 
 
 def test_linked_visitor_shares_memory_but_never_sees_the_telegram_dialog(keeper, model):
@@ -12,8 +21,7 @@ def test_linked_visitor_shares_memory_but_never_sees_the_telegram_dialog(keeper,
     in_telegram = next(message for message in keeper.messages() if message["text"] == "Said in Telegram")
     (visitor := Browser(keeper)).ask("Hi")
 
-    url = visitor.request("GET", "telegram/").json()["url"]
-    code = re.search(r"\d{3} ?\d{3}", keeper.ask(f"/start {url.partition('=')[2]}"))[0]
+    code = code_for(visitor)
     assert visitor.request("POST", "telegram/", code="wrong").status_code == 400
     assert visitor.request("POST", "telegram/", code=code).json()["is_linked"]
     work()
@@ -25,3 +33,16 @@ def test_linked_visitor_shares_memory_but_never_sees_the_telegram_dialog(keeper,
 
     assert not visitor.request("DELETE", "telegram/").json()["is_linked"]
     assert visitor.texts() == []
+
+
+def test_erasure_from_a_linked_browser_is_confirmed_there_and_in_telegram(bot):
+    set_up(bot)
+    visitor = Browser(bot)
+    visitor.request("POST", "telegram/", code=code_for(visitor))
+    visitor.ask("Hi", key="first")
+    visitor.send("/forget all", key="last")
+    work()
+    [done] = visitor.poll(last_key="last").json()["messages"]
+    assert (done["text"][:5], bot.account.texts()[-1]) == ("Done.", done["text"])
+    assert visitor.poll(last_key="first").json()["messages"] == []
+    assert Browser(bot).poll(last_key="last").json()["messages"] == []

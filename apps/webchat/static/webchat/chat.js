@@ -13,6 +13,7 @@ const shown = new Map(); // By seq: the message, its element, and what that was 
 const outbox = [];
 let state = {};
 let start = new URLSearchParams(location.search).get("start") ?? "";
+let lastKey = "";
 let isOpen = true;
 let isIdentified = false;
 let isStopped = false;
@@ -102,6 +103,7 @@ async function exchange() {
   if (sending) {
     const news = await call("POST", "messages/", { body: { ...sending.body, start } });
     start = "";
+    lastKey = sending.body.key;
     outbox.shift().node.remove();
     show(news);
   } else if (wantsEarlier) {
@@ -112,7 +114,7 @@ async function exchange() {
     scroller.scrollTo(0, scroller.scrollHeight - below);
     if (byId("earlier").hidden) scroller.focus();
   } else {
-    const news = await call("GET", "messages/", { query: { stamp: state.stamp ?? "" } });
+    const news = await call("GET", "messages/", { query: { stamp: state.stamp ?? "", last_key: lastKey } });
     if (news) show(news);
   }
 }
