@@ -14,9 +14,7 @@ class ChatsConfig(AppConfig):
 
     def ready(self) -> None:
         register_channel(
-            ChannelType(
-                name=PLAYGROUND, label=_("Playground"), factory="apps.chats.playground.PlaygroundChannel", is_test=True
-            )
+            ChannelType(name=PLAYGROUND, label=_("Playground"), factory="apps.chats.polled.PolledChannel", is_test=True)
         )
         register_routine("apps.chats.activity.count_everywhere", every=30)
         register_routine("apps.chats.activity.prune_presence", every=3600)

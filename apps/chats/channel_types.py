@@ -11,6 +11,8 @@ class ChannelType:
     # The dotted path of a callable that makes a Channel of a chat and a thread. Without one, readers fetch the replies.
     factory: str = ""
     problem_area: str = "reply"  # The `Problem.Area` under which a failed send is reported.
+    # The dotted path of a function that tells of a chat whether its scheduled prompts must do without the model now.
+    holds_back_prompts: str = ""
 
     is_main: bool = False  # The default channel, whose label is not shown in lists of chats.
     is_test: bool = False  # Counts, lists and caps leave its chats out. One with a member's id is that member's own.

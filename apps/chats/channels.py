@@ -7,7 +7,7 @@ from typing import Any, Protocol
 from django.utils.module_loading import import_string
 
 from apps.chats.channel_types import registered
-from apps.chats.linked_threads import place_of_thread
+from apps.chats.linked_threads import own_thread, place_of_thread
 from apps.chats.models import Chat, Message, Person
 from apps.llm.answers import Watcher
 
@@ -84,8 +84,19 @@ def channel_for(chat: Chat, thread: str = "") -> Channel | None:
     return import_string(factory)(chat, thread) if factory else None
 
 
+def is_open_elsewhere(chat: Chat, thread: str) -> bool:
+    """Whether it is a linked thread whose reader can be reached, whatever the state of the chat's own channel."""
+    if place_of_thread(chat, thread)[0] == chat.channel:
+        return False
+    channel = channel_for(chat, thread)
+    return channel is None or channel.is_open()
+
+
 def open_thread(chat: Chat, thread: str) -> str:
     """The thread, or the chat's main dialog if it is that of a link which has ended or whose channel is closed."""
-    name, thread = place_of_thread(chat, thread)
-    channel = channel_for(chat, thread) if name != chat.channel else None
-    return "" if channel and not channel.is_open() else thread
+    return thread if is_open_elsewhere(chat, thread) else own_thread(thread)
+
+
+def holds_back_prompts(chat: Chat) -> bool:
+    path = chat.channel_type.holds_back_prompts
+    return bool(path and import_string(path)(chat))

@@ -13,6 +13,7 @@ from django.utils import timezone
 from apps.bots.models import Bot
 from apps.chats.actions import join_action
 from apps.chats.daily_cap import count_message
+from apps.chats.linked_threads import own_thread
 from apps.chats.media import Media
 from apps.chats.models import Chat, Message
 from apps.chats.origins import Origin
@@ -96,7 +97,7 @@ WITH chat AS (
     VALUES (gen_random_uuid(), %(workspace)s, %(bot)s, %(channel)s, %(external_id)s, %(topic)s, %(account)s, %(title)s,
             %(is_group)s, nullif(%(thread)s, ''), 1, now(), coalesce(%(said_at)s, now()))
     ON CONFLICT (bot_id, channel, external_id, topic, account) DO UPDATE
-    SET last_seq = chat.last_seq + 1, title = excluded.title, blocked = false,
+    SET last_seq = chat.last_seq + 1, title = excluded.title, blocked = chat.blocked AND %(is_linked)s,
         last_message_at = greatest(chat.last_message_at, excluded.last_message_at),
         last_thread = CASE WHEN chat.last_thread IS NULL THEN excluded.last_thread ELSE %(thread)s END,
         dormant = false, created_at = CASE WHEN chat.dormant THEN now() ELSE chat.created_at END
@@ -130,6 +131,8 @@ def receive(bot: Bot, incoming: Incoming) -> Message:
     sender = incoming.sender or Sender("")
     who = {"sender": incoming.sender and sender.external_id, "name": sender.name, "username": sender.username}
     given = vars(incoming.address) | owner | who | {"lookback": ALBUM_LOOKBACK}
+    # Writing in a linked thread does not show that the bot is no longer blocked in the chat's own channel.
+    given["is_linked"] = own_thread(incoming.address.thread) != incoming.address.thread
     given["said_at"] = incoming.sent_at if incoming.remark == NO_REPLY else None
     [(chat_id, seq, person_id, may_be_a_comment, is_new_person, is_heard)] = fetch(_NEXT_SEQ, given)
     over_cap = _count_against_daily_cap(bot, incoming)

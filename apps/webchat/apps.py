@@ -19,6 +19,7 @@ class WebchatConfig(AppConfig):
                 label=_("Web chat"),
                 factory="apps.webchat.channel.WebChannel",
                 problem_area="web_chat",
+                holds_back_prompts="apps.webchat.channel.holds_back_prompts",
                 checks_access=True,
                 private_chat_has_user_id=True,
             )

@@ -54,22 +54,18 @@ def test_visitors_leave_the_last_of_the_allowance_to_telegram(bot, settings):
     assert bot.ask("Hello") == "re: Hello"
 
 
-def test_visitors_schedule_does_not_spend_the_saved_allowance(bot, model, settings, clock):
+@pytest.mark.parametrize(("is_prompt", "said"), [(False, "Cheer me up"), (True, "Sorry, I could not prepare")])
+def test_visitors_schedule_is_not_dropped_and_spends_no_saved_allowance(bot, model, settings, clock, is_prompt, said):
     settings.PLUS_REPLIES_PER_MONTH = 2
     clock.set("2031-03-03 08:00")
     set_up(bot, allowance_cap=50)
-    Browser(bot).ask("Hi")
-    body = {
-        "chat_id": bot.chats()[0]["id"],
-        "text": "Cheer me up",
-        "is_prompt": True,
-        "repeat": "daily",
-        "time": "09:00",
-    }
-    bot.owner.call("POST", f"bots/{bot.id}/schedules/", body)
+    (visitor := Browser(bot)).ask("Hi")
+    body = {"chat_id": bot.chats()[0]["id"], "text": "Cheer me up", "repeat": "daily", "time": "09:00"}
+    bot.owner.call("POST", f"bots/{bot.id}/schedules/", body | {"is_prompt": is_prompt})
     clock.set("2031-03-03 09:00")
     tick()
-    assert len(model.seen("reply")) == 1
+    assert visitor.texts()[-1].startswith(said)
+    assert (len(model.seen("reply")), causes()) == (1, ["web_allowance_cap"] * is_prompt)
 
 
 def test_forgetting_passes_every_cap_but_cannot_fill_the_database(keeper, monkeypatch):

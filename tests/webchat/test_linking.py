@@ -240,3 +240,13 @@ def test_waiting_command_is_not_widened_to_the_telegram_chat(bot):
     work()
     browser.finish(code)
     assert (bot.messages() != [], "chats_message" in tables_holding("keep this"), rows(Chat).count()) == (True, True, 1)
+
+
+def test_web_reminder_arrives_although_the_bot_is_blocked_in_telegram(helper, model, clock):
+    browser = Browser(helper).link()
+    rows(Chat).update(blocked=True)
+    model.next("reply", use("set_reminder", text="Tablet", minutes=30))
+    browser.ask("remind me")
+    clock.forward(minutes=40)
+    helper.due()
+    assert ("Tablet" in browser.transcript()[-1], rows(Chat).get().blocked) == (True, True)

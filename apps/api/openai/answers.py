@@ -9,12 +9,13 @@ from django import db
 
 from apps.api.extras import buttons_with
 from apps.assistant import notices
-from apps.assistant.call_options import DRAFT_EVERY_SECONDS, draft_for
+from apps.assistant.call_options import draft_for
 from apps.assistant.explanation import usage_behind
 from apps.assistant.limits import RATE, limit_hit_by
 from apps.assistant.sessions import interim_notices, replies_to, whole_answer
 from apps.billing.models import Usage
 from apps.bots.models import Bot
+from apps.chats.drafts import DRAFT_EVERY_SECONDS
 from apps.chats.models import Chat, Message
 from apps.core.database import outage_behind, release_connection
 from apps.knowledge.sending import files_of
