@@ -157,6 +157,7 @@ def test_visitor_links_the_chat_to_telegram_and_unlinks_it(page, shop, website, 
 def test_linked_visitor_erases_everything_in_russian_and_is_told(page, shop, running):
     shop.call("PATCH", "", {"language": "ru"})
     page.goto(shop.web_chat["url"])
+    assert page.locator("#text").evaluate("(box) => box.scrollHeight <= box.clientHeight"), "Its hint is cut off."
     page.locator("#open-link").click()
     running.write(shop, f"/start {page.locator('#link-address').get_attribute('href').partition('=')[2]}")
     eventually(lambda: shop.sent)
