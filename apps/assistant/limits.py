@@ -15,6 +15,7 @@ from apps.billing.models import Purpose
 from apps.bots.models import Problem
 from apps.bots.pausing import paused_bots
 from apps.bots.problems import report
+from apps.chats.channels import holds_back_prompts
 from apps.chats.daily_cap import use_chat_daily_quota
 from apps.chats.daily_share import share_of
 from apps.chats.locking import LockedChat, committing
@@ -31,6 +32,7 @@ from apps.schedules.timing import Repeat
 DAILY_CAP = "limit_daily"
 SHARE = "limit_share"
 RATE = "limit_rate"
+HELD_BACK = "held_back"  # By the chat's channel, and only for a scheduled prompt.
 MEMORY_WAITS_SECONDS = 3600  # Refused messages can come in a flood, and are cheaper to read in full batches.
 MESSAGES_PER_REPLY = 20  # How far back a busy group is searched for the bot's replies.
 
@@ -43,6 +45,8 @@ def limit_on(chat: Chat, new: list[Message], allowed: Entitlements) -> str:
         return "limit_suspended"
     if allowed.may_have_paused_bots and chat.bot_id in paused_bots(chat.workspace_id, allowed):
         return "limit_bots"
+    if new[0].is_trigger and holds_back_prompts(chat):
+        return HELD_BACK
     # A chat that already hit a limit is checked up front, so that it does not see "typing…" and then no reply.
     cause = chat.limit and used_up(allowed, for_a_reply=True)
     if cause and not route_for(chat.workspace_id, Purpose.REPLY).own_key:
@@ -67,8 +71,9 @@ def spent_share(chat: Chat, new: list[Message], allowed: Entitlements) -> DailyS
 
 def skip_over_limit(chat: Chat, new: list[Message], lease: Lease, limit: str, allowed: Entitlements) -> Message | None:
     """Skip messages that hit a limit, and return the notice if one is due. Some may be left for the next turn."""
-    if new[0].is_trigger and _schedule_of(new[0]).filter(repeat=Repeat.ONCE).exists():
-        with committing(chat, lease) as locked_chat:  # A one-off schedule never fires again, so report the miss.
+    # A one-off schedule never fires again, and a channel that holds one back has no notice of its own.
+    if limit == HELD_BACK or (new[0].is_trigger and _schedule_of(new[0]).filter(repeat=Repeat.ONCE).exists()):
+        with committing(chat, lease) as locked_chat:
             return notify_missed_schedule(locked_chat, new[0])
     if new[0].broadcast:
         told = None

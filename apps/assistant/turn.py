@@ -53,6 +53,8 @@ def take_turn(lease: Lease) -> bool:
         return chat.answered_seq != waiting[-1].seq
     if channel and (lease.retries or lease.crashes):
         return True  # Send in a new run, which starts with no retries or crashes counted.
+    if reply.thread and waiting[0].kind == Message.Kind.COMMAND:  # It may have ended the thread's link.
+        channel = channel_for(chat, reply.thread)
     if channel:
         _send(chat, reply, channel, lease)
     return (reply.answers_seq if chat.paused else chat.answered_seq) != waiting[-1].seq

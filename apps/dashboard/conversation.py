@@ -18,7 +18,7 @@ from apps.chats.buttons import pressable_in
 from apps.chats.dialog import in_order
 from apps.chats.direct_messages import CHANNEL_ADMINS
 from apps.chats.models import Chat, Message, Reaction
-from apps.chats.playground import draft_of
+from apps.chats.polled import draft_of
 from apps.core.jobs.enqueue import is_pending
 from apps.dashboard.access import MemberRequest
 from apps.dashboard.frames import in_zone, warnings_of

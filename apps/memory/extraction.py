@@ -79,31 +79,32 @@ def _situation(
     context = " ".join(message.content for message in before)
     # Seqs do not tell what was said later in a message that another system stored, or among threads that were chats.
     by_time = not batch.correction and (chat.has_threads or any(one.remark == NO_REPLY for one in batch.messages))
-    late, overtaken = bool(batch.skip) and not by_time, _overtaken(chat, batch, reading, edited) if by_time else {}
+    late, overtaken = bool(batch.skip) and not by_time, _overtaken(chat, batch, reading) if by_time else {}
     return Situation(
         batch.day, reading.layout, reading.sheet, said, unseen, edited, reading.pinned, late, dated, context, overtaken
     )
 
 
-def _overtaken(chat: Chat, batch: Batch, reading: Reading, edited: Mapping[Slot, int]) -> dict[Slot, set[int]]:
-    """For each value, the seqs of the batch's messages that were sent before it was last said or edited."""
+def _overtaken(chat: Chat, batch: Batch, reading: Reading) -> dict[Slot, set[int]]:
+    """For each slot, the seqs of the batch's messages that were sent before it was last said, edited or emptied."""
+    earliest = min(message.sent_at for message in batch.messages)
     sources = {seq for fact in reading.sheet.values() for seq in fact.sources}
-    recent = Message.objects.filter(chat=chat, sent_at__gte=min(message.sent_at for message in batch.messages))
-    sent = dict(recent.filter(seq__in=sources).values_list("seq", "sent_at"))
-    # A rebuild has no entries, so there the time of a member's edit comes from its version.
-    edits = Revision.objects.filter(version__chat=chat, version__author=Version.Author.MEMBER)
-    edits = edits.filter(version__seq__in=set(edited.values())).select_related("version").order_by("id")
-    edited_at = {one.slot: one.version.created_at for one in edits if edited.get(one.slot) == one.version.seq}
-    overtaken = {}
-    for slot, fact in reading.sheet.items():
-        moments: list[tuple[int, datetime]] = [(seq, sent[seq]) for seq in fact.sources if seq in sent]
-        if (entry := reading.entries.get(slot)) and (entry.edited_by_id or not fact.sources):
-            moments.append((0, entry.updated_at))
-        if slot in edited_at:
-            moments.append((0, edited_at[slot]))
-        overtaken[slot] = {
+    recent = Message.objects.filter(chat=chat, sent_at__gte=earliest, seq__in=sources)
+    sent = dict(recent.values_list("seq", "sent_at"))
+    moments: dict[Slot, list[tuple[int, datetime]]] = {
+        slot: [(seq, sent[seq]) for seq in fact.sources if seq in sent] for slot, fact in reading.sheet.items()
+    }
+    # An edit that was made after the messages had arrived is known by its seq.
+    edits = Version.objects.filter(chat=chat, author=Version.Author.MEMBER, created_at__gte=earliest)
+    for one in Revision.objects.filter(version__in=edits.filter(seq__lt=batch.messages[-1].seq)).select_related(
+        "version"
+    ):
+        moments.setdefault(one.slot, []).append((0, one.version.created_at))
+    return {
+        slot: {
             one.seq
             for one in batch.messages
-            if any(at >= one.sent_at + CLOCK_SKEW * (seq <= one.seq) for seq, at in moments)
+            if any(at >= one.sent_at + CLOCK_SKEW * (seq <= one.seq) for seq, at in its_moments)
         }
-    return overtaken
+        for slot, its_moments in moments.items()
+    }

@@ -163,6 +163,8 @@ def accept(proposal: Proposal, situation: Situation) -> Changes:
             continue
         if old and _is_newer(old, slot, said, situation) and not _only_adds(item, old, slot, situation):
             continue
+        if not old and all(one.seq in situation.overtaken.get(slot, ()) for one in said):
+            continue
         if not isinstance(item, Update):
             if old and slot not in situation.unseen:
                 changes[slot] = None

@@ -12,7 +12,7 @@ from apps.bots.access import user_access_of
 from apps.bots.models import Bot
 from apps.chats.audience import admits, is_admitted, is_shut_out
 from apps.chats.channel_types import channel_names
-from apps.chats.channels import channel_for
+from apps.chats.channels import channel_for, is_open_elsewhere
 from apps.chats.models import Chat, Message, Person
 from apps.schedules.audience import in_the_audience
 from apps.schedules.models import Cancellation, Schedule
@@ -84,7 +84,10 @@ class Recipients:
         self._of_broadcasts: dict[UUID, set[UUID]] = {}
 
     def include(self, chat: Chat, schedule: Schedule) -> bool:
-        if chat.blocked or chat.channel in self._closed or (chat.paused and schedule.is_prompt):
+        if chat.paused and schedule.is_prompt:
+            return False
+        is_cut_off = chat.blocked or chat.channel in self._closed
+        if is_cut_off and not (schedule.source and is_open_elsewhere(chat, schedule.source.thread)):
             return False
         if schedule.chat_id is None:
             if schedule.id not in self._of_broadcasts:

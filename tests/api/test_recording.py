@@ -80,6 +80,15 @@ def test_older_message_does_not_overwrite_a_members_edit(keeper):
     assert values(keeper) == {"Name": "Rex"}
 
 
+def test_older_message_does_not_bring_back_what_a_member_deleted(keeper):
+    keeper.talk("Name=Rex")
+    keeper.put_memory("", chat="s")
+    record(keeper, "Name=Max", sent_at=ago(hours=1))
+    assert values(keeper) == {}
+    record(keeper, "Name=Bim")
+    assert values(keeper) == {"Name": "Bim"}
+
+
 def test_time_that_cannot_be_right_or_kept_is_refused(keeper):
     keeper.change(keep_messages_days=30)
     times = (ago(hours=-1), ago(days=31), "0001-01-01T00:00+14:00", "9999-12-31T23:59-14:00", "soon", 5)
