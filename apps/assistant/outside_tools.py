@@ -12,6 +12,7 @@ from apps.llm.calls import Json
 # Keys of a call's trace.
 WROTE = "wrote"  # The owner's server has accepted a change.
 UNCERTAIN = "uncertain"  # A change may have been made, so it must not be tried again.
+PERSONAL = "personal"  # The result is for whoever caused the call, and not for others in the chat.
 UNCONFIRMED = "unconfirmed"  # The call waits for the user's button, and this says what they are asked.
 
 

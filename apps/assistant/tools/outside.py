@@ -13,6 +13,10 @@ CUT_OFF = Result(
     {UNCERTAIN: True},
     failed=True,
 )
+STILL_OPEN = Result(
+    "Error: You have asked for exactly this already, and it is not known to be done. Answer from that call's result.",
+    failed=True,
+)
 
 
 class OutsideCall(Tool):

@@ -22,7 +22,7 @@ from apps.assistant.outside_tools import UNCERTAIN, WROTE, OutsideTool
 from apps.assistant.rounds import Round
 from apps.assistant.tools import tables
 from apps.assistant.tools.base import Result, Tool, Turn
-from apps.assistant.tools.outside import CUT_OFF, OutsideCall, may_take_effect
+from apps.assistant.tools.outside import CUT_OFF, STILL_OPEN, OutsideCall, may_take_effect
 from apps.bots.causes import explain
 from apps.bots.models import Ability
 from apps.chats.locking import Outdated, committing
@@ -160,10 +160,8 @@ class Toolbox:
         turn, result = self._turn, CUT_OFF
         if outside.tool.confirm and not is_confirmed(rounds[-1]):
             result = waiting_for_the_user(outside.tool.in_words(outside.arguments))
-        for earlier in (one for some in rounds for one in some.calls if one.name == call.name and may_take_effect(one)):
-            with suppress(Refusal):  # Its arguments may have been erased.
-                if isinstance(same := self._checked(earlier, 1), OutsideCall) and same.arguments == outside.arguments:
-                    result = _REPEATED
+        if earlier := self._made_before(outside, rounds):
+            result = STILL_OPEN if earlier.failed else _REPEATED
         with committing(turn.chat, turn.step.lease):
             _save([_noted(call, result, 0)])
         if result is CUT_OFF:
@@ -171,6 +169,17 @@ class Toolbox:
             # The result is kept even if the turn is done again, unless the call has been erased meanwhile.
             row = ToolCall.objects.filter(id=call.id, result=CUT_OFF.text)
             through_outages(lambda: row.update(**{name: getattr(call, name) for name in _OUTCOME}))
+
+    def _made_before(self, outside: OutsideCall, rounds: list[Round]) -> ToolCall | None:
+        """The same call, earlier in this turn. One whose arguments have been erased may have been the same."""
+        for one in rounds:
+            for call in (call for call in one.calls if call.name == outside.tool.name and may_take_effect(call)):
+                if not one.row.said:
+                    return call
+                with suppress(Refusal):
+                    if isinstance(same := self._checked(call, 1), OutsideCall) and same.arguments == outside.arguments:
+                        return call
+        return None
 
     def _read(self, tools: dict[ToolCall, Tool]) -> list[ToolCall]:
         if not tools:
