@@ -352,3 +352,71 @@ def test_the_form_keeps_what_it_cannot_show(bot, owner, add):
     shown = {field.name: field.value() for field in form if field.value() not in (None, False)}
     assert browser.post(f"/actions/{action['id']}/", shown | {"writes": "False"}).status_code == 302
     assert bot.listed("actions") == [action]
+
+
+def test_an_address_with_an_at_sign_does_not_pass_for_the_old_server(owner, website, add):
+    moved = {"url": f"http://127.0.0.1:1/@{website.url.removeprefix('http://')}/{{number}}"}
+    assert [*owner.api("PATCH", f"actions/{add()['id']}/", moved).json()["fields"]] == ["headers"]
+
+
+def test_a_viewer_sees_only_the_server_of_an_address_in_capitals(owner, website, add):
+    action = add(url=f"{website.url.capitalize()}/k3y")
+    assert owner.colleague("viewer").call("GET", f"actions/{action['id']}/")["url"] == website.url
+
+
+def test_keys_in_the_address_and_body_are_hidden_and_words_are_not(bot, model, website, add):
+    add(path="/summer-festival-2027/k3yk3yk3yk3yk3yk3y?token=open-sesame", method="POST", body={"api_key": "swordfish"})
+    website.otherwise = lambda handler: handler.answer(200, [handler.path, website.heard[-1].json["api_key"]])
+    echo = '["/summer-festival-2027/[secret]?token=[secret]","[secret]"]'
+    assert result_of(bot, model, "find_order", number="1") == echo
+
+
+def test_a_servers_own_status_line_is_not_kept(bot, model, website, add):
+    add()
+    website.otherwise = lambda page: page.wfile.write(f"HTTP/1.1 401 Not {KEY}\r\nContent-Length: 0\r\n\r\n".encode())
+    result_of(bot, model, "find_order", number="1")
+    assert (bot.problems(), tables_holding(KEY)) == (["action_key"], [])
+
+
+@pytest.mark.parametrize(
+    ("kind", "sent"),
+    [
+        ({"anyOf": [{"type": "integer"}, {"type": "null"}]}, 5),
+        ({"type": ["integer", "null"]}, 5),
+        ({"$ref": "#/$defs/id"}, 5),
+        ({"type": ["integer", "string"]}, "5"),
+    ],
+)
+def test_a_filled_argument_gets_its_type(bot, model, website, add, kind, sent):
+    parameters = schema(client=kind) | {"$defs": {"id": {"type": "integer"}}}
+    add(path="/", method="POST", parameters=parameters, filled={"client": "user.telegram_id"})
+    result_of(bot, model, "find_order", chat=5)
+    assert website.heard[0].json == {"client": sent}
+
+
+def test_a_whole_number_is_tried_without_a_fraction(owner, website, add):
+    action = add(parameters=schema(number={"type": "number"}))
+    owner.browser().post(f"/actions/{action['id']}/", {"try": "1", "trial-a0": "1042"})
+    assert website.heard[0].path == "/orders/1042"
+
+
+def test_a_schema_of_very_many_parts_is_refused(owner, add):
+    many = {"parameters": schema(number={"anyOf": [{}] * 2000})}
+    assert "over 1,000 parts" in owner.api("PATCH", f"actions/{add()['id']}/", many).text
+
+
+def test_a_nested_schema_cannot_stall_the_worker(bot, model, add):
+    nested = {}
+    for _ in range(12):
+        nested = {"anyOf": [nested], "unevaluatedProperties": False}
+    add(path="/", parameters=schema(number=nested))
+    assert "cannot be applied" in result_of(bot, model, "find_order", number={})
+
+
+def test_what_was_looked_up_about_one_member_is_not_shown_for_another(bot, model, website, add):
+    add(path="/of/{user.telegram_id}", parameters=schema())
+    website.otherwise = (200, {"status": "sent", "address": "5 Elm Street"})
+    model.next("reply", use("find_order"), "It is sent.")
+    for user in (7, 8, 7):
+        bot.ask(f"{bot.mention} where does it go?", chat=-5, user=user)
+    assert ["Elm Street" in call.text for call in model.seen("reply")[-2:]] == [False, True]

@@ -8,24 +8,24 @@ from typing import Any
 
 import httpx2
 
-from apps.integrations.actions.places import PLACE, as_query, filled_address, filled_body
+from apps.integrations.actions.places import as_query, filled_address, filled_body
 from apps.integrations.models import Action
 from apps.integrations.models.tools import CallFailed
 from apps.integrations.outbound.client import fetch
 from apps.integrations.outbound.errors import OutboundError
-from apps.integrations.tools.secrets import without_secrets
+from apps.integrations.tools.secrets import keys_in, without_secrets
 
 REDIRECTS = 3
 LONGEST_ERROR = 1000
 
 _TEXT = re.compile(r"^text/|json|xml|^$")
-_KEY_LIKE = re.compile(r"(?=[\w-]*\d)(?=[\w-]*[a-zA-Z])[\w-]{16,}")
 
 
 def send(action: Action, arguments: dict[str, Any], user: Mapping[str, str], key: str) -> str:
     response = _exchange(action, arguments, user, key)
-    secrets = [*action.headers.values(), *_KEY_LIKE.findall(PLACE.sub("/", action.url.removeprefix(action.origin)))]
-    text, status = without_secrets(_text_of(response), secrets), f"{response.status_code} {response.reason_phrase}"
+    text = without_secrets(_text_of(response), [*action.headers.values(), *keys_in(action.url, action.body)])
+    # The server's own phrase may quote the request, and Health is no place for a key or a person's words.
+    status = f"{response.status_code} {httpx2.codes.get_reason_phrase(response.status_code)}".strip()
     if response.is_success:
         return text or "Done. The server answered with no text."
     if response.status_code in (401, 403):

@@ -15,7 +15,8 @@ from apps.integrations.mcp.definitions import fault_in_words
 from apps.integrations.mcp.listing import dismiss_what_is_mended
 from apps.integrations.models.mcp import McpTool
 from apps.integrations.tools.names import MOST_TOOLS, NAME, count_enabled, names_taken
-from apps.integrations.tools.schemas import check_schema
+from apps.integrations.tools.offering import clear_problems
+from apps.integrations.tools.schemas import check_schema, types_of
 
 _SETTINGS = ("callers", "writes", "confirm", "filled")
 
@@ -23,8 +24,8 @@ _SETTINGS = ("callers", "writes", "confirm", "filled")
 def fillable(tool: McpTool) -> list[str]:
     """The arguments that could hold a detail of the user."""
     properties = {} if tool.fault else tool.parameters.get("properties", {})
-    kinds = {name: one.get("type") if isinstance(one, dict) else None for name, one in properties.items()}
-    return [name for name, kind in kinds.items() if kind not in ("boolean", "array", "object")]
+    types = {name: types_of(tool.parameters, name) for name in properties}
+    return [name for name, some in types.items() if not some or some & {"string", "integer", "number"}]
 
 
 @transaction.atomic
@@ -47,6 +48,7 @@ def edit_tool(*, tool: McpTool, values: Mapping[str, Any]) -> McpTool:
     if "enabled" in values:
         tool.enabled, tool.suspended = enabled, False
     tool.save()
+    clear_problems(tool)
     dismiss_what_is_mended(tool.bot)
     return tool
 
@@ -56,6 +58,7 @@ def delete_tool(*, tool: McpTool) -> None:
     tool = _locked(tool)
     if not tool.gone:
         raise Refusal(_("The server still lists this tool. Switch it off instead."))
+    clear_problems(tool)
     tool.delete()
     dismiss_what_is_mended(tool.bot)
 

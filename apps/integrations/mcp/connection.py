@@ -1,7 +1,5 @@
 """One connection to a server, through the SDK. The SDK is large, so only code that is about to connect imports this."""
 
-import json
-import re
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field
 from functools import partial
@@ -21,6 +19,7 @@ from apps.integrations.models.mcp import McpServer
 from apps.integrations.models.tools import CallFailed
 from apps.integrations.outbound import client
 from apps.integrations.outbound.errors import OutboundError
+from apps.integrations.tools.schemas import count_subschemas
 from apps.llm.calls import Json
 
 KEY_IN_META = "remembot/idempotencyKey"
@@ -32,7 +31,6 @@ MOST_SUBSCHEMAS = 15_000  # Of all its tools. Each takes CPU time to check.
 MOST_REQUESTS = 80  # A server can tell the SDK to reconnect at once, again and again.
 MOST_BYTES = 3 * 1024 * 1024
 
-_SUBSCHEMA = re.compile(r"{|true|false")
 _US = types.Implementation(name=client.USER_AGENT, version=version("remembot"))
 _WANTS_INPUT = (types.MISSING_REQUIRED_CLIENT_CAPABILITY, types.URL_ELICITATION_REQUIRED)
 _NOT_BEGUN = (types.INVALID_PARAMS, types.METHOD_NOT_FOUND)
@@ -94,7 +92,7 @@ class _Connection:
         for _ in range(MOST_PAGES):
             page = await session.list_tools(cursor=cursor)
             self.listed += map(_definition_of, page.tools)
-            parts += sum(len(_SUBSCHEMA.findall(json.dumps(tool.input_schema))) for tool in page.tools)
+            parts += sum(count_subschemas(tool.input_schema) for tool in page.tools)
             if len(self.listed) > MOST_TOOLS or parts > MOST_SUBSCHEMAS:
                 break
             if not (cursor := page.next_cursor):

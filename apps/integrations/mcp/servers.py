@@ -20,11 +20,12 @@ from apps.core.standby import require_live
 from apps.core.text import one_line, shorten
 from apps.integrations.mcp.checks import ask_for_tools, check_server
 from apps.integrations.mcp.credentials import checked_headers, checked_token
-from apps.integrations.mcp.listing import dismiss_what_is_mended, note_tools
+from apps.integrations.mcp.listing import dismiss_what_is_mended, note_tools, tools_of
 from apps.integrations.models.mcp import McpServer, McpTool
 from apps.integrations.models.tools import CallFailed
 from apps.integrations.outbound import addresses
 from apps.integrations.outbound.errors import OutboundError
+from apps.integrations.tools.offering import clear_problems
 
 MOST_SERVERS = 10
 LONGEST_NAME = 100
@@ -81,6 +82,8 @@ def edit_server(*, server: McpServer, values: Mapping[str, Any]) -> McpServer:
 @transaction.atomic
 def delete_server(*, server: McpServer) -> None:
     bot = lock_bot(server.bot)
+    for tool in tools_of(server).exclude(name=""):
+        clear_problems(tool)
     McpServer.objects.filter(id=server.id).delete()
     if McpServer.objects.filter(bot=bot).exists():
         dismiss_what_is_mended(bot, server.failure)

@@ -1,6 +1,7 @@
 import json
 from collections.abc import Mapping
 from typing import Any
+from urllib.parse import urlsplit
 
 from django.db import models
 from django.urls import reverse
@@ -8,7 +9,6 @@ from django.utils.translation import gettext_lazy as _
 
 from apps.bots.models import Problem
 from apps.core.encryption import EncryptedField
-from apps.core.redaction import without_addresses
 from apps.integrations.actions.places import places_in
 from apps.integrations.models.tools import OutsideTool, UserDetail
 
@@ -54,7 +54,7 @@ class Action(OutsideTool):
 
     @property
     def origin(self) -> str:
-        return without_addresses(self.url)
+        return "{}://{}".format(*urlsplit(self.url))
 
     @property
     def places(self) -> set[str]:

@@ -1,10 +1,11 @@
 """Offering a bot's actions and MCP tools to the model, and calling them for a chat."""
 
 import json
+from dataclasses import replace
 
 from django.db.models import Q
 
-from apps.assistant.outside_tools import UNCERTAIN, WROTE, Result
+from apps.assistant.outside_tools import PERSONAL, UNCERTAIN, WROTE, Result
 from apps.assistant.permissions import admin_behind
 from apps.bots.access import user_access_of
 from apps.bots.causes import explain
@@ -96,6 +97,11 @@ class Offered:
         return "\n".join(lines)
 
     def call(self, arguments: Json, source: Message, key: str) -> Result:
+        result = self._call(arguments, source, key)
+        is_personal = self._row.details_needed or self._row.callers != OutsideTool.Callers.EVERYONE
+        return replace(result, trace=result.trace | {PERSONAL: True}) if is_personal else result
+
+    def _call(self, arguments: Json, source: Message, key: str) -> Result:
         row = self._row
         user = self._sender(source).details if row.details_needed else {}
         try:
@@ -126,7 +132,8 @@ class Offered:
 
 def clear_problems(tool: OutsideTool) -> None:
     its_own = Q(detail=tool.name) | Q(detail__startswith=f"{tool.name}: ")
-    Problem.objects.filter(its_own, bot_id=tool.bot_id, area=tool.area).delete()
+    if tool.name:  # An MCP tool has none until it is approved.
+        Problem.objects.filter(its_own, bot_id=tool.bot_id, area=tool.area).exclude(cause="mcp_changed").delete()
 
 
 def _within_bounds(text: str) -> str:

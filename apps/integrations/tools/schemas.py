@@ -1,13 +1,14 @@
 """Checking the JSON Schema of a tool's arguments, and arguments against it."""
 
 import json
+import re
 from collections.abc import Iterator, Mapping
 from typing import Any
 
 from django.utils.translation import gettext as _
 from jsonschema import Draft202012Validator, FormatChecker, SchemaError
 from jsonschema.validators import extend
-from referencing import Registry
+from referencing import Registry, Specification
 from referencing.exceptions import Unresolvable
 
 from apps.core.errors import Refusal
@@ -16,11 +17,19 @@ from apps.integrations.models.tools import UserDetail
 from apps.llm.calls import Json
 
 LARGEST_SCHEMA = 16_000
+MOST_SUBSCHEMAS = 1000  # Each takes CPU time to check.
 MOST_STEPS = 20_000
 
 # Python cannot interrupt a regular expression, and a slow one would stop the whole worker. The model still reads them.
 _UNCHECKED = ("pattern",)
 _FORMATS = ("date", "email", "uuid")
+_SUBSCHEMA = re.compile(r"{|true|false")
+_LARGEST_EXACT_FLOAT = 2**53
+
+
+def count_subschemas(schema: Json) -> int:
+    """Never too few, since it also counts what only looks like one."""
+    return len(_SUBSCHEMA.findall(json.dumps(schema)))
 
 
 def check_schema(schema: Any, filled: Any = None) -> None:
@@ -29,6 +38,8 @@ def check_schema(schema: Any, filled: Any = None) -> None:
         raise Refusal(_('The parameters must be a JSON Schema with "type": "object".'), field="parameters")
     if len(json.dumps(schema, ensure_ascii=False)) > LARGEST_SCHEMA:
         raise Refusal(_("The parameters' description is over 16,000 characters long."), field="parameters")
+    if count_subschemas(schema) > MOST_SUBSCHEMAS:
+        raise Refusal(_("The parameters' description has over 1,000 parts."), field="parameters")
     try:
         Draft202012Validator.check_schema(schema, format_checker=FormatChecker(()))
     except (SchemaError, RecursionError) as error:
@@ -55,7 +66,7 @@ def checked(schema: Json, given: Json) -> Json:
         raise Refusal(shorten(f"Wrong arguments. There is no {', '.join(unknown)}.", 1000))
     # Many models fill in every argument, and leave empty those that they do not mean.
     given = {name: value for name, value in given.items() if value not in (None, "") or name in _required(schema)}
-    given = {name: _as_text_if_due(value, known.get(name)) for name, value in given.items()}
+    given = {name: _as_due(value, types_of(schema, name)) for name, value in given.items()}
     try:
         json.dumps(given, allow_nan=False)
         faults = [f"{'.'.join(map(str, one.path))}: {one.message}" for one in _validator(schema).iter_errors(given)]
@@ -70,38 +81,62 @@ def checked(schema: Json, given: Json) -> Json:
 
 def with_filled(schema: Json, arguments: Json, filled: Mapping[str, str], user: Mapping[str, str]) -> Json:
     def typed(name: str, value: str) -> str | int:
-        is_number = _type_of(schema.get("properties", {}).get(name)) in ("integer", "number")
+        types = types_of(schema, name)
+        is_number = "string" not in types and types & {"integer", "number"}
         return int(value) if is_number and value.isascii() and value.isdigit() and str(int(value)) == value else value
 
     return arguments | {name: typed(name, user[detail]) for name, detail in filled.items()}
+
+
+def types_of(schema: Json, name: str) -> set[str]:
+    """The types that an argument may have besides null, also through unions and references. Empty if none is named."""
+    found, seen, left = set[str](), set[int](), [schema.get("properties", {}).get(name)]
+    while left:
+        if isinstance(one := left.pop(), dict) and id(one) not in seen:
+            seen.add(id(one))
+            found.update(kind for kind in _as_list(one.get("type")) if isinstance(kind, str))
+            left += [inner for key in ("anyOf", "oneOf", "allOf") for inner in _as_list(one.get(key))]
+            left.append(_target_of(one["$ref"], schema) if isinstance(one.get("$ref"), str) else None)
+    return found - {"null"}
+
+
+def _target_of(reference: str, schema: Json) -> Any:
+    try:
+        return Registry().resolver_with_root(Specification.OPAQUE.create_resource(schema)).lookup(reference).contents
+    except (Unresolvable, TypeError, ValueError):
+        return None
+
+
+def _as_list(value: Any) -> list[Any]:
+    return value if isinstance(value, list) else [value]
 
 
 def _required(schema: Json) -> list[str]:
     return list(schema.get("required", ()))
 
 
-def _type_of(schema: Any) -> Any:
-    return schema.get("type") if isinstance(schema, dict) else None
-
-
-def _as_text_if_due(value: Any, schema: Any) -> Any:
-    """Models give an order's number as a number, whatever the schema says."""
-    return str(value) if type(value) is int and _type_of(schema) == "string" else value
+def _as_due(value: Any, types: set[str]) -> Any:
+    """Models give an order's number as a number, whatever the schema says. As 1042.0 it would name no order."""
+    if isinstance(value, float) and value.is_integer() and abs(value) <= _LARGEST_EXACT_FLOAT:
+        value = int(value)
+    return str(value) if type(value) is int and types == {"string"} else value
 
 
 def _validator(schema: Json) -> Any:
-    """One that fetches nothing, and gives up on a schema whose references multiply its work."""
-    steps = iter(range(MOST_STEPS))
+    """One that fetches nothing, and gives up on a schema whose references or nesting multiply its work."""
+    steps = 0
 
     def counted(keyword: str) -> Any:
-        def follow(*arguments: Any) -> Any:
-            if next(steps, None) is None:
+        def follow(validator: Any, value: Any, *rest: Any) -> Any:
+            nonlocal steps
+            steps += len(value) if keyword.endswith("Of") and isinstance(value, list) else 1
+            if steps > MOST_STEPS:
                 raise RecursionError
-            return Draft202012Validator.VALIDATORS[keyword](*arguments)
+            return Draft202012Validator.VALIDATORS[keyword](validator, value, *rest)
 
         return follow
 
-    keywords = dict.fromkeys(_UNCHECKED, lambda *_: ()) | {one: counted(one) for one in ("$ref", "$dynamicRef")}
+    keywords = {one: counted(one) for one in Draft202012Validator.VALIDATORS} | dict.fromkeys(_UNCHECKED, lambda *_: ())
     formats = FormatChecker(_FORMATS)
     kind = extend(Draft202012Validator, keywords)  # type: ignore[no-untyped-call]
     return kind(_without(schema, "$schema", "patternProperties"), registry=Registry(), format_checker=formats)

@@ -80,7 +80,8 @@ def test_structured_content_links_and_files(shop, server):
 @pytest.mark.parametrize(
     ("answer", "failure"),
     [
-        (text("No table is free.", is_error=True), ("mcp_tool_failed", False)),
+        (text("No table is free.", is_error=True), ("", False)),
+        (text("Error executing tool book", is_error=True), ("mcp_tool_failed", True)),
         (MCPError(types.INVALID_PARAMS, "No such day."), ("mcp_error", False)),
         (MCPError(types.INTERNAL_ERROR, "The database is down."), ("mcp_error", True)),
         (MCPError(types.MISSING_REQUIRED_CLIENT_CAPABILITY, "Elicitation"), ("mcp_input", False)),

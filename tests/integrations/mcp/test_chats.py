@@ -4,7 +4,7 @@ from mcp import MCPError, types
 
 from tests.fakes.mcp_server import text
 from tests.fakes.provider import use
-from tests.integrations.mcp.conftest import TOKEN
+from tests.integrations.mcp.conftest import TOKEN, Added
 
 
 def result_of(bot, model, tool, chat=1, **arguments):
@@ -60,6 +60,15 @@ def test_a_failure_reaches_the_model_and_the_owner(bot, model, shop, server):
     result = result_of(bot, model, "book", day="Friday")
     assert result.startswith("Error: The call failed.")
     assert result.endswith("No table is free.")
-    assert bot.problems() == ["mcp_tool_failed"]
+    assert bot.problems() == []
     shop.answer = MCPError(types.INTERNAL_ERROR, "The database is down.")
     assert "may have been carried out" in result_of(bot, model, "book", day="Sunday")
+    assert bot.problems() == ["mcp_error"]
+    server.patch("book", enabled=False)
+    assert bot.problems() == []
+
+
+def test_a_key_in_the_servers_address_is_not_repeated_to_the_model(bot, model, shop):
+    Added(bot, shop, url=f"{shop.url}?key=open-sesame").approve("book", callers="everyone", confirm=False)
+    shop.answer = text("See /mcp?key=open-sesame")
+    assert result_of(bot, model, "book", day="Friday") == "See /mcp?key=[secret]"
