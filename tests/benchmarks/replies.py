@@ -1,18 +1,23 @@
-"""What a reply costs in a large database, beside a flood, with much to search, and with drafts.
+"""What a reply costs in a large database, beside a flood or hung servers, with much to search, and with drafts.
 
-.venv/bin/python -m tests.benchmarks.replies scale|flood|knowledge|drafts
+.venv/bin/python -m tests.benchmarks.replies scale|flood|hung|knowledge|drafts
 
 Where two things are compared, their rounds take turns, so that a change in the machine's speed falls on both.
 """
 
 import argparse
+import asyncio
 import functools
 import operator
 import random
+import threading
 from concurrent.futures import ThreadPoolExecutor
 
 from tests.benchmarks.traffic import Result, measure, owner, service, settle, waits_for, write
-from tests.fakes.provider import Fail, Say, vector_of
+from tests.fakes.mcp_server import McpFake
+from tests.fakes.provider import Fail, Say, use, vector_of
+from tests.fakes.website import Website
+from tests.waiting import eventually
 
 ROUNDS = 3
 WORDS = "каша прогулка поводок миска парк ветеринар прививка игрушка шерсть лапа корм вода сон мяч двор утро"
@@ -111,6 +116,71 @@ def flood(rate=100):
             print(f"{name}: reply time p50 {result.wait_ms(50):.0f} ms, p95 {result.wait_ms(95):.0f} ms")
 
 
+class OwnersServers(McpFake):
+    """The servers of two actions, an MCP tool and a webhook. They answer only while `answering` is set."""
+
+    def __init__(self):
+        super().__init__()
+        self.answering, self.shop, self.receiver = threading.Event(), Website(), Website()
+        self.shop.otherwise = self.receiver.otherwise = lambda page: (self.answering.wait(), page.answer(200, {}))
+
+    async def _call(self, context, params):
+        result = await super()._call(context, params)
+        while not self.answering.is_set():
+            await asyncio.sleep(0.2)
+        return result
+
+    def connect(self, up, key, bot):
+        for name, method in (("look", "GET"), ("change", "POST")):
+            action = {"name": name, "description": name, "method": method, "url": self.shop.url}
+            up.call(key, "POST", f"bots/{bot.bot_id}/actions/", action)
+        server = up.call(key, "POST", f"bots/{bot.bot_id}/mcp-servers/", {"url": self.url})
+        for tool in up.call(key, "GET", f"mcp-servers/{server['id']}/tools/")["results"]:
+            approval = {"enabled": True, "definition_hash": tool["definition_hash"], "callers": "everyone"}
+            up.call(key, "PATCH", f"mcp-tools/{tool['id']}/", approval | {"confirm": False})
+        up.call(key, "POST", "webhooks/", {"url": self.receiver.url, "events": ["message.received", "message.sent"]})
+
+
+def hung(each=20):
+    """In every other round, `each` chats call each tool, and no server answers until the other chats have replies."""
+    servers, tools = OwnersServers(), ("look", "change", "find_order")
+
+    def reply(call):
+        if call.results:
+            return "Done."
+        name = call.last.split()[-2]
+        return use(name) if name in tools else Say(f"Noted: {call.last}.", seconds=1)
+
+    with service(OUTBOUND_ALLOWED_NETWORKS="127.0.0.1/32") as up:
+        up.provider.always("reply", reply)
+        same, other = up.new_bot(key := owner(up, "shop", "plus")), up.new_bot(owner(up, "other", "plus"))
+        servers.connect(up, key, same)
+        results = {}
+
+        def one_round(hanging, number):
+            heard, calls = len(servers.calls) + len(servers.shop.heard), hanging * each * len(tools)
+            servers.answering.clear() if hanging else servers.answering.set()
+            for place, name in enumerate(tools * hanging, 1):
+                write(up, [(same, 100 * place + n) for n in range(each)], count=each, rate=50, text=name)
+            eventually(lambda: len(servers.calls) + len(servers.shop.heard) == heard + calls)
+            posted = write(up, [(bot, n) for n in range(1, 16) for bot in (same, other)], count=30, rate=6)
+            eventually(lambda: all(any(mark in one["text"] for one in bot.sent) for bot, mark, _ in posted))
+            with up.database() as database:
+                ended = database.execute("SELECT count(*) FROM bots_problem WHERE cause = 'server_slow'").fetchone()
+            assert ended == (0,), "Calls timed out before the round had ended."
+            servers.answering.set()
+            settle(up)
+            for name, some in (("the same bot", posted[::2]), ("another workspace", posted[1::2])):
+                results.setdefault((name, hanging), []).extend(waits_for(some) * bool(number))
+            return Result([], 0)
+
+        in_turns(*(functools.partial(one_round, hanging) for hanging in (False, True)))
+        for (name, hanging), waits in sorted(results.items()):
+            times = ", ".join(f"p{percent} {Result(waits, 0).wait_ms(percent) - 1000:.0f} ms" for percent in (50, 95))
+            state = f"{each * len(tools)} calls and the webhook hung" if hanging else "nothing hung"
+            print(f"Chats of {name}, {state}: added time {times}; {len(waits)} replies")
+
+
 def knowledge():
     with service() as up:
         up.provider.always("embedding", lambda call: [vector_of(text, 1536) for text in call.body["input"]])
@@ -153,7 +223,7 @@ def drafts():
 
 
 if __name__ == "__main__":
-    runs = {run.__name__: run for run in (scale, flood, knowledge, drafts)}
+    runs = {run.__name__: run for run in (scale, flood, hung, knowledge, drafts)}
     parser = argparse.ArgumentParser()
     parser.add_argument("run", choices=runs)
     runs[parser.parse_args().run]()

@@ -42,7 +42,7 @@ class Result:
 
 
 @contextmanager
-def service(*, seconds=0):
+def service(*, seconds=0, **env):
     """Its model takes `seconds`, and changes one field of memory after every reply."""
     provider = Provider()
     provider.always("reply", lambda call: Say(f"Noted: {call.last}. Tell me how the evening goes.", seconds=seconds))
@@ -51,7 +51,7 @@ def service(*, seconds=0):
     with tempfile.TemporaryDirectory() as folder:
         up = Running(Path(folder), provider, Telegram())
         up.provider = provider
-        up.start(**ROOMY, OPENAI_API_KEY="sk-for-the-fake")
+        up.start(**ROOMY, OPENAI_API_KEY="sk-for-the-fake", **env)
         try:
             yield up
         finally:
