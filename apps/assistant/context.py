@@ -11,6 +11,7 @@ from apps.assistant.call_options import instructions_of
 from apps.assistant.date_markers import markers_for
 from apps.assistant.diary import asked_of_the_diary, trace_of
 from apps.assistant.extras import Extras
+from apps.assistant.outside_tools import PERSONAL
 from apps.assistant.retrieval import Retrieved, retrieve
 from apps.assistant.rounds import Round, rounds_after
 from apps.assistant.silence import Silence, silence_for
@@ -217,6 +218,10 @@ def _with_tools(context: Context) -> Context:
     last = context.new[-1]
     rounds = rounds_after([*context.history, last])
     earlier = {seq: [one for one in some if one.row.said] for seq, some in rounds.items() if seq != last.seq}
+    if context.chat.is_group or context.chat.channel_type.has_shared_sessions:
+        # Otherwise anybody could ask the model for the rest of what an owner's server told about somebody else.
+        for seq in {one.seq for one in context.history if one.person_id != last.person_id} & earlier.keys():
+            earlier[seq] = [one for one in earlier[seq] if not any(PERSONAL in call.trace for call in one.calls)]
     return replace(context, tools="offered", rounds=rounds.get(last.seq, []), earlier_rounds=earlier)
 
 

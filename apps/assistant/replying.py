@@ -71,8 +71,8 @@ def answer(chat: Chat, new: list[Message], channel: Channel | None, lease: Lease
             if not isinstance(images := _prepare(step), list):
                 return images
             new = step.new
-            if step.outside_tools:
-                take_answer(step)
+            if notice := take_answer(step):
+                return notice
             with charging(share_for(chat, new)):
                 context = gather(step, images)
                 reply = Composer(step, context, context.extras.hidden_from(watcher)).compose()

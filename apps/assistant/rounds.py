@@ -10,6 +10,7 @@ from django.db.models import F, QuerySet
 from django.db.models.functions import JSONObject
 
 from apps.assistant.models import COPIED_FROM, ToolCall, ToolRound
+from apps.assistant.outside_tools import UNCERTAIN
 from apps.billing.metering import refund_reply
 from apps.chats.locking import LockedChat
 from apps.chats.models import Chat, Message
@@ -22,6 +23,7 @@ from apps.llm.calls import AUTHOR, NOTES, Json, ToolCallMessage
 MOST_ROUNDS = 6
 NOT_RUN = "Error: this call was never run."
 ERASED = "This call has been made. Its arguments and result have since been erased."
+ERASED_UNCERTAIN = "Error: this call may or may not have been carried out. Do not repeat it."
 
 
 @dataclass(frozen=True)
@@ -137,7 +139,8 @@ def _erase(rounds: QuerySet[ToolRound]) -> None:
     calls.filter(result="").update(failed=True)
     calls.filter(failed=True).update(arguments="{}", result=NOT_RUN)
     calls.filter(failed=False).update(arguments="{}", result=ERASED)
-    calls.exclude(trace__has_key=COPIED_FROM).update(trace={})
+    calls.filter(trace__has_key=UNCERTAIN).update(result=ERASED_UNCERTAIN, trace={UNCERTAIN: True})
+    calls.exclude(trace__has_any_keys=[COPIED_FROM, UNCERTAIN]).update(trace={})
     # These ids stay, so that erasing one of those statements later still finds the reply that was given it.
     ids = JSONObject(**{key: F(f"trace__{key}") for key in (COPIED_FROM, "cards")})
     calls.filter(trace__has_key=COPIED_FROM).update(trace=ids)

@@ -373,9 +373,9 @@ class Migration(migrations.Migration):
                 ),
                 ("secret_headers", apps.core.encryption.EncryptedField(default="{}", help_text="A JSON object.")),
                 (
-                    "body",
-                    models.JSONField(
-                        help_text="With {parameter} places. If null, the arguments are the body.", null=True
+                    "secret_body",
+                    apps.core.encryption.EncryptedField(
+                        default="null", help_text="As JSON, with {parameter} places. It may hold a key too."
                     ),
                 ),
                 ("encoding", models.TextField(choices=[("json", "JSON"), ("form", "As a web form")], default="json")),

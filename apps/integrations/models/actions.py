@@ -1,6 +1,7 @@
 import json
 from collections.abc import Mapping
 from typing import Any
+from urllib.parse import urlsplit
 
 from django.db import models
 from django.urls import reverse
@@ -8,7 +9,6 @@ from django.utils.translation import gettext_lazy as _
 
 from apps.bots.models import Problem
 from apps.core.encryption import EncryptedField
-from apps.core.redaction import without_addresses
 from apps.integrations.actions.places import places_in
 from apps.integrations.models.tools import OutsideTool, UserDetail
 
@@ -31,7 +31,7 @@ class Action(OutsideTool):
     method = models.TextField(choices=Method)
     url = EncryptedField(help_text="With {parameter} places. Many services put their key into the address.")
     secret_headers = EncryptedField(default="{}", help_text="A JSON object.")
-    body = models.JSONField(null=True, help_text="With {parameter} places. If null, the arguments are the body.")
+    secret_body = EncryptedField(default="null", help_text="As JSON, with {parameter} places. It may hold a key too.")
     encoding = models.TextField(choices=Encoding, default=Encoding.JSON)
 
     class Meta:
@@ -49,12 +49,21 @@ class Action(OutsideTool):
         return dict(json.loads(self.secret_headers))
 
     @property
+    def body(self) -> Any:
+        """None if the arguments alone are the body."""
+        return json.loads(self.secret_body)
+
+    @body.setter
+    def body(self, template: Any) -> None:
+        self.secret_body = json.dumps(template)
+
+    @property
     def header_names(self) -> list[str]:
         return list(self.headers)
 
     @property
     def origin(self) -> str:
-        return without_addresses(self.url)
+        return "{}://{}".format(*urlsplit(self.url))
 
     @property
     def places(self) -> set[str]:
