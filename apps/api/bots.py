@@ -69,6 +69,7 @@ class IgnoredLineSerializer(Plain):
 
 
 class ProblemSerializer(Plain):
+    id = serializers.UUIDField(source="occurrence", help_text="New each time that the problem recurs.")
     area = serializers.CharField()
     code = serializers.CharField(source="cause")
     detail = serializers.CharField(source="explanation")

@@ -2,6 +2,7 @@
 
 from uuid import UUID
 
+from django.http import Http404
 from django.shortcuts import get_object_or_404
 from rest_framework import serializers
 from rest_framework.request import Request
@@ -11,7 +12,7 @@ from apps.api.base import PagingSerializer, Plain, WorkspaceView, route
 from apps.api.bots import ProblemSerializer, ReplaceWebhookSerializer
 from apps.api.chats import MessageSerializer
 from apps.bots.models import Bot
-from apps.bots.problems import dismiss, recent_problems
+from apps.bots.problems import dismiss, dismiss_one, recent_problems
 from apps.chats.activity import MOST_DAYS, activity_of, typical_seconds
 from apps.chats.models import Activity, Message, Reaction
 from apps.chats.outbox import send_again, undelivered_of
@@ -77,9 +78,17 @@ class Reconnect(WorkspaceView):
 
 
 class Problems(WorkspaceView):
-    @route("Dismiss the bot's problems")
+    @route("Dismiss all of the bot's problems")
     def delete(self, request: Request, bot_id: UUID) -> Response:
         dismiss(get_object_or_404(Bot, id=bot_id))
+        return Response(status=204)
+
+
+class OneProblem(WorkspaceView):
+    @route("Dismiss one problem, unless it has recurred since it had this id")
+    def delete(self, request: Request, bot_id: UUID, problem_id: UUID) -> Response:
+        if not dismiss_one(bot=get_object_or_404(Bot, id=bot_id), occurrence=problem_id):
+            raise Http404
         return Response(status=204)
 
 

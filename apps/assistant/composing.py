@@ -24,8 +24,8 @@ from apps.assistant.tools.base import Turn
 from apps.assistant.tools.toolbox import TOOLS_OF, Toolbox
 from apps.billing.metering import refund_reply
 from apps.billing.models import Purpose
+from apps.bots.endings import Success
 from apps.bots.models import Problem
-from apps.bots.problems import dismiss
 from apps.chats.locking import Outdated, committing
 from apps.chats.models import Message
 from apps.core.jobs.leases import LeaseLost
@@ -82,7 +82,9 @@ class Composer:
             except Blocked as blocked:
                 completion, seqs = self._complete_alone(blocked)
             if completion.calling is None:
-                return self._reply(completion, seqs)
+                reply = self._reply(completion, seqs)
+                self._clear_problems()
+                return reply
             calling = completion.calling
             if completion.text:
                 calling = calling.noting(calling.message.get(NOTES, {}) | {"trace": self._trace(completion, seqs)})
@@ -93,9 +95,15 @@ class Composer:
                 if not rounds:
                     refund_reply(completion.usage_id)
                 raise
-            if not rounds:
-                dismiss(self._step.chat.bot, cause="model_no_tools")
             rounds.append(stored)
+
+    def _clear_problems(self) -> None:
+        step = self._step
+        step.succeeded(Problem.Area.REPLY, *(message.person_id for message in step.new))
+        if self._context.tools == "offered":
+            step.succeeded(Success.TOOLS_ACCEPTED)
+            if self._context.rounds:
+                step.succeeded(Problem.Area.TOOLS)
 
     def _complete(self) -> tuple[Completion, list[int]]:
         """Call the model. Return its completion and the seqs of the messages in the prompt."""

@@ -7,8 +7,9 @@ from typing import Any
 from apps.assistant import notices
 from apps.assistant.reply_tags import Tags, written
 from apps.attention.handoff import call_a_person, note_unanswered
+from apps.bots.endings import Success
 from apps.bots.models import Problem
-from apps.bots.problems import report
+from apps.bots.problems import report, succeeded
 from apps.chats.buttons import answer_buttons, answers_under
 from apps.chats.intake import TURN
 from apps.chats.locking import LockedChat
@@ -53,7 +54,10 @@ class Extras:
         found = {name: self.files.named(name) for name in tagged.files} if self.files else {}
         documents = list(dict.fromkeys(found.values()))
         if unknown := [name for name, document in found.items() if document is None]:
-            report(chat.bot, Problem.Area.REPLY, "file_unknown", shorten(", ".join(unknown), 200), chat_id=chat.id)
+            names = shorten(", ".join(unknown), 200)
+            report(chat.bot, Problem.Area.REPLY, "file_unknown", names, chat_id=chat.id, about=unknown[0].casefold())
+        elif found:
+            succeeded(chat.bot, Success.FILE_FOUND, about=map(str.casefold, found))
         told = call_a_person(chat, answers, tagged.call) if tagged.call is not None and not answers.is_trigger else ""
         if tagged.unanswered and not (told or answers.is_trigger):
             note_unanswered(chat, answers)

@@ -93,7 +93,8 @@ def skip_over_limit(chat: Chat, new: list[Message], lease: Lease, limit: str, al
         if limit != DAILY_CAP:
             Chat.objects.filter(id=chat.id).update(limit=limit, limit_told_at=timezone.now())
         if limit in (RATE, SHARE):  # Workspace-wide limits are shown in a banner instead.
-            report(chat.bot, Problem.Area.REPLY, limit, chat_id=chat.id)
+            sender = told.person_id if limit == SHARE and chat.is_group else None
+            report(chat.bot, Problem.Area.REPLY, limit, chat_id=chat.id, about=sender)
         return unfinished or store_reply(locked_chat, notice, answers=told, kind=Message.Kind.NOTICE)
 
 

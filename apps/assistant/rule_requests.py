@@ -39,6 +39,7 @@ def take_remark(step: Step, remark: Message) -> Message | None:
     except (Misconfigured, Unusable) as error:
         step.report(Problem.Area.RULES, error.cause)
         return _give_up(step, remark)
+    step.succeeded(Problem.Area.RULES)
     if not drafts:
         with committing(chat, step.lease) as locked_chat:
             _note(remark, "no_rule")

@@ -9,8 +9,9 @@ from apps.assistant.outside_tools import OutsideTool, outside_tools_of
 from apps.billing.entitlements import Entitlements
 from apps.billing.metering import Caller
 from apps.billing.models import Purpose
+from apps.bots.endings import Success
 from apps.bots.models import Ability, Problem
-from apps.bots.problems import report
+from apps.bots.problems import report, succeeded
 from apps.chats.channels import Channel
 from apps.chats.locking import LockedChat
 from apps.chats.media import media_of
@@ -54,8 +55,11 @@ class Step:
     def caller(self, purpose: Purpose) -> Caller:
         return Caller(self.chat.workspace, self.chat.bot_id, self.chat.id, purpose, self.allowed)
 
-    def report(self, area: Problem.Area, cause: str, detail: str = "") -> None:
-        report(self.chat.bot, area, cause, detail, chat_id=self.chat.id)
+    def report(self, area: Problem.Area, cause: str, detail: str = "", *, about: object = None) -> None:
+        report(self.chat.bot, area, cause, detail, chat_id=self.chat.id, about=about)
+
+    def succeeded(self, what: Problem.Area | Success, *about: object) -> None:
+        succeeded(self.chat.bot, what, chat_id=self.chat.id, about=about)
 
     def tell(
         self, chat: LockedChat, text: str, *, about: Message, kind: Message.Kind = Message.Kind.NOTICE, **values: Any

@@ -18,7 +18,7 @@ from apps.attention.notifying import Recipient, chat_with, mailed_owners, notify
 from apps.attention.wording import Letter, letter_for
 from apps.bots.access import user_access_of
 from apps.bots.models import Bot, Problem
-from apps.bots.problems import dismiss, report
+from apps.bots.problems import report, succeeded
 from apps.chats import channels
 from apps.chats.linked_threads import own_thread
 from apps.chats.models import Chat, Message
@@ -100,26 +100,26 @@ def _deliver(bot: Bot, some: list[Notification], lease: Lease) -> None:
         rows.delete()
         return
     cause = "admin_unreachable" if first.channel else "mail_refused"
+    recipient = (first.channel, first.external_id or first.member_id)
     try:
         part_ids = _write(bot, first, letter, rows, lease) if first.channel else _mail(bot, first, letter, lease)
     except channels.SlowDown as slow_down:
         rows.update(send_after=timezone.now() + timedelta(seconds=slow_down.seconds))
     except channels.Unreachable:
         if timezone.now() - first.created_at > GIVE_UP_AFTER:
-            report(bot, Problem.Area.ATTENTION, cause)
+            report(bot, Problem.Area.ATTENTION, cause, about=recipient)
             _give_up(bot, some, rows)
         else:
             rows.update(send_after=timezone.now() + timedelta(seconds=backoff(first.tries)), tries=first.tries + 1)
     except (channels.Undeliverable, channels.ReaderLeft, channels.ChatMoved) as error:
         if isinstance(error, channels.ReaderLeft):
             _stored_chat(bot, first).update(blocked=True)
-        report(bot, Problem.Area.ATTENTION, cause)
+        report(bot, Problem.Area.ATTENTION, cause, about=recipient)
         _give_up(bot, some, rows)
     else:
         known = {"fingerprint": ""} if all(part_ids) else {}
         through_outages(lambda: rows.update(state=State.SENT, sent_at=timezone.now(), part_ids=part_ids, **known))
-        if _sent_to_the_same(first).filter(state=State.FAILED).exists():  # Reaching another admin mends nothing.
-            dismiss(bot, Problem.Area.ATTENTION, cause=cause)
+        succeeded(bot, Problem.Area.ATTENTION, about=[recipient])
 
 
 def _may_be_told(bot: Bot, one: Notification) -> bool:

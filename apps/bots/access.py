@@ -12,6 +12,7 @@ from django.utils.translation import gettext as _
 from apps.accounts.models import Member
 from apps.bots.end_dates import end_from
 from apps.bots.models import CHANNEL_OF_LISTED_IDS, Bot, UserAccess
+from apps.bots.problems import dismiss
 from apps.core.database import requires_transaction
 from apps.core.errors import Forbidden, Refusal
 
@@ -72,6 +73,7 @@ def revise(*, user_access: UserAccess, by: Member, changes: Mapping[str, Any]) -
         take_away(bot=bot, user_accesses=row)
     elif "expires_at" in changes:
         _set_end(bot, row.get(), changes["expires_at"])
+    _note_review(bot)
     user_access.refresh_from_db()
 
 
@@ -82,12 +84,14 @@ def take_away(*, bot: Bot, user_accesses: QuerySet[UserAccess]) -> None:
     rows = UserAccess.objects.filter(id__in=ids)
     unlist(bot, rows.filter(channel=CHANNEL_OF_LISTED_IDS).values_list("external_id", flat=True))
     rows.update(**NO_RIGHTS, expires_at=timezone.now())
+    _note_review(bot)
 
 
 def settle_review(*, bot: Bot, keep: bool, by: Member) -> None:
     """Decides about everybody whom a former editor let in."""
     if keep:
         accesses_to_review(bot).update(needs_review=False, let_in_by=by)
+        _note_review(bot)
     else:
         take_away(bot=bot, user_accesses=accesses_to_review(bot))
 
@@ -117,6 +121,11 @@ def unlist(locked_bot: Bot, external_ids: Collection[str] | QuerySet[UserAccess,
     gone = {*external_ids}
     kept = [one for one in locked_bot.allowed_user_ids if str(one) not in gone]
     Bot.objects.filter(id=locked_bot.id).update(allowed_user_ids=kept)
+
+
+def _note_review(bot: Bot) -> None:
+    if not accesses_to_review(bot).exists():
+        dismiss(bot, cause="access_to_review")
 
 
 def _with_ids(ids: Collection[int]) -> Q:

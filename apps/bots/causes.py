@@ -301,12 +301,38 @@ EXPLANATIONS = {
     "mcp_tool_too_large": _("Its description is over 10,000 characters long, or that of its arguments over 16,000."),
     "mcp_tool_unreadable": _("Its name or the description of its arguments cannot be read."),
     "standby": standby.EXPLANATION,
-    "telegram_refused": _("Telegram refused a reply."),
+    "telegram_refused": _(
+        "Telegram refused a reply, for a reason that this service does not know. Send it again from Health. "
+        "If that fails too, show the details there to whoever runs this service."
+    ),
+    "telegram_no_rights": _(
+        "The bot is not allowed to write in a chat. Ask the chat's admin to let it send messages, "
+        "and send the reply again from Health."
+    ),
+    "telegram_restricted": _(
+        "Telegram itself has restricted a chat, or the bot's writing in groups. Only Telegram's support can lift that."
+    ),
+    "telegram_topic_closed": _(
+        "A group's topic is closed. Ask the group's admin to reopen it, or to let the bot manage topics, "
+        "and send the reply again from Health."
+    ),
+    "telegram_topic_gone": _("A group's topic has been deleted. Delete any schedule that still writes there."),
+    "telegram_no_chat": _(
+        "Telegram does not show a chat to this bot: it was deleted, or it began with another bot. "
+        "The person has to open this bot and press Start, or add it to their group again."
+    ),
+    "telegram_bad_text": _(
+        "Telegram found a reply's text empty, too long or wrongly formatted. "
+        "If this goes on, tell whoever runs this service."
+    ),
     "telegram_menu": _("Telegram has not taken the command menu. The commands still work when they are typed."),
     "file_unknown": _(
         "The bot tried to send a file that it does not have or may not send. Check its prompt, and its documents."
     ),
     "file_withdrawn": _("A file was not sent, because it was deleted or made private before its turn came."),
+    "file_no_rights": _(
+        "The bot is not allowed to send files in a chat, and the person was told so. Ask the chat's admin to allow it."
+    ),
     "file_not_sent": _("A file could not be sent, and the person was told so."),
     "telegram_outage": _("Telegram could not be reached."),
     "telegram_unconfirmed": _("Telegram never confirmed a reply, so it may not have arrived."),

@@ -1,9 +1,11 @@
 import uuid
+from collections.abc import Sequence
 from datetime import datetime, timedelta
-from typing import ClassVar, Self
+from typing import Any, ClassVar, Self
 from zoneinfo import ZoneInfo
 
 from django.contrib.postgres.fields import ArrayField
+from django.contrib.postgres.functions import RandomUUID
 from django.core.validators import MaxValueValidator, MinValueValidator
 from django.db import models
 from django.urls import reverse
@@ -13,6 +15,7 @@ from django_scopes import ScopedManager
 
 from apps.accounts.models import Member, TenantModel
 from apps.bots import validators
+from apps.bots.advice import ADVICE
 from apps.bots.causes import explain
 
 CHANNEL_OF_LISTED_IDS = "telegram"
@@ -94,6 +97,8 @@ class Bot(TenantModel):
     prompt_version = models.PositiveIntegerField(db_default=0)
     deleted = models.BooleanField(db_default=False, help_text="Its chats are still being erased.")
     created_at = models.DateTimeField(auto_now_add=True)
+
+    open_problems: Sequence[Sequence[Any]] | None = None  # Set by `problems.first_with_problems`.
 
     objects: ClassVar[models.Manager[Self]] = ScopedManager(workspace="workspace_id", _manager_class=UndeletedBots)
 
@@ -223,7 +228,7 @@ class UserAccess(Expiring):
 
 
 class Problem(TenantModel):
-    """The latest failure of each cause, kept for the owner to read."""
+    """The latest failure of each cause and subject, kept for the owner to read."""
 
     class Area(models.TextChoices):
         REPLY = "reply", _("Replies")
@@ -250,13 +255,17 @@ class Problem(TenantModel):
     bot = models.ForeignKey(Bot, models.CASCADE, related_name="+", db_index=False)
     area = models.TextField(choices=Area)
     cause = models.TextField()
+    subject = models.TextField(db_default="", help_text="A digest of what failed, if not the whole bot.")
+    occurrence = models.UUIDField(db_default=RandomUUID(), help_text="New with each report.")
     detail = models.TextField(blank=True)
     chat_id = models.UUIDField(null=True)
     at = models.DateTimeField()
 
     class Meta:
-        constraints = [models.UniqueConstraint(fields=["bot", "area", "cause"], name="one_problem_per_cause")]
+        constraints = [
+            models.UniqueConstraint(fields=["bot", "area", "cause", "subject"], name="one_problem_per_subject")
+        ]
 
     @property
     def explanation(self) -> str:
-        return explain(self.cause)
+        return f"{explain(self.cause)} {ADVICE.get(self.cause, '')}".strip()

@@ -8,6 +8,7 @@ from django.db import transaction
 from django.db.models import QuerySet
 from django.db.models.expressions import RawSQL
 
+from apps.bots.problems import first_with_problems
 from apps.chats.models import Chat
 from apps.chats.webhook_flag import has_webhooks
 from apps.core.database import fetch
@@ -33,7 +34,7 @@ class Outdated(Exception):
 
 
 def chat_of(lease: Lease) -> Chat | None:
-    return Chat.objects.select_related("bot", "workspace").filter(id=lease.subject).first()
+    return first_with_problems(Chat.objects.select_related("bot", "workspace").filter(id=lease.subject))
 
 
 @contextmanager

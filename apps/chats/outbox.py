@@ -8,8 +8,9 @@ from django.utils import timezone
 from django.utils.translation import gettext as _
 
 from apps.bots.models import Bot, Problem
-from apps.bots.problems import report
+from apps.bots.problems import report, succeeded
 from apps.chats import channels
+from apps.chats.channel_types import registered
 from apps.chats.channels import Channel, SendError
 from apps.chats.intake import TURN
 from apps.chats.locking import LockedChat, locked
@@ -23,6 +24,7 @@ from apps.core.jobs.enqueue import enqueue
 from apps.core.jobs.leases import RETRIES_WORTH_REPORTING, Lease, RetryLater, backoff
 
 GIVE_UP_AFTER = timedelta(hours=24)
+OVERDUE_AFTER = timedelta(minutes=1)
 
 
 def store_reply(chat: LockedChat, text: str, *, answers: Message, kind: Message.Kind, **values: Any) -> Message:
@@ -70,6 +72,19 @@ def undelivered_of(bot: Bot) -> QuerySet[Message]:
     return (
         Message.objects.filter(UNDELIVERED, chat__bot=bot, withheld=False).select_related("chat").order_by("-sent_at")
     )
+
+
+def stuck_of(bot: Bot) -> QuerySet[Message]:
+    """Replies that are long overdue although no try has failed, as when no worker is running."""
+    untried = Message.objects.filter(chat__bot=bot, delivery=Message.Delivery.PENDING, send_after=None)
+    return untried.filter(sent_at__lt=timezone.now() - OVERDUE_AFTER)
+
+
+def has_sent_anything(bot: Bot) -> bool:
+    """Whether a message of the bot's has gone out through a channel, rather than been fetched or imported."""
+    sending = [name for name, channel in registered.items() if channel.factory]
+    sent = Message.objects.filter(chat__bot=bot, chat__channel__in=sending, chat__dormant=False)
+    return sent.filter(delivery=Message.Delivery.SENT).exists()
 
 
 def send_again(*, message: Message) -> None:
@@ -132,6 +147,8 @@ def _send_parts(chat: Chat, message: Message, channel: Channel, lease: Lease) ->
             _record_with_retries(message, part_ids=part_ids)
     delivery = Message.Delivery.SENT if all(part_ids) else Message.Delivery.UNCONFIRMED
     _record_with_retries(message, part_ids=part_ids, external_id=next(iter(part_ids), ""), delivery=delivery)
+    if delivery == Message.Delivery.SENT:
+        succeeded(chat.bot, Problem.Area(chat.channel_type.problem_area), chat_id=chat.id)
 
 
 def _record_with_retries(message: Message, **values: Any) -> None:

@@ -47,7 +47,7 @@ class NoAnswer(Exception):
     """The request may have arrived, but no whole answer came back."""
 
     def __init__(self, error: Exception) -> None:
-        super().__init__(type(error).__name__)
+        super().__init__(_in_words(error))
         self.timed_out = isinstance(error, TimeoutError)
 
 
@@ -104,12 +104,28 @@ def _not_sent(url: str, error: Exception) -> NotSent:
     if open_files.ran_out(error):
         return NotSent("open_files", f"The limit is {open_files.limit():,} open files.")
     if isinstance(error, ssl.SSLCertVerificationError) or not settings.PROXIES.for_url(url):
-        return NotSent("", type(error).__name__)
+        return NotSent("", _in_words(error))
     if isinstance(error, aiohttp.ClientHttpProxyError):
         return NotSent("proxy", f"The proxy answered {error.status}.")
     if isinstance(error, aiohttp_socks.ProxyError):  # Its text is one of the library's own few sentences.
         return NotSent("proxy", f"The proxy refused: {str(error)[:80]}")
-    return NotSent("proxy", f"No connection was made through the proxy: {type(error).__name__}")
+    return NotSent("proxy", f"No connection was made through the proxy: {_in_words(error)}")
+
+
+def _in_words(error: Exception) -> str:
+    """Goes by the error's type alone, since its text may hold a token."""
+    match error:
+        case TimeoutError():
+            return "the time ran out"
+        case ssl.SSLCertVerificationError():
+            return "the certificate is not trusted"
+        case ssl.SSLError():
+            return "no secure connection could be agreed on"
+        case aiohttp.ClientConnectorDNSError():
+            return "the host's name was not found"
+        case aiohttp.ClientConnectorError() | aiohttp_socks.ProxyConnectionError():
+            return "no connection could be made"
+    return "the connection was broken off"
 
 
 def _session(socks: str) -> aiohttp.ClientSession:

@@ -9,15 +9,16 @@ from django.utils.translation import gettext as _
 
 from apps.bots.models import Bot
 from apps.bots.parked import retry_parked
-from apps.bots.problems import dismiss
+from apps.bots.problems import dismiss_one
 from apps.chats.activity import activity_of, typical_seconds
 from apps.chats.models import Message
-from apps.chats.outbox import send_again, undelivered_of
+from apps.chats.outbox import has_sent_anything, send_again, stuck_of, undelivered_of
 from apps.chats.reactions import reactions_of
 from apps.dashboard.access import MemberRequest, action, go_back, page
 from apps.dashboard.charts import bar_chart
-from apps.dashboard.forms import number_from
+from apps.dashboard.forms import id_from, number_from
 from apps.dashboard.frames import bot_page, in_zone
+from apps.memory.models import Skip
 from apps.telegram.health import reconnect, webhook_state
 from apps.telegram.setup import connection_of
 from apps.telegram.tokens import ForeignWebhook
@@ -44,6 +45,9 @@ def health(request: MemberRequest, bot: Bot) -> HttpResponse:
         ],
         "undelivered": undelivered[:SHOWN],
         "more_undelivered": len(undelivered) > SHOWN,
+        "stuck": stuck_of(bot).count(),
+        "has_sent": bool(undelivered) or has_sent_anything(bot),
+        "skipping_chats": Skip.objects.filter(chat__bot=bot, message__withheld=False).values("chat").distinct().count(),
         "disliked": reactions_of(bot, liked=False)[:SHOWN],
     }
     return bot_page(request, "health", bot, "health", **context)
@@ -65,7 +69,9 @@ def reconnect_bot(request: MemberRequest, bot: Bot) -> HttpResponse:
 
 @action()
 def dismiss_problems(request: MemberRequest, bot: Bot) -> HttpResponseBase:
-    dismiss(bot)
+    shown = id_from(request.POST, "problem")
+    if not (shown and dismiss_one(bot=bot, occurrence=shown)):
+        messages.info(request, _("Nothing was dismissed: the problem has happened again, or has already gone."))
     return go_back(request)
 
 

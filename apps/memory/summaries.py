@@ -11,7 +11,7 @@ from apps.billing.metering import Caller
 from apps.billing.models import Purpose
 from apps.bots.models import Problem
 from apps.bots.outages import retry_after_model_error
-from apps.bots.problems import report
+from apps.bots.problems import report, succeeded
 from apps.chats import dialog
 from apps.chats.daily_share import share_of
 from apps.chats.locking import LockedChat, Outdated, chat_of, committing, raise_epoch
@@ -99,6 +99,7 @@ def _summarise(chat: Chat, thread: str, lease: Lease) -> bool:
         if summary:
             with committing(chat, lease):
                 summary.save()
+            succeeded(chat.bot, Problem.Area.SUMMARY, chat_id=chat.id)
     except (Outage, Misconfigured) as error:
         retry_after_model_error(error, chat.bot, lease, Problem.Area.SUMMARY, chat_id=chat.id)
     except Unusable as error:  # The next turn finds the summary still due, and tries again.

@@ -9,7 +9,7 @@ from apps.billing.daily_share import charging
 from apps.billing.entitlements import Entitlements, entitlements_of
 from apps.bots.models import Problem
 from apps.bots.outages import retry_after_model_error
-from apps.bots.problems import report
+from apps.bots.problems import report, succeeded
 from apps.chats.daily_share import share_of, split_off
 from apps.chats.locking import Outdated, chat_of, committing
 from apps.chats.models import Chat
@@ -92,6 +92,9 @@ def _apply(chat: Chat, lease: Lease, memory: Memory, batch: Batch, allowed: Enti
         learn(locked_chat, batch.messages, proposal.profile, known, corrected=bool(batch.correction))
         if watch:
             watch.updated(locked_chat, reading, changes, [*with_their_words(proposal.alerts, watch.conditions, batch)])
+    # Going on past a skipped message belongs to the update that failed, so the chat's own problem waits for the next.
+    past_a_skip = lease.retries and not batch.skip and Skip.objects.filter(chat=chat).exists()
+    succeeded(chat.bot, Problem.Area.MEMORY, chat_id=None if past_a_skip else chat.id)
     return batch.more
 
 

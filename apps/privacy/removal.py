@@ -8,6 +8,7 @@ from django.db.models import Q, QuerySet
 from apps.accounts.models import Member
 from apps.accounts.roles import require
 from apps.bots.models import Problem
+from apps.bots.problems import subject_for
 from apps.chats.channel_types import channel_names
 from apps.chats.dialog import chats_of, is_shared
 from apps.chats.locking import Outdated, lock_chats, locked
@@ -37,6 +38,7 @@ def drop_chat(*, chat: Chat, for_good: bool = True) -> None:
     rows = Chat.objects.filter(id=chat.id)
     for locked_chat in lock_chats(rows, to_delete=True):
         erase_chat(locked_chat, Reach(), for_good=for_good)
+        Problem.objects.filter(bot=chat.bot_id, subject=subject_for(chat.id)).delete()
         Problem.objects.filter(bot=chat.bot_id, chat_id=chat.id).update(chat_id=None, detail="")
         purge(rows)
 

@@ -18,7 +18,7 @@ from apps.billing.metering import Caller
 from apps.billing.models import Purpose
 from apps.bots.models import Bot, Problem
 from apps.bots.outages import retry_after_model_error
-from apps.bots.problems import dismiss, recent_problems, report
+from apps.bots.problems import first_with_problems, recent_problems, report, succeeded
 from apps.chats.daily_share import share_of
 from apps.chats.models import Message
 from apps.core import standby
@@ -58,7 +58,7 @@ class Progress:
 
 def embed_some(lease: Lease) -> bool:
     standby.require_live()  # The job pays for all that the bot has waiting, not only for what is new.
-    if (bot := Bot.objects.select_related("workspace").filter(id=lease.subject).first()) is None:
+    if (bot := first_with_problems(Bot.objects.select_related("workspace").filter(id=lease.subject))) is None:
         return False
     allowed = entitlements_of(bot.workspace)
     route = route_for(bot.workspace_id, Purpose.EMBEDDING, allowed)
@@ -69,8 +69,6 @@ def embed_some(lease: Lease) -> bool:
     for share, batch in _batches(bot, route, allowed):
         with suppress(OverShare), charging(share):  # That person's documents wait for tomorrow.
             embed_batch(bot, lease, caller, route, batch)
-            if lease.retries:
-                dismiss(bot, Problem.Area.SEARCH)
             return bool(_outdated_kinds(bot, route))
     return False
 
@@ -158,6 +156,8 @@ def _embed(bot: Bot, lease: Lease, caller: Caller, route: Route, batch: Sequence
             Misconfigured("no_embeddings", error.detail) if lacking else error, bot, lease, Problem.Area.SEARCH
         )
     _store(bot, route, batch, vectors)
+    if texts:
+        succeeded(bot, Problem.Area.SEARCH)
 
 
 def _embed_one_by_one(bot: Bot, lease: Lease, caller: Caller, route: Route, batch: Sequence[Searchable]) -> None:
@@ -167,7 +167,7 @@ def _embed_one_by_one(bot: Bot, lease: Lease, caller: Caller, route: Route, batc
             _embed(bot, lease, caller, route, [row])
             continue
         _store(bot, route, [row], [None])
-        report(bot, Problem.Area.SEARCH, "internal")
+        report(bot, Problem.Area.SEARCH, "internal", about=row.pk)  # No other row's success mends this one.
 
 
 def _vectors(caller: Caller, route: Route, texts: list[str], *, probed: bool = False) -> list[Vector]:

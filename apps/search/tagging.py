@@ -9,7 +9,7 @@ from apps.billing.metering import Caller
 from apps.billing.models import Purpose
 from apps.bots.models import Problem
 from apps.bots.outages import retry_after_model_error
-from apps.bots.problems import report
+from apps.bots.problems import first_with_problems, report, succeeded
 from apps.chats.daily_share import share_of
 from apps.chats.locking import locked
 from apps.chats.models import Chat, Message
@@ -53,7 +53,7 @@ def tag_some(lease: Lease) -> bool:
     standby.require_live()  # The job pays for all that the bot has waiting, not only for what is new.
     waiting = IndexedMessage.objects.filter(bot=lease.subject, untagged=True, bot__tagging=True)
     chats = Chat.objects.filter(id__in=waiting.values("chat")[:1]).select_related("bot", "workspace")
-    if (chat := chats.first()) is None:
+    if (chat := first_with_problems(chats)) is None:
         return False
     allowed = entitlements_of(chat.workspace)
     if not allowed.memory or is_low_on_tokens(route_for(chat.workspace_id, Purpose.TAGS), allowed):
@@ -75,6 +75,9 @@ def tag_some(lease: Lease) -> bool:
     except Unusable as error:  # The messages stay untagged, and can be sent again from the search page.
         report(chat.bot, Problem.Area.TAGS, error.cause, chat_id=chat.id)
         tags = {}
+    else:
+        if readable:
+            succeeded(chat.bot, Problem.Area.TAGS, chat_id=chat.id)
     for row in batch:  # Editing or erasing a message deletes its row, so a stale tag updates nothing.
         IndexedMessage.objects.filter(id=row.id).update(untagged=False, **tags.get(row.id, {}))
     return True

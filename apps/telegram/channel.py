@@ -1,8 +1,7 @@
 """Sending to one Telegram chat."""
 
-import re
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -20,10 +19,11 @@ from apps.telegram.client import Client, TelegramFailure
 from apps.telegram.models import Connection
 from apps.telegram.presses import Keyboard, keyboard_of
 from apps.telegram.progress import Progress
+from apps.telegram.refusals import Refused
 from apps.telegram.sending_files import FileSender
 
 LONGEST_SLEEP = 3.5
-_NO_TOPIC = re.compile("thread not found|topic_deleted|topic_closed", re.IGNORECASE)
+_NO_TOPIC = ("telegram_topic_gone", "telegram_topic_closed")
 
 
 @dataclass(frozen=True)
@@ -87,11 +87,8 @@ class TelegramChannel:
         plain = {"text": part.part.plain}
         # If Telegram refuses, the formatting is given up first, and the buttons only after it.
         for more in [{"text": part.part.text} | extras | buttons] * bool(extras) + [plain | buttons] * bool(buttons):
-            try:
+            with suppress(Refused):
                 return self._send_text(self._client, answering=part.answering, **more)
-            except Undeliverable as refusal:
-                if refusal.cause != "telegram_refused":
-                    raise
         return self._send_text(self._client, answering=part.answering, **plain)
 
     def _send_text(self, client: Client, **params: Any) -> str:
@@ -99,7 +96,7 @@ class TelegramChannel:
         try:
             return str(client.call("sendMessage", **self._where, **params)["message_id"])
         except Undeliverable as refusal:
-            if self._chat.is_group or not (self._where.get("message_thread_id") and _NO_TOPIC.search(refusal.detail)):
+            if self._chat.is_group or not (self._where.get("message_thread_id") and refusal.cause in _NO_TOPIC):
                 raise
         self._where = destination_of(self._chat)
         return self._send_text(client, **params)

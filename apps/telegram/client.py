@@ -17,6 +17,7 @@ from apps.core import network, standby
 from apps.core.database import release_connection
 from apps.core.logs import hide_secrets
 from apps.telegram import transport
+from apps.telegram.refusals import Refused
 
 # retry_after is about to change its type, and both types are handled below.
 warnings.filterwarnings("ignore", ".*retry_after", PTBDeprecationWarning)
@@ -105,7 +106,7 @@ def _translated(error: errors.TelegramError) -> Exception:
         case errors.Conflict():
             return channels.Undeliverable("telegram_conflict")
         case errors.BadRequest():
-            return channels.Undeliverable("telegram_refused", detail)
+            return Refused(detail)
         case transport.NotSent(cause=cause):
             return channels.Unreachable(cause, detail)
         case transport.NoAnswer():

@@ -1,7 +1,8 @@
 """Telling Telegram where a bot's updates go."""
 
+from apps.bots.endings import Success
 from apps.bots.models import Problem
-from apps.bots.problems import dismiss, report
+from apps.bots.problems import report, succeeded
 from apps.chats import channels
 from apps.core import standby
 from apps.core.jobs.enqueue import enqueue
@@ -45,7 +46,8 @@ def register(connection: Connection, *, retries: int = 0) -> None:
     else:
         connection.route = route
         Connection.objects.filter(id=connection.id).update(route=route, may_replace_webhook=False)
-        dismiss(bot, Problem.Area.TELEGRAM)
+        succeeded(bot, Success.REGISTERED)
+        succeeded(bot, Problem.Area.TELEGRAM)
         publish_now_or_later(connection)
 
 

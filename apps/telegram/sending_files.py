@@ -8,9 +8,10 @@ from django import db
 from django.utils import timezone
 
 from apps.assistant import notices
+from apps.bots.endings import Success
 from apps.bots.models import Problem
-from apps.bots.problems import report
-from apps.chats.channels import SendError, Undeliverable, Unreachable
+from apps.bots.problems import report, succeeded
+from apps.chats.channels import SendError, Unreachable
 from apps.chats.models import Chat, Message
 from apps.core.files import FileIsGone, StorageIsDown, on_disk
 from apps.core.uploads import MEGABYTE
@@ -18,6 +19,7 @@ from apps.knowledge.models import Document, SentFile
 from apps.knowledge.sending import sendable_of
 from apps.telegram.client import Client
 from apps.telegram.models import Connection, UploadedFile
+from apps.telegram.refusals import Refused
 
 LARGEST_PHOTO = 10 * MEGABYTE
 PATIENCE = timedelta(minutes=2)  # The chat's later replies wait behind a file that is being retried.
@@ -34,25 +36,27 @@ class FileSender:
         cause, detail = "file_withdrawn", ""
         if not file.failed and (document := self._still_sendable(file)):
             try:
-                return self._send(document)
+                message_id = self._send(document)
             except FileIsGone:
                 cause = "file_gone"
             except (Unreachable, StorageIsDown) as error:
                 if timezone.now() - reply.sent_at < PATIENCE:
                     raise (error if isinstance(error, SendError) else Unreachable("file_not_sent")) from None
                 cause, detail = "file_not_sent", error.detail
-            except Undeliverable as error:
-                if not _is_refusal(error):
-                    raise
-                cause, detail = "file_not_sent", error.detail
+            except Refused as error:
+                cause = "file_no_rights" if error.cause == "telegram_no_rights" else "file_not_sent"
+                detail = error.detail
+            else:
+                with suppress(db.Error):  # An error here would have the file sent again.
+                    succeeded(self._chat.bot, Success.FILE_SENT, chat_id=self._chat.id, about=[file.name])
+                return message_id
         text = notices.file_not_sent(file.name, self._chat.bot.language)
         sent = self._client.call("sendMessage", text=text, **self._params)
         if not file.failed:
             with suppress(db.Error):  # An error here would have the notice sent again.
                 SentFile.objects.filter(id=file.id).update(failed=True)
-                report(
-                    self._chat.bot, Problem.Area.REPLY, cause, f"{file.name} {detail}".strip(), chat_id=self._chat.id
-                )
+                detail, about = f"{file.name} {detail}".strip(), file.name if cause == "file_gone" else None
+                report(self._chat.bot, Problem.Area.REPLY, cause, detail, chat_id=self._chat.id, about=about)
         return str(sent["message_id"])
 
     def _still_sendable(self, file: SentFile) -> Document | None:
@@ -62,21 +66,16 @@ class FileSender:
     def _send(self, document: Document) -> str:
         known = UploadedFile.objects.filter(document=document).values_list("kind", "file_id").first()
         if known:
-            try:
+            with suppress(Refused):  # Telegram may forget a file's id, so the file is uploaded again.
                 sent = self._client.call(f"send{known[0].title()}", **{known[0]: known[1]}, **self._params)
                 return str(sent["message_id"])
-            except Undeliverable as error:  # Telegram may forget a file's id, so the file is uploaded again.
-                if not _is_refusal(error):
-                    raise
         if not (document.is_picture and document.size <= LARGEST_PHOTO):
             return self._upload(document, "document")
         try:
             return self._upload(document, "photo")
-        except Undeliverable as error:
-            if not _is_refusal(error):
-                raise
+        except Refused as error:
             # A group that forbids photos says nothing about the picture, which other chats should still get as one.
-            return self._upload(document, "document", keep="rights" not in error.detail.lower())
+            return self._upload(document, "document", keep=error.cause != "telegram_no_rights")
 
     def _upload(self, document: Document, kind: str, *, keep: bool = True) -> str:
         assert document.file
@@ -96,7 +95,3 @@ class FileSender:
             UploadedFile.objects.update_or_create(
                 workspace_id=document.workspace_id, document=document, defaults=values
             )
-
-
-def _is_refusal(error: Undeliverable) -> bool:
-    return error.cause == "telegram_refused"

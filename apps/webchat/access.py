@@ -15,6 +15,7 @@ from django_scopes import scope, scopes_disabled
 from redis import RedisError
 
 from apps.bots.models import Language
+from apps.bots.problems import first_with_problems
 from apps.chats.buttons import DeadButton
 from apps.core.errors import Forbidden, Refusal
 from apps.core.throttling import too_often
@@ -92,7 +93,7 @@ def endpoint(*methods: str) -> Callable[[View], Callable[..., HttpResponseBase]]
 def _switched_on(bot_id: UUID) -> WebChat:
     with scopes_disabled():
         found = WebChat.objects.select_related("bot", "workspace").filter(bot=bot_id, bot__deleted=False, enabled=True)
-        if (web_chat := found.first()) is None:
+        if (web_chat := first_with_problems(found)) is None:
             raise Http404
     return web_chat
 

@@ -5,6 +5,8 @@ from django.utils.translation import gettext_lazy as _
 from apps.billing.allowance import gauges_of
 from apps.billing.entitlements import entitlements_of
 from apps.billing.models import Purpose
+from apps.bots.endings import Success
+from apps.bots.problems import succeeded
 from apps.chats.daily_cap import use_bot_daily_quota
 from apps.core.database import requires_transaction
 from apps.core.errors import Refusal
@@ -54,6 +56,8 @@ def count_message(web_chat: WebChat, visitor: Visitor, network: str, *, needs_th
     for name, cap in daily_caps_of(web_chat).items():
         if not use_bot_daily_quota(web_chat.bot, f"web {name} {counted[name]}", a_day=cap):
             raise CapReached(f"web_{name}")
+    if needs_the_model:
+        succeeded(web_chat.bot, Success.WEB_MESSAGE_TAKEN)
 
 
 def count_forgetting(visitor: Visitor) -> bool:

@@ -191,7 +191,9 @@ def test_owner_reads_the_cause_of_a_failure_and_dismisses_it(bot, owner, model):
     bot.ask("hi")
     browser = owner.browser()
     assert "quota is used up" in browser.get(f"/bots/{bot.id}/").text
-    assert "quota is used up" not in browser.post(f"/bots/{bot.id}/problems/dismiss/", follow=True).text
+    shown = {"problem": bot.get("")["problems"][0]["id"]}
+    browser.post(f"/bots/{bot.id}/problems/dismiss/", shown)
+    assert "quota is used up" not in browser.get(f"/bots/{bot.id}/").text
 
 
 def test_bot_is_deleted_only_after_confirmation(bot, owner):

@@ -150,7 +150,7 @@ def test_each_bot_whose_messages_do_not_arrive_is_named(doctor, bot, owner, tele
     settings.PUBLIC_URL = "https://new.example.com"
     assert f"(bot {bot.id}): it is not registered under https://new.example.com." in doctor()
     settings.TELEGRAM_API_URL = f"http://{NOWHERE}"
-    assert doctor().splitlines()[::2] == ["FAIL Telegram: It does not answer (ClientConnectorError)."]
+    assert doctor().splitlines()[::2] == ["FAIL Telegram: It does not answer (no connection could be made)."]
 
 
 def test_polling_beside_a_public_url_needs_a_poller(doctor, settings):

@@ -7,6 +7,7 @@ from apps.assistant.media.downloads import AttachmentFailed, downloaded, report_
 from apps.assistant.step import Step
 from apps.billing.daily_share import charging
 from apps.billing.models import Purpose
+from apps.bots.endings import Success
 from apps.bots.models import Problem
 from apps.chats.daily_share import share_of
 from apps.chats.locking import committing
@@ -60,6 +61,8 @@ def describe(step: Step, images: dict[Message, str]) -> None:
         raise AttachmentFailed(notices.FOR_CAUSE["model_refusal"](step.language)) from None
     except Unusable:  # The reply may still work, and matters more.
         text = ""
+    else:
+        step.succeeded(Success.PHOTO_SEEN)
     lines = [re.sub(r"^\d+[.)] +", "", line.strip()) for line in text.splitlines() if line.strip()]
     with committing(step.chat, step.lease) as locked_chat:
         for number, message in enumerate(images):

@@ -40,6 +40,7 @@ def transcribe_recording(step: Step, message: Message, media: Media) -> None:
     except Unusable as error:
         step.report(Problem.Area.VOICE, error.cause, error.detail)
         raise AttachmentFailed(notices.SOUND_REFUSED(step.language)) from None
+    step.succeeded(Problem.Area.VOICE)
     if not words:
         raise AttachmentFailed(notices.NO_SPEECH(step.language))
     with committing(step.chat, step.lease) as locked_chat:

@@ -65,8 +65,9 @@ class AskSpecialist(Tool):
             request = Request(prompt, expert.model, expert.temperature, seconds=self.seconds)
             answer = complete(step.caller(Purpose.TOOLS), request)
         except ModelError as error:
-            step.report(Problem.Area.SPECIALISTS, error.cause, error.detail)
+            step.report(Problem.Area.SPECIALISTS, error.cause, error.detail, about=expert.id)
             return Result("Error: The specialist could not answer.", trace, failed=True)
+        step.succeeded(Problem.Area.SPECIALISTS, expert.id)
         note_use(rules)
         trace |= {"rules": [str(rule.id) for rule in rules], "passages": [str(passage.id) for passage in passages]}
         return Result(shorten(answer.text, LONGEST_ANSWER), trace | {"usage": answer.usage_id})

@@ -45,6 +45,7 @@ class SearchWeb(Tool):
             ours = isinstance(error, Misconfigured) and not isinstance(error, OverLimit)
             step.report(Problem.Area.WEB_SEARCH, "no_web_search" if ours else error.cause, error.detail)
             raise Refusal("Web search is not working right now. Say so, and do not make the facts up.") from None
+        step.succeeded(Problem.Area.WEB_SEARCH)
         sources = [f"- {title} {address}" for address, title in found.sources.items()]
         text = "\n".join([shorten(found.text, LONGEST_ANSWER), *["", "Sources:"] * bool(sources), *sources])
         return Result(text, {"usage": found.usage_id, "sources": list(found.sources)})

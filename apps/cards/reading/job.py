@@ -11,7 +11,7 @@ from apps.billing.models import Purpose
 from apps.bots.models import Problem
 from apps.bots.outages import SECONDS_WHEN_OVER_LIMIT, retry_after_model_error
 from apps.bots.pausing import paused_bots
-from apps.bots.problems import dismiss, report
+from apps.bots.problems import report, succeeded
 from apps.cards import runs
 from apps.cards.deck import lock_deck
 from apps.cards.models import Claim, Mention, ReadCursor, Reread, Run
@@ -81,8 +81,8 @@ def _read(run: Run, batch: Batch, lease: Lease, allowed: Entitlements) -> None:
             return
     with _committing(run, briefing, lease, started) as locked_briefing:
         _file(run, locked_briefing, findings)
-    if batch.messages and lease.retries:
-        dismiss(run.bot, Problem.Area.CARDS)
+    if batch.messages:
+        succeeded(run.bot, Problem.Area.CARDS)
 
 
 @contextmanager

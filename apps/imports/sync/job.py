@@ -17,7 +17,7 @@ from django_scopes import scope
 from apps.accounts.emails import write_to_owners
 from apps.billing.entitlements import entitlements_of
 from apps.bots.models import Problem
-from apps.bots.problems import dismiss, report
+from apps.bots.problems import report, succeeded
 from apps.cards.deck import last_night
 from apps.cards.models import Run
 from apps.chats.locking import Outdated
@@ -91,7 +91,7 @@ def sync_account(lease: Lease) -> bool:
         if unfinished:
             return True
         _note(account, synced_at=timezone.now(), cause="", detail="")
-        dismiss(account.bot, Problem.Area.SYNC)
+        succeeded(account.bot, Problem.Area.SYNC)
     _queue_embeddings_and_cards(account)
     return False
 

@@ -7,7 +7,7 @@ from django.db.models import QuerySet
 
 from apps.bots.access import lock_bot
 from apps.bots.models import Bot, Problem
-from apps.bots.problems import dismiss, report
+from apps.bots.problems import dismiss, report, succeeded
 from apps.core.text import shorten
 from apps.integrations.mcp.definitions import Definition, as_stored
 from apps.integrations.models.mcp import McpServer, McpTool
@@ -45,6 +45,7 @@ def _store(server: McpServer, listed: list[Definition], checked: dict[str, Json]
     vanished.update(gone=True)
     if were_on := were_on + [name for name, tool in stored.items() if tool.enabled]:
         report(server.bot, Problem.Area.MCP, "mcp_changed", shorten(f"{server.name}: {', '.join(were_on)}", 500))
+    succeeded(server.bot, Problem.Area.MCP, about=[server.id])
     dismiss_what_is_mended(server.bot, failure_before, *_ABOUT_THE_KEY)
 
 
@@ -52,7 +53,8 @@ def _store(server: McpServer, listed: list[Definition], checked: dict[str, Json]
 def note_failure(server: McpServer, cause: str, detail: str, started: datetime) -> None:
     """The tools stay on, since each call looks at its definition first."""
     if _note_check(server, started, cause) and tools_of(server).filter(enabled=True).exists():
-        report(server.bot, Problem.Area.MCP, cause, f"{server.name}: {detail}" if detail else server.name)
+        detail = f"{server.name}: {detail}" if detail else server.name
+        report(server.bot, Problem.Area.MCP, cause, detail, about=server.id)
 
 
 def dismiss_what_is_mended(bot: Bot, *causes: str) -> None:

@@ -5,7 +5,7 @@ from datetime import timedelta
 from django.utils import timezone
 
 from apps.bots.models import Problem
-from apps.bots.problems import dismiss, report
+from apps.bots.problems import report, succeeded
 from apps.core.progress import Status
 from apps.integrations.models.sites import Page, Site
 from apps.integrations.sites import pages
@@ -56,12 +56,12 @@ def stop(site: Site, cause: str, detail: str = "", *, soon: bool = False) -> Non
     clear_problem(site)
     site.cause = cause
     if cause:
-        report(site.bot, Problem.Area.SITES, cause, f"{site.url} {detail}".strip())
+        report(site.bot, Problem.Area.SITES, cause, f"{site.url} {detail}".strip(), about=site.id)
 
 
 def clear_problem(site: Site) -> None:
-    if site.cause and not Site.objects.filter(bot=site.bot_id, cause=site.cause).exclude(id=site.id).exists():
-        dismiss(site.bot, Problem.Area.SITES, site.cause)
+    if site.cause:
+        succeeded(site.bot, Problem.Area.SITES, about=[site.id])
 
 
 def _note_unreadable(site: Site) -> None:

@@ -2,14 +2,11 @@
 
 import json
 
-from django.db.models import Q
-
 from apps.assistant.outside_tools import UNCERTAIN, WROTE, Result
 from apps.assistant.permissions import admin_behind
 from apps.bots.access import user_access_of
 from apps.bots.causes import explain
-from apps.bots.models import Problem
-from apps.bots.problems import report
+from apps.bots.problems import report, succeeded
 from apps.chats.identities import site_id_of, telegram_id_of
 from apps.chats.models import Chat, Message, Person
 from apps.core.errors import Refusal
@@ -104,13 +101,13 @@ class Offered:
             return self._failure(CallFailed(error.cause, may_be_done=error.sent))
         except CallFailed as failure:
             return self._failure(failure)
-        clear_problems(row)
+        succeeded(self._chat.bot, row.area, about=[row.name])
         return Result(_within_bounds(text), {WROTE: True} if self.writes else {})
 
     def _failure(self, failure: CallFailed) -> Result:
         if failure.cause:
             detail = shorten(f"{self.name}: {failure.detail}", 300) if failure.detail else self.name
-            report(self._chat.bot, self._row.area, failure.cause, detail, chat_id=self._chat.id)
+            report(self._chat.bot, self._row.area, failure.cause, detail, chat_id=self._chat.id, about=self._row.name)
         uncertain = self.writes and failure.may_be_done
         outcome = "It may have been carried out all the same. Do not repeat it." if uncertain else "The call failed."
         # The sentences after the first are advice to the owner.
@@ -125,8 +122,7 @@ class Offered:
 
 
 def clear_problems(tool: OutsideTool) -> None:
-    its_own = Q(detail=tool.name) | Q(detail__startswith=f"{tool.name}: ")
-    Problem.objects.filter(its_own, bot_id=tool.bot_id, area=tool.area).delete()
+    succeeded(tool.bot, tool.area, about=[tool.name])
 
 
 def _within_bounds(text: str) -> str:

@@ -42,7 +42,7 @@ def tell_owners(lease: Lease) -> bool:
 
 def report_problem(webhook: Webhook, cause: str, bot_id: UUID | None) -> None:
     for bot in _bots(webhook, bot_id):
-        report(bot, Problem.Area.WEBHOOKS, cause, webhook.host)
+        report(bot, Problem.Area.WEBHOOKS, cause, webhook.host, about=webhook.host)
 
 
 def dismiss_problems(webhook: Webhook, *causes: str) -> None:

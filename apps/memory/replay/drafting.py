@@ -7,6 +7,7 @@ from django.db.models import QuerySet
 from apps.billing.entitlements import entitlements_of
 from apps.bots.models import Problem
 from apps.bots.outages import retry_after_model_error
+from apps.bots.problems import succeeded
 from apps.chats.locking import LockedChat, Outdated, committing, raise_epoch
 from apps.chats.models import Message
 from apps.core.jobs.leases import Lease, RetryLater
@@ -110,6 +111,8 @@ def _read(draft: Draft, batch: Batch, preserved: PreservedValues, lease: Lease) 
             if len(draft.skipped) >= SKIPS_BEFORE_FAILING or _read_nothing(draft):
                 _fail(draft, error)
     else:
+        if lease.retries:
+            succeeded(chat.bot, Problem.Area.MEMORY)
         move_past(draft, batch)
         draft.sheet = dump_sheet(sheets.changed(reading.sheet, preserved.without_refused(changes)))
     with committing(chat, lease):
