@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 from datetime import timedelta
-from typing import TypeVar
+from typing import Any, TypeVar, cast
 from uuid import UUID, uuid4
 
 from django.db import transaction
@@ -69,10 +69,10 @@ def succeeded(
 def first_with_problems(rows: QuerySet[Row]) -> Row | None:
     """The first bot, or the first row with its `bot` selected. The same statement reads the bot's open problems."""
     bot_id = f"{rows.model._meta.db_table}.{'id' if rows.model is Bot else 'bot_id'}"
-    row = rows.annotate(open_problems=RawSQL(_OPEN.format(bot_id), ())).first()
+    row: Any = rows.annotate(open_problems=RawSQL(_OPEN.format(bot_id), ())).first()
     if row is not None:
         getattr(row, "bot", row).open_problems = row.open_problems
-    return row
+    return cast("Row | None", row)
 
 
 def recent_problems(bot: Bot | OuterRef) -> QuerySet[Problem]:

@@ -13,6 +13,7 @@ from apps.chats import channels
 from apps.chats.channel_types import registered
 from apps.chats.channels import Channel, SendError
 from apps.chats.intake import TURN
+from apps.chats.linked_threads import place_of_thread
 from apps.chats.locking import LockedChat, locked
 from apps.chats.models import UNDELIVERED, Chat, Message
 from apps.chats.moving import move_chat
@@ -81,8 +82,8 @@ def stuck_of(bot: Bot) -> QuerySet[Message]:
 
 
 def has_sent_anything(bot: Bot) -> bool:
-    """Whether a message of the bot's has gone out through a channel, rather than been fetched or imported."""
-    sending = [name for name, channel in registered.items() if channel.factory]
+    """Whether a message of the bot's has gone out through a channel, outside the playground."""
+    sending = [name for name, channel in registered.items() if channel.factory and not channel.is_test]
     sent = Message.objects.filter(chat__bot=bot, chat__channel__in=sending, chat__dormant=False)
     return sent.filter(delivery=Message.Delivery.SENT).exists()
 
@@ -119,12 +120,12 @@ def deliver(chat: Chat, message: Message, channel: Channel, lease: Lease) -> Non
         give_up(message)
     except channels.Unreachable as error:
         if lease.retries >= RETRIES_WORTH_REPORTING:
-            _report(chat, error)
+            _report(chat, message, error)
         if timezone.now() - message.sent_at < GIVE_UP_AFTER:
             _postpone(message, backoff(lease.retries))
         give_up(message)
     except channels.Undeliverable as error:
-        _report(chat, error)
+        _report(chat, message, error)
         give_up(message)
 
 
@@ -142,13 +143,13 @@ def _send_parts(chat: Chat, message: Message, channel: Channel, lease: Lease) ->
         except channels.Unconfirmed as error:
             part_ids.append("")
             _record_with_retries(message, part_ids=part_ids)  # Recorded before the report, which may fail.
-            _report(chat, error)
+            _report(chat, message, error)
         if len(part_ids) < len(parts):
             _record_with_retries(message, part_ids=part_ids)
     delivery = Message.Delivery.SENT if all(part_ids) else Message.Delivery.UNCONFIRMED
     _record_with_retries(message, part_ids=part_ids, external_id=next(iter(part_ids), ""), delivery=delivery)
     if delivery == Message.Delivery.SENT:
-        succeeded(chat.bot, Problem.Area(chat.channel_type.problem_area), chat_id=chat.id)
+        _clear_problems(chat, message)
 
 
 def _record_with_retries(message: Message, **values: Any) -> None:
@@ -167,5 +168,16 @@ def _record(message: Message, **values: Any) -> None:
     Message.objects.filter(id=message.id).update(**values)
 
 
-def _report(chat: Chat, error: SendError) -> None:
-    report(chat.bot, Problem.Area(chat.channel_type.problem_area), error.cause, error.detail, chat_id=chat.id)
+def _report(chat: Chat, message: Message, error: SendError) -> None:
+    report(chat.bot, _area_of(chat, message), error.cause, error.detail, chat_id=chat.id)
+
+
+def _clear_problems(chat: Chat, message: Message) -> None:
+    # A channel without an area of its own shares the model's, and sending an apology does not mend the model.
+    if chat.bot.open_problems != [] and (area := _area_of(chat, message)) != Problem.Area.REPLY:
+        succeeded(chat.bot, area, chat_id=chat.id)
+
+
+def _area_of(chat: Chat, message: Message) -> Problem.Area:
+    """A linked thread goes through another channel than its chat's."""
+    return Problem.Area(registered[place_of_thread(chat, message.thread)[0]].problem_area)

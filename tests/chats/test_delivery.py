@@ -69,7 +69,8 @@ def test_refused_entities_fall_back_to_plain_text(bot, model):
 def test_reply_that_telegram_will_never_take_blocks_nothing(bot, status, cause):
     bot.account.script["sendMessage"].append(Refuse(status))
     bot.ask("one")
-    assert (bot.ask("two"), delivery(), bot.problems()) == ("re: two", "failed", [cause])
+    assert bot.problems() == [cause]
+    assert (bot.ask("two"), delivery()) == ("re: two", "failed")
 
 
 def test_parts_keep_to_the_chats_rate(bot, model, monkeypatch):

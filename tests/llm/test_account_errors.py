@@ -57,8 +57,9 @@ def test_users_words_in_an_error_do_not_pass_for_the_accounts(keeper, model, tex
     model.always("memory", quoting)
     keeper.ask(f"poison {text}")
     work(retries=6)
+    assert keeper.problems() == ["model_rejected"]
     keeper.ask("Name=Rex")
-    assert ("Name: Rex" in keeper.memory()["text"], keeper.problems()) == (True, ["model_rejected"])
+    assert "Name: Rex" in keeper.memory()["text"]
 
 
 def test_real_error_counts_though_a_user_has_pasted_it(keeper, model):

@@ -327,7 +327,7 @@ def test_prompt_that_fails_is_reported_and_never_carried_out_later(met, owner, m
     model.next("reply", Fail(401), Fail(401))
     clock.forward(hours=2)
     assert ["could not prepare" in text for _, text in met.due()] == [True]
-    assert (met.ask("hello"), met.problems()) == ("re: hello", ["model_key"])
+    assert (met.problems(), met.ask("hello")) == (["model_key"], "re: hello")
     assert [(one["sent"], one["failed"]) for one in met.listed("schedules")] == [(0, 1), (0, 1)]
     assert owner.browser().get(f"/bots/{met.id}/schedules/").text.count("Not delivered: 1") == 2
     assert "Not delivered" in owner.browser().get(f"/schedules/{met.listed('schedules')[0]['id']}/").text
