@@ -91,6 +91,7 @@ _of_a_bot = [
     path("health/", health.Health.as_view()),
     path("reconnect/", health.Reconnect.as_view()),
     path("problems/", health.Problems.as_view()),
+    path("problems/<uuid:problem_id>/", health.OneProblem.as_view()),
     path("activity/", health.DailyActivity.as_view()),
     path("reactions/", health.Reactions.as_view()),
     path("undelivered/", health.Undelivered.as_view()),

@@ -217,6 +217,7 @@ api/v1/bots/<bot>/blocks/                               POST 403
 api/v1/bots/<bot>/health/                               GET 200
 api/v1/bots/<bot>/reconnect/                            POST 403
 api/v1/bots/<bot>/problems/                             DELETE 403
+api/v1/bots/<bot>/problems/<problem>/                   DELETE 403
 api/v1/bots/<bot>/activity/                             GET 200
 api/v1/bots/<bot>/reactions/                            GET 200
 api/v1/bots/<bot>/undelivered/                          GET 200

@@ -131,6 +131,7 @@ def furnish(bot, text, model):
         "link": link["id"],
         "member": owner.member.id,
         "message": reply["id"],
+        "problem": reply["id"],  # Any id will do, since the bot and the role are checked first.
         "number": 2,
         "person": bot.person()["id"],
         "rehearsal": rehearsal["id"],
