@@ -15,3 +15,4 @@ class CoreConfig(AppConfig):
         checks.register(check_settings, "remembot")
         register_routine("apps.core.jobs.sweeper.sweep", every=3)
         register_routine("apps.core.files.sweep_files", every=30)
+        register_routine("apps.core.submissions.prune_submissions", every=3600)

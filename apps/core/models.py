@@ -48,3 +48,20 @@ class Standby(models.Model):
     backup_made_at = models.DateTimeField()
     restored_at = models.DateTimeField()
     held_messages = ArrayField(models.UUIDField(), default=list, help_text="Unsent or unanswered in the backup.")
+
+
+class Submission(models.Model):
+    """A form that a user has sent. Its values are kept only as keyed digests."""
+
+    class State(models.TextChoices):
+        RUNNING = "running"
+        DONE = "done"
+        CRASHED = "crashed"
+
+    key = models.TextField(primary_key=True, help_text="A digest of the content and of the page that it was sent from.")
+    content = models.TextField(null=True, unique=True, help_text="Null once the same may be sent from a newer page.")  # noqa: DJ001
+    user = models.TextField(db_index=True, help_text="A digest.")
+    is_button = models.BooleanField()
+    state = models.TextField(choices=State, default=State.RUNNING)
+    led_to = models.TextField(blank=True)
+    created_at = models.DateTimeField(db_default=Now())

@@ -26,6 +26,7 @@ from apps.chats.locking import Outdated
 from apps.chats.models import Chat, Message, Person, PrivateNote
 from apps.core.errors import Forbidden, Refusal
 from apps.core.web.shares import workspace_share
+from apps.dashboard.repeats import acts_once
 from apps.imports.models import Import
 from apps.integrations.models import Action, McpServer, McpTool, Page, Site, Webhook
 from apps.knowledge.models import Document, Rule
@@ -103,7 +104,7 @@ def is_ours(request: HttpRequest, address: str) -> bool:
 
 
 def go_back(request: HttpRequest, address: str = "") -> HttpResponseBase:
-    address = address or request.headers.get("Referer", "")
+    address = address or request.META.get("HTTP_REFERER", "")
     return redirect(address if is_ours(request, address) else "/")
 
 
@@ -127,7 +128,8 @@ def _member_view(view: View, methods: Collection[str], posts: Role) -> Callable[
         add_never_cache_headers(response)
         return response
 
-    return entry
+    # Outermost, since the object that a repeated deletion names is gone.
+    return acts_once(entry)
 
 
 def _resolve(request: MemberRequest, arguments: dict[str, Any]) -> Member:

@@ -16,12 +16,13 @@ from apps.core.errors import Refusal
 from apps.dashboard.access import MemberRequest, action, form_page
 from apps.dashboard.forms import posted, show_refusal
 from apps.dashboard.frames import attention_page
+from apps.dashboard.merging import MergingForm
 from apps.memory.people import Test, headings_of
 
 _OF_A_TEST = ["field", "test", "value"]
 
 
-class AlertForm(forms.Form):
+class AlertForm(MergingForm, forms.Form):
     title = forms.CharField(
         label=_("Title"),
         max_length=100,
@@ -46,6 +47,8 @@ class AlertForm(forms.Form):
 
     def __init__(self, data: QueryDict | None, bot: Bot, alert: Alert | None = None) -> None:
         initial = {name: getattr(alert, name) for name in self.base_fields if name != "way"} if alert else {}
+        if alert and not alert.test:
+            initial["test"] = Test.values[0]  # The list has no empty choice, so a browser posts its first.
         super().__init__(data, initial=initial | {"way": "field" if alert and alert.field else "words"})
         self.fields["field"].choices = [("", "—"), *((h.key, h.label) for h in headings_of(bot))]  # type: ignore[attr-defined]
 

@@ -11,6 +11,7 @@ from apps.accounts.models import ApiKey
 from apps.bots.models import Bot
 from apps.dashboard.access import MemberRequest, Role, action, form_page
 from apps.dashboard.forms import posted
+from apps.dashboard.repeats import mark_done
 
 
 class KeyForm(forms.Form):
@@ -34,6 +35,7 @@ def api_keys(request: MemberRequest) -> HttpResponse:
     if form.is_valid():
         values = form.cleaned_data
         form, new_key = KeyForm(), create_key(member=request.member, bot_id=values.pop("bot") or None, **values)
+        mark_done(request)
     context = {"form": form, "keys": keys_for(request.member), "new_key": new_key, "tab": "keys"}
     context["openai_address"] = request.build_absolute_uri("/openai/v1")
     return render(request, "dashboard/workspace/keys.html", context)

@@ -8,6 +8,7 @@ from django.utils.translation import gettext_lazy as _
 
 from apps.bots.validators import holds_no_token
 from apps.dashboard.bot_form import TokenInput
+from apps.dashboard.merging import MergingForm
 from apps.integrations.mcp.approval import fillable
 from apps.integrations.mcp.servers import LONGEST_NAME
 from apps.integrations.models.mcp import McpTool
@@ -23,7 +24,7 @@ class SecretLines(forms.Textarea):
         return None
 
 
-class ServerForm(forms.Form):
+class ServerForm(MergingForm, forms.Form):
     url = forms.CharField(
         label=_("The server's address"),
         widget=forms.URLInput({"placeholder": "https://example.com/mcp", **_NOT_KEPT_BY_THE_BROWSER}),
@@ -37,6 +38,8 @@ class ServerForm(forms.Form):
     )
     forget = forms.BooleanField(label=_("Remove the saved token and headers"), required=False)
 
+    unmerged = ("token", "headers", "forget")
+
     def clean_headers(self) -> dict[str, str]:
         lines = [line.partition(":") for line in self.cleaned_data["headers"].splitlines() if line.strip()]
         if not all(colon for _name, colon, _value in lines):  # Such a line may be a bare key, so it is not quoted.
@@ -49,12 +52,14 @@ class ServerForm(forms.Form):
         return {name: one for name, one in self.cleaned_data.items() if one or forget or name == "name"}
 
 
-class ToolForm(forms.Form):
+class ToolForm(MergingForm, forms.Form):
     definition_hash = forms.CharField(widget=forms.HiddenInput)
     enabled = forms.BooleanField(label=_("The bot may use this tool"), required=False)
     callers = forms.ChoiceField(label=_("Who may cause a call"), choices=McpTool.Callers, widget=forms.RadioSelect)
     writes = forms.BooleanField(label=_("It changes something"), required=False)
     confirm = forms.BooleanField(label=_("Ask the person to confirm each call"), required=False)
+
+    unmerged = ("definition_hash",)
 
     def __init__(self, data: QueryDict | None, tool: McpTool) -> None:
         initial = {name: getattr(tool, name) for name in self.base_fields}

@@ -10,8 +10,10 @@ from django.utils.safestring import SafeString
 from django.utils.translation import gettext as _
 
 from apps.core.text import shorten
+from apps.dashboard.templatetags.ui import diff
 
 _UNREADABLE = object()
+LONGEST_QUOTED = 200
 
 
 class MergingForm(forms.BaseForm):
@@ -83,6 +85,10 @@ class MergingForm(forms.BaseForm):
 
     def _describe_conflict(self, name: str) -> str:
         field = self.fields[name]
+        stored, mine = self[name].initial, self[name].data
+        if isinstance(stored, str) and isinstance(mine, str) and len(stored) > LONGEST_QUOTED:
+            detail = _("Meanwhile this was changed. Saving again would change their text like this:")
+            return format_html('{} <p class="card text diff" dir="auto">{}</p>', detail, diff(stored, mine))
         labels = {str(value): label for value, label in getattr(field, "choices", ())}
         if theirs := ", ".join(str(labels.get(value, value)) for value in _as_posted(field, self[name].initial)):
             detail = _("Meanwhile this was changed to “%(value)s”. Save again to replace that with yours.")

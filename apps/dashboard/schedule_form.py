@@ -1,5 +1,6 @@
 """A schedule as a form."""
 
+import hashlib
 from collections.abc import Mapping
 from datetime import datetime
 from typing import Any
@@ -21,6 +22,7 @@ from apps.core.text import shorten
 from apps.dashboard.audience_form import ALL, NOW, PRIVATE, AudienceForm
 from apps.dashboard.forms import id_from, show_refusal
 from apps.dashboard.merging import MergingForm
+from apps.dashboard.repeats import CONFIRMED
 from apps.memory.people import headings_of
 from apps.schedules.audience import FILTERS
 from apps.schedules.models import LONGEST_TEXT, LONGEST_TITLE, Schedule
@@ -137,6 +139,15 @@ class ScheduleForm(MergingForm, AudienceForm):
             return in_utc(read_moment(text), (self.chat or self._bot).zone, timezone.now())
         except Refusal as refusal:
             raise forms.ValidationError(refusal.detail) from None
+
+    @property
+    def confirmation(self) -> str:
+        """What the button that confirms these values posts. Values that are changed after the question get a new one."""
+        return hashlib.sha256(repr(sorted(self.cleaned_data.items())).encode()).hexdigest()
+
+    @property
+    def is_confirmed(self) -> bool:
+        return self.data.get(CONFIRMED) == self.confirmation
 
     @property
     def shown(self) -> dict[str, Any]:

@@ -1,10 +1,11 @@
 """What a bot writes first: the owner's schedules and its users' reminders."""
 
+from collections.abc import Mapping
 from typing import Any
 
 from django.contrib import messages
 from django.db.models import Q
-from django.http import HttpResponse, HttpResponseBase
+from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, redirect
 from django.urls import reverse
 from django.utils import timezone
@@ -15,16 +16,25 @@ from apps.bots.models import Bot
 from apps.chats.models import Chat
 from apps.chats.playground import open_playground
 from apps.core.errors import Refusal
-from apps.dashboard.access import MemberRequest, action, form_page, go_back, page
+from apps.dashboard.access import MemberRequest, action, form_page, page
 from apps.dashboard.audience_form import NOW, reach_of
 from apps.dashboard.forms import cleaned, id_from, posted
 from apps.dashboard.frames import bot_page, chat_in, in_zone, page_of
+from apps.dashboard.repeats import CONFIRMED
 from apps.dashboard.schedule_form import ScheduleForm
 from apps.memory.people import headings_of
 from apps.schedules.audience import with_audiences
-from apps.schedules.editing import create_schedule, delete_schedule, edit_schedule, is_ahead, schedules_of
+from apps.schedules.editing import (
+    broadcast_draft,
+    create_schedule,
+    delete_schedule,
+    edit_schedule,
+    is_ahead,
+    schedules_of,
+)
 from apps.schedules.models import Schedule, Timer
 from apps.schedules.occurrences import try_out
+from apps.schedules.reach import Reach, reach_of_change
 
 PER_PAGE = 30
 
@@ -33,19 +43,17 @@ PER_PAGE = 30
 def schedules(request: MemberRequest, bot: Bot) -> HttpResponse:
     chat = chat_in(request, bot)
     form = ScheduleForm(posted(request), bot, chat=chat, asked=cleaned(request.GET))
+    question = None
     if form.is_valid():
         try:
-            made = create_schedule(bot=bot, chat=form.chat, values=form.values)
+            question = None if form.chat else _reach(bot, None, form.values)
+            if form.is_confirmed or not question:
+                made = create_schedule(bot=bot, chat=form.chat, values=form.values)
+                at_once = form.cleaned_data["repeat"] == NOW and not made.quiet_from
+                messages.success(request, _("It is on its way.") if at_once else _("It is scheduled."))
+                return redirect(made)
         except Refusal as refusal:
             form.show(refusal)
-        else:
-            messages.success(
-                request,
-                _("It is on its way.")
-                if form.cleaned_data["repeat"] == NOW and not made.quiet_from
-                else _("It is scheduled."),
-            )
-            return redirect(made)
     kinds = {"": is_ahead() & Q(source=None), "chats": is_ahead() & ~Q(source=None), "past": ~is_ahead()}
     shown = shown if (shown := request.GET.get("show", "")) in kinds else ""
     found = schedules_of(bot).filter(Q(chat=chat) if chat else kinds[shown]).select_related("chat__bot", "bot")
@@ -56,6 +64,7 @@ def schedules(request: MemberRequest, bot: Bot) -> HttpResponse:
         "reach": reach_of(form.shown, bot, form.headings, None),
         "shown": shown,
         "of_chat": chat,
+        "question": question,
     }
     return bot_page(request, "assistant/schedules", bot, "assistant", section="schedules", form=form, **context)
 
@@ -63,16 +72,18 @@ def schedules(request: MemberRequest, bot: Bot) -> HttpResponse:
 @form_page()
 def schedule_page(request: MemberRequest, schedule: Schedule) -> HttpResponse:
     bot, form = schedule.bot, ScheduleForm(posted(request), schedule.bot, schedule=schedule)
+    question = None
     if form.is_valid():
         try:
-            edit_schedule(schedule=schedule, values=form.values)
+            question = _reach(bot, schedule, form.values)
+            if form.is_confirmed or not question:
+                edit_schedule(schedule=schedule, values=form.values, to_the_rest=bool(question and question.at_once))
+                messages.success(request, _("Saved."))
+                return redirect(schedule)
         except Refusal as refusal:
             form.show(refusal)
-        else:
-            messages.success(request, _("Saved."))
-            return redirect(schedule)
     [shown] = with_audiences([get_object_or_404(schedules_of(bot), id=schedule.id)], form.headings)
-    context: dict[str, Any] = {"schedule": shown, "form": form}
+    context: dict[str, Any] = {"schedule": shown, "form": form, "question": question}
     if schedule.chat_id is None:
         context["opted_out"] = Chat.objects.filter(bot=bot, opted_out=True).count()
         context["reach"] = reach_of(form.shown, bot, form.headings, schedule)
@@ -92,9 +103,13 @@ def audience(request: MemberRequest, bot: Bot) -> HttpResponse:
 
 
 @action()
-def switch(request: MemberRequest, schedule: Schedule) -> HttpResponseBase:
-    edit_schedule(schedule=schedule, values={"active": request.POST.get("active") == "yes"})
-    return go_back(request)
+def switch(request: MemberRequest, schedule: Schedule) -> HttpResponse:
+    values = {"active": request.POST.get("active") == "yes"}
+    if values["active"] and CONFIRMED not in request.POST and (question := _reach(schedule.bot, schedule, values)):
+        context: dict[str, Any] = {"schedule": schedule, "question": question, "section": "schedules"}
+        return bot_page(request, "assistant/resume", schedule.bot, "assistant", **context)
+    edit_schedule(schedule=schedule, values=values)
+    return redirect(schedule)
 
 
 @action()
@@ -111,3 +126,8 @@ def delete(request: MemberRequest, schedule: Schedule) -> HttpResponse:
     return redirect(
         reverse("schedules", args=[schedule.bot_id], query={"show": "chats"} if schedule.source_id else None)
     )
+
+
+def _reach(bot: Bot, schedule: Schedule | None, values: Mapping[str, Any]) -> Reach | None:
+    """What the owner must confirm first, if anything."""
+    return reach_of_change(schedule, broadcast_draft(bot=bot, schedule=schedule, values=values))

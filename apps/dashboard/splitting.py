@@ -13,6 +13,7 @@ from apps.bots.models import Bot
 from apps.dashboard.access import MemberRequest, form_page
 from apps.dashboard.forms import number_from, posted
 from apps.dashboard.frames import bot_page
+from apps.dashboard.repeats import mark_done
 from apps.knowledge.prompt_split import Part, Pick, parts_of, prompt_without, propose_split
 from apps.knowledge.rules import create_rule
 
@@ -26,6 +27,7 @@ def split_prompt(request: MemberRequest, bot: Bot) -> HttpResponse:
         return redirect("rules", bot.id)
     if data is not None:
         parts = propose_split(bot=bot)
+        mark_done(request)
     left = prompt_without(bot.system_prompt, parts or [])
     return bot_page(request, "prompts/split", bot, "prompts", section="split", parts=parts, left=left)
 

@@ -13,13 +13,14 @@ from apps.core.errors import Refusal
 from apps.dashboard.access import MemberRequest, Role, action, form_page
 from apps.dashboard.forms import id_from, posted, show_refusal
 from apps.dashboard.frames import connections_page, page_of
+from apps.dashboard.merging import MergingForm
 from apps.integrations.models.webhooks import CHOOSABLE, Event, Webhook
 from apps.integrations.webhooks import editing, log
 
 EVENTS_ON_A_PAGE = 30
 
 
-class WebhookForm(forms.Form):
+class WebhookForm(MergingForm, forms.Form):
     url = forms.CharField(
         label=_("Address to send to"),
         help_text=_("Your CRM, n8n, Make or Zapier gives you this address."),

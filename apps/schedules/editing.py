@@ -33,6 +33,7 @@ MOST_BROADCASTS = 20
 MOST_PROMPTS_A_DAY = 100  # Applies to the prompts that a chat's users schedule, since each run costs the owner a reply.
 
 OF_A_BROADCAST = ("audience", "quiet_from", "quiet_until", "max_unanswered")
+_COUNTS = {"sent": F("sent") - F("missed") - F("unsaid"), "failed": F("missed"), "unsaid": F("unsaid")}
 _SETTINGS = ("title", "text", "is_prompt", "private_only", "active", *OF_A_BROADCAST)
 
 
@@ -43,9 +44,10 @@ def schedules_of(bot: Bot) -> QuerySet[Schedule]:
     after_quiet_hours = Case(When(broadcast=True, then="wake_at"), default="due_at")
     return Schedule.objects.filter(bot=bot).annotate(
         next_at=Subquery(timers.annotate(first=Min(after_quiet_hours)).values("first")),
-        sent=Coalesce(Subquery(timers.annotate(total=Sum(F("sent") - F("missed") - F("unsaid"))).values("total")), 0),
-        failed=Coalesce(Subquery(timers.annotate(total=Sum("missed")).values("total")), 0),
-        unsaid=Coalesce(Subquery(timers.annotate(total=Sum("unsaid")).values("total")), 0),
+        **{
+            name: Coalesce(Subquery(timers.annotate(total=Sum(count)).values("total")), 0) + F(f"{name}_before")
+            for name, count in _COUNTS.items()
+        },
         cancelled=Coalesce(Subquery(cancellations.annotate(total=Count("*")).values("total")), 0),
     )
 
@@ -66,10 +68,7 @@ def add_schedule(bot: Bot, chat: Chat | None, values: Mapping[str, Any], source:
     """Stores a schedule without checking the plan. If a user asks for the same one twice, returns the first."""
     if chat and chat.is_import:
         raise Refusal(_("An imported chat is only a history. Nobody can be answered in it."), field="chat_id")
-    now = timezone.now()
-    schedule = Schedule(workspace_id=bot.workspace_id, bot=bot, chat=chat, source=source, created_at=now)
-    schedule.since = max(now, values.get("since", now))
-    _fill(schedule, values, timing_from(values, (chat or bot).zone, now))
+    schedule = _new(bot, chat, values, source)
     with _lock_schedules(bot, chat):
         others = list(_others_ahead(schedule))
         for other in others if source else ():
@@ -82,18 +81,19 @@ def add_schedule(bot: Bot, chat: Chat | None, values: Mapping[str, Any], source:
     return schedule
 
 
-def edit_schedule(*, schedule: Schedule, values: Mapping[str, Any]) -> None:
-    """Changes only what is given. Pausing works on every plan."""
+def edit_schedule(*, schedule: Schedule, values: Mapping[str, Any], to_the_rest: bool = False) -> None:
+    """Changes only what is given. Pausing works on every plan.
+
+    With `to_the_rest`, a one-off that has been sent goes to the chats of its audience that have not had it.
+    """
     if values.get("active", True):
         require_plus(schedule.bot.workspace)
     with _lock_schedules(schedule.bot, schedule.chat):
         schedule = _locked_copy(schedule)
         was_set = _what_needs_plus(schedule)
         was, was_active, was_private, now = schedule.timing, schedule.active, schedule.private_only, timezone.now()
-        repeat, was_quiet = values.get("repeat", was.repeat), (schedule.quiet_from, schedule.quiet_until)
-        kept = {name: getattr(was, name) for name in PARTS_OF[repeat] if name != "at" or repeat == was.repeat}
-        zone = (schedule.chat or schedule.bot).zone
-        _fill(schedule, values, timing_from({**kept, **values, "repeat": repeat}, zone, now, was=was))
+        was_quiet = (schedule.quiet_from, schedule.quiet_until)
+        _change(schedule, values)
         if _what_needs_plus(schedule) != was_set:  # A client may pause by sending back all that it has read.
             require_plus(schedule.bot.workspace)
         timers = Timer.objects.filter(schedule=schedule)
@@ -102,13 +102,17 @@ def edit_schedule(*, schedule: Schedule, values: Mapping[str, Any]) -> None:
             timers.filter(wake_at__gt=F("due_at")).update(wake_at=F("due_at"))
         if schedule.timing != was:
             _check_room(schedule, list(_others_ahead(schedule)))
-        if (schedule.timing, schedule.active, schedule.private_only) == (was, was_active, was_private):
+        if (schedule.timing, schedule.active, schedule.private_only) == (
+            was,
+            was_active,
+            was_private,
+        ) and not to_the_rest:
             schedule.save(update_fields=_SETTINGS)
             return
         # Pausing a one-off keeps the timers that have fired, so that resuming it sends nobody a second copy.
         if schedule.timing == was and was.repeat == Repeat.ONCE:
             timers = timers.filter(Q(sent=0) | ~Q(due_at=None))
-        purge(timers)
+        _remove_timers(schedule, timers)
         schedule.since, schedule.reached = max(now, schedule.since), None
         schedule.save()
         start_timers(schedule)
@@ -119,6 +123,15 @@ def preview_schedule(*, bot: Bot, schedule: Schedule | None, values: Mapping[str
     draft = copy.copy(schedule) or Schedule(workspace_id=bot.workspace_id, bot=bot, repeat=Repeat.ONCE)
     _fill(draft, values, Timing(values.get("repeat", draft.repeat)))
     return preview_of(draft)
+
+
+def broadcast_draft(*, bot: Bot, schedule: Schedule | None, values: Mapping[str, Any]) -> Schedule:
+    """The broadcast as it would be stored, were it made or changed so. Raises the refusals of its values."""
+    require_plus(bot.workspace)
+    if (draft := copy.copy(schedule)) is None:
+        return _new(bot, None, values, None)
+    _change(draft, values)
+    return draft
 
 
 def delete_schedule(*, schedule: Schedule) -> None:
@@ -158,6 +171,30 @@ def _locked_copy(schedule: Schedule) -> Schedule:
     for stored in Schedule.objects.filter(id=schedule.id).select_for_update(no_key=True):
         return stored
     raise Outdated
+
+
+def _new(bot: Bot, chat: Chat | None, values: Mapping[str, Any], source: Message | None) -> Schedule:
+    now = timezone.now()
+    schedule = Schedule(workspace_id=bot.workspace_id, bot=bot, chat=chat, source=source, created_at=now)
+    schedule.since = max(now, values.get("since", now))
+    _fill(schedule, values, timing_from(values, (chat or bot).zone, now))
+    return schedule
+
+
+def _change(schedule: Schedule, values: Mapping[str, Any]) -> None:
+    was, zone = schedule.timing, (schedule.chat or schedule.bot).zone
+    repeat = values.get("repeat", was.repeat)
+    kept = {name: getattr(was, name) for name in PARTS_OF[repeat] if name != "at" or repeat == was.repeat}
+    _fill(schedule, values, timing_from({**kept, **values, "repeat": repeat}, zone, timezone.now(), was=was))
+
+
+def _remove_timers(schedule: Schedule, timers: QuerySet[Timer]) -> None:
+    """Moves their counts to the schedule, which the caller saves."""
+    timers.update(wake_at=None)  # Locks them, so that none fires between being counted and being removed.
+    totals = timers.aggregate(**{f"{name}_before": Sum(count, default=0) for name, count in _COUNTS.items()})
+    for name, total in totals.items():
+        setattr(schedule, name, getattr(schedule, name) + total)
+    purge(timers)
 
 
 def _what_needs_plus(schedule: Schedule) -> list[Any]:

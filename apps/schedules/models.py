@@ -46,6 +46,11 @@ class Schedule(TenantModel):
     since = models.DateTimeField(default=timezone.now, help_text="Nothing that repeats is due before this.")
     reached = models.DateTimeField(null=True, help_text="Chats made before this have their timers.")
 
+    # The totals of the timers that a pause or a change has removed.
+    sent_before = models.PositiveBigIntegerField(db_default=0, default=0)
+    failed_before = models.PositiveBigIntegerField(db_default=0, default=0)
+    unsaid_before = models.PositiveBigIntegerField(db_default=0, default=0)
+
     moves_with_its_chat = True
 
     # Set by `with_audiences`.

@@ -69,7 +69,12 @@ def preview_of(schedule: Schedule) -> Preview:
             Recipients([chat]).include(chat, schedule) and not Cancellation.objects.filter(schedule=schedule).exists()
         )
         return Preview(int(gets_it), [chat] * gets_it)
-    found = list(recipients_of(schedule).order_by("-last_message_at", "id").values_list("id", "channel"))
+    return preview_among(recipients_of(schedule))
+
+
+def preview_among(chats: QuerySet[Chat]) -> Preview:
+    """Leaves out the chats whose channel is closed."""
+    found = list(chats.order_by("-last_message_at", "id").values_list("id", "channel"))
     one_of_each = Chat.objects.filter(id__in={channel: chat_id for chat_id, channel in found}.values())
     closed = _closed_channels(one_of_each.select_related("bot"))
     ids = [chat_id for chat_id, channel in found if channel not in closed]

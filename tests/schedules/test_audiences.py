@@ -18,6 +18,7 @@ from apps.chats.models import Chat
 from apps.schedules.models import Timer
 from apps.schedules.occurrences import skip_until
 from apps.schedules.quiet_hours import end_of_quiet_hours
+from tests.dashboard.forms import agree
 from tests.fakes.telegram import DIRECT, Refuse
 from tests.support import rows, work
 
@@ -160,7 +161,7 @@ def test_removed_field_matches_nobody_and_the_owner_is_told(coach, owner, clock)
     assert ("Choose another field" in page, f'<option value="{coach.city}" selected>' in page) == (True, True)
 
     owner.call("PATCH", path, owner.call("GET", path) | {"text": "Hello"})
-    assert browser.post(f"/{path}", FORM | {"field": coach.city, "test": "empty"}).status_code == 302
+    assert "Saved." in agree(browser, browser.post(f"/{path}", FORM | {"field": coach.city, "test": "empty"})).text
     assert next_day(coach, clock) == []
     owner.call("PATCH", path, {"audience": {"field": coach.weight, "test": "empty"}})
     assert (coach.problems(), next_day(coach, clock)) == ([], [3])
@@ -217,7 +218,7 @@ def test_people_table_carries_its_filters_to_the_form(coach, owner, clock):
     assert "Write to these people" not in browser.get(f"{table}?state=left").text
     assert "Choose the field to test" in browser.get(f"/bots/{coach.id}/audience/?to=all&value=Omsk").text
     assert "Choose the field to test" in browser.post(link, FORM | {"value": "Omsk"}).text
-    page = browser.post(link, FORM | {"silent_days": 7, "field": coach.city, "value": "Omsk"}, follow=True).text
+    page = agree(browser, browser.post(link, FORM | {"silent_days": 7, "field": coach.city, "value": "Omsk"})).text
     assert ("silent for 7 days, City contains Omsk" in page, next_day(coach, clock)) == (True, [1])
 
 

@@ -19,11 +19,30 @@ on("click", "[data-say]", (button) => {
   form.elements.text.value = button.textContent;
   form.requestSubmit();
 });
-// Cleared on sending, so that the next message can be typed at once, and put back if sending fails.
-let sent = "";
-on("htmx:beforeSend", ".composer", ({ elements: { text } }) => ([sent, text.value] = [text.value, ""]));
+// htmx reads a form only when its request's turn comes. So each text is taken out of the box at once, and waits here.
+const unsent = [];
+const failedTexts = [];
+document.addEventListener(
+  "submit",
+  (event) => {
+    if (!event.target.matches(".composer")) return;
+    const { text } = event.target.elements;
+    event.target.noValidate = true; // Or htmx would refuse the emptied box.
+    if (text.value.trim()) {
+      unsent.push(text.value);
+      text.value = "";
+    } else {
+      event.preventDefault();
+      event.stopPropagation();
+    }
+  },
+  true,
+);
+on("htmx:configRequest", ".composer", (_, { detail }) => (detail.parameters.text = unsent[0]));
 on("htmx:afterRequest", ".composer", ({ elements: { text } }, { detail }) => {
-  if (detail.xhr.status !== 200) text.value = sent + text.value;
+  const sent = unsent.shift();
+  if (detail.xhr.status !== 200) failedTexts.push(sent);
+  if (!unsent.length && failedTexts.length) text.value = [...failedTexts.splice(0), text.value].filter(Boolean).join("\n");
 });
 
 // Requests
@@ -43,10 +62,10 @@ document.addEventListener("htmx:beforeRequest", (event) => {
 let unsaved = Boolean(document.querySelector("[data-guard=dirty]"));
 on("input", "[data-guard] :is(textarea, select, input:not([name=q], [name=chats]))", () => (unsaved = true));
 addEventListener("beforeunload", (event) => {
-  if (unsaved || document.querySelector(".composer textarea")?.value.trim()) event.preventDefault();
+  if (unsaved || unsent.length || document.querySelector(".composer textarea")?.value.trim()) event.preventDefault();
 });
 
-// A second click while the first is on its way would make two bots, or report the first save as somebody else's.
+// A second click would drop the answer to the first, which may show a secret only once.
 // The lock lifts by itself, because leaving can still be called off.
 const LOCK_MS = 8000;
 const sentAt = new WeakMap();
@@ -60,10 +79,19 @@ on("submit", "form[method=post]:not([hx-post])", (form, event) => {
   if (slow) [slow.textContent, slow.className] = [slow.dataset.wait, "quiet busy"];
 });
 
-// A message to everyone cannot be called back.
-on("change", "form[data-confirm-now]", (form) => {
-  const { to, repeat } = form.elements;
-  form.dataset.confirm = repeat.value === "now" && ["all", "private"].includes(to.value) ? form.dataset.confirmNow : "";
+// What got no answer is sent again under the same number, so that the server can tell if it has arrived after all.
+const unanswered = new Map();
+let submissions = 0;
+on("htmx:configRequest", "form[hx-post]", (form, { detail }) => {
+  if (detail.elt !== form) return;
+  const values = JSON.stringify([detail.path, ...detail.formData]);
+  if (!unanswered.has(values)) unanswered.set(values, ++submissions);
+  detail.headers["X-Submission"] = unanswered.get(values);
+});
+document.addEventListener("htmx:beforeOnLoad", ({ detail: { xhr, requestConfig } }) => {
+  for (const [values, number] of unanswered) {
+    if (xhr.status < 500 && number === requestConfig.headers["X-Submission"]) unanswered.delete(values);
+  }
 });
 
 // Said before the upload, rather than after minutes of it.
