@@ -1,7 +1,7 @@
 """Keeps a form from acting twice.
 
 Django masks the CSRF token anew for each page, so the token tells which page a form was sent from. The same values
-from the same page are a double click or a reload. From a newer page they are either Back or meant, so the user is asked.
+from the same page are a double click or a reload. From a newer page they are either Back or meant, so the user decides.
 """
 
 import functools

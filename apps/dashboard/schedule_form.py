@@ -142,8 +142,9 @@ class ScheduleForm(MergingForm, AudienceForm):
 
     @property
     def confirmation(self) -> str:
-        """What the button that confirms these values posts. Values that are changed after the question get a new one."""
-        return hashlib.sha256(repr(sorted(self.cleaned_data.items())).encode()).hexdigest()
+        """What the button that confirms these values posts. Values changed after the question get a new one."""
+        values = self.values | {"at": self.cleaned_data["at"]}  # “Right away” is another moment each time.
+        return hashlib.sha256(repr(sorted(values.items())).encode()).hexdigest()
 
     @property
     def is_confirmed(self) -> bool:

@@ -75,4 +75,5 @@ def test_tools_schedules_notes_and_the_failure_log(page, running, fakes):
     expect(page.get_by_text("That month has no such day")).to_be_visible()
     page.get_by_label("When").select_option("now")
     press(page, "Schedule it")
+    press(page, "Yes, send it")
     eventually(lambda: "The clinic is closed today" in account.texts(), 60)

@@ -12,7 +12,6 @@ pytestmark = pytest.mark.system
 
 def test_owner_filters_the_people_table_and_writes_to_those_people(page, running, fakes):
     fakes[0].always("memory", reads_pairs)
-    page.on("dialog", lambda dialog: dialog.accept())
     account = make_bot(page, running, "Pet diary")
     for chat, meals in ((1, 2), (2, 6)):
         running.write(account, f"Meals={meals}", chat=chat)
@@ -41,6 +40,7 @@ def test_owner_filters_the_people_table_and_writes_to_those_people(page, running
     page.get_by_label("When").select_option("now")
     expect(page.get_by_label("Stop after this many")).to_be_hidden()
     press(page, "Schedule it")
+    press(page, "Yes, send it")
     expect(page.get_by_text("Private chats: Meals is at least 5")).to_be_visible()
     eventually(lambda: "Smaller portions, please" in account.texts(2), 60)
     assert "Smaller portions, please" not in account.texts(1)

@@ -26,7 +26,7 @@ class _Forms(HTMLParser):
         if tag == "form" and attrs.get("method") == "post":
             self._form = Form(urljoin(self.address, attrs.get("action", "")).partition("#")[0])
             self.found.append(self._form)
-        elif form and tag == "option" and ("selected" in attrs or not form.values[self._name]):
+        elif self._name and tag == "option" and ("selected" in attrs or not form.values[self._name]):
             form.values[self._name] = [attrs["value"]]
         elif form and (name := attrs.get("name")):
             kind = attrs.get("type", "text") if tag == "input" else tag

@@ -5,23 +5,33 @@ import re
 import pytest
 from django.urls import resolve
 
+from apps.accounts.models import ApiKey
 from apps.core.models import Submission
 from apps.dashboard import repeats
+from apps.integrations.models import Action, McpServer, Site, Webhook
 from tests.dashboard.forms import form_with, forms_of
 from tests.routes.test_walk import PAGES, stored, table
 from tests.routes.world import address, furnish
+from tests.support import rows
 
 pytestmark = pytest.mark.usefixtures("providers")
 
 POSTED = [route for route, statuses in table(PAGES).items() if "POST" in statuses]
-TYPED = {"email": "other@example.com", "url": "http://127.0.0.1:1/new", "text": "Typed", "textarea": "Typed"}
+TYPED = {"email": "other@example.com", "text": "Typed", "textarea": "Typed"}
 # These show values to start from, but what they save is new, or is checked in a way of its own.
-NOT_EDITS = re.compile(r"bots/new|/(alerts|webhooks|schedules|sites|actions/new|members|fill|columns|rule)/$|imports/")
+NOT_EDITS = re.compile(
+    r"bots/new|/(alerts|models|documents|webhooks|schedules|sites|actions/new|members|fill|columns|rule)/$|imports/"
+)
 
 
 @pytest.fixture
-def world(keeper, model, website):
-    return furnish(keeper, "Zanzibar", model)
+def world(keeper, model, website, stripe):
+    """Every address that a button may call is the fake website's."""
+    ids = furnish(keeper, "Zanzibar", model)
+    for kind in (Action, McpServer, Site):
+        rows(kind).update(url=f"{website.url}/")
+    rows(Webhook).update(url=f"{website.url}/", secret="whsec_c2VjcmV0")
+    return ids
 
 
 def pages(browser, ids):
@@ -33,13 +43,14 @@ def pages(browser, ids):
 
 
 def data():
-    return [row for row in stored() if "led_to" not in row[0]]
+    return [row for row in stored() if "led_to" not in row[0]], rows(ApiKey).count()
 
 
-def filled(form):
+def filled(form, website):
     empty = {name: kind for name, kind in form.editable.items() if form.values.get(name) == [""]}
     wanted = ("name", "title", "text", "note-text", "condition", "question", "email", "url", "label", "value")
-    return {name: TYPED[kind] for name, kind in empty.items() if name in wanted and kind in TYPED}
+    typed = TYPED | {"url": f"{website.url}/new"}
+    return {name: typed[kind] for name, kind in empty.items() if name in wanted and kind in typed}
 
 
 def test_every_route_that_takes_a_form_holds_a_repeat_back(world, owner, monkeypatch):
@@ -50,7 +61,7 @@ def test_every_route_that_takes_a_form_holds_a_repeat_back(world, owner, monkeyp
         assert browser.post(address(route, world), {"csrfmiddlewaretoken": "x"}).get("Location") == "/first/", route
 
 
-def test_no_form_on_any_page_acts_twice(world, owner):
+def test_no_form_on_any_page_acts_twice(world, owner, website):
     browser, found = owner.browser(), {}
     for page in pages(browser, world):
         for form in forms_of(page):
@@ -62,7 +73,7 @@ def test_no_form_on_any_page_acts_twice(world, owner):
         if key[0] in ("account_logout", "preferences"):
             continue
         form, before = found[key], data()
-        form.values |= filled(form)
+        form.values |= filled(form, website)
         first, once = form.send(browser, follow=False), data()
         second = form.send(browser, follow=False)
         assert data() == once, key
@@ -74,21 +85,23 @@ def test_no_form_on_any_page_acts_twice(world, owner):
 
 
 def test_every_edit_form_says_what_it_started_from(world, owner):
+    blind = set()
     for page in pages(owner.browser(), world):
         for form in forms_of(page):
             shows_values = any(any(form.values.get(name, ())) for name in form.editable)
-            if shows_values and not NOT_EDITS.search(form.address) and form.address != "/preferences/":
-                assert any(re.search("(seen|version)$", name) for name in form.values), form.address
+            if shows_values and not any(re.search("(seen|version)$", name) for name in form.values):
+                blind.add(form.address)
+    assert {one for one in blind if not NOT_EDITS.search(one)} == set()
 
 
-def test_older_tab_never_saves_over_a_newer_change(world, owner):
+def test_older_tab_never_saves_over_a_newer_change(world, owner, website):
     browser = owner.browser()
     changes = {
         "alerts/<alert>/": ("title", "Theirs", "Mine"),
         "bots/<bot>/settings/": ("greeting", "Theirs", "Mine"),
         "bots/<bot>/prompts/": ("system_prompt", "Theirs", "Mine"),
         "bots/<bot>/web-chat/": ("visitor_cap", "7", "8"),
-        "bots/<bot>/webhooks/<webhook>/": ("url", "http://127.0.0.1:1/theirs", "http://127.0.0.1:1/mine"),
+        "bots/<bot>/webhooks/<webhook>/": ("url", f"{website.url}/theirs", f"{website.url}/mine"),
         "mcp-servers/<mcpserver>/": ("name", "Theirs", "Mine"),
         "mcp-tools/<mcptool>/": ("argument_0", "user.name", "user.id"),
         "actions/<http_action>/": ("title", "Theirs", "Mine"),

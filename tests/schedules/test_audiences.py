@@ -161,7 +161,7 @@ def test_removed_field_matches_nobody_and_the_owner_is_told(coach, owner, clock)
     assert ("Choose another field" in page, f'<option value="{coach.city}" selected>' in page) == (True, True)
 
     owner.call("PATCH", path, owner.call("GET", path) | {"text": "Hello"})
-    assert "Saved." in agree(browser, browser.post(f"/{path}", FORM | {"field": coach.city, "test": "empty"})).text
+    assert browser.post(f"/{path}", FORM | {"field": coach.city, "test": "empty"}).status_code == 302
     assert next_day(coach, clock) == []
     owner.call("PATCH", path, {"audience": {"field": coach.weight, "test": "empty"}})
     assert (coach.problems(), next_day(coach, clock)) == ([], [3])
