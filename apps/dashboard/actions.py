@@ -12,6 +12,7 @@ from apps.dashboard.access import MemberRequest, Role, action, form_page, page
 from apps.dashboard.action_form import ActionForm, TrialForm
 from apps.dashboard.forms import posted, show_refusal
 from apps.dashboard.frames import connections_page
+from apps.dashboard.repeats import mark_done
 from apps.integrations.actions.editing import actions_of, create_action, delete_action, edit_action, try_action
 from apps.integrations.models import Action
 
@@ -45,6 +46,8 @@ def action_page(request: MemberRequest, http_action: Action) -> HttpResponse:
     try:
         if trial.is_valid():
             outcome = try_action(action=http_action, **trial.values)
+            if http_action.writes:
+                mark_done(request)
         elif form.is_valid():
             edit_action(action=http_action, values=form.values)
             messages.success(request, _("Saved."))

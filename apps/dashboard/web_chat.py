@@ -14,6 +14,7 @@ from apps.dashboard.access import MemberRequest, form_page
 from apps.dashboard.forms import posted, show_refusal
 from apps.dashboard.frames import connections_page
 from apps.dashboard.merging import MergingForm
+from apps.dashboard.repeats import mark_done
 from apps.webchat import editing
 from apps.webchat.caps import daily_caps_of
 from apps.webchat.models import WebChat
@@ -64,7 +65,9 @@ def web_chat_page(request: MemberRequest, bot: Bot) -> HttpResponse:
 def secret(request: MemberRequest, bot: Bot) -> HttpResponse:
     """A new secret is shown in the answer itself, so that it is kept nowhere unencrypted. Reloading shows none."""
     if request.method == "POST" and "remove" not in request.POST:
-        return _page(request, bot, new_secret=editing.replace_secret(bot=bot))
+        new_secret = editing.replace_secret(bot=bot)
+        mark_done(request)
+        return _page(request, bot, new_secret=new_secret)
     if request.method == "POST":
         editing.remove_secret(bot=bot)
         messages.success(request, _("The secret is removed."))

@@ -14,6 +14,7 @@ from apps.dashboard.access import MemberRequest, Role, action, form_page
 from apps.dashboard.forms import id_from, posted, show_refusal
 from apps.dashboard.frames import connections_page, page_of
 from apps.dashboard.merging import MergingForm
+from apps.dashboard.repeats import mark_done
 from apps.integrations.models.webhooks import CHOOSABLE, Event, Webhook
 from apps.integrations.webhooks import editing, log
 
@@ -52,6 +53,7 @@ def webhooks(request: MemberRequest, bot: Bot) -> HttpResponse:
         except Refusal as refusal:
             show_refusal(form, refusal)
         else:
+            mark_done(request)
             form = WebhookForm(None, bot)
     listed = [(one, one.url_for(request.member)) for one in editing.webhooks() if one.covers(bot.id)]
     return connections_page(request, "webhooks", bot, "webhooks", form=form, listed=listed, secret=made and made.secret)
@@ -62,6 +64,7 @@ def webhook_page(request: MemberRequest, bot: Bot, webhook: Webhook) -> HttpResp
     _check_covers(webhook, bot)
     if "new_secret" in request.POST:
         webhook = editing.replace_secret(webhook=webhook, by=request.member)
+        mark_done(request)
         return _page(request, bot, webhook, WebhookForm(None, bot, webhook), secret=webhook.secret)
     form = WebhookForm(posted(request), bot, webhook)
     if form.is_valid():

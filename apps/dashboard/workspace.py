@@ -19,6 +19,7 @@ from apps.dashboard.access import MemberRequest, Role, action, form_page, page
 from apps.dashboard.endings import Endings
 from apps.dashboard.forms import posted, show_refusal
 from apps.dashboard.merging import MergingForm
+from apps.dashboard.repeats import acts_once, mark_done
 
 REMOVING = _("Remove this member? Their API keys will stop working.")
 LEAVING = _("Leave this workspace? Your API keys will stop working, and you will need a new invitation to return.")
@@ -60,6 +61,7 @@ def members(request: MemberRequest) -> HttpResponse:
         except Refusal as refusal:
             show_refusal(form, refusal)
         else:
+            mark_done(request)
             return _page(request, invited=invited)
     return _page(request, form=form)
 
@@ -100,6 +102,7 @@ def revoke_invitation(request: MemberRequest, invitation: Invitation) -> HttpRes
 
 @never_cache
 @require_http_methods(["GET", "HEAD", "POST"])
+@acts_once
 def join(request: HttpRequest, secret: str) -> HttpResponse:
     invitation, error = invitations.invitation_with(secret), ""
     if invitation and request.method == "POST" and isinstance(request.user, User):
