@@ -6,6 +6,7 @@ from django.utils.translation import gettext_lazy as _
 
 from apps.accounts.models import Member, TenantModel
 from apps.core.encryption import EncryptedField
+from apps.llm.setup import is_same_server
 
 
 def http_address(text: str) -> None:
@@ -40,9 +41,19 @@ class OwnKey(TenantModel):
     saved_by = models.ForeignKey(
         Member, models.SET_NULL, null=True, related_name="+", help_text="Null if it may have been any of the owners."
     )
+    refusal = models.TextField(
+        blank=True, default="", db_default="", help_text="The cause for which its latest call was refused, if it was."
+    )
+    refused_at = models.DateTimeField(null=True, help_text="When the refusals began.")
+    refusal_told_at = models.DateTimeField(null=True)
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["workspace", "provider"], name="one_key_per_provider")]
+
+    @property
+    def trouble(self) -> str:
+        """Why it does not work, as a key of `bots.causes.EXPLANATIONS`, or ""."""
+        return self.refusal if is_same_server(self.address, self.provider.base_url) else "own_model_moved"
 
 
 class Duty(models.TextChoices):

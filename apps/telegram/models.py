@@ -1,9 +1,11 @@
 import uuid
+from datetime import timedelta
 
 from django.conf import settings
 from django.db import models
 from django.db.models.functions import Now
 from django.urls import reverse
+from django.utils import timezone
 
 from apps.accounts.models import TenantModel
 from apps.bots.models import Bot
@@ -11,14 +13,27 @@ from apps.core.encryption import EncryptedField
 from apps.knowledge.models import Document
 
 POLLING = "polling"
+CONFLICT_LASTS = timedelta(minutes=2)  # Longer than a poll and the longest pause before it.
+SILENCE_THAT_COUNTS = timedelta(minutes=5)
 
 
 def uses_polling() -> bool:
     return bool(settings.TELEGRAM_POLLING or not settings.PUBLIC_URL)
 
 
+def poller_is_missing() -> bool:
+    return uses_polling() and not PollerLease.objects.filter(until__gt=Now()).exists()
+
+
 class Connection(TenantModel):
     """Ties a bot to its Telegram account."""
+
+    class Trouble(models.TextChoices):
+        BAD_TOKEN = "bad_token"
+        ELSEWHERE = "elsewhere"
+        UNSET = "unset"
+        REFUSED = "refused"
+        FAILING = "failing"
 
     id = models.UUIDField(primary_key=True, default=uuid.uuid4)
     bot = models.OneToOneField(Bot, models.CASCADE, related_name="+")
@@ -35,6 +50,13 @@ class Connection(TenantModel):
         default=list,
         help_text="The owner's last few command menus, by which ours is told from one made in BotFather.",
     )
+    trouble = models.TextField(choices=Trouble, blank=True, default="", db_default="", help_text="As last seen.")
+    trouble_detail = models.TextField(
+        blank=True, default="", db_default="", help_text="The other service's host, or Telegram's words."
+    )
+    checked_at = models.DateTimeField(default=timezone.now, db_default=Now(), db_index=True)
+    silent_since = models.DateTimeField(null=True, help_text="No check has had an answer from Telegram since then.")
+    conflict_at = models.DateTimeField(null=True, help_text="When another program last took over the polling.")
 
     @property
     def webhook_path(self) -> str:
@@ -46,8 +68,36 @@ class Connection(TenantModel):
         return POLLING if uses_polling() else f"{settings.PUBLIC_URL}{self.webhook_path}"
 
     @property
-    def is_live(self) -> bool:
+    def is_registered(self) -> bool:
         return self.route == self.wanted_route
+
+    @property
+    def is_live(self) -> bool:
+        """Whether its messages arrive here."""
+        return not self.obstacle(no_poller=poller_is_missing())
+
+    def obstacle(self, *, no_poller: bool) -> str:
+        """Why its messages do not arrive here, as a key of `state.CAUSES`, or ""."""
+        now = timezone.now()
+        if self.trouble:
+            return self.trouble
+        if not self.is_registered:
+            return "connecting"
+        if no_poller:
+            return "no_poller"
+        if self.conflict_at and now - self.conflict_at < CONFLICT_LASTS:
+            return "conflict"
+        return "unreachable" if self.silent_since and now - self.silent_since > SILENCE_THAT_COUNTS else ""
+
+
+class StateNews(TenantModel):
+    """What has been told about a bot's state. Each text is why it had stopped, or empty for a bot that answers."""
+
+    bot = models.OneToOneField(Bot, models.CASCADE, primary_key=True, related_name="+")
+    seen = models.TextField(blank=True)
+    seen_since = models.DateTimeField(default=timezone.now)
+    told_owners = models.TextField(blank=True)
+    told_admins = models.TextField(blank=True)
 
 
 class SeenUpdate(TenantModel):

@@ -57,7 +57,7 @@ def _has_moved_away(connection: Connection, client: Client) -> bool:
 
 def register_job(lease: Lease) -> bool:
     connection = Connection.objects.select_related("bot").filter(id=lease.subject).first()
-    if connection and not connection.is_live:
+    if connection and not connection.is_registered:
         register(connection, retries=lease.retries)
     return False
 
@@ -70,5 +70,5 @@ def forget_routes() -> None:
 def register_stale() -> None:
     """Enqueues registration of connections that are not live, as after a change of the settings or a refusal."""
     for connection in Connection.objects.only("workspace_id", "route"):
-        if not connection.is_live:
+        if not connection.is_registered:
             enqueue(REGISTER, connection.id, connection.workspace_id)

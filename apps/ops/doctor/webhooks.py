@@ -58,7 +58,7 @@ def _trouble(connection: Connection, state: WebhookState) -> Finding | None:
             return failure(
                 AREA, f"{bot}: delivery fails, with {state.waiting} waiting. Telegram says: {state.error}", fix
             )
-        case "elsewhere" | "unset" if not connection.is_live:
+        case "elsewhere" | "unset" if not connection.is_registered:
             why = "TELEGRAM_POLLING is on" if settings.TELEGRAM_POLLING else "PUBLIC_URL is unset"
             wanted = f"for long polling, as {why}" if uses_polling() else f"under {settings.PUBLIC_URL}"
             fix = (
