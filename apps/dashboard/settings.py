@@ -18,6 +18,7 @@ from apps.dashboard.bot_form import SETTINGS, BotForm
 from apps.dashboard.forms import posted, show_refusal
 from apps.dashboard.frames import bot_page
 from apps.telegram.setup import TokenChange
+from apps.telegram.state import state_of
 from apps.telegram.tokens import ForeignWebhook
 
 
@@ -42,7 +43,8 @@ def bot_settings(request: MemberRequest, bot: Bot) -> HttpResponse:
     if saved:
         messages.success(request, _("Saved."))
         return redirect("bot-settings", bot.id)
-    return bot_page(request, "settings", bot, "settings", form=form, foreign_host=foreign_host)
+    state = state_of(bot, request.entitlements)
+    return bot_page(request, "settings", bot, "settings", form=form, foreign_host=foreign_host, bot_state=state)
 
 
 @action()

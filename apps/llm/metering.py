@@ -24,6 +24,7 @@ from apps.llm.errors import (
     TooLarge,
     Unreadable,
 )
+from apps.llm.refusals import note_outcome
 from apps.llm.routes import Route
 
 Calls = list[tuple[str, Spent]]  # Each call's model, and what the call took.
@@ -88,6 +89,8 @@ def _settle(caller: Caller, allowed: Entitlements, route: Route, call: Call) -> 
     tokens, cache = {"input": spent.input, "output": spent.output}, {"read": spent.cached, "write": spent.written}
     count_model_call(caller.purpose, call.failure, tokens, cache, own_key=route.own_key)
     metering.settle(call.usage_id, spent, caller.workspace, allowed)
+    if route.saved:
+        note_outcome(route.saved, call.failure)
 
 
 def _reserve(caller: Caller, allowed: Entitlements, route: Route, reads: int, cap: int) -> int:

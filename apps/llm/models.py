@@ -8,6 +8,13 @@ from apps.accounts.models import Member, TenantModel
 from apps.core.encryption import EncryptedField
 from apps.llm.setup import is_same_server
 
+_KEY_TROUBLES = {
+    "own_model_key": _("The provider no longer accepts this key. Save a new one."),
+    "own_model_quota": _("This key's balance or quota is used up. Top it up at the provider."),
+    "own_model_region": _("The provider refuses calls from this service's country or network. Choose another one."),
+    "own_model_moved": _("The provider's address was changed. If you trust the new one, save the key again."),
+}
+
 
 def http_address(text: str) -> None:
     if not text.startswith(("https://", "http://")) or not text.isascii() or len(text.split()) > 1:
@@ -54,6 +61,10 @@ class OwnKey(TenantModel):
     def trouble(self) -> str:
         """Why it does not work, as a key of `bots.causes.EXPLANATIONS`, or ""."""
         return self.refusal if is_same_server(self.address, self.provider.base_url) else "own_model_moved"
+
+    @property
+    def explanation(self) -> str:
+        return str(_KEY_TROUBLES.get(self.trouble, ""))
 
 
 class Duty(models.TextChoices):

@@ -17,7 +17,8 @@ from apps.core.jobs.enqueue import run_waiting_jobs_now
 from apps.llm.client import check_route
 from apps.llm.errors import ModelError, Outage
 from apps.llm.models import Assignment, Duty, OwnKey, Provider
-from apps.llm.routes import assignments, own_route
+from apps.llm.refusals import note_outcome
+from apps.llm.routes import SavedKey, assignments, own_route
 
 LONGEST_KEY = 500
 LONGEST_MODEL = 200
@@ -59,6 +60,7 @@ def save_key(*, by: Member, provider: Provider, key: str, model: str = "") -> Ow
     with transaction.atomic():
         first = not own_keys().filter(provider__offered=True).exists()
         values = {"secret": secret, "ending": secret[-4:], "address": provider.base_url, "saved_by": by}
+        values |= {"refusal": "", "refused_at": None, "refusal_told_at": None}
         stored, _made = OwnKey.objects.update_or_create(workspace=by.workspace, provider=provider, defaults=values)
         for duty in Duty if first else in_use if model else ():
             _assign(duty, stored, tested)
@@ -88,6 +90,7 @@ def assign(*, by: Member, choices: Mapping[Duty, ModelChoice | None]) -> None:
         if (key.id, model) not in checked:
             _check(by, choice.provider, key, model, key_field=duty, model_field=duty)
             checked.add((key.id, model))
+            note_outcome(SavedKey(key.workspace_id, key.id, key.saved_at, key.refusal), "")
     with transaction.atomic():
         if not {key.id for key, _model in chosen.values()} <= {key.id for key in OwnKey.objects.select_for_update()}:
             raise Conflict(_("That key has just been removed."))

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from datetime import datetime
 from uuid import UUID
 
 from django.conf import settings
@@ -20,6 +21,16 @@ _DUTIES[Purpose.CARDS] = Duty.CARDS
 
 
 @dataclass(frozen=True)
+class SavedKey:
+    """A workspace's stored key, as it was when a call began."""
+
+    workspace_id: UUID
+    id: UUID
+    saved_at: datetime
+    refusal: str
+
+
+@dataclass(frozen=True)
 class Route:
     base_url: str
     key: str = field(repr=False)
@@ -27,6 +38,7 @@ class Route:
     own_key: bool = False
     moved: bool = False  # The provider's server has changed since the key was saved, so no call may be made.
     effort: str = ""  # How hard the model should reason. If empty, the provider decides.
+    saved: SavedKey | None = field(default=None, compare=False)  # The key that the call's outcome speaks for.
 
     @property
     def is_on(self) -> bool:
@@ -54,9 +66,11 @@ def _own_route(workspace_id: UUID, duty: Duty, purpose: Purpose) -> Route | None
     with scope(workspace=workspace_id):
         assigned = Assignment.objects.filter(duty=duty, key__provider__offered=True)
     columns = ("key__provider__base_url", "key__address", "key__secret", models.get(purpose, "model"))
-    for url, saved_for, key, model in assigned.values_list(*columns):
+    for url, saved_for, key, model, *saved in assigned.values_list(*columns, "key", "key__saved_at", "key__refusal"):
         if model:
-            return own_route(url, key, model, saved_for=saved_for)
+            route = own_route(url, key, model, saved_for=saved_for)
+            # A key may be good for chat alone, so other kinds of call do not speak for it.
+            return route if purpose in models else replace(route, saved=SavedKey(workspace_id, *saved))
     return None
 
 

@@ -3,13 +3,14 @@
 import re
 from dataclasses import dataclass
 from datetime import UTC, datetime
+from typing import Any
 from urllib.parse import urlsplit
 
 from django.utils.translation import gettext_lazy as _
 
 from apps.bots.models import Bot
 from apps.chats.channels import SendError
-from apps.core import standby
+from apps.core import network, standby
 from apps.core.errors import Refusal
 from apps.core.jobs.enqueue import enqueue
 from apps.core.jobs.leases import RetryLater
@@ -19,18 +20,15 @@ from apps.telegram.client import BadToken, Client, TelegramFailure
 from apps.telegram.models import POLLING, Connection
 from apps.telegram.registration import register
 from apps.telegram.setup import connection_of
+from apps.telegram.state import CAUSES
 from apps.telegram.tokens import check_webhook_is_ours
 
 STATES = {
     "webhook": _("Telegram delivers messages to this service."),
     "polling": _("This service fetches messages from Telegram by polling."),
-    "failing": _("Telegram cannot deliver messages to this service."),
-    "unset": _("Telegram does not know where to deliver messages. Reconnect the bot."),
-    "elsewhere": _("Messages go to another service. Reconnect the bot to bring them back."),
-    "bad_token": _("Telegram no longer accepts this bot's token. Get a new one from @BotFather and connect it."),
-    "standby": _("This is a restored copy on standby, so it does not ask Telegram for this bot's messages."),
+    **{code: CAUSES[code].explanation for code in (*Connection.Trouble.values, "no_poller", "conflict", "standby")},
     "unknown": _("Telegram did not answer, so the state is not known."),
-    "disconnected": _("This bot is not connected to Telegram."),
+    "disconnected": CAUSES["disconnected"].explanation,
 }
 _ERRORS = {
     "ssl|certificate": _("Telegram does not trust this service's HTTPS certificate."),
@@ -63,18 +61,25 @@ class WebhookState:
         return next(str(words) for pattern, words in _ERRORS.items() if re.search(pattern, self.error, re.IGNORECASE))
 
 
-def webhook_state(connection: Connection | None) -> WebhookState:
-    if connection is None:
-        return WebhookState("disconnected")
-    on_standby = standby.is_on()
+def webhook_state(connection: Connection) -> WebhookState:
+    return state_from(connection, network.run(ask_about_webhook(connection)))
+
+
+async def ask_about_webhook(connection: Connection) -> Any:
+    """Telegram's answer, or the failure to get one."""
     try:
-        info = Client(connection.token).call("getWebhookInfo", seconds=5)
-    except BadToken:
-        return WebhookState("bad_token")
+        return await Client(connection.token).acall("getWebhookInfo", seconds=5)
     except TelegramFailure as failure:
-        return WebhookState("unknown", failure=failure.detail if isinstance(failure, SendError) else "")
+        return failure
+
+
+def state_from(connection: Connection, info: Any) -> WebhookState:
+    if isinstance(info, BadToken):
+        return WebhookState("bad_token")
+    if not isinstance(info, dict):
+        return WebhookState("unknown", failure=info.detail if isinstance(info, SendError) else "")
     url, waiting, wanted = info.get("url") or "", info.get("pending_update_count") or 0, connection.wanted_route
-    if on_standby and url != wanted:
+    if standby.is_on() and url != wanted:
         return WebhookState("standby")
     if url and url != wanted:
         # Only the host is kept, because the rest of a webhook URL often holds the token.

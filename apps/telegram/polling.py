@@ -3,12 +3,15 @@
 import asyncio
 import logging
 import signal
+import time
+from collections import deque
 from collections.abc import Callable
 from contextlib import suppress
 from typing import Any, TypeVar
 from uuid import UUID, uuid4
 
 from django import db
+from django.utils import timezone
 from django_scopes import scopes_disabled
 
 from apps.bots.models import Problem
@@ -20,7 +23,7 @@ from apps.core.jobs.leases import RETRIES_WORTH_REPORTING, backoff
 from apps.core.web.clients import Queues
 from apps.telegram.client import Client, TelegramFailure
 from apps.telegram.inbound import take_update
-from apps.telegram.models import POLLING, Connection, PollerLease
+from apps.telegram.models import CONFLICT_LASTS, POLLING, Connection, PollerLease
 from apps.telegram.updates import ALLOWED_UPDATES
 
 logger = logging.getLogger(__name__)
@@ -30,6 +33,7 @@ T = TypeVar("T")
 POLL_SECONDS = 25
 REFRESH_SECONDS = 1
 LEASE_SECONDS = 15
+CONFLICTS_THAT_COUNT = 3  # A restart of the poller can cause one.
 STORING_AT_ONCE = 2  # For a workspace, whose locked chats must not take all of the loop's few threads.
 
 _CLAIM = """
@@ -90,6 +94,7 @@ async def _poll_while_leased(token: UUID) -> None:
 
 async def _poll(connection_id: UUID, token: str, workspace_id: UUID, storing: Queues) -> None:
     client, offset, failures = Client(token), None, 0
+    conflicts = deque[float](maxlen=CONFLICTS_THAT_COUNT)
     while True:
         try:
             params: dict[str, Any] = {"offset": offset, "timeout": POLL_SECONDS, "allowed_updates": ALLOWED_UPDATES}
@@ -103,6 +108,13 @@ async def _poll(connection_id: UUID, token: str, workspace_id: UUID, storing: Qu
         except channels.SlowDown as slow_down:
             await asyncio.sleep(slow_down.seconds)
         except TelegramFailure as failure:
+            # Two programs take a bot's updates from each other in turn, so successes in between prove nothing.
+            if isinstance(failure, channels.Undeliverable) and failure.cause == "telegram_conflict":
+                if conflicts and time.monotonic() - conflicts[-1] > CONFLICT_LASTS.total_seconds():
+                    conflicts.clear()
+                conflicts.append(time.monotonic())
+                if len(conflicts) == CONFLICTS_THAT_COUNT:
+                    await asyncio.gather(_in_thread(_note_conflict, connection_id), return_exceptions=True)
             if failures >= RETRIES_WORTH_REPORTING:
                 await asyncio.gather(_in_thread(_report, connection_id, failure), return_exceptions=True)
         except Exception:
@@ -122,6 +134,10 @@ def _store(connection_id: UUID, updates: list[Any]) -> None:
     for connection in Connection.objects.select_related("bot").filter(id=connection_id):
         for update in updates:
             take_update(connection, update)
+
+
+def _note_conflict(connection_id: UUID) -> None:
+    Connection.objects.filter(id=connection_id).update(conflict_at=timezone.now())
 
 
 def _report(connection_id: UUID, failure: Exception) -> None:

@@ -1,5 +1,7 @@
 """Telling Telegram where a bot's updates go."""
 
+from urllib.parse import urlsplit
+
 from apps.bots.models import Problem
 from apps.bots.problems import dismiss, report
 from apps.chats import channels
@@ -11,6 +13,7 @@ from apps.telegram.client import BadToken, Client
 from apps.telegram.menu import publish_now_or_later
 from apps.telegram.models import POLLING, Connection
 from apps.telegram.tokens import leads_here
+from apps.telegram.troubles import note_trouble
 from apps.telegram.updates import ALLOWED_UPDATES
 
 
@@ -24,7 +27,8 @@ def register(connection: Connection, *, retries: int = 0) -> None:
         connection.route = ""
         Connection.objects.filter(id=connection.id).update(route="")
     try:
-        if not connection.may_replace_webhook and _has_moved_away(connection, client):
+        if not connection.may_replace_webhook and (url := _foreign_webhook(connection, client)):
+            note_trouble(connection, Connection.Trouble.ELSEWHERE, urlsplit(url).hostname or "")
             report(bot, Problem.Area.TELEGRAM, "telegram_elsewhere")
             return
         if route == POLLING:
@@ -36,6 +40,7 @@ def register(connection: Connection, *, retries: int = 0) -> None:
     except (BadToken, channels.ReaderLeft):
         report(bot, Problem.Area.TELEGRAM, "telegram_token")
     except channels.Undeliverable as refusal:
+        note_trouble(connection, Connection.Trouble.REFUSED, refusal.detail)
         report(bot, Problem.Area.TELEGRAM, "telegram_webhook", refusal.detail)
     except channels.SendError as error:
         if retries >= RETRIES_WORTH_REPORTING:
@@ -45,14 +50,15 @@ def register(connection: Connection, *, retries: int = 0) -> None:
     else:
         connection.route = route
         Connection.objects.filter(id=connection.id).update(route=route, may_replace_webhook=False)
+        note_trouble(connection, "")
         dismiss(bot, Problem.Area.TELEGRAM)
         publish_now_or_later(connection)
 
 
-def _has_moved_away(connection: Connection, client: Client) -> bool:
+def _foreign_webhook(connection: Connection, client: Client) -> str:
     """A webhook with this connection's path is at our earlier address, or at the original of this restored copy."""
     url = client.call("getWebhookInfo").get("url") or ""
-    return bool(url) and not (url.endswith(connection.webhook_path) or leads_here(url))
+    return "" if url.endswith(connection.webhook_path) or leads_here(url) else url
 
 
 def register_job(lease: Lease) -> bool:
@@ -68,7 +74,7 @@ def forget_routes() -> None:
 
 
 def register_stale() -> None:
-    """Enqueues registration of connections that are not live, as after a change of the settings or a refusal."""
+    """Enqueues registration of connections that lack it, as after a change of the settings or a refusal."""
     for connection in Connection.objects.only("workspace_id", "route"):
         if not connection.is_registered:
             enqueue(REGISTER, connection.id, connection.workspace_id)

@@ -5,6 +5,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 
 from django.db import IntegrityError, transaction
+from django.utils import timezone
 from django_scopes import scope
 
 from apps.bots.models import Bot, Problem
@@ -61,7 +62,8 @@ def _connect(bot: Bot, checked: CheckedToken, *, replace_webhook: bool) -> Conne
             report(checked.revoked.bot, Problem.Area.TELEGRAM, "telegram_token")
             Connection.objects.filter(id=checked.revoked.id).delete()
     values = {"telegram_id": checked.telegram_id, "username": checked.username, "token": checked.token, "route": ""}
-    values["may_replace_webhook"] = replace_webhook
+    values |= {"may_replace_webhook": replace_webhook, "trouble": "", "trouble_detail": "", "conflict_at": None}
+    values["checked_at"] = timezone.now()  # The answer to a check of the old token, if one is under way, is dropped.
     new = {"workspace_id": bot.workspace_id, "secret": secrets.token_urlsafe(32)}
     try:
         connection, _ = Connection.objects.update_or_create(bot=bot, defaults=values, create_defaults=values | new)

@@ -1,5 +1,6 @@
 """python-telegram-bot over the process's shared aiohttp session."""
 
+import asyncio
 from typing import Any
 
 import aiohttp
@@ -7,6 +8,7 @@ from telegram.error import NetworkError
 from telegram.request import BaseRequest, RequestData
 
 from apps.core import network
+from apps.telegram.troubles import note_refused_token
 
 READ_SECONDS = 15
 
@@ -52,11 +54,15 @@ class AiohttpRequest(BaseRequest):
                 network.exchange(url, seconds=seconds),
                 await network.request(method, url, **_body_of(request_data)) as response,
             ):
-                return response.status, await response.read()
+                content = await response.read()
         except network.NotSent as error:
             raise NotSent(error.cause or "telegram_outage", error.detail) from None
         except network.NoAnswer as error:
             raise NoAnswer(str(error)) from None
+        # Every call passes here, and only here can a revoked token's 401 be told from a 404 or from a proxy's page.
+        if response.status == 401 and "json" in response.content_type:
+            await asyncio.to_thread(note_refused_token, url.split("/")[-2].removeprefix("bot"))
+        return response.status, content
 
 
 def _body_of(request_data: RequestData | None) -> dict[str, Any]:

@@ -4,11 +4,10 @@ from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 
 from django.conf import settings
-from django.db.models.functions import Now
 
 from apps.ops.doctor.findings import Finding, failure, ok, skipped, warning
 from apps.telegram.health import WebhookState, webhook_state
-from apps.telegram.models import Connection, PollerLease, uses_polling
+from apps.telegram.models import Connection, poller_is_missing, uses_polling
 
 AREA = "Telegram"
 AT_ONCE = 20
@@ -35,7 +34,7 @@ def webhooks() -> Iterator[Finding]:
             yield from troubles
     if on_standby:
         yield skipped(AREA, f"Bots whose token works, and that `remembot go_live` will bring here: {on_standby}.")
-    if good and uses_polling() and not PollerLease.objects.filter(until__gt=Now()).exists():
+    if good and poller_is_missing():
         yield failure(AREA, "Bots use long polling, but no poller runs.", "Start `remembot up` or `remembot poller`.")
     elif good:
         way = "by long polling" if uses_polling() else f"by webhook under {settings.PUBLIC_URL}"
