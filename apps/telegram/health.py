@@ -62,7 +62,8 @@ class WebhookState:
 
 
 def webhook_state(connection: Connection) -> WebhookState:
-    return state_from(connection, network.run(ask_about_webhook(connection)))
+    on_standby = standby.is_on()  # Asked before the call, which hands this thread's database connection back.
+    return state_from(connection, network.run(ask_about_webhook(connection)), on_standby=on_standby)
 
 
 async def ask_about_webhook(connection: Connection) -> Any:
@@ -73,13 +74,13 @@ async def ask_about_webhook(connection: Connection) -> Any:
         return failure
 
 
-def state_from(connection: Connection, info: Any) -> WebhookState:
+def state_from(connection: Connection, info: Any, *, on_standby: bool = False) -> WebhookState:
     if isinstance(info, BadToken):
         return WebhookState("bad_token")
     if not isinstance(info, dict):
         return WebhookState("unknown", failure=info.detail if isinstance(info, SendError) else "")
     url, waiting, wanted = info.get("url") or "", info.get("pending_update_count") or 0, connection.wanted_route
-    if standby.is_on() and url != wanted:
+    if on_standby and url != wanted:
         return WebhookState("standby")
     if url and url != wanted:
         # Only the host is kept, because the rest of a webhook URL often holds the token.

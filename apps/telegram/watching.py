@@ -37,7 +37,7 @@ def check_now(bot: Bot) -> WebhookState:
     """Asks Telegram and records its answer, so that the bot's state agrees with what is returned."""
     if (connection := connection_of(bot)) is None:
         return WebhookState("disconnected")
-    found = state_from(connection, *_ask([connection]))
+    found = state_from(connection, *_ask([connection]), on_standby=standby.is_on())
     if found.state == "standby":
         return found
     _record(connection, found)

@@ -136,7 +136,7 @@ def test_copy_does_not_poll_and_its_client_refuses_any_new_kind_of_call(bot, set
             Client(bot.account.token).call(method)
     assert bot.account.webhook["url"]
     go_live()
-    assert bot.get("health/")["telegram"]["state"] == "polling"
+    assert bot.get("health/")["telegram"]["state"] == "no_poller"
 
 
 def test_members_cannot_write_or_reconnect_and_deleting_a_bot_leaves_its_webhook(behind, owner):

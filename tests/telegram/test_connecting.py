@@ -116,7 +116,7 @@ def test_webhooks_follow_the_public_url_as_it_is_changed_unset_and_set(bot, sett
     for public_url in ("https://new.example.com", "", "https://third.example.com:8443"):
         move_to(settings, public_url)
         assert bot.account.webhook.get("url", "").partition("/webhooks/")[0] == public_url
-        assert bot.get("")["telegram"]["live"]
+        assert bot.get("health/")["telegram"]["state"] == ("webhook" if public_url else "no_poller")
     assert bot.ask("hi") == "re: hi"
     move_to(settings, settings.PUBLIC_URL)
     assert (len(bot.account.called("setWebhook")), len(bot.account.called("deleteWebhook"))) == (3, 1)
@@ -127,9 +127,9 @@ def test_polling_is_switched_on_and_off_beside_a_public_url_and_no_update_is_los
     for text in ("one", "two"):
         settings.TELEGRAM_POLLING = True
         move_to(settings, settings.PUBLIC_URL)
-        assert (bot.account.webhook, bot.get("")["telegram"]["live"]) == ({}, True)
         bot.account.unpolled.append(update := bot.account.update(text))
         network.run(poll_until_confirmed(bot))
+        assert (bot.account.webhook, bot.get("")["telegram"]["live"]) == ({}, True)
         settings.TELEGRAM_POLLING = False
         move_to(settings, settings.PUBLIC_URL)
         assert bot.account.webhook["url"] == webhook
@@ -160,7 +160,7 @@ def test_new_address_leaves_a_bot_with_the_service_that_it_has_moved_to(bot, own
     assert bot.account.webhook == theirs
     assert 'name="state" value="elsewhere"' in browser.get(f"/bots/{bot.id}/health/telegram/").text
     browser.post(f"/bots/{bot.id}/reconnect/", {"state": "elsewhere"})
-    assert (bot.get("")["telegram"]["live"], bot.problems()) == (True, [])
+    assert (bot.get("health/")["telegram"]["state"], bot.problems()) == ("webhook" if public_url else "no_poller", [])
 
 
 def test_consent_to_replace_a_webhook_outlasts_a_busy_telegram_and_counts_once(bot, settings):

@@ -7,6 +7,7 @@ from uuid import uuid4
 import pytest
 from django.core.cache import cache
 from django.db import connection
+from django.template.loader import render_to_string
 from django.test.utils import CaptureQueriesContext
 from django.utils import timezone
 
@@ -16,7 +17,7 @@ from apps.core import network, standby
 from apps.core.models import Job, Standby
 from apps.telegram import polling, watching
 from apps.telegram.models import PollerLease
-from apps.telegram.state import states_of
+from apps.telegram.state import CAUSES, State, states_of
 from tests.fakes.provider import Fail
 from tests.fakes.telegram import HANG_UP, Refuse
 from tests.support import routine, work
@@ -233,3 +234,12 @@ def test_many_bots_are_checked_in_turn_and_cost_no_more_queries(owner, clock, mo
     for expected in ([1, 1, 0], [1, 1, 1], [1, 1, 1]):
         routine("telegram.watching.check_some")
         assert [len(bot.account.calls) for bot in bots] == expected
+
+
+def test_badge_opens_the_bot_only_while_it_answers():
+    def badge(code, **more):
+        shown = State(Bot(), code, "pet_bot")
+        return render_to_string("dashboard/parts/state_badge.html", {"state": shown, **more})
+
+    assert [code for code in CAUSES if "https://t.me/pet_bot" in badge(code)] == ["answering"]
+    assert [code for code in CAUSES if "<a" in badge(code, plain=True)] == []
