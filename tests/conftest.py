@@ -110,6 +110,7 @@ def service(transactional_db, model, telegram, settings, caplog, request, tmp_pa
     settings.MEDIA_ROOT = tmp_path / "files"
     ListedProvider.objects.all().delete()  # The presets have real addresses, which no test may reach.
     cache.clear()
+    cache.set("worker:replies", True, timeout=None)  # The tests are the workers.
     yield
     translation.deactivate()  # A request leaves its language active in the thread.
     if not request.node.get_closest_marker("crashes"):

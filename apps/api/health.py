@@ -11,14 +11,16 @@ from rest_framework.response import Response
 from apps.api.base import PagingSerializer, Plain, WorkspaceView, route
 from apps.api.bots import ProblemSerializer, ReplaceWebhookSerializer
 from apps.api.chats import MessageSerializer
+from apps.billing.entitlements import entitlements_of
 from apps.bots.models import Bot
 from apps.bots.problems import dismiss, dismiss_one, recent_problems
 from apps.chats.activity import MOST_DAYS, activity_of, typical_seconds
 from apps.chats.models import Activity, Message, Reaction
 from apps.chats.outbox import send_again, undelivered_of
 from apps.chats.reactions import reactions_of
-from apps.telegram.health import STATES, reconnect, webhook_state
-from apps.telegram.setup import connection_of
+from apps.telegram.health import STATES, reconnect
+from apps.telegram.state import CAUSES, state_of
+from apps.telegram.watching import check_now
 
 
 class WebhookSerializer(Plain):
@@ -29,7 +31,14 @@ class WebhookSerializer(Plain):
     last_error_at = serializers.DateTimeField(source="error_at", allow_null=True)
 
 
+class BotStateSerializer(Plain):
+    stopped = serializers.BooleanField(source="is_stopped", help_text="A bot is not stopped for lacking a token.")
+    code = serializers.CharField(help_text=f"One of: {', '.join(CAUSES)}.")
+    detail = serializers.CharField(source="cause.explanation")
+
+
 class HealthSerializer(Plain):
+    state = BotStateSerializer()
     telegram = WebhookSerializer()
     problems = ProblemSerializer(many=True)
 
@@ -65,8 +74,8 @@ class Health(WorkspaceView):
     @route("Ask Telegram for the webhook's state, and list recent problems", gives=HealthSerializer)
     def get(self, request: Request, bot_id: UUID) -> Response:
         bot = get_object_or_404(Bot, id=bot_id)
-        state = {"telegram": webhook_state(connection_of(bot)), "problems": recent_problems(bot)}
-        return Response(HealthSerializer(state).data)
+        telegram, state = check_now(bot), state_of(bot, entitlements_of(bot.workspace))
+        return Response(HealthSerializer({"state": state, "telegram": telegram, "problems": recent_problems(bot)}).data)
 
 
 class Reconnect(WorkspaceView):

@@ -24,10 +24,11 @@ class ProviderSerializer(serializers.ModelSerializer[Provider]):
 
 class ProviderKeySerializer(serializers.ModelSerializer[OwnKey]):
     provider = serializers.CharField(source="provider.slug")
+    trouble = serializers.CharField(help_text="The code of why it does not work. Empty once a call has succeeded.")
 
     class Meta:
         model = OwnKey
-        fields = ["id", "provider", "ending", "saved_at"]
+        fields = ["id", "provider", "ending", "saved_at", "trouble", "refused_at"]
 
 
 class WishSerializer(Plain):

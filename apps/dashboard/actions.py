@@ -11,7 +11,7 @@ from apps.core.errors import Refusal
 from apps.dashboard.access import MemberRequest, Role, action, form_page, page
 from apps.dashboard.action_form import ActionForm, TrialForm
 from apps.dashboard.forms import posted, show_refusal
-from apps.dashboard.frames import connections_page
+from apps.dashboard.frames import bot_page
 from apps.dashboard.repeats import mark_done
 from apps.integrations.actions.editing import actions_of, create_action, delete_action, edit_action, try_action
 from apps.integrations.models import Action
@@ -19,7 +19,7 @@ from apps.integrations.models import Action
 
 @page
 def actions(request: MemberRequest, bot: Bot) -> HttpResponse:
-    return connections_page(request, "actions", bot, "actions", actions=list(actions_of(bot)))
+    return bot_page(request, "connections/actions", bot, "actions", actions=list(actions_of(bot)))
 
 
 @form_page()
@@ -34,7 +34,7 @@ def new_action(request: MemberRequest, bot: Bot) -> HttpResponse:
         else:
             messages.success(request, _("The action is added. Now try it."))
             return redirect(made)
-    return connections_page(request, "action", bot, "actions", form=form)
+    return bot_page(request, "connections/action", bot, "actions", form=form)
 
 
 @form_page()
@@ -55,7 +55,7 @@ def action_page(request: MemberRequest, http_action: Action) -> HttpResponse:
     except Refusal as refusal:
         show_refusal(trial if tries else form, refusal)
     context = {"saved": http_action, "form": form, "trial": trial, "outcome": outcome}
-    return connections_page(request, "action", http_action.bot, "actions", **context)
+    return bot_page(request, "connections/action", http_action.bot, "actions", **context)
 
 
 @action()

@@ -176,7 +176,7 @@ def _page(request: MemberRequest, bot: Bot, end_form: EndDateForm | None = None,
         "linked_is_blocked": mine.filter(blocked=True).exists(),
         "admin_link": links.admin_link_of(bot, request.member),
     }
-    return bot_page(request, "access", bot, "access", **context | given)
+    return bot_page(request, "access", bot, "bot-access", **context | given)
 
 
 def _needs_an_invitation(bot: Bot, user_access: UserAccess) -> bool:

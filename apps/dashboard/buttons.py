@@ -73,4 +73,4 @@ def buttons(request: MemberRequest, bot: Bot) -> HttpResponse:
         messages.success(request, _("Saved."))
         return redirect("buttons", bot.id)
     built_in = [(name, purpose.text, name in form["listed"].value()) for name, purpose in MENU.items()]
-    return bot_page(request, "assistant/buttons", bot, "assistant", section="buttons", form=form, built_in=built_in)
+    return bot_page(request, "assistant/buttons", bot, "buttons", form=form, built_in=built_in)

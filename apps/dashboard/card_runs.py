@@ -31,7 +31,7 @@ def runs(request: MemberRequest, bot: Bot) -> HttpResponse:
     }
     if is_htmx(request):
         return in_zone(request, "cards/_runs", bot, **context)
-    return cards_page(request, "runs", bot, "runs", **context)
+    return cards_page(request, "runs", bot, "card-runs", **context)
 
 
 @action()

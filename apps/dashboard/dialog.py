@@ -31,7 +31,7 @@ def dialog(request: MemberRequest, chat: Chat) -> HttpResponse:
     if is_htmx(request):
         return update(request, chat, form)
     shown = conversation(chat, poll_state_of(chat), around=number_from(request.GET, "at")) | notes_panel(chat)
-    return bot_page(request, "chat/dialog", chat.bot, "people", section="dialog", form=form, **shown)
+    return bot_page(request, "chat/dialog", chat.bot, "chats", section="dialog", form=form, **shown)
 
 
 @action()

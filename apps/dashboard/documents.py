@@ -50,7 +50,7 @@ def documents(request: MemberRequest, bot: Bot) -> HttpResponse:
         return in_zone(request, "knowledge/_documents", bot, **context)
     limits = {"largest": stored.LARGEST}
     context["form"] = SendingForm()
-    return bot_page(request, "knowledge/documents", bot, "knowledge", section="documents", **context, **limits)
+    return bot_page(request, "knowledge/documents", bot, "documents", **context, **limits)
 
 
 @form_page()
@@ -65,8 +65,8 @@ def document_page(request: MemberRequest, document: Document) -> HttpResponse:
     before = passages.filter(position__lt=number_from(request.GET, "at") or 0).count()
     listed = page_of(request, passages, PER_PAGE, default=before // PER_PAGE + 1)
     section = "sites" if document.address else "documents"
-    context = {"section": section, "document": document, "page": listed, "form": form}
-    return bot_page(request, "knowledge/document", document.bot, "knowledge", **context)
+    context = {"document": document, "page": listed, "form": form}
+    return bot_page(request, "knowledge/document", document.bot, section, **context)
 
 
 @page

@@ -10,7 +10,6 @@ from django.utils import timezone
 
 from apps.attention import inbox
 from apps.attention.notifying import admins_of
-from apps.bots.access import has_admin
 from apps.bots.models import Ability, Bot
 from apps.bots.parked import latest_parked
 from apps.bots.problems import recent_problems
@@ -18,16 +17,11 @@ from apps.cards.display import suggestions_of
 from apps.chats.audience import awaits_a_member, is_shut_out
 from apps.chats.models import Chat
 from apps.core.mail import mail_is_set_up
+from apps.dashboard.access import MemberRequest
 from apps.dashboard.forms import id_from
 from apps.dashboard.navigation import menu_at
-from apps.llm.models import Duty
-from apps.llm.routes import assignments
-from apps.llm.setup import is_configured
 from apps.telegram.setup import connection_of
-
-_ROUTES = {"playground": "playground", "people": "chats", "access": "bot-access", "health": "health"}
-_ROUTES |= {"settings": "bot-settings", "edit": "prompts", "versions": "prompt-versions", "split": "split-prompt"}
-_ROUTES |= {"runs": "card-runs", "mcp": "mcp-servers", "web_chat": "web-chat"}
+from apps.telegram.state import state_of
 
 
 def in_zone(request: HttpRequest, template: str, bot: Bot, *, status: int = 200, **context: Any) -> HttpResponse:
@@ -37,32 +31,26 @@ def in_zone(request: HttpRequest, template: str, bot: Bot, *, status: int = 200,
 
 
 def warnings_of(bot: Bot) -> dict[str, Any]:
-    return {"problems": list(recent_problems(bot)), "model_is_set": is_configured() or Duty.REPLIES in assignments()}
+    return {"problems": list(recent_problems(bot))}
 
 
-def bot_page(request: HttpRequest, template: str, bot: Bot, tab: str, **context: Any) -> HttpResponse:
-    connection = connection_of(bot)
-    answers_nobody = bool(connection and bot.access == Bot.Access.ADMINS and not has_admin(bot))
-    frame: dict[str, Any] = {"tab": tab, "connection": connection, "answers_nobody": answers_nobody}
+def bot_page(request: MemberRequest, template: str, bot: Bot, tab: str, **context: Any) -> HttpResponse:
+    """`tab` is the route of the menu's section that the page belongs to."""
+    frame: dict[str, Any] = {"tab": tab, "menu": menu_at(tab), "connection": connection_of(bot)}
+    frame |= warnings_of(bot) | {"bot_state": state_of(bot, request.entitlements), "parked": latest_parked(bot)}
     frame["waiting_chats"] = Chat.objects.filter(awaits_a_member(), bot=bot).count()
-    frame["open_items"] = inbox.items().filter(bot=bot).count()
-    frame |= warnings_of(bot) | {"parked": latest_parked(bot)}
     frame["troubles"] = len(frame["problems"]) + len(frame["parked"])
-    counts = {"attention": frame["open_items"], "chats": frame["waiting_chats"], "health": frame["troubles"]}
-    frame |= {"menu": menu_at(_route_of(tab, context.get("section", ""))), "counts": counts | context.pop("counts", {})}
+    counts = {"attention": inbox.items().filter(bot=bot).count(), "chats": frame["waiting_chats"]}
+    frame["counts"] = counts | {"health": frame["troubles"]} | context.pop("counts", {})
     return in_zone(request, template, bot, **frame, **context)
 
 
-def _route_of(tab: str, section: str) -> str:
-    return _ROUTES.get(tab) or _ROUTES.get(section, section)
-
-
-def chat_page(request: HttpRequest, template: str, chat: Chat, section: str, **context: Any) -> HttpResponse:
+def chat_page(request: MemberRequest, template: str, chat: Chat, section: str, **context: Any) -> HttpResponse:
     return bot_page(
         request,
         f"chat/{template}",
         chat.bot,
-        "people",
+        "chats",
         chat=chat,
         section=section,
         help_page={"data": "privacy", "timeline": "memory", "diary": "memory", "summaries": "memory"}.get(section),
@@ -71,20 +59,14 @@ def chat_page(request: HttpRequest, template: str, chat: Chat, section: str, **c
     )
 
 
-def attention_page(request: HttpRequest, template: str, bot: Bot, section: str = "", **context: Any) -> HttpResponse:
-    frame = {"section": section or template, "has_admins": bool(admins_of(bot)), "is_mailed": mail_is_set_up()}
-    return bot_page(request, f"attention/{template}", bot, "attention", **frame, **context)
+def attention_page(request: MemberRequest, template: str, bot: Bot, tab: str = "", **context: Any) -> HttpResponse:
+    frame = {"has_admins": bool(admins_of(bot)), "is_mailed": mail_is_set_up()}
+    return bot_page(request, f"attention/{template}", bot, tab or template, **frame, **context)
 
 
-def connections_page(request: HttpRequest, template: str, bot: Bot, section: str, **context: Any) -> HttpResponse:
-    return bot_page(request, f"connections/{template}", bot, "connections", section=section, **context)
-
-
-def cards_page(request: HttpRequest, template: str, bot: Bot, section: str, **context: Any) -> HttpResponse:
-    frame: dict[str, Any] = {"section": section, "counts": {"suggestions": suggestions_of(bot).count()}}
-    return bot_page(
-        request, f"cards/{template}", bot, "cards", reads_own_chats=Ability.CARDS in bot.tools, **frame, **context
-    )
+def cards_page(request: MemberRequest, template: str, bot: Bot, tab: str, **context: Any) -> HttpResponse:
+    frame = {"counts": {"suggestions": suggestions_of(bot).count()}, "reads_own_chats": Ability.CARDS in bot.tools}
+    return bot_page(request, f"cards/{template}", bot, tab, **frame, **context)
 
 
 def page_of(request: HttpRequest, rows: "QuerySet[Any, Any] | list[Any]", size: int, default: int = 1) -> "Page[Any]":

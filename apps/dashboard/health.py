@@ -19,9 +19,10 @@ from apps.dashboard.charts import bar_chart
 from apps.dashboard.forms import id_from, number_from
 from apps.dashboard.frames import bot_page, in_zone
 from apps.memory.models import Skip
-from apps.telegram.health import reconnect, webhook_state
-from apps.telegram.setup import connection_of
+from apps.telegram.health import reconnect
+from apps.telegram.state import state_of
 from apps.telegram.tokens import ForeignWebhook
+from apps.telegram.watching import check_now
 
 PERIODS = (7, 30, 90)
 SHOWN = 10
@@ -56,7 +57,12 @@ def health(request: MemberRequest, bot: Bot) -> HttpResponse:
 @page
 def telegram_state(request: MemberRequest, bot: Bot) -> HttpResponse:
     """The webhook's state, loaded separately so that the health page does not wait for Telegram."""
-    return in_zone(request, "_webhook", bot, webhook=webhook_state(connection_of(bot)))
+    shown, webhook = state_of(bot, request.entitlements), check_now(bot)
+    state = state_of(bot, request.entitlements)
+    response = in_zone(request, "_webhook", bot, webhook=webhook, state=state)
+    if state.code != shown.code:  # The page's header was drawn before Telegram was asked.
+        response["HX-Refresh"] = "true"
+    return response
 
 
 @action()

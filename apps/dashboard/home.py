@@ -8,7 +8,6 @@ from django.views.decorators.http import require_POST, require_safe
 
 from apps.attention import inbox
 from apps.bots.models import Bot
-from apps.bots.pausing import paused_bots
 from apps.bots.problems import recent_problems
 from apps.chats.audience import awaits_a_member
 from apps.chats.channel_types import channel_names
@@ -16,7 +15,7 @@ from apps.chats.models import Chat
 from apps.dashboard.access import MemberRequest, go_back, page
 from apps.dashboard.public import plan_limits, plans
 from apps.dashboard.wizard import offered_starters
-from apps.telegram.models import Connection
+from apps.telegram.state import states_of
 
 SHOWN_ITEMS = 5
 
@@ -36,17 +35,16 @@ def bot_list(request: MemberRequest) -> HttpResponse:
     items = inbox.items().filter(bot=OuterRef("id"))
     latest = inbox.items().select_related("bot", "chat", "message__person").order_by("-created_at")[:SHOWN_ITEMS]
     bots = Bot.objects.order_by("created_at").annotate(
-        username=Subquery(Connection.objects.filter(bot=OuterRef("id")).values("username")),
         chats=Subquery(chats.annotate(count=Count("*")).values("count")),
         waiting=Exists(Chat.objects.filter(awaits_a_member(), bot=OuterRef("id"))),
         open_items=Subquery(items.values("bot").annotate(count=Count("*")).values("count")),
         troubled=Exists(recent_problems(OuterRef("id"))),
     )
-    paused = paused_bots(request.member.workspace_id, request.entitlements)
+    states = states_of(bots, request.entitlements)
     return render(
         request,
         "dashboard/bots.html",
-        {"bots": bots, "paused": paused, "latest": latest} | plan_limits() | offered_starters(request),
+        {"bots": bots, "states": states, "latest": latest} | plan_limits() | offered_starters(request),
     )
 
 

@@ -13,7 +13,7 @@ from apps.bots.models import Bot
 from apps.core.errors import Conflict, Refusal
 from apps.dashboard.access import MemberRequest, action, form_page
 from apps.dashboard.forms import posted, show_refusal
-from apps.dashboard.frames import connections_page, page_of
+from apps.dashboard.frames import bot_page, page_of
 from apps.dashboard.mcp_forms import ServerForm, ToolForm
 from apps.integrations.mcp.approval import delete_tool, edit_tool, fillable
 from apps.integrations.mcp.checks import check_server
@@ -37,7 +37,7 @@ def servers(request: MemberRequest, bot: Bot) -> HttpResponse:
             messages.success(request, _("The server is added. Now choose the tools that the bot may use."))
             return redirect(server)
     listed = counted_servers().filter(bot=bot).order_by("created_at")
-    return connections_page(request, "mcp/servers", bot, "mcp", form=form, servers=listed)
+    return bot_page(request, "connections/mcp/servers", bot, "mcp-servers", form=form, servers=listed)
 
 
 @form_page()
@@ -55,7 +55,7 @@ def server_page(request: MemberRequest, mcpserver: McpServer) -> HttpResponse:
     tools = page_of(request, tools_of(mcpserver).order_by("-suspended", "-enabled", "remote_name"), TOOLS_ON_A_PAGE)
     reasons = {tool.id: fault_in_words(tool) for tool in tools}
     shown: dict[str, Any] = {"form": form, "server": mcpserver, "page": tools, "reasons": reasons}
-    return connections_page(request, "mcp/server", mcpserver.bot, "mcp", **shown)
+    return bot_page(request, "connections/mcp/server", mcpserver.bot, "mcp-servers", **shown)
 
 
 @action()
@@ -95,7 +95,7 @@ def tool_page(request: MemberRequest, mcptool: McpTool) -> HttpResponse:
         "no_longer_filled": sorted(mcptool.filled.keys() - fillable(mcptool)),
         "has_admin": has_admin(mcptool.bot),
     }
-    return connections_page(request, "mcp/tool", mcptool.bot, "mcp", **shown)
+    return bot_page(request, "connections/mcp/tool", mcptool.bot, "mcp-servers", **shown)
 
 
 @action()

@@ -34,7 +34,7 @@ def notes(request: MemberRequest, bot: Bot) -> HttpResponse:
     found = Note.objects.filter(Q(chat=chat) if chat else Q(), bot=bot).select_related("chat").order_by("-updated_at")
     found = found.filter(holding(words, bot.id)) if words else found
     context: dict[str, Any] = {"page": page_of(request, found, PER_PAGE), "words": words, "of_chat": chat}
-    return bot_page(request, "assistant/notes", bot, "assistant", section="notes", **context)
+    return bot_page(request, "assistant/notes", bot, "notes", **context)
 
 
 @page
@@ -60,7 +60,7 @@ def note_page(request: MemberRequest, note: Note) -> HttpResponse:
     shown = list(versions_of(note)[listed.start_index() - 1 : listed.end_index() + 1])
     changes = list(zip(shown, [*shown[1:], None], strict=True))[:VERSIONS_PER_PAGE]
     context: dict[str, Any] = {"note": note, "form": form, "seen": seen, "page": listed, "changes": changes}
-    return bot_page(request, "assistant/note", note.bot, "assistant", section="notes", **context)
+    return bot_page(request, "assistant/note", note.bot, "notes", **context)
 
 
 @action()
@@ -84,7 +84,7 @@ def failure_log(request: MemberRequest, bot: Bot) -> HttpResponse:
     log = FailureLogEntry.objects.filter(Q(chat=chat) if chat else Q(), bot=bot)
     listed = page_of(request, log.select_related("chat", "source").order_by("-day", "-created_at"), PER_PAGE)
     context: dict[str, Any] = {"page": listed, "tallies": count_by_reason(log), "of_chat": chat}
-    return bot_page(request, "assistant/failure_log", bot, "assistant", section="failure-log", **context)
+    return bot_page(request, "assistant/failure_log", bot, "failure-log", **context)
 
 
 @action()

@@ -65,7 +65,7 @@ def people(request: MemberRequest, bot: Bot) -> HttpResponse:
                 context["write_to_them"] = reverse("schedules", args=[bot.id], query=query, fragment="new")
     except Refusal as refusal:
         show_refusal(form, refusal)
-    return bot_page(request, "people", bot, "people", sort=form.data.get("sort") or "-last_message", **context)
+    return bot_page(request, "people", bot, "chats", sort=form.data.get("sort") or "-last_message", **context)
 
 
 @page

@@ -48,7 +48,7 @@ def prompts(request: MemberRequest, bot: Bot) -> HttpResponse:
     context["their_kinds"] = daily_kinds_in(theirs) if theirs else ""
     context["new_labels"] = [field.label for field in fields_of(bot).filter(id__in=ids_from(request.GET, "field"))]
     context["long_prompt"] = len(bot.system_prompt) > LONG_PROMPT
-    return bot_page(request, "prompts/edit", bot, "prompts", section="edit", **context)
+    return bot_page(request, "prompts/edit", bot, "prompts", **context)
 
 
 @action()
@@ -68,7 +68,7 @@ def prompt_versions(request: MemberRequest, bot: Bot, number: int | None = None)
     listed = page_of(request, versions.defer("system_prompt", "memory_prompt"), VERSIONS_PER_PAGE)
     context: dict[str, Any] = {"version": version, "base": base or version, "restoring": restoring, "page": listed}
     context |= {"base_kinds": daily_kinds_in(base or version), "kinds": daily_kinds_in(version)}
-    return bot_page(request, "prompts/versions", bot, "prompts", section="versions", **context)
+    return bot_page(request, "prompts/versions", bot, "prompt-versions", **context)
 
 
 @action()

@@ -66,7 +66,7 @@ def _progress_and_offer(
     if is_htmx(request):
         return in_zone(request, "prompts/_progress", bot, **context)
     context |= {} if running else offer()
-    return bot_page(request, f"prompts/{kind}", bot, "prompts", section=kind, **context)
+    return bot_page(request, f"prompts/{kind}", bot, kind, **context)
 
 
 def _fill_offer(request: MemberRequest, bot: Bot) -> Context:

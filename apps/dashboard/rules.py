@@ -80,8 +80,8 @@ def rules(request: MemberRequest, bot: Bot) -> HttpResponse:
         "long_prompt": len(bot.system_prompt) > LONG_PROMPT,
         "most_fetched": FETCHED,
     }
-    context |= {"section": "rules", "form": form, "shown": shown, "words": words, "of_chat": chat}
-    return bot_page(request, "knowledge/rules", bot, "knowledge", **context)
+    context |= {"form": form, "shown": shown, "words": words, "of_chat": chat}
+    return bot_page(request, "knowledge/rules", bot, "rules", **context)
 
 
 @page
@@ -108,7 +108,7 @@ def rule_page(request: MemberRequest, rule: Rule) -> HttpResponse:
         "rivals": rivals_of(rule),
         "suspending": Paginator(rules_suspending(rule), SHOWN_CHATS).page(1),
     }
-    return bot_page(request, "knowledge/rule", rule.bot, "knowledge", section="rules", rule=rule, form=form, **context)
+    return bot_page(request, "knowledge/rule", rule.bot, "rules", rule=rule, form=form, **context)
 
 
 @action()

@@ -66,7 +66,7 @@ def schedules(request: MemberRequest, bot: Bot) -> HttpResponse:
         "of_chat": chat,
         "question": question,
     }
-    return bot_page(request, "assistant/schedules", bot, "assistant", section="schedules", form=form, **context)
+    return bot_page(request, "assistant/schedules", bot, "schedules", form=form, **context)
 
 
 @form_page()
@@ -90,7 +90,7 @@ def schedule_page(request: MemberRequest, schedule: Schedule) -> HttpResponse:
     if schedule.quiet_from:
         now = timezone.now()
         context["held"] = Timer.objects.filter(schedule=schedule, due_at__lte=now, wake_at__gt=now).count()
-    return bot_page(request, "assistant/schedule", bot, "assistant", section="schedules", **context)
+    return bot_page(request, "assistant/schedule", bot, "schedules", **context)
 
 
 @page
@@ -106,8 +106,8 @@ def audience(request: MemberRequest, bot: Bot) -> HttpResponse:
 def switch(request: MemberRequest, schedule: Schedule) -> HttpResponse:
     values = {"active": request.POST.get("active") == "yes"}
     if values["active"] and CONFIRMED not in request.POST and (question := _reach(schedule.bot, schedule, values)):
-        context: dict[str, Any] = {"schedule": schedule, "question": question, "section": "schedules"}
-        return bot_page(request, "assistant/resume", schedule.bot, "assistant", **context)
+        context: dict[str, Any] = {"schedule": schedule, "question": question}
+        return bot_page(request, "assistant/resume", schedule.bot, "schedules", **context)
     edit_schedule(schedule=schedule, values=values)
     return redirect(schedule)
 

@@ -18,7 +18,6 @@ from apps.dashboard.bot_form import SETTINGS, BotForm
 from apps.dashboard.forms import posted, show_refusal
 from apps.dashboard.frames import bot_page
 from apps.telegram.setup import TokenChange
-from apps.telegram.state import state_of
 from apps.telegram.tokens import ForeignWebhook
 
 
@@ -43,8 +42,7 @@ def bot_settings(request: MemberRequest, bot: Bot) -> HttpResponse:
     if saved:
         messages.success(request, _("Saved."))
         return redirect("bot-settings", bot.id)
-    state = state_of(bot, request.entitlements)
-    return bot_page(request, "settings", bot, "settings", form=form, foreign_host=foreign_host, bot_state=state)
+    return bot_page(request, "settings", bot, "bot-settings", form=form, foreign_host=foreign_host)
 
 
 @action()
@@ -58,7 +56,7 @@ def disconnect(request: MemberRequest, bot: Bot) -> HttpResponse:
 def confirm_deletion(request: MemberRequest, bot: Bot) -> HttpResponse:
     if request.method != "POST":
         require(request.member, Role.OWNER)
-        return bot_page(request, "delete", bot, "settings", chats=Chat.objects.filter(bot=bot).count())
+        return bot_page(request, "delete", bot, "bot-settings", chats=Chat.objects.filter(bot=bot).count())
     delete_bot(bot=bot, by=request.member)
     messages.success(request, _("%(name)s is deleted.") % {"name": bot.name})
     return redirect("home")

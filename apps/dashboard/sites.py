@@ -55,7 +55,7 @@ def sites(request: MemberRequest, bot: Bot) -> HttpResponse:
     context: dict[str, Any] = {"sites": listed, "reading": any(site.is_reading for site in listed)}
     if is_htmx(request):
         return in_zone(request, "knowledge/_sites", bot, **context)
-    return bot_page(request, "knowledge/sites", bot, "knowledge", section="sites", form=form, **context)
+    return bot_page(request, "knowledge/sites", bot, "sites", form=form, **context)
 
 
 @form_page()
@@ -75,7 +75,7 @@ def site_page(request: MemberRequest, site: Site) -> HttpResponse:
     }
     if is_htmx(request):
         return in_zone(request, "knowledge/_site", site.bot, **context)
-    return bot_page(request, "knowledge/site", site.bot, "knowledge", section="sites", form=form, **context)
+    return bot_page(request, "knowledge/site", site.bot, "sites", form=form, **context)
 
 
 @action()

@@ -28,7 +28,7 @@ def split_prompt(request: MemberRequest, bot: Bot) -> HttpResponse:
     if data is None:
         parts = _proposed(request, bot)
         left = prompt_without(bot.system_prompt, parts or [])
-        return bot_page(request, "prompts/split", bot, "prompts", section="split", parts=parts, left=left)
+        return bot_page(request, "prompts/split", bot, "split-prompt", parts=parts, left=left)
     if "version" not in data:
         return _propose(request, bot)
     chosen = _chosen(data, bot)

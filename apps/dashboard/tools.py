@@ -95,6 +95,5 @@ def tools(request: MemberRequest, bot: Bot) -> HttpResponse:
         "form": form,
         "abilities": abilities,
         "can_search": can_search_the_web(),
-        "section": "tools",
     }
-    return bot_page(request, "assistant/tools", bot, "assistant", **context)
+    return bot_page(request, "assistant/tools", bot, "tools", **context)

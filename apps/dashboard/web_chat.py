@@ -12,7 +12,7 @@ from apps.bots.models import Bot
 from apps.core.errors import Refusal
 from apps.dashboard.access import MemberRequest, form_page
 from apps.dashboard.forms import posted, show_refusal
-from apps.dashboard.frames import connections_page
+from apps.dashboard.frames import bot_page
 from apps.dashboard.merging import MergingForm
 from apps.dashboard.repeats import mark_done
 from apps.webchat import editing
@@ -78,4 +78,4 @@ def _page(request: MemberRequest, bot: Bot, form: WebChatForm | None = None, new
     web_chat, address = editing.web_chat_of(bot), editing.address_of(bot, request)
     context = {"web_chat": web_chat, "address": address, "snippet": editing.snippet_for(address)}
     form = form or WebChatForm(None, web_chat)
-    return connections_page(request, "web_chat", bot, "web_chat", form=form, new_secret=new_secret, **context)
+    return bot_page(request, "connections/web_chat", bot, "web-chat", form=form, new_secret=new_secret, **context)

@@ -12,7 +12,7 @@ from apps.bots.models import Bot
 from apps.core.errors import Refusal
 from apps.dashboard.access import MemberRequest, Role, action, form_page
 from apps.dashboard.forms import id_from, posted, show_refusal
-from apps.dashboard.frames import connections_page, page_of
+from apps.dashboard.frames import bot_page, page_of
 from apps.dashboard.merging import MergingForm
 from apps.dashboard.repeats import mark_done
 from apps.integrations.models.webhooks import CHOOSABLE, Event, Webhook
@@ -56,7 +56,9 @@ def webhooks(request: MemberRequest, bot: Bot) -> HttpResponse:
             mark_done(request)
             form = WebhookForm(None, bot)
     listed = [(one, one.url_for(request.member)) for one in editing.webhooks() if one.covers(bot.id)]
-    return connections_page(request, "webhooks", bot, "webhooks", form=form, listed=listed, secret=made and made.secret)
+    return bot_page(
+        request, "connections/webhooks", bot, "webhooks", form=form, listed=listed, secret=made and made.secret
+    )
 
 
 @form_page(Role.OWNER)
@@ -117,9 +119,9 @@ def delete(request: MemberRequest, bot: Bot, webhook: Webhook) -> HttpResponse:
 def _page(request: MemberRequest, bot: Bot, webhook: Webhook, form: WebhookForm, secret: str = "") -> HttpResponse:
     undelivered = log.undelivered_of(webhook)
     only_undelivered = "undelivered" in request.GET
-    return connections_page(
+    return bot_page(
         request,
-        "webhook",
+        "connections/webhook",
         bot,
         "webhooks",
         webhook=webhook,

@@ -8,6 +8,8 @@ from django.db import transaction
 from django.utils import timezone
 from django_scopes import scopes_disabled
 
+from apps.bots.endings import Success
+from apps.bots.problems import succeeded
 from apps.core.jobs.enqueue import enqueue
 from apps.telegram.apps import TELL_NEWS
 from apps.telegram.models import Connection
@@ -23,6 +25,8 @@ def note_trouble(connection: Connection, trouble: str, detail: str = "") -> None
         row.update(trouble=trouble, trouble_detail=detail, checked_at=timezone.now(), silent_since=None)
         if stored.trouble != trouble:
             enqueue(TELL_NEWS, connection.workspace_id, connection.workspace_id)
+        if stored.trouble and not trouble:
+            succeeded(stored.bot, Success.REGISTERED)
 
 
 def note_refused_token(token: str) -> None:

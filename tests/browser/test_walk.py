@@ -32,7 +32,7 @@ def make_bot(page, running, template, plan="plus"):
     assert not plan or running.run("set_plan", email, plan).returncode == 0
     page.get_by_label("Token", exact=True).fill(f"Use this token to access the HTTP API: {account.token} Keep it safe.")
     press(page, "Create bot")
-    expect(page.get_by_text(f"Open @{account.username}")).to_be_visible()
+    expect(page.get_by_text(f"Open @{account.username}").or_(page.get_by_text("Answers nobody"))).to_be_visible()
     return account
 
 
