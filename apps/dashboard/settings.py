@@ -42,7 +42,7 @@ def bot_settings(request: MemberRequest, bot: Bot) -> HttpResponse:
     if saved:
         messages.success(request, _("Saved."))
         return redirect("bot-settings", bot.id)
-    return bot_page(request, "settings", bot, "settings", form=form, foreign_host=foreign_host)
+    return bot_page(request, "settings", bot, "bot-settings", form=form, foreign_host=foreign_host)
 
 
 @action()
@@ -56,7 +56,7 @@ def disconnect(request: MemberRequest, bot: Bot) -> HttpResponse:
 def confirm_deletion(request: MemberRequest, bot: Bot) -> HttpResponse:
     if request.method != "POST":
         require(request.member, Role.OWNER)
-        return bot_page(request, "delete", bot, "settings", chats=Chat.objects.filter(bot=bot).count())
+        return bot_page(request, "delete", bot, "bot-settings", chats=Chat.objects.filter(bot=bot).count())
     delete_bot(bot=bot, by=request.member)
     messages.success(request, _("%(name)s is deleted.") % {"name": bot.name})
     return redirect("home")

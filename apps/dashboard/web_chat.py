@@ -12,8 +12,9 @@ from apps.bots.models import Bot
 from apps.core.errors import Refusal
 from apps.dashboard.access import MemberRequest, form_page
 from apps.dashboard.forms import posted, show_refusal
-from apps.dashboard.frames import connections_page
+from apps.dashboard.frames import bot_page
 from apps.dashboard.merging import MergingForm
+from apps.dashboard.repeats import mark_done
 from apps.webchat import editing
 from apps.webchat.caps import daily_caps_of
 from apps.webchat.models import WebChat
@@ -64,7 +65,9 @@ def web_chat_page(request: MemberRequest, bot: Bot) -> HttpResponse:
 def secret(request: MemberRequest, bot: Bot) -> HttpResponse:
     """A new secret is shown in the answer itself, so that it is kept nowhere unencrypted. Reloading shows none."""
     if request.method == "POST" and "remove" not in request.POST:
-        return _page(request, bot, new_secret=editing.replace_secret(bot=bot))
+        new_secret = editing.replace_secret(bot=bot)
+        mark_done(request)
+        return _page(request, bot, new_secret=new_secret)
     if request.method == "POST":
         editing.remove_secret(bot=bot)
         messages.success(request, _("The secret is removed."))
@@ -75,4 +78,4 @@ def _page(request: MemberRequest, bot: Bot, form: WebChatForm | None = None, new
     web_chat, address = editing.web_chat_of(bot), editing.address_of(bot, request)
     context = {"web_chat": web_chat, "address": address, "snippet": editing.snippet_for(address)}
     form = form or WebChatForm(None, web_chat)
-    return connections_page(request, "web_chat", bot, "web_chat", form=form, new_secret=new_secret, **context)
+    return bot_page(request, "connections/web_chat", bot, "web-chat", form=form, new_secret=new_secret, **context)

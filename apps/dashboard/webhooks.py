@@ -12,14 +12,16 @@ from apps.bots.models import Bot
 from apps.core.errors import Refusal
 from apps.dashboard.access import MemberRequest, Role, action, form_page
 from apps.dashboard.forms import id_from, posted, show_refusal
-from apps.dashboard.frames import connections_page, page_of
+from apps.dashboard.frames import bot_page, page_of
+from apps.dashboard.merging import MergingForm
+from apps.dashboard.repeats import mark_done
 from apps.integrations.models.webhooks import CHOOSABLE, Event, Webhook
 from apps.integrations.webhooks import editing, log
 
 EVENTS_ON_A_PAGE = 30
 
 
-class WebhookForm(forms.Form):
+class WebhookForm(MergingForm, forms.Form):
     url = forms.CharField(
         label=_("Address to send to"),
         help_text=_("Your CRM, n8n, Make or Zapier gives you this address."),
@@ -51,9 +53,12 @@ def webhooks(request: MemberRequest, bot: Bot) -> HttpResponse:
         except Refusal as refusal:
             show_refusal(form, refusal)
         else:
+            mark_done(request)
             form = WebhookForm(None, bot)
     listed = [(one, one.url_for(request.member)) for one in editing.webhooks() if one.covers(bot.id)]
-    return connections_page(request, "webhooks", bot, "webhooks", form=form, listed=listed, secret=made and made.secret)
+    return bot_page(
+        request, "connections/webhooks", bot, "webhooks", form=form, listed=listed, secret=made and made.secret
+    )
 
 
 @form_page(Role.OWNER)
@@ -61,6 +66,7 @@ def webhook_page(request: MemberRequest, bot: Bot, webhook: Webhook) -> HttpResp
     _check_covers(webhook, bot)
     if "new_secret" in request.POST:
         webhook = editing.replace_secret(webhook=webhook, by=request.member)
+        mark_done(request)
         return _page(request, bot, webhook, WebhookForm(None, bot, webhook), secret=webhook.secret)
     form = WebhookForm(posted(request), bot, webhook)
     if form.is_valid():
@@ -113,9 +119,9 @@ def delete(request: MemberRequest, bot: Bot, webhook: Webhook) -> HttpResponse:
 def _page(request: MemberRequest, bot: Bot, webhook: Webhook, form: WebhookForm, secret: str = "") -> HttpResponse:
     undelivered = log.undelivered_of(webhook)
     only_undelivered = "undelivered" in request.GET
-    return connections_page(
+    return bot_page(
         request,
-        "webhook",
+        "connections/webhook",
         bot,
         "webhooks",
         webhook=webhook,

@@ -18,6 +18,7 @@ from apps.chats.models import Chat
 from apps.schedules.models import Timer
 from apps.schedules.occurrences import skip_until
 from apps.schedules.quiet_hours import end_of_quiet_hours
+from tests.dashboard.forms import agree
 from tests.fakes.telegram import DIRECT, Refuse
 from tests.support import rows, work
 
@@ -217,7 +218,7 @@ def test_people_table_carries_its_filters_to_the_form(coach, owner, clock):
     assert "Write to these people" not in browser.get(f"{table}?state=left").text
     assert "Choose the field to test" in browser.get(f"/bots/{coach.id}/audience/?to=all&value=Omsk").text
     assert "Choose the field to test" in browser.post(link, FORM | {"value": "Omsk"}).text
-    page = browser.post(link, FORM | {"silent_days": 7, "field": coach.city, "value": "Omsk"}, follow=True).text
+    page = agree(browser, browser.post(link, FORM | {"silent_days": 7, "field": coach.city, "value": "Omsk"})).text
     assert ("silent for 7 days, City contains Omsk" in page, next_day(coach, clock)) == (True, [1])
 
 
