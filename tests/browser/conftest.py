@@ -1,6 +1,7 @@
 """A real `remembot up`, seen through Chromium."""
 
 import shutil
+from contextlib import contextmanager
 from urllib.parse import urlsplit
 
 import pytest
@@ -20,13 +21,19 @@ REPORT_VIOLATIONS = """addEventListener("securitypolicyviolation", (event) =>
 PATIENCE_MS = 60_000
 
 
-@pytest.fixture(scope="package")
-def chromium():
+@contextmanager
+def launched():
     if CHROMIUM is None:
         pytest.skip("The browser tests need Chromium on PATH. On Debian: apt install chromium")
     expect.set_options(timeout=PATIENCE_MS)
     with sync_playwright() as playwright:
         yield playwright.chromium.launch(executable_path=CHROMIUM, args=[*QUIET, NO_OTHER_HOST])
+
+
+@pytest.fixture(scope="package")
+def chromium():
+    with launched() as browser:
+        yield browser
 
 
 @pytest.fixture(scope="package")
