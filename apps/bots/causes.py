@@ -55,19 +55,17 @@ EXPLANATIONS = {
     "limit_share": _(
         "A person has used up their share of the allowance for the day. You can raise it in the bot's settings."
     ),
-    "web_visitor_cap": _(
-        "A visitor has sent as many messages as one may in a day. You can raise that under Connections."
-    ),
+    "web_visitor_cap": _("A visitor has sent as many messages as one may in a day. You can raise that under Web chat."),
     "web_address_cap": _(
-        "As many messages have come from one network address as may in a day. You can raise that under Connections."
+        "As many messages have come from one network address as may in a day. You can raise that under Web chat."
     ),
     "web_bot_cap": _(
         "The web chat has taken as many messages as it may in a day, and turns visitors away until midnight. "
-        "You can raise that under Connections."
+        "You can raise that under Web chat."
     ),
     "web_allowance_cap": _(
         "The web chat turns visitors away, to save the rest of this month's allowance. "
-        "You can change that under Connections."
+        "You can change that under Web chat."
     ),
     "limit_tokens": _("This month's tokens are used up."),
     "limit_crowded": _("This month's tokens are nearly used up, so calls wait for each other."),

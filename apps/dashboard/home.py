@@ -41,11 +41,8 @@ def bot_list(request: MemberRequest) -> HttpResponse:
         troubled=Exists(recent_problems(OuterRef("id"))),
     )
     states = states_of(bots, request.entitlements)
-    return render(
-        request,
-        "dashboard/bots.html",
-        {"bots": bots, "states": states, "latest": latest} | plan_limits() | offered_starters(request),
-    )
+    context = {"bots": bots, "states": states, "latest": latest, "awaited": [bot for bot in bots if bot.waiting]}
+    return render(request, "dashboard/bots.html", context | plan_limits() | offered_starters(request))
 
 
 @require_POST

@@ -67,3 +67,4 @@ def test_the_admin_opens_on_what_needs_the_owner(bot, owner):
     bot.in_chat("PATCH", body={"paused": True})
     bot.ask("Hello?")
     assert "Waiting for your answer" in browser.get(today).text
+    assert "Waiting for your answer" in browser.get("/").text

@@ -131,7 +131,9 @@ on("click", ".copy button", async (button) => {
 
 // Arriving
 
-document.addEventListener("click", ({ target }) => target.closest(".menu") || document.querySelector(".menu")?.removeAttribute("open"));
+document.addEventListener("click", ({ target }) => {
+  for (const menu of document.querySelectorAll(".menu, .places details")) menu.open &&= menu.contains(target);
+});
 // Reloading the page that shows a new key or invitation must not make another.
 if (document.querySelector("[data-shown-once]")) history.replaceState(null, "", location.href);
 const invalid = document.querySelector("[aria-invalid=true]");
