@@ -186,11 +186,11 @@ EXPLANATIONS = {
         "Another program is reading this bot's messages. Stop it, or revoke its token in @BotFather."
     ),
     "access_to_review": _(
-        "An editor has left or become a viewer. On the Access tab, check the people whom they let in."
+        "An editor has left or become a viewer. On the Access page, check the people whom they let in."
     ),
     "links_replaced": _(
         "An editor has left or become a viewer, so the invite links have new addresses and the old ones no longer "
-        "work. Copy the new ones from the Access tab."
+        "work. Copy the new ones from the Access page."
     ),
     "admin_unreachable": _(
         "An admin could not be told in Telegram. They may have blocked the bot: ask them to open it and press Start."

@@ -43,10 +43,10 @@ def coach(owner, clock):
 
 def write(bot, chat, text="hi", **fields):
     """Intake goes by the database's clock, which the tests cannot move."""
-    began = datetime.now(UTC)
+    before = dict(rows(Chat).values_list("id", "last_seq"))
     said = bot.ask(text, chat=chat, **fields)
-    just_now = rows(Chat).filter(last_message_at__range=(began, datetime.now(UTC)))
-    just_now.update(last_message_at=timezone.now())
+    written_in = [one.id for one in rows(Chat).all() if one.last_seq != before.get(one.id)]
+    rows(Chat).filter(id__in=written_in).update(last_message_at=timezone.now())
     return said
 
 

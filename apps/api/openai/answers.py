@@ -96,7 +96,7 @@ class Answer:
         if reply.kind == Message.Kind.NOTICE and reply.text == notices.FOR_CAUSE["model_overflow"](language):
             raise NoAnswer(400, "context_length_exceeded", "The message is too long for the bot's model.")
         if reply.kind == Message.Kind.NOTICE and reply.text == notices.CANNOT_ANSWER(language):
-            detail = "The bot's model gave no answer. The message is stored, and the bot's Health tab has the cause."
+            detail = "The bot's model gave no answer. The message is stored, and the bot's Health page has the cause."
             raise NoAnswer(502, "model_failed", detail)
         self.usage = usage_behind(reply)
         return "\n\n".join(filter(None, [whole_answer(message, reply), *_extras_in_words(reply, language)]))

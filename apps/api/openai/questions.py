@@ -17,7 +17,7 @@ from apps.core.errors import Refusal
 
 _NO_TOOLS = (
     "A bot calls only its own tools, so it would never call these. Detach them in n8n, or switch off the model's "
-    "Builtin Tools in Open WebUI. You can give a bot actions and MCP servers on its Connections tab."
+    "Builtin Tools in Open WebUI. You can give a bot actions and MCP servers on its Connections page."
 )
 _ONLY_TEXT = "A bot answers in plain text. If you need a format, ask for it in the bot's prompt or a system message."
 # For each field: the values that ask for nothing, besides null and empty ones, and why any other is refused.
@@ -32,7 +32,7 @@ _UNSUPPORTED: dict[str, tuple[tuple[Any, ...], str]] = {
     "audio": ((), _ONLY_TEXT),
     "stop": ((), "A bot's answer is stored whole, so it cannot be stopped at a sequence."),
     "logprobs": ((), "A bot gives no probabilities."),
-    "web_search_options": ((), "Switch on web search on the bot's Tools tab instead."),
+    "web_search_options": ((), "Switch on web search on the bot's Tools page instead."),
     "prompt": ((), "Stored prompts are OpenAI's own. The bot has its prompt in Remembot."),
     "background": ((), "A response cannot be fetched later. Wait for it, or stream it."),
 }

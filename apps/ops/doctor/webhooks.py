@@ -11,7 +11,7 @@ from apps.telegram.models import Connection, poller_is_missing, uses_polling
 
 AREA = "Telegram"
 AT_ONCE = 20
-_RECONNECT = "Its owner can press Reconnect on the bot's Health tab."
+_RECONNECT = "Its owner can press Reconnect on the bot's Health page."
 
 
 def webhooks() -> Iterator[Finding]:
@@ -62,7 +62,7 @@ def _trouble(connection: Connection, state: WebhookState) -> Finding | None:
             wanted = f"for long polling, as {why}" if uses_polling() else f"under {settings.PUBLIC_URL}"
             fix = (
                 "Starting the service registers it, and takes the bot from any other copy. If it stays so, the bot's "
-                "Health tab has the reason: another service has its webhook, or Telegram refuses PUBLIC_URL, which "
+                "Health page has the reason: another service has its webhook, or Telegram refuses PUBLIC_URL, which "
                 "must be public HTTPS on port 443, 80, 88 or 8443."
             )
             return failure(AREA, f"{bot}: it is not registered {wanted}.", fix)

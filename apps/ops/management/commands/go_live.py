@@ -46,7 +46,7 @@ class Command(BaseCommand):
         say(f"Messages from the backup that are now sent or answered: {done.resumed_messages}.")
         if done.skipped_messages or done.skipped_timers:
             say(f"Left to the original: {done.skipped_messages} such messages, and {done.skipped_timers} scheduled.")
-            say("The replies and one-off reminders among them can still be sent from each bot's Health tab.")
+            say("The replies and one-off reminders among them can still be sent from each bot's Health page.")
 
 
 def _moment(text: str) -> datetime:
