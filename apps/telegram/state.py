@@ -57,7 +57,10 @@ OF_TELEGRAM = {
         "warning",
     ),
     "no_admin": Cause(
-        _("Answers nobody"), _("This bot answers only its admins, and has none yet."), "admin", "warning"
+        _("Answers nobody"),
+        _("This bot answers only its admins, and has none who can write to it."),
+        "admin",
+        "warning",
     ),
 }
 _MODEL_FAILURES = ("key", "quota", "region", "missing", "redirect")

@@ -8,6 +8,7 @@ from collections import Counter
 from datetime import timedelta
 
 import pytest
+from django.core.cache import cache
 from django.db.models.functions import Now
 from django.test import Client
 from prometheus_client.parser import text_string_to_metric_families
@@ -46,6 +47,7 @@ def test_metrics_need_the_token_and_are_off_without_one(before, settings):
 
 
 def test_queue_shows_its_depth_and_the_age_of_what_no_worker_has_taken(before, bot):
+    cache.delete("worker:replies")
     for chat in range(1, 6):
         bot.write("hi", chat=chat)
     running, waiting, parked, old, _ = Job.objects.filter(kind="turn").order_by("id").values_list("id", flat=True)

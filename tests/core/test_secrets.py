@@ -29,7 +29,7 @@ def test_older_key_still_reads_and_a_wrong_one_is_noticed(bot, settings):
 def test_every_tenant_table_refuses_an_unscoped_query():
     ours = [model for model in apps.get_models() if model.__module__.startswith("apps.")]
     shared = {"User", "Workspace", "Job", "StoredFile", "ListedModel", "Provider", "SitePage", "Mail"}
-    shared |= {"StripeEvent", "Meter", "Cancellation", "ClosedTotal", "PollerLease", "Standby", "SignOut"}
+    shared |= {"StripeEvent", "Meter", "Cancellation", "ClosedTotal", "PollerLease", "Standby", "SignOut", "Submission"}
     for model in ours:
         if model.__name__ not in shared:
             with pytest.raises(ScopeError):

@@ -193,7 +193,8 @@ def test_owner_reads_the_cause_of_a_failure_and_dismisses_it(bot, owner, model):
     assert "quota is used up" in browser.get(f"/bots/{bot.id}/").text
     shown = {"problem": bot.get("")["problems"][0]["id"]}
     browser.post(f"/bots/{bot.id}/problems/dismiss/", shown)
-    assert "quota is used up" not in browser.get(f"/bots/{bot.id}/").text
+    assert bot.problems() == []
+    assert 'data-state="model_quota"' in browser.get(f"/bots/{bot.id}/").text  # That does not mend the bot.
 
 
 def test_bot_is_deleted_only_after_confirmation(bot, owner):

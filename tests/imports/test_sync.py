@@ -367,13 +367,13 @@ def test_sign_out_outlasts_an_outage(synced, owner, network, settings):
 
 def test_copy_on_standby_never_uses_the_originals_session(synced, owner, network, night):
     restored()
-    network.say(ANNA, "news", ANNA)
+    network.say(ANNA, "Zanzibar", ANNA)
     network.routes.clear()
     night()
     assert owner.api("POST", f"bots/{synced.id}/sync/now/").json()["code"] == "standby"
     assert (network.routes, synced.problems()) == ([], [])
     go_live()
-    assert tables_holding("news") == ["chats_message"]
+    assert tables_holding("Zanzibar") == ["chats_message"]
 
     restored()
     owner.call("DELETE", f"bots/{synced.id}/")

@@ -65,7 +65,7 @@ def test_endless_links_are_traps():
     [
         ("Чай стоит 5", "koi8-r", "text/html; charset=KOI8-R", '<meta charset="windows-1251">'),
         ("Чай стоит 5", "cp1251", "text/html", '<meta charset="windows-1251">'),
-        ("Чай стоит 5", "cp1251", "text/html; charset=utf-8", ""),
+        ("Зелёный чай стоит 5 рублей за грамм.", "cp1251", "text/html; charset=utf-8", ""),
         ("Чай стоит 5", "utf-8", "text/html; charset=iso-8859-1", ""),
         ("Чай стоит 5", "utf-16-le", "text/html; charset=utf-16le", ""),
         ("お茶は五円です", "shift_jis", "text/html; charset=shift_jis", ""),

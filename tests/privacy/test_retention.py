@@ -7,6 +7,7 @@ from django.db.models import F
 from django.db.models.functions import Now
 
 from apps.bots.models import Bot, Problem
+from apps.bots.problems import report
 from apps.chats.models import Chat, Expiry, Message
 from apps.core.jobs.runner import run_job
 from apps.core.models import Job
@@ -112,6 +113,8 @@ def test_no_copy_of_the_text_is_left(bot, model):
     bot.deliver(bot.account.edit(first, "Zanzibar again"))
     work(retries=5)
     catch_up()
+    with bot.owner.scope():  # Memory's own problem ends when memory next succeeds.
+        report(Bot.objects.get(), Problem.Area.TAGS, "model_rejected", "You said Zanzibar", chat_id=bot.chat()["id"])
     pass_time(20)
     model.always("memory", reads_pairs)
     model.next("reply", use("search_history", speaker="user"))

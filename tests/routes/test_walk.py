@@ -408,10 +408,8 @@ def stored():
     theirs = ("accounts_apikey", "accounts_user", "django_session", "chats_activity", "chats_presence")
     tables = [model._meta.db_table for model in apps.get_models() if model._meta.db_table not in theirs]
     with db.connection.cursor() as cursor:
-        rows = " UNION ALL ".join(
-            f"SELECT to_jsonb(row) - 'counted_seq' - 'opened_at' - 'filed_as_id' - 'filed_under' FROM {t} row"
-            for t in tables
-        )
+        moved_by_reading = "'{counted_seq,opened_at,filed_as_id,filed_under,checked_at}'::text[]"
+        rows = " UNION ALL ".join(f"SELECT to_jsonb(row) - {moved_by_reading} FROM {t} row" for t in tables)
         cursor.execute(rows)
         return sorted(cursor.fetchall())
 

@@ -93,7 +93,8 @@ def furnish(bot, text, model):
         described = {"name": "find", "title": text, "description": text, "url": "http://127.0.0.1:1/"}
         action = owner.call("POST", f"bots/{bot.id}/actions/", described)
     ours = {"workspace": owner.member.workspace}
-    webhook = rows(Webhook).create(**ours, url=f"https://crm.test/{text}", events=["memory.updated"], secret="whsec_")
+    hooked = {"url": f"https://crm.test/{text}", "events": ["memory.updated"], "secret": "whsec_c2VjcmV0"}
+    webhook = rows(Webhook).create(**ours, bot_id=bot.id, **hooked)
     its = {"workspace": owner.member.workspace, "bot_id": bot.id, "url": "https://shop.example/"}
     site = rows(Site).create(**its)
     return {

@@ -41,9 +41,10 @@ def absolute(link: str, base: str = "") -> str | None:
     """None unless it is a web address that can be asked for."""
     try:
         url = httpx2.URL(urljoin(base, link.strip()))
-        if url.scheme not in ("http", "https") or not url.host or url.userinfo:
+        if url.scheme not in ("http", "https") or not url.host or url.userinfo or "%" in url.host:
             return None
-        address = f"{url.scheme}://{url.netloc.decode()}{url.raw_path.decode()}"
+        server = url.netloc.decode().removesuffix(":443" if url.scheme == "https" else ":80")
+        address = f"{url.scheme}://{server}{url.raw_path.decode()}"
         origin_of(address)
     except (httpx2.InvalidURL, ValueError):
         return None
