@@ -16,7 +16,7 @@ from tests.support import work
 
 UUID = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}", re.IGNORECASE)
 # A route that removes one of these takes the objects of other routes with it.
-REMOVED_LAST = ["cards", "imports", "people", "chats", "bots", "keys"]
+REMOVED_LAST = ["mcp-servers", "sites", "cards", "imports", "people", "chats", "bots", "keys"]
 # Chance does not find a body that these routes accept, so each generated field is also tried in one that they do.
 ACCEPTED = {
     "POST /api/v1/bots/": {"name": "x", "system_prompt": "x"},
@@ -74,6 +74,8 @@ def test_no_request_gets_a_server_error(keeper, owner, model, monkeypatch):
     ids = furnish(keeper, "Rex", model) | {"member": owner.colleague("viewer").member.id}
     keeper.ask("hi", chat=2)
     ids["person"] = keeper.person(2, chat=2)["id"]  # Erasing a person erases their private chat.
+    keeper.talk("hi")
+    question = keeper.messages("s")[0]["id"]
     described = Client().get("/api/v1/schema/").json()
     for path in described["paths"].values():
         for one in path.values():
@@ -84,6 +86,7 @@ def test_no_request_gets_a_server_error(keeper, owner, model, monkeypatch):
 
     for operation in sorted((found.ok() for found in schema.get_all_operations()), key=turn_of):
         place = {name: str(ids[name.removesuffix("_id")]) for name in re.findall(r"{(\w+)}", operation.path)}
+        place |= {"message_id": question} if operation.path.endswith("/reply/") else {}
         modes = list(schemathesis.GenerationMode) if operation.body or operation.query else []
         usual = operation.as_strategy()
 
@@ -104,4 +107,6 @@ def test_no_request_gets_a_server_error(keeper, owner, model, monkeypatch):
 
     assert failures == {}
     unreached = {label for label, seen in statuses.items() if set(seen) <= {401, 404}}
-    assert unreached <= {"DELETE /api/v1/suggestions/{suggestion_id}/"}  # Accepting the only one has used it up.
+    # Accepting the only suggestion has used it up, and a success has ended the problem.
+    gone = {"DELETE /api/v1/suggestions/{suggestion_id}/", "DELETE /api/v1/bots/{bot_id}/problems/{problem_id}/"}
+    assert unreached <= gone
