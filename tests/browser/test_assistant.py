@@ -51,6 +51,7 @@ def test_tools_schedules_notes_and_the_failure_log(page, running, fakes):
     press(page, "Evening check-in", "link")
     page.get_by_label("Time", exact=True).fill("20:30")
     press(page, "Save")
+    press(page, "Yes, schedule it")
     expect(page.get_by_text("Every day at 20:30")).to_be_visible()
     model.next("reply", "Did you run today?")
     press(page, "Try in the playground")

@@ -67,6 +67,6 @@ def test_a_replaced_rule_is_put_back(page, running, fakes):
     press(page, "Ounces", "link")
     press(page, "Grams", "link")
     expect(page.get_by_label("Title")).to_be_disabled()
-    press(page, "Put it back in force")
+    press(page, "Put the old rule back in force")
     expect(page.get_by_label("Title")).to_be_enabled()
     expect(page.get_by_text("Out of use since")).to_have_count(0)
