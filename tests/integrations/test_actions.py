@@ -302,6 +302,8 @@ def test_a_scheduled_prompt_may_look_up_but_not_write(bot, model, add, book, clo
         ({"parameters": {"type": "array"}}, "parameters"),
         ({"parameters": schema(number={"type": "txt"})}, "parameters"),
         ({"parameters": schema(number={"$ref": "http://127.0.0.1:1/"})}, "parameters"),
+        ({"parameters": schema(number={"type": "string", "pattern": "^(?!0)"})}, "parameters"),
+        ({"parameters": schema(number={"type": "string", "pattern": "["})}, "parameters"),
         ({"body": {"a": 1}}, "body"),
     ],
 )
@@ -314,6 +316,13 @@ def test_a_wrong_action_is_refused_by_its_field(owner, add, change, field):
 def test_a_schema_cannot_stall_the_worker(bot, model, add, hard):
     add(parameters=schema(number={"type": "string", "$schema": "http://json-schema.org/draft-07/schema#", **hard}))
     assert result_of(bot, model, "find_order", number="a" * 60 + "!")
+
+
+@pytest.mark.parametrize(("number", "is_sent"), [("Ж-1042", True), ("Ж-1042\n", False), ("Ж-١٠٤٢", False), (7, False)])
+def test_an_argument_must_match_its_pattern(bot, model, website, add, number, is_sent):
+    add(parameters=schema(number={"type": "string", "pattern": r"^[\u0410-\u042f]-\d{4}$"}))
+    result = result_of(bot, model, "find_order", number=number)
+    assert (bool(website.heard), "does not match" not in result) == (is_sent, is_sent)
 
 
 def test_a_viewer_sees_only_the_server(bot, owner, website, add):

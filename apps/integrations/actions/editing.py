@@ -107,6 +107,7 @@ def _saved(action: Action, values: Mapping[str, Any], *, is_new: bool) -> Action
     if action.enabled and not was_on and count_enabled(action.bot) >= MOST_TOOLS:
         raise Refusal(_("At most %d of a bot's actions and MCP tools can be on.") % MOST_TOOLS)
     schemas.check_schema(action.parameters, action.filled)
+    schemas.check_patterns(action.parameters)
     _check_places(action)
     action.save()
     return action

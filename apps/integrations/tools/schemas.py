@@ -14,14 +14,15 @@ from referencing.exceptions import Unresolvable
 from apps.core.errors import Refusal
 from apps.core.text import shorten
 from apps.integrations.models.tools import UserDetail
+from apps.integrations.tools import patterns
 from apps.llm.calls import Json
 
 LARGEST_SCHEMA = 16_000
 MOST_SUBSCHEMAS = 1000  # Each takes CPU time to check.
 MOST_STEPS = 20_000
 
-# Python cannot interrupt a regular expression, and a slow one would stop the whole worker. The model still reads them.
-_UNCHECKED = ("pattern",)
+_KEYWORDS = {**Draft202012Validator.VALIDATORS, "pattern": patterns.mismatches}
+_STEPS_OF_A_PATTERN = 100
 _FORMATS = ("date", "email", "uuid")
 _SUBSCHEMA = re.compile(r"{|true|false")
 _LARGEST_EXACT_FLOAT = 2**53
@@ -49,6 +50,15 @@ def check_schema(schema: Any, filled: Any = None) -> None:
         raise Refusal(_("A $ref may point only inside the schema."), field="parameters")
     if filled and not (isinstance(filled, dict) and all(one in UserDetail.values for one in filled.values())):
         raise Refusal(_("An argument can be filled with one of: %s.") % ", ".join(UserDetail.values), field="filled")
+
+
+def check_patterns(schema: Json) -> None:
+    for pattern in _values_of(schema, "pattern"):
+        if not patterns.compiled(pattern):
+            fault = _(
+                "The pattern %s cannot be checked. Write a short, valid one, with no look-around or back reference."
+            )
+            raise Refusal(fault % shorten(pattern, 100), field="parameters")
 
 
 def for_the_model(schema: Json, filled: Mapping[str, str]) -> Json:
@@ -130,15 +140,15 @@ def _validator(schema: Json) -> Any:
         def follow(validator: Any, value: Any, *rest: Any) -> Any:
             nonlocal steps
             steps += len(value) if keyword.endswith("Of") and isinstance(value, list) else 1
+            steps += _STEPS_OF_A_PATTERN * (keyword == "pattern")
             if steps > MOST_STEPS:
                 raise RecursionError
-            return Draft202012Validator.VALIDATORS[keyword](validator, value, *rest)
+            return _KEYWORDS[keyword](validator, value, *rest)
 
         return follow
 
-    keywords = {one: counted(one) for one in Draft202012Validator.VALIDATORS} | dict.fromkeys(_UNCHECKED, lambda *_: ())
     formats = FormatChecker(_FORMATS)
-    kind = extend(Draft202012Validator, keywords)  # type: ignore[no-untyped-call]
+    kind = extend(Draft202012Validator, {one: counted(one) for one in _KEYWORDS})  # type: ignore[no-untyped-call]
     return kind(_without(schema, "$schema", "patternProperties"), registry=Registry(), format_checker=formats)
 
 
