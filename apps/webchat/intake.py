@@ -19,7 +19,7 @@ from apps.chats.audience import admits
 from apps.chats.intake import Incoming, chats_at, receive
 from apps.chats.locking import LockedChat, lock_chats
 from apps.chats.models import IdempotencyKey, Message, Person
-from apps.core.errors import Forbidden
+from apps.core.errors import Conflict, Forbidden
 from apps.core.text import without_tokens
 from apps.webchat import linking
 from apps.webchat.caps import CapReached, count_forgetting, count_message
@@ -60,6 +60,8 @@ def _store_once(web_chat: WebChat, visitor: Visitor, network: str, sent: Sent) -
         return
     address, sender = place_of(visitor)
     chat = next(iter(lock_chats(chats_at(bot, address).select_related("bot"))), None)
+    if chat and address.thread and _is_about_to_be_erased(chat):
+        raise Conflict(_("This chat is being erased. Send your message again in a moment."))
     pressed = _message_with_button(chat, address.thread, sent) if sent.under else None
     incoming = Incoming(address, sender, without_tokens(sent.text))
     if pressed:
@@ -70,6 +72,12 @@ def _store_once(web_chat: WebChat, visitor: Visitor, network: str, sent: Sent) -
     _admit(web_chat, visitor, network, incoming, is_taken_over=bool(chat and chat.paused))
     message = buttons.press(chat, pressed, sent.position, incoming) if chat and pressed else receive(bot, incoming)
     IdempotencyKey.objects.create(workspace_id=bot.workspace_id, bot=bot, key=key, message=message)
+
+
+def _is_about_to_be_erased(chat: LockedChat) -> bool:
+    """An erasure ends the chat's links, so a browser would never get the answer to what it wrote meanwhile."""
+    waiting = Message.objects.filter(chat=chat, seq__gt=chat.answered_seq, kind=Message.Kind.COMMAND, addressed=True)
+    return any(command and command.erases_all for command in map(parse_command, waiting.values_list("text", flat=True)))
 
 
 def _message_with_button(chat: LockedChat | None, thread: str, sent: Sent) -> Message:

@@ -46,3 +46,15 @@ def test_erasure_from_a_linked_browser_is_confirmed_there_and_in_telegram(bot):
     assert (done["text"][:5], bot.account.texts()[-1]) == ("Done.", done["text"])
     assert visitor.poll(last_key="first").json()["messages"] == []
     assert Browser(bot).poll(last_key="last").json()["messages"] == []
+
+
+def test_message_behind_an_erasure_is_handed_back_and_then_starts_a_new_chat(bot):
+    set_up(bot)
+    visitor = Browser(bot)
+    visitor.request("POST", "telegram/", code=code_for(visitor))
+    visitor.send("/forget all")
+    refusal = visitor.send("Hello again", key="next")
+    assert (refusal.status_code, "again in a moment" in refusal.text) == (400, True)
+    work()
+    visitor.ask("Hello again", key="next")
+    assert visitor.texts() == ["Hello again", "re: Hello again"]
