@@ -2,8 +2,10 @@
 
 import pytest
 from django import db
+from django.utils import timezone
 
-from tests.support import CARD, Owner, catch_up, reads_pairs, work
+from apps.knowledge.models import Rule
+from tests.support import CARD, Owner, catch_up, reads_pairs, rows, work
 
 
 def statements_of(action):
@@ -34,5 +36,6 @@ def test_statements_of_a_turn_that_searches_rules_a_document_and_old_messages(st
         catch_up()
         bot.ask("Who likes porridge?")
         bot.write("Who likes porridge?")
+        rows(Rule).update(last_used_at=timezone.now())  # Once a minute, noting a rule's use takes one more.
         assert len(statements_of(lambda: work("turn"))) == 48
         assert all(bot.trace()[kind] for kind in ("rules", "passages", "recalled"))
