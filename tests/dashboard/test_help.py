@@ -5,11 +5,25 @@ import pytest
 from django.conf import settings
 from django.test import Client
 from django.urls import reverse
+from django.utils import translation
 
 from apps.dashboard.help import CONTENTS, pages_in
 from apps.dashboard.navigation import PLACES
 
 LINK = re.compile(r"\]\((?!https?:)([^)#]*)(?:#([^)]*))?\)")
+
+WORKSPACE_PAGES = ("Members", "Billing", "Usage", "Models")
+CATALOG = settings.BASE_DIR / "apps/core/locale/ru/LC_MESSAGES/django.po"
+# The one Russian word for each concept, and the others that it stands in for.
+RUSSIAN_WORDS = {
+    "админ": r"администратор\w* (бота|группы|чата|канала)",  # Only whoever runs the service is an «администратор».
+    "провайдер": "поставщик",
+    "веб-панель": "админк",
+    "ежедневное поле": r"\bдневн\w+ пол[еяю]|«по дням»",
+    "ключ API": "API-ключ",
+    "id": "идентификатор",
+    "отметка": "галочк",
+}
 
 
 def anchors_in(file):
@@ -35,6 +49,24 @@ def test_both_languages_have_the_same_pages_and_parts():
 
     assert outline("ru") == outline("en")
     assert {*pages_in("en")[CONTENTS].linked, CONTENTS} == {*pages_in("en")}
+
+
+def test_russian_has_one_word_for_each_concept():
+    texts = CATALOG.read_text() + "".join(page.html for page in pages_in("ru").values())
+    assert [word for word, others in RUSSIAN_WORDS.items() if re.search(others, texts, re.IGNORECASE)] == []
+    for entry in CATALOG.read_text().split("\n\n"):
+        if re.search(r"(?<!web )(?<!Service )\b[Aa]dmins?\b", entry):
+            assert not re.search(r"дминистратор(?!\w* сервиса)", entry)
+
+
+@pytest.mark.parametrize("language", ["en", "ru"])
+def test_the_help_names_the_menus_pages_as_the_menu_does(language):
+    with translation.override(language):
+        ways = {f"{place.label} → {section.label}" for place in PLACES.values() for section in place.sections}
+        ways |= {" → ".join(map(translation.gettext, ("Workspace", one))) for one in WORKSPACE_PAGES}
+    html = "".join(page.html for page in pages_in(language).values())
+    named = set(re.findall(r"<strong>([^<]* → [^<]*)</strong>", html))
+    assert named - ways == {"Google Sheets → Append or Update Row"}
 
 
 @pytest.mark.parametrize(("language", "title"), [("en", "Memory and summaries"), ("ru", "Память и пересказы")])
