@@ -220,7 +220,7 @@ if _is_https:
     SECURE_SSL_REDIRECT = env("HTTPS_REDIRECT", switch, default=True)
     SECURE_SSL_HOST = _public.netloc
     # Machine clients do not follow redirects, and have already sent their secret over HTTP anyway.
-    SECURE_REDIRECT_EXEMPT = [r"^(healthz|metrics)/?$", r"^webhooks/", r"^api/v1/(?!docs/)"]
+    SECURE_REDIRECT_EXEMPT = [r"^(healthz|metrics)/?$", r"^(webhooks|openai)/", r"^api/v1/(?!docs/)"]
     # HSTS is off for localhost, where a browser would apply it to every port.
     SECURE_HSTS_SECONDS = env("HSTS_SECONDS", number, 0 if _public.hostname == "localhost" else 24 * 3600)
     SECURE_HSTS_INCLUDE_SUBDOMAINS = env("HSTS_SUBDOMAINS", switch, default=False)

@@ -37,7 +37,7 @@ def test_only_a_page_that_the_proxy_got_over_http_is_redirected(https):
     assert get("/pricing/", **{"X-Forwarded-Proto": "https"}).status_code == 200
     for host in (PUBLIC, "127.0.0.1:8000"):  # A proxy that names no scheme would loop.
         assert get("/pricing/", host).status_code == 200
-    for path in ("/healthz", "/metrics", "/webhooks/stripe/", "/api/v1/bots/"):
+    for path in ("/healthz", "/metrics", "/webhooks/stripe/", "/api/v1/bots/", "/openai/v1/models"):
         for headers in ({}, plain):
             assert not get(path, "127.0.0.1:8000", **headers).has_header("Location"), path
 
