@@ -104,6 +104,8 @@ def load():
             up.run("set_plan", "owner@example.com", plan)
             [result] = in_turns(lambda _: measure(up, chats, count=100, rate=10))
             show(f"{plan}, ten messages a second", result, less=2)
+        megabytes = sum(process.memory_full_info().pss for process in up.family()) / 2**20
+        print(f"Every process, with Postgres and Redis: {megabytes:.0f} MB")
 
 
 def flood(rate=100):
