@@ -159,11 +159,11 @@ class Owner:
         if plan:
             self.set_plan(plan)
 
-    def colleague(self, role, email=None):
+    def colleague(self, role, email=None, **ticked):
         """Another account, invited into this workspace."""
         other = Owner(email or f"{role}@example.com", None, self._telegram)
         link = self.call("POST", "invitations/", {"email": other.member.user.email, "role": role})["link"]
-        other.browser().post(urlsplit(link).path)
+        other.browser().post(urlsplit(link).path, ticked)
         other.member = rows(Member).get(user=other.member.user, workspace=self.member.workspace)
         other.key = create_key(member=other.member, name="tests")
         return other

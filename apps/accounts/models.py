@@ -37,7 +37,7 @@ class Workspace(models.Model):
     id = models.UUIDField(primary_key=True, default=uuid.uuid4)
     name = models.TextField()
     founding = models.BooleanField(default=False, help_text="Made for the installation's first account.")
-    made_by = models.UUIDField(help_text="The account on whose Free allowance it draws, while that is an owner.")
+    made_by = models.UUIDField(help_text="The account that it was opened for.")
     created_at = models.DateTimeField(auto_now_add=True)
 
     class Meta:
@@ -72,6 +72,9 @@ class Member(TenantModel):
     id = models.UUIDField(primary_key=True, default=uuid.uuid4)
     user = models.ForeignKey(settings.AUTH_USER_MODEL, models.CASCADE, related_name="+")
     role = models.TextField(choices=Role)
+    lends_allowance = models.BooleanField(
+        default=False, db_default=False, help_text="This owner has agreed that the workspace uses their Free allowance."
+    )
     created_at = models.DateTimeField(auto_now_add=True)
     opened_at = models.DateTimeField(default=timezone.now, help_text="The web admin starts in the latest one opened.")
 

@@ -1,6 +1,6 @@
 """The one place that answers "may this workspace do that?"."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 from typing import Literal
 from uuid import UUID
@@ -17,11 +17,12 @@ from apps.core.jobs.enqueue import run_waiting_jobs_now
 
 LARGEST_LIMIT = 2**62
 NOTICE_OF_END = timedelta(days=7)
+NOBODY = UUID(int=0)  # The holder where there is no allowance. It never gets a meter.
 
 # Plain SQL, because every turn, model call and page reads these tables, and the ORM would take a query for each.
 _ENTITLEMENTS = """
-SELECT (SELECT user_id FROM accounts_member WHERE workspace_id = %(id)s AND role = 'owner'
-        ORDER BY user_id <> %(maker)s, created_at LIMIT 1),
+SELECT (SELECT user_id FROM accounts_member WHERE workspace_id = %(id)s AND role = 'owner' AND lends_allowance
+        ORDER BY created_at LIMIT 1),
        hand.plan, hand.until, paid.plus AND coalesce(paid.ends_at > %(now)s, true), paid.status, paid.ends_at,
        extra.suspended, extra.more_models, extra.bots, extra.replies, extra.tokens,
        (SELECT count(*) FROM bots_bot WHERE workspace_id = %(id)s),
@@ -52,6 +53,7 @@ class Entitlements:
     basis: Literal["hand", "subscription", "first_account", "default"]
     limits: Limits
     holder: UUID  # The id of the workspace or account whose meter counts the usage.
+    lender: UUID | None  # The account whose allowance is used whenever the plan is Free.
     until: datetime | None  # When the grant or subscription ends, if that is known.
     status: str  # The subscription's status in Stripe.
     suspended: bool
@@ -60,6 +62,10 @@ class Entitlements:
     may_have_paused_bots: bool
     may_have_own_keys: bool
     may_have_outside_tools: bool
+
+    @property
+    def has_allowance(self) -> bool:
+        return self.holder != NOBODY
 
     @property
     def memory(self) -> bool:
@@ -83,20 +89,22 @@ def limits_of(plan: Plan, *raised: int | None) -> Limits:
 
 
 def entitlements_of(workspace: Workspace) -> Entitlements:
-    """On Free, a workspace draws on its maker's allowance while they are an owner, and then on its oldest owner's.
+    """On Free, a workspace draws on the allowance of its oldest owner who has agreed to that, or else has none.
 
-    So there are never more Free allowances than accounts, and nobody's bots depend on somebody who has left.
+    So there are never more Free allowances than accounts, nobody's bots depend on somebody who has left, and nobody
+    can be handed a workspace that uses up what their own bots need.
     """
-    [(owner, *facts)] = fetch(_ENTITLEMENTS, {"id": workspace.id, "maker": workspace.made_by, "now": timezone.now()})
+    [(lender, *facts)] = fetch(_ENTITLEMENTS, {"id": workspace.id, "now": timezone.now()})
     granted, granted_until, paid, status, paid_until, suspended, more_models, *raised, bots, own_keys, outside = facts
     self_hosted = workspace.founding and not settings.STRIPE_SECRET_KEY
     plan = Plan(granted or (Plan.PLUS if paid or self_hosted else Plan.FREE))
-    limits = limits_of(plan, *raised)
+    limits, holder = limits_of(plan, *raised), workspace.id if plan == Plan.PLUS else lender
     return Entitlements(
         plan=plan,
         basis="hand" if granted else "subscription" if paid else "first_account" if self_hosted else "default",
-        limits=limits,
-        holder=workspace.id if plan == Plan.PLUS else owner or workspace.made_by,
+        limits=limits if holder else replace(limits, replies=0, tokens=0),
+        holder=holder or NOBODY,
+        lender=lender,
         until=granted_until if granted else paid_until if paid else None,
         status=status or "",
         suspended=bool(suspended),

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from django_scopes import scopes_disabled
 
 from apps.accounts.models import Member, Workspace
-from apps.accounts.roles import owners
+from apps.accounts.roles import owners, require
 from apps.billing.allowance import meter_of, this_month
 from apps.billing.entitlements import Entitlements, entitlements_of
 from apps.billing.models import MeterPart
@@ -57,6 +57,13 @@ def split_of(workspace: Workspace, allowed: Entitlements) -> Split:
         others=others,
         apart=Amount(sum(part.replies for part in parts.values()), sum(part.tokens for part in parts.values())),
     )
+
+
+def lend_allowance(*, by: Member, lends: bool) -> None:
+    """Only an owner themselves can agree that the workspace uses their Free allowance, or take that back."""
+    require(by, Member.Role.OWNER)
+    owners().filter(id=by.id).update(lends_allowance=lends)
+    run_waiting_jobs_now(by.workspace_id)
 
 
 def wake_after_handover(member: Member, was: Member.Role | None = None) -> None:

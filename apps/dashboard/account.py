@@ -6,12 +6,16 @@ from django.contrib.auth import logout
 from django.http import HttpResponse
 from django.shortcuts import redirect, render
 from django.utils.translation import gettext_lazy as _
+from django_scopes import scope
 
 from apps.accounts.deletion import delete_account, workspaces_that_go_with
+from apps.accounts.models import Member
+from apps.billing.entitlements import entitlements_of
 from apps.billing.payments.cancelling import subscriptions_that_go_with
 from apps.billing.payments.objects import OVER
 from apps.core.errors import Refusal
 from apps.dashboard.access import MemberRequest, Role, form_page, page
+from apps.dashboard.endings import Endings
 from apps.dashboard.forms import posted, show_refusal
 
 
@@ -43,5 +47,11 @@ def confirm_deletion(request: MemberRequest) -> HttpResponse:
             messages.success(request, _("Your account is deleted."))
             return redirect("home")
     paid = subscriptions_that_go_with(user, [member.workspace_id for member in going]).exclude(status__in=OVER)
-    context = {"tab": "account", "going": going, "form": form, "subscriptions": paid}
+    shared = [(member.workspace, _what_ends_with(member)) for member in request.memberships if member not in going]
+    context = {"tab": "account", "going": going, "shared": shared, "form": form, "subscriptions": paid}
     return render(request, "dashboard/workspace/delete.html", context)
+
+
+def _what_ends_with(member: Member) -> str:
+    with scope(workspace=member.workspace_id):
+        return " ".join(Endings(entitlements_of(member.workspace)).of_removal(member))

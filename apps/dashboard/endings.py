@@ -3,6 +3,7 @@
 from django.utils.translation import gettext as _
 
 from apps.accounts.models import Member
+from apps.accounts.roles import owners
 from apps.billing.entitlements import Entitlements
 from apps.billing.models import IN_GOOD_STANDING, Subscription
 from apps.billing.payments.objects import OVER
@@ -26,8 +27,7 @@ class Endings:
                 ends.append(self._payment())
             if self.allowed.may_have_own_keys and keys_of(member).exists():
                 ends.append(_("The provider keys that this member added are removed."))
-            if member.user_id == self.allowed.holder:
-                ends.append(_("The workspace moves to another owner's Free allowance."))
+            ends += self.of_allowance(member)
         if member.can_edit and role == Role.VIEWER and self.has_links:
             ends.append(_("Every invite link of the bots gets a new address, and the old addresses stop working."))
         return ends
@@ -39,6 +39,13 @@ class Endings:
         if Account.objects.filter(member=member).exists():
             ends.append(_("The Telegram accounts that this member syncs are signed out."))
         return ends
+
+    def of_allowance(self, member: Member) -> list[str]:
+        if member.user_id != self.allowed.lender:
+            return []
+        if owners().filter(lends_allowance=True).exclude(id=member.id).exists():
+            return [] if self.allowed.memory else [_("The workspace moves to another owner's Free allowance.")]
+        return [_("On Free, the bots then need an own provider key, or stop until another owner lends an allowance.")]
 
     def _payment(self) -> str:
         if self.allowed.basis != "subscription":

@@ -142,6 +142,7 @@ _of_a_workspace = [
     path("", workspace.open_workspace, name="open-workspace"),
     path("members/", workspace.members, name="members"),
     path("rename/", workspace.rename, name="rename-workspace"),
+    path("allowance/", workspace.lend, name="lend-allowance"),
     path("billing/", billing.billing, name="billing"),
     path("billing/checkout/", billing.checkout, name="checkout"),
     path("billing/return/", billing.checkout_return, name="checkout-return"),

@@ -24,7 +24,7 @@ def usage(request: MemberRequest) -> HttpResponse:
     rows, current = usage_in(month), month == this_month()
     by_purpose, by_key = totals_by("purpose", rows), {total.key: total for total in totals_by("own_key", rows)}
     names = dict(Bot.objects.values_list("id", "name")) | {None: _("No bot")}
-    gauges = gauges_of(request.entitlements) if current else ()
+    gauges = gauges_of(request.entitlements) if current and request.entitlements.has_allowance else ()
     context = {
         "tab": "usage",
         "month": month,

@@ -4,7 +4,7 @@ from typing import Any
 
 from django import forms
 from django.contrib import messages
-from django.http import HttpRequest, HttpResponse, QueryDict
+from django.http import HttpRequest, HttpResponse, HttpResponseBase, QueryDict
 from django.shortcuts import redirect, render
 from django.utils.translation import gettext_lazy as _
 from django.views.decorators.cache import never_cache
@@ -14,8 +14,9 @@ from apps.accounts import invitations, roles
 from apps.accounts.deletion import remove_member
 from apps.accounts.models import Invitation, Member, User, Workspace
 from apps.accounts.workspaces import rename_workspace
+from apps.billing.sharing import lend_allowance
 from apps.core.errors import Refusal
-from apps.dashboard.access import MemberRequest, Role, action, form_page, page
+from apps.dashboard.access import MemberRequest, Role, action, form_page, go_back, page
 from apps.dashboard.endings import Endings
 from apps.dashboard.forms import posted, show_refusal
 from apps.dashboard.merging import MergingForm
@@ -85,6 +86,13 @@ def change_role(request: MemberRequest, member: Member) -> HttpResponse:
     return _back(request)
 
 
+@action(Role.OWNER)
+def lend(request: MemberRequest) -> HttpResponseBase:
+    lend_allowance(by=request.member, lends=request.POST.get("lends") == "yes")
+    messages.success(request, _("Saved."))
+    return go_back(request)
+
+
 @action(Role.VIEWER)
 def remove(request: MemberRequest, member: Member) -> HttpResponse:
     leaving = member == request.member
@@ -107,7 +115,7 @@ def join(request: HttpRequest, secret: str) -> HttpResponse:
     invitation, error = invitations.invitation_with(secret), ""
     if invitation and request.method == "POST" and isinstance(request.user, User):
         try:
-            invitations.accept(invitation=invitation, user=request.user)
+            invitations.accept(invitation=invitation, user=request.user, lends_allowance="lends" in request.POST)
         except Refusal as refusal:
             error = refusal.detail
         else:
@@ -136,5 +144,9 @@ def _page(request: MemberRequest, refused: MemberForm | None = None, **context: 
             "removal": " ".join([str(question), *endings.of_removal(member)]),
         }
 
-    lists = {"members": [row(member) for member in roles.members()], "invitations": invitations.open_invitations()}
+    lists = {
+        "members": [row(member) for member in roles.members()],
+        "invitations": invitations.open_invitations(),
+        "without_my_allowance": " ".join(endings.of_allowance(request.member)),
+    }
     return render(request, "dashboard/workspace/members.html", {"tab": "members"} | blank | lists | context)

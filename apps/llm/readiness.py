@@ -29,6 +29,8 @@ def obstacle_to_replies(allowed: Entitlements) -> str:
         return cause and f"own_{cause}"
     if not is_configured():
         return "model_unset"
+    if not allowed.has_allowance:
+        return "no_allowance"
     return used_up(allowed, for_a_reply=True) or _refusal_of_the_operators_key()
 
 

@@ -80,6 +80,9 @@ CAUSES = {
         _("The part of this service that writes replies has stopped. Tell whoever runs it."),
         "support",
     ),
+    "no_allowance": Cause(
+        _("No allowance"), _("This bot cannot answer until an owner lets the workspace use their Free allowance.")
+    ),
     "limit_replies": Cause(_USED_UP, _("This month's replies are used up."), "usage"),
     "limit_tokens": Cause(_USED_UP, EXPLANATIONS["limit_tokens"], "usage"),
     "model_unset": Cause(_("No model"), EXPLANATIONS["model_unset"], "models"),

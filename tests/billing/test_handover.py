@@ -7,7 +7,9 @@ import pytest
 from django.db import connection
 
 from apps.accounts.keys import create_key
+from apps.accounts.models import Member
 from apps.accounts.workspaces import memberships_of
+from apps.billing.entitlements import NOBODY
 from apps.billing.models import ListedModel, Meter, MeterPart
 from tests.billing.paying import delete_account
 from tests.billing.test_limits import CALL, SPENT, used
@@ -17,7 +19,7 @@ from tests.support import meanwhile, rows, work
 @pytest.fixture
 def heir(buyer, settings):
     settings.FREE_REPLIES_PER_MONTH = 3
-    return buyer.colleague("owner", "heir@example.com")
+    return buyer.colleague("owner", "heir@example.com", lends="on")
 
 
 def leave_and_start_anew(maker):
@@ -29,7 +31,7 @@ def leave_and_start_anew(maker):
 
 def invite_as_owner(maker, heir):
     link = maker.call("POST", "invitations/", {"email": heir.member.user.email, "role": "owner"})["link"]
-    heir.browser().post(link[link.index("/", len("https://")) :])
+    heir.browser().post(link[link.index("/", len("https://")) :], {"lends": "on"})
 
 
 def words_on(member, name):
@@ -44,6 +46,53 @@ def test_maker_who_left_cannot_silence_the_bots_and_gets_no_second_allowance(buy
     assert (first.ask("two"), used(heir)) == ("re: two", (1, CALL))
     assert f"does not count here. Replies: 1, tokens: {CALL}." in words_on(heir, "usage")
     assert f"This workspace 2 {2 * CALL} Other workspaces 1 {CALL} Used in all 3" in words_on(buyer, "usage")
+
+
+def lend(member, answer):
+    member.browser().post(member.address("allowance"), {"lends": answer})
+
+
+@pytest.mark.parametrize("joins_as", ["owner", "editor"])
+def test_workspace_left_to_somebody_uses_their_allowance_only_while_they_agree(buyer, settings, joins_as):
+    settings.FREE_REPLIES_PER_MONTH = 3
+    invitee, left = (
+        buyer.colleague(joins_as, "invitee@example.com", **{"lends": "on"} if joins_as == "editor" else {}),
+        buyer.bot(daily_share=100),
+    )
+    buyer.call("PATCH", f"members/{invitee.member.id}/", {"role": "owner"})
+    assert "stop until another owner lends" in buyer.browser().get(buyer.address("members")).text
+    assert "stop until another owner lends" in buyer.browser().get("/account/delete/").text
+    leave_and_start_anew(buyer)
+    left.owner = invitee
+    assert (left.ask("a"), Meter.objects.filter(holder__in=[invitee.member.user_id, NOBODY]).count()) == (SPENT, 0)
+    assert left.get("health/")["state"]["code"] == "no_allowance"
+    assert ("No owner lends" in (words := words_on(invitee, "usage")), "used up" in words.lower()) == (True, False)
+
+    lend(invitee, "yes")
+    assert (left.ask("b").startswith("re:"), used(invitee)[0], "No owner lends" in words_on(invitee, "usage")) == (
+        True,
+        1,
+        False,
+    )
+    lend(invitee, "no")
+    assert left.ask("c") == SPENT
+
+
+def test_owner_who_is_demoted_and_promoted_again_is_asked_again(buyer, heir):
+    for role in ("editor", "owner"):
+        buyer.call("PATCH", f"members/{heir.member.id}/", {"role": role})
+    leave_and_start_anew(buyer)
+    assert heir.billing()["replies"]["limit"] == 0
+
+
+def test_upgrade_leaves_each_workspace_on_the_allowance_that_it_used(buyer, heir):
+    leave_and_start_anew(buyer)
+    buyer.colleague("owner", "partner@example.com")
+    rows(Member).update(lends_allowance=False)
+    with connection.cursor() as cursor:
+        cursor.execute(import_module("apps.accounts.migrations.0007_lent_allowances")._KEEP)
+    lenders = rows(Member).filter(lends_allowance=True, workspace__in=[one.member.workspace for one in (buyer, heir)])
+    assert set(lenders) == {buyer.member, heir.member}
 
 
 def test_workspace_stays_on_its_makers_allowance_only_while_they_are_an_owner(buyer, heir):

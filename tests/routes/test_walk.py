@@ -172,6 +172,7 @@ links/<link>/revoke/                                    POST 403
 standings/<user_access>/                                POST 403
 workspaces/<workspace>/                                 GET 302
 workspaces/<workspace>/members/                         GET 200  POST 403
+workspaces/<workspace>/allowance/                       POST 403
 workspaces/<workspace>/rename/                          POST 403
 workspaces/<workspace>/billing/                         GET 200
 workspaces/<workspace>/billing/checkout/                POST 403
