@@ -3,6 +3,7 @@ from django.apps import AppConfig
 from apps.accounts.signals import member_demoted, member_leaving, workspace_abandoned, workspace_closing
 from apps.core.jobs.kinds import register_job
 from apps.core.signals import register_receiver
+from apps.llm.signals import key_works
 
 ERASE_BOT = "erase_bot"
 
@@ -16,3 +17,4 @@ class BotsConfig(AppConfig):
         register_receiver(member_demoted, "apps.bots.former_editors.withdraw_from_demoted")
         register_receiver(workspace_closing, "apps.bots.deletion.delete_all_bots")
         register_receiver(workspace_abandoned, "apps.bots.deletion.delete_workspace_if_empty")
+        register_receiver(key_works, "apps.bots.problems.end_refusals_of_replies")

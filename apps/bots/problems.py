@@ -10,6 +10,7 @@ from django.db.models import Exists, Model, OuterRef, Q, QuerySet
 from django.db.models.expressions import RawSQL
 from django.utils import timezone
 from django.utils.crypto import salted_hmac
+from django_scopes import scopes_disabled
 
 from apps.bots.endings import Success, ending_of
 from apps.bots.models import Bot, Problem
@@ -64,6 +65,18 @@ def succeeded(
     ended = [one for one, area, cause, subject in known if subject in subjects and _ends(what, area, cause)]
     if ended:
         _delete_unlocked(Problem.objects.filter(bot=bot, occurrence__in=ended))
+
+
+def end_refusals_of_replies(workspace_id: UUID | None) -> None:
+    """Other work is tried again by itself, but the next reply may be days away."""
+    causes = ["model_unset", "model_key", "model_quota", "model_region", "model_redirect"]
+    problems = Problem._base_manager.filter(area=Problem.Area.REPLY)
+    if workspace_id:
+        problems = problems.filter(Q(cause__in=causes) | Q(cause__startswith="own_model_"), workspace=workspace_id)
+    else:
+        problems = problems.filter(cause__in=causes)
+    with scopes_disabled():
+        _delete_unlocked(problems)
 
 
 def first_with_problems(rows: QuerySet[Row]) -> Row | None:

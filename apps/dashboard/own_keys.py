@@ -89,6 +89,13 @@ def assign_duties(request: MemberRequest) -> HttpResponse:
 
 
 @action(Role.OWNER)
+def recheck_key(request: MemberRequest, ownkey: OwnKey) -> HttpResponse:
+    own_keys.recheck_key(by=request.member, key=ownkey)
+    messages.success(request, _("The key works again."))
+    return _back(request)
+
+
+@action(Role.OWNER)
 def remove_key(request: MemberRequest, ownkey: OwnKey) -> HttpResponse:
     own_keys.remove_key(by=request.member, key=ownkey)
     messages.success(request, _("The key is removed."))

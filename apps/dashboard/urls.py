@@ -225,6 +225,7 @@ urlpatterns = [
     path("links/<uuid:link>/revoke/", admission.revoke_link, name="revoke-link"),
     path("standings/<uuid:user_access>/", admission.change_user_access, name="change-user-access"),
     path("workspaces/<uuid:workspace>/", include(_of_a_workspace)),
+    path("provider-keys/<uuid:ownkey>/check/", own_keys.recheck_key, name="recheck-own-key"),
     path("provider-keys/<uuid:ownkey>/remove/", own_keys.remove_key, name="remove-own-key"),
     path("members/<uuid:member>/role/", workspace.change_role, name="change-role"),
     path("members/<uuid:member>/remove/", workspace.remove, name="remove-member"),

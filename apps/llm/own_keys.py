@@ -10,6 +10,7 @@ from django.utils.translation import gettext as _
 
 from apps.accounts.models import Member
 from apps.accounts.roles import require
+from apps.billing.entitlements import entitlements_of
 from apps.billing.metering import Caller
 from apps.billing.models import Purpose
 from apps.core.errors import Conflict, Refusal
@@ -17,8 +18,10 @@ from apps.core.jobs.enqueue import run_waiting_jobs_now
 from apps.llm.client import check_route
 from apps.llm.errors import ModelError, Outage
 from apps.llm.models import Assignment, Duty, OwnKey, Provider
+from apps.llm.readiness import obstacle_to_replies
 from apps.llm.refusals import note_outcome
 from apps.llm.routes import SavedKey, assignments, own_route
+from apps.llm.signals import key_works
 
 LONGEST_KEY = 500
 LONGEST_MODEL = 200
@@ -64,15 +67,24 @@ def save_key(*, by: Member, provider: Provider, key: str, model: str = "") -> Ow
         stored, _made = OwnKey.objects.update_or_create(workspace=by.workspace, provider=provider, defaults=values)
         for duty in Duty if first else in_use if model else ():
             _assign(duty, stored, tested)
-    run_waiting_jobs_now(by.workspace_id)
+    _go_on(by)
     return stored
+
+
+def recheck_key(*, by: Member, key: OwnKey) -> None:
+    """Raises unless the provider takes the key again, as it does once its balance is topped up."""
+    require(by, Member.Role.OWNER)
+    model = next((row.model for row in assignments().values() if row.key_id == key.id), key.provider.model)
+    _check(by, key.provider, key, model, key_field="", model_field="")
+    note_outcome(SavedKey(key.workspace_id, key.id, key.saved_at, key.refusal), "")
+    _go_on(by)
 
 
 def remove_key(*, by: Member, key: OwnKey) -> None:
     """Deletes the key. The duties that it was assigned to go back to the operator's key."""
     require(by, Member.Role.OWNER)
     key.delete()
-    run_waiting_jobs_now(by.workspace_id)
+    _go_on(by)
 
 
 def assign(*, by: Member, choices: Mapping[Duty, ModelChoice | None]) -> None:
@@ -97,7 +109,13 @@ def assign(*, by: Member, choices: Mapping[Duty, ModelChoice | None]) -> None:
         Assignment.objects.filter(duty__in=choices.keys() - chosen.keys()).delete()
         for duty, (key, model) in chosen.items():
             _assign(duty, key, model)
+    _go_on(by)
+
+
+def _go_on(by: Member) -> None:
     run_waiting_jobs_now(by.workspace_id)
+    if not obstacle_to_replies(entitlements_of(by.workspace)):
+        key_works.send(OwnKey, workspace_id=by.workspace_id)
 
 
 def _assign(duty: Duty, key: OwnKey, model: str) -> None:

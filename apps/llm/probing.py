@@ -17,15 +17,17 @@ SECONDS = 20
 CHECK_CAP = 16
 
 
-def probe_chat(route: Route) -> None:
+def probe_chat(route: Route, *, cap: int = CHECK_CAP) -> None:
     """Makes a minimal chat request. Like the other probes, raises ModelError on failure."""
-    ask_briefly(route, dialect_of(route), [{"role": "user", "content": "Say OK."}], seconds=SECONDS)
+    ask_briefly(route, dialect_of(route), [{"role": "user", "content": "Say OK."}], seconds=SECONDS, cap=cap)
 
 
-def ask_briefly(route: Route, dialect: Dialect, messages: list[Json], *, seconds: float) -> Exchange:
+def ask_briefly(
+    route: Route, dialect: Dialect, messages: list[Json], *, seconds: float, cap: int = CHECK_CAP
+) -> Exchange:
     """Drops the parameters that the provider refuses, but never moves a late system message."""
     while True:
-        body, exchange = dialect.body(messages=messages, cap=CHECK_CAP), Exchange(route.key)
+        body, exchange = dialect.body(messages=messages, cap=cap), Exchange(route.key)
         try:
             transport.send(route, body, exchange, seconds=seconds)
         except Rejected as refusal:

@@ -55,6 +55,10 @@ def route_for(workspace_id: UUID, purpose: Purpose, allowed: Entitlements | None
         return Route(settings.EMBEDDING_BASE_URL, settings.EMBEDDING_API_KEY, settings.EMBEDDING_MODEL)
     if purpose == Purpose.TRANSCRIPTION:
         return Route(settings.TRANSCRIPTION_BASE_URL, settings.TRANSCRIPTION_API_KEY, settings.TRANSCRIPTION_MODEL)
+    return operators_route(duty)
+
+
+def operators_route(duty: Duty) -> Route:
     return Route(settings.OPENAI_BASE_URL, settings.OPENAI_API_KEY, operators_model(duty), effort=effort_for(duty))
 
 

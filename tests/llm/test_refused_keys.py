@@ -1,8 +1,9 @@
 import pytest
 
+from apps.llm.models import OwnKey
 from tests.fakes.provider import Fail
 from tests.llm.test_own_keys import KEY, add_key
-from tests.support import meanwhile
+from tests.support import meanwhile, rows
 
 pytestmark = pytest.mark.usefixtures("providers")
 
@@ -30,6 +31,20 @@ def test_refused_key_says_so_until_it_next_works_and_is_told_once(bot, owner, mo
     bot.ask("c")
     assert "Refused since" not in models_page(owner)
     assert bot.get("health/")["state"]["code"] == "answering"
+
+
+def test_owner_who_has_topped_up_tests_the_key_and_the_bot_is_back(bot, owner, model):
+    add_key(owner)
+    model.always("memory", spent := Fail(402))
+    model.next("reply", spent)
+    model.next("check", spent)
+    bot.ask("a")
+    address = f"/provider-keys/{rows(OwnKey).get().id}/check/"
+    assert address in models_page(owner)
+    for code in ("own_model_quota", "answering"):
+        owner.browser().post(address)
+        assert bot.get("health/")["state"]["code"] == code
+    assert "reply" not in [problem["area"] for problem in bot.get("health/")["problems"]]
 
 
 def test_new_key_is_not_blamed_for_a_call_on_the_old_one(owner, model, mailoutbox):

@@ -183,6 +183,7 @@ workspaces/<workspace>/billing/bots/                    POST 403
 workspaces/<workspace>/usage/                           GET 200
 workspaces/<workspace>/models/                          GET 200  POST 403
 workspaces/<workspace>/models/duties/                   POST 403
+provider-keys/<ownkey>/check/                           POST 403
 provider-keys/<ownkey>/remove/                          POST 403
 billing/                                                GET 302
 members/<member>/role/                                  POST 403
