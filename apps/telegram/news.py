@@ -17,6 +17,7 @@ from apps.attention.models import Notification
 from apps.attention.notifying import admins_of, notify
 from apps.attention.wording import Letter
 from apps.billing.entitlements import entitlements_of
+from apps.billing.payments.cancelling import is_still_charged
 from apps.bots.models import Bot
 from apps.chats.channel_types import channel_names
 from apps.chats.models import Chat
@@ -66,9 +67,11 @@ def tell_news(lease: Lease) -> bool:
         if bool(news.told_admins) != state.is_stopped:
             _tell_admins(state, news)
     for has_stopped, template in ((True, "bots_stopped"), (False, "bots_back")):
-        fresh = [(state, news) for state, news in due if state.is_stopped == has_stopped != bool(news.told_owners)]
+        fresh = [(state, news) for state, news in due if state.is_stopped == has_stopped and _owners_are_behind(news)]
         if listed := [(state, _link(state)) for state, _news in fresh if state.code not in HAVE_THEIR_OWN_EMAIL]:
-            write_to_owners(lease, template, workspace=workspace, bots=listed, name=listed[0][0].bot.name)
+            first = listed[0][0]
+            charged = first.code == "suspended" and is_still_charged(workspace)
+            write_to_owners(lease, template, workspace=workspace, bots=listed, name=first.bot.name, charged=charged)
         for _state, news in fresh:
             news.told_owners = news.seen
             StateNews.objects.filter(bot=news.bot_id).update(told_owners=news.seen)
@@ -115,7 +118,14 @@ def _stop_in(state: State) -> str:
 
 
 def _is_untold(news: StateNews) -> bool:
-    return not bool(news.seen) == bool(news.told_owners) == bool(news.told_admins)
+    return _owners_are_behind(news) or bool(news.seen) != bool(news.told_admins)
+
+
+def _owners_are_behind(news: StateNews) -> bool:
+    """An email about a limit or a key says what brings the bot back, which another cause makes untrue."""
+    if news.told_owners in HAVE_THEIR_OWN_EMAIL and news.seen not in HAVE_THEIR_OWN_EMAIL:
+        return True
+    return bool(news.seen) != bool(news.told_owners)
 
 
 def _has_lasted(news: StateNews) -> bool:

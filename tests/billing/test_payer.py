@@ -4,7 +4,7 @@ import pytest
 
 from apps.accounts.models import Member
 from tests.billing.paying import checkout, deliver, plan, subscribe
-from tests.support import rows, work
+from tests.support import routine, rows, work
 
 
 @pytest.fixture
@@ -77,3 +77,18 @@ def test_waiting_cancellation_closes_an_open_checkout_but_spares_a_later_subscri
         partner.call("PATCH", f"members/{buyer.member.id}/", {"role": role})
     assert subscribe(buyer, stripe)["status"] == "active"
     assert stripe.every("checkout.session", status="open") == []
+
+
+def test_operator_and_owner_are_told_that_a_suspended_workspace_is_still_charged(buyer, operator, stripe, mailoutbox):
+    subscribe(buyer, stripe)
+    buyer.bot()
+    chosen = {"_selected_action": [buyer.member.workspace_id], "action": "suspend"}
+    listed = operator.post("/admin/accounts/workspace/", chosen, follow=True).text
+    assert ("goes on charging buyer@example.com" in listed, "suspended but still charged" in listed) == (True, True)
+    routine("telegram.news.look_for_news")
+    work()
+    assert all("it is charged until" in text for text in (buyer.browser().get("/").text, mailoutbox[-1].body))
+
+    buyer.call("POST", "billing/cancel/")
+    assert "it is charged until" not in page(buyer)
+    assert "still charged" not in operator.get("/admin/accounts/workspace/").text

@@ -198,6 +198,31 @@ def test_operators_refused_key_stops_every_bot_until_it_next_works(bot, stranger
     assert state(bot) == "answering"
 
 
+@pytest.mark.parametrize(("status", "cause"), [(401, "model_key"), (402, "model_quota")])
+def test_operators_mended_key_is_noticed_although_nobody_writes(owner, model, clock, status, cause):
+    bot = owner.bot()
+    model.next("reply", Fail(status), Fail(status))
+    model.always("memory", Fail(status))
+    model.next("check", Fail(status))
+    bot.ask("hi")
+    clock.forward(minutes=2)
+    for expected in (cause, "answering", "answering"):
+        routine("llm.rechecking.recheck_operators_key")
+        assert state(bot) == expected
+        assert ("reply" in [problem["area"] for problem in bot.get("health/")["problems"]]) == (expected == cause)
+    assert len([call for call in model.calls if call.kind == "check"]) == 2
+    bot.ask("hi again")
+    assert state(bot) == cause
+
+
+def test_token_revoked_while_a_limit_stops_the_bot_is_told_too(bot, telegram, settings, wait, mailoutbox):
+    settings.PLUS_REPLIES_PER_MONTH = 0
+    wait(1)
+    del telegram.accounts[bot.account.token]
+    wait(3)
+    assert subjects(mailoutbox) == ["Diary is not answering"]
+
+
 def test_drafts_and_bots_taken_off_telegram_bring_no_news(bot, owner, stranger, telegram, wait, mailoutbox):
     stranger.bot(telegram_token=None)
     stranger.override(suspended=True)

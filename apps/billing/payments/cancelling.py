@@ -6,12 +6,12 @@ from uuid import UUID
 from django.conf import settings
 from django.db.models import Q, QuerySet
 from django.utils.translation import gettext as _
-from django_scopes import scopes_disabled
+from django_scopes import scope, scopes_disabled
 
-from apps.accounts.models import Member, User
+from apps.accounts.models import Member, User, Workspace
 from apps.accounts.roles import require
 from apps.billing.apps import CANCEL, SYNC
-from apps.billing.models import Cancellation, Subscription
+from apps.billing.models import IN_GOOD_STANDING, Cancellation, Subscription
 from apps.billing.payments import client
 from apps.billing.payments.objects import OVER
 from apps.billing.payments.sync import check_stripe_rate, retry_later_for, sync
@@ -25,6 +25,13 @@ def subscriptions_that_go_with(user: User, workspace_ids: Collection[UUID]) -> Q
     """The subscriptions of the workspaces that are deleted with the user, and any others that the user pays for."""
     with scopes_disabled():
         return Subscription.objects.filter(Q(payer=user) | Q(workspace__in=workspace_ids)).select_related("workspace")
+
+
+def is_still_charged(workspace: Workspace) -> bool:
+    """Whether Stripe will renew its subscription, or goes on asking for a payment. A suspension stops neither."""
+    with scope(workspace=workspace.id):
+        running = Subscription.objects.filter(workspace=workspace).exclude(status__in=OVER)
+        return running.exclude(status__in=IN_GOOD_STANDING, renews_at=None).exists()
 
 
 def end_subscription(*, by: Member) -> None:

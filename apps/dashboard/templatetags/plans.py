@@ -8,6 +8,7 @@ from django.urls import reverse
 
 from apps.billing.allowance import gauges_of
 from apps.billing.money import money
+from apps.billing.payments.cancelling import is_still_charged
 from apps.bots.pausing import paused_bots
 from apps.core import standby
 from apps.llm.routes import metered_gauges
@@ -24,6 +25,7 @@ def banners(context: RequestContext) -> dict[str, Any]:
     return {
         "on_standby": standby.is_on(),
         "allowed": allowed,
+        "pays_in_vain": allowed.suspended and is_still_charged(request.member.workspace),
         "workspace_id": request.member.workspace_id,
         "tab": context.get("tab"),
         "low": min(low, key=lambda gauge: -gauge.percent, default=None),

@@ -14,6 +14,7 @@ from apps.billing.allowance import gauges_of, this_month
 from apps.billing.entitlements import entitlements_of, set_suspended
 from apps.billing.models import Override
 from apps.billing.money import money
+from apps.billing.payments.cancelling import is_still_charged
 from apps.billing.reports import (
     TOKENS,
     UNPRICED,
@@ -102,11 +103,13 @@ class Workspaces(Listing):
     def save_related(self, request: HttpRequest, form: Any, formsets: Any, change: bool) -> None:
         super().save_related(request, form, formsets, change)
         run_waiting_jobs_now(form.instance.id)
+        _warn_if_still_charged(request, form.instance)
 
     def plan(self, workspace: Workspace) -> str:
         allowed = entitlements_of(workspace)
         by_hand, suspended = " (by hand)" * (allowed.basis == "hand"), ", suspended" * allowed.suspended
-        return f"{allowed.plan.label}{by_hand}{suspended}"
+        charged = " but still charged" * (allowed.suspended and is_still_charged(workspace))
+        return f"{allowed.plan.label}{by_hand}{suspended}{charged}"
 
     @admin.display(description="This month's allowance")
     def allowance(self, workspace: Workspace) -> str:
@@ -138,13 +141,19 @@ class Workspaces(Listing):
     def suspend(self, request: HttpRequest, workspaces: QuerySet[Workspace]) -> None:
         for workspace in workspaces:
             set_suspended(workspace=workspace, suspended=True)
-        messages.success(request, "Suspended. A subscription goes on until it is cancelled.")
+            _warn_if_still_charged(request, workspace)
+        messages.success(request, "Suspended.")
 
     @admin.action(description="End the suspension")
     def resume(self, request: HttpRequest, workspaces: QuerySet[Workspace]) -> None:
         for workspace in workspaces:
             set_suspended(workspace=workspace, suspended=False)
         messages.success(request, "The suspension is ended.")
+
+
+def _warn_if_still_charged(request: HttpRequest, workspace: Workspace) -> None:
+    if entitlements_of(workspace).suspended and is_still_charged(workspace):
+        messages.warning(request, f"Stripe goes on charging {workspace}. To stop that, cancel its subscription there.")
 
 
 def _month(request: HttpRequest) -> date:
