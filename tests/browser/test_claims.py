@@ -1,3 +1,5 @@
+import uuid
+
 import pytest
 from playwright.sync_api import expect
 
@@ -34,3 +36,39 @@ def test_owner_who_unblocks_somebody_learns_that_the_closed_bot_still_shuts_them
     page.goto(f"{bot}access/")
     press(page, "Unblock and let in")
     expect(page.get_by_text("The block is lifted, and this person is invited.", exact=True)).to_be_visible()
+
+
+def test_owner_who_is_left_a_workspace_is_asked_before_it_uses_their_allowance(page, running):
+    page.on("dialog", lambda dialog: dialog.accept())
+    make_bot(page, running, "Pet diary", plan=None)
+    maker, email = page.context.cookies(), f"{uuid.uuid4().hex[:8]}@example.com"
+    page.goto("/billing/")
+    members = page.url.replace("/billing/", "/members/")
+    page.goto(members)
+    page.get_by_label("Email").fill(email)
+    page.get_by_label("Role").select_option("owner")
+    press(page, "Invite")
+    link = page.get_by_label("Link", exact=True).input_value()
+
+    page.context.clear_cookies()
+    page.goto(link)
+    press(page, "Sign up to join", "link")
+    page.get_by_label("Password").fill("tall green horse")
+    press(page, "Create my account")
+    expect(page.get_by_label("Lend my Free allowance")).not_to_be_checked()
+    press(page, "Accept the invitation")
+    expect(page.get_by_text("You have joined")).to_be_visible()
+    heir = page.context.cookies()
+
+    page.context.add_cookies(maker)
+    page.goto(members)
+    press(page, "Leave")
+    expect(page.get_by_text("You have left the workspace.")).to_be_visible()
+
+    page.context.add_cookies(heir)
+    page.goto("/")
+    expect(page.get_by_text("No allowance", exact=True)).to_be_visible()
+    press(page, "Open Members", "link")
+    press(page, "Lend my Free allowance")
+    expect(page.get_by_role("button", name="Stop lending it")).to_be_visible()
+    expect(page.get_by_text("No owner lends")).to_have_count(0)

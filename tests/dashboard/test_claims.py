@@ -93,3 +93,11 @@ def test_deleted_entry_is_not_promised_back_on_free(keeper, owner):
     address = reverse("delete-entry", args=[keeper.entry("Name")["id"]])
     owner.set_plan("free")
     assert "from the timeline needs Plus" in owner.browser().post(address, follow=True).text
+
+
+def test_chat_of_a_stopped_bot_does_not_say_that_it_answers(bot, owner):
+    bot.ask("hi")
+    owner.override(suspended=True)
+    (chat,) = bot.get("chats/")["results"]
+    page = owner.browser().get(f"/chats/{chat['id']}/").text
+    assert ("Nobody has taken this chat over." in page, "is answering" in page) == (True, False)
