@@ -172,6 +172,7 @@ links/<link>/revoke/                                    POST 403
 standings/<user_access>/                                POST 403
 workspaces/<workspace>/                                 GET 302
 workspaces/<workspace>/members/                         GET 200  POST 403
+workspaces/<workspace>/allowance/                       POST 403
 workspaces/<workspace>/rename/                          POST 403
 workspaces/<workspace>/billing/                         GET 200
 workspaces/<workspace>/billing/checkout/                POST 403
@@ -182,6 +183,7 @@ workspaces/<workspace>/billing/bots/                    POST 403
 workspaces/<workspace>/usage/                           GET 200
 workspaces/<workspace>/models/                          GET 200  POST 403
 workspaces/<workspace>/models/duties/                   POST 403
+provider-keys/<ownkey>/check/                           POST 403
 provider-keys/<ownkey>/remove/                          POST 403
 billing/                                                GET 302
 members/<member>/role/                                  POST 403
