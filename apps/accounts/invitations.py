@@ -60,14 +60,14 @@ def invitation_with(secret: str) -> Invitation | None:
         return open_invitations().select_related("workspace").filter(digest=digest_of(secret)).first()
 
 
-def accept(*, invitation: Invitation, user: User, lends_allowance: bool = False) -> Member:
+def accept(*, invitation: Invitation, user: User, lends_allowance: bool = True) -> Member:
     if user.email.lower() != invitation.email:
         raise Refusal(_("This invitation is for %(email)s. Sign in with that address.") % {"email": invitation.email})
     with scope(workspace=invitation.workspace_id), transaction.atomic():
         if not Invitation.objects.filter(id=invitation.id, digest=invitation.digest).delete()[0]:
             raise Refusal(_("This invitation has been used or revoked."))
         place = {"workspace": invitation.workspace, "user": user}
-        values = {"role": invitation.role, "lends_allowance": lends_allowance and invitation.role == Member.Role.OWNER}
+        values = {"role": invitation.role, "lends_allowance": lends_allowance}
         return Member.objects.get_or_create(**place, defaults=values)[0]
 
 

@@ -73,7 +73,7 @@ class Member(TenantModel):
     user = models.ForeignKey(settings.AUTH_USER_MODEL, models.CASCADE, related_name="+")
     role = models.TextField(choices=Role)
     lends_allowance = models.BooleanField(
-        default=False, db_default=False, help_text="This owner has agreed that the workspace uses their Free allowance."
+        default=True, db_default=True, help_text="While they are an owner, the workspace may use their Free allowance."
     )
     created_at = models.DateTimeField(auto_now_add=True)
     opened_at = models.DateTimeField(default=timezone.now, help_text="The web admin starts in the latest one opened.")

@@ -33,7 +33,6 @@ def change_role(*, member: Member, role: Member.Role, by: Member) -> None:
         check_an_owner_stays(without=member)
         # Otherwise a demoted owner could rejoin as an owner through an invitation of their own.
         Invitation.objects.filter(invited_by=member).delete()
-        Member.objects.filter(id=member.id).update(lends_allowance=False)
     member.refresh_from_db(fields=["role"])
     was, member.role = Member.Role(member.role), role
     member.save(update_fields=["role"])

@@ -17,7 +17,7 @@ def open_workspace(*, user: User) -> Member:
             workspace = Workspace.objects.create(name=user.email, made_by=user.id, founding=first)
     except IntegrityError:  # A concurrent sign-up has just created the founding workspace.
         workspace = Workspace.objects.create(name=user.email, made_by=user.id)
-    return Member.objects.create(workspace=workspace, user=user, role=Member.Role.OWNER, lends_allowance=True)
+    return Member.objects.create(workspace=workspace, user=user, role=Member.Role.OWNER)
 
 
 def create_owner(*, email: str) -> Member:

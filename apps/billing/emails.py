@@ -1,4 +1,4 @@
-"""The jobs that tell a workspace's owners of a failed payment or a low allowance."""
+"""The jobs that tell a workspace's owners of a failed payment, a low allowance, or that theirs is used now."""
 
 from uuid import UUID
 
@@ -8,6 +8,7 @@ from django_scopes import scope
 
 from apps.accounts.emails import write_to_owners
 from apps.accounts.models import Workspace
+from apps.accounts.roles import owners
 from apps.billing.allowance import gauges_to_warn_about, this_month
 from apps.billing.entitlements import entitlements_of
 from apps.billing.models import Meter, Subscription
@@ -24,6 +25,15 @@ def remind_job(lease: Lease) -> bool:
         link = public_address(reverse("billing", args=[workspace.id]))
         write_to_owners(lease, "past_due", workspace=workspace, allowed=entitlements_of(workspace), link=link)
         due.update(reminded=True)
+    return False
+
+
+@transaction.atomic
+def hand_over_job(lease: Lease) -> bool:
+    if lender := owners().filter(lends_allowance=True).select_related("workspace").first():
+        others = list(owners().exclude(id=lender.id).values_list("user", flat=True))
+        link = public_address(reverse("members", args=[lender.workspace_id]))
+        write_to_owners(lease, "lending", but=others, workspace=lender.workspace, link=link)
     return False
 
 

@@ -89,10 +89,10 @@ def limits_of(plan: Plan, *raised: int | None) -> Limits:
 
 
 def entitlements_of(workspace: Workspace) -> Entitlements:
-    """On Free, a workspace draws on the allowance of its oldest owner who has agreed to that, or else has none.
+    """On Free, a workspace draws on the allowance of its oldest owner who lends it, or else has none.
 
-    So there are never more Free allowances than accounts, nobody's bots depend on somebody who has left, and nobody
-    can be handed a workspace that uses up what their own bots need.
+    So there are never more Free allowances than accounts, nobody's bots depend on somebody who has left, and whoever
+    is handed a workspace can keep their allowance for their own bots.
     """
     [(lender, *facts)] = fetch(_ENTITLEMENTS, {"id": workspace.id, "now": timezone.now()})
     granted, granted_until, paid, status, paid_until, suspended, more_models, *raised, bots, own_keys, outside = facts

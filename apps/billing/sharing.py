@@ -3,14 +3,16 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+from django.db import transaction
 from django_scopes import scopes_disabled
 
 from apps.accounts.models import Member, Workspace
 from apps.accounts.roles import owners, require
 from apps.billing.allowance import meter_of, this_month
+from apps.billing.apps import HAND_OVER
 from apps.billing.entitlements import Entitlements, entitlements_of
 from apps.billing.models import MeterPart
-from apps.core.jobs.enqueue import run_waiting_jobs_now
+from apps.core.jobs.enqueue import enqueue, run_waiting_jobs_now
 
 
 @dataclass(frozen=True)
@@ -59,14 +61,19 @@ def split_of(workspace: Workspace, allowed: Entitlements) -> Split:
     )
 
 
+@transaction.atomic
 def lend_allowance(*, by: Member, lends: bool) -> None:
-    """Only an owner themselves can agree that the workspace uses their Free allowance, or take that back."""
+    """Only an owner themselves decides whether the workspace may use their Free allowance."""
     require(by, Member.Role.OWNER)
+    if not lends:
+        hand_over(by)
     owners().filter(id=by.id).update(lends_allowance=lends)
     run_waiting_jobs_now(by.workspace_id)
 
 
-def wake_after_handover(member: Member, was: Member.Role | None = None) -> None:
-    """Work that waits for an owner's allowance may go on with the next owner's."""
-    if (was or member.role) == Member.Role.OWNER:
+def hand_over(member: Member, was: Member.Role | None = None) -> None:
+    """If the workspace was on this member's allowance, the next lender is told, and work that waited may go on."""
+    has_earlier_lender = owners().filter(lends_allowance=True, created_at__lt=member.created_at).exists()
+    if (was or member.role) == Member.Role.OWNER and member.lends_allowance and not has_earlier_lender:
+        enqueue(HAND_OVER, member.workspace_id, member.workspace_id)
         run_waiting_jobs_now(member.workspace_id)

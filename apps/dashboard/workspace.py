@@ -115,7 +115,7 @@ def join(request: HttpRequest, secret: str) -> HttpResponse:
     invitation, error = invitations.invitation_with(secret), ""
     if invitation and request.method == "POST" and isinstance(request.user, User):
         try:
-            invitations.accept(invitation=invitation, user=request.user, lends_allowance="lends" in request.POST)
+            invitations.accept(invitation=invitation, user=request.user, lends_allowance="keeps" not in request.POST)
         except Refusal as refusal:
             error = refusal.detail
         else:

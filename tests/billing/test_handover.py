@@ -7,7 +7,6 @@ import pytest
 from django.db import connection
 
 from apps.accounts.keys import create_key
-from apps.accounts.models import Member
 from apps.accounts.workspaces import memberships_of
 from apps.billing.entitlements import NOBODY
 from apps.billing.models import ListedModel, Meter, MeterPart
@@ -19,7 +18,7 @@ from tests.support import meanwhile, rows, work
 @pytest.fixture
 def heir(buyer, settings):
     settings.FREE_REPLIES_PER_MONTH = 3
-    return buyer.colleague("owner", "heir@example.com", lends="on")
+    return buyer.colleague("owner", "heir@example.com")
 
 
 def leave_and_start_anew(maker):
@@ -31,7 +30,7 @@ def leave_and_start_anew(maker):
 
 def invite_as_owner(maker, heir):
     link = maker.call("POST", "invitations/", {"email": heir.member.user.email, "role": "owner"})["link"]
-    heir.browser().post(link[link.index("/", len("https://")) :], {"lends": "on"})
+    heir.browser().post(link[link.index("/", len("https://")) :])
 
 
 def words_on(member, name):
@@ -53,15 +52,33 @@ def lend(member, answer):
 
 
 @pytest.mark.parametrize("joins_as", ["owner", "editor"])
-def test_workspace_left_to_somebody_uses_their_allowance_only_while_they_agree(buyer, settings, joins_as):
-    settings.FREE_REPLIES_PER_MONTH = 3
-    invitee, left = (
-        buyer.colleague(joins_as, "invitee@example.com", **{"lends": "on"} if joins_as == "editor" else {}),
-        buyer.bot(daily_share=100),
-    )
+def test_owner_who_is_left_a_workspace_is_told_and_can_keep_their_allowance(buyer, mailoutbox, joins_as):
+    invitee, left = buyer.colleague(joins_as, "invitee@example.com"), buyer.bot(daily_share=100)
     buyer.call("PATCH", f"members/{invitee.member.id}/", {"role": "owner"})
-    assert "stop until another owner lends" in buyer.browser().get(buyer.address("members")).text
-    assert "stop until another owner lends" in buyer.browser().get("/account/delete/").text
+    mailoutbox.clear()
+    leave_and_start_anew(buyer)
+    assert left.ask("a") == "re: a"
+    assert [(mail.to, "Stop lending it" in mail.body) for mail in mailoutbox] == [(["invitee@example.com"], True)]
+    lend(invitee, "no")
+    assert (left.ask("b"), Meter.objects.get(holder=invitee.member.user_id).replies) == (SPENT, 1)
+
+
+def test_only_the_next_lender_is_told_and_only_when_the_allowance_changes(buyer, heir, mailoutbox):
+    third, fourth = (buyer.colleague("owner", f"{name}@example.com") for name in ("third", "fourth"))
+    mailoutbox.clear()
+    buyer.call("DELETE", f"members/{fourth.member.id}/")
+    lend(heir, "no")
+    work()
+    assert mailoutbox == []
+    lend(buyer, "no")
+    work()
+    assert [mail.to for mail in mailoutbox] == [[third.member.user.email]]
+
+
+def test_workspace_to_which_nobody_lends_says_so_and_answers_once_somebody_does(buyer):
+    invitee, left = buyer.colleague("owner", "invitee@example.com", keeps="on"), buyer.bot(daily_share=100)
+    for address in (buyer.address("members"), "/account/delete/"):
+        assert "stop until another owner lends" in buyer.browser().get(address).text
     leave_and_start_anew(buyer)
     left.owner = invitee
     assert (left.ask("a"), Meter.objects.filter(holder__in=[invitee.member.user_id, NOBODY]).count()) == (SPENT, 0)
@@ -69,30 +86,7 @@ def test_workspace_left_to_somebody_uses_their_allowance_only_while_they_agree(b
     assert ("No owner lends" in (words := words_on(invitee, "usage")), "used up" in words.lower()) == (True, False)
 
     lend(invitee, "yes")
-    assert (left.ask("b").startswith("re:"), used(invitee)[0], "No owner lends" in words_on(invitee, "usage")) == (
-        True,
-        1,
-        False,
-    )
-    lend(invitee, "no")
-    assert left.ask("c") == SPENT
-
-
-def test_owner_who_is_demoted_and_promoted_again_is_asked_again(buyer, heir):
-    for role in ("editor", "owner"):
-        buyer.call("PATCH", f"members/{heir.member.id}/", {"role": role})
-    leave_and_start_anew(buyer)
-    assert heir.billing()["replies"]["limit"] == 0
-
-
-def test_upgrade_leaves_each_workspace_on_the_allowance_that_it_used(buyer, heir):
-    leave_and_start_anew(buyer)
-    buyer.colleague("owner", "partner@example.com")
-    rows(Member).update(lends_allowance=False)
-    with connection.cursor() as cursor:
-        cursor.execute(import_module("apps.accounts.migrations.0007_lent_allowances")._KEEP)
-    lenders = rows(Member).filter(lends_allowance=True, workspace__in=[one.member.workspace for one in (buyer, heir)])
-    assert set(lenders) == {buyer.member, heir.member}
+    assert (left.ask("b")[:3], used(invitee)[0], "No owner lends" in words_on(invitee, "usage")) == ("re:", 1, False)
 
 
 def test_workspace_stays_on_its_makers_allowance_only_while_they_are_an_owner(buyer, heir):
@@ -119,6 +113,7 @@ def test_owners_of_every_workspace_on_an_allowance_are_warned_once(buyer, heir, 
     invite_as_owner(buyer, heir)
     leave_and_start_anew(buyer)
     heir.colleague("owner", "partner@example.com")
+    work()
     mailoutbox.clear()
     for text in "abc":
         second.ask(text)

@@ -38,7 +38,7 @@ def test_owner_who_unblocks_somebody_learns_that_the_closed_bot_still_shuts_them
     expect(page.get_by_text("The block is lifted, and this person is invited.", exact=True)).to_be_visible()
 
 
-def test_owner_who_is_left_a_workspace_is_asked_before_it_uses_their_allowance(page, running):
+def test_owner_who_is_left_a_workspace_chooses_whether_it_uses_their_allowance(page, running):
     page.on("dialog", lambda dialog: dialog.accept())
     make_bot(page, running, "Pet diary", plan=None)
     maker, email = page.context.cookies(), f"{uuid.uuid4().hex[:8]}@example.com"
@@ -55,7 +55,7 @@ def test_owner_who_is_left_a_workspace_is_asked_before_it_uses_their_allowance(p
     press(page, "Sign up to join", "link")
     page.get_by_label("Password").fill("tall green horse")
     press(page, "Create my account")
-    expect(page.get_by_label("Lend my Free allowance")).not_to_be_checked()
+    page.get_by_label("Do not lend my Free allowance").check()
     press(page, "Accept the invitation")
     expect(page.get_by_text("You have joined")).to_be_visible()
     heir = page.context.cookies()

@@ -1,13 +1,5 @@
 from django.db import migrations, models
 
-# Each workspace stays on the allowance that it uses, so that an upgrade stops no bot.
-_KEEP = """
-UPDATE accounts_member SET lends_allowance = true WHERE id IN (
-    SELECT DISTINCT ON (workspace_id) member.id
-    FROM accounts_member AS member JOIN accounts_workspace AS workspace ON workspace.id = workspace_id
-    WHERE role = 'owner' ORDER BY workspace_id, user_id <> made_by, member.created_at)
-"""
-
 
 class Migration(migrations.Migration):
     dependencies = [
@@ -19,9 +11,9 @@ class Migration(migrations.Migration):
             model_name="member",
             name="lends_allowance",
             field=models.BooleanField(
-                db_default=False,
-                default=False,
-                help_text="This owner has agreed that the workspace uses their Free allowance.",
+                db_default=True,
+                default=True,
+                help_text="While they are an owner, the workspace may use their Free allowance.",
             ),
         ),
         migrations.AlterField(
@@ -29,5 +21,4 @@ class Migration(migrations.Migration):
             name="made_by",
             field=models.UUIDField(help_text="The account that it was opened for."),
         ),
-        migrations.RunSQL(_KEEP, migrations.RunSQL.noop),
     ]
