@@ -1,5 +1,6 @@
 """What a bot writes first: the owner's schedules and its users' reminders."""
 
+import hashlib
 from collections.abc import Mapping
 from typing import Any
 
@@ -105,8 +106,12 @@ def audience(request: MemberRequest, bot: Bot) -> HttpResponse:
 @action()
 def switch(request: MemberRequest, schedule: Schedule) -> HttpResponse:
     values = {"active": request.POST.get("active") == "yes"}
-    if values["active"] and CONFIRMED not in request.POST and (question := _reach(schedule.bot, schedule, values)):
-        context: dict[str, Any] = {"schedule": schedule, "question": question}
+    # A yes covers the broadcast as the question showed it, and not what another tab has made of it since.
+    meant = (schedule.text, schedule.is_prompt, schedule.timing, schedule.private_only, schedule.audience, schedule.cap)
+    confirmation = hashlib.sha256(repr(meant).encode()).hexdigest()
+    is_unconfirmed = values["active"] and request.POST.get(CONFIRMED) != confirmation
+    if is_unconfirmed and (question := _reach(schedule.bot, schedule, values)):
+        context: dict[str, Any] = {"schedule": schedule, "question": question, "confirmation": confirmation}
         return bot_page(request, "assistant/resume", schedule.bot, "schedules", **context)
     edit_schedule(schedule=schedule, values=values)
     return redirect(schedule)

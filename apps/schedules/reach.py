@@ -22,7 +22,7 @@ class Reach:
 def reach_of_change(stored: Schedule | None, draft: Schedule) -> Reach | None:
     """None if the change writes to nobody who would not get the broadcast anyway."""
     is_once = draft.repeat == Repeat.ONCE
-    if draft.chat_id or (is_once and not draft.active):  # Resuming it will ask.
+    if draft.chat_id or not draft.active:  # Resuming it will ask.
         return None
     chats, at_once = recipients_of(draft), bool(is_once and draft.at and draft.at <= timezone.now())
     if stored is None:
@@ -30,8 +30,7 @@ def reach_of_change(stored: Schedule | None, draft: Schedule) -> Reach | None:
     fired = Timer.objects.filter(schedule=stored, sent__gt=0)
     if draft.timing != stored.timing:
         return Reach(preview_among(chats).count, at_once, again=is_once and bool(stored.sent_before or fired.exists()))
-    is_resumed = is_once and not stored.active
-    if not (is_resumed or _is_wider(stored, draft, chats)):
+    if stored.active and not _is_wider(stored, draft, chats):
         return None
     again = is_once and bool(stored.sent_before)  # It was sent before it got its present time.
     if not at_once:
@@ -46,4 +45,5 @@ def reach_of_change(stored: Schedule | None, draft: Schedule) -> Reach | None:
 def _is_wider(stored: Schedule, draft: Schedule, chats: QuerySet[Chat]) -> bool:
     if draft.private_only != stored.private_only and (draft.repeat == Repeat.ONCE or stored.private_only):
         return True  # A one-off's timers are then made anew, also for chats that have come to match its audience.
-    return draft.audience != stored.audience and chats.exclude(id__in=recipients_of(stored).values("id")).exists()
+    is_changed = (draft.audience, draft.cap) != (stored.audience, stored.cap)
+    return is_changed and chats.exclude(id__in=recipients_of(stored).values("id")).exists()

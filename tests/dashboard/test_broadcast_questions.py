@@ -101,6 +101,26 @@ def test_resuming_a_one_off_whose_time_has_passed_asks(crowd, browser, clock):
     assert reached(crowd) == [-5, 1, 2]
 
 
+def test_resuming_a_repeat_asks_and_its_yes_does_not_cover_a_later_change(crowd, browser, clock):
+    crowd.schedule("Sale", None, repeat="daily", time="08:00", private_only=True)
+    switch(crowd, browser)
+    asked = switch(crowd, browser)
+    assert "Schedule this for 2 chats?" in asked.text
+    assert "Saved." in edit(crowd, browser, to="all").text
+    asked = agree(browser, asked)
+    assert ("Schedule this for 3 chats?" in asked.text, crowd.listed("schedules")[0]["active"]) == (True, False)
+    agree(browser, asked)
+    clock.set("2037-03-23T08:01")
+    assert reached(crowd) == [-5, 1, 2]
+
+
+def test_lifting_the_cap_on_unanswered_messages_asks(crowd, browser, clock):
+    crowd.schedule("Ping", None, repeat="daily", time="08:00", max_unanswered=1)
+    clock.set("2037-03-23T08:01")
+    reached(crowd)
+    assert "Schedule this for 3 chats?" in edit(crowd, browser, max_unanswered="0").text
+
+
 @pytest.mark.parametrize(("chat", "each"), [(None, 3), (1, 1)])
 def test_sent_outlives_a_pause_and_a_new_time(crowd, owner, clock, chat, each):
     path = f"schedules/{crowd.schedule('Ping', chat, repeat='daily', time='08:00')['id']}/"

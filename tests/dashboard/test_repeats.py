@@ -9,7 +9,7 @@ from django.utils import timezone
 from apps.core import submissions
 from apps.core.models import Submission
 from apps.dashboard import keys
-from tests.dashboard.forms import form_with, forms_of
+from tests.dashboard.forms import agree, form_with, forms_of
 from tests.support import at_once, routine, tables_holding, work
 
 DONE = "This was already done"
@@ -83,7 +83,7 @@ def test_refused_form_can_be_sent_again_corrected_or_unchanged(bot, owner, brows
     owner.set_plan("free")
     assert "notice error" in resume.send(browser).text
     owner.set_plan("plus")
-    resume.send(browser)
+    agree(browser, resume.send(browser))
     assert bot.listed("schedules")[0]["active"]
 
 
