@@ -200,7 +200,9 @@ class OneImport(ImportView):
 class ImportedChats(WorkspaceView):
     @route("List the chats of an import", lists=ImportedChatSerializer)
     def get(self, request: Request, import_id: UUID) -> Response:
-        return self.page(uploads.parts_of(_import(import_id)), ImportedChatSerializer, by="number")
+        # Until a table has been read under its new mapping, its parts are those of the earlier one.
+        parts = uploads.parts_of(_import(import_id)).exclude(upload__kind="")
+        return self.page(parts, ImportedChatSerializer, by="number")
 
 
 class ImportMapping(ImportView):

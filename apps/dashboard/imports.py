@@ -81,6 +81,7 @@ def import_page(request: MemberRequest, upload: Import) -> HttpResponse:
     context["left_out"] = report.explained(upload)
     if upload.awaits_review:
         context["can_be_mapped"] = Sample.objects.filter(upload=upload).exists()
+        context["listing"] = uploads.listing_of(upload)
         return cards_page(
             request, "review", upload.bot, "imports", form=form, chosen=uploads.chosen_in(upload), **context
         )
@@ -95,6 +96,8 @@ def columns(request: MemberRequest, upload: Import) -> HttpResponse:
     except Refusal:
         return redirect(upload)
     form = MappingForm(posted(request), sample)
+    if form.is_bound and request.POST.get("version", form.stamp) != form.stamp:
+        form.add_error(None, _("The columns were chosen differently meanwhile. Send this again to use your choice."))
     if form.is_valid():
         try:
             map_columns(upload=upload, mapping=form.mapping())
@@ -114,6 +117,9 @@ def make_cards(request: MemberRequest, upload: Import) -> HttpResponse:
 
 @action()
 def delete(request: MemberRequest, upload: Import) -> HttpResponse:
+    if "discard" in request.POST and upload.confirmed_at and not upload.awaits_mapping:
+        messages.error(request, _("Nothing was discarded: the import was started meanwhile."))
+        return redirect(upload)
     delete_import(upload=upload)
     messages.success(request, _("The import is deleted. A large one takes some minutes to leave chats and cards."))
     return redirect("imports", upload.bot_id)
@@ -124,7 +130,7 @@ def _review(request: MemberRequest, upload: Import, form: ReviewForm) -> HttpRes
     given = request.POST
     ticks: dict[str, Any] = {"shown": numbers_from(given, "shown"), "taken": numbers_from(given, "take")}
     every = given["every"] == "yes" if "every" in given else None
-    uploads.keep_choices(upload=upload, **ticks, every=every, **form.options())
+    uploads.keep_choices(upload=upload, listing=given.get("listing"), **ticks, every=every, **form.options())
     if is_htmx(request):
         return in_zone(request, "cards/_review_figures", upload.bot, upload=upload, chosen=uploads.chosen_in(upload))
     if "every" in given or "page" in given:

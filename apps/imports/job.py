@@ -18,7 +18,7 @@ from django.db.models import Q, Sum
 
 from apps.cards.models import Run
 from apps.chats.locking import Outdated
-from apps.core.database import release_connection
+from apps.core.database import purge, release_connection
 from apps.core.files import FileIsGone, StorageIsDown, on_disk
 from apps.core.jobs.enqueue import enqueue
 from apps.core.jobs.leases import Lease, RetryLater, backoff
@@ -146,8 +146,15 @@ def _keep(upload: Import, findings: dict[str, Any], *, waits: bool) -> None:
 @transaction.atomic
 def _list_parts(upload: Import, spool: Spool) -> None:
     lock_import(upload)
+    # Under a new mapping, the rows of a chat that was left out may have another id. So only known ids stay ticked.
+    earlier = parts_of(upload)
+    keeps_ticks = spool.kind == Kind.SESSIONS and earlier.filter(left_out=True).exists()
+    ticked = set(earlier.filter(left_out=False).values_list("external_id", flat=True))
+    purge(earlier)
     parts = (_part(upload, spool.kind, source) for source in spool.sources())
     while some := [part for _, part in zip(range(PARTS_AT_ONCE), parts, strict=False)]:
+        for part in some if keeps_ticks else ():
+            part.left_out = part.external_id not in ticked
         Part.objects.bulk_create(some)
     upload.kind = spool.kind.value
     upload.status = Status.RUNNING if upload.confirmed_at else Status.PENDING
@@ -252,6 +259,7 @@ def _end(upload: Import, **values: Any) -> None:
     lock_import(upload)
     Import.objects.filter(id=upload.id).update(file=None, **values)
     Sample.objects.filter(upload=upload).delete()
+    purge(parts_of(upload).filter(upload__kind=""))  # These were listed under an earlier mapping.
 
 
 def _note(upload: Import, **values: Any) -> None:

@@ -7,7 +7,6 @@ from django.db import models, transaction
 from django.utils.translation import gettext_lazy as _
 
 from apps.billing.entitlements import require_plus
-from apps.core.database import purge
 from apps.core.errors import Refusal
 from apps.core.jobs.enqueue import enqueue
 from apps.core.progress import Status
@@ -16,7 +15,6 @@ from apps.imports.models import Import
 from apps.imports.readers.mapping import EXCLUSIVE_COLUMNS, KNOWLEDGE_COLUMNS, Mapping
 from apps.imports.readers.records import as_name
 from apps.imports.samples import sample_of
-from apps.imports.uploads import parts_of
 
 LONGEST_MAPPING = 100_000  # As JSON. The reader gets it as an argument, which Linux limits to 128 KB.
 
@@ -38,7 +36,10 @@ class DateOrder(models.TextChoices):
 
 @transaction.atomic
 def map_columns(*, upload: Import, mapping: Mapping) -> None:
-    """Nothing is stored on the strength of a mapping alone: the import then awaits review, or another mapping."""
+    """Nothing is stored on the strength of a mapping alone: the import then awaits review, or another mapping.
+
+    The listed chats stay until the table has been read again, since they hold the owner's ticks.
+    """
     require_plus(upload.workspace)
     enqueue(IMPORT, upload.bot_id, upload.workspace_id)
     upload.refresh_from_db(from_queryset=Import.objects.select_for_update(no_key=True))
@@ -47,7 +48,6 @@ def map_columns(*, upload: Import, mapping: Mapping) -> None:
     _check(mapping, sample.columns)
     sample.mapping, sample.is_chosen = asdict(mapping), True
     sample.save(update_fields=["mapping", "is_chosen"])
-    purge(parts_of(upload))
     unread = {"kind": "", "cause": "", "detail": "", "percent": 0, "skipped": 0, "left_out": [], "unused_columns": []}
     Import.objects.filter(id=upload.id).update(status=Status.PENDING, confirmed_at=None, **unread)
     upload.refresh_from_db()

@@ -5,7 +5,7 @@ from datetime import timedelta
 from typing import IO, Any
 
 from django.db import transaction
-from django.db.models import Count, QuerySet, Sum
+from django.db.models import Count, Min, QuerySet, Sum
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
@@ -15,7 +15,7 @@ from apps.bots.models import Bot
 from apps.cards.models import Run
 from apps.cards.runs import ask_for_cards
 from apps.core.database import purge
-from apps.core.errors import Refusal
+from apps.core.errors import Conflict, Refusal
 from apps.core.files import storing
 from apps.core.jobs.enqueue import enqueue
 from apps.core.progress import UNFINISHED, Status
@@ -43,6 +43,11 @@ def parts_of(upload: Import) -> QuerySet[Part]:
     return Part.objects.filter(upload=upload)
 
 
+def listing_of(upload: Import) -> str:
+    """Changes when a table is read again, after which its parts' numbers may mean other chats."""
+    return str(parts_of(upload).aggregate(first=Min("id"))["first"])
+
+
 def start_import(
     *, bot: Bot, name: str, size: int, content: IO[bytes], by: Member, review: bool = False, **options: Any
 ) -> Import:
@@ -62,11 +67,19 @@ def start_import(
 
 @transaction.atomic
 def keep_choices(
-    *, upload: Import, shown: Collection[int], taken: Collection[int], every: bool | None = None, **options: Any
+    *,
+    upload: Import,
+    listing: str | None,
+    shown: Collection[int],
+    taken: Collection[int],
+    every: bool | None = None,
+    **options: Any,
 ) -> None:
     """Store a review as it stands: which of the `shown` parts are taken, or that every part is or none, and options."""
     upload.refresh_from_db(from_queryset=Import.objects.select_for_update(no_key=True))
     _check_awaits_review(upload)
+    if listing and listing != listing_of(upload):
+        raise Conflict(_("The table was read again meanwhile. Look over its chats once more."))
     if every is None:
         parts_of(upload).filter(number__in={*shown} - {*taken}).update(left_out=True)
         parts_of(upload).filter(number__in=taken).update(left_out=False)
@@ -132,6 +145,7 @@ def _unmapped() -> QuerySet[Import]:
 def _give_up(unmapped: QuerySet[Import]) -> None:
     ids = list(unmapped.select_for_update(no_key=True, skip_locked=True).values_list("id", flat=True))
     purge(Sample.objects.filter(upload__in=ids))
+    purge(Part.objects.filter(upload__in=ids))
     Import.objects.filter(id__in=ids).update(file=None, cause="table_unmapped", detail="", unused_columns=[])
 
 
