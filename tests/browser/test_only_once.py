@@ -1,7 +1,7 @@
 import pytest
 from playwright.sync_api import expect
 
-from tests.browser.test_walk import make_bot, press
+from tests.browser.test_walk import make_bot, press, say
 from tests.waiting import eventually
 
 pytestmark = pytest.mark.system
@@ -49,3 +49,49 @@ def test_quick_messages_stay_apart_and_back_sends_no_second_broadcast(page, runn
     expect(page).to_have_url(made)
     eventually(lambda: "Closed today" in account.texts(), 60)
     assert account.texts().count("Closed today") == 1
+
+
+def test_double_click_does_not_press_what_comes_next(page, running):
+    account = make_bot(page, running, "Pet diary")
+    playground, sent = page.url, []
+    page.on("request", lambda request: request.method == "POST" and sent.append(request.post_data))
+    page.locator("[data-say]").first.dblclick()
+    say(page, "Last")
+    expect(page.locator("#transcript").get_by_text("Last", exact=True)).to_be_visible()
+    assert len(sent) == 2
+
+    running.write(account, "hi")
+    eventually(account.texts, 60)
+    page.goto(f"{playground}chats/")
+    page.locator("main a[href^='/chats/']").first.click()
+    press(page, "Take over")
+    hand_back = page.get_by_role("button", name="Hand back to the bot")
+    hand_back.hover()
+    page.wait_for_load_state()
+    page.evaluate("addEventListener('submit', (event) => (event.preventDefault(), window.wasSent = true))")
+    page.mouse.down(click_count=2)
+    page.mouse.up(click_count=2)
+    assert not page.evaluate("window.wasSent")
+    hand_back.click()
+    assert page.evaluate("window.wasSent")
+
+
+@pytest.mark.parametrize(("tab", "label"), [("settings", "Greeting"), ("prompts", "System prompt")])
+def test_back_brings_a_draft_back_but_not_over_a_newer_change(page, running, tab, label):
+    make_bot(page, running, "Pet diary")
+    address, other = f"{page.url}{tab}/", page.context.new_page()
+    page.on("dialog", lambda dialog: dialog.accept())
+    page.goto(address)
+    box = page.get_by_label(label, exact=True)
+    box.fill("Mine")
+    page.goto("/help/")
+    page.go_back()
+    expect(box).to_have_value("Mine")
+
+    page.goto("/help/")
+    other.goto(address)
+    other.get_by_label(label, exact=True).fill("Theirs")
+    with other.expect_navigation():
+        press(other, "Save")
+    page.go_back()
+    expect(box).to_have_value("Theirs")

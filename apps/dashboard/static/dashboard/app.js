@@ -65,6 +65,32 @@ addEventListener("beforeunload", (event) => {
   if (unsaved || unsent.length || document.querySelector(".composer textarea")?.value.trim()) event.preventDefault();
 });
 
+// After Back, the browser puts old typing into a newly loaded page, where it would pass for a change to what is stored now.
+// So typing comes back only if it started from the same values, as when saving it has failed.
+const STARTED_FROM = "input[type=hidden]:is([name$=seen], [name=version])";
+const typingKey = (form) => `typed ${location.pathname} ${form.getAttribute("action")}`;
+on("input", "form[method=post]", (form) => {
+  const start = form.querySelector(STARTED_FROM);
+  if (start) sessionStorage.setItem(typingKey(form), start.value);
+});
+addEventListener("pageshow", () => {
+  for (const { form, value } of document.querySelectorAll(STARTED_FROM)) {
+    if ((sessionStorage.getItem(typingKey(form)) ?? value) !== value) form.reset();
+  }
+});
+
+// The second half of a double click may land on the next page, where “Take over” has become “Hand back”,
+// or where the next row's “Delete” has moved up.
+document.addEventListener(
+  "click",
+  (event) => {
+    if (event.detail < 2 || !event.target.closest("button")) return;
+    event.preventDefault();
+    event.stopPropagation();
+  },
+  true,
+);
+
 // A second click would drop the answer to the first, which may show a secret only once.
 // The lock lifts by itself, because leaving can still be called off.
 const LOCK_MS = 8000;
