@@ -64,11 +64,13 @@ def web_chat_page(request: MemberRequest, bot: Bot) -> HttpResponse:
 @form_page()
 def secret(request: MemberRequest, bot: Bot) -> HttpResponse:
     """A new secret is shown in the answer itself, so that it is kept nowhere unencrypted. Reloading shows none."""
-    if request.method == "POST" and "remove" not in request.POST:
+    if "first" in request.POST and editing.web_chat_of(bot).secret:
+        messages.error(request, _("A secret was made meanwhile, and your site may be using it. It was not replaced."))
+    elif request.method == "POST" and "remove" not in request.POST:
         new_secret = editing.replace_secret(bot=bot)
         mark_done(request)
         return _page(request, bot, new_secret=new_secret)
-    if request.method == "POST":
+    elif request.method == "POST":
         editing.remove_secret(bot=bot)
         messages.success(request, _("The secret is removed."))
     return redirect("web-chat", bot.id)

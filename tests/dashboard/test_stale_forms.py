@@ -5,6 +5,8 @@ import pytest
 from apps.bots.editing import save_bot
 from apps.bots.models import Bot
 from apps.core.errors import Conflict
+from apps.webchat.models import WebChat
+from tests.dashboard.forms import forms_of
 from tests.dashboard.test_pages import BotForm, submit
 from tests.support import rows
 
@@ -111,3 +113,9 @@ def test_stale_billing_tab_does_not_pause_a_bot_that_was_chosen_meanwhile(owner,
     for ticked, paused in (([first, second], {second, fourth}), ([fourth, second], {first, second})):
         browser.post(owner.address("billing/bots"), {"bots": ticked, "seen": seen})
         assert {*owner.billing()["paused_bots"]} == paused
+
+
+def test_stale_offer_of_a_first_secret_does_not_replace_the_one_in_use(bot, owner, browser):
+    [older] = [form for form in forms_of(browser.get(f"/bots/{bot.id}/web-chat/")) if "secret" in form.address]
+    secret = owner.call("POST", f"bots/{bot.id}/web-chat/secret/")["secret"]
+    assert ("It was not replaced" in older.send(browser).text, rows(WebChat).get().secret) == (True, secret)
