@@ -9,10 +9,10 @@ from allauth.core import ratelimit
 from allauth.core.exceptions import ImmediateHttpResponse
 from django.conf import settings
 from django.contrib import messages
-from django.db import transaction
+from django.db import IntegrityError, transaction
 from django.dispatch import receiver
 from django.http import HttpRequest
-from django.shortcuts import render
+from django.shortcuts import redirect, render
 from django.utils.translation import gettext as _
 
 from apps.accounts.models import User
@@ -37,7 +37,11 @@ class AccountAdapter(DefaultAccountAdapter):  # type: ignore[misc]
         user.is_guest = not needs_no_invitation(request)
         if user.is_guest:
             use_up_invitation(request)
-        super().save_user(request, user, form)
+        try:
+            super().save_user(request, user, form)
+        except IntegrityError:  # The same form was sent twice at once.
+            messages.info(request, _("An account with this address has just been made. Sign in."))
+            raise ImmediateHttpResponse(redirect("account_login")) from None
         open_workspace(user=user)
         return user
 

@@ -3,11 +3,12 @@ import io
 import pytest
 from django.core import mail
 from django.core.management import CommandError, call_command
+from django.db import connection
 from django.test import Client
 
 from apps.accounts.models import Workspace
 from apps.accounts.workspaces import create_owner
-from tests.support import at_once
+from tests.support import PASSWORD, at_once
 
 
 def test_create_owner_prints_a_working_key_last(service):
@@ -30,3 +31,14 @@ def test_owner_made_by_command_can_get_a_password(owner):
 def test_simultaneous_first_accounts_make_one_founder(service):
     at_once(lambda number: create_owner(email=f"{number}@example.com"), range(6))
     assert (Workspace.objects.count(), Workspace.objects.filter(founding=True).count()) == (6, 1)
+
+
+def test_sign_up_that_loses_a_race_for_its_address_is_sent_to_sign_in(service):
+    def sign_up_first(execute, sql, *rest):
+        if sql.startswith('INSERT INTO "accounts_user"'):
+            at_once(lambda email: create_owner(email=email), ["a@example.com"])
+        return execute(sql, *rest)
+
+    with connection.execute_wrapper(sign_up_first):
+        page = Client().post("/accounts/signup/", {"email": "a@example.com", "password1": PASSWORD}, follow=True)
+    assert ("has just been made. Sign in." in page.text, Workspace.objects.count()) == (True, 1)
