@@ -1,7 +1,10 @@
 """Telling a chat command from an ordinary message."""
 
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass
+
+from apps.chats.models import Message
 
 NAMES = frozenset(
     {"start", "help", "memory", "forget", "new", "privacy", "remember", "rules", "reminders", "timezone", "human"}
@@ -36,3 +39,7 @@ def parse_command(text: str) -> Command | None:
     if found := _COMMAND.fullmatch(text.strip()):
         return Command(found[1].lower(), (found[2] or "").lower(), found[3] or "")
     return None
+
+
+def commands_in(messages: Iterable[Message]) -> list[Command]:
+    return [command for m in messages if m.kind == Message.Kind.COMMAND and (command := parse_command(m.text))]

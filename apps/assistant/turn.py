@@ -7,7 +7,7 @@ from contextlib import suppress
 from django.db.models import Q, Subquery
 from django.db.models.functions import Least
 
-from apps.assistant.command_parsing import Command, parse_command
+from apps.assistant.command_parsing import commands_in
 from apps.assistant.commands import run_command
 from apps.assistant.recording import pass_to_memory
 from apps.assistant.replying import answer, apologise
@@ -38,7 +38,7 @@ def take_turn(lease: Lease) -> bool:
     channel = channel_for(chat, waiting[0].thread)
 
     if waiting[0].delivery:
-        about_to_be_erased = not chat.is_group and any(command.erases_all for command in _commands(waiting))
+        about_to_be_erased = not chat.is_group and any(command.erases_all for command in commands_in(waiting))
         if channel and lease.crashes < CRASHES_BEFORE_MOVING_ON and not about_to_be_erased:
             _send(chat, waiting[0], channel, lease)
         else:
@@ -91,9 +91,5 @@ def _respond(chat: Chat, waiting: list[Message], channel: Channel | None, lease:
     if not new:
         return run_command(chat, waiting[0], channel, lease)
     # These must work at once, so a reply ahead of them does not wait out a provider's outage.
-    is_urgent = any(command.name in ("forget", "human") for command in _commands(waiting))
+    is_urgent = any(command.name in ("forget", "human") for command in commands_in(waiting))
     return answer(chat, new, channel, lease, patient=not is_urgent)
-
-
-def _commands(messages: list[Message]) -> list[Command]:
-    return [command for m in messages if m.kind == Message.Kind.COMMAND and (command := parse_command(m.text))]

@@ -12,7 +12,7 @@ from apps.accounts.roles import owners
 from apps.billing.allowance import gauges_to_warn_about, this_month
 from apps.billing.entitlements import entitlements_of
 from apps.billing.models import Meter, Subscription
-from apps.billing.sharing import others_on_the_allowance
+from apps.billing.sharing import lenders, others_on_the_allowance
 from apps.core.jobs.leases import Lease
 from apps.core.mail import public_address
 
@@ -30,7 +30,7 @@ def remind_job(lease: Lease) -> bool:
 
 @transaction.atomic
 def hand_over_job(lease: Lease) -> bool:
-    if lender := owners().filter(lends_allowance=True).select_related("workspace").first():
+    if lender := lenders().select_related("workspace").first():
         others = list(owners().exclude(id=lender.id).values_list("user", flat=True))
         link = public_address(reverse("members", args=[lender.workspace_id]))
         write_to_owners(lease, "lending", but=others, workspace=lender.workspace, link=link)

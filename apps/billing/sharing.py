@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from django.db import transaction
+from django.db.models import QuerySet
 from django_scopes import scopes_disabled
 
 from apps.accounts.models import Member, Workspace
@@ -61,19 +62,25 @@ def split_of(workspace: Workspace, allowed: Entitlements) -> Split:
     )
 
 
+def lenders() -> QuerySet[Member]:
+    """On Free, the workspace uses the allowance of the first of these."""
+    return owners().filter(lends_allowance=True)
+
+
 @transaction.atomic
 def lend_allowance(*, by: Member, lends: bool) -> None:
     """Only an owner themselves decides whether the workspace may use their Free allowance."""
     require(by, Member.Role.OWNER)
-    if not lends:
-        hand_over(by)
     owners().filter(id=by.id).update(lends_allowance=lends)
-    run_waiting_jobs_now(by.workspace_id)
+    if lends:
+        run_waiting_jobs_now(by.workspace_id)
+    else:
+        hand_over(by)
 
 
 def hand_over(member: Member, was: Member.Role | None = None) -> None:
     """If the workspace was on this member's allowance, the next lender is told, and work that waited may go on."""
-    has_earlier_lender = owners().filter(lends_allowance=True, created_at__lt=member.created_at).exists()
-    if (was or member.role) == Member.Role.OWNER and member.lends_allowance and not has_earlier_lender:
+    was_lending = (was or member.role) == Member.Role.OWNER and member.lends_allowance
+    if was_lending and not lenders().filter(created_at__lt=member.created_at).exists():
         enqueue(HAND_OVER, member.workspace_id, member.workspace_id)
         run_waiting_jobs_now(member.workspace_id)

@@ -3,10 +3,10 @@
 from django.utils.translation import gettext as _
 
 from apps.accounts.models import Member
-from apps.accounts.roles import owners
 from apps.billing.entitlements import Entitlements
 from apps.billing.models import IN_GOOD_STANDING, Subscription
 from apps.billing.payments.objects import OVER
+from apps.billing.sharing import lenders
 from apps.bots.models import Bot, Link
 from apps.imports.models import Account
 from apps.llm.former_owners import keys_of
@@ -43,7 +43,7 @@ class Endings:
     def of_allowance(self, member: Member) -> list[str]:
         if member.user_id != self.allowed.lender:
             return []
-        if owners().filter(lends_allowance=True).exclude(id=member.id).exists():
+        if lenders().exclude(id=member.id).exists():
             return [] if self.allowed.memory else [_("The workspace moves to another owner's Free allowance.")]
         return [_("On Free, the bots then need an own provider key, or stop until another owner lends an allowance.")]
 

@@ -1,6 +1,5 @@
 """What a bot writes first: the owner's schedules and its users' reminders."""
 
-import hashlib
 from collections.abc import Mapping
 from typing import Any
 
@@ -16,6 +15,7 @@ from apps.billing.entitlements import require_plus
 from apps.bots.models import Bot
 from apps.chats.models import Chat
 from apps.chats.playground import open_playground
+from apps.core.encryption import digest_of
 from apps.core.errors import Refusal
 from apps.dashboard.access import MemberRequest, action, form_page, page
 from apps.dashboard.audience_form import NOW, reach_of
@@ -108,7 +108,7 @@ def switch(request: MemberRequest, schedule: Schedule) -> HttpResponse:
     values = {"active": request.POST.get("active") == "yes"}
     # A yes covers the broadcast as the question showed it, and not what another tab has made of it since.
     meant = (schedule.text, schedule.is_prompt, schedule.timing, schedule.private_only, schedule.audience, schedule.cap)
-    confirmation = hashlib.sha256(repr(meant).encode()).hexdigest()
+    confirmation = digest_of(repr(meant))
     is_unconfirmed = values["active"] and request.POST.get(CONFIRMED) != confirmation
     if is_unconfirmed and (question := _reach(schedule.bot, schedule, values)):
         context: dict[str, Any] = {"schedule": schedule, "question": question, "confirmation": confirmation}

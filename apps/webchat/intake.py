@@ -8,7 +8,7 @@ from django.db import transaction
 from django.utils.translation import gettext as _
 
 from apps.assistant import notices
-from apps.assistant.command_parsing import parse_command
+from apps.assistant.command_parsing import commands_in, parse_command
 from apps.assistant.menu import spelled_out
 from apps.bots.access import user_access_of
 from apps.bots.links import CODE, invite_links, redeem
@@ -77,7 +77,7 @@ def _store_once(web_chat: WebChat, visitor: Visitor, network: str, sent: Sent) -
 def _is_about_to_be_erased(chat: LockedChat) -> bool:
     """An erasure ends the chat's links, so a browser would never get the answer to what it wrote meanwhile."""
     waiting = Message.objects.filter(chat=chat, seq__gt=chat.answered_seq, kind=Message.Kind.COMMAND, addressed=True)
-    return any(command and command.erases_all for command in map(parse_command, waiting.values_list("text", flat=True)))
+    return any(command.erases_all for command in commands_in(waiting))
 
 
 def _message_with_button(chat: LockedChat | None, thread: str, sent: Sent) -> Message:
